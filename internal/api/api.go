@@ -1,0 +1,85 @@
+// Package api holds the nouns of dibs and its error codes, as they appear in
+// JSON. It has no behaviour beyond encoding, and imports nothing else of dibs.
+//
+// A field that users may omit is a pointer wherever its zero value would mean
+// something else, so that `name = ""` can be refused instead of being read as
+// no name. Objects come back spelled as they were sent; fields marked readOnly
+// are filled by the service and ignored on the way in.
+package api
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// HTTP headers with a meaning of their own.
+const (
+	// HeaderDatabase carries the identity of the database on every reply. A
+	// request that carries it is refused with [WrongDatabase] by any other.
+	HeaderDatabase = "Dibs-Database"
+	// HeaderIdempotencyKey makes a write safe to send again.
+	HeaderIdempotencyKey = "Idempotency-Key"
+)
+
+// Kind names a sort of stored object.
+type Kind string
+
+// The kinds of object.
+const (
+	KindResourceType     Kind = "resource_type"
+	KindResourceInstance Kind = "resource_instance"
+	KindReservation      Kind = "reservation"
+	KindResourceGroup    Kind = "resource_group"
+	KindProject          Kind = "project"
+	KindToken            Kind = "token"
+)
+
+// Noun is the kind as it reads in a sentence.
+func (k Kind) Noun() string { return strings.ReplaceAll(string(k), "_", " ") }
+
+// Route is the path of the kind's collection.
+func (k Kind) Route() string { return "/v1/" + strings.ReplaceAll(string(k), "_", "-") + "s" }
+
+// Meta is what the service records about every object.
+type Meta struct {
+	ID        string    `json:"id,omitempty" readOnly:"true" doc:"Never reused."`
+	Version   int64     `json:"version,omitempty" doc:"Grows with each change. An update that carries it is refused with conflict if the object has changed since."`
+	CreatedAt time.Time `json:"created_at,omitzero" readOnly:"true"`
+	UpdatedAt time.Time `json:"updated_at,omitzero" readOnly:"true"`
+}
+
+// Metadata gives generic code the Meta embedded in any object.
+func (m Meta) Metadata() Meta { return m }
+
+// Object is any stored noun.
+type Object interface {
+	Kind() Kind
+	Metadata() Meta
+}
+
+// Page is one page of a list. NextCursor is empty on the last.
+type Page[T Object] struct {
+	Items      []T    `json:"items"`
+	NextCursor string `json:"next_cursor"`
+}
+
+// Quantity is an amount as a user spelled it: "64Gi", "500m", "H100:8". It is
+// written as a JSON string, and read from a string or a number.
+type Quantity string
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (q *Quantity) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) == nil {
+		*q = Quantity(text)
+		return nil
+	}
+	var number json.Number
+	if json.Unmarshal(data, &number) != nil {
+		return fmt.Errorf("a quantity is a string or a number, not %.40s", data)
+	}
+	*q = Quantity(number)
+	return nil
+}

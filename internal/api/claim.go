@@ -1,0 +1,105 @@
+package api
+
+import "time"
+
+// DefaultProject always exists, and takes the claims that name no other.
+const DefaultProject = "default"
+
+// DefaultRequest is the name of a lone request that gives none.
+const DefaultRequest = "default"
+
+// Claim is what reservations and resource groups have in common: a list of
+// parts, granted all together or not at all.
+type Claim struct {
+	Meta
+	Name       *string           `json:"name,omitempty" doc:"Unique within the project and kind. Generated when omitted."`
+	Project    *string           `json:"project,omitempty"`
+	Labels     map[string]string `json:"labels,omitzero"`
+	Strategy   *string           `json:"strategy,omitempty" doc:"PACK (default), SPREAD, STRICT_PACK, STRICT_SPREAD or None."`
+	ColocateBy *string           `json:"colocate_by,omitempty" doc:"An attribute whose value all chosen instances share."`
+
+	Status    ClaimStatus `json:"status,omitempty" readOnly:"true"`
+	ExpiresAt time.Time   `json:"expires_at,omitzero" readOnly:"true"`
+	Totals    Totals      `json:"totals,omitzero" readOnly:"true"`
+}
+
+// ClaimStatus says where a claim is in its life.
+type ClaimStatus string
+
+// Active is the status of a claim that holds its hardware.
+const Active ClaimStatus = "active"
+
+// Reservation is a claim spelled as named requests.
+type Reservation struct {
+	Claim
+	ResourceGroup *string   `json:"resource_group,omitempty" doc:"The id of a group to carve this reservation out of."`
+	Requests      []Request `json:"requests"`
+
+	Allocations map[string][]Allocation `json:"allocations,omitempty" readOnly:"true" doc:"By request name."`
+}
+
+// Kind implements [Object].
+func (Reservation) Kind() Kind { return KindReservation }
+
+// Request asks for whole instances or, with Resources, portions of them.
+type Request struct {
+	Name        *string    `json:"name,omitempty"`
+	BundleIndex *int64     `json:"bundle_index,omitempty" doc:"The bundle of the resource group to carve from."`
+	Selector    *Selector  `json:"selector,omitempty"`
+	Resources   *Resources `json:"resources,omitempty"`
+}
+
+// Selector narrows the instances that may serve a part.
+type Selector struct {
+	Type       *string           `json:"type,omitempty"`
+	Quantity   *int64            `json:"quantity,omitempty" doc:"In a request only. Default 1."`
+	Attributes map[string]string `json:"attributes,omitzero" doc:"An empty string matches any value."`
+}
+
+// Resources is a portion of one instance.
+type Resources struct {
+	CPU         *Quantity      `json:"cpu,omitempty"`
+	CPULimit    *Quantity      `json:"cpu_limit,omitempty"`
+	Memory      *Quantity      `json:"memory,omitempty"`
+	MemoryLimit *Quantity      `json:"memory_limit,omitempty"`
+	Disk        *Quantity      `json:"disk,omitempty"`
+	Shm         *Quantity      `json:"shm,omitempty" doc:"A quantity, or auto."`
+	GPU         *Quantity      `json:"gpu,omitempty" doc:"A count of NVIDIA cards, or a catalog string such as H100:8."`
+	Device      *DeviceRequest `json:"device,omitempty"`
+}
+
+// DeviceRequest names an accelerator in full.
+type DeviceRequest struct {
+	Name      string  `json:"name"`
+	Quantity  *int64  `json:"quantity,omitempty" doc:"Default 1."`
+	Partition *string `json:"partition,omitempty"`
+	Class     *string `json:"class,omitempty"`
+}
+
+// ResourceGroup is a claim spelled as a list of bundles.
+type ResourceGroup struct {
+	Claim
+	Bundles  []Bundle  `json:"bundles"`
+	Selector *Selector `json:"selector,omitempty"`
+
+	EffectiveBundles []Bundle     `json:"effective_bundles,omitempty" readOnly:"true" doc:"The bundles with defaults applied and zeros dropped."`
+	Allocations      []Allocation `json:"allocations,omitempty" readOnly:"true" doc:"One for each bundle, in order."`
+}
+
+// Kind implements [Object].
+func (ResourceGroup) Kind() Kind { return KindResourceGroup }
+
+// Bundle maps CPU, Memory, GPU/<model>/<metric> and NPU/<model>/<metric> to amounts.
+type Bundle map[string]float64
+
+// Totals adds up what a claim asks for. It depends on the request alone.
+type Totals struct {
+	Instances   int64              `json:"instances" doc:"Whole instances."`
+	CPUMillis   int64              `json:"cpu_millis"`
+	MemoryBytes int64              `json:"memory_bytes"`
+	DiskBytes   int64              `json:"disk_bytes"`
+	Devices     map[string]float64 `json:"devices" doc:"Keyed like H100, A100/1g.5gb, T4 shared, V5P/2x2x1 or any."`
+}
+
+// AnyModel is the key in [Totals.Devices] of a bare count or a model pattern.
+const AnyModel = "any"

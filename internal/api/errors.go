@@ -1,0 +1,116 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// Code says why a request failed. Programs branch on it, never on text.
+type Code string
+
+// The error codes.
+const (
+	Invalid         Code = "invalid"         // malformed; Problems names each field
+	Infeasible      Code = "infeasible"      // would not fit even if nothing were held
+	Busy            Code = "busy"            // would fit, but for current holds
+	SearchLimit     Code = "search_limit"    // the search ran out of steps, undecided
+	OverQuota       Code = "over_quota"      // would take the project past its quota
+	Conflict        Code = "conflict"        // a taken name, or a concurrent edit
+	InUse           Code = "in_use"          // something else depends on the object
+	WrongDatabase   Code = "wrong_database"  // not the database that the caller expects
+	NotFound        Code = "not_found"       // this database has no such object
+	Unauthenticated Code = "unauthenticated" // no valid token
+	Forbidden       Code = "forbidden"       // the token's role does not allow it
+	TooLarge        Code = "too_large"       // the body is past its limit
+	Unavailable     Code = "unavailable"     // try again
+	StorageFull     Code = "storage_full"    // the database's disk is full
+	Internal        Code = "internal"        // a fault in dibs or its database
+)
+
+// Status is the HTTP status that goes with the code.
+func (c Code) Status() int {
+	switch c {
+	case Invalid:
+		return http.StatusUnprocessableEntity
+	case Infeasible, Busy, SearchLimit, OverQuota, Conflict, InUse, WrongDatabase:
+		return http.StatusConflict
+	case NotFound:
+		return http.StatusNotFound
+	case Unauthenticated:
+		return http.StatusUnauthorized
+	case Forbidden:
+		return http.StatusForbidden
+	case TooLarge:
+		return http.StatusRequestEntityTooLarge
+	case Unavailable:
+		return http.StatusServiceUnavailable
+	case StorageFull:
+		return http.StatusInsufficientStorage
+	default:
+		return http.StatusInternalServerError
+	}
+}
+
+// Error is a failure that dibs itself reports, sent as application/problem+json
+// (RFC 9457).
+type Error struct {
+	Code     Code     `json:"code"`
+	Status   int      `json:"status"`
+	Title    string   `json:"title" doc:"A short summary."`
+	Detail   string   `json:"detail" doc:"The facts and a next step."`
+	Problems Problems `json:"errors,omitempty" doc:"With invalid: each field at fault."`
+	// ExistingID is the object that already has the name, in a [Conflict] over one.
+	ExistingID string `json:"existing_id,omitempty" doc:"With a conflict over a name: the id of the object that has it."`
+}
+
+// Errorf makes an [Error] whose detail is formatted.
+func Errorf(code Code, title, format string, args ...any) *Error {
+	return &Error{Code: code, Status: code.Status(), Title: title, Detail: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Title + ": " + e.Detail }
+
+// HasCode reports whether err is an [Error] with one of the codes. A failure of
+// anything between the caller and dibs, such as a proxy's 404, has none.
+func HasCode(err error, codes ...Code) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && slices.Contains(codes, e.Code)
+}
+
+// Problem is one thing wrong with one field.
+type Problem struct {
+	Field   Path   `json:"pointer" doc:"A JSON Pointer into the request body."`
+	Summary string `json:"summary"`
+	Detail  string `json:"detail"`
+}
+
+func (p Problem) String() string {
+	if p.Field == Root {
+		return p.Detail
+	}
+	return p.Field.String() + ": " + p.Detail
+}
+
+// Problems is everything wrong with one object.
+type Problems []Problem
+
+// Err is the [Invalid] error that reports the problems, or nil for none.
+func (ps Problems) Err() error {
+	if len(ps) == 0 {
+		return nil
+	}
+	lines := make([]string, len(ps))
+	for i, p := range ps {
+		lines[i] = p.String()
+	}
+	title := ps[0].Summary
+	if len(ps) > 1 {
+		title = "Invalid values"
+	}
+	err := Errorf(Invalid, title, "%s", strings.Join(lines, "\n"))
+	err.Problems = ps
+	return err
+}

@@ -1,0 +1,105 @@
+package api
+
+import "time"
+
+// ResourceType declares a sort of equipment and the attributes its instances carry.
+type ResourceType struct {
+	Meta
+	Name        string      `json:"name"`
+	Description *string     `json:"description,omitempty"`
+	Attributes  []Attribute `json:"attributes,omitempty"`
+}
+
+// Kind implements [Object].
+func (ResourceType) Kind() Kind { return KindResourceType }
+
+// Attribute declares one attribute of a [ResourceType].
+type Attribute struct {
+	Name          string   `json:"name"`
+	Type          *string  `json:"type,omitempty" doc:"string (default), number or bool."`
+	Description   *string  `json:"description,omitempty"`
+	Required      *bool    `json:"required,omitempty"`
+	Default       *string  `json:"default,omitempty"`
+	AllowedValues []string `json:"allowed_values,omitzero"`
+}
+
+// ResourceInstance is one machine or piece of equipment.
+type ResourceInstance struct {
+	Meta
+	Name       string            `json:"name"`
+	Type       string            `json:"type"`
+	Attributes map[string]string `json:"attributes,omitzero"`
+	CPU        *Quantity         `json:"cpu,omitempty" doc:"A number of cores, counted from 0. Excludes cores."`
+	Cores      *string           `json:"cores,omitempty" doc:"Core numbers, such as 4-63,68-127."`
+	Memory     *Quantity         `json:"memory,omitempty"`
+	Disk       *Quantity         `json:"disk,omitempty"`
+	Drain      *bool             `json:"drain,omitempty" doc:"Keep the holders and grant nothing new."`
+	Devices    []Device          `json:"devices,omitempty"`
+
+	InstanceState
+}
+
+// Kind implements [Object].
+func (ResourceInstance) Kind() Kind { return KindResourceInstance }
+
+// Device declares cards of one model on a [ResourceInstance].
+type Device struct {
+	Model          string   `json:"model"`
+	Count          *int64   `json:"count,omitempty" doc:"Default 1."`
+	Class          *string  `json:"class,omitempty" doc:"Needed for a model outside the catalog."`
+	Indices        []int64  `json:"indices,omitzero"`
+	UUIDs          []string `json:"uuids,omitzero"`
+	DrainedIndices []int64  `json:"drained_indices,omitzero"`
+	MIG            *bool    `json:"mig,omitempty"`
+	Shares         *int64   `json:"shares,omitempty"`
+	Partition      *string  `json:"partition,omitempty"`
+	Slice          *string  `json:"slice,omitempty"`
+	Streams        *int64   `json:"streams,omitempty" doc:"Default 110."`
+}
+
+// InstanceState is what the ledger says of an instance at the moment of a read.
+type InstanceState struct {
+	Status              InstanceStatus    `json:"status,omitempty" readOnly:"true" enum:"available,partial,reserved,drained"`
+	EffectiveAttributes map[string]string `json:"effective_attributes,omitempty" readOnly:"true" doc:"The attributes with the type's defaults applied."`
+	Holders             []Holder          `json:"holders,omitempty" readOnly:"true"`
+}
+
+// InstanceStatus sums up how much of an instance can still be granted.
+type InstanceStatus string
+
+// The statuses of an instance.
+const (
+	Available InstanceStatus = "available" // nothing is held
+	Partial   InstanceStatus = "partial"   // something is held and something is left
+	Reserved  InstanceStatus = "reserved"  // held whole, or nothing is left
+	Drained   InstanceStatus = "drained"   // grants nothing new, whatever is held
+)
+
+// Holder is a claim that holds something. Of a claim that the caller may not
+// see, it has the project and the end time alone.
+type Holder struct {
+	ID        string    `json:"id,omitempty"`
+	Kind      Kind      `json:"kind,omitempty"`
+	Name      string    `json:"name,omitempty"`
+	Project   string    `json:"project"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+}
+
+// Class is a family of accelerators that share a driver and an index space.
+type Class string
+
+// The classes of device.
+const (
+	GPU          Class = "GPU"
+	AMDGPU       Class = "AMD_GPU"
+	TPU          Class = "TPU"
+	Neuron       Class = "NEURON"
+	HabanaGaudi  Class = "HABANA_GAUDI"
+	AppleSilicon Class = "APPLE_SILICON"
+	NPU          Class = "NPU"
+)
+
+// Classes lists every class.
+func Classes() []Class {
+	return []Class{GPU, AMDGPU, TPU, Neuron, HabanaGaudi, AppleSilicon, NPU}
+}

@@ -1,0 +1,16 @@
+package api
+
+// Limits on input. Past one comes a quick error that names it.
+const (
+	MaxParts         = 5000    // in a claim
+	MaxCores         = 4096    // on an instance
+	MaxDevices       = 256     // on an instance
+	MaxIndex         = 65535   // of a core or a card
+	MaxNameBytes     = 253     // in any name
+	MaxPatternBytes  = 256     // in the model pattern of a bundle key
+	MaxPatterns      = 256     // different model patterns in a claim
+	MaxQuantityBytes = 32      // in the text of a quantity
+	MaxAttributes    = 256     // attributes or labels on an object
+	MaxValueBytes    = 4 << 10 // in one attribute, label or description
+	MaxBodyBytes     = 4 << 20 // in a request body
+)

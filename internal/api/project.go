@@ -1,0 +1,20 @@
+package api
+
+// Project owns claims, and bounds what they may hold together.
+type Project struct {
+	Meta
+	Name        string  `json:"name"`
+	Description *string `json:"description,omitempty"`
+	Quota       *Quota  `json:"quota,omitempty"`
+}
+
+// Kind implements [Object].
+func (Project) Kind() Kind { return KindProject }
+
+// Quota bounds what a project holds at any instant. An omitted field is no bound.
+type Quota struct {
+	Instances *int64             `json:"instances,omitempty" doc:"Whole instances."`
+	CPU       *Quantity          `json:"cpu,omitempty"`
+	Memory    *Quantity          `json:"memory,omitempty"`
+	Devices   map[string]float64 `json:"devices,omitzero" doc:"Cards by model. When set, unlisted models are 0."`
+}

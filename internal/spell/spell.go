@@ -1,0 +1,133 @@
+// Package spell words the pieces that error messages share: lists, counts,
+// sizes and the nearest match for a misspelt name.
+package spell
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/agext/levenshtein"
+)
+
+// Or joins choices: "a, b or c".
+func Or[T ~string](items []T) string { return join(items, "or") }
+
+// And joins items: "a, b and c".
+func And[T ~string](items []T) string { return join(items, "and") }
+
+// AndMore joins the first items and counts the rest: "a, b and 3 more".
+func AndMore(items []string, most int) string {
+	if len(items) <= most {
+		return And(items)
+	}
+	return fmt.Sprintf("%s and %s more", strings.Join(items[:most], ", "), Int(len(items)-most))
+}
+
+func join[T ~string](items []T, conjunction string) string {
+	var text strings.Builder
+	for i, item := range items {
+		switch {
+		case i == 0:
+		case i == len(items)-1:
+			text.WriteString(" " + conjunction + " ")
+		default:
+			text.WriteString(", ")
+		}
+		text.WriteString(string(item))
+	}
+	return text.String()
+}
+
+// Quote quotes a user's text, cutting it short if it would drown the message.
+func Quote[T ~string](text T) string {
+	const most = 80
+	if utf8.RuneCountInString(string(text)) > most {
+		return fmt.Sprintf("%.*q...", most, string(text))
+	}
+	return strconv.Quote(string(text))
+}
+
+// QuoteAll quotes each item.
+func QuoteAll[T ~string](items []T) []string {
+	quoted := make([]string, len(items))
+	for i, item := range items {
+		quoted[i] = Quote(item)
+	}
+	return quoted
+}
+
+// Int groups the digits of n: "5,000".
+func Int[T ~int | ~int64](n T) string {
+	digits := strconv.FormatInt(int64(n), 10)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// Count puts a number before a regular noun: "1 card", "8 cards".
+func Count[T ~int | ~int64](n T, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return Int(n) + " " + noun + "s"
+}
+
+// Number spells a number in full, with no exponent and no trailing zeros.
+func Number(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
+
+// Bytes spells a size in the largest binary unit that it fills, cut to two
+// decimals: "64Gi", "1.5Ti". Written as a quantity, it is never more than n.
+func Bytes(n int64) string {
+	size, unit := float64(n), ""
+	for _, larger := range []string{"Ki", "Mi", "Gi", "Ti", "Pi", "Ei"} {
+		if size < 1024 {
+			break
+		}
+		size, unit = size/1024, larger
+	}
+	return Number(float64(int64(size*100))/100) + unit
+}
+
+// Nearest finds the candidate that text most likely misspells. Case, spaces and
+// punctuation count for nothing; of equally near candidates the first wins.
+func Nearest[T ~string](text string, candidates []T) (nearest T, found bool) {
+	const longest = 256 // bounds the quadratic comparison
+	if len(text) > longest {
+		return "", false
+	}
+	wanted := fold(text)
+	best := min(len(wanted)/3, 3) + 1
+	for _, candidate := range candidates {
+		if len(candidate) > longest {
+			continue
+		}
+		if distance := levenshtein.Distance(wanted, fold(string(candidate)), nil); distance < best {
+			nearest, found, best = candidate, true, distance
+		}
+	}
+	return nearest, found
+}
+
+// DidYouMean is ` Did you mean "x"?` for the nearest candidate, or nothing.
+func DidYouMean[T ~string](text string, candidates []T) string {
+	if nearest, found := Nearest(text, candidates); found {
+		return " Did you mean " + Quote(nearest) + "?"
+	}
+	return ""
+}
+
+func fold(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, text)
+}
+
+// Alike reports whether two names differ only in case, spaces and punctuation.
+func Alike(a, b string) bool { return fold(a) == fold(b) }
