@@ -1,0 +1,168 @@
+// Package demand turns what users write (quantities, GPU strings, bundles,
+// device blocks) into the integers that the scheduler works with.
+//
+// It is the only parser: Terraform's validators and the service call the same
+// functions. Each reports every problem that it finds, with the path of the
+// field and the fix, and its result is meaningful only when it reports none and
+// nothing was [Unknown]. Its work is bounded by the limits in package api, and
+// it touches no clock, file or network.
+package demand
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+)
+
+// Demand is a claim in the scheduler's terms. Reservations and resource groups
+// differ in spelling only, so both end up as this.
+type Demand struct {
+	// Parts are in bundle order, or in order of request name.
+	Parts      []Part
+	Strategy   Strategy
+	ColocateBy string
+	Totals     api.Totals
+}
+
+// Equal reports whether two demands ask for the same, however they were spelled.
+func (d Demand) Equal(other Demand) bool {
+	return d.SameRules(other) && slices.EqualFunc(d.Parts, other.Parts, Part.Equal)
+}
+
+// SameRules reports whether two demands relate their parts in the same way.
+// While that holds, an update leaves the hardware of unchanged parts alone.
+func (d Demand) SameRules(other Demand) bool {
+	return d.Strategy == other.Strategy && d.ColocateBy == other.ColocateBy
+}
+
+// Strategy says how the parts of a claim lie across instances.
+type Strategy string
+
+// The strategies.
+const (
+	Pack         Strategy = "PACK"          // on as few instances as possible
+	Spread       Strategy = "SPREAD"        // on as many as possible
+	StrictPack   Strategy = "STRICT_PACK"   // on one
+	StrictSpread Strategy = "STRICT_SPREAD" // each on its own
+	None         Strategy = "None"          // anywhere
+)
+
+// Strategies lists every strategy, the default first.
+func Strategies() []Strategy { return []Strategy{Pack, Spread, StrictPack, StrictSpread, None} }
+
+// Part is one thing that a claim needs on one instance or, for a TPU topology,
+// on each host of one slice. Parts may share their maps and slices.
+type Part struct {
+	Key      api.PartKey
+	Selector Selector
+	// Whole asks for an instance on which nothing else is held; Amounts and
+	// Devices are then empty.
+	Whole bool
+	Amounts
+	// Devices has at most one need for a request, and one for each model of a bundle.
+	Devices []DeviceNeed
+	// Bundle is the bundle of the enclosing group to carve from, or [AnyBundle].
+	Bundle int
+}
+
+// AnyBundle leaves the choice of bundle to the scheduler.
+const AnyBundle = -1
+
+// Equal reports whether two parts have the same key and ask for the same.
+func (p Part) Equal(other Part) bool { return p.Key == other.Key && p.SameShape(other) }
+
+// SameShape reports whether two parts ask for the same, whatever their keys.
+func (p Part) SameShape(other Part) bool {
+	return p.Whole == other.Whole && p.Amounts == other.Amounts && p.Bundle == other.Bundle &&
+		p.Selector.Equal(other.Selector) && slices.EqualFunc(p.Devices, other.Devices, DeviceNeed.Equal)
+}
+
+// Amounts is the CPU, memory and disk of a part. A limit of 0 is no limit.
+// Limits and shared memory are recorded, but take nothing from the ledger.
+type Amounts struct {
+	CPUMillis        int64
+	CPULimitMillis   int64
+	MemoryBytes      int64
+	MemoryLimitBytes int64
+	DiskBytes        int64
+	ShmBytes         int64
+	ShmAuto          bool // as much as the instance has memory
+}
+
+// ExclusiveCores is how many cores the part gets for itself, or 0 if it shares.
+func (a Amounts) ExclusiveCores() int {
+	if a.CPUMillis%1000 != 0 || a.CPULimitMillis > a.CPUMillis {
+		return 0
+	}
+	return int(a.CPUMillis / 1000)
+}
+
+// Selector narrows the instances that may serve a part. The zero value matches all.
+type Selector struct {
+	Type string
+	// Attributes must all be declared by the instance's type, and compare by
+	// [ValueType.Canonical]. An empty value matches any value, or none.
+	Attributes map[string]string
+}
+
+// Equal reports whether two selectors are spelled alike.
+func (s Selector) Equal(other Selector) bool {
+	return s.Type == other.Type && maps.Equal(s.Attributes, other.Attributes)
+}
+
+// DeviceKind is a way of using cards. Each card serves only some kinds: see [Card].
+type DeviceKind uint8
+
+// The kinds of device need.
+const (
+	// Cards is Count wholly free cards whose fixed label is Partition, if any.
+	Cards DeviceKind = iota
+	// Fraction is Fraction ten-thousandths of one unlabelled card.
+	Fraction
+	// MIG is Count partitions of the profile Partition, on one card or several.
+	MIG
+	// Share is one time-sliced share on each of Count different cards.
+	Share
+	// Chips is Count chips of one single-host TPU slice, of any topology.
+	Chips
+	// Slice is all Count chips of one TPU slice with the topology Partition.
+	Slice
+)
+
+// DeviceNeed is a need for cards that are all of one class and one model.
+type DeviceNeed struct {
+	Kind      DeviceKind
+	Classes   []api.Class // any one of them
+	Model     Model
+	Count     int
+	Fraction  int64
+	Partition string
+	// Streams are taken from each card given, and LatencyMicros added to each.
+	Streams       int64
+	LatencyMicros int64
+}
+
+// Equal reports whether two needs are the same.
+func (n DeviceNeed) Equal(o DeviceNeed) bool {
+	return n.Kind == o.Kind && slices.Equal(n.Classes, o.Classes) && n.Model.Name == o.Model.Name &&
+		n.Model.Pattern == o.Model.Pattern && n.Count == o.Count && n.Fraction == o.Fraction &&
+		n.Partition == o.Partition && n.Streams == o.Streams && n.LatencyMicros == o.LatencyMicros
+}
+
+// Model matches card models: by Name, by Pattern or, with neither, all of them.
+// Only the parser can make one with a Pattern.
+type Model struct {
+	Name     string
+	Pattern  string
+	compiled *regexp.Regexp
+}
+
+// Matches reports whether a card of the model will do.
+func (m Model) Matches(model string) bool {
+	if m.compiled != nil {
+		return m.compiled.MatchString(model)
+	}
+	return m.Name == "" || m.Name == model
+}

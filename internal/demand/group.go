@@ -1,0 +1,42 @@
+package demand
+
+import (
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+)
+
+// reservedGroupName stands for the fleet outside any group in openYuanrong,
+// whose resource groups these follow.
+const reservedGroupName = "primary"
+
+// Group is a resource group, read.
+type Group struct {
+	Demand
+	// EffectiveBundles have their defaults applied and their zeros dropped.
+	EffectiveBundles []api.Bundle
+}
+
+// ParseGroup reads a resource group.
+func ParseGroup(g api.ResourceGroup, unknown Unknown) (Group, api.Problems) {
+	r := bundleReader{checker: checker{unknown: unknown}, models: map[string]parsedModel{}}
+	group := Group{Demand: r.claim(g.Claim)}
+	if g.Name != nil && *g.Name == reservedGroupName {
+		r.failf(api.Root.Field("name"), "Reserved name", "A resource group may not be named %q. Choose another name, or omit it.", reservedGroupName)
+	}
+	selector := r.filter(api.Root.Field("selector"), g.Selector)
+
+	at := api.Root.Field("bundles")
+	if len(g.Bundles) == 0 {
+		r.failf(at, "No bundles", "A resource group needs at least one bundle, such as { CPU = 2000, Memory = 4096 }.")
+	}
+	if !r.withinPartLimit(at, int64(len(g.Bundles))) {
+		return group, r.problems
+	}
+	for i, bundle := range g.Bundles {
+		part, effective := r.bundle(at.Index(i), bundle)
+		part.Key, part.Selector, part.Bundle = api.PartKey{Index: i}, selector, AnyBundle
+		group.Parts = append(group.Parts, part)
+		group.EffectiveBundles = append(group.EffectiveBundles, effective)
+	}
+	group.Totals = r.totals(at, group.Parts)
+	return group, r.problems
+}

@@ -1,0 +1,94 @@
+package demand
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
+)
+
+// Unbounded is the amount of a [Quota] that sets no bound.
+const Unbounded = math.MaxInt64
+
+// maxQuota keeps quotas of cores and cards within range in the ledger's units.
+const maxQuota = 1_000_000_000
+
+// Quota bounds what a project holds at any instant.
+type Quota struct {
+	Instances   int64 // whole ones
+	CPUMillis   int64
+	MemoryBytes int64
+	// Devices bounds cards by model, in ten-thousandths. Nil is no bound; in any
+	// other map, an unlisted model is 0.
+	Devices map[string]int64
+}
+
+// NoQuota bounds nothing.
+func NoQuota() Quota {
+	return Quota{Instances: Unbounded, CPUMillis: Unbounded, MemoryBytes: Unbounded}
+}
+
+// Equal reports whether two quotas set the same bounds.
+func (q Quota) Equal(o Quota) bool {
+	return q.Instances == o.Instances && q.CPUMillis == o.CPUMillis && q.MemoryBytes == o.MemoryBytes &&
+		(q.Devices == nil) == (o.Devices == nil) && maps.Equal(q.Devices, o.Devices)
+}
+
+// ParseProject reads a project, and returns its quota.
+func ParseProject(p api.Project, unknown Unknown) (Quota, api.Problems) {
+	c := checker{unknown: unknown}
+	c.name(api.Root.Field("name"), "name", p.Name)
+	c.description(api.Root.Field("description"), p.Description)
+	quota := NoQuota()
+	if p.Quota == nil {
+		return quota, c.problems
+	}
+	at := api.Root.Field("quota")
+	quota.Instances, _ = c.optionalBetween(at.Field("instances"), "number of instances", p.Quota.Instances, Unbounded, 0, maxQuota)
+	if millis, ok := c.millicores(at.Field("cpu"), p.Quota.CPU, maxQuota); ok {
+		quota.CPUMillis = millis
+	}
+	if bytes, ok := c.bytes(at.Field("memory"), p.Quota.Memory); ok {
+		quota.MemoryBytes = bytes
+	}
+	quota.Devices = c.deviceQuota(at.Field("devices"), p.Quota.Devices)
+	return quota, c.problems
+}
+
+func (c *checker) deviceQuota(at api.Path, devices map[string]float64) map[string]int64 {
+	const summary = "Invalid device quota"
+	if devices == nil || !c.fewEnough(at, "model", len(devices)) {
+		return nil
+	}
+	bounds := make(map[string]int64, len(devices))
+	for _, key := range slices.Sorted(maps.Keys(devices)) {
+		keyAt, cards := c.keyPath(at, key), devices[key]
+		if model := modelOfTotalsKey(key); c.name(keyAt, "model", key) && model != key {
+			c.failf(keyAt, summary, "A quota is by model, and partitions and shares count as their part of a card. Write %s.", spell.Quote(model))
+		} else if key == api.AnyModel {
+			c.failf(keyAt, summary, "A quota is by model, and a request for any model counts against the one it gets. List the models.")
+		}
+		if !(cards >= 0 && cards <= maxQuota) {
+			c.failf(at.Field(key), summary, "The quota of %s is %s cards. Write 0 to %s.", spell.Quote(key), spell.Number(cards), spell.Int(maxQuota))
+			continue
+		}
+		bounds[key] = tenThousandths(cards)
+	}
+	return bounds
+}
+
+// modelOfTotalsKey cuts a key such as "T4 shared" or "A100/1g.5gb" down to its model.
+func modelOfTotalsKey(key string) string {
+	if model, shared := shareOf(key); shared {
+		return model
+	}
+	model, _, _ := strings.Cut(key, "/")
+	if _, known := catalog.Lookup(model); known {
+		return model
+	}
+	return key
+}

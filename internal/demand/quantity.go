@@ -1,0 +1,148 @@
+package demand
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
+)
+
+// Kubernetes' parser reads "Gi" as 0, takes seconds over "1e-10000000" and caps
+// what is too large, so text reaches it only in this form, with a known unit.
+var quantityForm = regexp.MustCompile(`^([+-]?)(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?(\s*)([A-Za-z]*)$`)
+
+const maxExponent = 99
+
+var byteUnits = []string{"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "k", "M", "G", "T", "P", "E"}
+
+// quantityText is a quantity cut into its pieces.
+type quantityText struct {
+	number, exponent, unit string
+	spaced                 bool
+}
+
+// Bytes reads a Kubernetes quantity of memory or disk, rounded up to a byte.
+// Problems are reported at the path given.
+func Bytes(at api.Path, text string) (int64, api.Problems) {
+	var c checker
+	bytes, _ := c.bytes(at, (*api.Quantity)(&text))
+	return bytes, c.problems
+}
+
+// bytes reads an optional size, and reports whether one was given and is valid.
+func (c *checker) bytes(at api.Path, text *api.Quantity) (int64, bool) {
+	const summary = "Invalid quantity"
+	q, ok := c.splitQuantity(at, summary, text, `a number and a unit, such as "512Mi", "16Gi" or "500G"`)
+	if !ok {
+		return 0, false
+	}
+	if q.unit == "m" {
+		c.failf(at, summary, `%s is in thousandths of a byte. Write "%[2]sMi" (mebibytes) or "%[2]sM" (megabytes).`, spell.Quote(*text), q.number)
+		return 0, false
+	}
+	if q.spaced || !slices.Contains(byteUnits, q.unit) {
+		c.failf(at, summary, "%s is not a Kubernetes quantity. %s", spell.Quote(*text), respellBytes(q))
+		return 0, false
+	}
+	size, err := resource.ParseQuantity(string(*text))
+	if err != nil || size.CmpInt64(math.MaxInt64) >= 0 {
+		c.failf(at, summary, "%s is too large: a size must stay below 8Ei. Check the unit.", spell.Quote(*text))
+		return 0, false
+	}
+	return size.Value(), true
+}
+
+// respellBytes suggests the right spelling of a size such as "16GB" or "1 gi".
+func respellBytes(q quantityText) string {
+	if slices.Contains(byteUnits, q.unit) {
+		return "Write " + spell.Quote(q.number+q.unit) + ", with no space."
+	}
+	unit := strings.TrimSuffix(strings.ToUpper(q.unit), "B")
+	prefix, binary := strings.CutSuffix(unit, "I")
+	switch {
+	case unit == "":
+		return "Write " + spell.Quote(q.number) + ": a bare number counts bytes."
+	case len(prefix) != 1 || !strings.Contains("KMGTPE", prefix):
+		return "The units are " + spell.And(byteUnits[1:]) + "."
+	case binary:
+		return "Write " + spell.Quote(q.number+prefix+"i") + "."
+	default:
+		decimal := strings.Replace(prefix, "K", "k", 1)
+		return "Write " + spell.Quote(q.number+prefix+"i") + " (powers of 1024) or " + spell.Quote(q.number+decimal) + " (powers of 1000)."
+	}
+}
+
+// millicores reads an optional amount of CPU, up to mostCores, and reports
+// whether one was given and is valid.
+func (c *checker) millicores(at api.Path, text *api.Quantity, mostCores int64) (int64, bool) {
+	const summary = "Invalid CPU amount"
+	q, ok := c.splitQuantity(at, summary, text, `cores, such as 2 or 0.5, or millicores, such as "500m"`)
+	if !ok {
+		return 0, false
+	}
+	if q.spaced || (q.unit != "" && q.unit != "m") {
+		c.failf(at, summary, `%s is not an amount of CPU. Write %[2]s for cores, or "%[2]sm" for millicores.`, spell.Quote(*text), q.number)
+		return 0, false
+	}
+	cores, err := resource.ParseQuantity(string(*text))
+	if err != nil || cores.CmpInt64(mostCores) > 0 {
+		c.failf(at, summary, `%s is more than the limit of %s cores. Ask for fewer; millicores are written like "500m".`,
+			spell.Quote(*text), spell.Int(mostCores))
+		return 0, false
+	}
+	millis := cores.MilliValue()
+	if cores.Cmp(*resource.NewMilliQuantity(millis, resource.DecimalSI)) != 0 {
+		c.failf(at, summary, `%s is finer than a millicore. Write "%dm".`, spell.Quote(*text), millis)
+		return 0, false
+	}
+	return millis, true
+}
+
+// splitQuantity makes the checks that sizes and CPU amounts share.
+func (c *checker) splitQuantity(at api.Path, summary string, text *api.Quantity, wanted string) (quantityText, bool) {
+	if text == nil {
+		return quantityText{}, false
+	}
+	if len(*text) > api.MaxQuantityBytes {
+		c.failf(at, summary, "%s is %s bytes long, and the limit for a quantity is %d. Write %s.",
+			spell.Quote(*text), spell.Int(len(*text)), api.MaxQuantityBytes, wanted)
+		return quantityText{}, false
+	}
+	trimmed := strings.TrimSpace(string(*text))
+	m := quantityForm.FindStringSubmatch(trimmed)
+	if m == nil || (m[3] != "" && m[5] != "") {
+		c.failf(at, summary, "%s is not a quantity. Write %s.", spell.Quote(*text), wanted)
+		return quantityText{}, false
+	}
+	q := quantityText{number: m[2] + m[3], exponent: strings.TrimLeft(m[3], "eE+-"), unit: m[5], spaced: m[4] != "" || trimmed != string(*text)}
+	if m[1] == "-" {
+		c.failf(at, summary, "%s is negative. Write 0 or more.", spell.Quote(*text))
+		return quantityText{}, false
+	}
+	if exponent, err := strconv.Atoi("0" + q.exponent); err != nil || exponent > maxExponent {
+		c.failf(at, summary, "The exponent of %s is out of range. Write %s.", spell.Quote(*text), wanted)
+		return quantityText{}, false
+	}
+	return q, true
+}
+
+// addAmounts adds two amounts of 0 or more, and reports false if the sum overflows.
+func addAmounts(a, b int64) (int64, bool) {
+	if a > math.MaxInt64-b {
+		return math.MaxInt64, false
+	}
+	return a + b, true
+}
+
+// tenThousandths converts cards to the ledger's unit. It rounds down, so that
+// three thirds fill a card, but not so far that 0.29 becomes 0.2899.
+func tenThousandths(cards float64) int64 {
+	const floatNoise = 1e-6
+	return int64(math.Floor(cards*api.WholeCard + floatNoise))
+}

@@ -1,0 +1,81 @@
+package demand
+
+import (
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
+)
+
+// ShmAuto is the value of shm that means the instance's memory size.
+const ShmAuto = "auto"
+
+// Portion is a resources block, read.
+type Portion struct {
+	Amounts
+	Device *Device // nil for none
+}
+
+// ParseResources reads a resources object on its own. Unlike one in a request,
+// it may ask for nothing.
+func ParseResources(r api.Resources) (Portion, api.Problems) {
+	var c checker
+	portion := c.resources(api.Root, r)
+	return portion, c.problems
+}
+
+func (c *checker) resources(at api.Path, r api.Resources) Portion {
+	var p Portion
+	cores := func(at api.Path, text *api.Quantity) (int64, bool) { return c.millicores(at, text, api.MaxCores) }
+	p.CPUMillis, p.CPULimitMillis = c.withLimit(at, "cpu", r.CPU, r.CPULimit, cores)
+	p.MemoryBytes, p.MemoryLimitBytes = c.withLimit(at, "memory", r.Memory, r.MemoryLimit, c.bytes)
+	p.DiskBytes, _ = c.bytes(at.Field("disk"), r.Disk)
+	p.ShmBytes, p.ShmAuto = c.shm(at.Field("shm"), r.Shm)
+
+	if r.GPU != nil {
+		p.Device = c.gpu(at.Field("gpu"), string(*r.GPU))
+	}
+	if r.Device != nil {
+		p.Device = c.device(at.Field("device"), *r.Device)
+	}
+	if r.GPU != nil && r.Device != nil {
+		c.failf(at.Field("gpu"), "Two accelerators in one request",
+			"gpu and device exclude each other. Keep one, or put the other in a request of its own.")
+	}
+	return p
+}
+
+// withLimit reads the field name and its companion name_limit.
+func (c *checker) withLimit(
+	at api.Path, name string, requestText, limitText *api.Quantity, read func(api.Path, *api.Quantity) (int64, bool),
+) (request, limit int64) {
+	requestAt, limitAt := at.Field(name), at.Field(name+"_limit")
+	request, hasRequest := read(requestAt, requestText)
+	limit, hasLimit := read(limitAt, limitText)
+	switch {
+	case limitText != nil && requestText == nil && c.known(requestAt):
+		c.failf(limitAt, "Limit without a request", "%[1]s_limit needs %[1]s, because only the request is reserved. Set %[1]s too.", name)
+	case hasRequest && hasLimit && limit < request:
+		c.failf(limitAt, "Limit below its request", "The %s limit %s is less than the request %s. Raise the limit, or lower the request.",
+			name, spell.Quote(*limitText), spell.Quote(*requestText))
+	}
+	return request, limit
+}
+
+func (c *checker) shm(at api.Path, text *api.Quantity) (bytes int64, auto bool) {
+	if text == nil {
+		return 0, false
+	}
+	if *text == ShmAuto {
+		return 0, true
+	}
+	if _, near := spell.Nearest(string(*text), []string{ShmAuto}); near {
+		c.failf(at, "Invalid quantity", `%s is not a size. Write "auto", or a quantity such as "16Gi".`, spell.Quote(*text))
+		return 0, false
+	}
+	bytes, _ = c.bytes(at, text)
+	return bytes, false
+}
+
+// asksForNothing reports whether the portion would take nothing from the ledger.
+func (p Portion) asksForNothing() bool {
+	return p.CPUMillis == 0 && p.MemoryBytes == 0 && p.DiskBytes == 0 && p.Device == nil
+}

@@ -1,0 +1,61 @@
+package demand
+
+import (
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
+)
+
+// hosts is how many times the part's CPU, memory and disk count in the totals:
+// once, or for a TPU slice once for each host it usually has.
+func (p Part) hosts() int64 {
+	if len(p.Devices) == 1 && p.Devices[0].Kind == Slice {
+		return hostsOf(int64(p.Devices[0].Count))
+	}
+	return 1
+}
+
+// TotalsKey is the need's key in [api.Totals.Devices].
+func (n DeviceNeed) TotalsKey() string {
+	switch {
+	case n.Model.Name == "":
+		return api.AnyModel
+	case n.Kind == Share:
+		return catalog.ShareName(n.Model.Name)
+	case n.Partition != "":
+		return n.Model.Name + "/" + n.Partition
+	default:
+		return n.Model.Name
+	}
+}
+
+func (c *checker) totals(at api.Path, parts []Part) api.Totals {
+	var t api.Totals
+	overflow := false
+	add := func(sum *int64, amount int64) {
+		var ok bool
+		*sum, ok = addAmounts(*sum, amount)
+		overflow = overflow || !ok
+	}
+	cards := map[string]int64{}
+	for _, p := range parts {
+		if p.Whole {
+			t.Instances++
+		}
+		for range p.hosts() {
+			add(&t.CPUMillis, p.CPUMillis)
+			add(&t.MemoryBytes, p.MemoryBytes)
+			add(&t.DiskBytes, p.DiskBytes)
+		}
+		for _, n := range p.Devices {
+			cards[n.TotalsKey()] += int64(n.Count)*api.WholeCard + n.Fraction
+		}
+	}
+	if overflow {
+		c.failf(at, "Claim too large", "The memory or disk of this claim adds up to 8Ei or more. Check the units.")
+	}
+	t.Devices = make(map[string]float64, len(cards))
+	for key, amount := range cards {
+		t.Devices[key] = float64(amount) / api.WholeCard
+	}
+	return t
+}
