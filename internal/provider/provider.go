@@ -1,0 +1,41 @@
+// Package provider is the dibs provider: its configuration, and the lists of
+// what it offers.
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/function"
+	"github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/functions"
+)
+
+// Address is the provider's source address.
+const Address = "terraform.local/dibs/dibs"
+
+var _ provider.ProviderWithFunctions = (*Provider)(nil)
+
+// Metadata implements [provider.Provider].
+func (p *Provider) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
+	resp.TypeName, resp.Version = "dibs", p.Version
+}
+
+// Resources implements [provider.Provider].
+func (*Provider) Resources(context.Context) []func() resource.Resource {
+	return []func() resource.Resource{}
+}
+
+// DataSources implements [provider.Provider].
+func (*Provider) DataSources(context.Context) []func() datasource.DataSource {
+	return []func() datasource.DataSource{}
+}
+
+// Functions implements [provider.ProviderWithFunctions].
+func (*Provider) Functions(context.Context) []func() function.Function {
+	return []func() function.Function{
+		functions.ParseResources,
+	}
+}

@@ -1,0 +1,71 @@
+package tfschema
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+)
+
+// Diagnose reports each problem on its own attribute of an object of the given type.
+func Diagnose(problems api.Problems, in tftypes.Type) diag.Diagnostics {
+	var diags diag.Diagnostics
+	for _, p := range problems {
+		if at := attributePath(p.Field, in); len(at.Steps()) > 0 {
+			diags.AddAttributeError(at, p.Summary, p.Detail)
+		} else {
+			diags.AddError(p.Summary, p.Detail)
+		}
+	}
+	return diags
+}
+
+// DiagnoseError reports the failure of a call to dibs about an object of the
+// given type. Errors of dibs keep their own summary and show their code.
+func DiagnoseError(err error, in tftypes.Type) diag.Diagnostics {
+	var diags diag.Diagnostics
+	failure, fromDibs := errors.AsType[*api.Error](err)
+	switch {
+	case err == nil:
+	case !fromDibs:
+		diags.AddError("No answer from dibs", err.Error())
+	case len(failure.Problems) > 0:
+		return Diagnose(failure.Problems, in)
+	default:
+		diags.AddError(failure.Title+" ("+string(failure.Code)+")", failure.Detail)
+	}
+	return diags
+}
+
+// attributePath follows a field's path through a type for as far as it leads.
+func attributePath(field api.Path, in tftypes.Type) path.Path {
+	at := path.Empty()
+	for _, step := range field.Steps() {
+		switch t := in.(type) {
+		case tftypes.Object:
+			if t.AttributeTypes[step] == nil {
+				step = strings.TrimSuffix(step, "s")
+			}
+			if in = t.AttributeTypes[step]; in == nil {
+				return at
+			}
+			at = at.AtName(step)
+		case tftypes.Map:
+			at, in = at.AtMapKey(step), t.ElementType
+		case tftypes.List:
+			index, err := strconv.Atoi(step)
+			if err != nil {
+				return at
+			}
+			at, in = at.AtListIndex(index), t.ElementType
+		default:
+			return at
+		}
+	}
+	return at
+}
