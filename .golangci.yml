@@ -1,0 +1,133 @@
+version: "2"
+
+run:
+  allow-serial-runners: true
+  relative-path-mode: gomod
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/dibs-scheduler/terraform-provider-dibs]
+
+linters:
+  default: standard
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errname
+    - errorlint
+    - forbidigo
+    - gocheckcompilerdirectives
+    - gocognit
+    - gocritic
+    - godox
+    - intrange
+    - makezero
+    - misspell
+    - modernize
+    - nilerr
+    - nolintlint
+    - nosprintfhostport
+    - reassign
+    - revive
+    - rowserrcheck
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+
+  settings:
+    depguard:
+      rules:
+        terraform:
+          files:
+            - "**/internal/**"
+            - "**/cmd/**"
+            - "!**/internal/{provider,resources,datasources,functions,tfschema,acctest}/**"
+          deny:
+            - pkg: github.com/hashicorp/terraform-
+              desc: only the provider's packages know Terraform
+        sql:
+          files: ["!**/internal/{store,acctest,dibstest,pgtest}/**", "!$test"]
+          deny:
+            - { pkg: database/sql, desc: all SQL is in internal/store }
+            - { pkg: modernc.org/sqlite, desc: all SQL is in internal/store }
+            - { pkg: github.com/jackc/pgx, desc: all SQL is in internal/store }
+            - { pkg: github.com/pressly/goose, desc: all SQL is in internal/store }
+        one-path:
+          files:
+            - "**/internal/{resources,datasources,functions,tfschema,client}/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/server
+              desc: reach the backend through internal/client
+            - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/service
+              desc: reach the backend through internal/client
+            - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/store
+              desc: reach the backend through internal/client
+        pure:
+          files:
+            - "**/internal/{scheduler,demand,launch,blueprint,catalog,spell}/**"
+            - "!$test"
+          deny:
+            - { pkg: os, desc: pure packages take their inputs as values }
+            - { pkg: io/ioutil, desc: pure packages take their inputs as values }
+            - { pkg: syscall, desc: pure packages take their inputs as values }
+            - { pkg: net, desc: pure packages use no network }
+            - { pkg: math/rand, desc: equal inputs must give equal answers }
+            - { pkg: crypto/rand, desc: equal inputs must give equal answers }
+            - { pkg: github.com/google/uuid, desc: equal inputs must give equal answers }
+
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker|Local|LoadLocation)$
+          msg: pure packages take the time as a value
+        - pattern: ^context\.With(Timeout|Deadline)(Cause)?$
+          msg: bound a search by steps, not by seconds
+        - pattern: ^filepath\.(Abs|EvalSymlinks|Glob|Walk|WalkDir)$
+          msg: pure packages touch no file
+
+    gocognit:
+      min-complexity: 25
+
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    staticcheck:
+      # ST1005 is off because messages for users are whole sentences. revive checks the comments.
+      checks: [all, -ST1000, -ST1005, -ST1020, -ST1021, -ST1022]
+
+    revive:
+      rules:
+        - name: blank-imports
+        - name: context-as-argument
+          arguments: [{ allowTypesBefore: "*testing.T,*testing.B,testing.TB" }]
+        - name: context-keys-type
+        - name: dot-imports
+        - name: error-return
+        - name: errorf
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: time-equal
+        - name: unreachable-code
+
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - linters: [forbidigo]
+        path-except: (^|/)internal/(scheduler|demand|launch|blueprint|catalog|spell)/
+      - linters: [forbidigo]
+        path: _test\.go$

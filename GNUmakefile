@@ -1,0 +1,60 @@
+# `make help` lists the targets. They need Go and make; any other program is installed under .tools/.
+
+VERSION  ?= 0.1.0
+PKGS     ?= ./...
+FUZZTIME ?= 30s
+BENCH    ?= .
+
+# Every target but test-race compiles as the release does, so all share one build cache.
+export CGO_ENABLED := 0
+export VERSION TERRAFORM
+
+GOTEST := scripts/isolate go tool gotestsum --format pkgname --format-hide-empty-pkg -- -count=1 -timeout 15m
+
+.DEFAULT_GOAL := help
+.PHONY: help build install demo test test-race lint fmt docs docs-check fuzz bench clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' GNUmakefile
+	@echo
+	@echo '  PKGS=./internal/demand  limits test, test-race, lint, fuzz and bench to some packages'
+	@echo '  TERRAFORM=tofu          chooses the Terraform or OpenTofu program'
+
+build: ## Build the provider into bin/
+	go build -ldflags '-X main.version=$(VERSION)' -o bin/ .
+
+install: build ## Put the provider in your local plugin mirror, as terraform.local/dibs/dibs
+	@scripts/install
+
+demo: build ## Apply an example fleet, a reservation and a gang, and print who got what
+	@scripts/isolate scripts/demo
+
+test: ## Run all tests, acceptance tests included, and list any that were skipped
+	$(GOTEST) $(TESTFLAGS) $(PKGS)
+
+test-race: ## Run all tests under the race detector (on Linux, needs a C compiler)
+	CGO_ENABLED=1 $(GOTEST) -race $(TESTFLAGS) $(PKGS)
+
+lint: ## Check Go with golangci-lint and HCL with terraform fmt
+	scripts/tool golangci-lint golangci-lint run $(PKGS)
+	scripts/isolate scripts/terraform fmt -check -diff -recursive
+
+fmt: ## Format Go and HCL
+	scripts/tool golangci-lint golangci-lint fmt
+	scripts/isolate scripts/terraform fmt -recursive
+
+docs: build ## Generate docs/ from the schema, templates/ and examples/
+	@scripts/docs
+
+docs-check: build ## Fail if docs/ is not what `make docs` would generate
+	@scripts/docs -check
+
+fuzz: ## Run each fuzz target for FUZZTIME (30s)
+	@scripts/fuzz '$(FUZZTIME)' $(PKGS)
+
+bench: export DIBS_TRACE = $(TRACE)
+bench: ## Run the benchmarks that match BENCH (all); TRACE is the folder of a cluster trace to replay
+	scripts/isolate go test -run '^$$' -bench '$(value BENCH)' -p 1 -timeout 0 $(TESTFLAGS) $(PKGS)
+
+clean: ## Remove what make built or installed in the checkout
+	rm -rf bin dist .tools
