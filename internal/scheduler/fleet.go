@@ -1,0 +1,101 @@
+// Package scheduler keeps the ledger of a fleet, and finds room in it.
+//
+// It grants nothing twice. It finds a placement whenever one exists, unless the
+// search runs out of steps, which it reports as such and never as a lack of
+// room. It is pure: an answer depends on the inventory, holds and quotas as they
+// stand, not on the order in which they came, and on no clock, file or chance.
+//
+// Beside the project's instance, claim, part and hold, it has these words:
+//
+//   - A machine is an instance held against its type, with its cards in banks.
+//   - A bank is the cards of a machine from which one device need may be met.
+//   - A site is where a part can go: a machine or, inside a group, a bundle.
+//   - A room is what is free on a site. Searches read holds only through it.
+//   - A shape is what equal parts of a claim ask for.
+//   - A seat is a site and the pieces of cards for one part.
+package scheduler
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+)
+
+// Fleet is an inventory and what is held on it. It keeps the values that it is
+// given, so callers must not modify them afterwards.
+//
+// Put, Remove, Set, Grant and Release methods need the fleet to themselves. All
+// others only read, and may run beside one another.
+type Fleet struct {
+	types  map[string]demand.Type
+	quotas map[string]demand.Quota
+	claims map[string]*Claim
+	sites  []*site // in name order
+	// strays are the holds on instances that the fleet lacks, by instance name.
+	strays map[string][]entry
+
+	inside   lists[string]   // ids of reservations, by the id of their group
+	byValue  lists[property] // names of instances
+	byUUID   lists[string]   // names of instances, by lower-case card UUID
+	bySlice  lists[string]   // names of instances, by TPU slice
+	accounts accounts
+}
+
+// NewFleet makes a fleet with nothing in it.
+func NewFleet() *Fleet {
+	return &Fleet{
+		types: map[string]demand.Type{}, quotas: map[string]demand.Quota{}, claims: map[string]*Claim{}, strays: map[string][]entry{},
+		inside: lists[string]{}, byValue: lists[property]{}, byUUID: lists[string]{}, bySlice: lists[string]{},
+		accounts: accounts{},
+	}
+}
+
+// Clone makes an independent copy. Sites and claims never change once made, so
+// the two fleets share them.
+func (f *Fleet) Clone() *Fleet {
+	return &Fleet{
+		types: maps.Clone(f.types), quotas: maps.Clone(f.quotas), claims: maps.Clone(f.claims),
+		sites: slices.Clone(f.sites), strays: maps.Clone(f.strays),
+		inside: f.inside.clone(), byValue: f.byValue.clone(), byUUID: f.byUUID.clone(), bySlice: f.bySlice.clone(),
+		accounts: maps.Clone(f.accounts),
+	}
+}
+
+func (f *Fleet) position(instance string) (int, bool) {
+	return slices.BinarySearchFunc(f.sites, instance, func(s *site, name string) int { return strings.Compare(s.Name, name) })
+}
+
+// site finds an instance by name, or returns nil.
+func (f *Fleet) site(instance string) *site {
+	if i, found := f.position(instance); found {
+		return f.sites[i]
+	}
+	return nil
+}
+
+// lists maps keys to sorted sets of names.
+type lists[K comparable] map[K][]string
+
+func (l lists[K]) add(key K, name string) {
+	if i, found := slices.BinarySearch(l[key], name); !found {
+		l[key] = slices.Insert(l[key], i, name)
+	}
+}
+
+func (l lists[K]) remove(key K, name string) {
+	if i, found := slices.BinarySearch(l[key], name); found {
+		if l[key] = slices.Delete(l[key], i, i+1); len(l[key]) == 0 {
+			delete(l, key)
+		}
+	}
+}
+
+func (l lists[K]) clone() lists[K] {
+	copied := make(lists[K], len(l))
+	for key, names := range l {
+		copied[key] = slices.Clone(names)
+	}
+	return copied
+}

@@ -1,0 +1,30 @@
+package scheduler
+
+import (
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+)
+
+// Order asks for a new claim, or for a change to one.
+type Order struct {
+	Demand  demand.Demand
+	Project string
+	// Group is the id of the group to carve the parts from, if any.
+	Group string
+	// Replaces is the id of the claim to update, if any, and Before its demand.
+	Replaces string
+	Before   demand.Demand
+	Viewer   Viewer
+}
+
+// Refusal says why an order was not placed.
+type Refusal struct {
+	// Code is infeasible, busy, search_limit, over_quota or, for a change to a
+	// group that would disturb the reservations inside it, in_use.
+	Code   api.Code
+	Title  string
+	Detail string
+}
+
+// Err is the refusal as the API reports it.
+func (r *Refusal) Err() *api.Error { return api.Errorf(r.Code, r.Title, "%s", r.Detail) }

@@ -1,0 +1,95 @@
+package scheduler
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+)
+
+// SetQuota bounds what a project may be granted from now on. It takes nothing away.
+func (f *Fleet) SetQuota(project string, q demand.Quota) {
+	if q.Equal(demand.NoQuota()) {
+		delete(f.quotas, project)
+	} else {
+		f.quotas[project] = q
+	}
+}
+
+// resource is one thing that a quota bounds.
+type resource struct {
+	name  string // as in a quota block
+	model string // of devices
+}
+
+var (
+	wholeInstances = resource{name: "instances"}
+	cpuMillis      = resource{name: "cpu"}
+	memoryBytes    = resource{name: "memory"}
+)
+
+func cardsOf(model string) resource { return resource{"devices", model} }
+
+func bound(q demand.Quota, r resource) int64 {
+	switch {
+	case r == wholeInstances:
+		return q.Instances
+	case r == cpuMillis:
+		return q.CPUMillis
+	case r == memoryBytes:
+		return q.MemoryBytes
+	case q.Devices == nil:
+		return demand.Unbounded
+	default:
+		return q.Devices[r.model]
+	}
+}
+
+// charges calls charge with each amount that a hold counts against a quota.
+func charges(m *machine, h *api.Hold, charge func(resource, int64)) {
+	if h.Whole {
+		charge(wholeInstances, 1)
+	}
+	charge(cpuMillis, h.CPUMillis)
+	charge(memoryBytes, h.MemoryBytes)
+	for _, d := range h.Devices {
+		if i := m.cardAt(d); i >= 0 {
+			charge(cardsOf(m.cards[i].Model), d.Fraction)
+		}
+	}
+}
+
+// accounts is what each project holds of each resource.
+type accounts map[account]total
+
+type account struct {
+	project string
+	resource
+}
+
+func (a accounts) count(project string, m *machine, h *api.Hold, sign int64) {
+	charges(m, h, func(r resource, amount int64) {
+		key := account{project, r}
+		if next := a[key].plus(sign * amount); next == (total{}) {
+			delete(a, key)
+		} else {
+			a[key] = next
+		}
+	})
+}
+
+// total is a sum in 128 bits, so that taking out what was added restores it.
+type total struct{ high, low uint64 }
+
+func (t total) plus(amount int64) total {
+	low, carry := bits.Add64(t.low, uint64(amount), 0)
+	return total{t.high + uint64(amount>>63) + carry, low}
+}
+
+func (t total) capped() int64 {
+	if t.high > 0 {
+		return math.MaxInt64
+	}
+	return int64(min(t.low, math.MaxInt64))
+}

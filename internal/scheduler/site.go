@@ -1,0 +1,87 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+)
+
+// site is a machine, or one bundle of a group on it, with what is held there.
+// It never changes once made: a grant or a release makes another.
+type site struct {
+	*machine
+	room    room
+	bundle  *api.Hold // nil outside a group
+	entries []entry
+}
+
+// entry is a hold and its claim.
+type entry struct {
+	claim *Claim
+	hold  *api.Hold
+}
+
+func machineSite(m *machine) *site { return &site{machine: m, room: m.empty} }
+
+func bundleSite(m *machine, bundle *api.Hold) *site {
+	return &site{machine: m, room: bundleRoom(m, bundle), bundle: bundle}
+}
+
+// vacated is the site with nothing held.
+func (s *site) vacated() *site {
+	switch {
+	case len(s.entries) == 0:
+		return s
+	case s.bundle != nil:
+		return bundleSite(s.machine, s.bundle)
+	default:
+		return machineSite(s.machine)
+	}
+}
+
+// with is the site with more held.
+func (s *site) with(added ...entry) *site {
+	next := &site{machine: s.machine, room: s.room.clone(), bundle: s.bundle, entries: slices.Concat(s.entries, added)}
+	for _, e := range added {
+		next.room.subtract(s.machine, e.hold)
+	}
+	return next
+}
+
+// without is the site with a claim's holds released.
+func (s *site) without(c *Claim) *site { return s.vacated().with(entriesBut(s.entries, c)...) }
+
+func entriesBut(entries []entry, c *Claim) []entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return e.claim == c })
+}
+
+// bundleIndex is what a hold on the site records as its bundle.
+func (s *site) bundleIndex() int {
+	if s.bundle == nil {
+		return 0
+	}
+	return s.bundle.Part.Index
+}
+
+// freeCores lists the cores that no hold has pinned, in ascending order.
+func (s *site) freeCores() []int {
+	cores := s.Cores
+	if s.bundle != nil {
+		cores = s.bundle.Cores
+	}
+	pinned := make([]bool, len(cores))
+	for _, e := range s.entries {
+		for _, core := range e.hold.Cores {
+			if i, found := slices.BinarySearch(cores, core); found {
+				pinned[i] = true
+			}
+		}
+	}
+	free := make([]int, 0, len(cores))
+	for i, core := range cores {
+		if !pinned[i] {
+			free = append(free, core)
+		}
+	}
+	return free
+}
