@@ -1,0 +1,105 @@
+package launch_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch"
+)
+
+func docker(t *testing.T, allocation, options string) (launch.DockerSettings, api.Problems) {
+	t.Helper()
+	c, problems := launch.Docker(parse[api.Allocation](t, allocation), parse[launch.DockerOptions](t, options))
+	return c.Settings(), problems
+}
+
+func TestDockerRendersWhatWasGrantedAndWarnsOfTheRest(t *testing.T) {
+	const mig = `'devices': [{'model': 'A100', 'index': 1, 'uuid': 'GPU-a', 'partition': '1g.5gb', 'start': 6, 'fraction': 0.125}]`
+	for name, c := range map[string]struct {
+		allocation, options, args string
+		warnings                  []string
+	}{
+		"nothing": {``, ``, noGPUArgs, []string{"No CPU", "No memory"}},
+		"exclusive cores": {`'cpu_millis': 4000, 'cores': [8, 1, 0, 2], 'memory_bytes': 500000000`, ``,
+			"--cpuset-cpus 0-2,8 --cpus 4 --memory 500000000 --memory-swap 500000000 " + noGPUArgs, nil},
+		"limits": {`'cpu_millis': 500, 'cpu_limit_millis': 1500, 'memory_bytes': 1073741824, 'memory_limit_bytes': 2147483648`, ``,
+			"--cpus 1.5 --cpu-shares 512 --memory 2048m --memory-swap 2048m --memory-reservation 1024m " + noGPUArgs, []string{"not pinned"}},
+		"below Docker's least": {`'cpu_millis': 1, 'memory_bytes': 1024`, ``,
+			"--cpus 0.01 --cpu-shares 2 --memory 6m --memory-swap 6m " + noGPUArgs, []string{"not pinned", "instead of 1m", "instead of 1Ki"}},
+		"disk":            {sized + `'disk_bytes': 1024`, ``, sizedArgs + noGPUArgs, []string{"--storage-opt size=1024"}},
+		"granted shm":     {sized + `'shm_bytes': 2147483648`, ``, sizedArgs + noGPUArgs + " --shm-size 2048m", []string{"at most 1Gi of the 2Gi"}},
+		"shm option":      {sized + `'shm_bytes': 2147483648`, `'shm': '64Mi'`, sizedArgs + noGPUArgs + " --shm-size 64m", nil},
+		"automatic shm":   {sized + `'shm_bytes': 1`, `'shm': 'auto'`, sizedArgs + noGPUArgs + " --shm-size 1024m", nil},
+		"ulimits":         {sized + `'type': ''`, `'ulimits': {'stack': 8, 'memlock': -1}`, sizedArgs + noGPUArgs + " --ulimit memlock=-1:-1 --ulimit stack=8:8", nil},
+		"cards":           {sized + `'devices': [{'index': 1}, {'index': 0}, {'index': 2, 'uuid': 'GPU-c'}]`, ``, sizedArgs + `--gpus driver=nvidia,"device=1,0,GPU-c"`, nil},
+		"CDI":             {sized + `'devices': [{'index': 1}]`, `'driver': 'cdi'`, sizedArgs + `--gpus driver=cdi,"device=nvidia.com/gpu=1" ` + noGPUArgs, nil},
+		"MIG":             {sized + mig, `'partition_uuids': {'1/1g.5gb/6': 'MIG-x', '1/1g.5gb/5': 'MIG-y'}`, sizedArgs + `--gpus driver=nvidia,"device=MIG-x"`, nil},
+		"MIG's own UUID":  {sized + `'devices': [{'uuid': 'MIG-x', 'partition': '1g.5gb'}]`, ``, sizedArgs + `--gpus driver=nvidia,"device=MIG-x"`, nil},
+		"share":           {sized + `'devices': [{'model': 'T4', 'index': 2, 'shared': true}]`, ``, sizedArgs + `--gpus driver=nvidia,"device=2"`, []string{"only a part"}},
+		"parts of a card": {sized + `'devices': [{'fraction': 0.5}, {'fraction': 0.25}]`, ``, sizedArgs + `--gpus driver=nvidia,"device=0"`, []string{"only a part"}},
+		"AMD":             {sized + `'devices': [{'model': 'MI300X', 'index': 3, 'uuid': 'u'}]`, ``, sizedArgs + `--gpus driver=amd,"device=3" ` + noGPUArgs, nil},
+		"Neuron":          {sized + `'devices': [{'model': 'Inf2', 'index': 3}]`, `'driver': 'x'`, sizedArgs + "--device /dev/neuron3 " + noGPUArgs, []string{"driver has no effect"}},
+		"Gaudi":           {sized + `'devices': [{'model': 'Gaudi1', 'index': 3}]`, ``, sizedArgs + "--runtime habana " + noGPUArgs + " --env HABANA_VISIBLE_DEVICES=3", nil},
+		"Ascend":          {sized + `'devices': [{'class': 'NPU', 'model': 'Ascend910B4'}]`, ``, sizedArgs + "--runtime ascend " + noGPUArgs + " --env ASCEND_VISIBLE_DEVICES=0", nil},
+		"other NPU":       {sized + `'devices': [{'class': 'NPU', 'model': 'X'}]`, ``, sizedArgs + noGPUArgs, []string{"gets none"}},
+		"NPU and driver":  {sized + `'devices': [{'class': 'NPU', 'model': 'X'}]`, `'driver': 'x'`, sizedArgs + `--gpus driver=x,"device=0" ` + noGPUArgs, nil},
+		"TPU": {sized + `'devices': [{'model': 'V6E', 'partition': '2x2'}, {'model': 'V6E', 'index': 1, 'partition': '2x2'}]`, ``,
+			sizedArgs + noGPUArgs + " --env TPU_VISIBLE_CHIPS=0,1", []string{"no driver for TPUs"}},
+		"Apple": {sized + `'devices': [{'model': 'AppleSilicon'}]`, ``, sizedArgs + noGPUArgs, []string{"cannot reach"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, problems := docker(t, c.allocation, c.options)
+			expectNoProblems(t, problems)
+			expect(t, "args", got.Args, strings.Fields(c.args))
+			expectPhrases(t, got.Warnings, c.warnings...)
+		})
+	}
+}
+
+func TestDockerRoundsMemoryDownAndSharedMemoryUpToAMebibyte(t *testing.T) {
+	got, problems := docker(t, `'memory_bytes': 500000000, 'memory_limit_bytes': 1000000000, 'shm_bytes': 1048577`, ``)
+	expectNoProblems(t, problems)
+	expect(t, "MiB", []int64{got.MemoryReservationMiB, got.MemoryMiB, got.ShmMiB}, []int64{476, 953, 2})
+}
+
+func TestDockerRefusesWhatCouldExposeOtherHardware(t *testing.T) {
+	const mig = `'devices': [{'model': 'A100', 'uuid': 'GPU-a', 'partition': '1g.5gb', 'start': 4}]`
+	for _, c := range []struct{ allocation, options, says string }{
+		{mig, ``, `partition_uuids = { "0/1g.5gb/4" = "MIG-..." }`},
+		{mig, `'partition_uuids': {'0/3g.20gb/4': 'MIG-larger'}`, `Docker needs the UUID of the "1g.5gb" partition`},
+		{`'devices': [{'partition': '1g.5gb'}]`, ``, "Docker needs the UUID"},
+		{mig, `'partition_uuids': {'0/1g.5gb/4': 'GPU-a'}`, "could expose a whole card"},
+		{mig, `'partition_uuids': {'0/1g.5gb/4': 'MIG-a,0'}`, "has a comma"},
+		{mig, `'partition_uuids': {'0/1g.5gb/4': 'MIG-a', '0/1g.5gb/5': 'MIG-a'}`, "is also given for"},
+		{``, `'partition_uuids': {'0:4': 'MIG-a'}`, "does not name a partition"},
+		{`'devices': [{'uuid': 'ALL'}]`, ``, "every card or none"},
+		{`'devices': [{'uuid': '7'}]`, ``, "index of some other card"},
+		{`'devices': [{'uuid': 'GPU-a,1'}]`, ``, `allocation.devices[0].uuid: The UUID "GPU-a,1" has a comma`},
+		{`'devices': [{'uuid': 'GPU-a\nb'}]`, ``, "not printable"},
+		{`'devices': [{}, {}]`, ``, "Two devices are both"},
+		{`'devices': [{'model': 'Gaudi1'}, {'class': 'NPU', 'model': 'Ascend310'}]`, ``, "a container has one"},
+		{``, `'driver': 'nvidia,count=all'`, "options.driver: "},
+	} {
+		_, problems := docker(t, c.allocation, c.options)
+		expectProblem(t, problems, c.says)
+	}
+}
+
+func TestAnAllocationWrittenByHandIsChecked(t *testing.T) {
+	for _, c := range []struct{ allocation, options, says string }{
+		{`'memory_bytes': -1`, ``, "allocation.memory_bytes: The amount is -1"},
+		{`'cpu_millis': 2000, 'cpu_limit_millis': 1000`, ``, "below the 2000 of cpu_millis"},
+		{`'cpu_millis': 9223372036854775807`, ``, "limit of 4,096 cores"},
+		{`'cores': [1, 1]`, ``, "allocation.cores[1]: The core 1 is listed twice"},
+		{`'devices': [{'model': 'h100'}]`, ``, `Did you mean "H100"?`},
+		{`'devices': [{'class': 'gpu'}]`, ``, `Did you mean "GPU"?`},
+		{`'devices': [{'index': -1}]`, ``, "The card index is -1"},
+		{`'devices': [{'fraction': 2}]`, ``, "The fraction is 2"},
+		{``, `'shm': 'auto'`, "has no memory"},
+		{``, `'ulimits': {'nofiles': 1}`, `Did you mean "nofile"?`},
+	} {
+		_, problems := docker(t, c.allocation, c.options)
+		expectProblem(t, problems, c.says)
+	}
+}
