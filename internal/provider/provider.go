@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/datasources"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/functions"
 )
 
@@ -30,12 +31,19 @@ func (*Provider) Resources(context.Context) []func() resource.Resource {
 
 // DataSources implements [provider.Provider].
 func (*Provider) DataSources(context.Context) []func() datasource.DataSource {
-	return []func() datasource.DataSource{}
+	return []func() datasource.DataSource{
+		datasources.GPUConfig,
+	}
 }
 
 // Functions implements [provider.ProviderWithFunctions].
 func (*Provider) Functions(context.Context) []func() function.Function {
 	return []func() function.Function{
 		functions.ParseResources,
+		functions.Docker,
+		functions.Kubernetes,
+		functions.Placement,
+		functions.PlacementOf,
+		functions.Launch,
 	}
 }

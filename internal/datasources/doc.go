@@ -1,0 +1,2 @@
+// Package datasources holds the provider's data sources, one to a file.
+package datasources

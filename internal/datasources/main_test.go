@@ -1,0 +1,9 @@
+package datasources_test
+
+import (
+	"testing"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
+)
+
+func TestMain(m *testing.M) { acctest.Main(m) }
