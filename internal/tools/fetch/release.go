@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -45,6 +47,9 @@ func (in installer) fromRelease(ctx context.Context, p pin, prefix string) error
 		ArmoredPublicKey: in.releaseKey,
 	}
 	_, err = release.Install(ctx)
+	if errors.Is(err, fs.ErrNotExist) { // hc-install drops the cause, and then misses the program that it refused to unpack
+		return fmt.Errorf("the download was cut short or failed its checksum; try again: %w", err)
+	}
 	return err
 }
 
