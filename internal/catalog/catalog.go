@@ -129,7 +129,7 @@ func (a Accelerator) Strings() []string {
 
 // ShareName is the name that requests use for a time-sliced share of a model.
 func ShareName(model string) string {
-	if i := slices.IndexFunc(accelerators, func(a Accelerator) bool { return a.ShareOf == model }); i >= 0 {
+	if i := slices.IndexFunc(accelerators, func(a Accelerator) bool { return a.ShareOf == model }); i >= 0 && model != "" {
 		return accelerators[i].Name
 	}
 	return model + SharedSuffix

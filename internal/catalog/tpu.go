@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
 // ChipsPerHost is the number of TPU chips on each host of a multi-host slice.
@@ -37,14 +39,14 @@ func dimensions(topology string) []int64 {
 }
 
 // HasTopology reports whether slices of a TPU model come in the topology. Of a
-// model outside the catalog, any well-formed topology is believed.
+// TPU outside the catalog, any well-formed topology is believed.
 func HasTopology(model, topology string) bool {
 	chips, wellFormed := Chips(topology)
-	known, inCatalog := Lookup(model)
+	known, _ := Lookup(model)
 	switch {
 	case !wellFormed:
 		return false
-	case !inCatalog || slices.Contains(known.Partitions, topology):
+	case known.Class != api.TPU || slices.Contains(known.Partitions, topology):
 		return true
 	case model == "V5P": // beyond one cube of 4x4x4, slices are built of such cubes
 		sizes := dimensions(topology)

@@ -4,6 +4,8 @@ package spell
 
 import (
 	"fmt"
+	"math"
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode"
@@ -76,40 +78,59 @@ func Count[T ~int | ~int64](n T, noun string) string {
 	return Int(n) + " " + noun + "s"
 }
 
-// Number spells a number in full, with no exponent and no trailing zeros.
-func Number(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
+// Number spells a number with no trailing zeros, and in full unless that would
+// take more digits than anyone can read.
+func Number(n float64) string {
+	if size := math.Abs(n); size >= 1e21 || (size > 0 && size < 1e-9) {
+		return strconv.FormatFloat(n, 'g', -1, 64)
+	}
+	return strconv.FormatFloat(n, 'f', -1, 64)
+}
 
 // Bytes spells a size in the largest binary unit that it fills, cut to two
 // decimals: "64Gi", "1.5Ti". Written as a quantity, it is never more than n.
 func Bytes(n int64) string {
-	size, unit := float64(n), ""
-	for _, larger := range []string{"Ki", "Mi", "Gi", "Ti", "Pi", "Ei"} {
-		if size < 1024 {
-			break
-		}
-		size, unit = size/1024, larger
+	if n < 1024 {
+		return strconv.FormatInt(n, 10)
 	}
-	return Number(float64(int64(size*100))/100) + unit
+	power := (bits.Len64(uint64(n)) - 1) / 10
+	high, low := bits.Mul64(uint64(n), 100)
+	hundredths, _ := bits.Div64(high, low, 1<<(10*power))
+	return Number(float64(hundredths)/100) + "KMGTPE"[power-1:power] + "i"
 }
 
 // Nearest finds the candidate that text most likely misspells. Case, spaces and
 // punctuation count for nothing; of equally near candidates the first wins.
 func Nearest[T ~string](text string, candidates []T) (nearest T, found bool) {
-	const longest = 256 // bounds the quadratic comparison
+	const longest = 256
 	if len(text) > longest {
 		return "", false
 	}
 	wanted := fold(text)
-	best := min(len(wanted)/3, 3) + 1
+	best := min(utf8.RuneCountInString(wanted)/3, 3) + 1
 	for _, candidate := range candidates {
 		if len(candidate) > longest {
 			continue
 		}
-		if distance := levenshtein.Distance(wanted, fold(string(candidate)), nil); distance < best {
+		if distance := edits(wanted, fold(string(candidate))); distance < best {
 			nearest, found, best = candidate, true, distance
 		}
 	}
 	return nearest, found
+}
+
+// edits is the Levenshtein distance. That takes quadratic time, so long names
+// count only as the same or as wholly different.
+func edits(a, b string) int {
+	const longest = 32
+	switch {
+	case a == b:
+		return 0
+	case len(a) > longest || len(b) > longest:
+		return math.MaxInt
+	default:
+		return levenshtein.Distance(a, b, nil)
+	}
 }
 
 // DidYouMean is ` Did you mean "x"?` for the nearest candidate, or nothing.
