@@ -1,6 +1,7 @@
 package demand
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -38,21 +39,20 @@ var (
 // bundleReader reads the bundles of one group, compiling each pattern once.
 type bundleReader struct {
 	checker
-	models   map[string]parsedModel
-	patterns int
+	models map[string]parsedModel
 }
 
 // bundle reads one bundle, and also returns it as it takes effect.
 func (r *bundleReader) bundle(at api.Path, bundle api.Bundle) (Part, api.Bundle) {
 	effective := api.Bundle{keyCPU: defaultBundleMillis, keyMemory: defaultBundleMiB}
 	needs := map[string]*DeviceNeed{} // by key, less the metric
-	if r.full() || !r.fewEnough(at, "bundle key", len(bundle)) {
+	if r.full() || !r.fewEnough(at, "bundle keys", len(bundle), api.MaxAttributes) {
 		return Part{}, effective
 	}
 	for _, key := range slices.Sorted(maps.Keys(bundle)) {
-		amountAt, amount := at.Field(key), bundle[key]
-		need, metric, validKey := r.key(r.keyPath(at, key), key)
-		if !r.amount(amountAt, key, metric, amount) || !validKey || amount == 0 {
+		entryAt, amount := r.entryPath(at, key), bundle[key]
+		need, metric, validKey := r.key(entryAt, key)
+		if !r.amount(entryAt, key, metric, amount) || !validKey || amount == 0 {
 			continue
 		}
 		effective[key] = amount
@@ -85,7 +85,7 @@ func (n *DeviceNeed) set(metric string, amount float64) float64 {
 	case metric == metricStream:
 		n.Streams = int64(amount)
 	case metric == metricLatency:
-		n.LatencyMicros = int64(math.Ceil(amount * 1000))
+		n.LatencyMicros = thousandths(amount)
 	case tenThousandths(amount) >= api.WholeCard:
 		n.Kind, n.Count = Cards, int(math.Round(amount))
 		return float64(n.Count)
@@ -128,29 +128,32 @@ func (r *bundleReader) key(at api.Path, key string) (need DeviceNeed, metric str
 
 // amount checks the value of a bundle key.
 func (r *bundleReader) amount(at api.Path, key, metric string, amount float64) bool {
-	const summary = "Invalid bundle amount"
 	whole := amount == math.Trunc(amount)
-	shown := spell.Quote(key) + " is " + spell.Number(amount)
+	refuse := func(format string, args ...any) {
+		r.failf(at, "Invalid bundle amount", "%s is %s%s", spell.Quote(key), spell.Number(amount), fmt.Sprintf(format, args...))
+	}
 	switch {
 	case amount < 0 || math.IsNaN(amount):
-		r.failf(at, summary, "%s. Write 0 or more.", shown)
+		refuse(". Write 0 or more.")
 	case key == keyCPU && amount > api.MaxCores*1000:
-		r.failf(at, summary, "%s millicores, and the limit is %s cores on one instance. Ask for fewer.", shown, spell.Int(api.MaxCores))
+		refuse(" millicores, and the limit is %s cores on one instance. Ask for fewer.", spell.Int(api.MaxCores))
+	case key == keyCPU && !whole && amount < defaultBundleMillis:
+		refuse(", but it counts whole millicores. For %s cores, write %d.", spell.Number(amount), thousandths(amount))
 	case key == keyCPU && !whole:
-		r.failf(at, summary, "%s, but it counts whole millicores. For %s cores, write %s.", shown, spell.Number(amount), spell.Number(math.Ceil(amount*1000)))
+		refuse(", but it counts whole millicores. Write %s.", spell.Number(math.Ceil(amount)))
 	case key == keyMemory && amount > maxBundleMiB:
-		r.failf(at, summary, "%s MiB, and a size must stay below 8Ei. Write mebibytes, not bytes.", shown)
+		refuse(" MiB, and a size must stay below 8Ei. Write mebibytes, not bytes.")
 	case metric == metricCount && amount > api.MaxDevices:
-		r.failf(at, summary, "%s, and the limit is %d devices on one instance. Split it into several bundles.", shown, api.MaxDevices)
+		refuse(", and the limit is %d devices on one instance. Split it into several bundles.", api.MaxDevices)
 	case metric == metricCount && amount > 1 && !whole:
-		r.failf(at, summary, "%s, but a count is whole cards or a fraction of one. Write %s or %s, or put the fraction in a bundle of its own.",
-			shown, spell.Number(math.Floor(amount)), spell.Number(math.Ceil(amount)))
+		refuse(", but a count is whole cards or a fraction of one. Write %s or %s, or put the fraction in a bundle of its own.",
+			spell.Number(math.Floor(amount)), spell.Number(math.Ceil(amount)))
 	case metric == metricCount && amount > 0 && amount < 1 && tenThousandths(amount) == 0:
-		r.failf(at, summary, "%s, and the smallest fraction of a card is 0.0001. Write that or more.", shown)
+		refuse(", and the smallest fraction of a card is 0.0001. Write that or more.")
 	case metric == metricStream && (!whole || amount > maxStreams):
-		r.failf(at, summary, "%s. Write a whole number of streams, up to the limit of %s.", shown, spell.Int(maxStreams))
+		refuse(". Write a whole number of streams, up to the limit of %s.", spell.Int(maxStreams))
 	case metric == metricLatency && amount > maxLatencyMillis:
-		r.failf(at, summary, "%s milliseconds, and the limit is %s. Write less.", shown, spell.Int(int64(maxLatencyMillis)))
+		refuse(" milliseconds, and the limit is %s. Write less.", spell.Int(int64(maxLatencyMillis)))
 	default:
 		return true
 	}

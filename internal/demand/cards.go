@@ -8,7 +8,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -49,8 +48,13 @@ type cardReader struct {
 	// uncounted has the classes whose default indices are lost to an unknown or
 	// invalid block. The empty class stands for all of them.
 	uncounted map[api.Class]bool
-	indices   map[api.Class]map[int]bool
+	taken     map[cardKey]bool
 	uuids     map[string]bool
+}
+
+type cardKey struct {
+	class api.Class
+	index int
 }
 
 func (c *checker) cards(at api.Path, blocks []api.Device) []Card {
@@ -66,7 +70,7 @@ func (c *checker) cards(at api.Path, blocks []api.Device) []Card {
 		c.failf(at, "Too many devices", "This instance has %s, and the limit is %d. Declare it as several instances.", spell.Count(total, "device"), api.MaxDevices)
 		return nil
 	}
-	r := cardReader{c, map[api.Class]int{}, map[api.Class]bool{}, map[api.Class]map[int]bool{}, map[string]bool{}}
+	r := cardReader{checker: c, counted: map[api.Class]int{}, uncounted: map[api.Class]bool{}, taken: map[cardKey]bool{}, uuids: map[string]bool{}}
 	var cards []Card
 	for i, block := range blocks {
 		cards = append(cards, r.block(at.Index(i), i, block)...)
@@ -89,10 +93,14 @@ func (r *cardReader) block(at api.Path, position int, d api.Device) []Card {
 		r.sliceSize(at, card, count)
 	}
 
+	if !r.listsFewEnough(at, d) {
+		r.uncounted[class] = true
+		return nil
+	}
 	counted = r.onePerCard(at, "indices", d.Indices == nil, len(d.Indices), count, counted)
 	hasUUIDs := r.onePerCard(at, "uuids", d.UUIDs == nil, len(d.UUIDs), count, counted) && d.UUIDs != nil
 	r.checkUUIDs(at.Field("uuids"), d.UUIDs)
-	indices := r.number(at, class, d.Indices, int(count), counted)
+	indices := r.number(at.Field("indices"), class, d.Indices, int(count), counted)
 	r.checkDrained(at.Field("drained_indices"), d.DrainedIndices, indices)
 
 	cards := make([]Card, len(indices))
@@ -106,13 +114,26 @@ func (r *cardReader) block(at api.Path, position int, d api.Device) []Card {
 	return cards
 }
 
+func (r *cardReader) listsFewEnough(at api.Path, d api.Device) bool {
+	before := r.failures
+	r.fewEnough(at.Field("indices"), "indices", len(d.Indices), api.MaxDevices)
+	r.fewEnough(at.Field("uuids"), "UUIDs", len(d.UUIDs), api.MaxDevices)
+	r.fewEnough(at.Field("drained_indices"), "drained indices", len(d.DrainedIndices), api.MaxDevices)
+	return r.failures == before
+}
+
 // onePerCard checks the length of a list, and reports whether it is known to be right.
 func (r *cardReader) onePerCard(at api.Path, field string, omitted bool, length int, count int64, counted bool) bool {
-	if counted && !omitted && int64(length) != count {
-		r.failf(at.Field(field), "Wrong number of "+field, "%s lists %d, but count is %d. Give one for each card, or set count = %[2]d.", field, length, count)
-		return false
+	if !counted || omitted || int64(length) == count {
+		return counted
 	}
-	return counted
+	alternative := "set count = " + strconv.Itoa(length)
+	if length == 0 {
+		alternative = "remove " + field
+	}
+	r.failf(at.Field(field), "Wrong number of "+field, "This list has %s, but the block has %s. Give one for each card, or %s.",
+		spell.Count(length, "element"), spell.Count(count, "card"), alternative)
+	return false
 }
 
 func (r *cardReader) checkUUIDs(at api.Path, uuids []string) {
@@ -126,26 +147,35 @@ func (r *cardReader) checkUUIDs(at api.Path, uuids []string) {
 
 // number gives the indices of a block's cards, or nil if they cannot be told.
 func (r *cardReader) number(at api.Path, class api.Class, given []int64, count int, counted bool) []int {
-	first, settled := r.counted[class], counted
+	first := r.counted[class]
 	r.counted[class] += count
-	var indices []int
-	if given == nil {
-		settled = settled && class != "" && !r.uncounted[class] && !r.uncounted[""] && r.known(at.Field("indices"))
-		for i := 0; settled && i < count; i++ {
-			settled = r.take(at.Field("model"), class, first+i)
-			indices = append(indices, first+i)
-		}
-	}
-	for i, index := range given {
-		indexAt := at.Field("indices").Index(i)
-		valid := r.known(indexAt) && r.between(indexAt, "card index", index, 0, api.MaxIndex) && r.take(indexAt, class, int(index))
-		settled = settled && valid
-		indices = append(indices, int(index))
-	}
 	if !counted || class == "" {
 		r.uncounted[class] = true
 	}
-	if !settled {
+	if given != nil {
+		return r.takeGiven(at, class, given)
+	}
+	if r.uncounted[class] || r.uncounted[""] || !r.known(at) {
+		return nil
+	}
+	indices := make([]int, count)
+	for i := range indices {
+		indices[i] = first + i
+		if !r.take(at, class, indices[i]) {
+			return nil
+		}
+	}
+	return indices
+}
+
+func (r *cardReader) takeGiven(at api.Path, class api.Class, given []int64) []int {
+	var indices []int
+	for i, index := range given {
+		if indexAt := at.Index(i); r.known(indexAt) && r.between(indexAt, "card index", index, 0, api.MaxIndex) && r.take(indexAt, class, int(index)) {
+			indices = append(indices, int(index))
+		}
+	}
+	if len(indices) < len(given) {
 		return nil
 	}
 	return indices
@@ -155,22 +185,17 @@ func (r *cardReader) take(at api.Path, class api.Class, index int) bool {
 	if class == "" {
 		return true
 	}
-	if r.indices[class][index] {
+	key := cardKey{class, index}
+	if r.taken[key] {
 		r.failf(at, "Duplicate card index", "Two %s cards of this instance have the index %d. Without indices, cards are counted from 0 "+
-			"through the blocks of one class; set indices so that each has its own.", class, index)
+			"through the blocks of one class. Set indices so that each has its own.", class, index)
 		return false
 	}
-	if r.indices[class] == nil {
-		r.indices[class] = map[int]bool{}
-	}
-	r.indices[class][index] = true
+	r.taken[key] = true
 	return true
 }
 
 func (r *cardReader) checkDrained(at api.Path, drained []int64, indices []int) {
-	if !r.fewEnough(at, "drained card", len(drained)) {
-		return
-	}
 	for i, index := range drained {
 		if !r.between(at.Index(i), "card index", index, 0, api.MaxIndex) || indices == nil || slices.Contains(indices, int(index)) {
 			continue
@@ -179,65 +204,6 @@ func (r *cardReader) checkDrained(at api.Path, drained []int64, indices []int) {
 		for j, choice := range indices {
 			choices[j] = strconv.Itoa(choice)
 		}
-		r.failf(at.Index(i), "Unknown card index", "This block has no card with the index %d. Its cards are %s.", index, spell.AndMore(choices, 16))
-	}
-}
-
-// oneMode checks that a block picks at most one way of dividing its cards.
-func (c *checker) oneMode(at api.Path, card Card) {
-	const summary = "Conflicting device modes"
-	const fix = "Keep one, or declare the cards in two blocks."
-	if card.MIG && card.Shares > 0 {
-		c.failf(at.Field("shares"), summary, "A card serves MIG partitions or shares, not both. %s", fix)
-	}
-	if card.Partition != "" && (card.MIG || card.Shares > 0) {
-		c.failf(at.Field("partition"), summary, "A fixed partition excludes mig and shares, where each request names its own piece. %s", fix)
-	}
-}
-
-// modeSuitsModel checks a block's mode against what is known of its hardware.
-func (c *checker) modeSuitsModel(at api.Path, card Card, custom bool) bool {
-	before := len(c.problems)
-	hasMIG := card.Class == api.GPU && catalog.MIG(card.Model) != nil
-	if model, shared := shareOf(card.Model); shared {
-		c.failf(at.Field("model"), "Share used as a model", "%s is what a request asks for. Declare the card itself: model = %s with shares = 4, say.",
-			spell.Quote(card.Model), spell.Quote(model))
-		return false
-	}
-	if card.MIG && !hasMIG {
-		c.failf(at.Field("mig"), "Card without MIG", "No MIG geometry is known for %s. Remove mig, or name one of the GPU models %s.",
-			spell.Quote(card.Model), spell.Or(catalog.MIGModels()))
-	}
-	if card.Shares > 0 && card.Class == api.TPU {
-		c.failf(at.Field("shares"), "Shares of a TPU", "TPU chips are granted whole. Remove shares.")
-	}
-	if card.Slice != "" && card.Class != api.TPU {
-		c.failf(at.Field("slice"), "Slice without a TPU", "Only TPU hosts form slices. Remove slice; colocate_by keeps other instances together.")
-	}
-	switch partitionAt := at.Field("partition"); {
-	case card.Partition == "" || card.MIG:
-	case hasMIG:
-		c.failf(partitionAt, "Fixed partition on a MIG card", "dibs picks the MIG partitions of %s as requests name them. Replace partition with mig = true.", card.Model)
-	default:
-		c.partition(partitionAt, card.Class, card.Model, card.Partition, !custom && card.Class != api.TPU)
-	}
-	return len(c.problems) == before
-}
-
-// sliceSize checks that a block of TPU chips can be, or be part of, its slice.
-func (c *checker) sliceSize(at api.Path, card Card, count int64) {
-	const summary = "Chips do not match the topology"
-	chips, hasTopology := catalog.Chips(card.Partition)
-	switch {
-	case !c.known(at.Field("partition")):
-	case !hasTopology && card.Slice != "":
-		c.failf(at.Field("slice"), "Slice without a topology", `A slice needs its shape. Set partition to the topology of the whole slice, such as "2x2x2".`)
-	case !hasTopology:
-	case chips%count != 0:
-		c.failf(at.Field("count"), summary, "A slice of %s has %s, which hosts of %d cannot make up. Set count to the chips on this host.",
-			card.Partition, spell.Count(chips, "chip"), count)
-	case count < chips && card.Slice == "" && c.known(at.Field("slice")):
-		c.failf(at.Field("partition"), summary, "A slice of %s has %s, and this block has %d. Set count = %d if they are all on this host, "+
-			"or give each host of the slice the same slice name.", card.Partition, spell.Count(chips, "chip"), count, chips)
+		r.failf(at.Index(i), "Unknown card index", "This block has no card with the index %d. List only its own: %s.", index, spell.AndMore(choices, 16))
 	}
 }

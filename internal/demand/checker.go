@@ -44,10 +44,13 @@ const maxProblems = 200
 type checker struct {
 	unknown  Unknown
 	problems api.Problems
+	// failures counts the checks that have failed, reported or not.
+	failures int
 }
 
 // failf reports a problem, unless the field is unknown.
 func (c *checker) failf(at api.Path, summary, format string, args ...any) {
+	c.failures++
 	switch {
 	case c.unknown.Covers(at):
 	case len(c.problems) < maxProblems:
@@ -72,12 +75,12 @@ func (c *checker) known(paths ...api.Path) bool {
 func (c *checker) name(at api.Path, what, name string) bool {
 	summary := "Invalid " + what
 	switch {
-	case name == "":
-		c.failf(at, summary, "The %s is empty. Give it at least one character.", what)
+	case strings.TrimSpace(name) == "":
+		c.failf(at, summary, "The %s is empty. Give it at least one visible character.", what)
 	case len(name) > api.MaxNameBytes:
 		c.failf(at, summary, "The %s is %s bytes long, and the limit is %d. Shorten it.", what, spell.Int(len(name)), api.MaxNameBytes)
-	case !utf8.ValidString(name) || strings.ContainsFunc(name, unprintable):
-		c.failf(at, summary, "The %s %s has a character that is not printable. Remove it.", what, spell.Quote(name))
+	case unprintable(name) != "":
+		c.failf(at, summary, "The %s %s has %s, which is not printable. Remove it.", what, spell.Quote(name), unprintable(name))
 	case strings.TrimSpace(name) != name:
 		c.failf(at, summary, "The %s %s starts or ends with a space. Write %s.", what, spell.Quote(name), spell.Quote(strings.TrimSpace(name)))
 	default:
@@ -86,8 +89,19 @@ func (c *checker) name(at api.Path, what, name string) bool {
 	return false
 }
 
-// unprintable spares the two joiners, which Persian, Indic scripts and emoji need.
-func unprintable(r rune) bool { return !unicode.IsGraphic(r) && r != '\u200c' && r != '\u200d' }
+// unprintable names the first character of text that may not stand in a name, or
+// is "". It spares the two joiners, which Persian, Indic scripts and emoji need.
+func unprintable(text string) string {
+	if !utf8.ValidString(text) {
+		return "a byte outside UTF-8"
+	}
+	for _, r := range text {
+		if !unicode.IsGraphic(r) && r != '\u200c' && r != '\u200d' {
+			return fmt.Sprintf("the character %U", r)
+		}
+	}
+	return ""
+}
 
 // optionalName checks a name that may be omitted, and returns it or "".
 func (c *checker) optionalName(at api.Path, what string, name *string) string {
@@ -117,29 +131,31 @@ func (c *checker) description(at api.Path, description *string) {
 	}
 }
 
-// fewEnough checks the number of attributes, labels or the like on one object.
-func (c *checker) fewEnough(at api.Path, what string, count int) bool {
-	if count > api.MaxAttributes {
-		c.failf(at, "Too many "+what+"s", "There are %s, and the limit is %d. Remove some.", spell.Count(count, what), api.MaxAttributes)
+// fewEnough checks the length of a list or map, before any work is spent on its elements.
+func (c *checker) fewEnough(at api.Path, what string, count, most int) bool {
+	if count > most {
+		c.failf(at, "Too many "+what, "There are %s %s, and the limit is %s. Remove some.", spell.Int(count), what, spell.Int(most))
 	}
-	return count <= api.MaxAttributes
+	return count <= most
 }
 
 // pairs checks a map of attributes or labels.
 func (c *checker) pairs(at api.Path, what string, pairs map[string]string) {
-	if !c.fewEnough(at, what, len(pairs)) {
+	if !c.fewEnough(at, what+"s", len(pairs), api.MaxAttributes) {
 		return
 	}
 	for _, key := range slices.Sorted(maps.Keys(pairs)) {
-		c.name(c.keyPath(at, key), what+" name", key)
-		c.value(at.Field(key), pairs[key])
+		entryAt := c.entryPath(at, key)
+		c.name(entryAt, what+" name", key)
+		c.value(entryAt, pairs[key])
 	}
 }
 
-// keyPath is where to report a bad map key, which is known even if its value is not.
-func (c *checker) keyPath(at api.Path, key string) api.Path {
-	if entry := at.Field(key); len(key) <= api.MaxValueBytes && c.known(entry) {
-		return entry
+// entryPath is where to report on an entry of a map. That is the map itself if
+// the key would drown the path, or if the value is unknown, as its key is not.
+func (c *checker) entryPath(at api.Path, key string) api.Path {
+	if len(key) <= api.MaxValueBytes && c.known(at.Field(key)) {
+		return at.Field(key)
 	}
 	return at
 }

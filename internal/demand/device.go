@@ -51,20 +51,20 @@ func shareOf(name string) (model string, shared bool) {
 // device reads the device block of a request. It returns nil for a problem, and
 // while it cannot tell what is asked for.
 func (c *checker) device(at api.Path, r api.DeviceRequest) *Device {
-	before := len(c.problems)
+	before := c.failures
+	partitionAt, quantityAt := at.Field("partition"), at.Field("quantity")
 	class, identified := c.identify(at, "name", r.Name, r.Class)
-	d := Device{Class: class, Name: r.Name, Partition: c.optionalName(at.Field("partition"), "partition", r.Partition)}
+	d := Device{Class: class, Name: r.Name, Partition: c.optionalName(partitionAt, "partition", r.Partition)}
 	custom := r.Class != nil
-	if identified && d.Partition != "" && !c.partition(at.Field("partition"), class, d.Name, d.Partition, !custom) {
-		identified = false
+	if identified && d.Partition != "" {
+		c.partition(partitionAt, class, d.Name, d.Partition, !custom)
 	}
+	settled := identified && c.failures == before && c.known(partitionAt)
 
-	quantityAt, quantity := at.Field("quantity"), ptr.Deref(r.Quantity, 1)
-	switch {
+	switch quantity := ptr.Deref(r.Quantity, 1); {
 	case quantity < 1:
 		c.failf(quantityAt, "Invalid device quantity", "The quantity is %d. Ask for 1 or more, or remove the device block.", quantity)
-	case !identified:
-	case class == api.TPU && !c.known(at.Field("partition")):
+	case class == "", class == api.TPU && !settled: // the bound depends on what is wrong or unknown
 	case class == api.TPU && d.Partition != "":
 		c.sliceQuantity(quantityAt, d.Partition, quantity)
 	case custom:
@@ -72,10 +72,10 @@ func (c *checker) device(at api.Path, r api.DeviceRequest) *Device {
 	default:
 		c.catalogQuantity(quantityAt, d.Name, quantity)
 	}
-	if !identified || len(c.problems) > before || !c.known(quantityAt, at.Field("partition")) {
+	if !settled || c.failures > before || !c.known(quantityAt) {
 		return nil
 	}
-	d.Quantity = int(quantity)
+	d.Quantity = int(ptr.Deref(r.Quantity, 1))
 	return &d
 }
 
@@ -84,6 +84,11 @@ func (c *checker) device(at api.Path, r api.DeviceRequest) *Device {
 func (c *checker) identify(at api.Path, nameField, name string, class *string) (api.Class, bool) {
 	nameAt := at.Field(nameField)
 	named := c.name(nameAt, "device "+nameField, name)
+	if name == api.AnyModel {
+		c.failf(nameAt, "Reserved name", `No device may be named %q, which stands for any model in totals. `+
+			"Name the model or, to ask for any NVIDIA cards, set gpu to a count.", name)
+		named = false
+	}
 	if class != nil {
 		given, ok := oneOf(c, at.Field("class"), "device class", *class, api.Classes())
 		return given, ok && named

@@ -26,7 +26,7 @@ func ParseGroup(g api.ResourceGroup, unknown Unknown) (Group, api.Problems) {
 
 	at := api.Root.Field("bundles")
 	if len(g.Bundles) == 0 {
-		r.failf(at, "No bundles", "A resource group needs at least one bundle, such as { CPU = 2000, Memory = 4096 }.")
+		r.failf(at, "No bundles", "A resource group needs at least one bundle. Add one, such as { CPU = 2000, Memory = 4096 }.")
 	}
 	if !r.withinPartLimit(at, int64(len(g.Bundles))) {
 		return group, r.problems

@@ -12,13 +12,12 @@ import (
 
 // partition checks the partition of a request: against the catalog's short list
 // if catalogOnly, else against whatever is known of the hardware.
-func (c *checker) partition(at api.Path, class api.Class, name, partition string, catalogOnly bool) bool {
-	before := len(c.problems)
+func (c *checker) partition(at api.Path, class api.Class, name, partition string, catalogOnly bool) {
 	known, inCatalog := catalog.Lookup(name)
 	_, shared := shareOf(name)
 	switch {
 	case shared:
-		c.failf(at, "Unknown partition", "%s is a time-sliced share, which has no partitions. Remove partition.", name)
+		c.failf(at, "Unknown partition", "%s is a time-sliced share, which has no partitions. Remove partition.", spell.Quote(name))
 	case class == api.TPU:
 		c.topology(at, name, partition, catalogOnly)
 	case class == api.GPU && catalog.MIG(name) != nil:
@@ -30,7 +29,6 @@ func (c *checker) partition(at api.Path, class api.Class, name, partition string
 		c.failf(at, "Unknown partition", "The catalog has no partitions of %s. Remove partition or, for a cut that your inventory declares, also set class = %q.",
 			name, class)
 	}
-	return len(c.problems) == before
 }
 
 func (c *checker) migProfile(at api.Path, model, profile string, catalogOnly bool) {
@@ -80,7 +78,7 @@ func (c *checker) topology(at api.Path, model, topology string, catalogOnly bool
 		c.failf(at, summary, `The catalog has no topology %q of %s, though its hardware does. Also set class = "TPU" to ask for it, or choose %s.`,
 			topology, model, spell.Or(known.Partitions))
 	case hostsOf(chips) > api.MaxParts:
-		c.failf(at, summary, "A slice of %s has %s, and the limit is %s parts in a claim. Choose a smaller topology.",
+		c.failf(at, "Too many parts", "A slice of %s has %s, and the limit is %s parts in a claim. Choose a smaller topology.",
 			topology, spell.Count(hostsOf(chips), "host"), spell.Int(api.MaxParts))
 	}
 }

@@ -8,12 +8,21 @@ import (
 	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
 // maxPatternSize bounds a pattern with its counted repeats written out, and so
-// the time to compile and run it. It leaves ample room for the longest name.
-const maxPatternSize = 1000
+// the time to compile and run it. It leaves room to match the longest name.
+const maxPatternSize = 4 * api.MaxPatternBytes
+
+// Merely to parse these takes up to a quarter of a second a pattern, as the
+// parser lists or folds the case of every character that they cover.
+var (
+	unicodeClass = regexp.MustCompile(`(^|[^\\])(\\\\)*\\[pP]`)
+	ignoresCase  = regexp.MustCompile(`\(\?[msU]*i`)
+	beyondASCII  = regexp.MustCompile(`[^\x00-\x7f]|\\x\{`)
+)
 
 // parsedModel is the model of a bundle key, or what is wrong with it.
 type parsedModel struct {
@@ -21,10 +30,15 @@ type parsedModel struct {
 	problem string
 }
 
+// model reads the model of a bundle key, once for each claim.
 func (r *bundleReader) model(at api.Path, text string) (Model, bool) {
 	parsed, seen := r.models[text]
 	if !seen {
-		parsed = r.parseModel(text)
+		if len(r.models) == api.MaxPatterns {
+			r.failf(at, "Too many models", "This claim names more than the limit of %d different models and patterns. Use fewer.", api.MaxPatterns)
+			return Model{}, false
+		}
+		parsed = parseModel(text)
 		r.models[text] = parsed
 	}
 	if parsed.problem != "" {
@@ -33,7 +47,7 @@ func (r *bundleReader) model(at api.Path, text string) (Model, bool) {
 	return parsed.model, parsed.problem == ""
 }
 
-func (r *bundleReader) parseModel(text string) parsedModel {
+func parseModel(text string) parsedModel {
 	refuse := func(format string, args ...any) parsedModel {
 		return parsedModel{problem: fmt.Sprintf(format, args...)}
 	}
@@ -42,15 +56,19 @@ func (r *bundleReader) parseModel(text string) parsedModel {
 		return refuse(`The model is empty. Name one, or write ".+" for any.`)
 	case len(text) > api.MaxPatternBytes:
 		return refuse("The model pattern is %s bytes long, and the limit is %d. Shorten it.", spell.Int(len(text)), api.MaxPatternBytes)
-	case strings.ContainsFunc(text, unprintable):
-		return refuse("The model pattern %s has a character that is not printable. Remove it.", spell.Quote(text))
+	case unprintable(text) != "":
+		return refuse("The model pattern %s has %s, which is not printable. Remove it.", spell.Quote(text), unprintable(text))
+	case strings.TrimSpace(text) != text:
+		return refuse("The model %s starts or ends with a space, as no model does. Remove the space.", spell.Quote(text))
 	case strings.HasPrefix(text, "^"):
 		return refuse("A pattern always matches the whole model name, and may not start with ^. Write %s.", spell.Quote(strings.TrimSuffix(text[1:], "$")))
+	case text == api.AnyModel:
+		return refuse(`No model is named %q. For any model, write ".+".`, text)
+	case strings.HasSuffix(text, catalog.SharedSuffix):
+		return refuse("%s is a time-sliced share, which only a reservation can ask for. For part of a card, name its model and give a count such as 0.25.",
+			spell.Quote(text))
 	case regexp.QuoteMeta(text) == text:
 		return parsedModel{model: Model{Name: text}}
-	}
-	if r.patterns++; r.patterns > api.MaxPatterns {
-		return refuse("This claim has more than the limit of %d different model patterns. Use fewer.", api.MaxPatterns)
 	}
 	model, err := compileModel(text)
 	if err != nil {
@@ -60,25 +78,34 @@ func (r *bundleReader) parseModel(text string) parsedModel {
 }
 
 func compileModel(pattern string) (Model, error) {
+	if unicodeClass.MatchString(pattern) {
+		return Model{}, errors.New(`it has a Unicode class (\p)`)
+	}
+	if ignoresCase.MatchString(pattern) && beyondASCII.MatchString(pattern) {
+		return Model{}, errors.New("it ignores case (?i) in characters beyond ASCII")
+	}
 	tree, err := syntax.Parse(pattern, syntax.Perl)
 	if bad, ok := errors.AsType[*syntax.Error](err); ok {
-		return Model{}, errors.New(string(bad.Code))
-	} else if err != nil {
+		err = errors.New(string(bad.Code)) // the message quotes the pattern already
+	}
+	if err != nil {
 		return Model{}, err
 	}
-	if tree.Op == syntax.OpLiteral && tree.Flags&syntax.FoldCase == 0 {
+	if tree.Op == syntax.OpLiteral && tree.Flags&syntax.FoldCase == 0 && unprintable(string(tree.Rune)) == "" {
 		return Model{Name: string(tree.Rune)}, nil
 	}
 	if expandedSize(tree) > maxPatternSize {
-		return Model{}, errors.New("it repeats too much")
+		return Model{}, errors.New("it is too large once its repeats are written out")
 	}
-	compiled, err := regexp.Compile(`^(?:` + pattern + `)$`)
+	// The group around ^ rules out the one-pass matcher, whose tables can take a megabyte a pattern.
+	compiled, err := regexp.Compile(`(^)(?:` + pattern + `)$`)
 	if err != nil { // an open \Q has swallowed the anchor
 		return Model{}, errors.New(`it lacks a closing \E`)
 	}
 	return Model{Pattern: pattern, compiled: compiled}, nil
 }
 
+// expandedSize is about the size of the program that a pattern compiles to.
 func expandedSize(tree *syntax.Regexp) int {
 	size := 0
 	for _, sub := range tree.Sub {
@@ -87,9 +114,13 @@ func expandedSize(tree *syntax.Regexp) int {
 	switch tree.Op {
 	case syntax.OpLiteral:
 		return len(tree.Rune)
+	case syntax.OpCharClass:
+		return max(len(tree.Rune)/2, 1)
 	case syntax.OpRepeat:
-		return size * max(tree.Min, tree.Max, 1)
+		return (size + 1) * max(tree.Min, tree.Max, 1)
+	case syntax.OpConcat:
+		return size
 	default:
-		return max(size, 1)
+		return size + 1
 	}
 }

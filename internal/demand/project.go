@@ -61,19 +61,19 @@ func ParseProject(p api.Project, unknown Unknown) (Quota, api.Problems) {
 
 func (c *checker) deviceQuota(at api.Path, devices map[string]float64) map[string]int64 {
 	const summary = "Invalid device quota"
-	if devices == nil || !c.fewEnough(at, "model", len(devices)) {
+	if devices == nil || !c.fewEnough(at, "models", len(devices), api.MaxAttributes) {
 		return nil
 	}
 	bounds := make(map[string]int64, len(devices))
 	for _, key := range slices.Sorted(maps.Keys(devices)) {
-		keyAt, cards := c.keyPath(at, key), devices[key]
+		keyAt, cards := c.entryPath(at, key), devices[key]
 		if model := modelOfTotalsKey(key); c.name(keyAt, "model", key) && model != key {
 			c.failf(keyAt, summary, "A quota is by model, and partitions and shares count as their part of a card. Write %s.", spell.Quote(model))
 		} else if key == api.AnyModel {
 			c.failf(keyAt, summary, "A quota is by model, and a request for any model counts against the one it gets. List the models.")
 		}
 		if !(cards >= 0 && cards <= maxQuota) {
-			c.failf(at.Field(key), summary, "The quota of %s is %s cards. Write 0 to %s.", spell.Quote(key), spell.Number(cards), spell.Int(maxQuota))
+			c.failf(keyAt, summary, "The quota of %s is %s cards. Write 0 to %s.", spell.Quote(key), spell.Number(cards), spell.Int(maxQuota))
 			continue
 		}
 		bounds[key] = tenThousandths(cards)
@@ -87,7 +87,7 @@ func modelOfTotalsKey(key string) string {
 		return model
 	}
 	model, _, _ := strings.Cut(key, "/")
-	if _, known := catalog.Lookup(model); known {
+	if _, known := catalog.Lookup(model); known || catalog.MIG(model) != nil {
 		return model
 	}
 	return key

@@ -4,7 +4,6 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -15,16 +14,16 @@ import (
 
 // Kubernetes' parser reads "Gi" as 0, takes seconds over "1e-10000000" and caps
 // what is too large, so text reaches it only in this form, with a known unit.
-var quantityForm = regexp.MustCompile(`^([+-]?)(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?(\s*)([A-Za-z]*)$`)
+var quantityForm = regexp.MustCompile(`^([+-]?)(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*([A-Za-z]*)$`)
 
-const maxExponent = 99
+const maxExponentDigits = 2
 
 var byteUnits = []string{"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "k", "M", "G", "T", "P", "E"}
 
-// quantityText is a quantity cut into its pieces.
+// quantityText is a quantity cut into its pieces. The number includes any exponent.
 type quantityText struct {
-	number, exponent, unit string
-	spaced                 bool
+	number, unit string
+	spaced       bool
 }
 
 // Bytes reads a Kubernetes quantity of memory or disk, rounded up to a byte.
@@ -68,8 +67,8 @@ func respellBytes(q quantityText) string {
 	switch {
 	case unit == "":
 		return "Write " + spell.Quote(q.number) + ": a bare number counts bytes."
-	case len(prefix) != 1 || !strings.Contains("KMGTPE", prefix):
-		return "The units are " + spell.And(byteUnits[1:]) + "."
+	case !slices.Contains(byteUnits, prefix+"i"):
+		return "Choose one of the units " + spell.Or(byteUnits[1:]) + "."
 	case binary:
 		return "Write " + spell.Quote(q.number+prefix+"i") + "."
 	default:
@@ -86,8 +85,12 @@ func (c *checker) millicores(at api.Path, text *api.Quantity, mostCores int64) (
 	if !ok {
 		return 0, false
 	}
-	if q.spaced || (q.unit != "" && q.unit != "m") {
+	switch {
+	case q.unit != "" && q.unit != "m":
 		c.failf(at, summary, `%s is not an amount of CPU. Write %[2]s for cores, or "%[2]sm" for millicores.`, spell.Quote(*text), q.number)
+		return 0, false
+	case q.spaced:
+		c.failf(at, summary, "%s is not an amount of CPU. Write %s, with no space.", spell.Quote(*text), spell.Quote(q.number+q.unit))
 		return 0, false
 	}
 	cores, err := resource.ParseQuantity(string(*text))
@@ -109,27 +112,32 @@ func (c *checker) splitQuantity(at api.Path, summary string, text *api.Quantity,
 	if text == nil {
 		return quantityText{}, false
 	}
-	if len(*text) > api.MaxQuantityBytes {
-		c.failf(at, summary, "%s is %s bytes long, and the limit for a quantity is %d. Write %s.",
-			spell.Quote(*text), spell.Int(len(*text)), api.MaxQuantityBytes, wanted)
+	if !c.shortEnough(at, summary, string(*text), wanted) {
 		return quantityText{}, false
 	}
-	trimmed := strings.TrimSpace(string(*text))
-	m := quantityForm.FindStringSubmatch(trimmed)
-	if m == nil || (m[3] != "" && m[5] != "") {
+	m := quantityForm.FindStringSubmatch(strings.TrimSpace(string(*text)))
+	if m == nil || (m[3] != "" && m[4] != "") {
 		c.failf(at, summary, "%s is not a quantity. Write %s.", spell.Quote(*text), wanted)
 		return quantityText{}, false
 	}
-	q := quantityText{number: m[2] + m[3], exponent: strings.TrimLeft(m[3], "eE+-"), unit: m[5], spaced: m[4] != "" || trimmed != string(*text)}
-	if m[1] == "-" {
+	sign, digits, exponent, unit := m[1], m[2], m[3], m[4]
+	switch {
+	case sign == "-":
 		c.failf(at, summary, "%s is negative. Write 0 or more.", spell.Quote(*text))
-		return quantityText{}, false
-	}
-	if exponent, err := strconv.Atoi("0" + q.exponent); err != nil || exponent > maxExponent {
+	case len(strings.TrimLeft(exponent, "eE+-0")) > maxExponentDigits:
 		c.failf(at, summary, "The exponent of %s is out of range. Write %s.", spell.Quote(*text), wanted)
-		return quantityText{}, false
+	default:
+		return quantityText{number: digits + exponent, unit: unit, spaced: sign+digits+exponent+unit != string(*text)}, true
 	}
-	return q, true
+	return quantityText{}, false
+}
+
+func (c *checker) shortEnough(at api.Path, summary, text, wanted string) bool {
+	if len(text) > api.MaxQuantityBytes {
+		c.failf(at, summary, "%s is %s bytes long, and the limit is %d. Write %s.",
+			spell.Quote(text), spell.Int(len(text)), api.MaxQuantityBytes, wanted)
+	}
+	return len(text) <= api.MaxQuantityBytes
 }
 
 // addAmounts adds two amounts of 0 or more, and reports false if the sum overflows.
@@ -140,9 +148,12 @@ func addAmounts(a, b int64) (int64, bool) {
 	return a + b, true
 }
 
+// floatNoise is less than any ledger unit, and more than the error of scaling a decimal.
+const floatNoise = 1e-6
+
 // tenThousandths converts cards to the ledger's unit. It rounds down, so that
 // three thirds fill a card, but not so far that 0.29 becomes 0.2899.
-func tenThousandths(cards float64) int64 {
-	const floatNoise = 1e-6
-	return int64(math.Floor(cards*api.WholeCard + floatNoise))
-}
+func tenThousandths(cards float64) int64 { return int64(math.Floor(cards*api.WholeCard + floatNoise)) }
+
+// thousandths scales a positive amount. It rounds up, but not so far that 2.007 becomes 2,008.
+func thousandths(amount float64) int64 { return max(int64(math.Ceil(amount*1000-floatNoise)), 1) }

@@ -18,28 +18,61 @@ func ParseReservation(r api.Reservation, unknown Unknown) (Demand, api.Problems)
 
 	at := api.Root.Field("requests")
 	if len(r.Requests) == 0 {
-		c.failf(at, "No request", "A reservation needs at least one request, with a selector, resources or both.")
+		c.failf(at, "No request", "A reservation needs at least one request. Add one, with a selector, resources or both.")
 	}
 	if !c.withinPartLimit(at, int64(len(r.Requests))) {
 		return d, c.problems
 	}
-	names := c.requestNames(at, r.Requests)
-	var size int64
-	for i, request := range r.Requests {
-		part, quantity := c.request(at.Index(i), request)
-		part.Bundle = c.bundleIndex(at.Index(i), request, r.ResourceGroup != nil)
-		if size += quantity * part.hosts(); size <= api.MaxParts {
-			for index := range int(quantity) {
-				part.Key = api.PartKey{Request: names[i], Index: index}
-				d.Parts = append(d.Parts, part)
-			}
-		}
+	requests := c.requests(at, r)
+	if d.Strategy == StrictPack {
+		c.fitOneInstance(requests)
 	}
-	c.withinPartLimit(at, size)
-	slices.SortStableFunc(d.Parts, func(a, b Part) int { return cmp.Compare(a.Key.Request, b.Key.Request) })
-	c.packable(d)
+	d.Parts = c.expand(at, requests)
 	d.Totals = c.totals(at, d.Parts)
 	return d, c.problems
+}
+
+// A request is a part, and the number of times that it is wanted.
+type request struct {
+	part     Part
+	quantity int64
+	// maybeSlice is set unless the request is known not to take a TPU slice,
+	// which may be exempt from the strategy.
+	maybeSlice bool
+}
+
+func (c *checker) requests(at api.Path, r api.Reservation) []request {
+	names := c.requestNames(at, r.Requests)
+	requests := make([]request, len(r.Requests))
+	for i, written := range r.Requests {
+		if c.full() {
+			return nil
+		}
+		requests[i] = c.request(at.Index(i), written)
+		requests[i].part.Key.Request = names[i]
+		requests[i].part.Bundle = c.bundleIndex(at.Index(i), written, r.ResourceGroup != nil)
+	}
+	slices.SortStableFunc(requests, func(a, b request) int { return cmp.Compare(a.part.Key.Request, b.part.Key.Request) })
+	return requests
+}
+
+// expand repeats each request's part, having first counted them all.
+func (c *checker) expand(at api.Path, requests []request) []Part {
+	var size int64
+	for _, r := range requests {
+		size += r.quantity * r.part.hosts()
+	}
+	if !c.withinPartLimit(at, size) {
+		return nil
+	}
+	var parts []Part
+	for _, r := range requests {
+		for index := range int(r.quantity) {
+			r.part.Key.Index = index
+			parts = append(parts, r.part)
+		}
+	}
+	return parts
 }
 
 // RequestName is the key of a request's allocations.
@@ -67,34 +100,40 @@ func (c *checker) requestNames(at api.Path, requests []api.Request) []string {
 	return names
 }
 
-// request reads one request as a part and the number of times it is wanted.
-func (c *checker) request(at api.Path, r api.Request) (part Part, quantity int64) {
+func (c *checker) request(at api.Path, written api.Request) request {
 	selectorAt, resourcesAt := at.Field("selector"), at.Field("resources")
-	part.Selector, quantity = c.selector(selectorAt, r.Selector), 1
-	if r.Selector != nil {
-		quantity, _ = c.optionalBetween(selectorAt.Field("quantity"), "quantity", r.Selector.Quantity, 1, 1, api.MaxParts)
+	r := request{part: Part{Selector: c.selector(selectorAt, written.Selector)}, quantity: 1}
+	if written.Selector != nil {
+		r.quantity, _ = c.optionalBetween(selectorAt.Field("quantity"), "quantity", written.Selector.Quantity, 1, 1, api.MaxParts)
 	}
-	if r.Resources == nil {
-		if r.Selector == nil && c.known(selectorAt, resourcesAt) {
-			c.failf(at, "Empty request", "A request needs a selector (for whole instances), resources (for a portion of one) or both.")
-		}
-		part.Whole = r.Selector != nil && c.known(resourcesAt)
-		return part, quantity
+	switch {
+	case written.Resources != nil:
+		r.part.Amounts, r.part.Devices = c.portion(resourcesAt, *written.Resources)
+		r.maybeSlice = r.part.takesSlice() || !c.known(resourcesAt.Field("device")) || (written.Resources.Device != nil && r.part.Devices == nil)
+	case !c.known(resourcesAt):
+		r.maybeSlice = true
+	case written.Selector == nil && c.known(selectorAt):
+		c.failf(at, "Empty request", "This request asks for nothing. Add a selector (for whole instances), resources (for a portion of one) or both.")
+	default:
+		r.part.Whole = true
 	}
+	return r
+}
 
-	before := len(c.problems)
-	portion := c.resources(resourcesAt, *r.Resources)
-	settled := len(c.problems) == before && r.Resources.Device == nil &&
-		c.known(resourcesAt.Field("cpu"), resourcesAt.Field("memory"), resourcesAt.Field("disk"), resourcesAt.Field("gpu"), resourcesAt.Field("device"))
-	if settled && portion.asksForNothing() {
-		c.failf(resourcesAt, "Resources ask for nothing",
+// portion reads the resources of a request, which must ask for something.
+func (c *checker) portion(at api.Path, r api.Resources) (Amounts, []DeviceNeed) {
+	before := c.failures
+	p := c.resources(at, r)
+	if p.Device != nil {
+		return p.Amounts, []DeviceNeed{p.Device.need()}
+	}
+	settled := c.failures == before && r.Device == nil &&
+		c.known(at.Field("cpu"), at.Field("memory"), at.Field("disk"), at.Field("gpu"), at.Field("device"))
+	if settled && p.CPUMillis == 0 && p.MemoryBytes == 0 && p.DiskBytes == 0 {
+		c.failf(at, "Resources ask for nothing",
 			"Set cpu, memory, disk or gpu above 0, or add a device. To take whole instances, remove resources and keep a selector.")
 	}
-	part.Amounts = portion.Amounts
-	if portion.Device != nil {
-		part.Devices = []DeviceNeed{portion.Device.need()}
-	}
-	return part, quantity
+	return p.Amounts, nil
 }
 
 func (c *checker) bundleIndex(at api.Path, r api.Request, inGroup bool) int {
@@ -110,10 +149,16 @@ func (c *checker) bundleIndex(at api.Path, r api.Request, inGroup bool) int {
 	return int(index)
 }
 
-// packable refuses what STRICT_PACK could not place on any fleet.
-func (c *checker) packable(d Demand) {
-	bound := slices.DeleteFunc(slices.Clone(d.Parts), func(p Part) bool { return p.hosts() > 1 || (!p.Whole && p.Amounts == Amounts{} && p.Devices == nil) })
-	if d.Strategy == StrictPack && len(bound) > 1 && slices.ContainsFunc(bound, func(p Part) bool { return p.Whole }) {
+// fitOneInstance refuses what STRICT_PACK could not place on any fleet.
+func (c *checker) fitOneInstance(requests []request) {
+	var parts int64
+	whole := false
+	for _, r := range requests {
+		if !r.maybeSlice {
+			parts, whole = parts+r.quantity, whole || r.part.Whole
+		}
+	}
+	if whole && parts > 1 {
 		c.failf(api.Root.Field("strategy"), "Impossible strategy",
 			"STRICT_PACK puts all parts on one instance, but a whole instance leaves no room for another part. "+
 				"Choose another strategy; colocate_by keeps instances together.")

@@ -74,8 +74,3 @@ func (c *checker) shm(at api.Path, text *api.Quantity) (bytes int64, auto bool) 
 	bytes, _ = c.bytes(at, text)
 	return bytes, false
 }
-
-// asksForNothing reports whether the portion would take nothing from the ledger.
-func (p Portion) asksForNothing() bool {
-	return p.CPUMillis == 0 && p.MemoryBytes == 0 && p.DiskBytes == 0 && p.Device == nil
-}

@@ -2,10 +2,7 @@ package demand
 
 import (
 	"maps"
-	"math/big"
-	"regexp"
 	"slices"
-	"strings"
 
 	"k8s.io/utils/ptr"
 
@@ -13,39 +10,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// ValueType is the type of an attribute. Values are always written as text.
-type ValueType string
-
-// The types of attribute.
-const (
-	String ValueType = "string"
-	Number ValueType = "number"
-	Bool   ValueType = "bool"
-)
-
-var decimalNumber = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
-
-// Canonical maps equal values of the type, such as "8" and "8.0", to the same
-// text, which is for comparing and not for showing. It reports false for text
-// that is no value of the type.
-func (t ValueType) Canonical(text string) (string, bool) {
-	switch t {
-	case Number:
-		if !decimalNumber.MatchString(text) {
-			return "", false
-		}
-		number, ok := new(big.Rat).SetString(text)
-		if !ok {
-			return "", false
-		}
-		return number.RatString(), true
-	case Bool:
-		lower := strings.ToLower(text)
-		return lower, lower == "true" || lower == "false"
-	default:
-		return text, true
-	}
-}
+// maxAllowedValues bounds the allowed_values of one attribute.
+const maxAllowedValues = 4096
 
 // Type is a resource type, read.
 type Type struct {
@@ -68,7 +34,7 @@ func ParseType(t api.ResourceType, unknown Unknown) (Type, api.Problems) {
 	c.description(api.Root.Field("description"), t.Description)
 	parsed := Type{Name: t.Name, Attributes: map[string]Attribute{}}
 	at := api.Root.Field("attributes")
-	if !c.fewEnough(at, "attribute", len(t.Attributes)) {
+	if !c.fewEnough(at, "attributes", len(t.Attributes), api.MaxAttributes) {
 		return parsed, c.problems
 	}
 	for i, a := range t.Attributes {
@@ -89,16 +55,7 @@ func (c *checker) attribute(at api.Path, a api.Attribute) Attribute {
 		rule.Type, typed = oneOf(c, at.Field("type"), "type of attribute", *a.Type, []ValueType{String, Number, Bool})
 	}
 
-	allowedAt := at.Field("allowed_values")
-	if a.AllowedValues != nil && len(a.AllowedValues) == 0 {
-		c.failf(allowedAt, "No allowed values", "An empty list allows nothing. List the values, or remove allowed_values to allow any.")
-	}
-	settled := typed && len(a.AllowedValues) > 0
-	for i, value := range a.AllowedValues {
-		valid := c.value(allowedAt.Index(i), value) && c.admitted(allowedAt.Index(i), a.Name, rule, value)
-		settled = settled && valid && c.known(allowedAt.Index(i))
-	}
-	if settled {
+	if c.allowedValues(at.Field("allowed_values"), a.Name, rule, a.AllowedValues) && typed {
 		rule.Allowed = a.AllowedValues
 	}
 
@@ -112,6 +69,23 @@ func (c *checker) attribute(at api.Path, a api.Attribute) Attribute {
 	return rule
 }
 
+// allowedValues reports whether the values are all known and of the rule's type.
+func (c *checker) allowedValues(at api.Path, name string, rule Attribute, values []string) bool {
+	if values != nil && len(values) == 0 {
+		c.failf(at, "No allowed values", "An empty list allows nothing. List the values, or remove allowed_values to allow any.")
+		return false
+	}
+	if !c.fewEnough(at, "allowed values", len(values), maxAllowedValues) {
+		return false
+	}
+	settled := true
+	for i := 0; i < len(values) && !c.full(); i++ {
+		valueAt := at.Index(i)
+		settled = c.value(valueAt, values[i]) && c.admitted(valueAt, name, rule, values[i]) && c.known(valueAt) && settled
+	}
+	return settled
+}
+
 // admitted checks a value against the rule for its attribute.
 func (c *checker) admitted(at api.Path, name string, rule Attribute, value string) bool {
 	const summary = "Invalid attribute value"
@@ -122,16 +96,36 @@ func (c *checker) admitted(at api.Path, name string, rule Attribute, value strin
 	}
 	switch {
 	case !ok && rule.Type == Number:
-		c.failf(at, summary, "The attribute %s is a number, and %s is not. Write one such as 8 or 2.5.", spell.Quote(name), spell.Quote(value))
+		c.failf(at, summary, "%s takes a number, and %s is not one. Write a number such as 8 or 2.5.", theAttribute(name), spell.Quote(value))
 	case !ok:
-		c.failf(at, summary, "The attribute %s is a bool, and %s is not. Write true or false.", spell.Quote(name), spell.Quote(value))
+		c.failf(at, summary, "%s takes a bool, and %s is not one. Write true or false.", theAttribute(name), spell.Quote(value))
 	case rule.Allowed != nil && !slices.ContainsFunc(rule.Allowed, same):
-		c.failf(at, summary, "The attribute %s does not allow %s.%s It allows %s.",
-			spell.Quote(name), spell.Quote(value), spell.DidYouMean(value, rule.Allowed), spell.AndMore(spell.QuoteAll(rule.Allowed), 20))
+		c.failf(at, summary, "%s does not allow %s.%s", theAttribute(name), spell.Quote(value), rule.choices(value))
 	default:
 		return true
 	}
 	return false
+}
+
+// theAttribute starts a sentence about an attribute, whose name may be unknown.
+func theAttribute(name string) string {
+	if name == "" {
+		return "This attribute"
+	}
+	return "The attribute " + spell.Quote(name)
+}
+
+// choices says what to write in place of a value that is not allowed.
+func (a Attribute) choices(value string) string {
+	const most = 20
+	hint := ""
+	if a.Type == String {
+		hint = spell.DidYouMean(value, a.Allowed)
+	}
+	if len(a.Allowed) <= most {
+		return hint + " Choose " + spell.Or(spell.QuoteAll(a.Allowed)) + "."
+	}
+	return hint + " Choose one of its " + spell.Int(len(a.Allowed)) + " allowed values, such as " + spell.Or(spell.QuoteAll(a.Allowed[:3])) + "."
 }
 
 // Check reports how an instance's attributes break the type's rules.

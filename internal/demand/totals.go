@@ -8,11 +8,13 @@ import (
 // hosts is how many times the part's CPU, memory and disk count in the totals:
 // once, or for a TPU slice once for each host it usually has.
 func (p Part) hosts() int64 {
-	if len(p.Devices) == 1 && p.Devices[0].Kind == Slice {
+	if p.takesSlice() {
 		return hostsOf(int64(p.Devices[0].Count))
 	}
 	return 1
 }
+
+func (p Part) takesSlice() bool { return len(p.Devices) == 1 && p.Devices[0].Kind == Slice }
 
 // TotalsKey is the need's key in [api.Totals.Devices].
 func (n DeviceNeed) TotalsKey() string {
