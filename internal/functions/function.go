@@ -7,6 +7,7 @@ package functions
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
@@ -47,7 +48,11 @@ func (f pure[R]) Run(ctx context.Context, req function.RunRequest, resp *functio
 		return
 	}
 	resultType := tfschema.TypeOf[R]()
-	value, err := resultType.ValueFromTerraform(ctx, tfschema.Encode(result, resultType.TerraformType(ctx)))
+	encoded := tftypes.NewValue(resultType.TerraformType(ctx), tftypes.UnknownValue)
+	if args.known() {
+		encoded = tfschema.Encode(result, encoded.Type())
+	}
+	value, err := resultType.ValueFromTerraform(ctx, encoded)
 	if err != nil {
 		resp.Error = function.NewFuncError(err.Error())
 		return
@@ -93,8 +98,13 @@ func returnOf(t attr.Type) function.Return {
 }
 
 // arguments are those of one call. Terraform calls a function only once they
-// are wholly known.
+// are wholly known, unless a parameter allows unknown values. The call then only
+// checks what it can, and its result is unknown.
 type arguments []tftypes.Value
+
+func (args arguments) known() bool {
+	return !slices.ContainsFunc(args, func(arg tftypes.Value) bool { return !arg.IsFullyKnown() })
+}
 
 // argument reads the argument at a position strictly: see
 // [tfschema.DecodeStrictly]. One that was not given is T's zero value.

@@ -45,5 +45,7 @@ func (*Provider) Functions(context.Context) []func() function.Function {
 		functions.Placement,
 		functions.PlacementOf,
 		functions.Launch,
+		functions.Blueprint,
+		functions.BlueprintGrains,
 	}
 }

@@ -1,0 +1,99 @@
+package functions
+
+import (
+	"errors"
+
+	"github.com/hashicorp/terraform-plugin-framework/function"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/blueprint"
+)
+
+// The positions of the arguments of blueprint and blueprint_grains.
+const (
+	yamlArgument = iota
+	inputsArgument
+	allocationsArgument
+)
+
+var (
+	yamlParameter = function.StringParameter{
+		Name:                "yaml",
+		MarkdownDescription: "The text of the blueprint, up to 1 MiB with its aliases expanded.",
+	}
+	inputsParameter = function.DynamicParameter{
+		Name:           "inputs",
+		AllowNullValue: true,
+		MarkdownDescription: "Values for the blueprint's inputs, by name. Numbers and bools are read as text. An input that is omitted " +
+			"or null takes its default, and a name that the blueprint does not declare is an error.",
+	}
+)
+
+// Blueprint is the function blueprint.
+func Blueprint() function.Function {
+	return pure[blueprintRequests]{
+		name: "blueprint",
+		definition: function.Definition{
+			Summary: "Read the inputs and resource requirements of a blueprint",
+			MarkdownDescription: "Gives `inputs`, with defaults applied and allowed values checked, and `requests`: a list of " +
+				"`{ name, selector }` in the order of the file, ready for `dynamic \"request\"`. Each selector has `type` (or null), " +
+				"`quantity` and `attributes`. The grains are not read, so they may be of any kind. " +
+				"The guide [Blueprints](../guides/blueprints.md) describes the YAML.",
+			Parameters: []function.Parameter{yamlParameter, inputsParameter},
+		},
+		run: requestsOfBlueprint,
+	}
+}
+
+type blueprintRequests struct {
+	Inputs   map[string]string  `json:"inputs"`
+	Requests []blueprintRequest `json:"requests"`
+}
+
+type blueprintRequest struct {
+	Name     string       `json:"name"`
+	Selector api.Selector `json:"selector"`
+}
+
+func requestsOfBlueprint(args arguments) (blueprintRequests, *function.FuncError) {
+	b, failure := readBlueprint(args)
+	if failure != nil {
+		return blueprintRequests{}, failure
+	}
+	result := blueprintRequests{Inputs: b.Inputs, Requests: make([]blueprintRequest, len(b.Requests))}
+	for i, request := range b.Requests {
+		result.Requests[i] = blueprintRequest{Name: *request.Name, Selector: *request.Selector}
+	}
+	return result, nil
+}
+
+func readBlueprint(args arguments) (*blueprint.Blueprint, *function.FuncError) {
+	source, failure := argument[string](args, yamlArgument)
+	if failure != nil {
+		return nil, failure
+	}
+	given, failure := argument[map[string]*string](args, inputsArgument)
+	if failure != nil {
+		return nil, failure
+	}
+	inputs := map[string]string{}
+	for name, value := range given {
+		if value != nil {
+			inputs[name] = *value
+		}
+	}
+	b, err := blueprint.Read(source, inputs)
+	return b, blueprintError(err)
+}
+
+// blueprintError blames the inputs if no line of the YAML is at fault.
+func blueprintError(err error) *function.FuncError {
+	if err == nil {
+		return nil
+	}
+	position := yamlArgument
+	if e, ok := errors.AsType[*blueprint.Error](err); ok && e.Problems[len(e.Problems)-1].Line == 0 {
+		position = inputsArgument
+	}
+	return argumentError(position, api.Problems{{Detail: err.Error()}})
+}

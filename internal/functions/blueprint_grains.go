@@ -1,0 +1,62 @@
+package functions
+
+import (
+	"github.com/hashicorp/terraform-plugin-framework/function"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+)
+
+// BlueprintGrains is the function blueprint_grains.
+func BlueprintGrains() function.Function {
+	return pure[activitiesByGrain]{
+		name: "blueprint_grains",
+		definition: function.Definition{
+			Summary: "Render the shell grains of a blueprint on what was reserved",
+			MarkdownDescription: "Gives `[grain].deploy` and `[grain].destroy`, each with `commands` (to run in order, each in a bash of its own), " +
+				"`environment` (the variables that they need) and `order` (the grain's turn in that activity, from 0, which respects " +
+				"`depends-on`). Values reach the shell only through `environment`, and stay text. A grain of another kind than `shell` " +
+				"is an error. The guide [Blueprints](../guides/blueprints.md) describes the YAML.",
+			Parameters: []function.Parameter{yamlParameter, inputsParameter, function.DynamicParameter{
+				Name:               "allocations",
+				AllowUnknownValues: true,
+				MarkdownDescription: "The `allocations` of a reservation, which templates read as `.resources`. " +
+					"While they are unknown, so is the result, but the grains are already checked.",
+			}},
+		},
+		run: grainsOfBlueprint,
+	}
+}
+
+type activitiesByGrain map[string]map[string]grainActivity
+
+type grainActivity struct {
+	Commands    []string          `json:"commands"`
+	Environment map[string]string `json:"environment"`
+	Order       int               `json:"order"`
+}
+
+func grainsOfBlueprint(args arguments) (activitiesByGrain, *function.FuncError) {
+	if !args[:allocationsArgument].known() {
+		return nil, nil
+	}
+	b, failure := readBlueprint(args)
+	if failure != nil {
+		return nil, failure
+	}
+	if !args.known() {
+		return nil, blueprintError(b.CheckGrains())
+	}
+	allocations, failure := argument[map[string][]api.Allocation](args, allocationsArgument)
+	if failure != nil {
+		return nil, failure
+	}
+	grains, err := b.Grains(allocations)
+	result := activitiesByGrain{}
+	for i, grain := range grains {
+		result[grain.Name] = map[string]grainActivity{
+			"deploy":  {grain.Deploy.Commands, grain.Deploy.Environment, i},
+			"destroy": {grain.Destroy.Commands, grain.Destroy.Environment, len(grains) - 1 - i},
+		}
+	}
+	return result, blueprintError(err)
+}

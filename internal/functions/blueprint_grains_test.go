@@ -1,0 +1,37 @@
+package functions_test
+
+import (
+	"testing"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
+)
+
+func TestBlueprintGrainsChecksAtPlanAndRendersAtApply(t *testing.T) {
+	t.Parallel()
+	w := acctest.New(t).Workspace(`
+		resource "terraform_data" "late" { input = "it's $(late)" }
+		output "grains" {
+			value = provider::dibs::blueprint_grains(file("b.yaml"), {}, { gpu = [{ instance = terraform_data.late.output }] })
+		}`)
+	const second = `
+grains:
+  second:
+    kind: shell
+    depends-on: first
+    spec: {activities: {deploy: {commands: ['echo {{ .resources.gpu[0].instance }}']}}}
+`
+	w.Write("b.yaml", second+"  first: {kind: helm}")
+	w.Fail(acctest.Says(`Line 7: The grain "first" is of kind "helm", and dibs runs only shell grains`), "plan")
+
+	w.Write("b.yaml", second+"  first: {kind: shell, spec: {env-vars: [A: 1], activities: {destroy: {commands: [pwd]}}}}")
+	w.Apply()
+	expectOutputJSON(t, w, "grains", `{
+		"first": {
+			"deploy":  {"order": 0, "commands": [], "environment": {"A": "1"}},
+			"destroy": {"order": 1, "commands": ["pwd"], "environment": {"A": "1"}}
+		},
+		"second": {
+			"deploy":  {"order": 1, "commands": ["echo \"${DIBS_VALUE_1}\""], "environment": {"DIBS_VALUE_1": "it's $(late)"}},
+			"destroy": {"order": 0, "commands": [], "environment": {}}
+		}}`)
+}
