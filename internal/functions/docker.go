@@ -12,8 +12,8 @@ func Docker() function.Function {
 		name: "docker",
 		definition: function.Definition{
 			Summary: "Confine a Docker container to an allocation",
-			MarkdownDescription: "Renders an allocation as `args` (argv for `docker run`), `host_config_json` (for the Engine API) and `compose_json` " +
-				"(the body of a Compose service). For `docker_container` it gives `device_requests`, `devices`, `runtime`, `env`, `cpu_set`, `cpus`, " +
+			MarkdownDescription: "Renders an allocation as `args` (argv for `docker run`), `shell_args` (the same, quoted for a POSIX shell), " +
+				"`host_config_json` (for the Engine API) and `compose_json` (the body of a Compose service). For `docker_container` it gives `device_requests`, `devices`, `runtime`, `env`, `cpu_set`, `cpus`, " +
 				"`cpu_shares`, `ulimits`, and in MiB `memory`, `memory_reservation` and `shm_size`; a number or string that does not apply is null. " +
 				"Cards are named one by one, never counted. `warnings` lists what Docker will not enforce. See the [Docker guide](../guides/docker.md).",
 			Parameters: []function.Parameter{allocationParameter},

@@ -12,7 +12,8 @@ func Launch() function.Function {
 		name: "launch",
 		definition: function.Definition{
 			Summary: "Render the command that confines a parallel launch to a placement",
-			MarkdownDescription: "Gives `argv`, to which you append the program and its arguments, and `warnings`, which lists what the launcher will not enforce. " +
+			MarkdownDescription: "Gives `argv`, to which you append the program and its arguments, `command` (the same, quoted for a POSIX shell), " +
+				"and `warnings`, which lists what the launcher will not enforce. " +
 				"A launch that would run unconfined is an error. See the guides to [Slurm](../guides/slurm.md) and to [PBS and a single node](../guides/pbs.md).",
 			Parameters: []function.Parameter{function.DynamicParameter{
 				Name:                "placement",

@@ -35,7 +35,9 @@ type Options struct {
 
 // Command is the start of a command line. The program and its arguments follow.
 type Command struct {
-	Argv     []string `json:"argv"`
+	Argv []string `json:"argv"`
+	// Shell is Argv, quoted for a POSIX shell.
+	Shell    string   `json:"command"`
 	Warnings []string `json:"warnings"`
 }
 
@@ -71,7 +73,7 @@ func Launch(p Placement, options Options) (Command, api.Problems) {
 	if j.failed() {
 		return Command{}, j.problems
 	}
-	return Command{Argv: argv, Warnings: listOf(j.warnings)}, nil
+	return Command{Argv: argv, Shell: shellWords(argv), Warnings: listOf(j.warnings)}, nil
 }
 
 func (j *job) checkOptions() {

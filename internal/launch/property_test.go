@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"k8s.io/utils/cpuset"
+	"mvdan.cc/sh/v3/shell"
 	"pgregory.net/rapid"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -86,6 +87,10 @@ func FuzzDockerNamesExactlyTheGrantedCards(f *testing.F) {
 			t.Fatalf("%q: %v", got.Args, err)
 		}
 		expect(t, "args", strings.Split(strings.TrimPrefix(fields[1], "device="), ","), want)
+
+		words, err := shell.Fields(got.ShellArgs, func(name string) string { return map[string]string{"HOME": "/expanded"}[name] })
+		expect(t, "error", err, nil)
+		expect(t, "shell words", words, got.Args)
 
 		var host struct {
 			DeviceRequests [1]struct{ DeviceIDs []string }

@@ -1,11 +1,17 @@
 package launch
 
+import (
+	"regexp"
+	"strings"
+)
+
 // DockerSettings is a [Container] in every form that its consumers take. The
 // fields from DeviceRequests on are named and measured as docker_container's
 // are; an omitted one is null there, since a zero would differ from the default
 // that the daemon reports and so replace the container at every apply.
 type DockerSettings struct {
 	Args           []string `json:"args"`
+	ShellArgs      string   `json:"shell_args"`
 	HostConfigJSON string   `json:"host_config_json"`
 	ComposeJSON    string   `json:"compose_json"`
 	Warnings       []string `json:"warnings"`
@@ -42,7 +48,8 @@ type UlimitBlock struct {
 // within the grant, and shared memory up so as to be enough.
 func (c Container) Settings() DockerSettings {
 	s := DockerSettings{
-		Args: c.args(), HostConfigJSON: c.hostConfigJSON(), ComposeJSON: c.composeJSON(), Warnings: listOf(c.Warnings),
+		Args: c.args(), ShellArgs: shellWords(c.args()),
+		HostConfigJSON: c.hostConfigJSON(), ComposeJSON: c.composeJSON(), Warnings: listOf(c.Warnings),
 		DeviceRequests: []DeviceRequestBlock{}, Devices: listOf(c.DeviceFiles), Runtime: c.Runtime, Env: []string{},
 		CPUSet: c.CPUSet, CPUs: c.cpus(), CPUShares: c.CPUShares,
 		MemoryMiB: c.MemoryLimitBytes / mebibyte, MemoryReservationMiB: c.MemoryReservationBytes / mebibyte, Ulimits: []UlimitBlock{},
@@ -81,6 +88,19 @@ func (p Pod) Settings() KubernetesSettings {
 		PodSpecJSON: p.specJSON(), Warnings: listOf(p.Warnings), Requests: p.Requests, Limits: p.Limits,
 		NodeSelector: p.NodeSelector, Tolerations: listOf(p.Tolerations), Env: listOf(p.Env), ShmSizeLimit: p.ShmSizeLimit,
 	}
+}
+
+var plainWord = regexp.MustCompile(`^[A-Za-z0-9_.,:/=@+-]+$`)
+
+// shellWords spells arguments so that a POSIX shell reads each back as it is.
+func shellWords(args []string) string {
+	words := listOf(args)
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // listOf is a copy that is never nil, which would be null to Terraform and in JSON.
