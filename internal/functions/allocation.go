@@ -16,8 +16,10 @@ var allocationParameter = function.DynamicParameter{
 		"or an object with some of the same fields.",
 }
 
+// optionsParameter refuses null. Were that allowed, OpenTofu would skip the call
+// for an untyped null and leave its result unknown, even at apply.
 func optionsParameter(description string) function.Parameter {
-	return function.DynamicParameter{Name: "options", AllowNullValue: true, MarkdownDescription: description + " Any other key is an error."}
+	return function.DynamicParameter{Name: "options", MarkdownDescription: description + " Any other key is an error."}
 }
 
 // givenAllocation is an [api.Allocation] that may be written by hand, where an

@@ -92,13 +92,15 @@ func TestLaunchRefusesEveryInvalidPlacementVector(t *testing.T) {
 		"node_name_empty": "has no name", "node_duplicate": `"n1" is listed twice`, "cores_not_nested": "cores[0]: This must be a list",
 		"core_set_empty": "has no core", "core_negative": "The core is -1", "core_duplicate": "The core 1 is listed twice",
 		"core_set_count": "one list for each node", "gpu_id_negative": "The GPU id is -1", "gpu_ids_count": "one id for each GPU",
-		"not_enough_cores": "too few for", "too_many_tasks_per_node": "max_tasks_per_node is 4", "launcher_unsupported": "is not a",
-		"ntasks_invalid": "ntasks is 0", "cores_differ_between_nodes": "same core numbers on every node", "gpus_unsupported": "GPUs",
-		"too_many_nodes": "runs on one node",
+		"not_enough_cores": "too few for", "too_many_tasks_per_node": "max_tasks_per_node is 4",
+		"ntasks_invalid": "ntasks is 0", "cores_differ_between_nodes": "same core numbers on every node",
+		"too_many_nodes":  "runs on one node",
+		"legacy-bad-gpus": "cannot keep a step to some of the job's GPUs", "single-bad-gpus": "does not hand out GPUs",
+		"slurm-bad-unknown-version": "not a Slurm version", "login-bad": `"login" is not a launcher`,
 	}
 	calls := map[string]string{}
 	for _, v := range placementVectors(t, false) {
-		calls[v.call()] = phrases[v.Error]
+		calls[v.call()] = phrases[v.Error] + phrases[v.ID]
 	}
 	expectRefusals(t, calls)
 }
@@ -109,6 +111,7 @@ func TestLaunchFunctionsBlameTheArgumentAtFault(t *testing.T) {
 		`provider::dibs::docker({}, { shm_size = 1 })`:                           `"options" parameter: shm_size: There is no key "shm_size"`,
 		`provider::dibs::docker({}, { shm = "1GB" })`:                            `"options" parameter: shm: "1GB" is not a Kubernetes quantity`,
 		`provider::dibs::docker({}, {}, {})`:                                     `one object of options at most`,
+		`provider::dibs::docker({}, null)`:                                       `must not be null`,
 		`provider::dibs::docker([{}])`:                                           `"allocation" parameter: This must be an object, not a list`,
 		`provider::dibs::docker({ cores = [-1] }, { driver = "" })`:              "\"allocation\" parameter: cores[0]: The core is -1. Choose a whole number from 0 to the limit of 65,535.\noptions.driver: ",
 		`provider::dibs::docker({ devices = [{ model = "H100" }] })`:             `devices[0].index: The device has no index`,
@@ -128,7 +131,7 @@ func TestLaunchFunctionsTakeHandWrittenAndLateValues(t *testing.T) {
 		resource "terraform_data" "late" { input = 3 }
 		locals {
 			allocation = { instance = "n1", cores = [2], devices = [{ model = "H100", index = terraform_data.late.output }] }
-			docker     = provider::dibs::docker(local.allocation, null)
+			docker     = provider::dibs::docker(local.allocation, { shm = null })
 		}
 		output "got" {
 			value = {
