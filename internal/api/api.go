@@ -39,24 +39,52 @@ const (
 // Noun is the kind as it reads in a sentence.
 func (k Kind) Noun() string { return strings.ReplaceAll(string(k), "_", " ") }
 
+// IsClaim reports whether objects of the kind hold hardware.
+func (k Kind) IsClaim() bool { return k == KindReservation || k == KindResourceGroup }
+
 // Route is the path of the kind's collection.
 func (k Kind) Route() string { return "/v1/" + strings.ReplaceAll(string(k), "_", "-") + "s" }
 
 // Meta is what the service records about every object.
 type Meta struct {
-	ID        string    `json:"id,omitempty" readOnly:"true" doc:"Never reused."`
-	Version   int64     `json:"version,omitempty" doc:"Grows with each change. An update that carries it is refused with conflict if the object has changed since."`
-	CreatedAt time.Time `json:"created_at,omitzero" readOnly:"true"`
-	UpdatedAt time.Time `json:"updated_at,omitzero" readOnly:"true"`
+	ID         string    `json:"id,omitempty" readOnly:"true" doc:"Never reused."`
+	DatabaseID string    `json:"database_id,omitempty" readOnly:"true" doc:"The identity of the database that has the object."`
+	Version    int64     `json:"version,omitempty" doc:"Grows with each change. An update that carries it is refused with conflict if the object has changed since."`
+	CreatedAt  time.Time `json:"created_at,omitzero" readOnly:"true"`
+	UpdatedAt  time.Time `json:"updated_at,omitzero" readOnly:"true"`
 }
 
-// Metadata gives generic code the Meta embedded in any object.
-func (m Meta) Metadata() Meta { return m }
-
-// Object is any stored noun.
+// Object is any stored noun. Each embeds [Meta].
 type Object interface {
 	Kind() Kind
-	Metadata() Meta
+}
+
+// KindOf is the kind of the objects of type T.
+func KindOf[T Object]() Kind {
+	var object T
+	return object.Kind()
+}
+
+// MetaOf gives generic code the Meta embedded in an object.
+func MetaOf[T Object](object *T) *Meta {
+	return any(object).(interface{ meta() *Meta }).meta() //nolint:forcetypeassert // every Object embeds Meta
+}
+
+func (m *Meta) meta() *Meta { return m }
+
+// Query narrows a list. Its zero value asks for the first page of everything.
+type Query struct {
+	Name    string `query:"name" doc:"Only the objects with this name."`
+	Project string `query:"project" doc:"Only the claims of this project."`
+	Limit   int    `query:"limit" minimum:"1" maximum:"1000" doc:"The most objects on a page; default 100."`
+	Cursor  string `query:"cursor" doc:"The next_cursor of the page before."`
+	Filter
+}
+
+// Filter is a [Selector] in a URL. It applies to instances.
+type Filter struct {
+	Type       string `query:"type" doc:"Only the instances of this type."`
+	Attributes string `query:"attributes" doc:"Only the instances with these attributes, as a JSON object."`
 }
 
 // Page is one page of a list. NextCursor is empty on the last.

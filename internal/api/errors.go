@@ -22,6 +22,7 @@ const (
 	InUse           Code = "in_use"          // something else depends on the object
 	WrongDatabase   Code = "wrong_database"  // not the database that the caller expects
 	NotFound        Code = "not_found"       // this database has no such object
+	NoRoute         Code = "no_route"        // the URL or method is not part of the API
 	Unauthenticated Code = "unauthenticated" // no valid token
 	Forbidden       Code = "forbidden"       // the token's role does not allow it
 	TooLarge        Code = "too_large"       // the body is past its limit
@@ -37,7 +38,7 @@ func (c Code) Status() int {
 		return http.StatusUnprocessableEntity
 	case Infeasible, Busy, SearchLimit, OverQuota, Conflict, InUse, WrongDatabase:
 		return http.StatusConflict
-	case NotFound:
+	case NotFound, NoRoute:
 		return http.StatusNotFound
 	case Unauthenticated:
 		return http.StatusUnauthorized

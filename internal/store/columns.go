@@ -1,0 +1,71 @@
+package store
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+)
+
+// micros is a time in a BIGINT column. The zero time is NULL.
+type micros time.Time
+
+func (m *micros) Scan(src any) error {
+	var n sql.NullInt64
+	err := n.Scan(src)
+	if n.Valid {
+		*m = micros(time.UnixMicro(n.Int64).UTC())
+	}
+	return err
+}
+
+func (m *micros) Value() (driver.Value, error) {
+	t := time.Time(*m)
+	return sql.NullInt64{Int64: t.UnixMicro(), Valid: !t.IsZero()}.Value()
+}
+
+// optionalText is text in a column where the empty string is NULL.
+type optionalText string
+
+func (t *optionalText) Scan(src any) error {
+	var s sql.NullString
+	err := s.Scan(src)
+	*t = optionalText(s.String)
+	return err
+}
+
+func (t *optionalText) Value() (driver.Value, error) {
+	return sql.NullString{String: string(*t), Valid: *t != ""}.Value()
+}
+
+// holdList is holds as JSON in a TEXT column. None is NULL.
+type holdList []api.Hold
+
+func (h *holdList) Scan(src any) error {
+	var text optionalText
+	if err := text.Scan(src); err != nil || text == "" {
+		return err
+	}
+	return json.Unmarshal([]byte(text), h)
+}
+
+func (h *holdList) Value() (driver.Value, error) {
+	if len(*h) == 0 {
+		return sql.NullString{}.Value()
+	}
+	text, err := json.Marshal(*h)
+	return string(text), err
+}
+
+// placeholders is "($first, ...)" for count parameters.
+func placeholders(first, count int) string {
+	names := make([]string, count)
+	for i := range names {
+		names[i] = "$" + strconv.Itoa(first+i)
+	}
+	return "(" + strings.Join(names, ", ") + ")"
+}
