@@ -1,0 +1,91 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
+)
+
+const problemJSON = "application/problem+json"
+
+// failure is an [api.Error] as Huma wants one.
+type failure api.Error
+
+func (f *failure) Error() string           { return (*api.Error)(f).Error() }
+func (f *failure) GetStatus() int          { return f.Status }
+func (*failure) ContentType(string) string { return problemJSON }
+
+func problemOf(err error) *failure {
+	if known, ok := errors.AsType[*api.Error](err); ok {
+		return (*failure)(known)
+	}
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return (*failure)(api.Errorf(api.Unavailable, "Request not finished", "The request ended before its turn came. Try again."))
+	}
+	return (*failure)(api.Errorf(api.Internal, "Fault in dibs", "Please report this: %v", err))
+}
+
+func writeProblem(w http.ResponseWriter, problem *api.Error) {
+	w.Header().Set("Content-Type", problemJSON)
+	w.WriteHeader(problem.Status)
+	_ = json.NewEncoder(w).Encode(problem) // fails only if the caller has gone
+}
+
+// configureHuma sets what Huma keeps in package variables.
+var configureHuma = sync.OnceFunc(func() {
+	huma.ValidateStrictCasing = true
+	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
+		return problemOf(translate(status, message, causes))
+	}
+})
+
+// translate gives a code to an error that Huma found before any handler ran.
+func translate(status int, message string, causes []error) error {
+	const mostProblems = 200
+	switch {
+	case status == http.StatusRequestEntityTooLarge:
+		return api.Errorf(api.TooLarge, "Request too large", "The body is over the limit of %s. Send less at a time.", spell.Bytes(api.MaxBodyBytes))
+	case status == http.StatusUnsupportedMediaType:
+		return api.Errorf(api.Invalid, "Not JSON", "Send the body as JSON, with the header Content-Type: application/json.")
+	case status == http.StatusRequestTimeout:
+		return api.Errorf(api.Unavailable, "Request too slow", "The body did not arrive in time. Try again.")
+	case status >= http.StatusInternalServerError:
+		return errors.Join(append([]error{errors.New(message)}, causes...)...)
+	case len(causes) == 0:
+		return api.Errorf(api.Invalid, "Malformed request", "%s", message)
+	}
+	var problems api.Problems
+	for _, cause := range causes[:min(len(causes), mostProblems)] {
+		problems = append(problems, fieldProblem(cause))
+	}
+	return problems.Err()
+}
+
+func fieldProblem(cause error) api.Problem {
+	problem := api.Problem{Summary: "Malformed request", Detail: cause.Error()}
+	detail, ok := errors.AsType[*huma.ErrorDetail](cause)
+	if !ok {
+		return problem
+	}
+	location, inBody := strings.CutPrefix(detail.Location, "body")
+	if !inBody {
+		problem.Detail = detail.Location + ": " + detail.Message
+		return problem
+	}
+	for _, step := range strings.FieldsFunc(location, func(r rune) bool { return r == '.' || r == '[' || r == ']' }) {
+		problem.Field = problem.Field.Field(step)
+	}
+	problem.Detail = detail.Message
+	if detail.Message == "unexpected property" {
+		problem.Summary, problem.Detail = "Unknown key", "There is no such key. Remove it, or check its spelling against /openapi.json."
+	}
+	return problem
+}

@@ -1,0 +1,133 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+)
+
+// mostReplayed is how far behind a replica may be before it is quicker, and
+// lighter on memory, to load it afresh.
+const mostReplayed = 20_000
+
+// replica is the database at one revision, in memory. Its zero value is not
+// loaded, which is also how one that may be wrong is discarded.
+type replica struct {
+	revision int64
+	fleet    *scheduler.Fleet
+	projects map[string]bool
+}
+
+// catchUp brings the replica to the revision that db is at.
+func (r *replica) catchUp(ctx context.Context, db store.Reader, revision int64) error {
+	behind := revision - r.revision
+	if r.fleet == nil || behind < 0 || behind > mostReplayed {
+		return r.load(ctx, db, revision)
+	}
+	if behind == 0 {
+		return nil
+	}
+	events, err := db.EventsAfter(ctx, r.revision, int(behind))
+	if err != nil {
+		return err
+	}
+	if int64(len(events)) != behind { // some are past their retention
+		return r.load(ctx, db, revision)
+	}
+	for _, event := range events {
+		if err := r.apply(event); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *replica) load(ctx context.Context, db store.Reader, revision int64) error {
+	*r = replica{}
+	loaded := replica{revision: revision, fleet: scheduler.NewFleet(), projects: map[string]bool{}}
+	if err := db.Load(ctx, loaded.put); err != nil {
+		return err
+	}
+	*r = loaded
+	return nil
+}
+
+// apply follows one event, whether this process made it or another.
+func (r *replica) apply(event store.Event) error {
+	if event.Action == store.Deleted {
+		r.remove(event.Record)
+	} else if err := r.put(event.Record); err != nil {
+		return err
+	}
+	r.revision = event.Revision
+	return nil
+}
+
+func (r *replica) put(record store.Record) error {
+	switch record.Kind {
+	case api.KindResourceType:
+		return reparse(record, demand.ParseType, r.fleet.PutType)
+	case api.KindResourceInstance:
+		return reparse(record, demand.ParseInstance, r.fleet.PutInstance)
+	case api.KindProject:
+		r.projects[record.Name] = true
+		return reparse(record, demand.ParseProject, func(quota demand.Quota) { r.fleet.SetQuota(record.Name, quota) })
+	case api.KindReservation, api.KindResourceGroup:
+		r.fleet.Grant(scheduler.Claim{
+			ID: record.ID, Kind: record.Kind, Name: record.Name, Project: record.Project, Group: record.Group, Holds: record.Holds,
+		})
+	default:
+	}
+	return nil
+}
+
+func (r *replica) remove(record store.Record) {
+	switch record.Kind {
+	case api.KindResourceType:
+		r.fleet.RemoveType(record.Name)
+	case api.KindResourceInstance:
+		r.fleet.RemoveInstance(record.Name)
+	case api.KindProject:
+		delete(r.projects, record.Name)
+		r.fleet.SetQuota(record.Name, demand.NoQuota())
+	case api.KindReservation, api.KindResourceGroup:
+		r.fleet.Release(record.ID)
+	default:
+	}
+}
+
+// reparse reads a stored object as it was read when it was accepted.
+func reparse[T api.Object, P any](record store.Record, parse func(T, demand.Unknown) (P, api.Problems), use func(P)) error {
+	object, err := decode[T](record)
+	if err != nil {
+		return err
+	}
+	parsed, problems := parse(object, nil)
+	if len(problems) > 0 {
+		return unreadable(record, problems.Err())
+	}
+	use(parsed)
+	return nil
+}
+
+func decode[T api.Object](record store.Record) (T, error) {
+	var object T
+	if err := json.Unmarshal([]byte(record.Body), &object); err != nil {
+		return object, unreadable(record, err)
+	}
+	return object, nil
+}
+
+func unreadable(record store.Record, cause error) error {
+	return api.Errorf(api.Internal, "Unreadable object",
+		"This version of dibs cannot read the stored %s: %v. If a newer one wrote it, upgrade; else restore a backup.", describe(record), cause)
+}
+
+func describe(record store.Record) string {
+	return fmt.Sprintf("%s %q", record.Kind.Noun(), record.Name)
+}

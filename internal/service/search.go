@@ -1,0 +1,54 @@
+package service
+
+import (
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
+)
+
+// mostSearchesAside is how often other writes may overtake a search before it
+// runs under the lock, where none can.
+const mostSearchesAside = 2
+
+// longSearch keeps one claim's hard placement from stalling other writes. As an
+// error, it asks the writer to leave the lock, call run, and submit again.
+type longSearch struct {
+	attempts int
+	fleet    *scheduler.Fleet // a private copy
+	order    scheduler.Order
+	// found is run's answer, for that version of the claim.
+	found   []api.Hold
+	version int64
+}
+
+func (*longSearch) Error() string { return "the search continues outside the lock" }
+
+// place finds holds for an order, checked against the fleet as it is.
+func (s *longSearch) place(fleet *scheduler.Fleet, order scheduler.Order, version int64) ([]api.Hold, error) {
+	if s.found != nil && s.version == version && fleet.Verify(order, s.found) == nil {
+		return s.found, nil
+	}
+	holds, refusal, finished := fleet.PlaceQuickly(order)
+	if !finished && s.attempts < mostSearchesAside {
+		*s = longSearch{attempts: s.attempts + 1, fleet: fleet.Clone(), order: order, version: version}
+		return nil, s
+	} else if !finished {
+		holds, refusal = fleet.Place(order)
+	}
+	if refusal != nil {
+		return nil, refusal.Err()
+	}
+	if err := fleet.Verify(order, holds); err != nil {
+		return nil, api.Errorf(api.Internal, "Fault in the scheduler", "A placement failed its check, so nothing was granted. Please report this: %v", err)
+	}
+	return holds, nil
+}
+
+// run searches the copy. Its refusal stands, as it was true during the request.
+func (s *longSearch) run() error {
+	holds, refusal := s.fleet.Place(s.order)
+	s.fleet, s.found = nil, holds
+	if refusal != nil {
+		return refusal.Err()
+	}
+	return nil
+}

@@ -1,0 +1,187 @@
+package service
+
+import (
+	"context"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+)
+
+// mostPerCommit bounds how many waiting writes share one commit, and so how
+// long other processes wait for the lock.
+const mostPerCommit = 128
+
+// txn is what a write decides on: the database under its lock, and the replica
+// caught up with it.
+type txn struct {
+	*replica
+	db  store.Reader
+	now time.Time
+}
+
+// write is one request to change something.
+type write struct {
+	call Call
+	// fingerprint tells a repeat of this request from another with the same key.
+	fingerprint string
+	// decide says what to change, and changes nothing itself.
+	decide func(context.Context, txn) (store.Event, error)
+	// abandoned reports whether the caller has stopped waiting.
+	abandoned func() error
+
+	event store.Event
+	err   error
+	done  chan struct{}
+}
+
+// writeQueue lets writes that arrive during a commit share the next one. There
+// is no background writer: whichever caller gets the turn commits for the rest.
+type writeQueue struct {
+	turn    chan struct{}
+	mu      sync.Mutex
+	waiting []*write
+}
+
+func newWriteQueue() writeQueue { return writeQueue{turn: make(chan struct{}, 1)} }
+
+func (q *writeQueue) push(w *write) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.waiting = append(q.waiting, w)
+}
+
+func (q *writeQueue) take() []*write {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	batch := q.waiting[:min(len(q.waiting), mostPerCommit)]
+	q.waiting = append([]*write(nil), q.waiting[len(batch):]...)
+	return batch
+}
+
+// submit carries out a write, and returns its event once that is durable.
+func (s *Service) submit(ctx context.Context, w write) (store.Event, error) {
+	w.abandoned, w.done = ctx.Err, make(chan struct{})
+	s.writes.push(&w)
+	for {
+		select {
+		case <-w.done:
+			return w.event, w.err
+		case s.writes.turn <- struct{}{}:
+			// The commit is for others too, so it outlives this caller's patience.
+			s.commitWaiting(context.WithoutCancel(ctx))
+			<-s.writes.turn
+		}
+	}
+}
+
+func (s *Service) commitWaiting(ctx context.Context) {
+	batch := s.writes.take()
+	if len(batch) == 0 {
+		return
+	}
+	err := s.commit(ctx, batch)
+	for _, w := range batch {
+		if err != nil { // even a refusal may rest on a change that is now lost
+			w.err = err
+		}
+		close(w.done)
+	}
+}
+
+func (s *Service) commit(ctx context.Context, batch []*write) (err error) {
+	if err := s.preload(ctx); err != nil {
+		return err
+	}
+	tx, err := s.store.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = api.Errorf(api.Internal, "Fault in dibs", "Nothing was changed. Please report this: %v\n%s", fault, debug.Stack())
+		}
+		if err != nil {
+			s.replica = replica{}
+		}
+	}()
+	if err := s.catchUp(ctx, tx.Reader, tx.Current()); err != nil {
+		return err
+	}
+	if err := s.decideAll(ctx, tx, batch); err != nil {
+		return err
+	}
+	return tx.Commit(ctx)
+}
+
+// preload loads the fleet before the lock is taken, so that others need not wait for it.
+func (s *Service) preload(ctx context.Context) error {
+	s.mu.Lock()
+	loaded := s.replica.fleet != nil
+	s.mu.Unlock()
+	if loaded {
+		return nil
+	}
+	return s.read(ctx, func(*scheduler.Fleet) error { return nil })
+}
+
+// decideAll settles each write in turn. Its own error dooms them all.
+func (s *Service) decideAll(ctx context.Context, tx *store.Tx, batch []*write) error {
+	earlier, err := tx.EventsByKey(ctx, keysOf(batch))
+	if err != nil {
+		return err
+	}
+	for _, w := range batch {
+		if first, repeated := earlier[w.call.IdempotencyKey]; repeated {
+			w.event, w.err = first, w.checkRepeats(first)
+			continue
+		}
+		if w.err = w.abandoned(); w.err != nil {
+			continue
+		}
+		w.event, w.err = w.decide(ctx, txn{replica: &s.replica, db: tx.Reader, now: tx.Current().Clock})
+		if api.HasCode(w.err, api.Unavailable, api.StorageFull) {
+			return w.err
+		} else if w.err != nil {
+			continue
+		}
+		if err := s.record(ctx, tx, w); err != nil {
+			return err
+		}
+		if w.call.IdempotencyKey != "" {
+			earlier[w.call.IdempotencyKey] = w.event
+		}
+	}
+	return nil
+}
+
+func (s *Service) record(ctx context.Context, tx *store.Tx, w *write) (err error) {
+	w.event.Actor, w.event.IdempotencyKey, w.event.Fingerprint = w.call.Actor, w.call.IdempotencyKey, w.fingerprint
+	if w.event, err = tx.Append(ctx, w.event); err != nil {
+		return err
+	}
+	return s.replica.apply(w.event)
+}
+
+func keysOf(batch []*write) []string {
+	var keys []string
+	for _, w := range batch {
+		if w.call.IdempotencyKey != "" {
+			keys = append(keys, w.call.IdempotencyKey)
+		}
+	}
+	return keys
+}
+
+func (w *write) checkRepeats(first store.Event) error {
+	if first.Fingerprint != w.fingerprint || first.Actor != w.call.Actor {
+		return api.Errorf(api.Conflict, "Idempotency key reused", "Another request has used this %s. Send a new random key with each write.", api.HeaderIdempotencyKey)
+	}
+	return nil
+}
