@@ -1,7 +1,7 @@
 package acctest
 
 import (
-	"path/filepath"
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -10,21 +10,29 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/provider"
 )
 
-// Fleet is one test's database, empty at first.
+// Fleet is one test's database.
 type Fleet struct {
+	// Fleet reaches the database behind Terraform's back.
+	*dibstest.Fleet
+	// WrapTransport, if set, stands between the provider and dibs in [Fleet.Test].
+	WrapTransport func(http.RoundTripper) http.RoundTripper
 	// Env is the provider's environment, which names the database.
 	Env map[string]string
 
 	t testing.TB
 }
 
-// New makes a fleet that lasts as long as the test.
-func New(t testing.TB) *Fleet {
+// New makes a fleet of these instances, if any, that lasts as long as the test.
+func New(t testing.TB, instances ...api.ResourceInstance) *Fleet {
 	t.Helper()
-	return &Fleet{t: t, Env: map[string]string{"DIBS_DATABASE": filepath.Join(t.TempDir(), "dibs.db")}}
+	fleet := dibstest.New(t, instances...)
+	return &Fleet{Fleet: fleet, t: t, Env: fleet.Env()}
 }
 
 // Test runs the steps, adding [Requirements] to each configuration, and then destroys.
@@ -48,6 +56,12 @@ func (f *Fleet) Test(steps ...resource.TestStep) {
 // Server is a new provider, to be called through the plugin protocol.
 func (f *Fleet) Server() (tfprotov6.ProviderServer, error) {
 	p := &provider.Provider{Version: "test", Getenv: func(name string) string { return f.Env[name] }}
+	p.Hooks = connect.Hooks{Now: f.Clock.Now, WrapTransport: f.WrapTransport}
+	f.t.Cleanup(func() {
+		if err := p.Close(); err != nil {
+			f.t.Error(err)
+		}
+	})
 	return providerserver.NewProtocol6WithError(p)()
 }
 

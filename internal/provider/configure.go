@@ -2,10 +2,16 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
 // Provider is one provider block.
@@ -13,16 +19,75 @@ type Provider struct {
 	Version string
 	// Getenv reads the environment.
 	Getenv func(string) string
+	Hooks  connect.Hooks
+
+	connections []*connect.Connection
 }
+
+var _ provider.ProviderWithValidateConfig = (*Provider)(nil)
 
 // Serve serves the provider until Terraform is done with it.
 func Serve(version string, debug bool) error {
 	p := &Provider{Version: version, Getenv: os.Getenv}
-	return providerserver.Serve(context.Background(), func() provider.Provider { return p }, providerserver.ServeOpts{Address: Address, Debug: debug})
+	err := providerserver.Serve(context.Background(), func() provider.Provider { return p }, providerserver.ServeOpts{Address: Address, Debug: debug})
+	return errors.Join(err, p.Close())
+}
+
+// Close closes any database that the provider has opened, which leaves it all in one file.
+func (p *Provider) Close() error {
+	var errs []error
+	for _, connection := range p.connections {
+		errs = append(errs, connection.Close())
+	}
+	return errors.Join(errs...)
 }
 
 // Schema implements [provider.Provider].
-func (*Provider) Schema(context.Context, provider.SchemaRequest, *provider.SchemaResponse) {}
+func (*Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
+	setting := func(description string) schema.StringAttribute {
+		return schema.StringAttribute{Optional: true, MarkdownDescription: description}
+	}
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "Keeps an inventory of accelerators, machines and other scarce equipment, and grants it without ever granting the same thing twice.",
+		Attributes: map[string]schema.Attribute{
+			"database": setting("The path of a SQLite file on a local disk, opened with no server and created if missing. " +
+				"Any number of Terraform runs may share it. By default `DIBS_DATABASE`, else `dibs.db` in the working directory."),
+			"project": setting("The project of claims that name none. By default `DIBS_PROJECT`, else `default`."),
+		},
+	}
+}
 
-// Configure implements [provider.Provider].
-func (*Provider) Configure(context.Context, provider.ConfigureRequest, *provider.ConfigureResponse) {}
+// ValidateConfig implements [provider.ProviderWithValidateConfig].
+func (*Provider) ValidateConfig(_ context.Context, req provider.ValidateConfigRequest, resp *provider.ValidateConfigResponse) {
+	config := tfschema.Open(req.Config.Raw)
+	var problems api.Problems
+	for name := range config.Attributes {
+		// An empty value is most often a variable that was never set, and must not mean the default.
+		if value := tfschema.Get[*string](config, name); value != nil && *value == "" {
+			problems = append(problems, api.Problem{
+				Field: api.Root.Field(name), Summary: "Empty " + name, Detail: "Give " + name + " a value, or set it to null to use the default.",
+			})
+		}
+	}
+	resp.Diagnostics.Append(tfschema.Diagnose(problems, config.Type)...)
+}
+
+// Configure implements [provider.Provider]. It opens nothing: a plan that only
+// creates, and every function, runs without a database.
+func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
+	settings, unknown, _ := tfschema.Decode[connect.Settings](req.Config.Raw)
+	if len(unknown) > 0 {
+		if req.ClientCapabilities.DeferralAllowed {
+			resp.Deferred = &provider.Deferred{Reason: provider.DeferredReasonProviderConfigUnknown}
+		}
+		return
+	}
+	connection, err := connect.Open(settings.Or(p.Getenv), p.Hooks)
+	if err != nil {
+		resp.Diagnostics.Append(tfschema.DiagnoseError(err, req.Config.Raw.Type())...)
+		return
+	}
+	p.connections = append(p.connections, connection)
+	link := tfschema.Link{Client: connection.Client, Project: connection.Project}
+	resp.ResourceData, resp.DataSourceData = link, link
+}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/datasources"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/functions"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/resources"
 )
 
 // Address is the provider's source address.
@@ -26,13 +27,25 @@ func (p *Provider) Metadata(_ context.Context, _ provider.MetadataRequest, resp 
 
 // Resources implements [provider.Provider].
 func (*Provider) Resources(context.Context) []func() resource.Resource {
-	return []func() resource.Resource{}
+	return []func() resource.Resource{
+		resources.ResourceType,
+		resources.ResourceInstance,
+		resources.Reservation,
+		resources.ResourceGroup,
+		resources.Project,
+	}
 }
 
 // DataSources implements [provider.Provider].
 func (*Provider) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{
+		datasources.Accelerators,
+		datasources.Capacity,
 		datasources.GPUConfig,
+		datasources.Reservation,
+		datasources.ResourceGroup,
+		datasources.ResourceInstances,
+		datasources.ResourceType,
 	}
 }
 

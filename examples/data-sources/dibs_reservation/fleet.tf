@@ -1,0 +1,32 @@
+resource "dibs_resource_type" "server" {
+  name = "server"
+
+  attribute {
+    name = "rack"
+  }
+}
+
+resource "dibs_resource_instance" "node" {
+  name       = "gpu-01"
+  type       = dibs_resource_type.server.name
+  attributes = { rack = "r1" }
+  cpu        = 16
+  memory     = "64Gi"
+
+  device {
+    model = "L4"
+    count = 4
+  }
+}
+
+resource "dibs_reservation" "serve" {
+  name = "serve"
+
+  request {
+    resources {
+      gpu = "L4:1"
+    }
+  }
+
+  depends_on = [dibs_resource_instance.node]
+}

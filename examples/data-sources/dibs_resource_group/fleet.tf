@@ -1,0 +1,27 @@
+resource "dibs_resource_type" "server" {
+  name = "server"
+
+  attribute {
+    name = "rack"
+  }
+}
+
+resource "dibs_resource_instance" "node" {
+  name       = "gpu-01"
+  type       = dibs_resource_type.server.name
+  attributes = { rack = "r1" }
+  cpu        = 16
+  memory     = "64Gi"
+
+  device {
+    model = "L4"
+    count = 4
+  }
+}
+
+resource "dibs_resource_group" "replicas" {
+  name    = "replicas"
+  bundles = [{ "GPU/L4/count" = 1 }, { "GPU/L4/count" = 1 }]
+
+  depends_on = [dibs_resource_instance.node]
+}

@@ -1,0 +1,10 @@
+resource "dibs_project" "vision" {
+  name        = "vision"
+  description = "Computer vision research"
+
+  quota {
+    cpu     = 512
+    memory  = "4Ti"
+    devices = { H100 = 16, T4 = 2.5 }
+  }
+}

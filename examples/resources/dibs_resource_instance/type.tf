@@ -1,0 +1,7 @@
+resource "dibs_resource_type" "server" {
+  name = "server"
+
+  attribute {
+    name = "rack"
+  }
+}

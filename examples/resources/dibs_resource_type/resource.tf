@@ -1,0 +1,19 @@
+resource "dibs_resource_type" "server" {
+  name        = "server"
+  description = "GPU node"
+
+  attribute {
+    name     = "rack"
+    required = true
+  }
+  attribute {
+    name           = "fabric"
+    allowed_values = ["ib", "roce"]
+    default        = "ib"
+  }
+  attribute {
+    name        = "nics"
+    type        = "number"
+    description = "Ports on the compute fabric"
+  }
+}

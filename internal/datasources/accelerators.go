@@ -1,0 +1,63 @@
+package datasources
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
+)
+
+// Accelerators is the data source dibs_accelerators.
+func Accelerators() datasource.DataSource {
+	return &source[struct{}, acceleratorList]{name: "accelerators", schema: acceleratorsSchema, read: readAccelerators}
+}
+
+type acceleratorList struct {
+	Models     map[string]accelerator `json:"models"`
+	Classes    []api.Class            `json:"classes"`
+	GPUStrings []string               `json:"gpu_strings"`
+}
+
+type accelerator struct {
+	Name        string    `json:"name"`
+	Class       api.Class `json:"class"`
+	Counts      []int     `json:"counts"`
+	Partitions  []string  `json:"partitions"`
+	MIGProfiles []string  `json:"mig_profiles"`
+	MemoryGB    int       `json:"memory_gb,omitzero"`
+	ShareOf     string    `json:"share_of,omitzero"`
+}
+
+func acceleratorsSchema(context.Context) schema.Schema {
+	return schema.Schema{
+		MarkdownDescription: "The catalog: the accelerators that may be named without a `class`. It needs no database.",
+		Attributes: map[string]schema.Attribute{
+			"models": computed(tfschema.TypeOf[map[string]accelerator](),
+				"By name. `counts` are those that a `gpu` string may carry. `partitions` are the MIG profiles or TPU topologies that a `device` block "+
+					"may name without a `class`, and `mig_profiles` all that the hardware has. `memory_gb` is of one card, of the smaller variant "+
+					"where there are two, and null where it is not fixed. `share_of` is the model of which this is a time-sliced share."),
+			"classes":     computed(tfschema.TypeOf[[]string](), "Every device class."),
+			"gpu_strings": computed(tfschema.TypeOf[[]string](), "Every string that `gpu` accepts, other than a bare count."),
+		},
+	}
+}
+
+func readAccelerators(context.Context, *call, struct{}) acceleratorList {
+	list := acceleratorList{Models: map[string]accelerator{}, Classes: api.Classes()}
+	for _, known := range catalog.All() {
+		a := accelerator{
+			Name: known.Name, Class: known.Class, MemoryGB: known.MemoryGB, ShareOf: known.ShareOf,
+			Counts: append([]int{}, known.Counts...), Partitions: append([]string{}, known.Partitions...), MIGProfiles: []string{},
+		}
+		if card := catalog.MIG(known.Name); card != nil {
+			a.MIGProfiles = card.ProfileNames()
+		}
+		list.Models[known.Name] = a
+		list.GPUStrings = append(list.GPUStrings, known.Strings()...)
+	}
+	return list
+}

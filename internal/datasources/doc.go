@@ -1,2 +1,0 @@
-// Package datasources holds the provider's data sources, one to a file.
-package datasources

@@ -1,0 +1,56 @@
+package resources
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
+)
+
+// planning is one resource's plan in the making. A plan reads no database, and
+// never predicts a placement.
+type planning[T api.Object] struct {
+	// wanted is the configuration, but for what is unknown.
+	wanted  T
+	unknown demand.Unknown
+	// before is nil when the object is new.
+	before *T
+
+	config, state, plan tfschema.Object
+	link                tfschema.Link
+}
+
+func (m *managed[T]) ModifyPlan(_ context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if req.Plan.Raw.IsNull() {
+		return
+	}
+	p := planning[T]{config: tfschema.Open(req.Config.Raw), state: tfschema.Open(req.State.Raw), plan: tfschema.Open(req.Plan.Raw), link: m.link}
+	p.wanted, p.unknown, _ = tfschema.Decode[T](req.Config.Raw) // validation has reported any problems
+	if !req.State.Raw.IsNull() {
+		before, _, _ := tfschema.Decode[T](withoutResults(req.State.Raw))
+		p.before = &before
+		p.keep("id", "database_id")
+	}
+	if m.plan != nil {
+		m.plan(p)
+	}
+	for _, name := range m.replacedBy {
+		if p.before != nil && !p.plan.Attributes[name].Equal(p.state.Attributes[name]) {
+			resp.RequiresReplace.Append(path.Root(name))
+		}
+	}
+	resp.Plan.Raw = p.plan.Value()
+}
+
+// keep plans attributes that the configuration omits to stay as they are.
+func (p planning[T]) keep(names ...string) {
+	for _, name := range names {
+		if p.before != nil && p.config.Attributes[name].IsNull() {
+			p.plan.Attributes[name] = p.state.Attributes[name]
+		}
+	}
+}
