@@ -1,6 +1,6 @@
 # `make help` lists the targets. They need Go and make; any other program is installed under .tools/.
 
-VERSION  ?= 0.1.0
+VERSION  := 0.1.0
 PKGS     ?= ./...
 FUZZTIME ?= 30s
 BENCH    ?= .
