@@ -38,6 +38,9 @@ func TestEachLimitAdmitsItsValueAndRefusesTheNextByName(t *testing.T) {
 		{"quantity", reservations, 5000, number(requests(`{"selector": {"quantity": #}}`)), "/requests/0/selector/quantity"},
 		{"parts in all", reservations, 5000, lastOfN(requests(`{"name": "a", "selector": {"quantity": #}}, {"name": "b", "selector": {}}`)), "/requests"},
 		{"hosts of a slice", reservations, 5000, number(device(`"name": "v7", "class": "TPU", "partition": "4x#"`)), inResources + "device/partition"},
+		{"hosts in all", reservations, 5000, fill(requests(`{"name": "a", "selector": {"quantity": #}},
+			{"name": "b", "selector": {"quantity": 2}, "resources": {"device": {"name": "V5P", "partition": "4x4x4"}}}`),
+			func(n int) string { return fmt.Sprint(n - 2*16) }), "/requests"},
 		{"bundles", groups, 5000, list(`{"bundles": [#]}`, `{}`), "/bundles"},
 
 		{"cpu of an instance", instances, 4096, number(instance(`"cpu": #`)), "/cpu"},
