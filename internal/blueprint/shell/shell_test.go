@@ -87,6 +87,7 @@ var posixSamples = []sample{
 	{"cat <<EOF\n$(printf '%s.' §) ${none:-§}\nEOF", "§. §\n"},
 	{"cat <<'EOF'\n$HOME `id` \\§ $§ \\\n\\\\\nEOF\nprintf '%s' \"$((1+1))\"", "$HOME `id` \\§ $§ \\\n\\\\\n2"},
 	{"cat <<\\A; cat <<\"B\"\n$a§\nA\n$b\nB", "$a§\n$b\n"},
+	{"cat <<'EOF'\n\\\n\\\n§\\\nEOF", "\\\n\\\n§\\\n"},
 	{"cat <<-'EOF' | cat\n\t$a §\n\tEOF\n", "$a §\n"},
 	{`sh -c 'printf "<%s>" "$1"' sh §`, `<§>`},
 	{`printf '%s' § | sh -c cat`, `§`},

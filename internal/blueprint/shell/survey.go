@@ -178,10 +178,12 @@ func (s *surveyor) hereDocument(r *syntax.Redirect, at place) {
 }
 
 func (s *surveyor) escape(body *syntax.Word) {
-	for i, c := range s.text(body) {
-		if strings.ContainsRune("\\$`", c) {
-			at := int(body.Pos().Offset()) + i
-			s.edits = append(s.edits, edit{at, at + 1, `\` + string(c)})
+	start := int(body.Pos().Offset())
+	end := start + len(s.text(body))
+	start = strings.LastIndexByte(s.source[:start], '\n') + 1 // the parser skips a first line of one backslash
+	for at := start; at < end; at++ {
+		if c := s.source[at : at+1]; strings.Contains("\\$`", c) {
+			s.edits = append(s.edits, edit{at, at + 1, `\` + c})
 		}
 	}
 }
