@@ -20,8 +20,8 @@ help: ## List the targets
 	@echo '  PKGS=./internal/demand  limits test, test-race, lint, fuzz and bench to some packages'
 	@echo '  TERRAFORM=tofu          chooses the Terraform or OpenTofu program'
 
-build: ## Build the provider into bin/
-	go build -ldflags '-X main.version=$(VERSION)' -o bin/ .
+build: ## Build the provider and the dibs command into bin/
+	go build -ldflags '-X main.version=$(VERSION)' -o bin/ . ./cmd/dibs
 
 install: build ## Put the provider in your local plugin mirror, as terraform.local/dibs/dibs
 	@scripts/install

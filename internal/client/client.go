@@ -32,20 +32,23 @@ const callTimeout = 2 * time.Minute
 // Options says how to reach the API.
 type Options struct {
 	// Endpoint is the URL below which /v1 lies.
-	Endpoint  string
+	Endpoint string
+	// Token, if any, is sent as a bearer token.
+	Token     string
 	Transport http.RoundTripper
 }
 
 // Client calls one dibs. It is safe for concurrent use.
 type Client struct {
 	endpoint string
+	token    string
 	http     *retryablehttp.Client
 	database string
 }
 
 // New makes a client. It sends nothing yet.
 func New(options Options) *Client {
-	return &Client{endpoint: strings.TrimSuffix(options.Endpoint, "/"), http: retrying(options.Transport)}
+	return &Client{endpoint: strings.TrimRight(options.Endpoint, "/"), token: options.Token, http: retrying(options.Transport)}
 }
 
 // Expecting is a client whose calls fail with [api.WrongDatabase] on any
@@ -97,6 +100,9 @@ func (c *Client) request(ctx context.Context, method, route string, body []byte)
 		return nil, err
 	}
 	request.Header.Set("Accept", "application/json")
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}

@@ -13,28 +13,6 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 )
 
-// The environment variables that stand in for settings.
-const (
-	EnvDatabase = "DIBS_DATABASE"
-	EnvProject  = "DIBS_PROJECT"
-)
-
-// DefaultDatabase is used when nothing names a database.
-const DefaultDatabase = "dibs.db"
-
-// Settings says which dibs to use. An empty field is not set.
-type Settings struct {
-	Database string `json:"database"`
-	Project  string `json:"project"`
-}
-
-// Or fills in from the environment what the settings leave open.
-func (s Settings) Or(getenv func(string) string) Settings {
-	s.Database = cmp.Or(s.Database, getenv(EnvDatabase))
-	s.Project = cmp.Or(s.Project, getenv(EnvProject))
-	return s
-}
-
 // Hooks are where a test steps in. The zero value changes nothing.
 type Hooks struct {
 	// Now replaces the clock of a database opened in this process.
@@ -54,12 +32,26 @@ type Connection struct {
 
 // Open prepares a connection. Nothing is opened or sent before the first call.
 func Open(settings Settings, hooks Hooks) (*Connection, error) {
-	local := &embedded{location: cmp.Or(settings.Database, DefaultDatabase), now: hooks.Now}
-	options := client.Options{Endpoint: embeddedEndpoint, Transport: local}
+	if err := settings.check(); err != nil {
+		return nil, err
+	}
+	c := &Connection{Project: settings.Project}
+	options := client.Options{Endpoint: cmp.Or(settings.Endpoint, embeddedEndpoint), Token: settings.token()}
+	if settings.Endpoint == "" {
+		local := &embedded{location: cmp.Or(settings.Database, DefaultDatabase), now: hooks.Now}
+		options.Transport, c.close = local, local.close
+	} else {
+		network, err := remote(settings.CAFile)
+		if err != nil {
+			return nil, err
+		}
+		options.Transport, c.close = network, func() error { network.CloseIdleConnections(); return nil }
+	}
 	if hooks.WrapTransport != nil {
 		options.Transport = hooks.WrapTransport(options.Transport)
 	}
-	return &Connection{Client: client.New(options), Project: settings.Project, close: local.close}, nil
+	c.Client = client.New(options)
+	return c, nil
 }
 
 // Close releases what the connection has opened.

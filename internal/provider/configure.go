@@ -50,9 +50,15 @@ func (*Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provi
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Keeps an inventory of accelerators, machines and other scarce equipment, and grants it without ever granting the same thing twice.",
 		Attributes: map[string]schema.Attribute{
-			"database": setting("The path of a SQLite file on a local disk, opened with no server and created if missing. " +
+			"database": setting("The path of a SQLite file on a local disk, created if missing, or a `postgres://` URL, opened with no server. " +
 				"Any number of Terraform runs may share it. By default `DIBS_DATABASE`, else `dibs.db` in the working directory."),
-			"project": setting("The project of claims that name none. By default `DIBS_PROJECT`, else `default`."),
+			"endpoint": setting("The URL of a `dibs serve`, such as `https://dibs.example.com:7419`. Excludes `database`. " +
+				"With neither set, by default `DIBS_ENDPOINT`."),
+			"token": schema.StringAttribute{
+				Optional: true, Sensitive: true, MarkdownDescription: "The bearer token for `endpoint`. By default `DIBS_TOKEN`.",
+			},
+			"ca_file": setting("The path of a PEM file of certificates to trust for `endpoint`, besides the system's. By default `DIBS_CA_FILE`."),
+			"project": setting("The project of claims that name none. By default `DIBS_PROJECT`, else the token's, else `default`."),
 		},
 	}
 }
@@ -70,6 +76,8 @@ func (*Provider) ValidateConfig(_ context.Context, req provider.ValidateConfigRe
 		}
 	}
 	resp.Diagnostics.Append(tfschema.Diagnose(problems, config.Type)...)
+	settings, _, _ := tfschema.Decode[connect.Settings](req.Config.Raw)
+	resp.Diagnostics.Append(tfschema.DiagnoseError(settings.CheckGiven(), config.Type)...)
 }
 
 // Configure implements [provider.Provider]. It opens nothing: a plan that only

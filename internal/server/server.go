@@ -6,6 +6,7 @@
 package server
 
 import (
+	"crypto/subtle"
 	"net/http"
 	"reflect"
 
@@ -22,6 +23,8 @@ type Options struct {
 	// LocalActor is who makes every request to a handler that is called
 	// in-process. Whoever can open the database may do anything to it.
 	LocalActor string
+	// AdminToken is the token that every other request must carry.
+	AdminToken string
 }
 
 type server struct {
@@ -59,6 +62,11 @@ func (quantitySchema) Schema(huma.Registry) *huma.Schema {
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	actual := s.service.DatabaseID()
 	w.Header().Set(api.HeaderDatabase, actual)
+	given := []byte(r.Header.Get("Authorization"))
+	if s.options.LocalActor == "" && (s.options.AdminToken == "" || subtle.ConstantTimeCompare(given, []byte("Bearer "+s.options.AdminToken)) == 0) {
+		writeProblem(w, api.Errorf(api.Unauthenticated, "No valid token", "Set token (DIBS_TOKEN) to the server's DIBS_ADMIN_TOKEN."))
+		return
+	}
 	if expected := r.Header.Get(api.HeaderDatabase); expected != "" && expected != actual {
 		writeProblem(w, api.Errorf(api.WrongDatabase, "Wrong database", "This is the database %s, not %s.", actual, spell.Quote(expected)))
 		return

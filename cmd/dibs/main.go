@@ -1,0 +1,28 @@
+// Command dibs serves a fleet to many teams, and works with one from a shell.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli"
+)
+
+// version is set by the linker.
+var version = "dev"
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal asks the command to finish, and a second ends the process.
+	context.AfterFunc(ctx, stop)
+	os.Exit(cli.Run(ctx, cli.Process{
+		Version: version,
+		Stdin:   os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+		Terminal: term.IsTerminal(int(os.Stderr.Fd())),
+		Getenv:   os.Getenv,
+	}, os.Args[1:]))
+}

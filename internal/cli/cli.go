@@ -1,0 +1,83 @@
+// Package cli is the dibs command, with a file for each subcommand.
+//
+// A command takes all that it knows of its process from a [Process], so tests
+// run it in their own. Results go to standard output, as a table or, with
+// --json, as one JSON value. Everything else goes to standard error, and no
+// control character in a user's text reaches either.
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
+)
+
+// commands lists the subcommands.
+func (a *app) commands() []*cobra.Command {
+	return []*cobra.Command{
+		a.serveCommand(),
+		a.versionCommand(),
+	}
+}
+
+// Process is the surroundings of a command.
+type Process struct {
+	Version        string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Terminal says that Stderr is one, and so may show progress.
+	Terminal bool
+	Getenv   func(string) string
+	Hooks    connect.Hooks
+}
+
+// app is one run of the command.
+type app struct {
+	Process
+	// flags is the settings given on the command line, without the environment's.
+	flags connect.Settings
+	json  bool
+
+	connection *connect.Connection
+}
+
+// Run runs a command line until it is done or ctx ends, and returns its exit status.
+func Run(ctx context.Context, process Process, args []string) int {
+	a := &app{Process: process}
+	root := a.rootCommand()
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
+	err := root.ExecuteContext(ctx)
+	if a.connection != nil {
+		err = errors.Join(err, a.connection.Close())
+	}
+	return a.report(err)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "dibs",
+		Short: "Share accelerators, machines and lab equipment without granting anything twice",
+		// report prints errors, and a page of usage would bury them.
+		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: refuseEmptySettings,
+	}
+	root.SetIn(a.Stdin)
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%v.", err) })
+	a.addSettings(root)
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print results and errors as JSON")
+	root.AddCommand(a.commands()...)
+	return root
+}
+
+// group is a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}

@@ -1,0 +1,28 @@
+package cli_test
+
+import (
+	"testing"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/clitest"
+)
+
+func TestVersionIsPrintedAsJSON(t *testing.T) {
+	printed := clitest.Decode[map[string]string](t, clitest.Shell{}.Must(t, "version", "--json"))
+	if printed["version"] != "test" {
+		t.Errorf("got %v", printed)
+	}
+}
+
+func TestMistakesInUsageSayWhatToDo(t *testing.T) {
+	clitest.Shell{}.Run(t, "verison").Expect(t, 1, "Did you mean", "version")
+	clitest.Shell{}.Run(t, "version", "--long").Expect(t, 1, "--long", "dibs version --help")
+	clitest.Shell{}.Run(t, "serve", "--database", "").Expect(t, 1, "--database is empty")
+}
+
+func TestErrorsAreProblemsUnderJSON(t *testing.T) {
+	result := clitest.Shell{}.Run(t, "serve", "--json", "--endpoint", "http://127.0.0.1:1").Expect(t, 1)
+	if problem := clitest.Decode[api.Error](t, result.Stderr); problem.Code != api.Invalid || result.Stdout != "" {
+		t.Errorf("got %+v", result)
+	}
+}

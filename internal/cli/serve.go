@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/server"
+)
+
+const envAdminToken = "DIBS_ADMIN_TOKEN"
+
+func (a *app) serveCommand() *cobra.Command {
+	var config server.Config
+	cmd := &cobra.Command{
+		Use: "serve", Short: "Serve a database to many users over HTTP", Args: cobra.NoArgs,
+		Long: "Serve a database to many users over HTTP, until interrupted.\n\n" +
+			envAdminToken + " sets an administrator's token. Without it, a first start makes one and prints it once.",
+		Example: "  dibs serve --database fleet.db\n" +
+			"  dibs serve --database postgres://db.example.com/dibs --listen :7419 --tls-cert cert.pem --tls-key key.pem",
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if config.Database, err = a.database(cmd); err != nil {
+				return err
+			}
+			config.AdminToken, config.Now, config.Log = a.Getenv(envAdminToken), a.Hooks.Now, a.logger()
+			running, err := server.Start(cmd.Context(), config)
+			if err != nil {
+				return err
+			}
+			a.announce(running)
+			return running.Wait(cmd.Context())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&config.Listen, "listen", "127.0.0.1:7419", "HOST:PORT to listen on; port 0 picks a free one")
+	flags.StringVar(&config.TLSCert, "tls-cert", "", "PEM file of the server's certificate chain")
+	flags.StringVar(&config.TLSKey, "tls-key", "", "PEM file of the certificate's private key")
+	flags.BoolVar(&config.InsecureHTTP, "insecure-http", false, "allow plain HTTP beyond loopback, as behind a proxy that ends TLS")
+	return cmd
+}
+
+func (a *app) logger() *slog.Logger {
+	if a.json {
+		return slog.New(slog.NewJSONHandler(a.Stderr, nil))
+	}
+	return slog.New(slog.NewTextHandler(a.Stderr, nil))
+}
+
+// announce writes to standard output, and so keeps a new token out of the log.
+func (a *app) announce(running *server.Server) {
+	if a.json {
+		_ = writeJSON(a.Stdout, struct { // the server is of use even if no one reads this
+			Endpoint   string `json:"endpoint"`
+			AdminToken string `json:"admin_token,omitempty"`
+		}{running.URL, running.FirstToken})
+		return
+	}
+	if running.FirstToken != "" {
+		fmt.Fprintf(a.Stdout, "This administrator's token is shown only once:\n\n  %s\n\n", running.FirstToken)
+	}
+	fmt.Fprintf(a.Stdout, "Listening on %s\n", running.URL)
+}

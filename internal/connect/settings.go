@@ -1,0 +1,69 @@
+package connect
+
+import (
+	"cmp"
+	"strings"
+)
+
+// The environment variables that stand in for settings.
+const (
+	EnvDatabase = "DIBS_DATABASE"
+	EnvEndpoint = "DIBS_ENDPOINT"
+	EnvToken    = "DIBS_TOKEN"
+	EnvCAFile   = "DIBS_CA_FILE"
+	EnvProject  = "DIBS_PROJECT"
+)
+
+// DefaultDatabase is used when nothing names a database or an endpoint.
+const DefaultDatabase = "dibs.db"
+
+// Settings says which dibs to use. An empty field is not set.
+type Settings struct {
+	Database string `json:"database"`
+	Endpoint string `json:"endpoint"`
+	Token    string `json:"token"`
+	CAFile   string `json:"ca_file"`
+	Project  string `json:"project"`
+}
+
+// Or fills in from the environment what the settings leave open. A database and
+// an endpoint are one choice: given either, the environment supplies neither.
+func (s Settings) Or(getenv func(string) string) Settings {
+	if s.Database == "" && s.Endpoint == "" {
+		s.Database, s.Endpoint = getenv(EnvDatabase), getenv(EnvEndpoint)
+	}
+	if s.Database == "" {
+		s.Token, s.CAFile = cmp.Or(s.Token, getenv(EnvToken)), cmp.Or(s.CAFile, getenv(EnvCAFile))
+	}
+	s.Project = cmp.Or(s.Project, getenv(EnvProject))
+	return s
+}
+
+// CheckGiven says what is wrong with settings whatever the environment may add.
+func (s Settings) CheckGiven() error {
+	const unused = "A database is opened with no server, and whoever can open it may do anything to it. Remove this setting, or use an endpoint."
+	switch {
+	case s.Database != "" && s.Endpoint != "":
+		return invalid("endpoint", "Both a database and an endpoint", "Set database ("+EnvDatabase+") to work with no server, or endpoint ("+EnvEndpoint+") to use one, but not both.")
+	case s.Database != "" && s.Token != "":
+		return invalid("token", "Token without an endpoint", unused)
+	case s.Database != "" && s.CAFile != "":
+		return invalid("ca_file", "CA file without an endpoint", unused)
+	case strings.ContainsFunc(s.token(), func(r rune) bool { return r <= ' ' || r > '~' }):
+		return invalid("token", "Invalid token", "A token is one word of ASCII letters, digits and punctuation. Check that nothing else was pasted with it.")
+	case s.Endpoint != "":
+		return checkEndpoint(s.Endpoint)
+	}
+	return nil
+}
+
+// check says what is wrong with complete settings.
+func (s Settings) check() error {
+	if s.Token != "" && s.Database == "" && s.Endpoint == "" {
+		return invalid("token", "Token without an endpoint", "A token is set, but no server to send it to. Set endpoint ("+EnvEndpoint+") or, to work with no server, database ("+EnvDatabase+").")
+	}
+	return s.CheckGiven()
+}
+
+// token is without the newline that ends the file it may have been read from.
+func (s Settings) token() string { return strings.TrimSpace(s.Token) }
