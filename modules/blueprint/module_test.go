@@ -1,0 +1,171 @@
+// Package blueprint_test runs the module under real Terraform and bash.
+package blueprint_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
+)
+
+func TestMain(m *testing.M) { acctest.Main(m) }
+
+// expectLog checks what the commands wrote since it was last called.
+func expectLog(t *testing.T, w *acctest.Workspace, lines ...string) {
+	t.Helper()
+	log := filepath.Join(w.Dir, "session.log")
+	got, _ := os.ReadFile(log) // absent if nothing ran
+	if want := strings.Join(append(lines, ""), "\n"); string(got) != want {
+		t.Fatalf("the commands wrote\n%s\nwant\n%s", got, want)
+	}
+	if err := os.RemoveAll(log); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func edit(t *testing.T, w *acctest.Workspace, file, old, replacement string) {
+	t.Helper()
+	if !strings.Contains(w.Read(file), old) {
+		t.Fatalf("%s lacks %q", file, old)
+	}
+	w.Write(file, strings.Replace(w.Read(file), old, replacement, 1))
+}
+
+// standalone uses the module alone, on a blueprint and with more arguments.
+func standalone(t *testing.T, blueprint, arguments string) *acctest.Workspace {
+	t.Helper()
+	w := acctest.New(t).Workspace(`
+		module "it" {
+			source    = "./module"
+			blueprint = file("b.yaml")
+			` + arguments + `
+		}`)
+	if err := os.CopyFS(filepath.Join(w.Dir, "module"), os.DirFS(".")); err != nil {
+		t.Fatal(err)
+	}
+	w.Write("b.yaml", blueprint)
+	return w
+}
+
+func TestGrainsRunInOrderAndAgainOnlyWhenWhatTheyUseChanges(t *testing.T) {
+	t.Parallel()
+	const opened = "opened (Ada's $(board), rev. B)"
+	w := acctest.New(t).Example("guides/blueprint")
+	w.Apply()
+	expectLog(t, w, opened, "connected to scope-1.lab.example", "connected to scope-2.lab.example", "calibrated scope-1")
+
+	edit(t, w, "main.tf", `owner = "ada"`, `owner = "grace"`)
+	edit(t, w, "blueprint.yaml", "echo closed", "echo ended")
+	if output := w.Apply(); !strings.Contains(output, "0 added, 2 changed, 0 destroyed") {
+		t.Error(output)
+	}
+	expectLog(t, w)
+
+	edit(t, w, "main.tf", "scopes = 2", "scopes = 1")
+	output := w.Apply()
+	kept := acctest.Output[[]string](w, "scopes")[0]
+	expectLog(t, w, "disconnected scope-1,scope-2", "ended", opened, "connected to "+kept+".lab.example", "calibrated "+kept)
+	if !acctest.Says("bench.terraform_data.destroy: Destruction complete", "bench.dibs_reservation.this[0]: Modifying").MatchString(output) {
+		t.Errorf("hardware was given up before the destroy commands ended:\n%s", output)
+	}
+
+	output = w.Destroy()
+	expectLog(t, w, "disconnected "+kept, "ended")
+	if !acctest.Says("bench.terraform_data.destroy: Destruction complete", "bench.dibs_reservation.this[0]: Destroying").MatchString(output) {
+		t.Errorf("the reservation was released before the destroy commands ended:\n%s", output)
+	}
+}
+
+func TestFailedDeploymentStopsAndIsStillCleanedUp(t *testing.T) {
+	t.Parallel()
+	w := standalone(t, `
+grains:
+  last:
+    kind: shell
+    depends-on: first
+    spec: {activities: {deploy: {commands: [echo unreached >> session.log]}}}
+  first:
+    kind: shell
+    spec:
+      activities:
+        deploy: {commands: [echo up >> session.log, exit 3, echo unreached >> session.log]}
+        destroy: {commands: [echo down >> session.log]}
+`, `reservation = { allocations = {} }`)
+	w.Fail(acctest.Says(`Command 2 of the deploy activity of the grain "first" failed with status 3`), "apply", "-auto-approve")
+	expectLog(t, w, "up")
+	w.Destroy()
+	expectLog(t, w, "down")
+}
+
+func TestSecretsStayTextOutOfSightAndWithinTheirGrain(t *testing.T) {
+	t.Parallel()
+	const secret = "hunter2 '\"$(touch ran)\",\n`*`\\"
+	w := standalone(t, `
+inputs: {token: {sensitive: true}}
+grains:
+  first:
+    kind: shell
+    spec:
+      env-vars: [TOKEN: '{{ .inputs.token }}', PATH: /nowhere]
+      activities:
+        deploy: &both
+          commands:
+            - printf '%s\n' {{ .inputs.token }} '{{ .inputs.token }}' "$TOKEN" >> ../session.log
+            - echo vis''ible
+        destroy: *both
+  second:
+    kind: shell
+    spec: {activities: {deploy: {commands: ['! env | grep hunter']}}}
+`, "reservation = { allocations = {} }\nworking_dir = \"work\"\ninputs = { token = sensitive(file(\"work/token\")) }")
+	w.Write("work/token", secret)
+	for _, run := range []func(...string) string{w.Apply, w.Destroy} {
+		if output := run(); strings.Contains(output, "hunter2") || !strings.Contains(output, "visible") {
+			t.Errorf("want the output of the commands, and not the secret:\n%s", output)
+		}
+		expectLog(t, w, secret, secret, secret)
+	}
+}
+
+func TestMistakesFailThePlanBeforeAnythingIsReserved(t *testing.T) {
+	t.Parallel()
+	w := standalone(t, "resources: {gpu: {selector: {type: gpu}}}\ngrains: {chart: {kind: helm}}", `labels = { a = "b" }`)
+	w.Fail(acctest.Says(`Line 2: The grain "chart" is of kind "helm", and dibs runs only shell grains`), "plan")
+
+	w.Write("b.yaml", "workflow: {scope: env}")
+	w.Fail(acctest.Says("The blueprint has no resources"), "plan")
+
+	edit(t, w, "main.tf", "labels", "reservation = { allocations = {} }\nlabels")
+	w.Fail(acctest.Says("labels, colocate_by and wait would do nothing"), "plan")
+}
+
+func TestWorkflowTakesALateInputAndOutlastsAnEditOfItsReservationsLabels(t *testing.T) {
+	t.Parallel()
+	w := standalone(t, `
+inputs: {note: }
+grains:
+  log: {kind: shell, spec: {activities: {deploy: {commands: ['echo {{ .inputs.note }} {{ .resources.default[0].instance }} >> session.log']}}}}
+`, "reservation = dibs_reservation.held\ninputs = { note = sensitive(terraform_data.late.output) }")
+	w.Write("held.tf", `
+		resource "terraform_data" "late" { input = "on" }
+		resource "dibs_resource_type" "rig" { name = "rig" }
+		resource "dibs_resource_instance" "rig" {
+			name = "Ada's $(rig)"
+			type = dibs_resource_type.rig.name
+		}
+		resource "dibs_reservation" "held" {
+			labels = { owner = "ada" }
+			request {
+				selector { type = dibs_resource_instance.rig.type }
+			}
+		}`)
+	w.Apply()
+	expectLog(t, w, "on Ada's $(rig)")
+
+	edit(t, w, "held.tf", `"ada"`, `"grace"`)
+	if output := w.Apply(); !strings.Contains(output, "0 added, 1 changed, 0 destroyed") {
+		t.Error(output)
+	}
+	expectLog(t, w)
+}

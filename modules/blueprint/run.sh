@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Runs one activity of each grain in turn, and stops at the first command that fails.
+#
+# $1 is the activity. All else comes as variables, so that no value is parsed by a shell or
+# shows in a list of processes. For the grain whose turn is N:
+#   DIBS_RUN_N_GRAIN       its name
+#   DIBS_RUN_N_COMMAND_I   its command number I, from 0
+#   DIBS_RUN_N_ENV_NAME    its variable NAME
+
+# The subshell keeps one grain's variables from the next.
+run_command() ( # turn, command
+  for DIBS_RUN_VARIABLE in "${!DIBS_RUN_@}"; do
+    if [[ $DIBS_RUN_VARIABLE == "DIBS_RUN_$1_ENV_"* ]]; then
+      export "${DIBS_RUN_VARIABLE#*_ENV_}=${!DIBS_RUN_VARIABLE}" || exit
+    fi
+  done
+  unset "${!DIBS_RUN_@}"
+  exec "$BASH" -c -- "$2"
+)
+
+for ((turn = 0; ; turn++)); do
+  grain=DIBS_RUN_${turn}_GRAIN
+  [[ ${!grain+set} ]] || exit 0
+  for ((i = 0; ; i++)); do
+    command=DIBS_RUN_${turn}_COMMAND_$i
+    [[ ${!command+set} ]] || break
+    run_command "$turn" "${!command}" || {
+      status=$?
+      printf 'Command %d of the %s activity of the grain "%s" failed with status %d.\n' $((i + 1)) "$1" "${!grain}" $status >&2
+      exit $status
+    }
+  done
+done

@@ -1,0 +1,54 @@
+variable "blueprint" {
+  description = "The text of the blueprint, such as `file(\"blueprint.yaml\")`."
+  type        = string
+  nullable    = false
+}
+
+variable "inputs" {
+  description = "Values for the blueprint's inputs. One that is omitted or null takes its default; a name that the blueprint lacks is an error."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "reservation" {
+  description = "An existing reservation to run the grains against, in place of making one: a `dibs_reservation`, or the `reservation` output of this module."
+  type        = object({ id = optional(string), allocations = any })
+  default     = null
+}
+
+variable "working_dir" {
+  description = "The folder in which commands start. By default, the one that Terraform runs in."
+  type        = string
+  default     = null
+}
+
+variable "name" {
+  description = "The name of the reservation. By default, one is generated."
+  type        = string
+  default     = null
+}
+
+variable "project" {
+  description = "The project of the reservation. By default, the provider's."
+  type        = string
+  default     = null
+}
+
+variable "labels" {
+  description = "The labels of the reservation. Editing them runs no command."
+  type        = map(string)
+  default     = null
+}
+
+variable "colocate_by" {
+  description = "An attribute, such as `rack`, whose value all reserved instances share."
+  type        = string
+  default     = null
+}
+
+variable "wait" {
+  description = "How long to wait for resources that are busy, such as `\"10m\"`. By default, as long as `dibs_reservation` does."
+  type        = string
+  default     = null
+}
