@@ -182,7 +182,7 @@ func (s *surveyor) escape(body *syntax.Word) {
 	end := start + len(s.text(body))
 	start = strings.LastIndexByte(s.source[:start], '\n') + 1 // the parser skips a first line of one backslash
 	for at := start; at < end; at++ {
-		if c := s.source[at : at+1]; strings.Contains("\\$`", c) {
+		if c := s.source[at : at+1]; c == `\` || c == "$" || c == "`" {
 			s.edits = append(s.edits, edit{at, at + 1, `\` + c})
 		}
 	}
