@@ -2,10 +2,8 @@ package scheduler
 
 import (
 	"math"
-	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
@@ -47,22 +45,11 @@ func (s *site) unheld(card int) int64 {
 	switch {
 	case b.mode == modeShares:
 		return api.WholeCard * int64(left.shares) / int64(s.cards[card].Shares)
-	case b.geometry != nil && !slices.ContainsFunc(b.geometry.Profiles, func(p catalog.MIGProfile) bool { return openStarts(left, &p) > 0 }):
+	case b.geometry != nil && openPositions(b.geometry, left) == 0:
 		return 0
 	default:
 		return int64(left.free)
 	}
-}
-
-// openStarts counts the positions of a MIG profile that no partition overlaps.
-func openStarts(c cardRoom, p *catalog.MIGProfile) int {
-	open := 0
-	for _, start := range p.Starts {
-		if int(c.covered)&((1<<p.Memory-1)<<start) == 0 {
-			open++
-		}
-	}
-	return open
 }
 
 // Capacity sums up the instances that match. Sums stop at the largest int64.
@@ -101,9 +88,9 @@ func withInstance(c api.TypeCapacity, s *site) api.TypeCapacity {
 	default:
 		c.Free++
 	}
-	c.CPUMillis = withAmount(c.CPUMillis, s.empty.millis, s.room.millis, s.Drain)
-	c.MemoryBytes = withAmount(c.MemoryBytes, s.empty.memory, s.room.memory, s.Drain)
-	c.DiskBytes = withAmount(c.DiskBytes, s.empty.disk, s.room.disk, s.Drain)
+	c.CPUMillis = withAmount(c.CPUMillis, s.vacant.room.millis, s.room.millis, s.Drain)
+	c.MemoryBytes = withAmount(c.MemoryBytes, s.vacant.room.memory, s.room.memory, s.Drain)
+	c.DiskBytes = withAmount(c.DiskBytes, s.vacant.room.disk, s.room.disk, s.Drain)
 	return c
 }
 

@@ -40,7 +40,9 @@ type Fleet struct {
 	byValue  lists[property] // names of instances
 	byUUID   lists[string]   // names of instances, by lower-case card UUID
 	bySlice  lists[string]   // names of instances, by TPU slice
+	shelves  shelves
 	accounts accounts
+	mix      mix
 }
 
 // NewFleet makes a fleet with nothing in it.
@@ -48,7 +50,7 @@ func NewFleet() *Fleet {
 	return &Fleet{
 		types: map[string]demand.Type{}, quotas: map[string]demand.Quota{}, claims: map[string]*Claim{}, strays: map[string][]entry{},
 		inside: lists[string]{}, byValue: lists[property]{}, byUUID: lists[string]{}, bySlice: lists[string]{},
-		accounts: accounts{},
+		shelves: shelves{}, accounts: accounts{},
 	}
 }
 
@@ -59,7 +61,7 @@ func (f *Fleet) Clone() *Fleet {
 		types: maps.Clone(f.types), quotas: maps.Clone(f.quotas), claims: maps.Clone(f.claims),
 		sites: slices.Clone(f.sites), strays: maps.Clone(f.strays),
 		inside: f.inside.clone(), byValue: f.byValue.clone(), byUUID: f.byUUID.clone(), bySlice: f.bySlice.clone(),
-		accounts: maps.Clone(f.accounts),
+		shelves: f.shelves.clone(), accounts: maps.Clone(f.accounts), mix: f.mix,
 	}
 }
 

@@ -103,17 +103,3 @@ func cardChange(card *demand.Card, cards []demand.Card, heldStreams int64) strin
 		return ""
 	}
 }
-
-func spellCores(millis int64) string { return spellAmount(millis, 1000, "core") }
-
-func spellCards(tenThousandths int64) string {
-	return spellAmount(tenThousandths, api.WholeCard, "card")
-}
-
-// spellAmount spells an amount that is counted in parts of a noun: "2.5 cores".
-func spellAmount(amount, parts int64, noun string) string {
-	if amount%parts == 0 {
-		return spell.Count(amount/parts, noun)
-	}
-	return spell.Number(float64(amount)/float64(parts)) + " " + noun + "s"
-}

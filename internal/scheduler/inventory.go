@@ -28,10 +28,11 @@ func (f *Fleet) reread(typeName string) {
 // PutInstance adds or changes an instance, and keeps every hold on it.
 func (f *Fleet) PutInstance(instance demand.Instance) {
 	f.RemoveInstance(instance.Name)
-	s := machineSite(newMachine(instance, f.types[instance.Type])).with(f.strays[instance.Name]...)
+	s := newMachine(instance, f.types[instance.Type]).vacant.with(f.strays[instance.Name]...)
 	delete(f.strays, instance.Name)
 	i, _ := f.position(instance.Name)
 	f.sites = slices.Insert(f.sites, i, s)
+	f.shelves.add(s)
 	f.count(s.machine, s.entries, +1)
 	f.index(s.machine, lists[property].add, lists[string].add)
 }
@@ -45,6 +46,7 @@ func (f *Fleet) RemoveInstance(name string) {
 	s := f.sites[i]
 	f.index(s.machine, lists[property].remove, lists[string].remove)
 	f.count(s.machine, s.entries, -1)
+	f.shelves.remove(s)
 	f.sites = slices.Delete(f.sites, i, i+1)
 	if len(s.entries) > 0 {
 		f.strays[name] = s.entries

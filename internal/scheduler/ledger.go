@@ -73,6 +73,8 @@ func (f *Fleet) Release(id string) {
 
 // replace puts another state of the same machine at a position.
 func (f *Fleet) replace(i int, s *site) {
+	f.shelves.remove(f.sites[i])
+	f.shelves.add(s)
 	f.sites[i] = s
 }
 
@@ -80,6 +82,7 @@ func (f *Fleet) replace(i int, s *site) {
 func (f *Fleet) count(m *machine, entries []entry, sign int64) {
 	for _, e := range entries {
 		f.accounts.count(e.claim.Project, m, e.hold, sign)
+		f.mix.count(e.hold, sign)
 	}
 }
 
@@ -111,6 +114,13 @@ func runs[T any](items []T, alike func(a, b T) bool) iter.Seq[[]T] {
 			}
 		}
 	}
+}
+
+func (f *Fleet) holdsOf(id string) []api.Hold {
+	if c := f.claims[id]; c != nil {
+		return c.Holds
+	}
+	return nil
 }
 
 func (f *Fleet) claimsInside(group string) []*Claim {

@@ -18,7 +18,7 @@ type machine struct {
 	values map[string]value // for each attribute that the type declares
 	cards  []*demand.Card   // bank by bank
 	banks  []bank
-	empty  room // with nothing held
+	vacant *site // the machine with nothing held
 	// build is the same for machines that differ in names and numbering alone.
 	build unique.Handle[string]
 }
@@ -67,7 +67,7 @@ func newMachine(instance demand.Instance, t demand.Type) *machine {
 		}
 		m.banks, m.cards = append(m.banks, b), append(m.cards, cards...)
 	}
-	m.empty = emptyRoom(m)
+	m.vacant = &site{machine: m, room: emptyRoom(m)}
 	m.build = unique.Make(m.describeBuild())
 	return m
 }
@@ -153,11 +153,25 @@ func (m *machine) bankAt(card int) *bank {
 // wholeHold lists all that the machine has.
 func (m *machine) wholeHold() api.Hold {
 	h := api.Hold{
-		Instance: m.Name, Whole: true, CPUMillis: m.empty.millis, Cores: slices.Clone(m.Cores),
+		Instance: m.Name, Whole: true, CPUMillis: m.vacant.room.millis, Cores: slices.Clone(m.Cores),
 		MemoryBytes: m.MemoryBytes, DiskBytes: m.DiskBytes,
 	}
 	for _, card := range m.Cards {
 		h.Devices = append(h.Devices, api.DeviceHold{Class: card.Class, Index: card.Index, Fraction: api.WholeCard})
 	}
 	return h
+}
+
+func (m *machine) hasDrain() bool { return m.Drain || !m.vacant.room.grantsWhole() }
+
+// undrained is the machine as it would be if nothing of it were drained.
+func (m *machine) undrained() *machine {
+	revived := *m
+	revived.Drain, revived.cards = false, make([]*demand.Card, len(m.cards))
+	for i, card := range m.cards {
+		inService := *card
+		inService.Drained, revived.cards[i] = false, &inService
+	}
+	revived.vacant = &site{machine: &revived, room: emptyRoom(&revived)}
+	return &revived
 }

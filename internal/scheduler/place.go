@@ -1,127 +1,160 @@
 package scheduler
 
 import (
+	"math"
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// Place finds room for every part, or says why there is none. It leaves the fleet unchanged.
+// Place finds room for every part, or says why there is none. The holds are in
+// the order of the parts, and those of one slice in the order of their hosts'
+// names. It leaves the fleet unchanged.
 func (f *Fleet) Place(o Order) ([]api.Hold, *Refusal) {
-	sites := f.sitesFor(o)
-	if holds, ok := f.firstFit(o, slices.Clone(sites)); ok {
-		return holds, nil
-	}
-	for i, s := range sites {
-		sites[i] = s.vacated()
-	}
-	if _, ok := f.firstFit(o, sites); ok {
-		return nil, &Refusal{api.Busy, "Hardware is busy", "The claim would fit, but for what is held now."}
-	}
-	return nil, &Refusal{api.Infeasible, "Claim cannot fit", "The claim would not fit even if nothing were held."}
+	return f.decide(o, &budget{limit: math.MaxInt64})
 }
 
-// PlaceQuickly is [Fleet.Place] under a small budget. If it finished, the answer is the same.
+// PlaceQuickly gives the answer of [Fleet.Place] if that takes no more than a few
+// milliseconds, and otherwise reports that it has not finished.
 func (f *Fleet) PlaceQuickly(o Order) (holds []api.Hold, refusal *Refusal, finished bool) {
-	holds, refusal = f.Place(o)
+	steps := &budget{limit: quickSteps}
+	if holds, refusal = f.decide(o, steps); steps.spent() {
+		return nil, nil, false
+	}
 	return holds, refusal, true
 }
 
-// Verify checks that holds overcommit nothing on the fleet as it is now.
-func (f *Fleet) Verify(o Order, holds []api.Hold) error {
-	sites := f.sitesFor(o)
-	for _, h := range holds {
-		i := siteOf(sites, h)
-		if i < 0 || (h.Whole && !sites[i].room.idle) {
-			return api.Errorf(api.Conflict, "Placement is out of date", "The instance %q is not free.", h.Instance)
+// decision is one order being decided.
+type decision struct {
+	Order
+	fleet  *Fleet
+	policy *policy
+	steps  *budget
+}
+
+// world is the circumstances in which an order is tried: the real ones, or others
+// that tell why it failed in those.
+type world struct {
+	sites scope
+	quota allowance
+	// afresh ignores what the replaced claim has, and anyWill the quality of the answer.
+	afresh, anyWill bool
+}
+
+// outcome is how a try ended.
+type outcome uint8
+
+const (
+	impossible outcome = iota
+	undecided
+	fits
+)
+
+func (f *Fleet) decide(o Order, steps *budget) ([]api.Hold, *Refusal) {
+	d := &decision{o, f, newPolicy(&f.mix), steps}
+	now := world{sites: f.scopeOf(o), quota: f.allowanceFor(o)}
+	u := d.updateIn(now)
+	if u.displaced != nil {
+		return nil, d.groupInUse(u.displaced)
+	}
+	parts, result := d.placeKeeping(now, u, solveSteps)
+	if result != fits {
+		return nil, d.refuse(now, result)
+	}
+	slices.SortFunc(parts, func(a, b placed) int { return a.part - b.part })
+	holds := make([]api.Hold, 0, len(parts))
+	for _, p := range parts {
+		for _, h := range p.holds {
+			h.Part = o.Demand.Parts[p.part].Key
+			holds = append(holds, h)
 		}
-		sites[i] = sites[i].with(entry{hold: &h})
-		if r := sites[i].room; !r.covers(amounts{}) || slices.ContainsFunc(r.cards, func(c cardRoom) bool { return !c.admits(cardRoom{}) }) {
-			return api.Errorf(api.Conflict, "Placement is out of date", "The instance %q lacks room.", h.Instance)
+	}
+	return holds, nil
+}
+
+// placeKeeping places the order with as many parts as it can left where they are.
+func (d *decision) placeKeeping(w world, u update, steps int64) (parts []placed, result outcome) {
+	d.steps.within(min(steps, keepSteps), func() {
+		for staying := range u.choices(d.Demand) {
+			if kept := slices.Concat(u.pinned, staying); d.steps.spend(len(kept)*stepsToVisit) && d.obeysRules(w.sites, kept) {
+				parts = d.placeAround(w, kept)
+			}
+			if parts != nil || d.steps.spent() {
+				return
+			}
 		}
+	})
+	finished := parts != nil || d.steps.within(steps, func() { parts = d.placeAround(w, u.pinned) })
+	switch {
+	case parts != nil:
+		return parts, fits
+	case finished:
+		return nil, impossible
+	default:
+		return nil, undecided
+	}
+}
+
+// placeAround places the parts that are not kept, and returns them with those that are.
+func (d *decision) placeAround(w world, kept []placed) []placed {
+	p, affordable := d.problemIn(w, kept)
+	if !affordable {
+		return nil
+	}
+	if parts := p.solve(); parts != nil {
+		return append(parts, kept...)
 	}
 	return nil
 }
 
-func siteOf(sites []*site, h api.Hold) int {
-	return slices.IndexFunc(sites, func(s *site) bool { return s.Name == h.Instance && s.bundleIndex() == h.Bundle })
-}
-
-func (f *Fleet) sitesFor(o Order) []*site {
-	sites := slices.Clone(f.sites)
-	if group := f.claims[o.Group]; group != nil {
-		sites = nil
-		carved := f.carvedFrom(o.Group)
-		for i, h := range group.Holds {
-			sites = append(sites, bundleSite(f.site(h.Instance).machine, &group.Holds[i]).with(carved[i]...))
-		}
+func (d *decision) problemIn(w world, kept []placed) (p problem, affordable bool) {
+	p = problem{
+		shapes: shapesOf(d.Demand, d.partsBut(kept)), sites: w.sites.holding(holdsIn(kept)), quota: w.quota,
+		strategy: d.Demand.Strategy, colocateBy: d.Demand.ColocateBy, policy: d.policy, anyWill: w.anyWill, steps: d.steps,
 	}
-	if old := f.claims[o.Replaces]; old != nil {
-		for i, s := range sites {
-			sites[i] = s.without(old)
-		}
-	}
-	return sites
-}
-
-func (f *Fleet) firstFit(o Order, sites []*site) ([]api.Hold, bool) {
-	holds, used := make([]api.Hold, len(o.Demand.Parts)), map[string]bool{}
-	put := func(part, at int, h api.Hold) {
-		h.Part = o.Demand.Parts[part].Key
-		holds[part], used[h.Instance], sites[at] = h, true, sites[at].with(entry{hold: &h})
-	}
-	for i, p := range o.Demand.Parts {
-		if was := slices.IndexFunc(o.Before.Parts, p.Equal); was >= 0 && f.claims[o.Replaces] != nil && o.Demand.SameRules(o.Before) {
-			h := f.claims[o.Replaces].Holds[was]
-			put(i, siteOf(sites, h), h)
-		}
-	}
-	for i, p := range o.Demand.Parts {
-		sh := newShape(p, newFilter(p.Selector))
-		for pass := 0; pass < 2 && holds[i].Instance == ""; pass++ {
-			apart := o.Demand.Strategy == demand.StrictSpread || (o.Demand.Strategy == demand.Spread && pass == 0)
-			for at, s := range sites {
-				if (apart && used[s.Name]) || (o.Demand.Strategy == demand.StrictPack && len(used) > 0 && !used[s.Name]) || !sh.allows(s) {
-					continue
-				}
-				if h, ok := firstHold(sh, s); ok {
-					put(i, at, h)
-					break
-				}
+	d.steps.spend(len(d.Demand.Parts) * stepsToSeat * 4)
+	for _, part := range kept {
+		for i := range part.holds {
+			if s := w.sites.siteOf(&part.holds[i]); s != nil && !p.keep(s.machine, &part.holds[i], len(part.holds) > 1) {
+				return p, false
 			}
 		}
-		if holds[i].Instance == "" {
-			return nil, false
+	}
+	if len(p.sites) > fewSites && d.Group == "" && d.Replaces == "" && !w.anyWill {
+		if sites, few := d.fleet.narrowed(p.shapes); few {
+			p.sites = sites
+		} else {
+			p.shelves = d.fleet.shelves
 		}
 	}
-	return holds, true
+	return p, true
 }
 
-func firstHold(sh *shape, s *site) (api.Hold, bool) {
-	if sh.Whole {
-		return s.wholeHold(), s.room.idle && !s.room.hasDrainedCard()
+func (d *decision) partsBut(kept []placed) []int {
+	isKept := make([]bool, len(d.Demand.Parts))
+	for _, p := range kept {
+		isKept[p.part] = true
 	}
-	if !s.room.covers(sh.takes) {
-		return api.Hold{}, false
-	}
-	r := s.room.clone()
-	h := api.Hold{Instance: s.Name, Bundle: s.bundleIndex(), CPUMillis: sh.CPUMillis, MemoryBytes: sh.MemoryBytes, DiskBytes: sh.DiskBytes}
-	h.Cores = append(h.Cores, s.freeCores()[:sh.takes.cores]...)
-	for _, n := range sh.needs {
-		var pieces []piece
-		for i := 0; i < len(s.banks) && len(pieces) < n.pieces; i++ {
-			if n.servedBy(&s.banks[i]) {
-				pieces = n.offers(nil, s.machine, &r, &s.banks[i])
-			}
-		}
-		if len(pieces) < n.pieces {
-			return h, false
-		}
-		for _, p := range pieces[:n.pieces] {
-			r.cards[p.card] = r.cards[p.card].minus(p.cardRoom)
-			h.Devices = append(h.Devices, n.deviceHold(s.machine, p))
+	var parts []int
+	for i := range isKept {
+		if !isKept[i] {
+			parts = append(parts, i)
 		}
 	}
-	return h, true
+	return parts
+}
+
+// keep notes a hold that the claim keeps, and reports whether the quota allows it.
+func (p *problem) keep(m *machine, h *api.Hold, spansHosts bool) (affordable bool) {
+	if p.kept == nil {
+		p.kept = map[*machine]bool{}
+	}
+	if !spansHosts {
+		p.kept[m] = true
+	}
+	if text := m.values[p.colocateBy].text; text != "" && !slices.Contains(p.values, text) {
+		p.values = append(p.values, text)
+	}
+	p.quota, affordable = p.quota.lessHold(m, h)
+	return affordable
 }

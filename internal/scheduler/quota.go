@@ -1,11 +1,15 @@
 package scheduler
 
 import (
+	"cmp"
+	"maps"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
 // SetQuota bounds what a project may be granted from now on. It takes nothing away.
@@ -30,6 +34,25 @@ var (
 )
 
 func cardsOf(model string) resource { return resource{"devices", model} }
+
+func sortedResources(amounts map[resource]int64) []resource {
+	return slices.SortedFunc(maps.Keys(amounts), func(a, b resource) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.model, b.model)) })
+}
+
+func (r resource) label() string { return cmp.Or(r.model, r.name) }
+
+func (r resource) spell(amount int64) string {
+	switch r {
+	case wholeInstances:
+		return spell.Count(amount, "whole instance")
+	case cpuMillis:
+		return spellCores(amount)
+	case memoryBytes:
+		return spell.Bytes(amount)
+	default:
+		return spellCards(amount)
+	}
+}
 
 func bound(q demand.Quota, r resource) int64 {
 	switch {
@@ -58,6 +81,17 @@ func charges(m *machine, h *api.Hold, charge func(resource, int64)) {
 			charge(cardsOf(m.cards[i].Model), d.Fraction)
 		}
 	}
+}
+
+// charged adds up what holds count against a quota.
+func (f *Fleet) charged(holds []api.Hold) map[resource]int64 {
+	charged := map[resource]int64{}
+	for i := range holds {
+		if s := f.site(holds[i].Instance); s != nil {
+			charges(s.machine, &holds[i], func(r resource, amount int64) { charged[r] = sum(charged[r], amount) })
+		}
+	}
+	return charged
 }
 
 // accounts is what each project holds of each resource.

@@ -1,10 +1,10 @@
 package scheduler
 
 import (
+	"math"
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
 )
 
 // room is what is free on a site.
@@ -52,8 +52,9 @@ type cardRoom struct {
 
 // piece is what one part takes of one card.
 type piece struct {
-	card  int // the position on the machine
-	start int // of a MIG partition
+	card  int   // the position on the machine
+	start int   // of a MIG partition
+	rank  int64 // among the offers to one need, the lowest is preferred
 	cardRoom
 }
 
@@ -69,6 +70,12 @@ func (c cardRoom) admits(p cardRoom) bool {
 	return c.free >= p.free && c.streams >= p.streams && c.shares >= p.shares && c.covered&p.covered == 0 && c.spent&p.spent == 0
 }
 
+// covers reports whether any pieces that fit another card would fit this one.
+func (c cardRoom) covers(other cardRoom) bool {
+	return other.drained || !c.drained && c.free >= other.free && c.streams >= other.streams && c.shares >= other.shares &&
+		c.covered&^other.covered == 0 && c.spent&^other.spent == 0
+}
+
 func emptyRoom(m *machine) room {
 	cores := int64(len(m.Cores))
 	r := room{amounts: amounts{cores * 1000, cores, m.MemoryBytes, m.DiskBytes}, idle: true, cards: make([]cardRoom, len(m.cards))}
@@ -78,14 +85,20 @@ func emptyRoom(m *machine) room {
 	return r
 }
 
-// bundleRoom is the room inside a group's hold, with nothing carved from it.
-func bundleRoom(m *machine, h *api.Hold) room {
+// heldRoom is the room inside a hold: what can be carved from it, or kept of it.
+func heldRoom(m *machine, h *api.Hold) room {
+	if h.Whole {
+		return m.vacant.room.clone()
+	}
 	r := room{amounts: amountsOf(h), idle: true, cards: make([]cardRoom, len(m.cards))}
+	for i := range r.cards {
+		r.cards[i].covered = math.MaxUint8
+	}
 	for _, d := range h.Devices {
-		if i := m.cardAt(d); i >= 0 {
-			r.cards[i].free += int16(d.Fraction)
-			r.cards[i].streams += int32(d.Streams)
-			r.cards[i].drained = m.cards[i].Drained
+		if p, found := pieceOf(m, d); found {
+			c := &r.cards[p.card]
+			c.free, c.streams, c.shares = c.free+p.free, c.streams+p.streams, c.shares+p.shares
+			c.covered, c.drained = c.covered&^p.covered, m.cards[p.card].Drained
 		}
 	}
 	return r
@@ -116,8 +129,21 @@ func (r *room) takeWhole() {
 	clear(r.cards)
 }
 
-func (r *room) hasDrainedCard() bool {
-	return slices.ContainsFunc(r.cards, func(c cardRoom) bool { return c.drained })
+// grantsWhole reports whether the machine can be granted whole. With a drained
+// card it cannot: the card would go to someone new, or the machine come short.
+func (r *room) grantsWhole() bool {
+	return r.idle && !slices.ContainsFunc(r.cards, func(c cardRoom) bool { return c.drained })
+}
+
+// freeCards is all that is free of cards in service, in ten-thousandths.
+func (r *room) freeCards() int64 {
+	var free int64
+	for _, c := range r.cards {
+		if !c.drained {
+			free += int64(c.free)
+		}
+	}
+	return free
 }
 
 // pieceOf translates from the ledger's terms.
@@ -136,19 +162,4 @@ func pieceOf(m *machine, d api.DeviceHold) (piece, bool) {
 		p.shares = 1
 	}
 	return p, true
-}
-
-func profileIndex(geometry *catalog.MIGCard, name string) int {
-	return slices.IndexFunc(geometry.Profiles, func(p catalog.MIGProfile) bool { return p.Name == name })
-}
-
-// partitionAt is what a MIG partition takes of its card. Start positions imply
-// the limit on compute slices, and every limit on a profile's number but 1.
-func partitionAt(geometry *catalog.MIGCard, profile, start int) cardRoom {
-	p := &geometry.Profiles[profile]
-	c := cardRoom{free: int16(api.WholeCard * p.Memory / geometry.MemorySlices), covered: uint8((1<<p.Memory - 1) << start)}
-	if p.Max == 1 {
-		c.spent = 1 << profile
-	}
-	return c
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
@@ -22,6 +23,7 @@ func ofType(name string) property { return property{value: value{text: name}} }
 type filter struct {
 	demand.Selector
 	conditions []condition // in name order
+	key        string      // equal for equal selectors
 }
 
 // condition is what a selector asks of one attribute.
@@ -33,7 +35,7 @@ type condition struct {
 }
 
 func newFilter(s demand.Selector) *filter {
-	f := &filter{Selector: s}
+	f := &filter{Selector: s, key: strconv.Quote(s.Type)}
 	for _, attribute := range slices.Sorted(maps.Keys(s.Attributes)) {
 		c := condition{attribute: attribute}
 		for _, t := range []demand.ValueType{demand.String, demand.Number, demand.Bool} {
@@ -42,6 +44,7 @@ func newFilter(s demand.Selector) *filter {
 			}
 		}
 		f.conditions = append(f.conditions, c)
+		f.key += strconv.Quote(attribute) + strconv.Quote(s.Attributes[attribute])
 	}
 	return f
 }
@@ -61,6 +64,26 @@ func (f *filter) matches(m *machine) bool {
 func (c condition) matches(m *machine) bool {
 	v, declared := m.values[c.attribute]
 	return declared && (c.values == nil || slices.Contains(c.values, v))
+}
+
+// fewMatches lists instances among which are all that match, if the indexes can
+// narrow them down to at most so many.
+func (f *Fleet) fewMatches(wanted *filter, most int) (names []string, found bool) {
+	if typed := f.byValue[ofType(wanted.Type)]; wanted.Type != "" && len(typed) <= most {
+		names, found, most = typed, true, len(typed)
+	}
+	for _, c := range wanted.conditions {
+		var sets [][]string
+		size := 0
+		for _, v := range c.values {
+			set := f.byValue[property{c.attribute, v}]
+			sets, size = append(sets, set), size+len(set)
+		}
+		if c.values != nil && size <= most {
+			names, found, most = slices.Concat(sets...), true, size
+		}
+	}
+	return names, found
 }
 
 // Select lists the names of the instances that match, in order.

@@ -21,22 +21,16 @@ type entry struct {
 	hold  *api.Hold
 }
 
-func machineSite(m *machine) *site { return &site{machine: m, room: m.empty} }
-
 func bundleSite(m *machine, bundle *api.Hold) *site {
-	return &site{machine: m, room: bundleRoom(m, bundle), bundle: bundle}
+	return &site{machine: m, room: heldRoom(m, bundle), bundle: bundle}
 }
 
 // vacated is the site with nothing held.
 func (s *site) vacated() *site {
-	switch {
-	case len(s.entries) == 0:
-		return s
-	case s.bundle != nil:
+	if s.bundle != nil {
 		return bundleSite(s.machine, s.bundle)
-	default:
-		return machineSite(s.machine)
 	}
+	return s.vacant
 }
 
 // with is the site with more held.
@@ -85,3 +79,5 @@ func (s *site) freeCores() []int {
 	}
 	return free
 }
+
+func sameMachine(a, b *site) bool { return a.machine == b.machine }

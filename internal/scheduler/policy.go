@@ -1,0 +1,104 @@
+package scheduler
+
+import "github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+
+// What the policy charges whatever is held, in ten-thousandths of a card.
+const (
+	idleWorth     = 1000 // of a machine on which nothing is held
+	uncutWorth    = 500  // of a card, over one that is partly held
+	positionWorth = 100  // of each memory slice of each open MIG position
+)
+
+// Cards that are short of CPU or memory may yet serve a lean request, so they
+// count for less: by the requests held, and by the machine's own CPU for each card.
+const (
+	starvedDoubt  = 2
+	ownRatioDoubt = 10
+)
+
+// certain is a probability of 1.
+const certain = 1 << 20
+
+// policy keeps large requests possible. It prices a room by the card capacity
+// that would be of no use to a request like those held now, and a part goes where
+// that price rises least. It is made from the mix for each decision.
+type policy struct {
+	larger      [101]int64        // the probability that a request needs more than so many percent of a card
+	wider       [widest + 1]int64 // or more than so many whole cards
+	cpu, memory appetite
+}
+
+// appetite sums, for each grade, over the requests that take more than that for each card.
+type appetite [grades]struct {
+	chance int64 // of such a request
+	feeds  int64 // the cards that one unit feeds, times the chance
+}
+
+func newPolicy(m *mix) *policy {
+	p := &policy{}
+	chance := func(holds int64) int64 {
+		if holds == 0 {
+			return 0
+		}
+		return holds * certain / m.holds
+	}
+	for i := len(p.larger) - 1; i > 0; i-- {
+		p.larger[i-1] = p.larger[i] + chance(m.fractions[i])
+	}
+	for i := widest; i > 0; i-- {
+		p.wider[i-1] = p.wider[i] + chance(m.widths[i])
+	}
+	for grade := grades - 1; grade > 0; grade-- {
+		p.cpu.learn(grade, chance(m.cpu[grade]))
+		p.memory.learn(grade, chance(m.memory[grade]))
+	}
+	return p
+}
+
+func (a *appetite) learn(grade int, chance int64) {
+	if a[grade-1] = a[grade]; chance > 0 {
+		a[grade-1].chance += chance
+		a[grade-1].feeds += chance * api.WholeCard / middleOf(grade)
+	}
+}
+
+// starved is how much of the cards would be left when the amount runs out, times certain.
+func (a *appetite) starved(cards, amount int64) int64 {
+	hungrier := a[gradePerCard(amount, cards)]
+	return max(cards*hungrier.chance-amount*hungrier.feeds, 0)
+}
+
+// cost prices a room, in ten-thousandths of a card.
+func (p *policy) cost(m *machine, r *room) int64 {
+	cost := -idleWorth * one(r.idle)
+	for i := range m.banks {
+		cost += p.bankCost(&m.banks[i], r)
+	}
+	free := r.freeCards()
+	if free <= 0 {
+		return cost
+	}
+	cost += max(p.cpu.starved(free, r.millis), p.memory.starved(free, r.memory/memoryUnit)) / certain / starvedDoubt
+	if all := m.vacant.room.millis; all > 0 {
+		cost += max(free-r.millis*int64(len(m.cards))*api.WholeCard/all, 0) / ownRatioDoubt
+	}
+	return cost
+}
+
+// bankCost prices the holes that are too small, the whole cards that are too few,
+// and the MIG positions that are closed.
+func (p *policy) bankCost(b *bank, r *room) int64 {
+	var cost, whole int64
+	for _, c := range r.cards[b.first:b.end] {
+		switch free := int64(c.free); {
+		case c.drained || free <= 0 || b.mode == modeShares:
+		case b.mode == modeMIG:
+			cost -= positionWorth * openPositions(b.geometry, c)
+		case free == api.WholeCard:
+			whole++
+		default:
+			cost += uncutWorth + free*p.larger[free/percent]/certain
+		}
+	}
+	return cost + whole*api.WholeCard*p.wider[min(whole, widest)]/certain
+}

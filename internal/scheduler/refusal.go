@@ -1,0 +1,117 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
+)
+
+// refuse finds out why an order failed, by trying it in kinder worlds.
+func (d *decision) refuse(now world, result outcome) *Refusal {
+	if result == undecided {
+		return searchLimit("The search ran out of steps before it found a placement or proved that there is none.")
+	}
+	if d.Replaces != "" && d.try(world{sites: now.sites, quota: now.quota, afresh: true}, probeSteps) == fits {
+		return &Refusal{api.Busy, "Update would move hardware", "This update fits only if parts that it leaves alone, or shrinks, move to other " +
+			"hardware, and an update never moves those. Replacing the claim would fit: terraform apply -replace=ADDRESS."}
+	}
+	vacant := now.sites.vacated()
+	result = d.tryEitherWay(world{sites: vacant, quota: now.quota}, solveSteps)
+	if result == fits {
+		return d.busy(now)
+	}
+	if result == impossible && now.quota.bounded() {
+		if result = d.tryEitherWay(world{sites: vacant}, probeSteps); result == fits {
+			return d.overQuota(now)
+		}
+	}
+	if result == undecided {
+		return searchLimit("The claim does not fit now, and the search ran out of steps before it could tell whether it would with nothing held.")
+	}
+	return d.infeasible(vacant)
+}
+
+// try asks only whether the order fits in a world.
+func (d *decision) try(w world, steps int64) outcome {
+	w.anyWill = true
+	u := d.updateIn(w)
+	if !d.steps.spend(len(w.sites)) || u.displaced != nil {
+		return impossible
+	}
+	_, result := d.placeKeeping(w, u, steps)
+	return result
+}
+
+// tryEitherWay asks whether the order fits as an update, or as a new claim.
+func (d *decision) tryEitherWay(w world, steps int64) outcome {
+	if d.Replaces == "" {
+		return d.try(w, steps)
+	}
+	result := d.try(w, steps/2)
+	if w.afresh = true; result != fits {
+		result = max(result, d.try(w, steps/2))
+	}
+	return result
+}
+
+func (d *decision) busy(now world) *Refusal {
+	now.anyWill = true
+	p, _ := d.problemIn(now, d.updateIn(now).pinned)
+	e := d.explain(&p, true)
+	return &Refusal{api.Busy, e.title, e.text("Ask for less, release what is held, or set wait to try for longer.")}
+}
+
+func (d *decision) infeasible(vacant scope) *Refusal {
+	p, _ := d.problemIn(world{sites: vacant, anyWill: true}, nil)
+	e := d.explain(&p, false)
+	if slices.ContainsFunc(vacant, (*site).hasDrain) && d.try(world{sites: vacant.undrained(), afresh: true}, probeSteps) == fits {
+		return &Refusal{api.Infeasible, "Hardware is drained", e.text("With nothing held, this would fit but for what is drained. " +
+			"Clear drain or drained_indices when the hardware is back in service.")}
+	}
+	if d.Group != "" {
+		return &Refusal{api.Infeasible, e.title, e.text("This would not fit even if the group were empty. Change the request, or the group's bundles.")}
+	}
+	return &Refusal{api.Infeasible, e.title, e.text("This would not fit even if nothing were held. Change the claim, or add hardware.")}
+}
+
+func searchLimit(finding string) *Refusal {
+	return &Refusal{api.SearchLimit, "Search limit reached", finding + " It takes many parts of different sizes that barely fit, if they do. " +
+		"Give the parts fewer different sizes, split the claim, or free more room."}
+}
+
+func (d *decision) groupInUse(displaced []*Claim) *Refusal {
+	return &Refusal{api.InUse, "Resource group in use", fmt.Sprintf("This update would take hardware from %s, inside the group. A bundle with "+
+		"reservations inside must keep its position in the list and its instance, and cover what they hold; it can grow only where it is. "+
+		"Release or shrink those reservations first, or add a bundle at the end.", d.Viewer.list(displaced))}
+}
+
+// overQuota gives the numbers for each resource of which a placement would take too much.
+func (d *decision) overQuota(now world) *Refusal {
+	ideal := world{sites: now.sites.vacated(), anyWill: true}
+	parts, result := d.placeKeeping(ideal, d.updateIn(ideal), probeSteps)
+	if result != fits {
+		parts, _ = d.placeKeeping(ideal, update{}, probeSteps)
+	}
+	asked, own := d.fleet.charged(holdsIn(parts)), d.fleet.charged(d.fleet.holdsOf(d.Replaces))
+	var lines []string
+	for _, r := range sortedResources(asked) {
+		if asked[r] > now.quota.leftOf(r) {
+			others := d.fleet.accounts[account{d.Project, r}].plus(-own[r]).capped()
+			lines = append(lines, fmt.Sprintf("%s: the quota is %s, other claims hold %s, and this one needs %s.",
+				r.label(), r.spell(bound(d.fleet.quotas[d.Project], r)), r.spell(others), r.spell(asked[r])))
+		}
+	}
+	return &Refusal{api.OverQuota, "Over quota", fmt.Sprintf("This claim would take the project %s past its quota.\n%s\n%s"+
+		"Ask for less, release another claim of the project, or have its quota raised.", spell.Quote(d.Project), strings.Join(lines, "\n"), d.quotaHint(now.quota))}
+}
+
+// quotaHint explains the numbers when the claim could have gone to other hardware.
+func (d *decision) quotaHint(quota allowance) string {
+	if !quota.steers(shapesOf(d.Demand, d.partsBut(nil))) {
+		return ""
+	}
+	return "That is for one placement, and no other stays within the quota either. A whole instance counts with all its cores, memory and cards. "
+}
