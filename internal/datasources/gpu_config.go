@@ -30,7 +30,7 @@ func (gpuConfig) Metadata(_ context.Context, req datasource.MetadataRequest, res
 func (gpuConfig) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Checks the GPU settings of a container and renders them for Docker or Kubernetes. It needs no database and reserves nothing. " +
-			"To run on reserved cards, use the functions [`docker`](../functions/docker.md) and [`kubernetes`](../functions/kubernetes.md).",
+			"To run on reserved cards, use the functions `docker` and `kubernetes`.",
 		Attributes: map[string]schema.Attribute{
 			"backend": schema.StringAttribute{
 				Required:            true,

@@ -1,0 +1,28 @@
+resource "dibs_reservation" "solver" {
+  depends_on = [dibs_resource_instance.node]
+  strategy   = "STRICT_SPREAD"
+
+  request {
+    selector {
+      quantity = 2
+    }
+    resources {
+      cpu = 8
+      gpu = "A100:2"
+    }
+  }
+}
+
+locals {
+  placement = provider::dibs::placement_of(dibs_reservation.solver.allocations["default"])
+  step      = provider::dibs::launch(local.placement, { launcher = "slurm", ntasks = 4, cpus_per_task = 4 })
+}
+
+# srun -c 4 -n 4 -m arbitrary -w gpu-01,gpu-01,gpu-02,gpu-02 --exact --gpus=4 ./solver
+output "command" {
+  value = "${local.step.command} ./solver"
+}
+
+output "warnings" {
+  value = local.step.warnings
+}
