@@ -12,10 +12,10 @@ export VERSION TERRAFORM
 GOTEST := scripts/isolate go tool gotestsum --format pkgname --format-hide-empty-pkg -- -count=1 -timeout 15m
 
 .DEFAULT_GOAL := help
-.PHONY: help build install demo test test-race lint fmt docs docs-check fuzz bench clean
+.PHONY: help build install demo test test-race test-consumers lint fmt docs docs-check fuzz bench clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' GNUmakefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' GNUmakefile
 	@echo
 	@echo '  PKGS=./internal/demand  limits test, test-race, lint, fuzz and bench to some packages'
 	@echo '  TERRAFORM=tofu          chooses the Terraform or OpenTofu program'
@@ -34,6 +34,9 @@ test: ## Run all tests, acceptance tests included, and list any that were skippe
 
 test-race: ## Run all tests under the race detector (on Linux, needs a C compiler)
 	CGO_ENABLED=1 $(GOTEST) -race $(TESTFLAGS) $(PKGS)
+
+test-consumers: ## Run the rendered launches against Docker, Kubernetes, Slurm and MPI; see .ci/install-consumers
+	$(GOTEST) -tags consumers $(TESTFLAGS) ./test/consumers
 
 lint: ## Check Go with golangci-lint and HCL with terraform fmt
 	scripts/tool golangci-lint golangci-lint run $(PKGS)
