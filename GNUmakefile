@@ -10,9 +10,11 @@ export CGO_ENABLED := 0
 export VERSION TERRAFORM
 
 GOTEST := scripts/isolate go tool gotestsum --format pkgname --format-hide-empty-pkg -- -count=1 -timeout 15m
+# The packages whose tests make a fleet, and so depend on the engine and the transport.
+FLEET_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/(acc|dibs)test[] ]/ && $$1 !~ /\/internal\/store$$/ { print $$1 }')
 
 .DEFAULT_GOAL := help
-.PHONY: help build install demo test test-race test-consumers lint fmt docs docs-check fuzz bench clean
+.PHONY: help build install demo test test-shared test-race test-consumers lint fmt docs docs-check fuzz bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' GNUmakefile
@@ -31,6 +33,10 @@ demo: build ## Apply an example fleet, a reservation and a gang, and print who g
 
 test: ## Run all tests, acceptance tests included, and list any that were skipped
 	$(GOTEST) $(TESTFLAGS) $(PKGS)
+	$(if $(filter ./... ./internal/service,$(PKGS)),DIBS_TEST_ENGINE=postgres $(GOTEST) $(TESTFLAGS) ./internal/service)
+
+test-shared: ## Run the tests that use a fleet again, through a server on PostgreSQL
+	DIBS_TEST_ENGINE=postgres DIBS_TEST_TRANSPORT=network $(GOTEST) $(TESTFLAGS) $(FLEET_PKGS)
 
 test-race: ## Run all tests under the race detector (on Linux, needs a C compiler)
 	CGO_ENABLED=1 $(GOTEST) -race $(TESTFLAGS) $(PKGS)

@@ -31,7 +31,11 @@ type Fleet struct {
 // New makes a fleet of these instances, if any, that lasts as long as the test.
 func New(t testing.TB, instances ...api.ResourceInstance) *Fleet {
 	t.Helper()
-	fleet := dibstest.New(t, instances...)
+	return Of(t, dibstest.New(t, instances...))
+}
+
+// Of runs Terraform on a fleet that the test has made, such as one of [dibstest.LocalFile].
+func Of(t testing.TB, fleet *dibstest.Fleet) *Fleet {
 	return &Fleet{Fleet: fleet, t: t, Env: fleet.Env()}
 }
 

@@ -14,6 +14,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch"
 )
 
@@ -66,7 +67,7 @@ func (v gpuConfigVector) hcl(backend string) string {
 
 func TestGPUConfigRendersEveryValidVectorWithoutADatabase(t *testing.T) {
 	t.Parallel()
-	vectors, fleet := gpuConfigVectors(t, true), acctest.New(t)
+	vectors, fleet := gpuConfigVectors(t, true), acctest.Of(t, dibstest.LocalFile.New(t))
 	var config strings.Builder
 	for _, v := range vectors {
 		fmt.Fprintf(&config, "%s%s\noutput %q {\nvalue = [data.dibs_gpu_config.docker-%[3]s, data.dibs_gpu_config.kubernetes-%[3]s]\n}\n", v.hcl("docker"), v.hcl("kubernetes"), v.ID)

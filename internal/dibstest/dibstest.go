@@ -3,32 +3,49 @@
 package dibstest
 
 import (
+	"crypto/rand"
 	"errors"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/server"
 )
 
 // Fleet is a database and a client of it.
 type Fleet struct {
-	// Database is the database's location. It is created by the first call.
+	Mode Mode
+	// Database is the database's location. With no server, it is created by the first call.
 	Database string
+	// Settings reach the fleet as an administrator.
+	Settings connect.Settings
 	Client   *client.Client
 	Clock    *Clock
 
 	t testing.TB
 }
 
-// New makes a fleet that lasts as long as the test. Given any instances, it
-// creates them and the type [Server].
+// New makes a fleet in the mode that the environment chooses: see [Chosen].
 func New(t testing.TB, instances ...api.ResourceInstance) *Fleet {
 	t.Helper()
-	f := &Fleet{Database: filepath.Join(t.TempDir(), "dibs.db"), Clock: &Clock{}, t: t}
-	f.Client = f.Connect(connect.Hooks{})
+	return Chosen(t).New(t, instances...)
+}
+
+// New makes a fleet that lasts as long as the test. Given any instances, it
+// creates them and the type [Server].
+func (m Mode) New(t testing.TB, instances ...api.ResourceInstance) *Fleet {
+	t.Helper()
+	return m.Open(t, m.Engine.Database(t), instances...)
+}
+
+// Open is [Mode.New] on a database that the test has chosen.
+func (m Mode) Open(t testing.TB, database string, instances ...api.ResourceInstance) *Fleet {
+	t.Helper()
+	f := &Fleet{Mode: m, Database: database, Clock: &Clock{}, t: t}
+	f.Settings = f.reach()
+	f.Client = f.open(f.Settings, connect.Hooks{})
 	if len(instances) > 0 {
 		Create(f, Server())
 	}
@@ -38,14 +55,38 @@ func New(t testing.TB, instances ...api.ResourceInstance) *Fleet {
 	return f
 }
 
-// Env is the environment in which a provider uses the fleet.
-func (f *Fleet) Env() map[string]string { return map[string]string{connect.EnvDatabase: f.Database} }
+// Env is the environment in which a provider or a command uses the fleet.
+func (f *Fleet) Env() map[string]string {
+	if f.Mode.Network {
+		return map[string]string{connect.EnvEndpoint: f.Settings.Endpoint, connect.EnvToken: f.Settings.Token}
+	}
+	return map[string]string{connect.EnvDatabase: f.Database}
+}
 
-// Connect opens the database once more, as another process would.
+// Connect opens the database once more, as another process would. Over the
+// network, that process is another server.
 func (f *Fleet) Connect(hooks connect.Hooks) *client.Client {
 	f.t.Helper()
+	return f.open(f.reach(), hooks)
+}
+
+// reach gives settings for the database, starting a server if the mode has one.
+func (f *Fleet) reach() connect.Settings {
+	f.t.Helper()
+	if !f.Mode.Network {
+		return connect.Settings{Database: f.Database}
+	}
+	token := rand.Text()
+	running, err := server.Start(f.t.Context(), server.Config{Database: f.Database, AdminToken: token, Now: f.Clock.Now})
+	f.must(err)
+	f.t.Cleanup(func() { f.must(running.Close()) })
+	return connect.Settings{Endpoint: running.URL, Token: token}
+}
+
+func (f *Fleet) open(settings connect.Settings, hooks connect.Hooks) *client.Client {
+	f.t.Helper()
 	hooks.Now = f.Clock.Now
-	connection, err := connect.Open(connect.Settings{Database: f.Database}, hooks)
+	connection, err := connect.Open(settings, hooks)
 	f.must(err)
 	f.t.Cleanup(func() { f.must(connection.Close()) })
 	return connection.Client

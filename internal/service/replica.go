@@ -18,27 +18,39 @@ const mostReplayed = 20_000
 // replica is the database at one revision, in memory. Its zero value is not
 // loaded, which is also how one that may be wrong is discarded.
 type replica struct {
+	// stamp is that of the commit which ended at the revision.
+	stamp    int64
 	revision int64
 	fleet    *scheduler.Fleet
 	projects map[string]bool
 }
 
-// catchUp brings the replica to the revision that db is at.
-func (r *replica) catchUp(ctx context.Context, db store.Reader, revision int64) error {
-	behind := revision - r.revision
-	if r.fleet == nil || behind < 0 || behind > mostReplayed {
-		return r.load(ctx, db, revision)
-	}
-	if behind == 0 {
+// catchUp brings the replica to the head that db is at. It replays the events
+// between them if those are all still kept and continue the history that it
+// knows, which they do not in a database that was restored to an earlier state.
+func (r *replica) catchUp(ctx context.Context, db store.Reader, head store.Head) (err error) {
+	if r.fleet != nil && r.revision == head.Revision && r.stamp == head.Stamp {
 		return nil
 	}
-	events, err := db.EventsAfter(ctx, r.revision, int(behind))
-	if err != nil {
-		return err
+	var events []store.Event
+	behind := head.Revision - r.revision
+	if r.fleet != nil && behind > 0 && behind <= mostReplayed {
+		if events, err = db.EventsAfter(ctx, r.revision, int(behind)); err != nil {
+			return err
+		}
 	}
-	if int64(len(events)) != behind { // some are past their retention
-		return r.load(ctx, db, revision)
+	if len(events) > 0 && int64(len(events)) == behind && events[0].Follows == r.stamp {
+		err = r.replay(events)
+	} else {
+		err = r.load(ctx, db, head.Revision)
 	}
+	if r.stamp = head.Stamp; err != nil {
+		*r = replica{}
+	}
+	return err
+}
+
+func (r *replica) replay(events []store.Event) error {
 	for _, event := range events {
 		if err := r.apply(event); err != nil {
 			return err

@@ -82,5 +82,5 @@ func (s *Service) catchUp(ctx context.Context, db store.Reader, head store.Head)
 	if head.Identity != s.DatabaseID() {
 		return api.Errorf(api.WrongDatabase, "Database replaced", "The database was replaced by another while it was open. Start dibs again.")
 	}
-	return s.replica.catchUp(ctx, db, head.Revision)
+	return s.replica.catchUp(ctx, db, head)
 }

@@ -15,6 +15,10 @@ import (
 // long other processes wait for the lock.
 const mostPerCommit = 128
 
+// commitTimeout gives up on a database that has gone silent. It is longer than
+// the wait for the database's lock.
+const commitTimeout = time.Minute
+
 // txn is what a write decides on: the database under its lock, and the replica
 // caught up with it.
 type txn struct {
@@ -66,24 +70,38 @@ func (q *writeQueue) take() []*write {
 func (s *Service) submit(ctx context.Context, w write) (store.Event, error) {
 	w.abandoned, w.done = ctx.Err, make(chan struct{})
 	s.writes.push(&w)
-	for {
+	for !w.settled() {
 		select {
 		case <-w.done:
-			return w.event, w.err
 		case s.writes.turn <- struct{}{}:
-			// The commit is for others too, so it outlives this caller's patience.
-			s.commitWaiting(context.WithoutCancel(ctx))
+			if !w.settled() {
+				s.commitWaiting(ctx)
+			}
 			<-s.writes.turn
 		}
 	}
+	return w.event, w.err
 }
 
-func (s *Service) commitWaiting(ctx context.Context) {
-	batch := s.writes.take()
-	if len(batch) == 0 {
-		return
+func (w *write) settled() bool {
+	select {
+	case <-w.done:
+		return true
+	default:
+		return false
 	}
-	err := s.commit(ctx, batch)
+}
+
+// commitWaiting settles the writes that are waiting once it has the lock.
+func (s *Service) commitWaiting(ctx context.Context) {
+	// The commit is for others too, so it outlives this caller's patience.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
+	defer cancel()
+	tx, err := s.begin(ctx)
+	batch := s.writes.take()
+	if err == nil {
+		err = s.commit(ctx, tx, batch)
+	}
 	for _, w := range batch {
 		if err != nil { // even a refusal may rest on a change that is now lost
 			w.err = err
@@ -92,22 +110,26 @@ func (s *Service) commitWaiting(ctx context.Context) {
 	}
 }
 
-func (s *Service) commit(ctx context.Context, batch []*write) (err error) {
-	if err := s.preload(ctx); err != nil {
-		return err
+// begin loads the fleet before it takes the lock, so that others need not wait for that.
+func (s *Service) begin(ctx context.Context) (tx *store.Tx, err error) {
+	defer func() { err = withFault(err, recover()) }()
+	s.mu.Lock()
+	loaded := s.replica.fleet != nil
+	s.mu.Unlock()
+	if !loaded {
+		if err := s.read(ctx, func(*scheduler.Fleet) error { return nil }); err != nil {
+			return nil, err
+		}
 	}
-	tx, err := s.store.Begin(ctx)
-	if err != nil {
-		return err
-	}
+	return s.store.Begin(ctx)
+}
+
+func (s *Service) commit(ctx context.Context, tx *store.Tx, batch []*write) (err error) {
 	defer tx.Rollback()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer func() {
-		if fault := recover(); fault != nil {
-			err = api.Errorf(api.Internal, "Fault in dibs", "Nothing was changed. Please report this: %v\n%s", fault, debug.Stack())
-		}
-		if err != nil {
+		if err = withFault(err, recover()); err != nil {
 			s.replica = replica{}
 		}
 	}()
@@ -117,18 +139,16 @@ func (s *Service) commit(ctx context.Context, batch []*write) (err error) {
 	if err := s.decideAll(ctx, tx, batch); err != nil {
 		return err
 	}
+	s.replica.stamp = tx.Current().Stamp
 	return tx.Commit(ctx)
 }
 
-// preload loads the fleet before the lock is taken, so that others need not wait for it.
-func (s *Service) preload(ctx context.Context) error {
-	s.mu.Lock()
-	loaded := s.replica.fleet != nil
-	s.mu.Unlock()
-	if loaded {
-		return nil
+// withFault turns a panic into an error, which would otherwise strand every waiting write.
+func withFault(err error, fault any) error {
+	if fault == nil {
+		return err
 	}
-	return s.read(ctx, func(*scheduler.Fleet) error { return nil })
+	return api.Errorf(api.Internal, "Fault in dibs", "Nothing was changed. Please report this: %v\n%s", fault, debug.Stack())
 }
 
 // decideAll settles each write in turn. Its own error dooms them all.
@@ -146,12 +166,12 @@ func (s *Service) decideAll(ctx context.Context, tx *store.Tx, batch []*write) e
 			continue
 		}
 		w.event, w.err = w.decide(ctx, txn{replica: &s.replica, db: tx.Reader, now: tx.Current().Clock})
-		if api.HasCode(w.err, api.Unavailable, api.StorageFull) {
-			return w.err
+		if err := tx.Err(); err != nil {
+			return err
 		} else if w.err != nil {
 			continue
 		}
-		if err := s.record(ctx, tx, w); err != nil {
+		if err := s.record(tx, w); err != nil {
 			return err
 		}
 		if w.call.IdempotencyKey != "" {
@@ -161,11 +181,9 @@ func (s *Service) decideAll(ctx context.Context, tx *store.Tx, batch []*write) e
 	return nil
 }
 
-func (s *Service) record(ctx context.Context, tx *store.Tx, w *write) (err error) {
+func (s *Service) record(tx *store.Tx, w *write) error {
 	w.event.Actor, w.event.IdempotencyKey, w.event.Fingerprint = w.call.Actor, w.call.IdempotencyKey, w.fingerprint
-	if w.event, err = tx.Append(ctx, w.event); err != nil {
-		return err
-	}
+	w.event = tx.Append(w.event)
 	return s.replica.apply(w.event)
 }
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
@@ -60,6 +61,10 @@ func (h *holdList) Value() (driver.Value, error) {
 	text, err := json.Marshal(*h)
 	return string(text), err
 }
+
+// storable reports whether both engines can hold a text. PostgreSQL would answer
+// a search for any other by ending the transaction.
+func storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
 
 // placeholders is "($first, ...)" for count parameters.
 func placeholders(first, count int) string {

@@ -10,57 +10,95 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
-// A migration's number is its place in name order. A released one never changes.
-//
 //go:embed migrations/*.sql
-var migrations embed.FS
+var migrationFiles embed.FS
+
+// migrations are the scripts in name order. A database's format is how many of
+// them it has had. A released one never changes.
+var migrations = func() (scripts []string) {
+	names, _ := fs.Glob(migrationFiles, "migrations/*.sql") // reading what is embedded cannot fail
+	for _, name := range names {
+		script, _ := migrationFiles.ReadFile(name)
+		scripts = append(scripts, string(script))
+	}
+	return scripts
+}()
 
 // migrate brings the schema up to date in one transaction. Processes that meet
 // on a new database therefore create it once, and a failure leaves nothing
 // behind; migration libraries promise neither on SQLite.
-func (s *Store) migrate(ctx context.Context) error {
-	files, err := fs.Glob(migrations, "migrations/*.sql")
+func (s *Store) migrate(ctx context.Context, mustExist bool) error {
+	if format, err := s.usableFormat(ctx, mustExist); err != nil || format == len(migrations) {
+		return err
+	}
+	tx, format, err := s.beginMigration(ctx)
 	if err != nil {
 		return err
 	}
-	if format, err := s.usableFormat(ctx, s.readers, len(files)); err != nil || format == len(files) {
-		return err
-	}
-	sqlTx, err := s.engine.beginMigration(ctx, s.writer)
-	if err != nil {
-		return s.explain(err)
-	}
-	tx := &Tx{Reader: Reader{q: sqlTx, engine: s.engine}, tx: sqlTx}
 	defer tx.Rollback()
-	format, err := s.usableFormat(ctx, sqlTx, len(files))
-	if err != nil {
-		return err
-	}
-	for _, file := range files[format:] {
-		script, err := migrations.ReadFile(file)
-		if err != nil {
-			return err
-		}
-		if err := tx.exec(ctx, string(script)); err != nil {
+	if format > 0 { // writers hold the lock while they use the other tables, so it comes first here too
+		if err := tx.runScripts(ctx, lockHead("format")); err != nil {
 			return err
 		}
 	}
-	const setFormat = `INSERT INTO ledger (only_row, format, identity, revision, clock) VALUES (1, $1, $2, 0, 0)
-		ON CONFLICT (only_row) DO UPDATE SET format = $1`
-	if err := tx.exec(ctx, setFormat, len(files), uuid.NewString()); err != nil {
-		return err
-	}
-	return s.explain(sqlTx.Commit())
+	return tx.finishMigration(ctx, format)
 }
 
-func (s *Store) usableFormat(ctx context.Context, q querier, newest int) (int, error) {
-	format, err := s.engine.format(ctx, q)
+// beginMigration returns a transaction that excludes other migrations, and the format that it finds.
+func (s *Store) beginMigration(ctx context.Context) (*Tx, int, error) {
+	tx, err := s.begin(ctx)
 	if err != nil {
-		return 0, s.explain(err)
+		return nil, 0, err
 	}
-	if format > newest {
-		return 0, api.Errorf(api.WrongDatabase, "Database is newer than this program",
-			"The database has format %d, and this version of dibs reads up to format %d. Upgrade dibs. Nothing was changed.", format, newest)
+	var format int
+	if err = tx.explain(tx.engine.claimSchema(ctx, tx.q)); err == nil {
+		format, err = tx.usableFormat(ctx, false)
 	}
-	return format, nil
+	if err != nil {
+		tx.Rollback()
+		return nil, 0, err
+	}
+	return tx, format, nil
+}
+
+// finishMigration runs the migrations that follow a format, and commits.
+func (tx *Tx) finishMigration(ctx context.Context, format int) error {
+	if err := tx.runScripts(ctx, migrations[format:]...); err != nil {
+		return err
+	}
+	const setFormat = `INSERT INTO ledger (only_row, format, identity, revision, stamp, clock) VALUES (1, $1, $2, 0, 0, 0)
+		ON CONFLICT (only_row) DO UPDATE SET format = $1`
+	return tx.commit(ctx, statement{setFormat, []any{int64(len(migrations)), uuid.NewString()}})
+}
+
+func (tx *Tx) runScripts(ctx context.Context, scripts ...string) error {
+	for _, script := range scripts {
+		if _, err := tx.q.ExecContext(ctx, script); err != nil {
+			return tx.explain(err)
+		}
+	}
+	return nil
+}
+
+func (r Reader) usableFormat(ctx context.Context, mustExist bool) (int, error) {
+	format, err := r.engine.format(ctx, r.q)
+	if err != nil {
+		return 0, r.explain(err)
+	}
+	if format == 0 && mustExist {
+		return 0, missing(r.engine)
+	}
+	return format, checkFormat(format)
+}
+
+func checkFormat(format int) error {
+	if format <= len(migrations) {
+		return nil
+	}
+	return api.Errorf(api.WrongDatabase, "Database is newer than this program",
+		"The database has format %d, and this version of dibs reads up to format %d. Upgrade dibs. Nothing was changed.", format, len(migrations))
+}
+
+func missing(database engine) error {
+	return api.Errorf(api.WrongDatabase, "Database not found", "There is no database at %s.", database)
 }

@@ -40,6 +40,10 @@ func (r *Record) columns() []any {
 
 // Get reads the object of a kind with an id, and reports whether there is one.
 func (r Reader) Get(ctx context.Context, kind api.Kind, id string) (Record, bool, error) {
+	if !storable(id) {
+		return Record{}, false, nil
+	}
+	r = r.touchedOnlyBy(func(e *Event) bool { return e.ID == id })
 	records, err := collect(ctx, r, (*Record).columns, "SELECT "+recordColumns+" FROM objects WHERE id = $1", id)
 	if err != nil || len(records) == 0 || records[0].Kind != kind {
 		return Record{}, false, err
@@ -58,6 +62,9 @@ type Listing struct {
 
 // List reads the objects that a listing picks.
 func (r Reader) List(ctx context.Context, l Listing) ([]Record, error) {
+	if !storable(l.Name) || !storable(l.Project) {
+		return nil, nil
+	}
 	query, args := "SELECT "+recordColumns+" FROM objects WHERE kind = $1", []any{string(l.Kind)}
 	where := func(condition string, arg any) {
 		args = append(args, arg)
@@ -65,6 +72,7 @@ func (r Reader) List(ctx context.Context, l Listing) ([]Record, error) {
 	}
 	order := "position"
 	if l.Name != "" {
+		r = r.touchedOnlyBy(func(e *Event) bool { return e.Name == l.Name || e.Action == Updated })
 		where(" AND name = ", l.Name)
 		order = "position + 0" // keeps the planner on the index of names
 	}

@@ -1,4 +1,4 @@
-// Package store is all the SQL of dibs.
+// Package store is all the SQL of dibs, in one text for SQLite and PostgreSQL.
 //
 // The database is the truth, and any number of processes may share it. A write
 // transaction begins by locking the one row of the ledger table, so writes are
@@ -6,14 +6,19 @@
 // next revision, committed together with its effect.
 //
 // Failures of the database come back as [api.Error] values that say what to do.
+// None of them holds a password.
 package store
 
 import (
 	"context"
 	"database/sql"
 	"errors"
+	"strings"
 	"time"
 )
+
+// lockTimeout is how long a write waits for those of other processes.
+const lockTimeout = 30 * time.Second
 
 // Options adjusts how a database is opened.
 type Options struct {
@@ -25,20 +30,31 @@ type Options struct {
 
 // engine is what differs from one database product to another.
 type engine interface {
+	// String names the database to a user, without any secret.
+	String() string
 	// format is the number of the last migration applied, 0 for an empty
 	// database, and an error for one that belongs to something else.
 	format(ctx context.Context, q querier) (int, error)
-	// beginMigration starts a transaction that excludes other migrations.
-	beginMigration(ctx context.Context, db *sql.DB) (*sql.Tx, error)
+	// clock is an expression for the time in microseconds, or NULL where that is this process's.
+	clock() string
+	// checkPlace fails if the database is no longer where it was opened.
+	checkPlace() error
+	// begin starts a transaction that writes.
+	begin(ctx context.Context, db *sql.DB) (*sql.Conn, *sql.Tx, error)
+	// claimSchema keeps other migrations out until the transaction ends.
+	claimSchema(ctx context.Context, q querier) error
+	// send runs statements in order, in a transaction.
+	send(ctx context.Context, tx *Tx, statements []statement) error
+	// tidy does the upkeep that follows a commit.
+	tidy(ctx context.Context, conn *sql.Conn)
 	// explain turns a driver's error into one that says what to do.
 	explain(err error) error
 }
 
-// querier is a pool or a transaction.
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+// statement is SQL that returns no rows, with its arguments.
+type statement struct {
+	query string
+	args  []any
 }
 
 // Store is an open database. Its own reads each see what is committed by then.
@@ -49,18 +65,15 @@ type Store struct {
 	identity        string
 }
 
-// Open opens the database at a location, creating or migrating it as needed.
-// It changes nothing in a database that is not its own.
+// Open opens the database at a location, which is the path of a SQLite file or a
+// postgres:// URL, creating or migrating it as needed. It changes nothing in a
+// database that is not its own.
 func Open(ctx context.Context, location string, options Options) (*Store, error) {
-	s, err := openSQLite(ctx, location, options)
+	s, err := connect(ctx, location, options)
 	if err != nil {
 		return nil, err
 	}
-	s.Reader.q, s.now = s.readers, options.Now
-	if s.now == nil {
-		s.now = time.Now
-	}
-	if err := s.migrate(ctx); err != nil {
+	if err := s.migrate(ctx, options.MustExist); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	head, err := s.Head(ctx)
@@ -71,11 +84,54 @@ func Open(ctx context.Context, location string, options Options) (*Store, error)
 	return s, nil
 }
 
+// connect opens a database whatever its format.
+func connect(ctx context.Context, location string, options Options) (s *Store, err error) {
+	if scheme, _, found := strings.Cut(strings.ToLower(location), ":"); found && (scheme == "postgres" || scheme == "postgresql") {
+		s, err = openPostgres(location)
+	} else {
+		s, err = openSQLite(ctx, location, options.MustExist)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.Reader.q, s.now = s.readers, options.Now
+	return s, nil
+}
+
 // Identity tells this database from every other but its restored backups.
 func (s *Store) Identity() string { return s.identity }
 
+// String names the database to a user, without any password.
+func (s *Store) String() string { return s.engine.String() }
+
 // Close closes the database.
 func (s *Store) Close() error { return errors.Join(s.readers.Close(), s.writer.Close()) }
+
+// Now is the time on the database's clock. It is never before that of a write
+// that has been committed.
+func (s *Store) Now(ctx context.Context) (time.Time, error) {
+	head, err := s.HeadNow(ctx)
+	return head.Clock, err
+}
+
+// HeadNow reads the ledger row, with [Store.Now] as its clock.
+func (s *Store) HeadNow(ctx context.Context) (Head, error) {
+	head, now, err := s.readHead(ctx, selectHead)
+	return s.advance(head, now), err
+}
+
+// advance moves a head's clock on to the present, given the database's own time if it has one.
+func (s *Store) advance(head Head, now time.Time) Head {
+	if s.now != nil {
+		now = s.now()
+	} else if now.IsZero() {
+		now = time.Now()
+	}
+	if now = now.UTC().Truncate(time.Microsecond); now.After(head.Clock) {
+		head.Clock = now
+	}
+	return head
+}
 
 // Snapshot calls read with a view that no concurrent write changes.
 func (s *Store) Snapshot(ctx context.Context, read func(Reader) error) error {
@@ -85,64 +141,4 @@ func (s *Store) Snapshot(ctx context.Context, read func(Reader) error) error {
 	}
 	defer tx.Rollback() //nolint:errcheck // it has changed nothing
 	return read(Reader{q: tx, engine: s.engine})
-}
-
-// Reader reads from a database, a snapshot of it or a transaction.
-type Reader struct {
-	q      querier
-	engine engine
-}
-
-func (r Reader) explain(err error) error {
-	if err == nil || errors.Is(err, context.Canceled) {
-		return err
-	}
-	return r.engine.explain(err)
-}
-
-// Head is the state of the ledger row.
-type Head struct {
-	Identity string
-	Revision int64
-	// Clock is the time of the last write or, in a transaction, of this one.
-	Clock time.Time
-}
-
-const headColumns = "identity, revision, clock"
-
-// Head reads the ledger row.
-func (r Reader) Head(ctx context.Context) (Head, error) {
-	return r.scanHead(r.q.QueryRowContext(ctx, "SELECT "+headColumns+" FROM ledger"))
-}
-
-func (r Reader) scanHead(row *sql.Row) (Head, error) {
-	var head Head
-	err := row.Scan(&head.Identity, &head.Revision, (*micros)(&head.Clock))
-	return head, r.explain(err)
-}
-
-// scanAll runs a query and calls each for every row, read into the fields that columns lists.
-func scanAll[T any](ctx context.Context, r Reader, columns func(*T) []any, each func(T) error, query string, args ...any) error {
-	rows, err := r.q.QueryContext(ctx, query, args...)
-	if err != nil {
-		return r.explain(err)
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var item T
-		if err := rows.Scan(columns(&item)...); err != nil {
-			return r.explain(err)
-		}
-		if err := each(item); err != nil {
-			return err
-		}
-	}
-	return r.explain(rows.Err())
-}
-
-// collect runs a query and returns all its rows.
-func collect[T any](ctx context.Context, r Reader, columns func(*T) []any, query string, args ...any) ([]T, error) {
-	var items []T
-	err := scanAll(ctx, r, columns, func(item T) error { items = append(items, item); return nil }, query, args...)
-	return items, err
 }

@@ -1,4 +1,5 @@
--- Times are microseconds since 1970, UTC.
+-- One text for SQLite and PostgreSQL. Columns are BIGINT or TEXT, which backups
+-- carry between them. Times are microseconds since 1970, UTC.
 
 -- The one row that every write locks first.
 CREATE TABLE ledger (
@@ -6,6 +7,7 @@ CREATE TABLE ledger (
     format   BIGINT NOT NULL, -- the number of the last migration applied
     identity TEXT   NOT NULL, -- random, and kept by backups
     revision BIGINT NOT NULL, -- of the last event
+    stamp    BIGINT NOT NULL, -- random, and new with each commit
     clock    BIGINT NOT NULL  -- the time of the last write, so that time never runs backwards
 );
 
@@ -31,6 +33,7 @@ CREATE INDEX objects_in_order ON objects (kind, position);
 -- their fleets up to date, and a repeated request finds its first reply here.
 CREATE TABLE events (
     revision        BIGINT PRIMARY KEY,
+    follows         BIGINT NOT NULL, -- the ledger's stamp before this event's commit
     happened_at     BIGINT NOT NULL,
     actor           TEXT   NOT NULL,
     action          TEXT   NOT NULL,

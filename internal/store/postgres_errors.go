@@ -1,0 +1,75 @@
+package store
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"io"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+)
+
+func (p postgres) explain(err error) error {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return p.explainRefusal(refusal)
+	}
+	if errors.Is(err, pgconn.ErrReadOnlyConnection) {
+		return p.readOnly()
+	}
+	if failed, ok := errors.AsType[*pgconn.ConnectError](err); ok {
+		return api.Errorf(api.Unavailable, "Database unreachable", "Connecting to %s failed: %s. Check the URL, and that PostgreSQL is running.", p, firstLine(failed.Unwrap()))
+	}
+	if _, network := errors.AsType[net.Error](err); network || pgconn.SafeToRetry(err) || slices.ContainsFunc(connectionLost, func(lost error) bool { return errors.Is(err, lost) }) {
+		return p.lost(firstLine(err))
+	}
+	return api.Errorf(api.Internal, "Database error", "%s: %v", p, err)
+}
+
+var connectionLost = []error{io.EOF, io.ErrUnexpectedEOF, driver.ErrBadConn, pgconn.ErrConnClosed, sql.ErrConnDone, sql.ErrTxDone}
+
+// explainRefusal goes by the SQLSTATE, whose first two characters are its class.
+func (p postgres) explainRefusal(e *pgconn.PgError) error {
+	is := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(e.Code, prefix) })
+	}
+	switch {
+	case is("53100"):
+		return api.Errorf(api.StorageFull, "Disk full", "The disk of %s is full. Nothing was changed. Free some space, and try again.", p)
+	case is("55P03"):
+		return api.Errorf(api.Unavailable, "Database in use",
+			"Another process has held a lock in %s for more than %s. Nothing was changed. Try again, or look for it in pg_stat_activity.", p, lockTimeout)
+	case is("25006"):
+		return p.readOnly()
+	case is("08", "57", "25P03"):
+		return p.lost(e.Message)
+	case is("53", "40", "0A000"):
+		return api.Errorf(api.Unavailable, "Database busy", "%s answered: %s. Nothing was changed. Try again.", p, e.Message)
+	case is("28", "42501"):
+		return api.Errorf(api.WrongDatabase, "Database refused access", "%s answered: %s. Check the user and password, and that the user may create and change tables in the schema.", p, e.Message)
+	case is("3D000"):
+		return api.Errorf(api.WrongDatabase, "Database not found", "There is no database at %s. Create it with createdb, or correct the URL.", p)
+	case is("42P01"):
+		return api.Errorf(api.Unavailable, "Database emptied", "The tables of dibs have gone from %s: %s. If a backup is being restored, try again when that is done.", p, e.Message)
+	default:
+		return api.Errorf(api.Internal, "Database error", "%s answered: %s (SQLSTATE %s).", p, e.Message, e.Code)
+	}
+}
+
+func (p postgres) lost(cause string) error {
+	return api.Errorf(api.Unavailable, "Database connection lost",
+		"The connection to %s ended: %s. A change may or may not have been made; sending it again with the same idempotency key is safe.", p, cause)
+}
+
+func (p postgres) readOnly() error {
+	return api.Errorf(api.Unavailable, "Database is read-only", "%s is a standby or accepts no writes, and dibs uses only the primary. Name that, or list every host in the URL.", p)
+}
+
+func firstLine(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return line
+}
