@@ -88,7 +88,7 @@ type Filter struct {
 }
 
 // Page is one page of a list. NextCursor is empty on the last.
-type Page[T Object] struct {
+type Page[T any] struct {
 	Items      []T    `json:"items"`
 	NextCursor string `json:"next_cursor"`
 }

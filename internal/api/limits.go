@@ -14,3 +14,8 @@ const (
 	MaxValueBytes    = 4 << 10 // in one attribute, label or description
 	MaxBodyBytes     = 4 << 20 // in a request body
 )
+
+// BodyTooLarge is the refusal of a body past [MaxBodyBytes].
+func BodyTooLarge() *Error {
+	return Errorf(TooLarge, "Request too large", "The body is over the limit of %d MiB. Send less at a time.", MaxBodyBytes>>20)
+}

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +14,7 @@ const envAdminToken = "DIBS_ADMIN_TOKEN"
 
 func (a *app) serveCommand() *cobra.Command {
 	var config server.Config
+	var level slog.Level
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Serve a database to many users over HTTP", Args: cobra.NoArgs,
 		Long: "Serve a database to many users over HTTP, until interrupted.\n\n" +
@@ -23,7 +25,7 @@ func (a *app) serveCommand() *cobra.Command {
 			if config.Database, err = a.database(cmd); err != nil {
 				return err
 			}
-			config.AdminToken, config.Now, config.Log = a.Getenv(envAdminToken), a.Hooks.Now, a.logger()
+			config.AdminToken, config.Now, config.Log = strings.TrimSpace(a.Getenv(envAdminToken)), a.Hooks.Now, a.logger(level)
 			running, err := server.Start(cmd.Context(), config)
 			if err != nil {
 				return err
@@ -37,14 +39,16 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "PEM file of the server's certificate chain")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "PEM file of the certificate's private key")
 	flags.BoolVar(&config.InsecureHTTP, "insecure-http", false, "allow plain HTTP beyond loopback, as behind a proxy that ends TLS")
+	flags.TextVar(&level, "log-level", slog.LevelInfo, "least `level` to log: debug (adds reads), info, warn or error")
 	return cmd
 }
 
-func (a *app) logger() *slog.Logger {
+func (a *app) logger(level slog.Level) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
 	if a.json {
-		return slog.New(slog.NewJSONHandler(a.Stderr, nil))
+		return slog.New(slog.NewJSONHandler(a.Stderr, options))
 	}
-	return slog.New(slog.NewTextHandler(a.Stderr, nil))
+	return slog.New(slog.NewTextHandler(a.Stderr, options))
 }
 
 // announce writes to standard output, and so keeps a new token out of the log.

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
-	"strconv"
 
 	"github.com/google/uuid"
 	"k8s.io/utils/ptr"
@@ -30,6 +29,10 @@ func send[T api.Object](ctx context.Context, c *Client, method, route string, ob
 	body, err := json.Marshal(object)
 	if err != nil {
 		return object, err
+	}
+	// A server that hangs up on a large body would look like one worth trying again.
+	if len(body) > api.MaxBodyBytes {
+		return object, api.BodyTooLarge()
 	}
 	return call[T](ctx, c, method, route, body)
 }
@@ -121,16 +124,19 @@ func FilterOf(selector *api.Selector) api.Filter {
 }
 
 func encodeQuery(query api.Query) string {
-	values := url.Values{}
-	for name, value := range map[string]string{
+	return encode(map[string]string{
 		"name": query.Name, "project": query.Project, "cursor": query.Cursor, "type": query.Type, "attributes": query.Attributes,
-	} {
+		"limit": positive(int64(query.Limit)),
+	})
+}
+
+// encode spells the parameters that are not empty.
+func encode(parameters map[string]string) string {
+	values := url.Values{}
+	for name, value := range parameters {
 		if value != "" {
 			values.Set(name, value)
 		}
-	}
-	if query.Limit > 0 {
-		values.Set("limit", strconv.Itoa(query.Limit))
 	}
 	return values.Encode()
 }

@@ -3,6 +3,8 @@ package connect
 import (
 	"cmp"
 	"strings"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
 // The environment variables that stand in for settings.
@@ -49,7 +51,7 @@ func (s Settings) CheckGiven() error {
 		return invalid("token", "Token without an endpoint", unused)
 	case s.Database != "" && s.CAFile != "":
 		return invalid("ca_file", "CA file without an endpoint", unused)
-	case strings.ContainsFunc(s.token(), func(r rune) bool { return r <= ' ' || r > '~' }):
+	case s.Token != "" && !api.WellFormedSecret(s.token()):
 		return invalid("token", "Invalid token", "A token is one word of ASCII letters, digits and punctuation. Check that nothing else was pasted with it.")
 	case s.Endpoint != "":
 		return checkEndpoint(s.Endpoint)

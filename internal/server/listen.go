@@ -24,7 +24,6 @@ const (
 	replyTimeout    = 90 * time.Second
 	idleTimeout     = 2 * time.Minute
 	shutdownTimeout = 25 * time.Second
-	maxHeaderBytes  = 1 << 20
 )
 
 // Config says what to serve, and to whom.
@@ -37,6 +36,7 @@ type Config struct {
 	TLSCert, TLSKey string
 	InsecureHTTP    bool
 	// AdminToken is an administrator's token that this server accepts, and does not store.
+	// With none, the server makes one unless the database has one.
 	AdminToken string
 	// Log may be nil.
 	Log *slog.Logger
@@ -61,24 +61,51 @@ type Server struct {
 
 // Start opens a database and serves it until [Server.Close]. The context bounds only the start.
 func Start(ctx context.Context, config Config) (*Server, error) {
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	if err := config.checkAdminToken(); err != nil {
+		return nil, err
+	}
+	// Listening comes first, so that a start that fails has not used up the first token.
 	listener, url, err := config.listen(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{URL: url, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), failed: make(chan error, 1)}
+	s := &Server{URL: url, log: config.Log, failed: make(chan error, 1)}
 	if s.store, err = store.Open(ctx, config.Database, store.Options{Now: config.Now}); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	s.http = &http.Server{
-		Handler:           New(service.New(s.store), Options{AdminToken: config.AdminToken}),
-		ReadHeaderTimeout: headerTimeout, WriteTimeout: replyTimeout, IdleTimeout: idleTimeout,
-		MaxHeaderBytes: maxHeaderBytes,
-		ErrorLog:       slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	svc := service.New(s.store)
+	if config.AdminToken == "" {
+		if s.FirstToken, err = svc.Tokens.EnsureAdmin(ctx, "dibs serve"); err != nil {
+			return nil, errors.Join(err, listener.Close(), s.store.Close())
+		}
 	}
+	s.serve(listener, svc, Options{AdminToken: config.AdminToken, Log: s.log, Now: config.Now})
+	return s, nil
+}
+
+func (s *Server) serve(listener net.Listener, svc *service.Service, options Options) {
+	running, stop := context.WithCancel(context.Background())
+	s.http = &http.Server{
+		Handler:           newHandler(running, svc, options),
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, WriteTimeout: replyTimeout, IdleTimeout: idleTimeout,
+		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	s.http.RegisterOnShutdown(stop)
 	s.close = sync.OnceValue(s.shutDown)
 	go func() { s.failed <- s.http.Serve(listener) }()
 	s.log.Info("serving", "url", s.URL, "database_id", s.store.Identity())
-	return s, nil
+}
+
+func (c Config) checkAdminToken() error {
+	const shortest = 16
+	if c.AdminToken != "" && !api.WellFormedSecret(c.AdminToken) {
+		return api.Errorf(api.Invalid, "Invalid token", "DIBS_ADMIN_TOKEN is one word of ASCII letters, digits and punctuation, or no client could send it.")
+	}
+	if c.AdminToken != "" && len(c.AdminToken) < shortest {
+		c.Log.Warn("DIBS_ADMIN_TOKEN is short enough to guess; use at least 16 random characters")
+	}
+	return nil
 }
 
 func (c Config) listen(ctx context.Context) (listener net.Listener, url string, err error) {
@@ -101,21 +128,6 @@ func (c Config) listen(ctx context.Context) (listener net.Listener, url string, 
 		return listener, "http://" + listener.Addr().String(), nil
 	}
 	return tls.NewListener(listener, secure), "https://" + listener.Addr().String(), nil
-}
-
-func (c Config) tls() (*tls.Config, error) {
-	const title = "Unusable certificate"
-	if c.TLSCert == "" && c.TLSKey == "" {
-		return nil, nil
-	}
-	if c.TLSCert == "" || c.TLSKey == "" {
-		return nil, api.Errorf(api.Invalid, title, "Give both --tls-cert and --tls-key.")
-	}
-	certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
-	if err != nil {
-		return nil, api.Errorf(api.Invalid, title, "%v. --tls-cert and --tls-key name PEM files of a certificate and its private key.", err)
-	}
-	return &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}, nil
 }
 
 // Wait serves until the context ends or the listener fails, and then closes the server.

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
 const problemJSON = "application/problem+json"
@@ -23,27 +21,24 @@ func (f *failure) Error() string           { return (*api.Error)(f).Error() }
 func (f *failure) GetStatus() int          { return f.Status }
 func (*failure) ContentType(string) string { return problemJSON }
 
-func problemOf(err error) *failure {
+func problemOf(err error) *api.Error {
 	if known, ok := errors.AsType[*api.Error](err); ok {
-		return (*failure)(known)
+		return known
 	}
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return (*failure)(api.Errorf(api.Unavailable, "Request not finished", "The request ended before its turn came. Try again."))
+		return api.Errorf(api.Unavailable, "Request not finished", "The request ended before its turn came. Try again.")
 	}
-	return (*failure)(api.Errorf(api.Internal, "Fault in dibs", "Please report this: %v", err))
-}
-
-func writeProblem(w http.ResponseWriter, problem *api.Error) {
-	w.Header().Set("Content-Type", problemJSON)
-	w.WriteHeader(problem.Status)
-	_ = json.NewEncoder(w).Encode(problem) // fails only if the caller has gone
+	return api.Errorf(api.Internal, "Fault in dibs", "Please report this: %v", err)
 }
 
 // configureHuma sets what Huma keeps in package variables.
 var configureHuma = sync.OnceFunc(func() {
 	huma.ValidateStrictCasing = true
 	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
-		return problemOf(translate(status, message, causes))
+		return (*failure)(problemOf(translate(status, message, causes)))
+	}
+	huma.NewErrorWithContext = func(ctx huma.Context, status int, message string, causes ...error) huma.StatusError {
+		return exchangeOf(ctx.Context()).fail(translate(status, message, causes))
 	}
 })
 
@@ -52,11 +47,11 @@ func translate(status int, message string, causes []error) error {
 	const mostProblems = 200
 	switch {
 	case status == http.StatusRequestEntityTooLarge:
-		return api.Errorf(api.TooLarge, "Request too large", "The body is over the limit of %s. Send less at a time.", spell.Bytes(api.MaxBodyBytes))
+		return api.BodyTooLarge()
 	case status == http.StatusUnsupportedMediaType:
 		return api.Errorf(api.Invalid, "Not JSON", "Send the body as JSON, with the header Content-Type: application/json.")
-	case status == http.StatusRequestTimeout:
-		return api.Errorf(api.Unavailable, "Request too slow", "The body did not arrive in time. Try again.")
+	case status == http.StatusRequestTimeout, message == "cannot read request body":
+		return api.Errorf(api.Unavailable, "Request incomplete", "The body was cut off, or took more than %s to arrive. Try again.", bodyTimeout)
 	case status >= http.StatusInternalServerError:
 		return errors.Join(append([]error{errors.New(message)}, causes...)...)
 	case len(causes) == 0:

@@ -42,40 +42,60 @@ type (
 	}
 )
 
-func (s *server) addRoutes() {
-	addCollection(s, s.service.Types)
-	addCollection(s, s.service.Instances)
-	addCollection(s, s.service.Reservations)
-	addCollection(s, s.service.Groups)
-	addCollection(s, s.service.Projects)
-	add(s, operation(http.MethodGet, "/v1/capacity", "Get capacity", http.StatusOK),
+// collection is what all kinds of object can do.
+type collection[T api.Object] interface {
+	Create(ctx context.Context, call service.Call, object T) (T, error)
+	List(ctx context.Context, call service.Call, query api.Query) (api.Page[T], error)
+	Get(ctx context.Context, call service.Call, id string) (T, error)
+	Delete(ctx context.Context, call service.Call, id string) error
+}
+
+func (h *handler) addRoutes() {
+	addEditable(h, h.service.Types)
+	addEditable(h, h.service.Instances)
+	addEditable(h, h.service.Reservations)
+	addEditable(h, h.service.Groups)
+	addEditable(h, h.service.Projects)
+	addCollection(h, h.service.Tokens)
+	add(h, operation(http.MethodGet, "/v1/capacity", "Get capacity", http.StatusOK),
 		func(ctx context.Context, call service.Call, in *api.Filter) (*reply[api.Capacity], error) {
-			return replyWith(s.service.Capacity(ctx, call, *in))
+			return replyWith(h.service.Capacity(ctx, call, *in))
+		})
+	add(h, operation(http.MethodGet, "/v1/events", "List events", http.StatusOK),
+		func(ctx context.Context, call service.Call, in *api.EventQuery) (*reply[api.Page[api.Event]], error) {
+			over, release := h.patience()
+			defer release()
+			return replyWith(h.service.Events(ctx, call, *in, over))
 		})
 }
 
-func addCollection[T api.Object](s *server, objects *service.Collection[T]) {
+func addCollection[T api.Object](h *handler, objects collection[T]) {
 	kind := api.KindOf[T]()
 	all, one, noun := kind.Route(), kind.Route()+"/{id}", kind.Noun()
-	add(s, operation(http.MethodPost, all, "Create "+noun, http.StatusCreated),
+	add(h, operation(http.MethodPost, all, "Create "+noun, http.StatusCreated),
 		func(ctx context.Context, call service.Call, in *createRequest[T]) (*reply[T], error) {
 			return replyWith(objects.Create(ctx, in.on(call), in.Body))
 		})
-	add(s, operation(http.MethodGet, all, "List "+noun+"s", http.StatusOK),
+	add(h, operation(http.MethodGet, all, "List "+noun+"s", http.StatusOK),
 		func(ctx context.Context, call service.Call, in *api.Query) (*reply[api.Page[T]], error) {
 			return replyWith(objects.List(ctx, call, *in))
 		})
-	add(s, operation(http.MethodGet, one, "Get "+noun, http.StatusOK),
+	add(h, operation(http.MethodGet, one, "Get "+noun, http.StatusOK),
 		func(ctx context.Context, call service.Call, in *ByID) (*reply[T], error) {
 			return replyWith(objects.Get(ctx, call, in.ID))
 		})
-	add(s, operation(http.MethodPut, one, "Update "+noun, http.StatusOK),
-		func(ctx context.Context, call service.Call, in *updateRequest[T]) (*reply[T], error) {
-			return replyWith(objects.Update(ctx, in.on(call), in.ID, in.Body))
-		})
-	add(s, operation(http.MethodDelete, one, "Delete "+noun, http.StatusNoContent),
+	add(h, operation(http.MethodDelete, one, "Delete "+noun, http.StatusNoContent),
 		func(ctx context.Context, call service.Call, in *deleteRequest) (*struct{}, error) {
 			return &struct{}{}, objects.Delete(ctx, in.on(call), in.ID)
+		})
+}
+
+func addEditable[T api.Object](h *handler, objects *service.Collection[T]) {
+	addCollection(h, objects)
+	kind := api.KindOf[T]()
+	add(h, operation(http.MethodPut, kind.Route()+"/{id}", "Update "+kind.Noun(), http.StatusOK),
+		func(ctx context.Context, call service.Call, in *updateRequest[T]) (*reply[T], error) {
+			return replyWith(objects.Update(ctx, in.on(call), in.ID, in.Body))
 		})
 }
 
@@ -83,16 +103,19 @@ func operation(method, path, summary string, status int) huma.Operation {
 	return huma.Operation{
 		OperationID: strings.ReplaceAll(strings.ToLower(summary), " ", "-"),
 		Method:      method, Path: path, Summary: summary, DefaultStatus: status,
-		MaxBodyBytes: api.MaxBodyBytes + 1, // Huma refuses a body that reaches it
+		MaxBodyBytes: api.MaxBodyBytes, BodyReadTimeout: bodyTimeout,
 	}
 }
 
 // add registers a route whose handler is told who calls, and may fail in any way.
-func add[In, Out any](s *server, op huma.Operation, handle func(context.Context, service.Call, *In) (*Out, error)) {
-	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
-		out, err := handle(ctx, service.Call{Actor: s.options.LocalActor}, in)
+// One that writes must do so through the service, which is where a write's token is checked.
+func add[In, Out any](h *handler, op huma.Operation, handle func(context.Context, service.Call, *In) (*Out, error)) {
+	op.Responses = map[string]*huma.Response{"default": h.problemResponse()}
+	huma.Register(h.api, op, func(ctx context.Context, in *In) (*Out, error) {
+		x := exchangeOf(ctx)
+		out, err := handle(ctx, x.call, in)
 		if err != nil {
-			return nil, problemOf(err)
+			return nil, x.fail(err)
 		}
 		return out, nil
 	})

@@ -2,13 +2,17 @@
 // network and, called in-process, a provider that has no server.
 //
 // Every reply names the database, and every error is application/problem+json
-// with a code. Unknown keys in a body are refused.
+// with a code. Unknown keys in a body are refused. Over the network, a request
+// needs a token before any of its body is read, unless its route says otherwise.
+// No log line or metric holds a header, a query or a body.
 package server
 
 import (
-	"crypto/subtle"
+	"cmp"
+	"context"
+	"log/slog"
 	"net/http"
-	"reflect"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -18,63 +22,89 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
+// longPoll is the longest that a handler waits for news, well within the timeouts of common proxies.
+const longPoll = 20 * time.Second
+
 // Options adjusts a handler.
 type Options struct {
 	// LocalActor is who makes every request to a handler that is called
 	// in-process. Whoever can open the database may do anything to it.
 	LocalActor string
-	// AdminToken is the token that every other request must carry.
+	// AdminToken is an administrator's token besides those in the database.
 	AdminToken string
+	// Log may be nil.
+	Log *slog.Logger
+	// Now replaces the clock.
+	Now func() time.Time
 }
 
-type server struct {
+type handler struct {
 	service *service.Service
+	gate    *service.Gate
 	options Options
+	log     *slog.Logger
+	metrics *metrics
 	mux     *http.ServeMux
 	api     huma.API
+	// anonymous has the patterns of the routes that need no token.
+	anonymous map[string]bool
+	// running ends when the server begins to shut down.
+	running context.Context
 }
 
 // New is the handler of a service.
 func New(svc *service.Service, options Options) http.Handler {
+	return newHandler(context.Background(), svc, options)
+}
+
+func newHandler(running context.Context, svc *service.Service, options Options) *handler {
 	configureHuma()
-	s := &server{service: svc, options: options, mux: http.NewServeMux()}
-	s.api = humago.New(s.mux, config())
-	s.addRoutes()
-	s.mux.HandleFunc("/", noRoute)
-	return s
-}
-
-func config() huma.Config {
-	c := huma.DefaultConfig("dibs", "1")
-	// Huma's docs page loads scripts from another host, and its hook adds a $schema key to every body.
-	c.DocsPath, c.SchemasPath, c.CreateHooks = "", "", nil
-	c.RejectUnknownQueryParameters = true
-	c.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[api.Quantity](), reflect.TypeFor[quantitySchema]())
-	return c
-}
-
-type quantitySchema string
-
-func (quantitySchema) Schema(huma.Registry) *huma.Schema {
-	return &huma.Schema{OneOf: []*huma.Schema{{Type: huma.TypeString}, {Type: huma.TypeNumber}}}
-}
-
-func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	actual := s.service.DatabaseID()
-	w.Header().Set(api.HeaderDatabase, actual)
-	given := []byte(r.Header.Get("Authorization"))
-	if s.options.LocalActor == "" && (s.options.AdminToken == "" || subtle.ConstantTimeCompare(given, []byte("Bearer "+s.options.AdminToken)) == 0) {
-		writeProblem(w, api.Errorf(api.Unauthenticated, "No valid token", "Set token (DIBS_TOKEN) to the server's DIBS_ADMIN_TOKEN."))
-		return
+	if options.Now == nil {
+		options.Now = time.Now
 	}
-	if expected := r.Header.Get(api.HeaderDatabase); expected != "" && expected != actual {
-		writeProblem(w, api.Errorf(api.WrongDatabase, "Wrong database", "This is the database %s, not %s.", actual, spell.Quote(expected)))
-		return
+	h := &handler{
+		service: svc, gate: svc.NewGate(options.AdminToken, options.Now), options: options,
+		log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), metrics: newMetrics(svc),
+		mux: http.NewServeMux(), anonymous: map[string]bool{}, running: running,
 	}
-	s.mux.ServeHTTP(w, r)
+	h.api = humago.New(h.mux, config())
+	h.addRoutes()
+	h.addProbes()
+	h.mux.HandleFunc("/", noRoute)
+	return h
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x, r := h.begin(w, r)
+	defer x.end()
+	x.Header().Set(api.HeaderDatabase, h.service.DatabaseID())
+	if err := x.admit(); err != nil {
+		x.refuse(err)
+	} else if err := h.checkDatabase(r); err != nil {
+		x.refuse(err)
+	} else if r.ContentLength > api.MaxBodyBytes {
+		x.refuse(api.BodyTooLarge())
+	} else {
+		h.mux.ServeHTTP(x, r)
+	}
+}
+
+func (h *handler) checkDatabase(r *http.Request) error {
+	if actual, expected := h.service.DatabaseID(), r.Header.Get(api.HeaderDatabase); expected != "" && expected != actual {
+		return api.Errorf(api.WrongDatabase, "Wrong database", "This is the database %s, not %s.", actual, spell.Quote(expected))
+	}
+	return nil
+}
+
+// patience is closed when a handler that waits for news should answer with what
+// it has: after [longPoll], or once the server begins to shut down.
+func (h *handler) patience() (over <-chan struct{}, release func()) {
+	ctx, cancel := context.WithTimeout(h.running, longPoll)
+	return ctx.Done(), cancel
 }
 
 // noRoute has a code of its own, so that a wrong URL never reads as a missing object.
-func noRoute(w http.ResponseWriter, r *http.Request) {
-	writeProblem(w, api.Errorf(api.NoRoute, "No such route", "%s %s is not part of the API. /openapi.json lists what is.", r.Method, spell.Quote(r.URL.Path)))
+func noRoute(_ http.ResponseWriter, r *http.Request) {
+	exchangeOf(r.Context()).refuse(api.Errorf(api.NoRoute, "No such route",
+		"%s is not part of the API. /openapi.json lists what is.", spell.Quote(r.Method+" "+r.URL.Path)))
 }

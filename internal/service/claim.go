@@ -1,8 +1,8 @@
 package service
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"reflect"
 	"slices"
 
@@ -42,7 +42,7 @@ func (r claimRules[T]) admit(object T) (decision[T], error) {
 func (r claimRules[T]) file(ctx context.Context, tx txn, c *change[T], claim *api.Claim) error {
 	group := r.spelling.group(c.object)
 	if c.before == nil {
-		project, err := projectOf(ctx, tx, claim.Project, group)
+		project, err := projectOf(ctx, tx, c.call, claim.Project, group)
 		if err != nil {
 			return err
 		}
@@ -60,18 +60,18 @@ func (r claimRules[T]) file(ctx context.Context, tx txn, c *change[T], claim *ap
 	return err
 }
 
-// projectOf is the project of a new claim: the one it names, else its group's, else the default.
-func projectOf(ctx context.Context, tx txn, named *string, groupID string) (string, error) {
+// projectOf is the project of a new claim: the one it names, else its group's,
+// else the caller's, else the default.
+func projectOf(ctx context.Context, tx txn, call Call, named *string, groupID string) (string, error) {
 	invalid := func(field, summary, detail string) error {
 		return api.Problems{{Field: api.Root.Field(field), Summary: summary, Detail: detail}}.Err()
 	}
+	if err := call.mayEnter(ptr.Deref(named, "")); err != nil {
+		return "", err
+	}
 	if groupID == "" {
-		project := ptr.Deref(named, api.DefaultProject)
-		if !tx.projects[project] {
-			return "", invalid("project", "Unknown project", "There is no project "+spell.Quote(project)+"."+
-				spell.DidYouMean(project, slices.Sorted(maps.Keys(tx.projects)))+" Declare it with dibs_project, or omit project.")
-		}
-		return project, nil
+		project := ptr.Deref(named, cmp.Or(call.Project, api.DefaultProject))
+		return project, tx.checkProject(project)
 	}
 	group, found, err := tx.db.Get(ctx, api.KindResourceGroup, groupID)
 	switch {
@@ -80,6 +80,8 @@ func projectOf(ctx context.Context, tx txn, named *string, groupID string) (stri
 	case !found:
 		return "", invalid("resource_group", "Unknown resource group",
 			"No resource group has the id "+spell.Quote(groupID)+". Give the id of a dibs_resource_group, not its name.")
+	case !call.enters(group.Project):
+		return "", call.mayEnter(group.Project)
 	case ptr.Deref(named, group.Project) != group.Project:
 		return "", invalid("project", "Project differs from the group's",
 			"A reservation inside a group belongs to the group's project, "+spell.Quote(group.Project)+". Set that, or omit project.")

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -57,6 +58,9 @@ func (c *Collection[T]) Update(ctx context.Context, call Call, id string, object
 }
 
 func (c *Collection[T]) put(ctx context.Context, call Call, id string, object T) (T, error) {
+	if err := call.mayWrite(api.KindOf[T]()); err != nil {
+		return object, err
+	}
 	decide, err := c.rules.admit(object)
 	if err != nil {
 		return object, err
@@ -75,13 +79,14 @@ func (c *Collection[T]) put(ctx context.Context, call Call, id string, object T)
 		}
 		return change.event()
 	}}
-	event, err := c.service.submit(ctx, w)
+	event, err := c.service.submitAs(ctx, w)
 	for search, deferred := errors.AsType[*longSearch](err); deferred; search, deferred = errors.AsType[*longSearch](err) {
 		if err = search.run(); err == nil {
-			event, err = c.service.submit(ctx, w)
+			event, err = c.service.submitAs(ctx, w)
 		}
 	}
-	if err != nil {
+	// A repeated write finds the event of a token with the same name, which may have been another project's.
+	if err := cmp.Or(err, call.mayEnter(event.Project)); err != nil {
 		return object, err
 	}
 	return c.present(ctx, call, event.Record)
@@ -97,7 +102,7 @@ func (c *Collection[T]) begin(ctx context.Context, tx txn, id string, change *ch
 		return err
 	}
 	var err error
-	if change.record, err = c.find(ctx, tx.db, id); err != nil {
+	if change.record, err = c.find(ctx, tx.db, change.call, id); err != nil {
 		return err
 	}
 	before, err := decode[T](change.record)
@@ -159,8 +164,11 @@ func unchanged(field, before, after string) error {
 
 // Delete removes the object with an id. A claim's hardware is free at once.
 func (c *Collection[T]) Delete(ctx context.Context, call Call, id string) error {
-	_, err := c.service.submit(ctx, write{call: call, fingerprint: c.fingerprint(id, nil), decide: func(ctx context.Context, tx txn) (store.Event, error) {
-		record, err := c.find(ctx, tx.db, id)
+	if err := call.mayWrite(api.KindOf[T]()); err != nil {
+		return err
+	}
+	_, err := c.service.submitAs(ctx, write{call: call, fingerprint: c.fingerprint(id, nil), decide: func(ctx context.Context, tx txn) (store.Event, error) {
+		record, err := c.find(ctx, tx.db, call, id)
 		if err != nil {
 			return store.Event{}, err
 		}
@@ -174,7 +182,8 @@ func (c *Collection[T]) fingerprint(id string, body []byte) string {
 	return base64.RawStdEncoding.EncodeToString(sum[:16])
 }
 
-func (c *Collection[T]) find(ctx context.Context, db store.Reader, id string) (store.Record, error) {
+// find reads the record with an id, if the caller may reach it.
+func (c *Collection[T]) find(ctx context.Context, db store.Reader, call Call, id string) (store.Record, error) {
 	if uuid.Validate(id) != nil {
 		return store.Record{}, c.notFound(id)
 	}
@@ -182,7 +191,7 @@ func (c *Collection[T]) find(ctx context.Context, db store.Reader, id string) (s
 	if err == nil && !found {
 		err = c.notFound(id)
 	}
-	return record, err
+	return record, cmp.Or(err, call.mayEnter(ownerOf(record)))
 }
 
 func (c *Collection[T]) notFound(id string) error {

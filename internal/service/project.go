@@ -2,6 +2,8 @@ package service
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
@@ -23,18 +25,30 @@ func (projectRules) checkDelete(ctx context.Context, tx txn, _ Call, project sto
 	if project.Name == api.DefaultProject {
 		return api.Errorf(api.InUse, title, "The project %q always exists. To stop managing it, remove it from Terraform's state instead.", project.Name)
 	}
-	var claims []string
-	for _, kind := range []api.Kind{api.KindResourceGroup, api.KindReservation} {
+	// A token that outlived its project would come back to life with the name.
+	var owned []string
+	for _, kind := range []api.Kind{api.KindResourceGroup, api.KindReservation, api.KindToken} {
 		records, err := tx.db.List(ctx, store.Listing{Kind: kind, Project: project.Name, Limit: mostNamed})
 		if err != nil {
 			return err
 		}
 		for _, record := range records {
-			claims = append(claims, "the "+describe(record))
+			owned = append(owned, "the "+describe(record))
 		}
 	}
-	if len(claims) > 0 {
-		return api.Errorf(api.InUse, title, "The %s still has claims, such as %s. Release them first.", describe(project), spell.And(claims))
+	if len(owned) > 0 {
+		return api.Errorf(api.InUse, title, "The %s still has %s. Release all its claims and revoke its tokens first.", describe(project), spell.And(owned))
 	}
 	return nil
+}
+
+// checkProject refuses the name of a project that does not exist.
+func (tx txn) checkProject(name string) error {
+	if tx.projects[name] {
+		return nil
+	}
+	return api.Problems{{
+		Field: api.Root.Field("project"), Summary: "Unknown project",
+		Detail: "There is no project " + spell.Quote(name) + "." + spell.DidYouMean(name, slices.Sorted(maps.Keys(tx.projects))) + " Declare it with dibs_project, or name another.",
+	}}.Err()
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -19,19 +20,22 @@ const defaultPageSize = 100
 
 // Get reads the object with an id.
 func (c *Collection[T]) Get(ctx context.Context, call Call, id string) (T, error) {
-	record, err := c.find(ctx, c.service.store.Reader, id)
+	var none T
+	if err := call.mayRead(none.Kind()); err != nil {
+		return none, err
+	}
+	record, err := c.find(ctx, c.service.store.Reader, call, id)
 	if err != nil {
-		var none T
 		return none, err
 	}
 	return c.present(ctx, call, record)
 }
 
 // List reads one page of the objects that a query picks, oldest first. An object
-// that exists throughout is on exactly one page.
+// that exists throughout is on exactly one page. A member gets nothing of other projects.
 func (c *Collection[T]) List(ctx context.Context, call Call, query api.Query) (api.Page[T], error) {
 	page := api.Page[T]{Items: []T{}}
-	listing, err := listingOf(api.KindOf[T](), query)
+	listing, err := listingOf(call, api.KindOf[T](), query)
 	if err != nil {
 		return page, err
 	}
@@ -39,7 +43,7 @@ func (c *Collection[T]) List(ctx context.Context, call Call, query api.Query) (a
 	if err != nil {
 		return page, err
 	}
-	records, next, err := c.service.page(ctx, listing, wanted)
+	records, next, err := c.service.page(ctx, listing, func(r store.Record) bool { return call.sees(r) && wanted(r) })
 	if err != nil {
 		return page, err
 	}
@@ -48,22 +52,31 @@ func (c *Collection[T]) List(ctx context.Context, call Call, query api.Query) (a
 	return page, err
 }
 
-func listingOf(kind api.Kind, query api.Query) (store.Listing, error) {
+func listingOf(call Call, kind api.Kind, query api.Query) (store.Listing, error) {
 	listing := store.Listing{Kind: kind, Project: query.Project, Name: query.Name, Limit: query.Limit}
+	if err := call.mayList(kind, query.Project); err != nil {
+		return listing, err
+	}
+	if kind.IsClaim() {
+		listing.Project = cmp.Or(query.Project, call.Project)
+	}
 	if listing.Limit <= 0 {
 		listing.Limit = defaultPageSize
 	}
 	if text := query.Name + " " + query.Project; !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 		return listing, api.Errorf(api.Invalid, "Invalid query", "A name is UTF-8 text with no NUL character.")
 	}
-	if query.Cursor == "" {
-		return listing, nil
-	}
 	var err error
-	if listing.From, err = strconv.ParseInt(query.Cursor, 10, 64); err != nil {
-		return listing, api.Errorf(api.Invalid, "Invalid cursor", "%s is not a cursor. Pass the next_cursor of the page before.", spell.Quote(query.Cursor))
+	listing.From, err = parseCursor(query.Cursor)
+	return listing, err
+}
+
+func parseCursor(cursor string) (int64, error) {
+	position, err := strconv.ParseInt(cmp.Or(cursor, "0"), 10, 64)
+	if err != nil || position < 0 {
+		return 0, api.Errorf(api.Invalid, "Invalid cursor", "%s is not a cursor. Pass the next_cursor of the page before.", spell.Quote(cursor))
 	}
-	return listing, nil
+	return position, nil
 }
 
 // page reads until it has a page of wanted records and knows whether more follow.
@@ -108,8 +121,11 @@ func (s *Service) filter(ctx context.Context, kind api.Kind, filter api.Filter) 
 }
 
 // Capacity sums up the instances that a filter matches.
-func (s *Service) Capacity(ctx context.Context, _ Call, filter api.Filter) (api.Capacity, error) {
+func (s *Service) Capacity(ctx context.Context, call Call, filter api.Filter) (api.Capacity, error) {
 	var capacity api.Capacity
+	if err := call.mayRead(api.KindResourceInstance); err != nil {
+		return capacity, err
+	}
 	err := s.readSelected(ctx, filter, func(fleet *scheduler.Fleet, selector demand.Selector) { capacity = fleet.Capacity(selector) })
 	return capacity, err
 }

@@ -23,6 +23,8 @@ type replica struct {
 	revision int64
 	fleet    *scheduler.Fleet
 	projects map[string]bool
+	// tokens has the ids of those not revoked.
+	tokens map[string]bool
 }
 
 // catchUp brings the replica to the head that db is at. It replays the events
@@ -61,7 +63,7 @@ func (r *replica) replay(events []store.Event) error {
 
 func (r *replica) load(ctx context.Context, db store.Reader, revision int64) error {
 	*r = replica{}
-	loaded := replica{revision: revision, fleet: scheduler.NewFleet(), projects: map[string]bool{}}
+	loaded := replica{revision: revision, fleet: scheduler.NewFleet(), projects: map[string]bool{}, tokens: map[string]bool{}}
 	if err := db.Load(ctx, loaded.put); err != nil {
 		return err
 	}
@@ -86,6 +88,8 @@ func (r *replica) put(record store.Record) error {
 		return reparse(record, demand.ParseType, r.fleet.PutType)
 	case api.KindResourceInstance:
 		return reparse(record, demand.ParseInstance, r.fleet.PutInstance)
+	case api.KindToken:
+		r.tokens[record.ID] = true
 	case api.KindProject:
 		r.projects[record.Name] = true
 		return reparse(record, demand.ParseProject, func(quota demand.Quota) { r.fleet.SetQuota(record.Name, quota) })
@@ -104,6 +108,8 @@ func (r *replica) remove(record store.Record) {
 		r.fleet.RemoveType(record.Name)
 	case api.KindResourceInstance:
 		r.fleet.RemoveInstance(record.Name)
+	case api.KindToken:
+		delete(r.tokens, record.ID)
 	case api.KindProject:
 		delete(r.projects, record.Name)
 		r.fleet.SetQuota(record.Name, demand.NoQuota())

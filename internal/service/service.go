@@ -6,7 +6,7 @@
 // commits the change with its event. So however many processes share a
 // database, every decision sees all earlier ones, and nothing is granted twice.
 // A write that fails changes nothing, and one that is repeated with the same
-// idempotency key happens once.
+// idempotency key happens once. Roles are enforced here, not by the callers.
 package service
 
 import (
@@ -25,6 +25,7 @@ type Service struct {
 	Reservations *Collection[api.Reservation]
 	Groups       *Collection[api.ResourceGroup]
 	Projects     *Collection[api.Project]
+	Tokens       Tokens
 
 	store  *store.Store
 	writes writeQueue
@@ -44,22 +45,18 @@ func New(db *store.Store) *Service {
 	s.Reservations = &Collection[api.Reservation]{s, claimRules[api.Reservation]{reservations{}}}
 	s.Groups = &Collection[api.ResourceGroup]{s, claimRules[api.ResourceGroup]{groups{}}}
 	s.Projects = &Collection[api.Project]{s, projectRules{}}
+	s.Tokens = Tokens{&Collection[api.Token]{s, tokenRules{}}}
 	return s
 }
 
 // DatabaseID is the identity of the database.
 func (s *Service) DatabaseID() string { return s.store.Identity() }
 
-// Call says who makes a request.
-type Call struct {
-	// Actor is recorded with each change.
-	Actor string
-	// IdempotencyKey, if any, makes a write happen once however often it is sent.
-	IdempotencyKey string
+// Ping reports whether the database answers.
+func (s *Service) Ping(ctx context.Context) error {
+	_, err := s.store.Head(ctx)
+	return err
 }
-
-// viewer is whose claims the caller may see by name.
-func (Call) viewer() scheduler.Viewer { return scheduler.Viewer{} }
 
 // read calls look with the fleet as the database has it now.
 func (s *Service) read(ctx context.Context, look func(*scheduler.Fleet) error) error {

@@ -87,7 +87,7 @@ func (r Reader) List(ctx context.Context, l Listing) ([]Record, error) {
 // Load calls each for everything that a fleet is built from, an object before
 // whatever depends on it. Claims come without their bodies.
 func (r Reader) Load(ctx context.Context, each func(Record) error) error {
-	for _, kind := range []api.Kind{api.KindProject, api.KindResourceType, api.KindResourceInstance, api.KindResourceGroup, api.KindReservation} {
+	for _, kind := range []api.Kind{api.KindProject, api.KindToken, api.KindResourceType, api.KindResourceInstance, api.KindResourceGroup, api.KindReservation} {
 		body := "body"
 		if kind.IsClaim() {
 			body = "''"

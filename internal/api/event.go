@@ -1,0 +1,31 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Event is one change, recorded in the commit that made it.
+type Event struct {
+	Revision int64           `json:"revision" doc:"Orders all changes to the database."`
+	At       time.Time       `json:"at"`
+	Actor    string          `json:"actor" doc:"Who made the change: token:NAME, local:USER with no server, or DIBS_ADMIN_TOKEN."`
+	Action   string          `json:"action" doc:"Such as created, updated or deleted."`
+	Kind     Kind            `json:"kind"`
+	ID       string          `json:"id" doc:"The object's id."`
+	Name     string          `json:"name"`
+	Project  string          `json:"project,omitempty" doc:"Of a claim or a member's token."`
+	Object   json.RawMessage `json:"object" doc:"The object as the change left it or, if deleted, as it last was."`
+}
+
+// EventQuery picks events. Its zero value asks for the oldest that are kept.
+type EventQuery struct {
+	Kind    Kind   `query:"kind" doc:"Only the events of this kind of object."`
+	Object  string `query:"object" doc:"Only the events of objects with this id or name."`
+	Project string `query:"project" doc:"Only the events of this project, its claims and its tokens."`
+	After   int64  `query:"after" minimum:"0" doc:"Only the events after this revision."`
+	Newest  bool   `query:"newest" doc:"Start from the newest, and go back."`
+	Follow  bool   `query:"follow" doc:"Wait up to 20 seconds for an event if there is none yet, and always give a next_cursor."`
+	Limit   int    `query:"limit" minimum:"1" maximum:"1000" doc:"The most events on a page; default 100. A page may have fewer, or none, and not be the last."`
+	Cursor  string `query:"cursor" doc:"The next_cursor of the page before."`
+}

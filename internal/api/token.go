@@ -1,0 +1,39 @@
+package api
+
+import (
+	"strings"
+	"time"
+)
+
+// Role says what a token's holder may do.
+type Role string
+
+// The roles.
+const (
+	Admin  Role = "admin"  // everything
+	Member Role = "member" // the claims of one project, and reading the inventory
+	Viewer Role = "viewer" // reading everything but tokens
+)
+
+// Roles lists the roles.
+func Roles() []Role { return []Role{Admin, Member, Viewer} }
+
+// Token lets its holder use a server. It never changes, and deleting it revokes it.
+type Token struct {
+	Meta
+	Name    string  `json:"name" doc:"Unique. Events name it as their actor."`
+	Role    Role    `json:"role" doc:"admin, member or viewer."`
+	Project *string `json:"project,omitempty" doc:"A member's project. Other roles have none."`
+	TTL     *string `json:"ttl,omitempty" doc:"How long it lasts, such as 90d. By default, until revoked."`
+
+	ExpiresAt time.Time `json:"expires_at,omitzero" readOnly:"true"`
+	Secret    string    `json:"secret,omitempty" readOnly:"true" doc:"The bearer token. Only the first reply to its creation has it: not a repeat with the same Idempotency-Key."`
+}
+
+// Kind implements [Object].
+func (Token) Kind() Kind { return KindToken }
+
+// WellFormedSecret reports whether a header can carry a secret as it is.
+func WellFormedSecret(secret string) bool {
+	return secret != "" && !strings.ContainsFunc(secret, func(r rune) bool { return r <= ' ' || r > '~' })
+}

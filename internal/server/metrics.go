@@ -1,0 +1,93 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
+)
+
+// metrics has labels from the routes, the codes and the inventory, and none that a caller chooses.
+type metrics struct {
+	requests, refusals *prometheus.CounterVec
+	durations          *prometheus.HistogramVec
+	serve              http.HandlerFunc
+}
+
+func newMetrics(svc *service.Service) *metrics {
+	m := &metrics{
+		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "dibs_http_requests_total", Help: "Requests answered by this server.",
+		}, []string{"route", "status"}),
+		refusals: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "dibs_refusals_total", Help: "Requests that this server answered with an error, by its code.",
+		}, []string{"code"}),
+		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "dibs_http_request_duration_seconds", Help: "Time from a request's headers to its reply.",
+			Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, 1, 5, 30},
+		}, []string{"route"}),
+	}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(m.requests, m.refusals, m.durations, fleetCollector{svc},
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.serve = promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP
+	return m
+}
+
+func (m *metrics) observe(route string, status int, problem *api.Error, took time.Duration) {
+	m.requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
+	m.durations.WithLabelValues(route).Observe(took.Seconds())
+	if problem != nil {
+		m.refusals.WithLabelValues(string(problem.Code)).Inc()
+	}
+}
+
+var (
+	databaseUp = prometheus.NewDesc("dibs_database_up", "1 if this scrape could read the database.", nil, nil)
+	cards      = prometheus.NewDesc("dibs_cards", "Cards in the fleet that are held, free or drained.", []string{"model", "state"}, nil)
+	mostFree   = prometheus.NewDesc("dibs_cards_most_free_on_one_instance", "The most whole cards that one request could get.", []string{"model"}, nil)
+	instances  = prometheus.NewDesc("dibs_instances", "Instances in the fleet that are held, free or drained.", []string{"type", "state"}, nil)
+)
+
+// fleetCollector reads the fleet's capacity at each scrape.
+type fleetCollector struct {
+	service *service.Service
+}
+
+func (fleetCollector) Describe(descriptions chan<- *prometheus.Desc) {
+	for _, description := range []*prometheus.Desc{databaseUp, cards, mostFree, instances} {
+		descriptions <- description
+	}
+}
+
+func (c fleetCollector) Collect(samples chan<- prometheus.Metric) {
+	gauge := func(description *prometheus.Desc, value float64, labels ...string) {
+		samples <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, labels...)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+	defer cancel()
+	capacity, err := c.service.Capacity(ctx, service.Call{Role: api.Viewer}, api.Filter{})
+	if err != nil {
+		gauge(databaseUp, 0)
+		return
+	}
+	gauge(databaseUp, 1)
+	for name, model := range capacity.Models {
+		gauge(cards, model.Held, name, "held")
+		gauge(cards, model.Free, name, "free")
+		gauge(cards, model.Drained, name, "drained")
+		gauge(mostFree, float64(model.MostFreeOnOneInstance), name)
+	}
+	for name, t := range capacity.Types {
+		gauge(instances, float64(t.Held), name, "held")
+		gauge(instances, float64(t.Free), name, "free")
+		gauge(instances, float64(t.Drained), name, "drained")
+	}
+}

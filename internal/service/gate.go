@@ -1,0 +1,135 @@
+package service
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+)
+
+// adminActor is the actor of calls with the token that a server was started with.
+const adminActor = "DIBS_ADMIN_TOKEN"
+
+// Gate tells who holds a token. It is safe for concurrent use.
+//
+// A read looks its token up in the database. A write, which has to be cheap, is
+// let in on what the gate remembers and checked under the database's lock. Either
+// way, nothing succeeds on any server after the token's revocation has committed.
+type Gate struct {
+	service *Service
+	now     func() time.Time
+	// admin is the hash of the administrator's token, or nil.
+	admin []byte
+	// known holds a Call by token id. A token never changes, so an entry can only be obsolete, not wrong.
+	known sync.Map
+}
+
+// bearer is a stored token.
+type bearer struct {
+	id, name  string
+	expiresAt time.Time
+}
+
+// NewGate admits the database's tokens and, unless it is empty, an administrator's that is not stored.
+func (s *Service) NewGate(adminToken string, now func() time.Time) *Gate {
+	g := &Gate{service: s, now: now}
+	if adminToken != "" {
+		sum := sha256.Sum256([]byte(adminToken))
+		g.admin = sum[:]
+	}
+	return g
+}
+
+// Admit is the call of whoever holds a secret, as the database has it now.
+func (g *Gate) Admit(ctx context.Context, secret string) (Call, error) {
+	if sum := sha256.Sum256([]byte(secret)); subtle.ConstantTimeCompare(sum[:], g.admin) == 1 {
+		return Admin(adminActor), nil
+	}
+	if !strings.HasPrefix(secret, secretPrefix) {
+		return Call{}, unknownToken()
+	}
+	return g.lookUp(ctx, tokenID(secret))
+}
+
+// AdmitWrite is like [Gate.Admit], but may let in a token that has been revoked.
+// The write itself will refuse it. Before any other refusal is shown, call [Gate.Confirm].
+func (g *Gate) AdmitWrite(ctx context.Context, secret string) (Call, error) {
+	known, _ := g.known.Load(tokenID(secret))
+	if call, found := known.(Call); found {
+		return call, call.token.checkExpiry(g.now())
+	}
+	return g.Admit(ctx, secret)
+}
+
+// Confirm says why a call's token no longer works.
+func (g *Gate) Confirm(ctx context.Context, call Call) error {
+	if call.token == nil {
+		return nil
+	}
+	_, err := g.lookUp(ctx, call.token.id)
+	return err
+}
+
+func (g *Gate) lookUp(ctx context.Context, id string) (Call, error) {
+	record, found, err := g.service.store.Get(ctx, api.KindToken, id)
+	if err != nil {
+		return Call{}, err
+	}
+	if !found {
+		g.known.Delete(id)
+		return Call{}, unknownToken()
+	}
+	token, err := decode[api.Token](record)
+	if err != nil {
+		return Call{}, err
+	}
+	call := Call{Actor: "token:" + token.Name, Role: token.Role, Project: record.Project, token: &bearer{id, token.Name, token.ExpiresAt}}
+	g.known.Store(id, call)
+	return call, call.token.checkExpiry(g.now())
+}
+
+func (b *bearer) checkExpiry(now time.Time) error {
+	if !expired(b.expiresAt, now) {
+		return nil
+	}
+	return api.Errorf(api.Unauthenticated, "Token expired", "The token %q expired at %s. Ask an admin for a new one.", b.name, b.expiresAt.Format(time.RFC3339))
+}
+
+func expired(end, now time.Time) bool { return !end.IsZero() && !now.Before(end) }
+
+func unknownToken() error {
+	return api.Errorf(api.Unauthenticated, "Unknown token",
+		"The token is mistyped, revoked, or for another dibs. Check token (DIBS_TOKEN), or ask an admin to run `dibs token create`.")
+}
+
+// submitAs is submit for a write whose token must still work when it is decided.
+func (s *Service) submitAs(ctx context.Context, w write) (store.Event, error) {
+	token, decide, checked := w.call.token, w.decide, false
+	if token == nil {
+		return s.submit(ctx, w)
+	}
+	w.decide = func(ctx context.Context, tx txn) (store.Event, error) {
+		if checked = true; !tx.tokens[token.id] {
+			return store.Event{}, unknownToken()
+		}
+		if err := token.checkExpiry(tx.now); err != nil {
+			return store.Event{}, err
+		}
+		return decide(ctx, tx)
+	}
+	event, err := s.submit(ctx, w)
+	if err != nil || checked {
+		return event, err
+	}
+	// A repeated write is answered without being decided.
+	_, found, err := s.store.Get(ctx, api.KindToken, token.id)
+	if err == nil && !found {
+		err = unknownToken()
+	}
+	return event, err
+}
