@@ -40,7 +40,7 @@ type Config struct {
 	AdminToken string
 	// Log may be nil.
 	Log *slog.Logger
-	// Now replaces the database's clock.
+	// Now replaces the clock.
 	Now func() time.Time
 }
 
@@ -80,7 +80,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 			return nil, errors.Join(err, listener.Close(), s.store.Close())
 		}
 	}
-	s.serve(listener, svc, Options{AdminToken: config.AdminToken, Log: s.log, Now: config.Now})
+	s.serve(listener, svc, Options{AdminToken: config.AdminToken, Log: s.log})
 	return s, nil
 }
 
@@ -94,7 +94,7 @@ func (s *Server) serve(listener net.Listener, svc *service.Service, options Opti
 	s.http.RegisterOnShutdown(stop)
 	s.close = sync.OnceValue(s.shutDown)
 	go func() { s.failed <- s.http.Serve(listener) }()
-	s.log.Info("serving", "url", s.URL, "database_id", s.store.Identity())
+	s.log.Info("serving", "url", s.URL, "database", s.store.String(), "database_id", s.store.Identity())
 }
 
 func (c Config) checkAdminToken() error {

@@ -34,8 +34,6 @@ type Options struct {
 	AdminToken string
 	// Log may be nil.
 	Log *slog.Logger
-	// Now replaces the clock.
-	Now func() time.Time
 }
 
 type handler struct {
@@ -59,11 +57,8 @@ func New(svc *service.Service, options Options) http.Handler {
 
 func newHandler(running context.Context, svc *service.Service, options Options) *handler {
 	configureHuma()
-	if options.Now == nil {
-		options.Now = time.Now
-	}
 	h := &handler{
-		service: svc, gate: svc.NewGate(options.AdminToken, options.Now), options: options,
+		service: svc, gate: svc.NewGate(options.AdminToken), options: options,
 		log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), metrics: newMetrics(svc),
 		mux: http.NewServeMux(), anonymous: map[string]bool{}, running: running,
 	}

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -22,7 +23,6 @@ const adminActor = "DIBS_ADMIN_TOKEN"
 // way, nothing succeeds on any server after the token's revocation has committed.
 type Gate struct {
 	service *Service
-	now     func() time.Time
 	// admin is the hash of the administrator's token, or nil.
 	admin []byte
 	// known holds a Call by token id. A token never changes, so an entry can only be obsolete, not wrong.
@@ -36,8 +36,8 @@ type bearer struct {
 }
 
 // NewGate admits the database's tokens and, unless it is empty, an administrator's that is not stored.
-func (s *Service) NewGate(adminToken string, now func() time.Time) *Gate {
-	g := &Gate{service: s, now: now}
+func (s *Service) NewGate(adminToken string) *Gate {
+	g := &Gate{service: s}
 	if adminToken != "" {
 		sum := sha256.Sum256([]byte(adminToken))
 		g.admin = sum[:]
@@ -56,12 +56,12 @@ func (g *Gate) Admit(ctx context.Context, secret string) (Call, error) {
 	return g.lookUp(ctx, tokenID(secret))
 }
 
-// AdmitWrite is like [Gate.Admit], but may let in a token that has been revoked.
+// AdmitWrite is like [Gate.Admit], but may let in a token that no longer works.
 // The write itself will refuse it. Before any other refusal is shown, call [Gate.Confirm].
 func (g *Gate) AdmitWrite(ctx context.Context, secret string) (Call, error) {
 	known, _ := g.known.Load(tokenID(secret))
 	if call, found := known.(Call); found {
-		return call, call.token.checkExpiry(g.now())
+		return call, nil
 	}
 	return g.Admit(ctx, secret)
 }
@@ -76,21 +76,31 @@ func (g *Gate) Confirm(ctx context.Context, call Call) error {
 }
 
 func (g *Gate) lookUp(ctx context.Context, id string) (Call, error) {
-	record, found, err := g.service.store.Get(ctx, api.KindToken, id)
+	call, err := g.service.callOf(ctx, id)
 	if err != nil {
+		g.known.Delete(id)
 		return Call{}, err
 	}
-	if !found {
-		g.known.Delete(id)
-		return Call{}, unknownToken()
+	g.known.Store(id, call)
+	return call, nil
+}
+
+// callOf reads the token with an id, and says why if it does not work now.
+func (s *Service) callOf(ctx context.Context, id string) (Call, error) {
+	record, found, err := s.store.Get(ctx, api.KindToken, id)
+	if err != nil || !found {
+		return Call{}, cmp.Or(err, unknownToken())
 	}
 	token, err := decode[api.Token](record)
 	if err != nil {
 		return Call{}, err
 	}
 	call := Call{Actor: "token:" + token.Name, Role: token.Role, Project: record.Project, token: &bearer{id, token.Name, token.ExpiresAt}}
-	g.known.Store(id, call)
-	return call, call.token.checkExpiry(g.now())
+	if token.ExpiresAt.IsZero() {
+		return call, nil
+	}
+	now, err := s.store.Now(ctx)
+	return call, cmp.Or(err, call.token.checkExpiry(now))
 }
 
 func (b *bearer) checkExpiry(now time.Time) error {
@@ -127,9 +137,6 @@ func (s *Service) submitAs(ctx context.Context, w write) (store.Event, error) {
 		return event, err
 	}
 	// A repeated write is answered without being decided.
-	_, found, err := s.store.Get(ctx, api.KindToken, token.id)
-	if err == nil && !found {
-		err = unknownToken()
-	}
+	_, err = s.callOf(ctx, token.id)
 	return event, err
 }
