@@ -1,13 +1,16 @@
 package functions
 
 import (
+	"context"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/function"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
 var allocationParameter = function.DynamicParameter{
@@ -51,6 +54,25 @@ func withOptions[T, O any](args arguments) (value T, options O, failure *functio
 		options, failure = argument[O](args, 1)
 	}
 	return value, options, failure
+}
+
+// oneAllocation reads the arguments of a function that renders one allocation.
+func oneAllocation[O any](args arguments) (api.Allocation, O, *function.FuncError) {
+	given, options, failure := withOptions[givenAllocation, O](args)
+	if byRequest(args) {
+		failure = function.NewArgumentFuncError(0, `These are all the allocations of a reservation. Pass one, such as allocations["default"][0]`)
+	}
+	return given.allocation(), options, failure
+}
+
+// byRequest reports whether the first argument is a reservation's map of allocations.
+func byRequest(args arguments) bool {
+	m, isMap := args[0].Type().(tftypes.Map)
+	if !isMap {
+		return false
+	}
+	list, isList := m.ElementType.(tftypes.List)
+	return isList && list.ElementType.Equal(tfschema.TypeOf[api.Allocation]().TerraformType(context.Background()))
 }
 
 // launchError reports problems from package launch, whose paths start with the

@@ -26,10 +26,10 @@ func Docker() function.Function {
 }
 
 func docker(args arguments) (launch.DockerSettings, *function.FuncError) {
-	given, options, failure := withOptions[givenAllocation, launch.DockerOptions](args)
+	allocation, options, failure := oneAllocation[launch.DockerOptions](args)
 	if failure != nil {
 		return launch.DockerSettings{}, failure
 	}
-	container, problems := launch.Docker(given.allocation(), options)
+	container, problems := launch.Docker(allocation, options)
 	return container.Settings(), launchError(problems)
 }

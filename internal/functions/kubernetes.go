@@ -25,10 +25,10 @@ func Kubernetes() function.Function {
 }
 
 func kubernetes(args arguments) (launch.KubernetesSettings, *function.FuncError) {
-	given, options, failure := withOptions[givenAllocation, launch.KubernetesOptions](args)
+	allocation, options, failure := oneAllocation[launch.KubernetesOptions](args)
 	if failure != nil {
 		return launch.KubernetesSettings{}, failure
 	}
-	pod, problems := launch.Kubernetes(given.allocation(), options)
+	pod, problems := launch.Kubernetes(allocation, options)
 	return pod.Settings(), launchError(problems)
 }

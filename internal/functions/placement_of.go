@@ -26,6 +26,10 @@ func PlacementOf() function.Function {
 }
 
 func placementOf(args arguments) (launch.Placement, *function.FuncError) {
+	if byRequest(args) {
+		return launch.Placement{}, function.NewArgumentFuncError(0,
+			`These allocations are grouped by request. Pass one request's, such as allocations["default"], or all as flatten(values(allocations))`)
+	}
 	given, failure := argument[[]givenAllocation](args, 0)
 	if failure != nil {
 		return launch.Placement{}, failure

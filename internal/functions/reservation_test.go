@@ -41,6 +41,20 @@ func TestEditingLabelsReplacesNothingThatIsBuiltFromAnAllocation(t *testing.T) {
 	}
 }
 
+func TestPassingAllOfAReservationsAllocationsSaysHowToPick(t *testing.T) {
+	t.Parallel()
+	w := acctest.New(t).Example("guides/docker")
+	w.Write("wrong.tf", `
+		output "container" { value = provider::dibs::docker(dibs_reservation.train.allocations) }
+		output "placement" { value = provider::dibs::placement_of(dibs_reservation.train.allocations) }`)
+	output, _ := w.Command("apply", "-auto-approve").CombinedOutput() // it fails, and its messages are the result
+	for _, phrase := range []string{`Pass one, such as allocations["default"][0]`, "flatten(values(allocations))"} {
+		if !acctest.Says(phrase).Match(output) {
+			t.Errorf("want %q in:\n%s", phrase, output)
+		}
+	}
+}
+
 func TestExamplesPrintTheCommandsThatTheirCommentsShow(t *testing.T) {
 	t.Parallel()
 	commented := regexp.MustCompile(`((?m:^#.*\n)+)output "(\w+)"`)
