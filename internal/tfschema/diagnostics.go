@@ -16,10 +16,13 @@ import (
 func Diagnose(problems api.Problems, in tftypes.Type) diag.Diagnostics {
 	var diags diag.Diagnostics
 	for _, p := range problems {
-		if at := attributePath(p.Field, in); len(at.Steps()) > 0 {
+		switch at := attributePath(p.Field, in); len(at.Steps()) {
+		case 0:
+			diags.AddError(p.Summary, p.String())
+		case len(p.Field.Steps()):
 			diags.AddAttributeError(at, p.Summary, p.Detail)
-		} else {
-			diags.AddError(p.Summary, p.Detail)
+		default:
+			diags.AddAttributeError(at, p.Summary, "In "+at.String()+": "+p.Detail)
 		}
 	}
 	return diags
@@ -42,7 +45,8 @@ func DiagnoseError(err error, in tftypes.Type) diag.Diagnostics {
 	return diags
 }
 
-// attributePath follows a field's path through a type for as far as it leads.
+// attributePath follows a field's path through a type for as far as Terraform
+// can find it in the source: through blocks, to an attribute and one element of it.
 func attributePath(field api.Path, in tftypes.Type) path.Path {
 	at := path.Empty()
 	for _, step := range field.Steps() {
@@ -56,13 +60,15 @@ func attributePath(field api.Path, in tftypes.Type) path.Path {
 			}
 			at = at.AtName(step)
 		case tftypes.Map:
-			at, in = at.AtMapKey(step), t.ElementType
+			return at.AtMapKey(step)
 		case tftypes.List:
 			index, err := strconv.Atoi(step)
 			if err != nil {
 				return at
 			}
-			at, in = at.AtListIndex(index), t.ElementType
+			if at, in = at.AtListIndex(index), t.ElementType; !in.Is(tftypes.Object{}) {
+				return at
+			}
 		default:
 			return at
 		}

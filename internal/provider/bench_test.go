@@ -1,0 +1,101 @@
+package provider_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+)
+
+const benchClaims = 1000
+
+var manyReservations = fmt.Sprintf(`
+	resource "dibs_reservation" "r" {
+		count = %d
+		request {
+			resources {
+				cpu    = 4
+				memory = "32Gi"
+				gpu    = "H100:1"
+			}
+		}
+	}`, benchClaims)
+
+// releasedProvider builds the provider as it ships, and returns a CLI configuration that uses it.
+func releasedProvider(b *testing.B) string {
+	b.Helper()
+	program := filepath.Join(b.TempDir(), "provider")
+	if output, err := exec.CommandContext(b.Context(), "go", "build", "-ldflags=-s -w", "-o", program, acctest.Root()).CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, output)
+	}
+	binary, err := os.ReadFile(program)
+	if err != nil {
+		b.Fatal(err)
+	}
+	config, err := acctest.WriteMirror(b.TempDir(), binary)
+	if err != nil {
+		b.Fatal(err)
+	}
+	return config
+}
+
+// roomForAll is a fleet that the benchmark's reservations fill.
+func roomForAll(b *testing.B) *acctest.Fleet {
+	b.Helper()
+	nodes := make([]api.ResourceInstance, benchClaims/8)
+	for i := range nodes {
+		nodes[i] = dibstest.Node(fmt.Sprintf("gpu-%03d", i), "H100", 8)
+	}
+	return acctest.New(b, nodes...)
+}
+
+func timed(w *acctest.Workspace, subcommand string, args ...string) float64 {
+	cmd := w.Command(subcommand, args...) // initialises the workspace
+	start := time.Now()
+	w.Run(subcommand, cmd.Args[2:]...)
+	return time.Since(start).Seconds()
+}
+
+// Terraform rewrites its whole state after each resource, so what a provider
+// adds shows only beside resources whose state is as large.
+func BenchmarkApplyBesideTerraformData(b *testing.B) {
+	config := releasedProvider(b)
+	var dibs, peer, stateRatio float64
+	for b.Loop() {
+		w := roomForAll(b).Workspace(manyReservations)
+		w.Env["TF_CLI_CONFIG_FILE"] = config
+		dibs += timed(w, "apply", "-auto-approve")
+		size := len(w.Read("terraform.tfstate"))
+
+		data := terraformDataOf(b, size/benchClaims)
+		peer += timed(data, "apply", "-auto-approve")
+		stateRatio = float64(size) / float64(len(data.Read("terraform.tfstate")))
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(dibs/float64(b.N), "dibs-s")
+	b.ReportMetric(peer/float64(b.N), "terraform_data-s")
+	b.ReportMetric(dibs/peer, "time-ratio")
+	b.ReportMetric(stateRatio, "state-size-ratio")
+}
+
+// terraformDataOf declares terraform_data resources that each take that many bytes of state.
+func terraformDataOf(b *testing.B, bytesEach int) *acctest.Workspace {
+	b.Helper()
+	declare := func(count, padding int) *acctest.Workspace {
+		w := acctest.New(b).Workspace(fmt.Sprintf("resource \"terraform_data\" \"d\" {\ncount = %d\ninput = %q\n}", count, strings.Repeat("x", padding)))
+		w.Write("requirements.tf", "")
+		return w
+	}
+	const sample = 20
+	bare := declare(sample, 0)
+	bare.Apply()
+	overhead := len(bare.Read("terraform.tfstate")) / sample
+	return declare(benchClaims, (bytesEach-overhead)/2) // the input is stored again as the output
+}
