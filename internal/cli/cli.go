@@ -19,6 +19,8 @@ import (
 // commands lists the subcommands.
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
+		a.backupCommand(),
+		a.restoreCommand(),
 		a.serveCommand(),
 		a.versionCommand(),
 	}

@@ -51,6 +51,8 @@ func (p postgres) explainRefusal(e *pgconn.PgError) error {
 		return api.Errorf(api.Unavailable, "Database busy", "%s answered: %s. Nothing was changed. Try again.", p, e.Message)
 	case is("28", "42501"):
 		return api.Errorf(api.WrongDatabase, "Database refused access", "%s answered: %s. Check the user and password, and that the user may create and change tables in the schema.", p, e.Message)
+	case is("42704", "22023"):
+		return api.Errorf(api.WrongDatabase, "Unusable database URL", "%s answered: %s. Correct the settings after the ? in the URL.", p, e.Message)
 	case is("3D000"):
 		return api.Errorf(api.WrongDatabase, "Database not found", "There is no database at %s. Create it with createdb, or correct the URL.", p)
 	case is("42P01"):

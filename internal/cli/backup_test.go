@@ -1,0 +1,57 @@
+package cli_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/clitest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+)
+
+func TestBackupIsPrivateAndRestoresTheFleet(t *testing.T) {
+	t.Parallel()
+	fleet := dibstest.New(t, dibstest.Node("gpu-01", "H100", 8))
+	held := fleet.MustReserve("H100:8")
+	file, copied := filepath.Join(t.TempDir(), "fleet.dibs.gz"), dibstest.SQLite.Database(t)
+
+	info := clitest.Decode[store.BackupInfo](t, clitest.Shell{}.Must(t, "backup", "--json", "--database", fleet.Database, file))
+	if info.Identity != held.DatabaseID || info.Revision != 3 {
+		t.Errorf("got %+v, want the database %s at revision 3", info, held.DatabaseID)
+	}
+	if stat, err := os.Stat(file); err != nil || stat.Mode().Perm() != 0o600 {
+		t.Errorf("got %v, %v; want a file for its owner alone", stat, err)
+	}
+	if output := (clitest.Shell{}).Must(t, "restore", "--database", copied, file); !strings.Contains(output, held.DatabaseID) {
+		t.Errorf("the output does not name the database:\n%s", output)
+	}
+	_, err := dibstest.LocalFile.Open(t, copied).Reserve("H100:1")
+	dibstest.ExpectError(t, err, api.Busy)
+}
+
+func TestFailedBackupOrRestoreLeavesEveryFileAsItWas(t *testing.T) {
+	t.Parallel()
+	database, dir := dibstest.LocalFile.New(t, dibstest.Node("gpu-01", "H100", 8)).Database, t.TempDir()
+	notes, absent := filepath.Join(dir, "notes"), filepath.Join(dir, "absent")
+	if err := os.WriteFile(notes, []byte("mine"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for says, args := range map[string][]string{
+		"overwrites nothing":      {"backup", "--database", database, notes},
+		"There is no database at": {"backup", "--database", absent + ".db", absent},
+		"that its folder exists":  {"backup", "--database", database, filepath.Join(absent, "file")},
+		"cannot use the endpoint": {"backup", "--endpoint", "http://127.0.0.1:1", absent},
+		"path of one backup file": {"backup", database, absent},
+		"Not a dibs backup":       {"restore", "--database", absent, notes},
+		"that dibs backup wrote":  {"restore", "--database", absent + ".db", absent},
+	} {
+		clitest.Shell{}.Run(t, args...).Expect(t, 1, says)
+	}
+	files, _ := os.ReadDir(dir)
+	if text, _ := os.ReadFile(notes); len(files) != 1 || string(text) != "mine" {
+		t.Errorf("the folder has %v, and the notes say %q", files, text)
+	}
+}
