@@ -157,3 +157,15 @@ func TestLogStaysBoundedThoughReadsNeverPause(t *testing.T) {
 		t.Errorf("the log reached %d MiB while %d were written", longest/mebibyte, written)
 	}
 }
+
+func TestWriteWithNoRoomChangesNothingAndTheNextWorks(t *testing.T) {
+	t.Parallel()
+	db := open(t, dibstest.SQLite.Database(t), store.Options{})
+	check(t, db.LimitPages(100))
+	_, err := tryCommit(t, db, claim("fits"), bulky("does not", 1<<20), claim("would fit"))
+	dibstest.ExpectError(t, err, api.StorageFull, "is full", "Nothing was changed")
+	expect(t, names(t, db.Reader), nil)
+
+	check(t, db.LimitPages(1000))
+	expect(t, commit(t, db, bulky("does now", 1<<20))[0].Revision, 1)
+}
