@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
 // commands lists the subcommands.
@@ -22,6 +23,8 @@ func (a *app) commands() []*cobra.Command {
 		a.backupCommand(),
 		a.restoreCommand(),
 		a.serveCommand(),
+		a.tokenCommand(),
+		a.eventsCommand(),
 		a.versionCommand(),
 	}
 }
@@ -79,7 +82,26 @@ func (a *app) rootCommand() *cobra.Command {
 
 // group is a command that only holds others.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{Use: name, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		var names []string
+		for _, command := range commands {
+			names = append(names, command.Name())
+		}
+		return usageError(cmd, "There is no command %s. Choose %s.", spell.Quote(args[0]), spell.Or(names))
+	}}
 	cmd.AddCommand(commands...)
 	return cmd
+}
+
+// oneArgument accepts a command line with one argument, and else asks for what that is.
+func oneArgument(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return usageError(cmd, "Give one argument: %s.", what)
+		}
+		return nil
+	}
 }

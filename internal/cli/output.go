@@ -1,41 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
-	"text/tabwriter"
-	"time"
 	"unicode"
 )
-
-// table is rows of text under a header, which may be nil.
-type table struct {
-	header []string
-	rows   [][]string
-}
-
-func newTable(header ...string) *table { return &table{header: header} }
-
-func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
-
-// write aligns the columns. An empty cell is a dash, so that each has a word for awk.
-func (t *table) write(w io.Writer) error {
-	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, row := range append([][]string{t.header}, t.rows...) {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = cmp.Or(printable(cell), "-")
-		}
-		if len(cells) > 0 {
-			fmt.Fprintln(aligned, strings.Join(cells, "\t"))
-		}
-	}
-	return aligned.Flush()
-}
 
 // print writes a command's result: the value under --json, else the table.
 func (a *app) print(value any, t *table) error {
@@ -85,12 +57,4 @@ func escapeControls(text string, escape func(rune) string) string {
 		}
 	}
 	return safe.String()
-}
-
-// timeCell spells a time in UTC to the second, and the zero time as nothing.
-func timeCell(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.UTC().Format(time.RFC3339)
 }

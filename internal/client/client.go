@@ -4,13 +4,13 @@
 // answer, so it happens once even if replies are lost. Once sent, it is seen
 // through although its context is cancelled: an interrupted caller still learns
 // what it was granted. Only an error that dibs itself wrote is an [api.Error].
+// No redirect is followed, so the token goes to the endpoint and nowhere else.
 package client
 
 import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"mime"
@@ -70,8 +70,8 @@ func call[Reply any](ctx context.Context, c *Client, method, route string, body 
 	if err := ctx.Err(); err != nil {
 		return reply, err
 	}
-	write := method != http.MethodGet
-	if write {
+	d := &delivery{write: method != http.MethodGet, cancelled: ctx.Err}
+	if ctx = context.WithValue(ctx, deliveryKey{}, d); d.write {
 		ctx = context.WithoutCancel(ctx)
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
@@ -82,14 +82,16 @@ func call[Reply any](ctx context.Context, c *Client, method, route string, body 
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return reply, unanswered(err, write)
+		return reply, d.unanswered(c.endpoint, err)
 	}
 	defer response.Body.Close()
-	if err := refusalIn(response); err != nil || response.StatusCode == http.StatusNoContent {
+	if err := refusalIn(response); response.StatusCode >= http.StatusInternalServerError {
+		return reply, d.unanswered(c.endpoint, err)
+	} else if err != nil || response.StatusCode == http.StatusNoContent {
 		return reply, err
 	}
 	if err := json.NewDecoder(response.Body).Decode(&reply); err != nil {
-		return reply, unanswered(fmt.Errorf("reading the reply to %s %s: %w", method, route, err), write)
+		return reply, d.unanswered(c.endpoint, fmt.Errorf("reading the reply to %s %s: %w", method, route, err))
 	}
 	return reply, nil
 }
@@ -115,22 +117,14 @@ func (c *Client) request(ctx context.Context, method, route string, body []byte)
 	return request, nil
 }
 
-// unanswered explains a call that got no reply.
-func unanswered(err error, write bool) error {
-	if known, ok := errors.AsType[*api.Error](err); ok {
-		return known
-	}
-	if write {
-		return fmt.Errorf("%w. The change may or may not have been made: look for the object before you try again", err)
-	}
-	return err
-}
-
 // refusalIn is the error that a reply stands for, or nil for a success.
 func refusalIn(response *http.Response) error {
 	fromDibs := response.Header.Get(api.HeaderDatabase) != ""
 	if fromDibs && response.StatusCode < http.StatusMultipleChoices {
 		return nil
+	}
+	if target, err := response.Location(); err == nil {
+		return fmt.Errorf("%s redirects to %s, and a token never follows a redirect. If dibs is there, correct the endpoint", origin(response), redacted(target))
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, api.MaxBodyBytes))
 	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
@@ -142,12 +136,16 @@ func refusalIn(response *http.Response) error {
 		}
 	}
 	return fmt.Errorf("%s answered %s, which did not come from dibs: %s. Check the endpoint, and any proxy in front of it",
-		redacted(response.Request), response.Status, spell.Quote(string(bytes.TrimSpace(body))))
+		origin(response), response.Status, spell.Quote(string(bytes.TrimSpace(body))))
 }
 
-func redacted(request *http.Request) string {
-	if request == nil {
+func origin(response *http.Response) string {
+	if response.Request == nil {
 		return "the endpoint"
 	}
-	return (&url.URL{Scheme: request.URL.Scheme, Host: request.URL.Host, Path: request.URL.Path}).String()
+	return redacted(response.Request.URL)
+}
+
+func redacted(u *url.URL) string {
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 }

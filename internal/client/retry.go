@@ -14,7 +14,11 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
-// retrying repeats a request that was lost or put off, for about 15 seconds.
+// longestRetryAfter bounds the pause that a server or a proxy may ask for.
+const longestRetryAfter = 10 * time.Second
+
+// retrying repeats a request that was lost or put off, for about 15 seconds
+// unless Retry-After asks for longer.
 func retrying(transport http.RoundTripper) *retryablehttp.Client {
 	return &retryablehttp.Client{
 		HTTPClient: &http.Client{
@@ -25,7 +29,7 @@ func retrying(transport http.RoundTripper) *retryablehttp.Client {
 		RetryWaitMax: 4 * time.Second,
 		RetryMax:     8,
 		CheckRetry:   worthRetrying,
-		Backoff:      retryablehttp.DefaultBackoff,
+		Backoff:      backoff,
 		ErrorHandler: retryablehttp.PassthroughErrorHandler,
 	}
 }
@@ -33,6 +37,9 @@ func retrying(transport http.RoundTripper) *retryablehttp.Client {
 func worthRetrying(ctx context.Context, response *http.Response, err error) (bool, error) {
 	if known, ok := errors.AsType[*api.Error](err); ok {
 		return known.Code == api.Unavailable, nil
+	}
+	if d := deliveryOf(ctx); !d.sent && (d.cancelled() != nil || misconfiguration(err) != "") {
+		return false, nil
 	}
 	if err != nil {
 		return retryablehttp.DefaultRetryPolicy(ctx, response, err)
@@ -45,6 +52,13 @@ func worthRetrying(ctx context.Context, response *http.Response, err error) (boo
 	}
 }
 
+// backoff doubles its pause, with jitter, so that clients cut off together do not return together.
+func backoff(shortest, longest time.Duration, attempt int, response *http.Response) time.Duration {
+	pause := retryablehttp.DefaultBackoff(shortest, longest, attempt, nil)
+	asked := min(retryablehttp.DefaultBackoff(0, 0, attempt, response), longestRetryAfter)
+	return max(pause, asked) + rand.N(pause/4) //nolint:gosec // jitter
+}
+
 // wholeReplies reads each reply to its end, so that one cut off in its body is
 // retried like one that never began.
 type wholeReplies struct {
@@ -53,6 +67,9 @@ type wholeReplies struct {
 
 func (t wholeReplies) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.next.RoundTrip(request)
+	if !neverLeft(err) {
+		deliveryOf(request.Context()).sent = true
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -31,14 +31,21 @@ type Connection struct {
 }
 
 // Open prepares a connection. Nothing is opened or sent before the first call.
-func Open(settings Settings, hooks Hooks) (*Connection, error) {
+func Open(settings Settings, hooks Hooks) (*Connection, error) { return open(settings, hooks, false) }
+
+// OpenExisting is like [Open], but its calls fail where they would create the database.
+func OpenExisting(settings Settings, hooks Hooks) (*Connection, error) {
+	return open(settings, hooks, true)
+}
+
+func open(settings Settings, hooks Hooks, mustExist bool) (*Connection, error) {
 	if err := settings.check(); err != nil {
 		return nil, err
 	}
 	c := &Connection{Project: settings.Project}
 	options := client.Options{Endpoint: cmp.Or(settings.Endpoint, embeddedEndpoint), Token: settings.token()}
 	if settings.Endpoint == "" {
-		local := &embedded{location: cmp.Or(settings.Database, DefaultDatabase), now: hooks.Now}
+		local := &embedded{location: cmp.Or(settings.Database, DefaultDatabase), mustExist: mustExist, now: hooks.Now}
 		options.Transport, c.close = local, local.close
 	} else {
 		network, err := remote(settings.CAFile)

@@ -3,6 +3,7 @@ package connect
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"os/user"
@@ -22,8 +23,9 @@ const embeddedEndpoint = "http://dibs.invalid"
 // embedded is a transport that serves each request itself, from a database that
 // it opens at the first.
 type embedded struct {
-	location string
-	now      func() time.Time
+	location  string
+	mustExist bool
+	now       func() time.Time
 
 	mu      sync.Mutex
 	store   *store.Store
@@ -32,7 +34,7 @@ type embedded struct {
 
 func (e *embedded) RoundTrip(request *http.Request) (*http.Response, error) {
 	// A caller that expects a certain database must not leave an empty one in its place.
-	handler, err := e.open(request.Context(), request.Header.Get(api.HeaderDatabase) != "")
+	handler, err := e.open(request.Context(), e.mustExist || request.Header.Get(api.HeaderDatabase) != "")
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +56,9 @@ func (e *embedded) open(ctx context.Context, mustExist bool) (http.Handler, erro
 	defer e.mu.Unlock()
 	if e.store == nil {
 		db, err := store.Open(ctx, e.location, store.Options{MustExist: mustExist, Now: e.now})
+		if refusal, _ := errors.AsType[*api.Error](err); e.mustExist && api.HasCode(err, api.WrongDatabase) {
+			refusal.Detail += " To use another, set " + EnvDatabase + " or " + EnvEndpoint + "."
+		}
 		if err != nil {
 			return nil, err
 		}
