@@ -14,7 +14,7 @@ GOTEST := scripts/isolate go tool gotestsum --format pkgname --format-hide-empty
 FLEET_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/(acc|dibs)test[] ]/ && $$1 !~ /\/internal\/store$$/ { print $$1 }')
 
 .DEFAULT_GOAL := help
-.PHONY: help build install demo test test-shared test-race test-consumers lint fmt docs docs-check fuzz bench clean
+.PHONY: help build install demo test test-shared test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' GNUmakefile
@@ -57,6 +57,9 @@ docs: build ## Generate docs/ from the schema, templates/ and examples/
 
 docs-check: build ## Fail if docs/ is not what `make docs` would generate
 	@scripts/docs -check
+
+openapi: ## Write the server's OpenAPI document to openapi.json; make test fails while it is stale
+	go test ./internal/server -run OpenAPI -update
 
 fuzz: ## Run each fuzz target for FUZZTIME (30s)
 	@scripts/fuzz '$(FUZZTIME)' $(PKGS)

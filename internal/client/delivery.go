@@ -51,6 +51,9 @@ func misconfiguration(err error) string {
 // unanswered explains a call that got no reply from dibs.
 func (d *delivery) unanswered(endpoint string, err error) error {
 	if known, ok := errors.AsType[*api.Error](err); ok {
+		if known.Code == api.Unavailable && d.write {
+			known.Detail += " The write was sent more than once, so look for the object before you try again."
+		}
 		return known
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok && !d.sent {

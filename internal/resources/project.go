@@ -17,7 +17,7 @@ func Project() resource.Resource {
 func projectSchema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "A team's share of the fleet: it owns claims, and bounds what they hold together. " +
-			"The project `default` always exists; import it to give it a quota. A project that has claims cannot be deleted.",
+			"The project `default` always exists; import it to give it a quota. A project that has claims or tokens cannot be deleted.",
 		Attributes: attributes{
 			"name":        requiredText("Unique among projects. A change replaces the project."),
 			"description": text("Free text, up to 4 KiB."),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -75,12 +76,26 @@ func fieldProblem(cause error) api.Problem {
 		problem.Detail = detail.Location + ": " + detail.Message
 		return problem
 	}
-	for _, step := range strings.FieldsFunc(location, func(r rune) bool { return r == '.' || r == '[' || r == ']' }) {
-		problem.Field = problem.Field.Field(step)
-	}
+	problem.Field = pathOf(location)
 	problem.Detail = detail.Message
 	if detail.Message == "unexpected property" {
 		problem.Summary, problem.Detail = "Unknown key", "There is no such key. Remove it, or check its spelling against /openapi.json."
 	}
 	return problem
+}
+
+// inMap splits a location at a key of the user's, which may itself have dots and brackets.
+var inMap = regexp.MustCompile(`(?s)^(.*?\.(?:labels|attributes|devices|bundles\[\d+\]))\.(.*)$`)
+
+// pathOf reads a location of Huma's, such as ".requests[0].name".
+func pathOf(location string) api.Path {
+	var key []string
+	if parts := inMap.FindStringSubmatch(location); parts != nil {
+		location, key = parts[1], parts[2:]
+	}
+	path := api.Root
+	for _, step := range append(strings.FieldsFunc(location, func(r rune) bool { return r == '.' || r == '[' || r == ']' }), key...) {
+		path = path.Field(step)
+	}
+	return path
 }

@@ -63,9 +63,9 @@ func (h *handler) addRoutes() {
 		})
 	add(h, operation(http.MethodGet, "/v1/events", "List events", http.StatusOK),
 		func(ctx context.Context, call service.Call, in *api.EventQuery) (*reply[api.Page[api.Event]], error) {
-			over, release := h.patience()
-			defer release()
-			return replyWith(h.service.Events(ctx, call, *in, over))
+			return poll(ctx, func(over <-chan struct{}) (api.Page[api.Event], error) {
+				return h.service.Events(ctx, call, *in, over)
+			})
 		})
 }
 

@@ -91,11 +91,15 @@ func (h *handler) checkDatabase(r *http.Request) error {
 	return nil
 }
 
-// patience is closed when a handler that waits for news should answer with what
-// it has: after [longPoll], or once the server begins to shut down.
-func (h *handler) patience() (over <-chan struct{}, release func()) {
-	ctx, cancel := context.WithTimeout(h.running, longPoll)
-	return ctx.Done(), cancel
+// poll answers a request that may wait for news. Its channel is closed when wait should
+// return with what it has: after [longPoll], or once the server begins to shut down.
+func poll[T any](ctx context.Context, wait func(over <-chan struct{}) (T, error)) (*reply[T], error) {
+	x := exchangeOf(ctx)
+	patience, release := context.WithTimeout(x.handler.running, longPoll)
+	defer release()
+	news, err := wait(patience.Done())
+	// The token may have been revoked meanwhile.
+	return replyWith(news, cmp.Or(x.handler.gate.Confirm(ctx, x.call), err))
 }
 
 // noRoute has a code of its own, so that a wrong URL never reads as a missing object.

@@ -2,7 +2,9 @@
 package clitest
 
 import (
+	"context"
 	"encoding/json"
+	"io"
 	"strings"
 	"testing"
 
@@ -27,11 +29,15 @@ type Result struct {
 // Run runs a command line, given without the program's name.
 func (s Shell) Run(t testing.TB, args ...string) Result {
 	var stdout, stderr strings.Builder
-	status := cli.Run(t.Context(), cli.Process{
-		Version: "test", Stdin: strings.NewReader(s.Stdin), Stdout: &stdout, Stderr: &stderr,
+	status := s.run(t.Context(), &stdout, &stderr, args)
+	return Result{Status: status, Stdout: stdout.String(), Stderr: stderr.String()}
+}
+
+func (s Shell) run(ctx context.Context, stdout, stderr io.Writer, args []string) int {
+	return cli.Run(ctx, cli.Process{
+		Version: "test", Stdin: strings.NewReader(s.Stdin), Stdout: stdout, Stderr: stderr,
 		Terminal: s.Terminal, Getenv: func(name string) string { return s.Env[name] }, Hooks: s.Hooks,
 	}, args)
-	return Result{Status: status, Stdout: stdout.String(), Stderr: stderr.String()}
 }
 
 // Must runs a command that has to succeed, and returns its standard output.

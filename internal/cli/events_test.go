@@ -1,0 +1,47 @@
+package cli_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/clitest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+)
+
+func TestEventsShowsTheLatestInOrder(t *testing.T) {
+	t.Parallel()
+	fleet := dibstest.New(t, dibstest.Node("gpu-01", "H100", 8))
+	fleet.MustReserve("H100:1", dibstest.Named("train"))
+	dibstest.Delete[api.Reservation](fleet, "train")
+	shell := clitest.Shell{Env: fleet.Env()}
+	for flags, want := range map[string][]int64{
+		"": {1, 2, 3, 4}, "--limit 2": {3, 4}, "--limit 0": {1, 2, 3, 4}, "--after 1": {2, 3, 4}, "--after 4": nil,
+		"--object gpu-01": {2}, "--kind resource_type": {1}, "--project default": {3, 4},
+	} {
+		var got []int64
+		for _, event := range clitest.Decode[[]api.Event](t, shell.Must(t, strings.Fields("events --json "+flags)...)) {
+			got = append(got, event.Revision)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", flags, got, want)
+		}
+	}
+	if printed := shell.Must(t, "events"); !strings.HasSuffix(strings.Join(strings.Fields(printed), " "), "deleted reservation default train") {
+		t.Errorf("got\n%s", printed)
+	}
+}
+
+func TestEventsFollowsUntilInterrupted(t *testing.T) {
+	t.Parallel()
+	fleet := dibstest.New(t, dibstest.Node("gpu-01", "H100", 8))
+	following := clitest.Shell{Env: fleet.Env()}.Start(t, "events", "--follow", "--limit", "1")
+	header, old := following.Line(), following.Line()
+	fleet.MustReserve("H100:1", dibstest.Named("train"))
+	fresh, column := following.Line(), strings.Index(header, "NAME")
+	if old[column:] != "gpu-01" || fresh[column:] != "train" {
+		t.Errorf("got\n%s\n%s\n%s", header, old, fresh)
+	}
+	following.Interrupt().Expect(t, 0)
+}

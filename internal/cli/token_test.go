@@ -1,0 +1,53 @@
+package cli_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/clitest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+)
+
+var served = dibstest.Mode{Engine: dibstest.SQLite, Network: true}
+
+func TestATokenIsCreatedListedAndRevoked(t *testing.T) {
+	t.Parallel()
+	fleet := served.New(t)
+	dibstest.Create(fleet, api.Project{Name: "ml"})
+	admin := clitest.Shell{Env: fleet.Env()}
+	created := admin.Run(t, "token", "create", "ml-ci", "--project", "ml", "--ttl", "90d").Expect(t, 0, "only once")
+	secret := strings.TrimSpace(created.Stdout)
+	admin.Must(t, "events", "--token", secret)
+	admin.Run(t, "token", "list", "--token", secret).Expect(t, 1, "(forbidden)", "an admin's token")
+
+	listed := admin.Must(t, "token", "list")
+	if words := strings.Fields(listed); len(words) != 12 || strings.Join(words[6:9], " ") != "ml-ci member ml" || words[10] <= words[9] || strings.Contains(listed, secret) {
+		t.Errorf("got\n%s", listed)
+	}
+	admin.Run(t, "token", "revoke", "ml-ci").Expect(t, 0, "Revoked")
+	admin.Run(t, "events", "--token", secret).Expect(t, 1, "(unauthenticated)")
+	admin.Run(t, "token", "revoke", "ml-ci").Expect(t, 1, `no token "ml-ci"`)
+}
+
+func TestWhoeverCanOpenTheDatabaseCanMakeAToken(t *testing.T) {
+	t.Parallel()
+	fleet := served.New(t)
+	shell := clitest.Shell{Env: map[string]string{connect.EnvEndpoint: fleet.Settings.Endpoint, connect.EnvProject: "ml"}}
+	token := clitest.Decode[api.Token](t, shell.Must(t, "token", "create", "rescue", "--role", "admin", "--database", fleet.Database, "--json"))
+	if listed := clitest.Decode[[]api.Token](t, shell.Must(t, "token", "list", "--token", token.Secret, "--json")); len(listed) != 1 || listed[0].ID != token.ID {
+		t.Errorf("got %+v", listed)
+	}
+}
+
+func TestMistakesWithTokensSayWhatToDo(t *testing.T) {
+	t.Parallel()
+	shell := clitest.Shell{Env: served.New(t).Env()}
+	shell.Run(t, "token", "delete", "x").Expect(t, 1, "create, list or revoke")
+	shell.Run(t, "token", "create").Expect(t, 1, "a name for the token")
+	shell.Run(t, "token", "create", "ci").Expect(t, 1, "one project")
+	shell.Run(t, "token", "create", "ci", "--role", "admin", "--project", "default").Expect(t, 1, "reaches every project")
+	shell.Run(t, "token", "create", "ci", "--role", "admin", "--ttl", "").Expect(t, 1, "not a duration")
+	shell.Run(t, "token", "list", "--database", dibstest.SQLite.Database(t)).Expect(t, 1, "no database at")
+}

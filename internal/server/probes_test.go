@@ -1,0 +1,72 @@
+package server_test
+
+import (
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/server"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+)
+
+func TestMetricsCountRequestsRefusalsAndCapacity(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).withFleet()
+	claim := create(s.admin, dibstest.GPUs("H100:2"))
+	s.admin.post(dibstest.GPUs("H100:8")).fails(api.Busy)
+	s.admin.get(pathOf(claim))
+	s.admin.do("BREW", "/coffee", nil)
+	s.admin.do(http.MethodConnect, "/coffee", nil)
+	s.as("").get("/coffee//beans")
+	s.admin.get("/metrics").is(http.StatusOK).hides(claim.ID, "coffee", "BREW").shows(
+		`dibs_http_requests_total{route="POST /v1/reservations",status="201"} 1`,
+		`dibs_http_requests_total{route="none",status="404"} 2`,
+		`dibs_http_request_duration_seconds_count{route="GET /v1/reservations/{id}"} 1`,
+		`dibs_refusals_total{code="busy"} 1`,
+		`dibs_refusals_total{code="unauthenticated"} 1`,
+		`dibs_cards{model="H100",state="held"} 2`,
+		`dibs_cards{model="H100",state="free"} 6`,
+		`dibs_cards_most_free_on_one_instance{model="H100"} 6`,
+		`dibs_instances{state="held",type="server"} 1`,
+		"dibs_database_up 1",
+	)
+}
+
+func TestTheLogSaysWhoAskedForWhat(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).withFleet()
+	claim := create(s.admin, dibstest.GPUs("H100:2"))
+	remove(s.holderOf(memberOf("ml")), claim).fails(api.Forbidden)
+	must(t, s.Close())
+	answer{t: t, asked: "the log", body: s.log.String()}.shows(
+		`"level":"WARN","msg":"request","route":"DELETE /v1/reservations/{id}","status":403`, `"actor":"token:ml-ci"`, `"id":"`+claim.ID+`","code":"forbidden"`)
+}
+
+func TestWithoutItsDatabaseAServerIsAliveButNotReady(t *testing.T) {
+	t.Parallel()
+	file, log := filepath.Join(t.TempDir(), "private.db"), &logBuffer{}
+	db, err := store.Open(t.Context(), file, store.Options{})
+	must(t, err)
+	running := httptest.NewServer(server.New(service.New(db), server.Options{AdminToken: adminSecret, Log: slog.New(slog.NewTextHandler(log, nil))}))
+	defer running.Close()
+	stranger := caller{t: t, url: running.URL, secret: "dibs_unchecked"}
+	stranger.get("/readyz").is(http.StatusOK)
+
+	must(t, db.Close())
+	stranger.get("/healthz").is(http.StatusOK)
+	for _, path := range []string{"/readyz", "/v1/capacity"} {
+		if got := stranger.get(path).fails(api.Unavailable).hides("private.db"); got.header.Get("Retry-After") == "" {
+			t.Errorf("%s has no Retry-After", path)
+		}
+	}
+	caller{t: t, url: running.URL, secret: adminSecret}.get("/metrics").shows("dibs_database_up 0")
+	if running.Close(); !strings.Contains(log.String(), "private.db") {
+		t.Errorf("the log does not say why:\n%s", log)
+	}
+}
