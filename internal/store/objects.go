@@ -87,6 +87,10 @@ func (r Reader) List(ctx context.Context, l Listing) ([]Record, error) {
 // Load calls each for everything that a fleet is built from, an object before
 // whatever depends on it. Claims come without their bodies.
 func (r Reader) Load(ctx context.Context, each func(Record) error) error {
+	return readAhead(func(yield func(Record) error) error { return r.load(ctx, yield) }, each)
+}
+
+func (r Reader) load(ctx context.Context, each func(Record) error) error {
 	for _, kind := range []api.Kind{api.KindProject, api.KindToken, api.KindResourceType, api.KindResourceInstance, api.KindResourceGroup, api.KindReservation} {
 		body := "body"
 		if kind.IsClaim() {

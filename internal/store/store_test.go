@@ -109,6 +109,21 @@ func TestEachWriterSeesAllEarlierWrites(t *testing.T) {
 	})
 }
 
+func TestLoadYieldsEveryObjectInOrderAndStopsAtAnError(t *testing.T) {
+	dibstest.EachEngine(t, func(t *testing.T, engine dibstest.Engine) {
+		db := open(t, engine.Database(t), store.Options{})
+		commit(t, db, claims("c", 3000)...)
+		var loaded []string
+		check(t, db.Load(t.Context(), func(r store.Record) error { loaded = append(loaded, r.Name); return nil }))
+		expect(t, loaded, append([]string{api.DefaultProject}, names(t, db.Reader)...))
+
+		calls := 0
+		err := db.Load(t.Context(), func(store.Record) error { calls++; return api.Errorf(api.Internal, "Unreadable", "") })
+		dibstest.ExpectError(t, err, api.Internal, "Unreadable")
+		expect(t, calls, 1)
+	})
+}
+
 func TestSnapshotIgnoresLaterWrites(t *testing.T) {
 	dibstest.EachEngine(t, func(t *testing.T, engine dibstest.Engine) {
 		db := open(t, engine.Database(t), store.Options{})
