@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-serial-runners: true
-  build-tags: [consumers]
+  build-tags: [consumers, robustness, soak]
   relative-path-mode: gomod
 
 issues:

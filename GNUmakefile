@@ -4,6 +4,7 @@ VERSION  := 0.1.0
 PKGS     ?= ./...
 FUZZTIME ?= 30s
 BENCH    ?= .
+SOAK     ?= 10m
 
 # Every target but test-race compiles as the release does, so all share one build cache.
 export CGO_ENABLED := 0
@@ -14,7 +15,7 @@ GOTEST := scripts/isolate go tool gotestsum --format pkgname --format-hide-empty
 FLEET_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/(acc|dibs)test[] ]/ && $$1 !~ /\/internal\/store$$/ { print $$1 }')
 
 .DEFAULT_GOAL := help
-.PHONY: help build install demo test test-shared test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
+.PHONY: help build install demo test test-shared test-robustness soak test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' GNUmakefile
@@ -43,6 +44,12 @@ test-race: ## Run all tests under the race detector (on Linux, needs a C compile
 
 test-consumers: ## Run the rendered launches against Docker, Kubernetes, Slurm and MPI; see .ci/install-consumers
 	$(GOTEST) -tags consumers $(TESTFLAGS) ./test/consumers
+
+test-robustness: ## Check clients' histories on two servers that crash and lose replies; SEED replays the faults of a run
+	DIBS_TEST_SEED=$(SEED) $(GOTEST) -tags robustness $(TESTFLAGS) ./test/robustness
+
+soak: ## Do the same for SOAK (10m), with new seeds
+	DIBS_TEST_SOAK=$(SOAK) scripts/isolate go test -count=1 -timeout 0 -v -tags robustness,soak -run Soak ./test/robustness
 
 lint: ## Check Go with golangci-lint and HCL with terraform fmt
 	scripts/tool golangci-lint golangci-lint run $(PKGS)

@@ -1,0 +1,187 @@
+//go:build robustness
+
+package robustness_test
+
+import (
+	"context"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/pgtest"
+)
+
+const (
+	workers = 8
+	// callsBetweenFaults paces a run by its progress, so that a slow machine tests as much as a fast one.
+	callsBetweenFaults = 150
+	// lostGrant counts the grants whose reply was dropped.
+	lostGrant = "reply to a grant lost"
+)
+
+// run is two servers on one database, and what their clients have seen.
+type run struct {
+	t        *testing.T
+	seed     uint64
+	postgres *pgtest.Server
+	servers  []*dibstest.Process
+	token    string
+	network  *http.Transport
+	began    time.Time
+
+	mu      sync.Mutex
+	history []porcupine.Operation
+	tally   map[string]int
+	// claims are those that have been granted, and that nobody has finished releasing.
+	claims []holder
+	// surprises are errors that no fault excuses.
+	surprises []error
+}
+
+func newRun(t *testing.T, program dibstest.Program, engine dibstest.Engine, seed uint64) *run {
+	r := &run{t: t, seed: seed, network: &http.Transport{MaxIdleConnsPerHost: workers}, began: time.Now(), tally: map[string]int{}}
+	t.Cleanup(r.network.CloseIdleConnections)
+	database := dibstest.SQLite.Database(t)
+	if engine == dibstest.Postgres {
+		r.postgres = pgtest.Start(t)
+		database = r.postgres.Database(t)
+	}
+	r.servers = []*dibstest.Process{program.Serve(t, database), program.Serve(t, database)}
+	t.Run("set up", func(t *testing.T) { // so that only the servers have the database open afterwards
+		fleet := dibstest.Mode{Engine: engine}.Open(t, database, dibstest.Node(nodeNames[0], "H100", cardsPerNode), dibstest.Node(nodeNames[1], "H100", cardsPerNode))
+		for name, cards := range quotas {
+			dibstest.Create(fleet, api.Project{Name: name, Quota: &api.Quota{Devices: map[string]float64{"H100": float64(cards)}}})
+		}
+		token, err := fleet.Client.CreateToken(t.Context(), api.Token{Name: "workers", Role: api.Admin})
+		check(t, err)
+		r.token = token.Secret
+	})
+	return r
+}
+
+// play keeps the workers calling through some rounds of every fault. It ends by
+// reading what has survived one more crash of everything.
+func (r *run) play(rounds int) {
+	ctx, cancel := context.WithTimeout(r.t.Context(), time.Duration(rounds+1)*2*time.Minute)
+	var over atomic.Bool
+	var all sync.WaitGroup
+	defer func() { cancel(); all.Wait() }()
+	for number := range workers {
+		w := newWorker(r, number)
+		all.Go(func() {
+			for !over.Load() && ctx.Err() == nil {
+				r.record(number, func() operation { return w.next(ctx) })
+			}
+		})
+	}
+	random, faults := rand.New(rand.NewPCG(r.seed, 0)), r.faults()
+	for range rounds {
+		for _, i := range random.Perm(len(faults)) {
+			r.awaitCalls(ctx, callsBetweenFaults/2+random.IntN(callsBetweenFaults))
+			faults[i]()
+		}
+	}
+	r.awaitCalls(ctx, callsBetweenFaults)
+	over.Store(true)
+	all.Wait()
+	r.crashEverything()
+	last := newWorker(r, workers)
+	r.record(workers, func() operation { return last.list(ctx) })
+	r.record(workers, func() operation { return last.capacity(ctx) })
+}
+
+func (r *run) faults() []func() {
+	faults := []func(){r.crashEverything}
+	for _, server := range r.servers {
+		faults = append(faults, func() { server.Kill(); server.Start() })
+	}
+	if r.postgres != nil {
+		faults = append(faults, r.crashPostgres)
+	}
+	return faults
+}
+
+func (r *run) crashPostgres() {
+	check(r.t, r.postgres.Crash())
+	check(r.t, r.postgres.Recover())
+}
+
+func (r *run) crashEverything() {
+	for _, server := range r.servers {
+		server.Kill()
+	}
+	if r.postgres != nil {
+		r.crashPostgres()
+	}
+	for _, server := range r.servers {
+		server.Start()
+	}
+}
+
+// awaitCalls waits for so many more calls, among them one of each worker: after
+// a fault some are backing off, and the next should find them all at work.
+func (r *run) awaitCalls(ctx context.Context, count int) {
+	for from := len(r.soFar()); ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
+		since, active := r.soFar()[from:], map[int]bool{}
+		for _, call := range since {
+			active[call.ClientId] = true
+		}
+		if len(since) >= count && len(active) == workers {
+			return
+		}
+	}
+}
+
+func (r *run) soFar() []porcupine.Operation {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.history
+}
+
+func (r *run) locked(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+}
+
+func (r *run) record(worker int, call func() operation) {
+	start := time.Since(r.began)
+	op := call()
+	done := porcupine.Operation{ClientId: worker, Input: op, Call: int64(start), Return: int64(time.Since(r.began))}
+	r.locked(func() { r.history = append(r.history, done) })
+	r.count(op.outcome())
+}
+
+func (r *run) count(outcome string) { r.locked(func() { r.tally[outcome]++ }) }
+
+func (r *run) surprise(err error) { r.locked(func() { r.surprises = append(r.surprises, err) }) }
+
+func (r *run) remember(claim holder) { r.locked(func() { r.claims = append(r.claims, claim) }) }
+
+func (r *run) forget(claim holder) {
+	r.locked(func() { r.claims = slices.DeleteFunc(r.claims, func(h holder) bool { return h == claim }) })
+}
+
+func (r *run) someClaim(choice int) (claim holder, found bool) {
+	r.locked(func() {
+		if found = len(r.claims) > 0; found {
+			claim = r.claims[choice%len(r.claims)]
+		}
+	})
+	return claim, found
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
