@@ -164,7 +164,7 @@ func (c cardUsage) within(other cardUsage) bool {
 
 // respectDrain reports whether a claim takes no more of what is drained than it had.
 func respectDrain(m *machine, holds, old []*api.Hold) bool {
-	if !m.hasDrain() {
+	if !m.hasDrain {
 		return true
 	}
 	u, had := usageOf(holds...), usageOf(old...)

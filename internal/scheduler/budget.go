@@ -4,11 +4,12 @@ package scheduler
 // is what makes equal inputs give equal answers.
 const (
 	quickSteps   = 1_000_000  // for all of PlaceQuickly
-	solveSteps   = 36_000_000 // to place a claim, or prove that it cannot be placed
+	solveSteps   = 30_000_000 // to place a claim, or prove that it cannot be placed
 	probeSteps   = 4_000_000  // for each question that only words a refusal
-	keepSteps    = 12_000_000 // for all tries at moving few parts in an update
+	keepSteps    = 8_000_000  // for all tries at moving few parts in an update
 	improveSteps = 600_000    // to better the instance count of a large claim
-	perfectSteps = 12_000_000 // to do so for a small one
+	perfectSteps = 4_000_000  // to do so for a small one
+	settleSteps  = 300_000    // to choose among placements that are equally good
 	smallClaim   = 16         // parts
 
 	stepsToVisit = 8  // a site

@@ -27,7 +27,7 @@ func (s *site) status() api.InstanceStatus {
 		cardLeft = cardLeft || (!card.drained && s.unheld(i) > 0)
 	}
 	switch {
-	case s.Drain:
+	case s.drained:
 		return api.Drained
 	case s.room.idle:
 		return api.Available
@@ -83,14 +83,14 @@ func withInstance(c api.TypeCapacity, s *site) api.TypeCapacity {
 	switch {
 	case !s.room.idle:
 		c.Held++
-	case s.Drain:
+	case s.drained:
 		c.Drained++
 	default:
 		c.Free++
 	}
-	c.CPUMillis = withAmount(c.CPUMillis, s.vacant.room.millis, s.room.millis, s.Drain)
-	c.MemoryBytes = withAmount(c.MemoryBytes, s.vacant.room.memory, s.room.memory, s.Drain)
-	c.DiskBytes = withAmount(c.DiskBytes, s.vacant.room.disk, s.room.disk, s.Drain)
+	c.CPUMillis = withAmount(c.CPUMillis, s.vacant.room.millis, s.room.millis, s.drained)
+	c.MemoryBytes = withAmount(c.MemoryBytes, s.vacant.room.memory, s.room.memory, s.drained)
+	c.DiskBytes = withAmount(c.DiskBytes, s.vacant.room.disk, s.room.disk, s.drained)
 	return c
 }
 
@@ -118,7 +118,7 @@ func (c *cardCount) add(s *site, b *bank) {
 	for i := b.first; i < b.end; i++ {
 		c.total += api.WholeCard
 		left := s.unheld(i)
-		if s.Drain || s.room.cards[i].drained {
+		if s.drained || s.room.cards[i].drained {
 			c.drained += left
 			continue
 		}

@@ -27,6 +27,8 @@ type host struct {
 	offer      bulk
 	share      float64
 	freeCards  int64
+	freeMillis int64
+	position   int // in name order
 	kept       bool
 }
 
@@ -49,7 +51,7 @@ func (p *problem) survey(sites []*site, g *gauge) *domain {
 		hosts = append(hosts, d.newHost(run))
 		d.hosts, d.supply = append(d.hosts, &hosts[len(hosts)-1]), d.supply.plus(hosts[len(hosts)-1].offer)
 	}
-	if !d.supply.covers(g.wanted) || !p.steps.spend(len(hosts)*stepsToVisit*2) {
+	if !d.supply.covers(&g.wanted) || !p.steps.spend(len(hosts)*stepsToVisit*2) {
 		return nil
 	}
 	slices.SortFunc(d.hosts, d.fillFirst)
@@ -79,9 +81,9 @@ func (p *problem) takesSome(f *fitter, s *site) bool {
 }
 
 func (d *domain) newHost(candidates []candidate) host {
-	h := host{candidates: candidates, kept: d.kept[candidates[0].machine]}
+	h := host{candidates: candidates, kept: d.kept[candidates[0].machine], position: len(d.hosts)}
 	for _, c := range candidates {
-		h.offer, h.freeCards = h.offer.plus(c.offer), h.freeCards+c.room.freeCards()
+		h.offer, h.freeCards, h.freeMillis = h.offer.plus(c.offer), h.freeCards+c.room.freeCards(), h.freeMillis+c.room.millis
 	}
 	h.share = d.gauge.share(h.offer)
 	return h
@@ -98,7 +100,21 @@ func (d *domain) fillFirst(a, b *host) int {
 	case a.freeCards != b.freeCards:
 		return cmp.Compare(a.freeCards, b.freeCards)
 	default:
-		return lessLeft(a.candidates[0].site, b.candidates[0].site)
+		return cmp.Or(cmp.Compare(a.freeMillis, b.freeMillis), a.position-b.position)
+	}
+}
+
+// roomiestFirst puts the claim's own machines first, then those with the most room.
+func roomiestFirst(a, b *host) int {
+	switch {
+	case a.kept != b.kept:
+		return falseFirst(b.kept, a.kept)
+	case a.share != b.share:
+		return cmp.Compare(b.share, a.share)
+	case a.freeCards != b.freeCards:
+		return cmp.Compare(b.freeCards, a.freeCards)
+	default:
+		return cmp.Or(cmp.Compare(b.freeMillis, a.freeMillis), a.position-b.position)
 	}
 }
 
@@ -117,6 +133,20 @@ func (d *domain) fewestHosts() int {
 		fewest = max(fewest, wanted/largest+one(wanted%largest > 0))
 	}
 	return int(fewest)
+}
+
+// eachShapeFits reports whether there is room for the parts of each shape by themselves.
+func (d *domain) eachShapeFits() bool {
+	f := d.fitter()
+	return !slices.ContainsFunc(d.shapes, func(sh *shape) bool {
+		wanted := int64(len(sh.parts))
+		for i := 0; i < len(d.candidates) && wanted > 0; i++ {
+			if c := d.candidates[i]; f.fits(c.site, &c.room, sh) && sh.allows(c.site) {
+				wanted -= sh.copies(c.machine, &c.room)
+			}
+		}
+		return wanted > 0
+	})
 }
 
 // rules bounds how many machines a layout opens.

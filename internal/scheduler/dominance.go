@@ -1,35 +1,48 @@
 package scheduler
 
-import "slices"
+import (
+	"slices"
+	"unique"
 
-// undominated drops each host that at least so many others could stand in for.
-// A layout opens no more machines than that, so it can always do without it.
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+)
+
+// mostRivals bounds the hosts with which each is compared.
+const mostRivals = 64
+
+// rival is a host that has been kept, and how many like it.
+type rival struct {
+	*host
+	count int
+}
+
+// undominated lists the hosts, the roomiest first, but for each that at least so
+// many others could stand in for. A layout opens no more machines than that, so it
+// can always do without those.
 func (d *domain) undominated(enough int) []*host {
-	sorts := d.sortsOfShape()
-	var hosts, rivals []*host
-	var standIns []int // how many hosts each rival counts for
-	for _, h := range d.hosts {
+	sorts, rivals := d.sortsOfShape(), map[unique.Handle[string]][]rival{}
+	d.steps.spend(len(d.hosts) * stepsToVisit * 2)
+	return slices.DeleteFunc(slices.SortedFunc(slices.Values(d.hosts), roomiestFirst), func(h *host) bool {
 		if h.kept || len(h.candidates) > 1 {
-			hosts = append(hosts, h)
-			continue
+			return false
 		}
-		better, twin := 0, -1
-		for i := 0; i < len(rivals) && better < enough && d.steps.spend(1); i++ {
-			if d.dominates(rivals[i], h, sorts) {
-				if better += standIns[i]; d.dominates(h, rivals[i], sorts) {
-					twin = i
-				}
+		build := h.candidates[0].build
+		better, alike := 0, rivals[build]
+		for i := 0; i < min(len(alike), mostRivals) && d.steps.spend(1); i++ {
+			if !d.dominates(alike[i].host, h, sorts) {
+				continue
+			}
+			if better += alike[i].count; better >= enough {
+				return true
+			}
+			if d.dominates(h, alike[i].host, sorts) {
+				alike[i].count++
+				return false
 			}
 		}
-		switch {
-		case better >= enough:
-		case twin >= 0:
-			hosts, standIns[twin] = append(hosts, h), standIns[twin]+1
-		default:
-			hosts, rivals, standIns = append(hosts, h), append(rivals, h), append(standIns, 1)
-		}
-	}
-	return hosts
+		rivals[build] = append(alike, rival{h, 1})
+		return false
+	})
 }
 
 // sortsOfShape has one shape for each set of sites that the shapes allow.
@@ -50,11 +63,11 @@ func (d *domain) sortsOfShape() []*shape {
 // dominates reports whether any parts that host b could take, host a could take
 // at the same cost in quota. Both have one site.
 func (d *domain) dominates(a, b *host, sorts []*shape) bool {
-	if !a.offer.covers(b.offer) {
+	if !a.offer.covers(&b.offer) {
 		return false
 	}
 	x, y := a.candidates[0].site, b.candidates[0].site
-	if x.build != y.build || !d.steps.spend(stepsToVisit*len(sorts)+len(x.cards)) || (d.shapes[0].Whole && y.room.grantsWhole() && !x.room.grantsWhole()) {
+	if x.build != y.build || !d.steps.spend(stepsToVisit*len(sorts)+len(x.cards)*len(x.cards)/2) || (d.shapes[0].Whole && y.room.grantsWhole() && !x.room.grantsWhole()) {
 		return false
 	}
 	return cardsCover(x, y) && !slices.ContainsFunc(sorts, func(sh *shape) bool { return sh.allows(y) && !sh.allows(x) })
@@ -63,12 +76,12 @@ func (d *domain) dominates(a, b *host, sorts []*shape) bool {
 // cardsCover pairs each card of b with one of a that has as much room, for sites
 // of one build. It may miss a pairing, which costs steps and no placement.
 func cardsCover(a, b *site) bool {
-	var paired [256]bool
+	var paired [api.MaxDevices]bool
 	for _, bank := range b.banks {
 		for i := bank.first; i < bank.end; i++ {
 			best := -1
 			for j := bank.first; j < bank.end; j++ {
-				if !paired[j] && a.room.cards[j].covers(b.room.cards[i]) && a.cards[j].Shares == b.cards[i].Shares &&
+				if !paired[j] && a.room.cards[j].covers(b.room.cards[i]) && (bank.mode != modeShares || a.cards[j].Shares == b.cards[i].Shares) &&
 					(best < 0 || a.room.cards[j].free < a.room.cards[best].free) {
 					best = j
 				}

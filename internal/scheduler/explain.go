@@ -15,7 +15,8 @@ import (
 type explainer struct {
 	Order
 	*problem
-	fleet *Fleet
+	fleet     *Fleet
+	unmatched int
 	// now is set if the sites are as they are, and not as if nothing were held.
 	now   bool
 	title string
@@ -23,7 +24,7 @@ type explainer struct {
 }
 
 func (d *decision) explain(p *problem, now bool) *explainer {
-	e := &explainer{Order: d.Order, problem: p, fleet: d.fleet, now: now}
+	e := &explainer{Order: d.Order, problem: p, fleet: d.fleet, unmatched: d.unmatched, now: now}
 	if len(p.sites) == 0 {
 		e.title = "No instances"
 		e.sayf("The fleet has no instances. %s", sameApply)
@@ -59,39 +60,6 @@ func (e *explainer) culprit() (culprit *shape) {
 	return culprit
 }
 
-// mostParts is how many of a shape's parts fit under the claim's rules, with no others.
-func (e *explainer) mostParts(sh *shape) int {
-	if sh.wantsSlice() {
-		p := *e.problem
-		most := 0
-		for _, p.values = range e.valueChoices() {
-			open, single := p.openSlices(sh)
-			most = max(most, len(open)+single)
-		}
-		return most
-	}
-	f, byValue, most := e.fitter(), map[string]int64{}, int64(0)
-	for sites := range runs(e.sites, sameMachine) {
-		var copies int64
-		value := sites[0].values[e.colocateBy].text
-		for _, s := range sites {
-			if f.fits(s, &s.room, sh) && sh.allows(s) && !e.barredByKept(s) && (e.values == nil || slices.Contains(e.values, value)) {
-				copies += sh.copies(s.machine, &s.room)
-			}
-		}
-		if e.strategy == demand.StrictSpread {
-			copies = min(copies, 1)
-		}
-		if e.strategy != demand.StrictPack && copies > 0 {
-			copies, byValue[value] = byValue[value]+copies, byValue[value]+copies
-		}
-		if most = max(most, copies); most >= int64(len(sh.parts)) {
-			return len(sh.parts)
-		}
-	}
-	return int(most)
-}
-
 // funnel is how far the sites got along a shape's hurdles.
 type funnel struct {
 	hurdles []hurdle
@@ -113,7 +81,7 @@ func (e *explainer) funnel(sh *shape) funnel {
 		for at < len(f.hurdles) && !f.hurdles[at].stops(s) {
 			at++
 		}
-		if at >= len(selector) && !s.Drain {
+		if at >= len(selector) && !s.drained {
 			f.matching = append(f.matching, s)
 		}
 		if at >= len(selector)+len(build)+drainHurdles {
@@ -151,13 +119,16 @@ func (e *explainer) explainShape(sh *shape) {
 
 func (e *explainer) sayRuledOut(f funnel) {
 	var counts []string
+	if e.unmatched > 0 {
+		counts = append(counts, spell.Int(e.unmatched)+" by the selector")
+	}
 	for i, stopped := range f.stopped {
 		if stopped > 0 {
 			counts = append(counts, spell.Int(stopped)+" "+f.hurdles[i].label)
 		}
 	}
 	if counts != nil {
-		e.sayf("Ruled out, of %s: %s.", spell.Count(len(e.sites), e.noun()), strings.Join(counts, "; "))
+		e.sayf("Ruled out, of %s: %s.", spell.Count(len(e.sites)+e.unmatched, e.noun()), strings.Join(counts, "; "))
 	}
 }
 
@@ -168,7 +139,7 @@ func (e *explainer) sayTooMany(sh *shape) {
 	switch {
 	case sh.wantsSlice():
 		e.title = "Not enough TPU slices"
-		e.sayf("A slice is granted whole, so every host of it must be declared, match and have room. That holds for %s%s%s.", spell.Count(most, "slice"), e.underRules(), e.when())
+		e.sayf("A slice is granted whole, so every host of it must be declared, match and have room. That holds for %s%s.", spell.Count(most, "slice"), e.when())
 	case most < len(sh.parts):
 		e.sayf("There is room for %s%s%s.", spell.Count(most, "such part"), e.underRules(), e.when())
 	case e.quota.bounded():
@@ -197,8 +168,8 @@ func (e *explainer) explainTogether() {
 	}
 	e.sayf("The %s fit one sort at a time, but not together%s.", spell.Count(countParts(e.shapes), "part"), e.underRules())
 	if total := list(g.wanted[bulkCards], wanted); total != "" {
-		e.sayf("They need %s in all. Of %s, %s can take a part, with %s free in all%s.",
-			total, spell.Count(len(e.sites), e.noun()), spell.Int(len(useful)), list(cards, free), e.when())
+		e.sayf("They need %s in all. Of %s, %s can take a part, and have %s free between them%s.",
+			total, spell.Count(len(e.sites)+e.unmatched, e.noun()), spell.Int(len(useful)), list(cards, free), e.when())
 	}
 	if e.quota.bounded() && e.quota.steers(e.shapes) {
 		e.sayf("The project's quota limits which hardware they may have.")
@@ -224,7 +195,7 @@ func (e *explainer) when() string {
 	if e.now {
 		return " now"
 	}
-	return " with nothing held"
+	return " when nothing is held"
 }
 
 func (e *explainer) noun() string {
@@ -243,7 +214,7 @@ func (e *explainer) unlessInGroup(text string) string {
 
 // ideal is a site with nothing held and nothing drained.
 func (e *explainer) ideal(s *site) *site {
-	if s.vacant.room.grantsWhole() {
+	if !s.hasDrain {
 		return s.vacated()
 	}
 	return scope{s}.undrained()[0]

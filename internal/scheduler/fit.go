@@ -41,7 +41,7 @@ type fitting struct {
 // each seats a part in every way that matters, the preferred first, until one is
 // accepted. That way stays taken from the bin and the quota; all others are undone.
 func (f *fitter) each(b *bin, sh *shape, accept func([]piece) bool) bool {
-	if !f.steps.spend(1) || !b.room.covers(sh.takes) || !f.steps.spend(stepsToSeat) {
+	if !f.steps.spend(1) || !b.room.covers(sh.takes) || !f.steps.spend(stepsToSeat+len(b.room.cards)*len(sh.needs)/2) {
 		return false
 	}
 	job := fitting{b, sh, len(f.taken), accept}
@@ -73,7 +73,7 @@ func (f *fitter) take(b *bin, sh *shape) (taken seat, ok bool) {
 
 // fits reports whether a part could be seated, and changes nothing.
 func (f *fitter) fits(s *site, r *room, sh *shape) bool {
-	if !f.steps.spend(1) || !r.covers(sh.takes) || !f.steps.spend(stepsToVisit) || sh.copies(s.machine, r) == 0 {
+	if !f.steps.spend(1) || !r.covers(sh.takes) || !f.steps.spend(stepsToVisit+len(r.cards)*len(sh.needs)/2) || sh.copies(s.machine, r) == 0 {
 		return false
 	}
 	if len(sh.needs) <= 1 && !f.quota.bounded() {
@@ -110,7 +110,7 @@ func (f *fitter) meet(job *fitting, at int) bool {
 }
 
 func (f *fitter) ranked(offers []piece) []piece {
-	f.steps.spend(len(offers))
+	f.steps.spend(3 * len(offers))
 	for i := 0; f.favour != nil && i < len(offers); i++ {
 		offers[i].rank -= f.favour(offers[i])
 	}
@@ -124,7 +124,7 @@ func (f *fitter) choose(job *fitting, at int, offers []piece, wanted int) bool {
 		return f.meet(job, at+1)
 	}
 	cards := job.room.cards
-	for i := 0; i+wanted <= len(offers) && f.steps.spend(1+i/4); i++ {
+	for i := 0; i+wanted <= len(offers) && f.steps.spend(2+i/2); i++ {
 		p, before := offers[i], cards[offers[i].card]
 		repeats := func(earlier piece) bool { return earlier.cardRoom == p.cardRoom && cards[earlier.card] == before }
 		if !before.admits(p.cardRoom) || slices.ContainsFunc(offers[:i], repeats) {

@@ -18,7 +18,6 @@ package scheduler
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
@@ -32,7 +31,8 @@ type Fleet struct {
 	types  map[string]demand.Type
 	quotas map[string]demand.Quota
 	claims map[string]*Claim
-	sites  []*site // in name order
+	sites  []*site  // in name order
+	names  []string // of the sites, which are quicker to search
 	// strays are the holds on instances that the fleet lacks, by instance name.
 	strays map[string][]entry
 
@@ -59,15 +59,13 @@ func NewFleet() *Fleet {
 func (f *Fleet) Clone() *Fleet {
 	return &Fleet{
 		types: maps.Clone(f.types), quotas: maps.Clone(f.quotas), claims: maps.Clone(f.claims),
-		sites: slices.Clone(f.sites), strays: maps.Clone(f.strays),
+		sites: slices.Clone(f.sites), names: slices.Clone(f.names), strays: maps.Clone(f.strays),
 		inside: f.inside.clone(), byValue: f.byValue.clone(), byUUID: f.byUUID.clone(), bySlice: f.bySlice.clone(),
 		shelves: f.shelves.clone(), accounts: maps.Clone(f.accounts), mix: f.mix,
 	}
 }
 
-func (f *Fleet) position(instance string) (int, bool) {
-	return slices.BinarySearchFunc(f.sites, instance, func(s *site, name string) int { return strings.Compare(s.Name, name) })
-}
+func (f *Fleet) position(instance string) (int, bool) { return slices.BinarySearch(f.names, instance) }
 
 // site finds an instance by name, or returns nil.
 func (f *Fleet) site(instance string) *site {
@@ -75,29 +73,4 @@ func (f *Fleet) site(instance string) *site {
 		return f.sites[i]
 	}
 	return nil
-}
-
-// lists maps keys to sorted sets of names.
-type lists[K comparable] map[K][]string
-
-func (l lists[K]) add(key K, name string) {
-	if i, found := slices.BinarySearch(l[key], name); !found {
-		l[key] = slices.Insert(l[key], i, name)
-	}
-}
-
-func (l lists[K]) remove(key K, name string) {
-	if i, found := slices.BinarySearch(l[key], name); found {
-		if l[key] = slices.Delete(l[key], i, i+1); len(l[key]) == 0 {
-			delete(l, key)
-		}
-	}
-}
-
-func (l lists[K]) clone() lists[K] {
-	copied := make(lists[K], len(l))
-	for key, names := range l {
-		copied[key] = slices.Clone(names)
-	}
-	return copied
 }

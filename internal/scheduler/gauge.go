@@ -26,7 +26,14 @@ func (b bulk) plus(other bulk) bulk {
 	return b
 }
 
-func (b bulk) covers(other bulk) bool {
+func (b bulk) minus(other *bulk) bulk {
+	for i := range b {
+		b[i] -= other[i]
+	}
+	return b
+}
+
+func (b *bulk) covers(other *bulk) bool {
 	for i := range b {
 		if b[i] < other[i] {
 			return false
@@ -36,7 +43,7 @@ func (b bulk) covers(other bulk) bool {
 }
 
 func bulkOf(sh *shape) bulk {
-	return bulk{sh.cards(), sh.takes.millis, sh.takes.memory, sh.takes.disk, sh.takes.cores, 1}
+	return bulk{sh.cards, sh.takes.millis, sh.takes.memory, sh.takes.disk, sh.takes.cores, 1}
 }
 
 // gauge measures how much of a room some shapes could use.

@@ -10,7 +10,7 @@ import (
 func (d *domain) firstTry() *layout {
 	g := &greedy{fitter: d.fitter(), bins: map[*site]*bin{}}
 	for _, sh := range d.shapes {
-		g.waiting = append(g.waiting, &waiting{sh, len(sh.parts)})
+		g.waiting = append(g.waiting, &waiting{sh, len(sh.parts), bulkOf(sh)})
 	}
 	switch d.strategy {
 	case demand.Spread, demand.StrictSpread:
@@ -57,6 +57,7 @@ type greedy struct {
 type waiting struct {
 	*shape
 	left int
+	bulk bulk
 }
 
 // fill gives each host in turn as much as it takes, the largest parts first.
@@ -65,15 +66,23 @@ func (g *greedy) fill(hosts []*host) {
 		if len(g.waiting) == 0 || g.steps.spent() {
 			return
 		}
+		seated := len(g.seats)
 		for _, c := range h.candidates {
-			b := binOf(c.site)
-			for _, w := range g.waiting {
-				for w.left > 0 && g.seatIn(b, w) {
-					continue
-				}
-			}
+			g.fillSite(c)
 		}
-		g.prune()
+		if len(g.seats) > seated {
+			g.prune()
+		}
+	}
+}
+
+func (g *greedy) fillSite(c candidate) {
+	b, left := binOf(c.site), c.offer
+	g.steps.spend(stepsToVisit + len(g.waiting)/2)
+	for _, w := range g.waiting {
+		for left.covers(&w.bulk) && w.left > 0 && g.seatIn(b, w) {
+			left = left.minus(&w.bulk)
+		}
 	}
 }
 
@@ -98,7 +107,7 @@ func (g *greedy) seat(h *host, w *waiting) bool {
 }
 
 func (g *greedy) seatIn(b *bin, w *waiting) bool {
-	if !g.steps.spend(1) || !b.room.covers(w.takes) || (w.needs != nil && b.room.freeCards() < w.cards()) || !w.allows(b.site) {
+	if !g.steps.spend(1) || !b.room.covers(w.takes) || !w.allows(b.site) {
 		return false
 	}
 	s, ok := g.take(b, w.shape)

@@ -25,13 +25,15 @@ type lab struct {
 	granted int
 }
 
-const serverType = `{'name': 'server', 'attributes': [{'name': 'rack'}, {'name': 'serial'}, {'name': 'ports', 'type': 'number'},
-	{'name': 'fabric', 'default': 'ib', 'allowed_values': ['ib', 'roce']}]}`
+func serverTypeOf(t failer) demand.Type {
+	return parse(t, demand.ParseType, `{'name': 'server', 'attributes': [{'name': 'rack'}, {'name': 'serial'}, {'name': 'ports', 'type': 'number'},
+		{'name': 'fabric', 'default': 'ib', 'allowed_values': ['ib', 'roce']}]}`)
+}
 
 func newLab(t failer, instances ...string) *lab {
 	t.Helper()
 	l := &lab{Fleet: scheduler.NewFleet(), t: t, orders: map[string]scheduler.Order{}, holds: map[string][]api.Hold{}}
-	l.PutType(parse(t, demand.ParseType, serverType))
+	l.PutType(serverTypeOf(t))
 	for _, instance := range instances {
 		l.put(instance)
 	}
@@ -221,4 +223,12 @@ func countInstances(holds []api.Hold) int {
 		instances[h.Instance] = true
 	}
 	return len(instances)
+}
+
+// codeOf is that of a refusal, or empty for none.
+func codeOf(_ []api.Hold, refusal *scheduler.Refusal) api.Code {
+	if refusal == nil {
+		return ""
+	}
+	return refusal.Code
 }

@@ -30,7 +30,10 @@ func holdsFor(seats []seat) []placed {
 	})
 	parts, given := make([]placed, 0, len(seats)), map[*shape]int{}
 	for run := range runs(seats, func(a, b seat) bool { return a.site == b.site }) {
-		free := run[0].site.freeCores()
+		var free []int
+		if slices.ContainsFunc(run, func(s seat) bool { return s.shape.takes.cores > 0 }) {
+			free = run[0].site.freeCores()
+		}
 		for _, s := range run {
 			h := s.hold()
 			if !h.Whole {

@@ -26,22 +26,22 @@ func (e *explainer) selectorHurdles(sh *shape) []hurdle {
 	hurdles := []hurdle{{
 		func(s *site) bool { return !sh.allowsBundle(s) }, fmt.Sprintf("not at bundle_index %d", sh.Bundle), "No such bundle",
 		func() string { return fmt.Sprintf("The group's bundles are numbered from 0 to %d.", len(e.sites)-1) },
-	}, {
-		func(s *site) bool { return sh.Selector.Type != "" && s.Type != sh.Selector.Type }, "not of the type " + spell.Quote(sh.Selector.Type), title,
-		func() string { return e.selectorHint(sh.Selector, "") },
 	}}
 	for _, c := range sh.filter.conditions {
 		label := fmt.Sprintf("without %s = %s", c.attribute, spell.Quote(sh.Selector.Attributes[c.attribute]))
+		if c.attribute == "" {
+			label = "not of the type " + spell.Quote(sh.Selector.Type)
+		}
 		hurdles = append(hurdles, hurdle{func(s *site) bool { return !c.matches(s.machine) }, label, title, func() string { return e.selectorHint(sh.Selector, c.attribute) }})
 	}
 	if by := e.colocateBy; by != "" {
 		hurdles = append(hurdles, hurdle{
-			func(s *site) bool { return s.values[by].text == "" }, "without a value of " + spell.Quote(by) + " to colocate by", title,
+			func(s *site) bool { return s.valueOf(by) == "" }, "without a value of " + spell.Quote(by) + " to colocate by", title,
 			func() string {
 				return e.selectorHint(demand.Selector{Type: sh.Selector.Type, Attributes: map[string]string{by: ""}}, "")
 			},
 		}, hurdle{
-			func(s *site) bool { return e.values != nil && !slices.Contains(e.values, s.values[by].text) },
+			func(s *site) bool { return !e.allowsValue(s) },
 			"with another " + spell.Quote(by) + " than the parts that stay", "No room beside the other parts", nil,
 		})
 	}
@@ -141,14 +141,14 @@ func (e *explainer) stateHurdles(sh *shape) []hurdle {
 	const drained = "Hardware is drained"
 	f := e.fitter()
 	hurdles := []hurdle{
-		{func(s *site) bool { return s.Drain }, "drained", drained, nil},
-		{func(s *site) bool { return s.hasDrain() && sh.lacksCards(s.vacated()) }, "with drained cards", drained, nil},
+		{func(s *site) bool { return s.drained }, "drained", drained, nil},
+		{func(s *site) bool { return s.hasDrain && sh.lacksCards(s.vacated()) }, "with drained cards", drained, nil},
 		{func(s *site) bool { return s.room.taken }, "held whole", "Instances are busy", nil},
 		{func(s *site) bool { return sh.Whole && !s.room.idle }, "partly held", "Instances are busy", nil},
 	}
 	for _, n := range sh.needs {
 		hurdles = append(hurdles, hurdle{
-			func(s *site) bool { return n.most(s.machine, &s.room) < n.asked() }, "with too little free of " + n.cardsName() + n.withStreams(), capital(n.cardsName()) + " are busy", nil,
+			func(s *site) bool { return n.most(s.machine, &s.room) < n.asked() }, n.lacking(), capital(n.cardsName()) + " are busy", nil,
 		})
 	}
 	for _, a := range amountKinds {

@@ -31,7 +31,7 @@ func (f *Fleet) PutInstance(instance demand.Instance) {
 	s := newMachine(instance, f.types[instance.Type]).vacant.with(f.strays[instance.Name]...)
 	delete(f.strays, instance.Name)
 	i, _ := f.position(instance.Name)
-	f.sites = slices.Insert(f.sites, i, s)
+	f.sites, f.names = slices.Insert(f.sites, i, s), slices.Insert(f.names, i, instance.Name)
 	f.shelves.add(s)
 	f.count(s.machine, s.entries, +1)
 	f.index(s.machine, lists[property].add, lists[string].add)
@@ -47,7 +47,7 @@ func (f *Fleet) RemoveInstance(name string) {
 	f.index(s.machine, lists[property].remove, lists[string].remove)
 	f.count(s.machine, s.entries, -1)
 	f.shelves.remove(s)
-	f.sites = slices.Delete(f.sites, i, i+1)
+	f.sites, f.names = slices.Delete(f.sites, i, i+1), slices.Delete(f.names, i, i+1)
 	if len(s.entries) > 0 {
 		f.strays[name] = s.entries
 	}

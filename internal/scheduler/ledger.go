@@ -1,9 +1,7 @@
 package scheduler
 
 import (
-	"iter"
 	"slices"
-	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
@@ -20,23 +18,30 @@ type Claim struct {
 	Holds []api.Hold
 }
 
-// Grant records a claim, in place of any other with its id. It checks nothing:
-// see [Fleet.Verify].
-func (f *Fleet) Grant(c Claim) {
-	f.Release(c.ID)
-	f.claims[c.ID] = &c
-	if c.Group != "" {
-		f.inside.add(c.Group, c.ID)
-		return
+// Grant records claims, each in place of any other with its id. It checks nothing:
+// see [Fleet.Verify]. Many claims are several times quicker in one call.
+func (f *Fleet) Grant(claims ...Claim) {
+	for _, c := range claims {
+		f.Release(c.ID)
 	}
-	for instance, added := range c.byInstance() {
-		i, found := f.position(instance)
-		if !found {
-			f.strays[instance] = slices.Concat(f.strays[instance], added)
+	added := map[string][]entry{}
+	for _, c := range slices.Backward(claims) {
+		if f.claims[c.ID] != nil { // a later one has the id
 			continue
 		}
-		f.count(f.sites[i].machine, added, +1)
-		f.replace(i, f.sites[i].with(added...))
+		if f.claims[c.ID] = &c; c.Group != "" {
+			f.inside.add(c.Group, c.ID)
+		} else {
+			c.addEntries(added)
+		}
+	}
+	for instance, entries := range added {
+		if i, found := f.position(instance); found {
+			f.count(f.sites[i].machine, entries, +1)
+			f.replace(i, f.sites[i].with(entries...))
+		} else {
+			f.strays[instance] = slices.Concat(f.strays[instance], entries)
+		}
 	}
 }
 
@@ -61,7 +66,9 @@ func (f *Fleet) Release(id string) {
 		f.inside.remove(c.Group, id)
 		return
 	}
-	for instance, removed := range c.byInstance() {
+	entries := map[string][]entry{}
+	c.addEntries(entries)
+	for instance, removed := range entries {
 		if i, found := f.position(instance); found {
 			f.count(f.sites[i].machine, removed, -1)
 			f.replace(i, f.sites[i].without(c))
@@ -86,33 +93,10 @@ func (f *Fleet) count(m *machine, entries []entry, sign int64) {
 	}
 }
 
-// byInstance yields the claim's entries, one instance at a time.
-func (c *Claim) byInstance() iter.Seq2[string, []entry] {
-	return func(yield func(string, []entry) bool) {
-		entries := make([]entry, len(c.Holds))
-		for i := range entries {
-			entries[i] = entry{c, &c.Holds[i]}
-		}
-		slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.hold.Instance, b.hold.Instance) })
-		for run := range runs(entries, func(a, b entry) bool { return a.hold.Instance == b.hold.Instance }) {
-			if !yield(run[0].hold.Instance, run) {
-				return
-			}
-		}
-	}
-}
-
-// runs yields the longest stretches of items that are alike.
-func runs[T any](items []T, alike func(a, b T) bool) iter.Seq[[]T] {
-	return func(yield func([]T) bool) {
-		for first, end := 0, 0; first < len(items); first = end {
-			for end = first + 1; end < len(items) && alike(items[first], items[end]); {
-				end++
-			}
-			if !yield(items[first:end:end]) {
-				return
-			}
-		}
+func (c *Claim) addEntries(byInstance map[string][]entry) {
+	for i := range c.Holds {
+		h := &c.Holds[i]
+		byInstance[h.Instance] = append(byInstance[h.Instance], entry{c, h})
 	}
 }
 

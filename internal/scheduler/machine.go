@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"unique"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -13,14 +12,21 @@ import (
 )
 
 // machine is an instance held against its type. It never changes once made.
+//
+// What every scan of the fleet reads comes first, to share a line of cache.
 type machine struct {
-	demand.Instance
-	values map[string]value // for each attribute that the type declares
-	cards  []*demand.Card   // bank by bank
-	banks  []bank
-	vacant *site // the machine with nothing held
+	banks []bank
+	// properties are its type, each attribute that the type declares, and each that has a value.
+	properties []unique.Handle[property]
+	drained    bool  // as a whole
+	hasDrain   bool  // as a whole, or in any card
+	vacant     *site // the machine with nothing held
 	// build is the same for machines that differ in names and numbering alone.
 	build unique.Handle[string]
+
+	cards  []*demand.Card   // bank by bank
+	values map[string]value // for each attribute that the type declares
+	demand.Instance
 }
 
 // value is an attribute in canonical form. Its text is empty if it is not set.
@@ -58,7 +64,13 @@ type bank struct {
 }
 
 func newMachine(instance demand.Instance, t demand.Type) *machine {
-	m := &machine{Instance: instance, values: canonicalValues(instance.Attributes, t)}
+	m := &machine{Instance: instance, values: canonicalValues(instance.Attributes, t), drained: instance.Drain}
+	m.properties = append(make([]unique.Handle[property], 0, 1+2*len(m.values)), unique.Make(ofType(m.Type)))
+	for attribute, v := range m.values {
+		if m.properties = append(m.properties, unique.Make(declared(attribute))); v.text != "" {
+			m.properties = append(m.properties, unique.Make(property{attribute, v}))
+		}
+	}
 	for _, cards := range banksOf(instance.Cards) {
 		k := kindOf(cards)
 		b := bank{kind: unique.Make(k), mode: k.mode, slice: cards[0].Slice, first: len(m.cards), end: len(m.cards) + len(cards)}
@@ -68,6 +80,7 @@ func newMachine(instance demand.Instance, t demand.Type) *machine {
 		m.banks, m.cards = append(m.banks, b), append(m.cards, cards...)
 	}
 	m.vacant = &site{machine: m, room: emptyRoom(m)}
+	m.hasDrain = m.drained || !m.vacant.room.grantsWhole()
 	m.build = unique.Make(m.describeBuild())
 	return m
 }
@@ -128,16 +141,15 @@ func kindOf(bank []*demand.Card) kind {
 }
 
 func (m *machine) describeBuild() string {
-	var text strings.Builder
-	fmt.Fprint(&text, len(m.Cores), m.MemoryBytes, m.DiskBytes)
+	text := fmt.Append(nil, len(m.Cores), m.MemoryBytes, m.DiskBytes)
 	for _, b := range m.banks {
 		k := b.kind.Value()
-		fmt.Fprintf(&text, " %s %q %d %q %d", k.class, k.model, k.mode, k.partition, b.end-b.first)
+		text = fmt.Appendf(text, " %s %q %d %q %d", k.class, k.model, k.mode, k.partition, b.end-b.first)
 		for i := b.first; i < b.end && b.mode == modeShares; i++ {
-			fmt.Fprint(&text, " ", m.cards[i].Shares)
+			text = fmt.Appendf(text, " %d", m.cards[i].Shares)
 		}
 	}
-	return text.String()
+	return string(text)
 }
 
 // cardAt is the position of a held card among the machine's cards, or -1.
@@ -162,12 +174,18 @@ func (m *machine) wholeHold() api.Hold {
 	return h
 }
 
-func (m *machine) hasDrain() bool { return m.Drain || !m.vacant.room.grantsWhole() }
+// valueOf is an attribute in canonical form, or empty if it is not set or none is named.
+func (m *machine) valueOf(attribute string) string {
+	if attribute == "" {
+		return ""
+	}
+	return m.values[attribute].text
+}
 
 // undrained is the machine as it would be if nothing of it were drained.
 func (m *machine) undrained() *machine {
 	revived := *m
-	revived.Drain, revived.cards = false, make([]*demand.Card, len(m.cards))
+	revived.drained, revived.hasDrain, revived.cards = false, false, make([]*demand.Card, len(m.cards))
 	for i, card := range m.cards {
 		inService := *card
 		inService.Drained, revived.cards[i] = false, &inService

@@ -10,8 +10,10 @@ type matching struct {
 	fitter
 	shapes []*shape
 	hosts  []*host
-	owners []int // for each host, a shape or unowned
-	owned  []int // the hosts that have an owner
+	// takes and sizes rule out most pairs without a look at the sites.
+	takes, sizes []bulk
+	owners       []int // for each host, a shape or unowned
+	owned        []int // the hosts that have an owner
 	// next is where each shape goes on looking for an unowned host. An owned one
 	// stays owned, so no shape need look twice.
 	next    []int
@@ -24,7 +26,11 @@ func (d *domain) match(hosts []*host) (owners []int, matched int) {
 		fitter: d.fitter(), shapes: d.shapes, hosts: hosts, owners: slices.Repeat([]int{unowned}, len(hosts)),
 		next: make([]int, len(d.shapes)), visited: make([]bool, len(d.shapes)),
 	}
+	for _, h := range hosts {
+		m.sizes = append(m.sizes, h.offer)
+	}
 	for i, sh := range d.shapes {
+		m.takes = append(m.takes, bulkOf(sh))
 		// What a failed search visited leads nowhere until the matching changes.
 		for given := 0; given < len(sh.parts) && len(m.owned) < len(hosts) && m.augment(i); given++ {
 			clear(m.visited)
@@ -36,16 +42,20 @@ func (d *domain) match(hosts []*host) (owners []int, matched int) {
 // augment finds a shape one more host, if need be by finding its owner another.
 func (m *matching) augment(shape int) bool {
 	m.visited[shape] = true
-	for ; m.next[shape] < len(m.hosts) && m.steps.spend(1); m.next[shape]++ {
-		if h := m.next[shape]; m.owners[h] == unowned && m.suits(h, shape) {
-			m.owners[h], m.owned = shape, append(m.owned, h)
-			return true
-		}
+	first := m.next[shape]
+	h := first
+	for h < len(m.hosts) && (m.owners[h] != unowned || !m.suits(h, shape)) {
+		h++
+	}
+	m.next[shape] = h
+	if m.steps.spend(1 + (h-first)/4); h < len(m.hosts) {
+		m.owners[h], m.owned = shape, append(m.owned, h)
+		return true
+	}
+	if !m.steps.spend(len(m.owned) / 4) {
+		return false
 	}
 	for _, h := range m.owned {
-		if !m.steps.spend(1) {
-			return false
-		}
 		if owner := m.owners[h]; !m.visited[owner] && m.suits(h, shape) && m.augment(owner) {
 			m.owners[h] = shape
 			return true
@@ -55,9 +65,7 @@ func (m *matching) augment(shape int) bool {
 }
 
 func (m *matching) suits(host, shape int) bool {
-	h, sh := m.hosts[host], m.shapes[shape]
-	if h.offer[bulkCards] < sh.cards() || h.offer[bulkMillis] < sh.takes.millis || h.offer[bulkMemory] < sh.takes.memory {
-		return false
-	}
-	return slices.ContainsFunc(h.candidates, func(c candidate) bool { return m.fits(c.site, &c.room, sh) && sh.allows(c.site) })
+	sh := m.shapes[shape]
+	return m.sizes[host].covers(&m.takes[shape]) &&
+		slices.ContainsFunc(m.hosts[host].candidates, func(c candidate) bool { return m.fits(c.site, &c.room, sh) && sh.allows(c.site) })
 }

@@ -24,7 +24,7 @@ func yardsticks(shapes []*shape) []*shape {
 	for _, sh := range shapes {
 		for _, n := range sh.needs {
 			if len(sticks) < most/2 && !slices.ContainsFunc(sticks, func(stick *shape) bool { return stick.needs[0] == n }) {
-				sticks = append(sticks, &shape{Part: demand.Part{Bundle: demand.AnyBundle}, needs: []*need{n}, filter: anywhere})
+				sticks = append(sticks, &shape{Part: &demand.Part{Bundle: demand.AnyBundle}, needs: []*need{n}, filter: anywhere})
 			}
 		}
 	}
@@ -59,7 +59,7 @@ func (sh *shape) holds(other *shape) int64 {
 		return 1
 	case sh.Whole || other.Whole || len(other.needs) > 1:
 		return 0
-	case other.filter != sh.filter && (other.filter.Type != "" || other.filter.conditions != nil):
+	case other.filter != sh.filter && other.filter.conditions != nil:
 		return 0
 	case other.Bundle != sh.Bundle && other.Bundle != demand.AnyBundle:
 		return 0

@@ -62,7 +62,7 @@ func (u update) frames(d demand.Demand) [][]placed {
 		occupied[p.holds[0].Instance] = true
 	}
 	for _, m := range u.movable {
-		place := m.site.values[d.ColocateBy].text
+		place := m.site.valueOf(d.ColocateBy)
 		if d.Strategy == demand.StrictPack {
 			place = m.site.Name
 		}

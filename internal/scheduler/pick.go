@@ -16,6 +16,7 @@ type load struct {
 	shapes []*shape
 	counts []int
 	takes  amounts
+	cards  int64
 }
 
 func (l *load) add(sh *shape, count int) {
@@ -25,7 +26,7 @@ func (l *load) add(sh *shape, count int) {
 		l.shapes, l.counts = append(l.shapes, sh), append(l.counts, count)
 	}
 	for range count {
-		l.takes = l.takes.plus(sh.takes)
+		l.takes, l.cards = l.takes.plus(sh.takes), l.cards+sh.cards
 	}
 }
 
@@ -88,7 +89,9 @@ func (k *picker) weighLikely() bool {
 	if k.shelves == nil || k.load.mindsLatency() {
 		return false
 	}
-	k.shelves.sample(k.load, k.weigh)
+	if k.shelves.sample(k.load, k.weigh); k.fitter.steps.spent() {
+		k.seats = nil // the best of only some shelves would depend on their order
+	}
 	return true
 }
 
@@ -124,6 +127,9 @@ func (k *picker) weigh(s *site) bool {
 }
 
 func (k *picker) mayFit(s *site) bool {
+	if s.room.freeCards() < k.load.cards {
+		return false
+	}
 	for i, sh := range k.load.shapes {
 		if !k.fitter.steps.spend(stepsToVisit) || sh.copies(s.machine, &s.room) < int64(k.load.counts[i]) || !sh.allows(s) {
 			return false

@@ -30,15 +30,18 @@ type decision struct {
 	fleet  *Fleet
 	policy *policy
 	steps  *budget
+	// unmatched counts the instances that the selectors rule out before any search.
+	unmatched int
 }
 
 // world is the circumstances in which an order is tried: the real ones, or others
 // that tell why it failed in those.
 type world struct {
-	sites scope
-	quota allowance
-	// afresh ignores what the replaced claim has, and anyWill the quality of the answer.
-	afresh, anyWill bool
+	sites       scope
+	quota       allowance
+	afresh      bool // what the replaced claim has need not be kept
+	anyWill     bool // the first placement found is good enough
+	verdictOnly bool // and its holds are not wanted
 }
 
 // outcome is how a try ended.
@@ -51,8 +54,11 @@ const (
 )
 
 func (f *Fleet) decide(o Order, steps *budget) ([]api.Hold, *Refusal) {
-	d := &decision{o, f, newPolicy(&f.mix), steps}
+	d := &decision{Order: o, fleet: f, policy: newPolicy(&f.mix), steps: steps}
 	now := world{sites: f.scopeOf(o), quota: f.allowanceFor(o)}
+	if sites, few := f.narrowed(o); few {
+		now.sites, d.unmatched = sites, len(f.sites)-len(sites)
+	}
 	u := d.updateIn(now)
 	if u.displaced != nil {
 		return nil, d.groupInUse(u.displaced)
@@ -101,6 +107,12 @@ func (d *decision) placeAround(w world, kept []placed) []placed {
 	if !affordable {
 		return nil
 	}
+	if w.verdictOnly && p.countable() {
+		if sh := p.shapes[0]; p.mostParts(sh) < len(sh.parts) {
+			return nil
+		}
+		return []placed{}
+	}
 	if parts := p.solve(); parts != nil {
 		return append(parts, kept...)
 	}
@@ -121,11 +133,7 @@ func (d *decision) problemIn(w world, kept []placed) (p problem, affordable bool
 		}
 	}
 	if len(p.sites) > fewSites && d.Group == "" && d.Replaces == "" && !w.anyWill {
-		if sites, few := d.fleet.narrowed(p.shapes); few {
-			p.sites = sites
-		} else {
-			p.shelves = d.fleet.shelves
-		}
+		p.shelves = d.fleet.shelves
 	}
 	return p, true
 }
@@ -152,7 +160,7 @@ func (p *problem) keep(m *machine, h *api.Hold, spansHosts bool) (affordable boo
 	if !spansHosts {
 		p.kept[m] = true
 	}
-	if text := m.values[p.colocateBy].text; text != "" && !slices.Contains(p.values, text) {
+	if text := m.valueOf(p.colocateBy); text != "" && !slices.Contains(p.values, text) {
 		p.values = append(p.values, text)
 	}
 	p.quota, affordable = p.quota.lessHold(m, h)

@@ -16,6 +16,10 @@ const (
 	ownRatioDoubt = 10
 )
 
+// imaginedHolds each take a whole bank. They speak for the large requests that a
+// young fleet has not seen yet, and fade as real holds outnumber them.
+const imaginedHolds = 4
+
 // certain is a probability of 1.
 const certain = 1 << 20
 
@@ -23,8 +27,10 @@ const certain = 1 << 20
 // that would be of no use to a request like those held now, and a part goes where
 // that price rises least. It is made from the mix for each decision.
 type policy struct {
-	larger      [101]int64        // the probability that a request needs more than so many percent of a card
-	wider       [widest + 1]int64 // or more than so many whole cards
+	larger [101]int64 // the probability that a request needs more than so many percent of a card
+	// leftOver is the cards expected to be left of so many whole ones, by requests of one width.
+	leftOver    [widest + 1]int64
+	wholeBank   int64 // the probability of a request for every card of a bank
 	cpu, memory appetite
 }
 
@@ -35,18 +41,15 @@ type appetite [grades]struct {
 }
 
 func newPolicy(m *mix) *policy {
-	p := &policy{}
-	chance := func(holds int64) int64 {
-		if holds == 0 {
-			return 0
-		}
-		return holds * certain / m.holds
-	}
+	chance := func(holds int64) int64 { return holds * certain / (m.holds + imaginedHolds) }
+	p := &policy{wholeBank: chance(imaginedHolds)}
 	for i := len(p.larger) - 1; i > 0; i-- {
 		p.larger[i-1] = p.larger[i] + chance(m.fractions[i])
 	}
-	for i := widest; i > 0; i-- {
-		p.wider[i-1] = p.wider[i] + chance(m.widths[i])
+	for width := 2; width <= widest; width++ {
+		for whole := 1; whole <= widest && m.widths[width] > 0; whole++ {
+			p.leftOver[whole] += chance(m.widths[width]) * int64(whole%width)
+		}
 	}
 	for grade := grades - 1; grade > 0; grade-- {
 		p.cpu.learn(grade, chance(m.cpu[grade]))
@@ -88,10 +91,11 @@ func (p *policy) cost(m *machine, r *room) int64 {
 // bankCost prices the holes that are too small, the whole cards that are too few,
 // and the MIG positions that are closed.
 func (p *policy) bankCost(b *bank, r *room) int64 {
-	var cost, whole int64
+	var cost, whole, all int64
 	for _, c := range r.cards[b.first:b.end] {
-		switch free := int64(c.free); {
-		case c.drained || free <= 0 || b.mode == modeShares:
+		free := int64(c.free) * one(!c.drained)
+		switch all += free; {
+		case free <= 0 || b.mode == modeShares:
 		case b.mode == modeMIG:
 			cost -= positionWorth * openPositions(b.geometry, c)
 		case free == api.WholeCard:
@@ -100,5 +104,8 @@ func (p *policy) bankCost(b *bank, r *room) int64 {
 			cost += uncutWorth + free*p.larger[free/percent]/certain
 		}
 	}
-	return cost + whole*api.WholeCard*p.wider[min(whole, widest)]/certain
+	if all < int64(b.end-b.first)*api.WholeCard {
+		cost += all * p.wholeBank / certain
+	}
+	return cost + api.WholeCard*p.leftOver[min(whole, widest)]/certain
 }

@@ -47,7 +47,7 @@ func (p *problem) seatAll() []seat {
 		}
 	}
 	for _, d := range domains {
-		if best == nil {
+		if best == nil && d.eachShapeFits() {
 			best = d.search(d.rules())
 		}
 	}
@@ -78,10 +78,13 @@ func (p *problem) onOneSite() (seats []seat, decided bool) {
 // domains sorts the sites that can serve by their value of colocateBy, the
 // fullest domain first, so that roomy ones are left for larger claims.
 func (p *problem) domains() []*domain {
-	byValue := map[string][]*site{}
-	for _, s := range p.sites {
-		if text := s.values[p.colocateBy].text; p.values == nil || slices.Contains(p.values, text) {
-			byValue[text] = append(byValue[text], s)
+	byValue := map[string][]*site{"": p.sites}
+	if p.colocateBy != "" {
+		clear(byValue)
+		for _, s := range p.sites {
+			if text := s.valueOf(p.colocateBy); p.allowsValue(s) {
+				byValue[text] = append(byValue[text], s)
+			}
 		}
 	}
 	gauge := newGauge(p.shapes)

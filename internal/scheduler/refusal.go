@@ -36,7 +36,7 @@ func (d *decision) refuse(now world, result outcome) *Refusal {
 
 // try asks only whether the order fits in a world.
 func (d *decision) try(w world, steps int64) outcome {
-	w.anyWill = true
+	w.anyWill, w.verdictOnly = true, true
 	u := d.updateIn(w)
 	if !d.steps.spend(len(w.sites)) || u.displaced != nil {
 		return impossible
@@ -67,8 +67,8 @@ func (d *decision) busy(now world) *Refusal {
 func (d *decision) infeasible(vacant scope) *Refusal {
 	p, _ := d.problemIn(world{sites: vacant, anyWill: true}, nil)
 	e := d.explain(&p, false)
-	if slices.ContainsFunc(vacant, (*site).hasDrain) && d.try(world{sites: vacant.undrained(), afresh: true}, probeSteps) == fits {
-		return &Refusal{api.Infeasible, "Hardware is drained", e.text("With nothing held, this would fit but for what is drained. " +
+	if slices.ContainsFunc(vacant, func(s *site) bool { return s.hasDrain }) && d.try(world{sites: vacant.undrained(), afresh: true}, probeSteps) == fits {
+		return &Refusal{api.Infeasible, "Hardware is drained", e.text("Only drain keeps this from ever fitting. " +
 			"Clear drain or drained_indices when the hardware is back in service.")}
 	}
 	if d.Group != "" {

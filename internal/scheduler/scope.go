@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
 // scope is sites in some state, by name and then bundle.
@@ -42,21 +43,21 @@ func (f *Fleet) bundlesOf(group string) scope {
 	return sites
 }
 
-// narrowed is the fleet's sites that the shapes could match, if those are few.
-func (f *Fleet) narrowed(shapes []*shape) (scope, bool) {
+// narrowed is the sites that a new claim's selectors could match, if the indexes
+// show them to be few, but not none, of many.
+func (f *Fleet) narrowed(o Order) (sites scope, few bool) {
+	if len(f.sites) <= fewSites || o.Group != "" || o.Replaces != "" {
+		return nil, false
+	}
 	var names []string
-	for i, sh := range shapes {
-		if i > 0 && sh.filter == shapes[i-1].filter {
-			continue
-		}
-		more, few := f.fewMatches(sh.filter, fewSites-len(names))
-		if !few {
+	for parts := range runs(o.Demand.Parts, func(a, b demand.Part) bool { return a.Selector.Equal(b.Selector) }) {
+		more, few := f.fewMatches(newFilter(parts[0].Selector), fewSites-len(names))
+		if !few || len(more) == 0 {
 			return nil, false
 		}
 		names = append(names, more...)
 	}
 	slices.Sort(names)
-	sites := scope{}
 	for _, name := range slices.Compact(names) {
 		sites = append(sites, f.site(name))
 	}
@@ -103,7 +104,7 @@ func (sc scope) vacated() scope { return sc.mapped((*site).vacated) }
 func (sc scope) undrained() scope {
 	revived := map[*machine]*machine{}
 	return sc.mapped(func(s *site) *site {
-		if !s.hasDrain() {
+		if !s.hasDrain {
 			return s.vacated()
 		}
 		if revived[s.machine] == nil {

@@ -37,6 +37,16 @@ func (d *domain) search(r rules) *layout {
 	if len(d.hosts) == 0 || d.steps.spent() || (d.strategy != demand.Spread && r.most < d.ideal) {
 		return nil
 	}
+	hosts := d.undominated(r.most)
+	if countParts(d.shapes) > smallClaim && r.fewest == 0 {
+		if seats := d.shuffle(hosts, r.most); seats != nil {
+			return d.layout(seats)
+		}
+	}
+	return d.exhaust(hosts, r)
+}
+
+func (d *domain) exhaust(hosts []*host, r rules) *layout {
 	sticks := yardsticks(d.shapes)
 	s := &search{
 		fitter: d.fitter(), rules: r, shapes: d.shapes, measures: len(bulk{}) + len(sticks),
@@ -46,8 +56,7 @@ func (d *domain) search(r rules) *layout {
 		s.takes, s.left = append(s.takes, tallyOfShape(sh, sticks)), append(s.left, 0)
 		s.count(i, len(sh.parts))
 	}
-	hosts := d.undominated(r.most)
-	if !d.steps.spend(len(hosts) * s.measures * stepsToVisit) {
+	if !d.steps.spend((len(hosts) + len(d.shapes)) * s.measures * stepsToVisit) {
 		return nil
 	}
 	s.stops = d.route(hosts, sticks, s.wanted)
@@ -136,13 +145,14 @@ func (s *search) after(stop *stop, hosts int) (offered tally) {
 // that it passes over must fit in the slack.
 func (s *search) fill(at, shape int, inherited *tally, holdsSome bool) bool {
 	stop, slack := &s.stops[at], *inherited
-	for ; shape < len(s.shapes) && s.steps.spend(2); shape++ {
+	for ; shape < len(s.shapes) && s.steps.spend(1); shape++ {
 		if s.left[shape] == 0 {
 			continue
 		}
 		if s.add(at, shape, &slack) {
 			return true
 		}
+		s.steps.spend(s.measures / 8)
 		var short int64
 		for i, takes := range s.takes[shape][:s.measures] {
 			slack[i] -= int64(s.left[shape]) * takes
@@ -163,7 +173,7 @@ func (s *search) add(at, shape int, slack *tally) bool {
 	}
 	return s.each(&stop.bin, sh, func(pieces []piece) bool {
 		s.count(shape, -1)
-		if (!stop.choices || s.firstVisit(uint64(at), digestOf(stop, shape))) && s.fill(at, shape, slack, true) {
+		if (!stop.choices || s.firstFilling(at, shape)) && s.fill(at, shape, slack, true) {
 			s.seats = append(s.seats, seat{sh, stop.site, slices.Clone(pieces)})
 			return true
 		}
@@ -186,7 +196,7 @@ func (s *search) takesMore(stop *stop) bool {
 // again has failed, or the search would have ended. States are told apart by 64
 // bits, so two of a search's million at most clash once in thirty million searches.
 func (s *search) firstVisit(at, detail uint64) bool {
-	s.steps.spend(stepsToSeat)
+	s.steps.spend(2 * stepsToSeat)
 	key := scramble(scramble(s.digest+at) + detail)
 	if s.fewest > 0 || s.most-s.opened < int(s.wanted[bulkParts]) {
 		key = scramble(key + uint64(s.opened) + 1)
@@ -199,9 +209,12 @@ func (s *search) firstVisit(at, detail uint64) bool {
 	return !seen
 }
 
-// digestOf is the same for rooms that differ only in the order of like cards.
-func digestOf(stop *stop, shape int) uint64 {
+// firstFilling is firstVisit for a stop that is being filled. Rooms are the same
+// if they differ only in the order of like cards.
+func (s *search) firstFilling(at, shape int) bool {
+	stop := &s.stops[at]
 	r := &stop.room
+	s.steps.spend(len(r.cards))
 	digest := scramble(scramble(scramble(scramble(uint64(r.millis)+uint64(shape+2)<<40)+uint64(r.memory))+uint64(r.disk)) + uint64(r.cores))
 	for i, b := range stop.site.banks {
 		for j, c := range r.cards[b.first:b.end] {
@@ -209,7 +222,7 @@ func digestOf(stop *stop, shape int) uint64 {
 			digest += scramble(scramble(state) + uint64(c.streams) + uint64(i)<<32 + uint64(stop.site.cards[b.first+j].Shares)<<48)
 		}
 	}
-	return digest
+	return s.firstVisit(uint64(at), digest)
 }
 
 // scramble is the finaliser of the SplitMix64 generator.

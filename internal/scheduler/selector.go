@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"unique"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
@@ -19,40 +20,49 @@ type property struct {
 
 func ofType(name string) property { return property{value: value{text: name}} }
 
+// declared is the property of having an attribute, whatever its value.
+func declared(attribute string) property { return property{attribute: attribute} }
+
 // filter is a selector made ready for matching.
 type filter struct {
-	demand.Selector
-	conditions []condition // in name order
+	conditions []condition // the type, then the attributes in name order
 	key        string      // equal for equal selectors
 }
 
-// condition is what a selector asks of one attribute.
+// condition is met by any one of its properties. A value has one for each type
+// that it suits, since resource types may declare the attribute differently.
 type condition struct {
-	attribute string
-	// values is the wanted text read as each type that it suits, since types may
-	// declare the attribute differently. With none, any value will do.
-	values []value
+	attribute string // empty for the type
+	anyOf     []unique.Handle[property]
 }
 
 func newFilter(s demand.Selector) *filter {
-	f := &filter{Selector: s, key: strconv.Quote(s.Type)}
+	f := &filter{key: strconv.Quote(s.Type)}
+	if s.Type != "" {
+		f.conditions = []condition{{"", []unique.Handle[property]{unique.Make(ofType(s.Type))}}}
+	}
 	for _, attribute := range slices.Sorted(maps.Keys(s.Attributes)) {
-		c := condition{attribute: attribute}
-		for _, t := range []demand.ValueType{demand.String, demand.Number, demand.Bool} {
-			if text, valid := t.Canonical(s.Attributes[attribute]); valid && text != "" {
-				c.values = append(c.values, value{t, text})
-			}
-		}
-		f.conditions = append(f.conditions, c)
+		f.conditions = append(f.conditions, newCondition(attribute, s.Attributes[attribute]))
 		f.key += strconv.Quote(attribute) + strconv.Quote(s.Attributes[attribute])
 	}
 	return f
 }
 
-func (f *filter) matches(m *machine) bool {
-	if f.Type != "" && f.Type != m.Type {
-		return false
+func newCondition(attribute, wanted string) condition {
+	c := condition{attribute: attribute}
+	if wanted == "" {
+		c.anyOf = append(c.anyOf, unique.Make(declared(attribute)))
+		return c
 	}
+	for _, t := range []demand.ValueType{demand.String, demand.Number, demand.Bool} {
+		if text, valid := t.Canonical(wanted); valid {
+			c.anyOf = append(c.anyOf, unique.Make(property{attribute, value{t, text}}))
+		}
+	}
+	return c
+}
+
+func (f *filter) matches(m *machine) bool {
 	for _, c := range f.conditions {
 		if !c.matches(m) {
 			return false
@@ -62,24 +72,20 @@ func (f *filter) matches(m *machine) bool {
 }
 
 func (c condition) matches(m *machine) bool {
-	v, declared := m.values[c.attribute]
-	return declared && (c.values == nil || slices.Contains(c.values, v))
+	return slices.ContainsFunc(c.anyOf, func(p unique.Handle[property]) bool { return slices.Contains(m.properties, p) })
 }
 
 // fewMatches lists instances among which are all that match, if the indexes can
 // narrow them down to at most so many.
 func (f *Fleet) fewMatches(wanted *filter, most int) (names []string, found bool) {
-	if typed := f.byValue[ofType(wanted.Type)]; wanted.Type != "" && len(typed) <= most {
-		names, found, most = typed, true, len(typed)
-	}
 	for _, c := range wanted.conditions {
 		var sets [][]string
 		size := 0
-		for _, v := range c.values {
-			set := f.byValue[property{c.attribute, v}]
-			sets, size = append(sets, set), size+len(set)
+		for _, p := range c.anyOf {
+			sets = append(sets, f.byValue[p.Value()])
+			size += len(sets[len(sets)-1])
 		}
-		if c.values != nil && size <= most {
+		if c.anyOf[0].Value() != declared(c.attribute) && size <= most {
 			names, found, most = slices.Concat(sets...), true, size
 		}
 	}
@@ -120,9 +126,9 @@ func (f *Fleet) CheckSelector(s demand.Selector) api.Problems {
 // conditionProblems reports nothing if any of the types admits the value.
 func (f *Fleet) conditionProblems(types []string, attribute, text string) api.Problems {
 	var problems api.Problems
-	var declared []string
+	var known []string
 	for _, name := range types {
-		declared = append(declared, slices.Sorted(maps.Keys(f.types[name].Attributes))...)
+		known = append(known, slices.Sorted(maps.Keys(f.types[name].Attributes))...)
 		if rule, ok := f.types[name].Attributes[attribute]; ok {
 			alone := demand.Type{Name: name, Attributes: map[string]demand.Attribute{attribute: rule}}
 			if problems = alone.Check(map[string]string{attribute: text}); text == "" || len(problems) == 0 {
@@ -138,5 +144,5 @@ func (f *Fleet) conditionProblems(types []string, attribute, text string) api.Pr
 		subject = "The type " + spell.Quote(types[0]) + " has no attribute"
 	}
 	return api.Problems{{Field: api.Root.Field("attributes").Field(attribute), Summary: "Unknown attribute", Detail: fmt.Sprintf(
-		"%s %s.%s Declare it in the type, or remove it here.", subject, spell.Quote(attribute), spell.DidYouMean(attribute, declared))}}
+		"%s %s.%s Declare it in the type, or remove it here.", subject, spell.Quote(attribute), spell.DidYouMean(attribute, known))}}
 }

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -19,7 +20,7 @@ func (p *problem) settle(l *layout) []seat {
 	}
 	slices.SortStableFunc(l.seats, func(a, b seat) int { return strings.Compare(a.site.Name, b.site.Name) })
 	loads := slices.Collect(runs(l.seats, func(a, b seat) bool { return sameMachine(a.site, b.site) }))
-	slices.SortStableFunc(loads, func(a, b []seat) int { return cardsIn(a) - cardsIn(b) })
+	slices.SortStableFunc(loads, func(a, b []seat) int { return cmp.Compare(cardsIn(a), cardsIn(b)) })
 	inUse := map[*machine]bool{}
 	for m := range p.kept {
 		inUse[m] = true
@@ -27,10 +28,10 @@ func (p *problem) settle(l *layout) []seat {
 	for _, seats := range loads {
 		inUse[seats[0].site.machine] = true
 	}
-	p.steps.within(probeSteps, func() {
+	p.steps.within(settleSteps, func() {
 		weighed := 0
 		for _, seats := range loads[:min(len(loads), mostSettled)] {
-			if !p.kept[seats[0].site.machine] && weighed < mostWeighed {
+			if !p.kept[seats[0].site.machine] && weighed < mostWeighed && !p.steps.spent() {
 				weighed += l.domain.resettle(seats, inUse)
 			}
 		}
@@ -59,10 +60,9 @@ func (d *domain) resettle(seats []seat, inUse map[*machine]bool) (weighed int) {
 	return weighed
 }
 
-func cardsIn(seats []seat) int {
-	var cards int64
+func cardsIn(seats []seat) (cards int64) {
 	for _, s := range seats {
-		cards += s.shape.cards()
+		cards += s.shape.cards
 	}
-	return int(cards / percent)
+	return cards
 }

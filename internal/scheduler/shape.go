@@ -2,10 +2,9 @@ package scheduler
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
@@ -13,12 +12,14 @@ import (
 
 // shape is what equal parts of a claim ask for.
 type shape struct {
-	demand.Part
-	parts      []int // positions in the demand, ascending
-	takes      amounts
-	needs      []*need
-	filter     *filter
-	colocateBy string
+	*demand.Part       // the first
+	parts        []int // positions in the demand, ascending
+	takes        amounts
+	cards        int64  // the least that a part takes of cards, in ten-thousandths
+	devicesKey   string // equal for equal needs
+	needs        []*need
+	filter       *filter
+	colocateBy   string
 }
 
 // shapeKey is equal for parts of one shape.
@@ -33,28 +34,26 @@ type shapeKey struct {
 // shapesOf groups some parts of a demand by shape, the largest first. The order
 // does not depend on that of the parts.
 func shapesOf(d demand.Demand, parts []int) []*shape {
-	var pool shapePool
-	byKey := map[shapeKey]*shape{}
-	for _, i := range parts {
-		p := &d.Parts[i]
-		key := pool.key(p)
-		if byKey[key] == nil {
-			byKey[key] = &shape{Part: *p, takes: key.takes, needs: pool.needs, filter: key.filter, colocateBy: d.ColocateBy}
-		}
-		byKey[key].parts = append(byKey[key].parts, i)
-	}
 	var shapes []*shape
-	for _, key := range slices.SortedFunc(maps.Keys(byKey), func(a, b shapeKey) int {
-		return cmp.Or(largerFirst(byKey[a], byKey[b]), strings.Compare(a.devices, b.devices), strings.Compare(a.filter.key, b.filter.key), b.bundle-a.bundle)
-	}) {
-		shapes = append(shapes, byKey[key])
+	pool, byKey := shapePool{filters: map[string]*filter{}, needs: map[string][]*need{}}, map[shapeKey]*shape{}
+	for alike := range runs(parts, func(a, b int) bool { return d.Parts[a].SameShape(d.Parts[b]) }) {
+		sh := pool.shape(&d.Parts[alike[0]], d.ColocateBy)
+		key := shapeKey{sh.Whole, sh.takes, sh.Bundle, sh.filter, sh.devicesKey}
+		if byKey[key] == nil {
+			byKey[key], shapes = sh, append(shapes, sh)
+		}
+		byKey[key].parts = append(byKey[key].parts, alike...)
 	}
+	slices.SortFunc(shapes, largerFirst)
 	return shapes
 }
 
 func largerFirst(a, b *shape) int {
-	return cmp.Or(falseFirst(b.Whole, a.Whole), cmp.Compare(b.cards(), a.cards()), cmp.Compare(b.takes.millis, a.takes.millis),
-		cmp.Compare(b.takes.memory, a.takes.memory), cmp.Compare(b.takes.disk, a.takes.disk), cmp.Compare(b.takes.cores, a.takes.cores))
+	if order := cmp.Or(falseFirst(b.Whole, a.Whole), cmp.Compare(b.cards, a.cards), cmp.Compare(b.takes.millis, a.takes.millis)); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(b.takes.memory, a.takes.memory), cmp.Compare(b.takes.disk, a.takes.disk), cmp.Compare(b.takes.cores, a.takes.cores),
+		strings.Compare(a.devicesKey, b.devicesKey), strings.Compare(b.filter.key, a.filter.key), b.Bundle-a.Bundle)
 }
 
 func falseFirst(a, b bool) int {
@@ -68,59 +67,57 @@ func falseFirst(a, b bool) int {
 	}
 }
 
-// shapePool lets the parts of a claim share their filters and needs. It also
-// keeps those of the last part, since neighbours are mostly alike.
+// shapePool lets the shapes of a claim share their filters and needs.
 type shapePool struct {
-	last       *demand.Part
-	filter     *filter
-	needs      []*need
-	devices    string
-	allFilters map[string]*filter
-	allNeeds   map[string][]*need
+	filters map[string]*filter
+	needs   map[string][]*need
+	// last is the shape made before, whose selector the next mostly has.
+	last *shape
 }
 
-func (sp *shapePool) key(p *demand.Part) shapeKey {
-	if sp.last == nil {
-		sp.allFilters, sp.allNeeds = map[string]*filter{}, map[string][]*need{}
+func (sp *shapePool) shape(p *demand.Part, colocateBy string) *shape {
+	sh := &shape{
+		Part: p, takes: amounts{p.CPUMillis, int64(p.ExclusiveCores()), p.MemoryBytes, p.DiskBytes},
+		colocateBy: colocateBy, devicesKey: devicesKey(p.Devices),
 	}
-	if sp.last == nil || !sp.last.Selector.Equal(p.Selector) {
+	if sp.last != nil && sp.last.Selector.Equal(p.Selector) {
+		sh.filter = sp.last.filter
+	} else {
 		made := newFilter(p.Selector)
-		sp.filter = cmp.Or(sp.allFilters[made.key], made)
-		sp.allFilters[made.key] = sp.filter
+		sh.filter = cmp.Or(sp.filters[made.key], made)
+		sp.filters[made.key] = sh.filter
 	}
-	if sp.last == nil || !slices.EqualFunc(sp.last.Devices, p.Devices, demand.DeviceNeed.Equal) {
-		sp.devices = devicesKey(p.Devices)
-		if sp.allNeeds[sp.devices] == nil {
-			sp.allNeeds[sp.devices] = newNeeds(p.Devices)
-		}
-		sp.needs = sp.allNeeds[sp.devices]
+	if sh.needs = sp.needs[sh.devicesKey]; sh.needs == nil {
+		sh.needs = newNeeds(p.Devices)
+		sp.needs[sh.devicesKey] = sh.needs
 	}
-	sp.last = p
-	takes := amounts{p.CPUMillis, int64(p.ExclusiveCores()), p.MemoryBytes, p.DiskBytes}
-	return shapeKey{p.Whole, takes, p.Bundle, sp.filter, sp.devices}
+	for _, n := range sh.needs {
+		sh.cards += n.amount()
+	}
+	sp.last = sh
+	return sh
 }
 
+// devicesKey ends each field with a NUL, which no name contains.
 func devicesKey(needs []demand.DeviceNeed) string {
-	var key []byte
+	key := make([]byte, 0, 64)
 	for _, n := range needs {
-		key = fmt.Appendf(key, "%d %s %q %q %q %d %d %d %d;",
-			n.Kind, n.Classes, n.Model.Name, n.Model.Pattern, n.Partition, n.Count, n.Fraction, n.Streams, n.LatencyMicros)
+		for _, number := range []int64{int64(n.Kind), int64(n.Count), n.Fraction, n.Streams, n.LatencyMicros} {
+			key = append(strconv.AppendInt(key, number, 10), 0)
+		}
+		for _, text := range []string{n.Model.Name, n.Model.Pattern, n.Partition} {
+			key = append(append(key, text...), 0)
+		}
+		for _, class := range n.Classes {
+			key = append(append(key, class...), 0)
+		}
 	}
 	return string(key)
 }
 
-// cards is the least that one part takes of cards, in ten-thousandths.
-func (sh *shape) cards() int64 {
-	var cards int64
-	for _, n := range sh.needs {
-		cards += n.amount()
-	}
-	return cards
-}
-
 // allows reports whether the shape may go to a site, were there room.
 func (sh *shape) allows(s *site) bool {
-	return !s.Drain && sh.allowsBundle(s) && sh.filter.matches(s.machine) && (sh.colocateBy == "" || s.values[sh.colocateBy].text != "")
+	return !s.drained && sh.allowsBundle(s) && sh.filter.matches(s.machine) && (sh.colocateBy == "" || s.valueOf(sh.colocateBy) != "")
 }
 
 func (sh *shape) allowsBundle(s *site) bool {

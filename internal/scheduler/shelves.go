@@ -1,17 +1,18 @@
 package scheduler
 
 import (
-	"cmp"
+	"math"
 	"slices"
-	"strings"
 	"unique"
+
+	"github.com/tidwall/btree"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
 // shelves sorts the machines by what is free on them, so that a decision can
 // weigh a few of each sort, however many there are.
-type shelves map[label][]shelved
+type shelves map[label]*btree.BTreeG[shelved]
 
 // label says what the machines on a shelf have in common. A machine is on one
 // shelf for the whole cards of each bank, and on one for each size of hole.
@@ -34,23 +35,28 @@ type shelved struct {
 	site           *site
 }
 
-func compareShelved(a, b shelved) int {
+func (a shelved) less(b shelved) bool {
 	switch {
 	case a.millis != b.millis:
-		return cmp.Compare(a.millis, b.millis)
+		return a.millis < b.millis
 	case a.memory != b.memory:
-		return cmp.Compare(a.memory, b.memory)
+		return a.memory < b.memory
 	default:
-		return strings.Compare(a.site.Name, b.site.Name)
+		return a.site != b.site && a.site.Name < b.site.Name
 	}
 }
 
 func labelsOf(s *site, labels []label) []label {
-	if s.Drain || s.room.taken {
+	if s.drained || s.room.taken {
 		return nil
 	}
 	if len(s.banks) == 0 {
 		return append(labels, label{idle: s.room.idle})
+	}
+	add := func(l label) {
+		if !slices.Contains(labels, l) {
+			labels = append(labels, l)
+		}
 	}
 	for _, b := range s.banks {
 		whole := 0
@@ -60,40 +66,39 @@ func labelsOf(s *site, labels []label) []label {
 			case left == api.WholeCard:
 				whole++
 			default:
-				labels = append(labels, label{kind: b.kind, hole: int((left + holeStep - 1) / holeStep)})
+				add(label{kind: b.kind, hole: int((left + holeStep - 1) / holeStep)})
 			}
 		}
-		labels = append(labels, label{kind: b.kind, whole: whole, idle: s.room.idle})
+		add(label{kind: b.kind, whole: whole, idle: s.room.idle})
 	}
 	return labels
 }
 
 func (sh shelves) add(s *site) {
-	item := shelved{s.room.millis, s.room.memory, s}
 	for _, l := range labelsOf(s, make([]label, 0, 16)) {
 		shelf := sh[l]
-		if i, found := slices.BinarySearchFunc(shelf, item, compareShelved); !found {
-			sh[l] = slices.Insert(shelf, i, item)
+		if shelf == nil {
+			shelf = btree.NewBTreeGOptions(shelved.less, btree.Options{Degree: 16})
+			sh[l] = shelf
 		}
+		shelf.Set(shelved{s.room.millis, s.room.memory, s})
 	}
 }
 
 func (sh shelves) remove(s *site) {
-	item := shelved{s.room.millis, s.room.memory, s}
 	for _, l := range labelsOf(s, make([]label, 0, 16)) {
 		shelf := sh[l]
-		if i, found := slices.BinarySearchFunc(shelf, item, compareShelved); found && len(shelf) == 1 {
+		if shelf.Delete(shelved{s.room.millis, s.room.memory, s}); shelf.Len() == 0 {
 			delete(sh, l)
-		} else if found {
-			sh[l] = slices.Delete(shelf, i, i+1)
 		}
 	}
 }
 
+// clone shares the trees' nodes until either side writes. A tree locks itself for that.
 func (sh shelves) clone() shelves {
 	copied := make(shelves, len(sh))
 	for l, shelf := range sh {
-		copied[l] = slices.Clone(shelf)
+		copied[l] = shelf.Copy()
 	}
 	return copied
 }
@@ -101,31 +106,30 @@ func (sh shelves) clone() shelves {
 // sample offers weigh, from each shelf that suits a load, the machines with the
 // least and the most CPU to spare that it accepts. Shelves come in no order.
 func (sh shelves) sample(l *load, weigh func(*site) bool) {
+	var tightest *site
+	var passed int
+	goOn := func(item shelved) bool {
+		switch {
+		case item.site == tightest || item.millis < l.takes.millis:
+			return false
+		case item.memory < l.takes.memory:
+			return true
+		case weigh(item.site):
+			tightest = item.site
+			return false
+		default:
+			passed++
+			return passed < mostPassedOver
+		}
+	}
 	for shelfLabel, shelf := range sh {
-		if !l.suits(shelfLabel) {
-			continue
-		}
-		first, _ := slices.BinarySearchFunc(shelf, l.takes.millis, func(s shelved, millis int64) int { return cmp.Compare(s.millis, millis) })
-		shelf = shelf[first:]
-		tightest := walk(shelf, 0, +1, l.takes.memory, weigh)
-		if rest := shelf[min(tightest+1, len(shelf)):]; len(rest) > 0 {
-			walk(rest, len(rest)-1, -1, l.takes.memory, weigh)
+		if l.suits(shelfLabel) {
+			tightest, passed = nil, 0
+			shelf.Ascend(shelved{millis: l.takes.millis, memory: math.MinInt64}, goOn)
+			passed = 0
+			shelf.Reverse(goOn)
 		}
 	}
-}
-
-// walk goes along a shelf until weigh accepts a machine, and says where it stopped.
-func walk(shelf []shelved, at, step int, memory int64, weigh func(*site) bool) int {
-	for passed := 0; at >= 0 && at < len(shelf) && passed < mostPassedOver; at += step {
-		if shelf[at].memory < memory {
-			continue
-		}
-		if weigh(shelf[at].site) {
-			break
-		}
-		passed++
-	}
-	return at
 }
 
 // suits reports whether the machines with a label are worth a look for the load.

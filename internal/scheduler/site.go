@@ -63,21 +63,18 @@ func (s *site) freeCores() []int {
 	if s.bundle != nil {
 		cores = s.bundle.Cores
 	}
-	pinned := make([]bool, len(cores))
+	if len(cores) == 0 {
+		return nil
+	}
+	pinned := make([]bool, cores[len(cores)-1]+1)
 	for _, e := range s.entries {
 		for _, core := range e.hold.Cores {
-			if i, found := slices.BinarySearch(cores, core); found {
-				pinned[i] = true
+			if core < len(pinned) {
+				pinned[core] = true
 			}
 		}
 	}
-	free := make([]int, 0, len(cores))
-	for i, core := range cores {
-		if !pinned[i] {
-			free = append(free, core)
-		}
-	}
-	return free
+	return slices.DeleteFunc(slices.Clone(cores), func(core int) bool { return pinned[core] })
 }
 
 func sameMachine(a, b *site) bool { return a.machine == b.machine }

@@ -47,9 +47,8 @@ func (p *problem) valueChoices() [][]string {
 	}
 	values := map[string]bool{}
 	for _, s := range p.sites {
-		text := s.values[p.colocateBy].text
-		if (p.values == nil || slices.Contains(p.values, text)) && slices.ContainsFunc(s.banks, func(b bank) bool { return b.mode >= modeChips }) {
-			values[text] = true
+		if p.allowsValue(s) && slices.ContainsFunc(s.banks, func(b bank) bool { return b.mode >= modeChips }) {
+			values[s.valueOf(p.colocateBy)] = true
 		}
 	}
 	return slices.Collect(slices.Chunk(slices.Sorted(maps.Keys(values)), 1))
@@ -103,7 +102,7 @@ func (p *problem) openSlices(sh *shape) (open []tpuSlice, single int) {
 	byName, chips := map[string]tpuSlice{}, map[string]int{}
 	p.steps.spend(len(p.sites) * stepsToVisit)
 	for at, s := range p.sites {
-		if !sh.allows(s) || (p.values != nil && s.values[p.colocateBy].text != p.values[0]) || !s.room.covers(sh.takes) {
+		if !sh.allows(s) || !p.allowsValue(s) || !s.room.covers(sh.takes) {
 			continue
 		}
 		single += int(sh.copies(s.machine, &s.room))

@@ -121,7 +121,7 @@ func (d *decision) obeysRules(sites scope, kept []placed) bool {
 			instances[p.holds[0].Instance], bound = true, bound+1
 		}
 		for i := range p.holds {
-			values[sites.siteOf(&p.holds[i]).values[d.Demand.ColocateBy].text] = true
+			values[sites.siteOf(&p.holds[i]).valueOf(d.Demand.ColocateBy)] = true
 		}
 	}
 	return (d.Demand.ColocateBy == "" || (len(values) <= 1 && !values[""])) &&

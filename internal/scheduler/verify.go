@@ -175,7 +175,7 @@ func (v verifier) rulesHold() error {
 func (v verifier) colocated() bool {
 	joined, stayed := map[string]bool{}, map[string]bool{}
 	for _, h := range v.holds {
-		text := v.site(h.Instance).values[v.Demand.ColocateBy].text
+		text := v.site(h.Instance).valueOf(v.Demand.ColocateBy)
 		if v.old[h.Instance] == nil || !v.Demand.SameRules(v.Before) {
 			joined[text] = true
 		} else if text != "" {

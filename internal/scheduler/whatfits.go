@@ -31,10 +31,14 @@ func (e *explainer) sayFreeCards(sh *shape, sites []*site) {
 
 // sayLargest names the largest request that would fit with one amount lowered.
 func (e *explainer) sayLargest(sh *shape, sites []*site) {
-	if largest := cmp.Or(largestCards(sh, sites), largestAmount(sh, sites)); largest != "" && !e.quota.bounded() {
-		e.sayf("With the rest unchanged, %s would fit%s.", largest, e.when())
-	} else if largest != "" {
-		e.sayf("With the rest unchanged, there is room for %s%s, quota aside.", largest, e.when())
+	switch largest := cmp.Or(largestCards(sh, sites), largestAmount(sh, sites)); {
+	case largest == "":
+	case !e.now:
+		e.sayf("With the rest unchanged, the most that one %s can give is %s.", e.noun(), largest)
+	case e.quota.bounded():
+		e.sayf("With the rest unchanged, there is room for %s now, quota aside.", largest)
+	default:
+		e.sayf("With the rest unchanged, %s would fit now.", largest)
 	}
 }
 

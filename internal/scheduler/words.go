@@ -67,6 +67,14 @@ func (n *need) cardNoun() string {
 
 func (n *need) cardsName() string { return n.cardNoun() + "s" }
 
+// lacking describes sites on which too much is held for the need.
+func (n *need) lacking() string {
+	if n.takesWholeCards() {
+		return "with too few free " + n.cardsName() + n.withStreams()
+	}
+	return "with no room on their " + n.cardsName()
+}
+
 func (n *need) withStreams() string {
 	if n.Streams == 0 {
 		return ""
