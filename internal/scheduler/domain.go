@@ -95,7 +95,7 @@ func (d *domain) fillFirst(a, b *host) int {
 	switch {
 	case a.kept != b.kept:
 		return falseFirst(b.kept, a.kept)
-	case a.share != b.share && (d.strategy == demand.Pack || d.strategy == demand.StrictPack):
+	case a.share != b.share && d.packs():
 		return cmp.Compare(b.share, a.share)
 	case a.freeCards != b.freeCards:
 		return cmp.Compare(a.freeCards, b.freeCards)

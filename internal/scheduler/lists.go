@@ -38,13 +38,15 @@ func (l lists[K]) clone() lists[K] {
 // runs yields the longest stretches of items that are alike.
 func runs[T any](items []T, alike func(a, b T) bool) iter.Seq[[]T] {
 	return func(yield func([]T) bool) {
-		for first, end := 0, 0; first < len(items); first = end {
-			for end = first + 1; end < len(items) && alike(items[first], items[end]); {
+		for rest := items; len(rest) > 0; {
+			end := 1
+			for end < len(rest) && alike(rest[0], rest[end]) {
 				end++
 			}
-			if !yield(items[first:end:end]) {
+			if !yield(rest[:end:end]) {
 				return
 			}
+			rest = rest[end:]
 		}
 	}
 }

@@ -30,6 +30,8 @@ type problem struct {
 
 func (p *problem) fitter() fitter { return fitter{quota: p.quota, steps: p.steps} }
 
+func (p *problem) packs() bool { return p.strategy == demand.Pack || p.strategy == demand.StrictPack }
+
 // seatAll finds a seat for every part, or returns nil: as proof that there are
 // none, unless the steps have run out.
 func (p *problem) seatAll() []seat {
@@ -61,7 +63,7 @@ func (p *problem) seatAll() []seat {
 // machine can take, without a survey of the fleet.
 func (p *problem) onOneSite() (seats []seat, decided bool) {
 	lone := countParts(p.shapes) == 1
-	if len(p.kept) > 0 || p.values != nil || !(lone || p.strategy == demand.Pack || p.strategy == demand.StrictPack) {
+	if len(p.kept) > 0 || p.values != nil || (!lone && !p.packs()) {
 		return nil, false
 	}
 	var all load

@@ -78,7 +78,8 @@ func (d *decision) resize(sites scope, h heir, grow bool) []api.Hold {
 	var holds []api.Hold
 	for i := range h.holds {
 		s := sites.siteOf(&h.holds[i])
-		if !sh.allowsBundle(s) || !(sh.Selector.Equal(h.was.Selector) || sh.filter.matches(s.machine)) || (grow && s.drained) {
+		selected := sh.Selector.Equal(h.was.Selector) || sh.filter.matches(s.machine)
+		if !selected || !sh.allowsBundle(s) || (grow && s.drained) {
 			return nil
 		}
 		r := resizing{site: s, old: &h.holds[i], inner: h.inner, sameCards: sameCards}

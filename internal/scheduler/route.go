@@ -47,7 +47,7 @@ func (d *domain) route(hosts []*host, sticks []*shape, wanted tally) []stop {
 func sumBackwards(stops []stop) {
 	var later, kept, host, largest tally
 	laterHosts := 0
-	for i := len(stops) - 1; i >= 0; i-- {
+	for i := range slices.Backward(stops) {
 		s := &stops[i]
 		s.later, s.gratis, s.largest, s.laterHosts = later, kept.plus(&host), largest, laterHosts
 		if s.nextUnlike < 0 {

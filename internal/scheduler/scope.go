@@ -108,7 +108,7 @@ func (sc scope) undrained() scope {
 			return s.vacated()
 		}
 		if revived[s.machine] == nil {
-			revived[s.machine] = s.machine.undrained()
+			revived[s.machine] = s.undrained()
 		}
 		return (&site{machine: revived[s.machine], bundle: s.bundle}).vacated()
 	})

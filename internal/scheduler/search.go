@@ -162,7 +162,7 @@ func (s *search) fill(at, shape int, inherited *tally, holdsSome bool) bool {
 			return false
 		}
 	}
-	return holdsSome && !s.steps.spent() && !(s.greedy && s.takesMore(stop)) && s.from(at+1, true)
+	return holdsSome && !s.steps.spent() && (!s.greedy || !s.takesMore(stop)) && s.from(at+1, true)
 }
 
 // add seats one part at a stop, in each way, and goes on filling the stop.

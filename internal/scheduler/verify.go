@@ -64,7 +64,8 @@ func (v verifier) partsAreMet() error {
 	for i, p := range v.Demand.Parts {
 		for _, h := range byPart[i] {
 			stays := slices.ContainsFunc(v.old[h.Instance], func(old *api.Hold) bool { return before[old.Part].Equal(p.Selector) })
-			if h.Part != p.Key || !(stays || newFilter(p.Selector).matches(v.site(h.Instance).machine)) || !v.hasAmounts(p, h) {
+			selected := stays || newFilter(p.Selector).matches(v.site(h.Instance).machine)
+			if h.Part != p.Key || !selected || !v.hasAmounts(p, h) {
 				return fmt.Errorf("part %d does not get what it asks for on %q", i, h.Instance)
 			}
 		}
