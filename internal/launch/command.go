@@ -113,7 +113,8 @@ func (j *job) tasksThatFit() int {
 // and gives each task the next cores of its node. It reports whether they fit.
 func (j *job) divide() bool {
 	nodes := len(j.Cores)
-	if most := ceilDiv(j.tasks, nodes); len(j.Nodes) > 0 && most > ptr.Deref(j.MaxTasksPerNode, most) {
+	spreads := len(j.Nodes) == 0 && *j.Launcher != SingleNode // over as many nodes as the cap makes necessary
+	if most := ceilDiv(j.tasks, nodes); !spreads && most > ptr.Deref(j.MaxTasksPerNode, most) {
 		j.failf(atOptions.Field("ntasks"), "Too many tasks on a node", "%s would run %s, and max_tasks_per_node is %d. Launch fewer, or on more nodes.",
 			j.nodeName(0), spell.Count(most, "task"), *j.MaxTasksPerNode)
 		return false

@@ -38,9 +38,12 @@ func (r *report) dockerDevices(c *Container, devices []device, options DockerOpt
 		if d.cut == timeShare || d.cut == fraction {
 			r.warnf("Docker exposes all of a card of which only a part was reserved. Nothing keeps the container to its part of the compute or memory.")
 		}
+		if d.cut == wholeCard && d.partition != "" && d.class != api.TPU {
+			r.warnf("Docker does not know the partition %s. It exposes whatever the device's index or UUID names, which may be the uncut card.", spell.Quote(d.partition))
+		}
 	}
 	driver := ptr.Deref(options.Driver, "")
-	if len(byClass[api.GPU]) == 0 || driver == cdiDriver {
+	if len(byClass[api.GPU]) == 0 || driver == cdiDriver || driver == amdDriver {
 		c.Env = append(c.Env, noNVIDIA)
 	}
 	for _, class := range api.Classes() {
@@ -53,13 +56,25 @@ func (r *report) dockerDevices(c *Container, devices []device, options DockerOpt
 	}
 }
 
+// vendorDriver checks that the option driver is not another vendor's, which
+// would take the ids for those of its own cards.
+func (r *report) vendorDriver(class api.Class, driver string) {
+	switch {
+	case class == api.GPU && driver == amdDriver: // the daemon has no such driver where it has NVIDIA's
+		r.warnf("The driver amd does not serve NVIDIA cards, so the container will not start. Leave the option driver out.")
+	case class != api.GPU && driver == nvidiaDriver, class == api.NPU && driver == amdDriver:
+		r.failf(atOptions.Field("driver"), "Another vendor's driver", "The driver %s would expose its vendor's cards, whoever holds them, in place of "+
+			"the reserved devices of the class %s. Leave the option out.", driver, class)
+	}
+}
+
 func (r *report) expose(c *Container, class api.Class, cards []device, driver string, partitionUUIDs map[string]string) {
 	ids := r.dockerIDs(cards, partitionUUIDs)
 	switch {
 	case class == api.GPU:
-		c.request(class, cmp.Or(driver, nvidiaDriver), ids)
+		r.request(c, class, cmp.Or(driver, nvidiaDriver), ids)
 	case class == api.AMDGPU:
-		c.request(class, cmp.Or(driver, amdDriver), ids)
+		r.request(c, class, cmp.Or(driver, amdDriver), ids)
 	case class == api.Neuron:
 		for _, id := range ids {
 			c.DeviceFiles = append(c.DeviceFiles, "/dev/neuron"+id)
@@ -72,7 +87,7 @@ func (r *report) expose(c *Container, class api.Class, cards []device, driver st
 	case class == api.AppleSilicon:
 		r.warnf("A container cannot reach the GPU of an Apple Silicon Mac. Run the workload on the Mac itself.")
 	case driver != "" && driver != cdiDriver:
-		c.request(class, driver, ids)
+		r.request(c, class, driver, ids)
 	case !slices.ContainsFunc(cards, notAscend):
 		r.throughRuntime(c, cards[0], "ascend", "ASCEND_VISIBLE_DEVICES", ids)
 	default:
@@ -82,7 +97,8 @@ func (r *report) expose(c *Container, class api.Class, cards []device, driver st
 
 func notAscend(d device) bool { return !strings.HasPrefix(strings.ToLower(d.model), "ascend") }
 
-func (c *Container) request(class api.Class, driver string, ids []string) {
+func (r *report) request(c *Container, class api.Class, driver string, ids []string) {
+	r.vendorDriver(class, driver)
 	if driver == cdiDriver { // both vendors name their CDI kind as they do their Kubernetes resource
 		for i, id := range ids {
 			ids[i] = catalog.KubernetesResource(class) + "=" + id

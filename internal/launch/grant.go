@@ -84,13 +84,16 @@ func (r *report) amount(at api.Path, n int64) {
 	}
 }
 
-// limit checks a request and its limit, and gives the limit to render.
+// limit checks a request and its limit, and gives the limit to render. A limit of 0 is unset.
 func (r *report) limit(at api.Path, requestField string, request int64, limitField string, limit *int64) int64 {
 	r.amount(at.Field(requestField), request)
-	if limit != nil && *limit < request {
+	if limit == nil || *limit == 0 {
+		return request
+	}
+	if *limit < request {
 		r.failf(at.Field(limitField), "Limit below its request", "%s is %d, below the %d of %s. Raise it or leave it out.", limitField, *limit, request, requestField)
 	}
-	return ptr.Deref(limit, request)
+	return *limit
 }
 
 func (r *report) device(at api.Path, d api.AllocatedDevice) device {
@@ -153,6 +156,9 @@ func (r *report) sharedMemory(g grant, option *api.Quantity) int64 {
 		size = g.memoryLimitBytes
 	case size == 0:
 		r.failf(at, "No size for shared memory", `"auto" is the allocation's memory limit, and this one has no memory. Reserve memory, or write a size such as "1Gi".`)
+	}
+	if 0 < size && size < mebibyte {
+		r.warnf(`/dev/shm is only %s. A number without a unit is bytes; for MiB, write a size such as "128Mi".`, spell.Count(size, "byte"))
 	}
 	if 0 < g.memoryLimitBytes && g.memoryLimitBytes < size {
 		r.warnf("Shared memory counts within the memory limit, so at most %s of the %s in /dev/shm can be used.", spell.Bytes(g.memoryLimitBytes), spell.Bytes(size))

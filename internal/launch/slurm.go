@@ -57,7 +57,7 @@ func (j *job) srun() []string {
 	}
 	j.warnIfNoNodes()
 	j.ignores("gpu_env_var", j.GPUEnvVar != nil)
-	j.ignores("gpu_device_names", j.GPUDeviceNames != nil)
+	j.ignores("gpu_device_names", len(j.GPUDeviceNames) > 0)
 	if era == maskedSlurm {
 		return append(j.srunOnNodes(), j.cpuMasks())
 	}

@@ -40,7 +40,7 @@ func (j *job) visibility() string {
 		return ""
 	case j.GPUEnvVar == nil:
 		j.warnf("The launch has no GPUs, but any that the node has stay visible to it. Set the option gpu_env_var to hide them.")
-		j.ignores("gpu_device_names", j.GPUDeviceNames != nil)
+		j.ignores("gpu_device_names", len(j.GPUDeviceNames) > 0)
 		return ""
 	case j.gpus == 0 && *j.GPUEnvVar == "ZE_AFFINITY_MASK":
 		j.warnf("An empty ZE_AFFINITY_MASK may show every GPU instead of none.")
