@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 
@@ -66,7 +65,7 @@ func (f *Fleet) Server() (tfprotov6.ProviderServer, error) {
 			f.t.Error(err)
 		}
 	})
-	return providerserver.NewProtocol6WithError(p)()
+	return p.Server(), nil
 }
 
 // Says matches output that has the phrases in this order, wherever Terraform

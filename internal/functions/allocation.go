@@ -19,10 +19,13 @@ var allocationParameter = function.DynamicParameter{
 		"or an object with some of the same fields.",
 }
 
-// optionsParameter refuses null. Were that allowed, OpenTofu would skip the call
-// for an untyped null and leave its result unknown, even at apply.
 func optionsParameter(description string) function.Parameter {
-	return function.DynamicParameter{Name: "options", MarkdownDescription: description + " Any other key is an error."}
+	return function.DynamicParameter{
+		Name:           "options",
+		AllowNullValue: true,
+		MarkdownDescription: description + " Any other key is an error, and null counts as omitted. " +
+			"On OpenTofu, write `{}` or give the variable an object type: for a null without a type it skips the call, and leaves the result unknown even at apply.",
+	}
 }
 
 // givenAllocation is an [api.Allocation] that may be written by hand, where an

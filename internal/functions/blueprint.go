@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/hashicorp/terraform-plugin-framework/function"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/blueprint"
@@ -21,8 +22,9 @@ var (
 		Name:                "yaml",
 		MarkdownDescription: "The text of the blueprint, up to 1 MiB with its aliases expanded.",
 	}
-	inputsParameter = function.DynamicParameter{
+	inputsParameter = function.MapParameter{
 		Name:           "inputs",
+		ElementType:    types.StringType,
 		AllowNullValue: true,
 		MarkdownDescription: "Values for the blueprint's inputs, by name. Numbers and bools are read as text. An input that is omitted " +
 			"or null takes its default, and a name that the blueprint does not declare is an error.",

@@ -111,7 +111,6 @@ func TestLaunchFunctionsBlameTheArgumentAtFault(t *testing.T) {
 		`provider::dibs::docker({}, { shm_size = 1 })`:                           `"options" parameter: shm_size: There is no key "shm_size"`,
 		`provider::dibs::docker({}, { shm = "1GB" })`:                            `"options" parameter: shm: "1GB" is not a Kubernetes quantity`,
 		`provider::dibs::docker({}, {}, {})`:                                     `one object of options at most`,
-		`provider::dibs::docker({}, null)`:                                       `must not be null`,
 		`provider::dibs::docker([{}])`:                                           `"allocation" parameter: This must be an object, not a list`,
 		`provider::dibs::docker({ cores = [-1] }, { driver = "" })`:              "\"allocation\" parameter: cores[0]: The core is -1. Choose a whole number from 0 to the limit of 65,535.\noptions.driver: ",
 		`provider::dibs::docker({ devices = [{ model = "H100" }] })`:             `devices[0].index: The device has no index`,

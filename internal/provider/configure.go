@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
@@ -29,8 +29,11 @@ var _ provider.ProviderWithValidateConfig = (*Provider)(nil)
 // Serve serves the provider until Terraform is done with it.
 func Serve(version string, debug bool) error {
 	p := &Provider{Version: version, Getenv: os.Getenv}
-	err := providerserver.Serve(context.Background(), func() provider.Provider { return p }, providerserver.ServeOpts{Address: Address, Debug: debug})
-	return errors.Join(err, p.Close())
+	var options []tf6server.ServeOpt
+	if debug {
+		options = append(options, tf6server.WithManagedDebug())
+	}
+	return errors.Join(tf6server.Serve(Address, p.Server, options...), p.Close())
 }
 
 // Close closes any database that the provider has opened, which leaves it all in one file.
