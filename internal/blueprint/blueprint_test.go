@@ -187,6 +187,7 @@ func TestEachMistakeIsOneErrorOnItsLine(t *testing.T) {
 		{"  flash:", "  flash:\n    depends-on: measure", 52, `circle through "measure" and "flash"`},
 		{"depends-on: flash", "when: [{condition: a}]", 34, `does not support "when"`},
 		{"      agent:", "      files: [{path: a}]\n      agent:", 36, `does not support "files"`},
+		{".inputs.agent", ".inputs.agnet", 37, `There is no input "agnet"`},
 		{"name: '{{ .inputs.agent }}'", "service-account: root", 37, "not a key that dibs reads in an agent"},
 		{"- name: sweep", "- outputs: [peak]", 44, `does not support "outputs"`},
 		{"grains:", "outputs: {a: {value: b}}\ngrains:", 31, `does not support "outputs"`},

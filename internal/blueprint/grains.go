@@ -1,6 +1,8 @@
 package blueprint
 
 import (
+	"cmp"
+
 	"go.yaml.in/yaml/v3"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -10,7 +12,9 @@ import (
 
 // Grain is a shell grain, ready to run.
 type Grain struct {
-	Name            string
+	Name string
+	// Agent is where the blueprint would have the grain run, or "".
+	Agent           string
 	Deploy, Destroy Activity
 }
 
@@ -36,7 +40,7 @@ var (
 			"outputs": noOutputs,
 		},
 	}
-	agentKeys      = schema{what: "an agent", prose: []string{"name"}}
+	agentKeys      = schema{what: "an agent", known: []string{"name"}}
 	activitiesKeys = schema{what: "activities", known: []string{"deploy", "destroy"}}
 	activityKeys   = schema{what: "an activity", known: []string{"commands"}}
 	commandKeys    = schema{what: "a command", known: []string{"command"}, prose: []string{"name"}, refused: map[string]string{"outputs": noOutputs}}
@@ -93,8 +97,7 @@ func (r *reader) grain(e entry, s scope) *vertex {
 	v.needs = r.dependencies(fields["depends-on"].value)
 	before := r.failures
 	spec := r.fields(fields["spec"].value, specKeys)
-	r.fields(spec["agent"].value, agentKeys)
-	r.fields(spec["host"].value, agentKeys)
+	v.Agent = cmp.Or(r.agent(spec["agent"].value, s), r.agent(spec["host"].value, s))
 	activities := r.fields(spec["activities"].value, activitiesKeys)
 	if len(activities) == 0 && r.failures == before {
 		r.failf(e.key, "The grain %s has nothing to run. List its commands under spec, activities, deploy, commands.", spell.Quote(e.name))
@@ -103,6 +106,13 @@ func (r *reader) grain(e entry, s scope) *vertex {
 	v.Deploy = r.activity(activities["deploy"].value, variables, s)
 	v.Destroy = r.activity(activities["destroy"].value, variables, s)
 	return v
+}
+
+func (r *reader) agent(node *yaml.Node, s scope) (name string) {
+	if node = r.fields(node, agentKeys)["name"].value; !isNull(node) {
+		name, _ = r.renderText(node, "The agent's name", s)
+	}
+	return name
 }
 
 // kind comes before the grain's other keys, which depend on it.

@@ -13,7 +13,7 @@ func BlueprintGrains() function.Function {
 		definition: function.Definition{
 			Summary: "Render the shell grains of a blueprint on what was reserved",
 			MarkdownDescription: "Gives `[grain].deploy` and `[grain].destroy`, each with `commands` (to run in order, each in a bash of its own), " +
-				"`environment` (the variables that they need) and `order` (the grain's turn in that activity, from 0, which respects " +
+				"`environment` (the variables that they need), `agent` (the name of the grain's agent, or null) and `order` (the grain's turn in that activity, from 0, which respects " +
 				"`depends-on`). Values reach the shell only through `environment`, and stay text. A grain of another kind than `shell` " +
 				"is an error. The guide [Blueprints](../guides/blueprints.md) describes the YAML.",
 			Parameters: []function.Parameter{yamlParameter, inputsParameter, function.DynamicParameter{
@@ -32,6 +32,7 @@ type activitiesByGrain map[string]map[string]grainActivity
 type grainActivity struct {
 	Commands    []string          `json:"commands"`
 	Environment map[string]string `json:"environment"`
+	Agent       string            `json:"agent,omitzero"`
 	Order       int               `json:"order"`
 }
 
@@ -54,8 +55,8 @@ func grainsOfBlueprint(args arguments) (activitiesByGrain, *function.FuncError) 
 	result := activitiesByGrain{}
 	for i, grain := range grains {
 		result[grain.Name] = map[string]grainActivity{
-			"deploy":  {grain.Deploy.Commands, grain.Deploy.Environment, i},
-			"destroy": {grain.Destroy.Commands, grain.Destroy.Environment, len(grains) - 1 - i},
+			"deploy":  {grain.Deploy.Commands, grain.Deploy.Environment, grain.Agent, i},
+			"destroy": {grain.Destroy.Commands, grain.Destroy.Environment, grain.Agent, len(grains) - 1 - i},
 		}
 	}
 	return result, blueprintError(err)

@@ -18,7 +18,7 @@ grains:
   second:
     kind: shell
     depends-on: first
-    spec: {activities: {deploy: {commands: ['echo {{ .resources.gpu[0].instance }}']}}}
+    spec: {agent: {name: '{{ .resources.gpu[0].instance }}'}, activities: {deploy: {commands: ['echo {{ .resources.gpu[0].instance }}']}}}
 `
 	w.Write("b.yaml", second+"  first: {kind: helm}")
 	w.Fail(acctest.Says(`Line 7: The grain "first" is of kind "helm", and dibs runs only shell grains`), "plan")
@@ -27,11 +27,11 @@ grains:
 	w.Apply()
 	expectOutputJSON(t, w, "grains", `{
 		"first": {
-			"deploy":  {"order": 0, "commands": [], "environment": {"A": "1"}},
-			"destroy": {"order": 1, "commands": ["pwd"], "environment": {"A": "1"}}
+			"deploy":  {"order": 0, "agent": null, "commands": [], "environment": {"A": "1"}},
+			"destroy": {"order": 1, "agent": null, "commands": ["pwd"], "environment": {"A": "1"}}
 		},
 		"second": {
-			"deploy":  {"order": 1, "commands": ["echo \"${DIBS_VALUE_1}\""], "environment": {"DIBS_VALUE_1": "it's $(late)"}},
-			"destroy": {"order": 0, "commands": [], "environment": {}}
+			"deploy":  {"order": 1, "agent": "it's $(late)", "commands": ["echo \"${DIBS_VALUE_1}\""], "environment": {"DIBS_VALUE_1": "it's $(late)"}},
+			"destroy": {"order": 0, "agent": "it's $(late)", "commands": [], "environment": {}}
 		}}`)
 }

@@ -16,7 +16,10 @@ locals {
     ]
   ])...) }
   values = { for activity in ["deploy", "destroy"] : activity => merge([
-    for grain in local.grains : { for name, value in grain[activity].environment : "DIBS_RUN_${grain[activity].order}_ENV_${name}" => value }
+    for grain in local.grains : merge(
+      { for agent in grain[activity].agent[*] : "DIBS_RUN_${grain[activity].order}_AGENT" => agent },
+      { for name, value in grain[activity].environment : "DIBS_RUN_${grain[activity].order}_ENV_${name}" => value },
+    )
   ]...) }
 
   deployment = {

@@ -89,11 +89,13 @@ grains:
   first:
     kind: shell
     spec:
+      agent: {name: lab}
       activities:
         deploy: {commands: [echo up >> session.log, exit 3, echo unreached >> session.log]}
         destroy: {commands: [echo down >> session.log]}
 `, `reservation = { allocations = {} }`)
-	w.Fail(acctest.Says(`Command 2 of the deploy activity of the grain "first" failed with status 3`), "apply", "-auto-approve")
+	w.Fail(acctest.Says(`The grain "first" names the agent "lab", but runs on this machine`,
+		`Command 2 of the deploy activity of the grain "first" failed with status 3`), "apply", "-auto-approve")
 	expectLog(t, w, "up")
 	w.Destroy()
 	expectLog(t, w, "down")

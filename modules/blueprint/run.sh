@@ -4,6 +4,7 @@
 # $1 is the activity. All else comes as variables, so that no value is parsed by a shell or
 # shows in a list of processes. For the grain whose turn is N:
 #   DIBS_RUN_N_GRAIN       its name
+#   DIBS_RUN_N_AGENT       the agent that it names, if any
 #   DIBS_RUN_N_COMMAND_I   its command number I, from 0
 #   DIBS_RUN_N_ENV_NAME    its variable NAME
 
@@ -19,11 +20,14 @@ run_command() ( # turn, command
 )
 
 for ((turn = 0; ; turn++)); do
-  grain=DIBS_RUN_${turn}_GRAIN
+  grain=DIBS_RUN_${turn}_GRAIN agent=DIBS_RUN_${turn}_AGENT
   [[ ${!grain+set} ]] || exit 0
   for ((i = 0; ; i++)); do
     command=DIBS_RUN_${turn}_COMMAND_$i
     [[ ${!command+set} ]] || break
+    if [[ $i == 0 && ${!agent+set} ]]; then
+      printf 'The grain "%s" names the agent "%s", but runs on this machine.\n' "${!grain}" "${!agent}" >&2
+    fi
     run_command "$turn" "${!command}" || {
       status=$?
       printf 'Command %d of the %s activity of the grain "%s" failed with status %d.\n' $((i + 1)) "$1" "${!grain}" $status >&2
