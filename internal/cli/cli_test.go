@@ -15,7 +15,7 @@ func TestVersionIsPrintedAsJSON(t *testing.T) {
 }
 
 func TestMistakesInUsageSayWhatToDo(t *testing.T) {
-	clitest.Shell{}.Run(t, "verison").Expect(t, 1, "Did you mean", "version")
+	clitest.Shell{}.Run(t, "versin").Expect(t, 1, "Did you mean", "version")
 	clitest.Shell{}.Run(t, "version", "--long").Expect(t, 1, "--long", "dibs version --help")
 	clitest.Shell{}.Run(t, "serve", "--database", "").Expect(t, 1, "--database is empty")
 }

@@ -39,7 +39,7 @@ func (a *app) eventsCommand() *cobra.Command {
 }
 
 func (a *app) showEvents(ctx context.Context, query api.EventQuery) error {
-	dibs, err := a.connectExisting()
+	dibs, err := a.connect()
 	if err != nil {
 		return err
 	}

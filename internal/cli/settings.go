@@ -28,16 +28,12 @@ func refuseEmptySettings(cmd *cobra.Command, _ []string) error {
 	return nil
 }
 
-// connect reaches the dibs that the flags and the environment name. [Run] closes the connection.
-func (a *app) connect() (*connect.Connection, error) { return a.open(connect.Open) }
-
-// connectExisting is connect for a command that has no use for a new, empty database.
-func (a *app) connectExisting() (*connect.Connection, error) { return a.open(connect.OpenExisting) }
-
-func (a *app) open(open func(connect.Settings, connect.Hooks) (*connect.Connection, error)) (*connect.Connection, error) {
+// connect reaches the dibs that the flags and the environment name, and never
+// creates a database. [Run] closes the connection.
+func (a *app) connect() (*connect.Connection, error) {
 	var err error
 	if a.connection == nil {
-		a.connection, err = open(a.flags.Or(a.Getenv), a.Hooks)
+		a.connection, err = connect.OpenExisting(a.flags.Or(a.Getenv), a.Hooks)
 	}
 	return a.connection, err
 }

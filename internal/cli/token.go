@@ -42,7 +42,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 }
 
 func (a *app) createToken(ctx context.Context, token api.Token) error {
-	dibs, err := a.connectExisting()
+	dibs, err := a.connect()
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (a *app) createToken(ctx context.Context, token api.Token) error {
 }
 
 func (a *app) listTokens(ctx context.Context) error {
-	dibs, err := a.connectExisting()
+	dibs, err := a.connect()
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (a *app) listTokens(ctx context.Context) error {
 }
 
 func (a *app) revokeToken(ctx context.Context, nameOrID string) error {
-	dibs, err := a.connectExisting()
+	dibs, err := a.connect()
 	if err != nil {
 		return err
 	}

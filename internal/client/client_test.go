@@ -43,6 +43,11 @@ func spoiling(fleet *dibstest.Fleet, spoil func(*http.Response) (*http.Response,
 
 func lose(*http.Response) (*http.Response, error) { return nil, io.ErrUnexpectedEOF }
 
+func cutOff(r *http.Response) (*http.Response, error) {
+	r.Body = io.NopCloser(io.MultiReader(strings.NewReader(`{"id":`), iotest.ErrReader(io.ErrUnexpectedEOF)))
+	return r, nil
+}
+
 // reply is from no dibs, unless its header, given as names and values, says so.
 func reply(status int, body string, header ...string) (*http.Response, error) {
 	response := &http.Response{StatusCode: status, Status: http.StatusText(status), Header: http.Header{}, Body: io.NopCloser(strings.NewReader(body))}
@@ -71,14 +76,11 @@ func expectPlainError(t *testing.T, err error, phrases ...string) {
 func TestAWriteWhoseReplyIsLostHappensOnce(t *testing.T) {
 	for name, spoil := range map[string]func(*http.Response) (*http.Response, error){
 		"connection lost": lose,
-		"body cut off": func(r *http.Response) (*http.Response, error) {
-			r.Body = io.NopCloser(io.MultiReader(strings.NewReader(`{"id":`), iotest.ErrReader(io.ErrUnexpectedEOF)))
-			return r, nil
-		},
-		"429": func(*http.Response) (*http.Response, error) { return reply(http.StatusTooManyRequests, "") },
-		"502": func(*http.Response) (*http.Response, error) { return reply(http.StatusBadGateway, "") },
-		"503": func(*http.Response) (*http.Response, error) { return reply(http.StatusServiceUnavailable, "") },
-		"504": func(*http.Response) (*http.Response, error) { return reply(http.StatusGatewayTimeout, "") },
+		"body cut off":    cutOff,
+		"429":             func(*http.Response) (*http.Response, error) { return reply(http.StatusTooManyRequests, "") },
+		"502":             func(*http.Response) (*http.Response, error) { return reply(http.StatusBadGateway, "") },
+		"503":             func(*http.Response) (*http.Response, error) { return reply(http.StatusServiceUnavailable, "") },
+		"504":             func(*http.Response) (*http.Response, error) { return reply(http.StatusGatewayTimeout, "") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -39,7 +39,7 @@ func worthRetrying(ctx context.Context, response *http.Response, err error) (boo
 		return known.Code == api.Unavailable, nil
 	}
 	if d := deliveryOf(ctx); !d.sent && (d.cancelled() != nil || misconfiguration(err) != "") {
-		return false, nil
+		return false, err
 	}
 	if err != nil {
 		return retryablehttp.DefaultRetryPolicy(ctx, response, err)

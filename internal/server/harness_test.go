@@ -6,7 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -33,13 +32,17 @@ func newSite(t *testing.T, edits ...func(*server.Config)) *site {
 	t.Helper()
 	s := &site{t: t, clock: &dibstest.Clock{}, log: &logBuffer{}}
 	s.config = server.Config{
-		Database: filepath.Join(t.TempDir(), "dibs.db"), AdminToken: adminSecret, Now: s.clock.Now,
+		Database: dibstest.Chosen(t).Engine.Database(t), AdminToken: adminSecret, Now: s.clock.Now,
 		Log: slog.New(slog.NewJSONHandler(s.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	}
 	for _, edit := range edits {
 		edit(&s.config)
 	}
 	return s.another()
+}
+
+func on(t *testing.T, engine dibstest.Engine) func(*server.Config) {
+	return func(c *server.Config) { c.Database = engine.Database(t) }
 }
 
 // another starts one more server on the site's database.

@@ -58,7 +58,7 @@ func TestMalformedRequestsGetAProblemThatNamesTheFault(t *testing.T) {
 		s.admin.do(http.MethodPost, "/v1/reservations", body).fails(api.Invalid, phrase)
 	}
 	for query, phrase := range map[string]string{
-		"reservations?limit=0": "limit", "reservations?limit=1001": "1000", "reservations?limit=many": "limit", "reservations?nmae=x": "nmae",
+		"reservations?limit=0": "limit", "reservations?limit=1001": "1000", "reservations?limit=many": "limit", "reservations?label=x": "label",
 		"reservations?cursor=x": "next_cursor", "reservations?name=%00": "NUL", "reservations?type=server": "Only instances",
 		"capacity?attributes=rack": "JSON object", "capacity?type=sever": `"server"`,
 		"events?kind=claim": "Choose", "events?cursor=-1": "next_cursor", "events?follow=true&newest=true": "one of them",

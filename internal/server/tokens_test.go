@@ -15,8 +15,11 @@ import (
 )
 
 func TestRevocationTakesEffectAtOnceOnEveryServer(t *testing.T) {
-	t.Parallel()
-	first := newSite(t).withFleet()
+	dibstest.EachEngine(t, testRevocation)
+}
+
+func testRevocation(t *testing.T, engine dibstest.Engine) {
+	first := newSite(t, on(t, engine)).withFleet()
 	second := first.another()
 	claim := dibstest.GPUs("H100:1")
 	// Each request is the first that the second server sees after the revocation.
@@ -62,7 +65,7 @@ func TestATokenWorksUntilItExpires(t *testing.T) {
 
 func TestASecretIsShownOnceAndKeptNowhere(t *testing.T) {
 	t.Parallel()
-	s := newSite(t).withFleet()
+	s := newSite(t, on(t, dibstest.SQLite)).withFleet()
 	keyed, wanted := s.admin.with(api.HeaderIdempotencyKey, "1"), memberOf("ml")
 	wanted.Secret = "dibs_chosen"
 	token := create(keyed, wanted)
@@ -82,15 +85,15 @@ func TestASecretIsShownOnceAndKeptNowhere(t *testing.T) {
 	}
 	s.admin.get("/metrics").hides(random)
 	must(t, s.Close())
-	kept := s.log.String()
+	kept := []byte(s.log.String())
 	files, err := filepath.Glob(s.config.Database + "*")
 	must(t, err)
 	for _, file := range files {
 		content, err := os.ReadFile(file)
 		must(t, err)
-		kept += string(content)
+		kept = append(kept, content...)
 	}
-	if !strings.Contains(kept, token.ID) || strings.Contains(kept, random) || strings.Contains(kept, adminSecret) {
+	if text := string(kept); !strings.Contains(text, token.ID) || strings.Contains(text, random) || strings.Contains(text, adminSecret) {
 		t.Error("the log or the database has a secret, or lacks the token")
 	}
 }
@@ -127,8 +130,11 @@ func TestAProjectWithTokensCannotBeDeleted(t *testing.T) {
 func withoutAdminToken(c *server.Config) { c.AdminToken = "" }
 
 func TestOfServersThatStartTogetherOneMakesTheFirstToken(t *testing.T) {
-	t.Parallel()
-	config := server.Config{Database: filepath.Join(t.TempDir(), "dibs.db")}
+	dibstest.EachEngine(t, testStartingTogether)
+}
+
+func testStartingTogether(t *testing.T, engine dibstest.Engine) {
+	config := server.Config{Database: engine.Database(t)}
 	servers, errs := make([]*server.Server, 4), make([]error, 4)
 	var starts sync.WaitGroup
 	for i := range servers {
