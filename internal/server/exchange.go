@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -60,6 +61,10 @@ func (x *exchange) Unwrap() http.ResponseWriter { return x.ResponseWriter }
 
 // fail settles what the caller is told of an error. Every error passes through it.
 func (x *exchange) fail(err error) *failure {
+	if api.HasCode(err, api.NotFound) {
+		// Terraform forgets an object on this answer, so it must come from the database that the reply names.
+		err = cmp.Or(x.handler.service.Ping(x.request.Context()), err)
+	}
 	if x.unconfirmed {
 		// The holder of a revoked token learns nothing else.
 		if refusal := x.handler.gate.Confirm(x.request.Context(), x.call); api.HasCode(refusal, api.Unauthenticated) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/pgtest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/server"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
@@ -69,4 +70,15 @@ func TestWithoutItsDatabaseAServerIsAliveButNotReady(t *testing.T) {
 	if running.Close(); !strings.Contains(log.String(), "private.db") {
 		t.Errorf("the log does not say why:\n%s", log)
 	}
+}
+
+func TestADatabaseReplacedUnderAServerNeverReadsAsADeletedObject(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, on(t, dibstest.Postgres)).withFleet()
+	claim := create(s.admin, dibstest.GPUs("H100:2"))
+	pgtest.Exec(t, s.config.Database, "DROP TABLE ledger, objects, events")
+	s.another()
+	s.admin.get(pathOf(claim)).fails(api.WrongDatabase, "replaced")
+	remove(s.admin, claim).fails(api.WrongDatabase, "replaced")
+	s.admin.get("/readyz").fails(api.Unavailable)
 }

@@ -52,9 +52,12 @@ func New(db *store.Store) *Service {
 // DatabaseID is the identity of the database.
 func (s *Service) DatabaseID() string { return s.store.Identity() }
 
-// Ping reports whether the database answers.
+// Ping reports whether the database answers, and is still the one that was opened.
 func (s *Service) Ping(ctx context.Context) error {
-	_, err := s.store.Head(ctx)
+	head, err := s.store.Head(ctx)
+	if err == nil {
+		err = s.checkIdentity(head)
+	}
 	return err
 }
 
@@ -76,8 +79,15 @@ func (s *Service) read(ctx context.Context, look func(*scheduler.Fleet) error) e
 }
 
 func (s *Service) catchUp(ctx context.Context, db store.Reader, head store.Head) error {
+	if err := s.checkIdentity(head); err != nil {
+		return err
+	}
+	return s.replica.catchUp(ctx, db, head)
+}
+
+func (s *Service) checkIdentity(head store.Head) error {
 	if head.Identity != s.DatabaseID() {
 		return api.Errorf(api.WrongDatabase, "Database replaced", "The database was replaced by another while it was open. Start dibs again.")
 	}
-	return s.replica.catchUp(ctx, db, head)
+	return nil
 }
