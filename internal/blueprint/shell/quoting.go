@@ -7,6 +7,7 @@ type quoting uint8
 
 const (
 	nowhere      quoting = iota // no expansion happens: a name, a delimiter
+	tooEarly                    // expanded before variables are: {1..n}, ~user
 	bare                        // words are split and patterns matched
 	expanding                   // double quotes, a here-document, arithmetic
 	literal                     // a comment, or a quoted here-document once it is escaped

@@ -132,6 +132,10 @@ func (e *Environment) refer(value template.Piece, at place, before string) (stri
 		return "", fmt.Errorf("%s stands where the shell takes no variable, so it cannot be kept as text. "+
 			"Put it in an argument, a quoted string or a here-document", expression)
 	}
+	if at.quoting == tooEarly {
+		return "", fmt.Errorf("%s stands in a range {a..b} or after a ~, which the shell expands before it reads variables. "+
+			"Write $(seq 1 {{ ... }}) for a range and a full path for a folder, or quote the word if it is only text", expression)
+	}
 	if at.quoting.swallows(before) {
 		return "", fmt.Errorf(`%s follows a \ or $ that would join with it. Write \\ or \$ for the character itself`, expression)
 	}

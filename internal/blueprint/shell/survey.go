@@ -81,6 +81,7 @@ func (s *surveyor) visit(node syntax.Node, at place) place {
 		s.record(node.Text, place{quoting: literal})
 	case *syntax.Word:
 		s.recordParts(node.Parts, at)
+		s.recordTooEarly(node, at)
 	case *syntax.DblQuoted:
 		if at.quoting != nowhere {
 			at.quoting, at.inString = expanding, true
@@ -111,6 +112,25 @@ func (s *surveyor) recordParts(parts []syntax.WordPart, at place) {
 	for _, part := range parts {
 		if lit, ok := part.(*syntax.Lit); ok {
 			s.record(lit.Value, at)
+		}
+	}
+}
+
+var (
+	braceRange  = regexp.MustCompile(`\{[^{},./]+(\.\.[^{},./]+){1,2}\}`)
+	tildePrefix = regexp.MustCompile(`^~[^/]*`)
+)
+
+// recordTooEarly finds the values that a reference would turn, without an error,
+// from a range or a home folder into plain text.
+func (s *surveyor) recordTooEarly(word *syntax.Word, at place) {
+	for i, part := range word.Parts {
+		if lit, ok := part.(*syntax.Lit); ok && at.quoting == bare && !at.inString {
+			early := braceRange.FindAllString(lit.Value, -1)
+			if i == 0 {
+				early = append(early, tildePrefix.FindString(lit.Value))
+			}
+			s.record(strings.Join(early, ""), place{quoting: tooEarly})
 		}
 	}
 }
