@@ -9,12 +9,9 @@ const (
 	positionWorth = 100  // of each memory slice of each open MIG position
 )
 
-// Cards that are short of CPU or memory may yet serve a lean request, so they
-// count for less: by the requests held, and by the machine's own CPU for each card.
-const (
-	starvedDoubt  = 2
-	ownRatioDoubt = 10
-)
+// ownRatioDoubt divides the cards that lack their even share of the machine's CPU.
+// That guess protects them until real holds show what a card needs.
+const ownRatioDoubt = 10
 
 // imaginedHolds each take a whole bank. They speak for the large requests that a
 // young fleet has not seen yet, and fade as real holds outnumber them.
@@ -81,7 +78,7 @@ func (p *policy) cost(m *machine, r *room) int64 {
 	if free <= 0 {
 		return cost
 	}
-	cost += max(p.cpu.starved(free, r.millis), p.memory.starved(free, r.memory/memoryUnit)) / certain / starvedDoubt
+	cost += max(p.cpu.starved(free, r.millis), p.memory.starved(free, r.memory/memoryUnit)) / certain
 	if all := m.vacant.room.millis; all > 0 {
 		cost += max(free-r.millis*int64(len(m.cards))*api.WholeCard/all, 0) / ownRatioDoubt
 	}

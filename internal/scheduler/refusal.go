@@ -59,7 +59,10 @@ func (d *decision) tryEitherWay(w world, steps int64) outcome {
 
 func (d *decision) busy(now world) *Refusal {
 	now.anyWill = true
-	p, _ := d.problemIn(now, d.updateIn(now).pinned)
+	p, affordable := d.problemIn(now, d.updateIn(now).pinned)
+	if !affordable || len(p.shapes) == 0 {
+		p, _ = d.problemIn(now, nil)
+	}
 	e := d.explain(&p, true)
 	return &Refusal{api.Busy, e.title, e.text("Ask for less, release what is held, or set wait to try for longer.")}
 }

@@ -49,6 +49,14 @@ func TestTightGangsOfUpToSixteenAreAlwaysDecided(t *testing.T) {
 	}
 }
 
+func TestLargeTightGangsArePlaced(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 3 {
+		l, gang := tightGang(t, random, 100, true)
+		l.reserve(gang)
+	}
+}
+
 func BenchmarkTightGangs(b *testing.B) {
 	for _, c := range []struct{ size, gangs int }{{8, 1000}, {16, 1000}, {32, 50}, {64, 50}} {
 		for _, family := range []string{"planted", "random"} {

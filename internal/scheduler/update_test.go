@@ -127,6 +127,15 @@ func TestRequestForAnyModelGoesOnlyToModelsWithQuotaLeft(t *testing.T) {
 	l.refuses("", gpu("2"), api.OverQuota, "no other stays within the quota")
 }
 
+func TestBundleThatCanGrowOnlyOnAnotherModelIsBusyWhileThatIsHeld(t *testing.T) {
+	l := newLab(t, server("a", cards("H100", 2)), server("b", cards("T4", 2)))
+	l.grant("outer", group("PACK", "{'GPU/.+/count': 1}"))
+	l.grant("job", inside("{'resources': {'gpu': 1}}"))
+	l.grant("other", gpu("T4:1"))
+	l.setQuota("{'devices': {'H100': 1, 'T4': 3}}")
+	l.refuses("outer", group("PACK", "{'GPU/.+/count': 2}"), api.Busy, "beyond the project's quota")
+}
+
 func TestLargeClaimPastItsQuotaIsRefusedAsSuch(t *testing.T) {
 	l := identical(t, 300, cards("H100", 8))
 	l.setQuota("{'devices': {'H100': 900}}")

@@ -1,0 +1,71 @@
+package scheduler_test
+
+import (
+	"fmt"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+)
+
+// vector is cards, cores and gibibytes.
+type vector [3]int
+
+// countsOfNodes marks each number of nodes on which the parts can lie, by trying every assignment.
+func countsOfNodes(parts, free []vector, tenants []int, possible map[int]bool) {
+	if len(parts) == 0 {
+		used := 0
+		for _, n := range tenants {
+			used += min(n, 1)
+		}
+		possible[used] = true
+		return
+	}
+	for i, before := range free {
+		p := parts[0]
+		if free[i] = (vector{before[0] - p[0], before[1] - p[1], before[2] - p[2]}); min(free[i][0], free[i][1], free[i][2]) >= 0 {
+			tenants[i]++
+			countsOfNodes(parts[1:], free, tenants, possible)
+			tenants[i]--
+		}
+		free[i] = before
+	}
+}
+
+// The oracle's cases are mostly decided by the first try. These are larger and
+// plainer, with nodes that repeat and outdo one another, to reach the search's pruning.
+func TestBacktrackingAgreesWithBruteForce(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		l, free := newLab(t), make([]vector, pick(t, 3, 4, 5, 6))
+		for i := range free {
+			l.put(server(fmt.Sprint("node-", i), "'cpu': 10, 'memory': '10Gi'", cards("H100", 6)))
+			held := vector{pick(t, 0, 0, 1, 3), pick(t, 0, 0, 2, 6), pick(t, 0, 0, 2, 6)}
+			h := api.Hold{Instance: fmt.Sprint("node-", i), CPUMillis: int64(held[1]) * 1000, MemoryBytes: int64(held[2]) << 30}
+			for card := range held[0] {
+				h.Devices = append(h.Devices, api.DeviceHold{Class: api.GPU, Index: card, Fraction: api.WholeCard})
+			}
+			l.record(h.Instance, l.order(gpu("1")), []api.Hold{h})
+			free[i] = vector{6 - held[0], 10 - held[1], 10 - held[2]}
+		}
+		parts, bundles := make([]vector, pick(t, 5, 6, 7, 8)), []string{}
+		for i := range parts {
+			if parts[i] = (vector{pick(t, 0, 1, 2, 2, 3, 4), pick(t, 1, 2, 3, 5, 6), pick(t, 1, 2, 3, 5, 6)}); i > 0 && pick(t, false, false, true) {
+				parts[i] = parts[i-1]
+			}
+			bundles = append(bundles, fmt.Sprintf("{'GPU/H100/count': %d, 'CPU': %d, 'Memory': %d}", parts[i][0], parts[i][1]*1000, parts[i][2]*1024))
+		}
+		possible, fewest, most := map[int]bool{}, 0, 0
+		countsOfNodes(parts, free, make([]int, len(free)), possible)
+		for count := range possible {
+			if most = max(most, count); fewest == 0 || count < fewest {
+				fewest = count
+			}
+		}
+		for strategy, want := range map[string]int{"PACK": fewest, "SPREAD": most} {
+			if holds, refusal := l.place("gang", l.order(group(strategy, bundles...))); countInstances(holds) != want {
+				t.Fatalf("%s put %v on %v as %s, %+v; want %d nodes", strategy, parts, free, layout(holds), refusal, want)
+			}
+		}
+	})
+}
