@@ -76,6 +76,7 @@ func (m *Meta) meta() *Meta { return m }
 type Query struct {
 	Name    string `query:"name" doc:"Only the objects with this name."`
 	Project string `query:"project" doc:"Only the claims of this project."`
+	Live    bool   `query:"live" doc:"Leave out the claims that have expired."`
 	Limit   int    `query:"limit" minimum:"1" maximum:"1000" doc:"The most objects on a page; default 100."`
 	Cursor  string `query:"cursor" doc:"The next_cursor of the page before."`
 	Filter

@@ -17,8 +17,17 @@ type Claim struct {
 	Labels     map[string]string `json:"labels,omitzero"`
 	Strategy   *string           `json:"strategy,omitempty" doc:"PACK (default), SPREAD, STRICT_PACK, STRICT_SPREAD or None."`
 	ColocateBy *string           `json:"colocate_by,omitempty" doc:"An attribute whose value all chosen instances share."`
+	TTL        *string           `json:"ttl,omitempty" doc:"How long the lease lasts from its start, such as 30m or 7d. By default, until released."`
+	StartsAt   *string           `json:"starts_at,omitempty" doc:"An RFC 3339 time, which makes the claim a booking. Needs ttl."`
 
-	Status    ClaimStatus `json:"status,omitempty" readOnly:"true"`
+	// Wait and Detached belong to the request that creates the claim, and are not stored.
+	Wait     *string `json:"wait,omitempty" writeOnly:"true" doc:"How long a new claim may queue while busy, infeasible or over_quota. Default 0s."`
+	Detached bool    `json:"detached,omitempty" writeOnly:"true" doc:"Keep the claim in the queue although nobody asks after it."`
+
+	Status    ClaimStatus `json:"status,omitempty" readOnly:"true" enum:"pending,scheduled,active,expired"`
+	HeldFrom  time.Time   `json:"held_from,omitzero" readOnly:"true" doc:"When the lease starts or started."`
+	Queue     *Standing   `json:"queue,omitempty" readOnly:"true" doc:"While pending."`
+	Drained   []string    `json:"drained,omitempty" readOnly:"true" doc:"While scheduled: the instances on which booked hardware has been drained since."`
 	ExpiresAt time.Time   `json:"expires_at,omitzero" readOnly:"true"`
 	Totals    Totals      `json:"totals,omitzero" readOnly:"true"`
 }
@@ -26,8 +35,23 @@ type Claim struct {
 // ClaimStatus says where a claim is in its life.
 type ClaimStatus string
 
-// Active is the status of a claim that holds its hardware.
-const Active ClaimStatus = "active"
+// The statuses of a claim.
+const (
+	Pending   ClaimStatus = "pending"   // in the queue, holding nothing
+	Scheduled ClaimStatus = "scheduled" // booked for later
+	Active    ClaimStatus = "active"
+	Expired   ClaimStatus = "expired" // holding nothing, with its last allocations as a record
+)
+
+// ClaimOf gives generic code the Claim embedded in an object, or nil if it is no claim.
+func ClaimOf[T Object](object *T) *Claim {
+	if embeds, ok := any(object).(interface{ claim() *Claim }); ok {
+		return embeds.claim()
+	}
+	return nil
+}
+
+func (c *Claim) claim() *Claim { return c }
 
 // Reservation is a claim spelled as named requests.
 type Reservation struct {
@@ -98,6 +122,7 @@ type Totals struct {
 	CPUMillis   int64              `json:"cpu_millis"`
 	MemoryBytes int64              `json:"memory_bytes"`
 	DiskBytes   int64              `json:"disk_bytes"`
+	TTLSeconds  *float64           `json:"ttl_seconds" doc:"Null for a claim that lasts until released."`
 	Devices     map[string]float64 `json:"devices" doc:"Keyed like H100, A100/1g.5gb, T4 shared, V5P/2x2x1 or any."`
 }
 

@@ -9,8 +9,9 @@ import (
 type Event struct {
 	Revision int64           `json:"revision" doc:"Orders all changes to the database."`
 	At       time.Time       `json:"at"`
-	Actor    string          `json:"actor" doc:"Who made the change: token:NAME, local:USER with no server, or DIBS_ADMIN_TOKEN."`
-	Action   string          `json:"action" doc:"Such as created, updated or deleted."`
+	Actor    string          `json:"actor" doc:"Who made the change: token:NAME, local:USER with no server, DIBS_ADMIN_TOKEN, or dibs itself."`
+	Action   string          `json:"action" doc:"created, updated or deleted; for a claim also granted, renewed or expired."`
+	Reason   string          `json:"reason,omitempty" doc:"Why a claim was released or dropped."`
 	Kind     Kind            `json:"kind"`
 	ID       string          `json:"id" doc:"The object's id."`
 	Name     string          `json:"name"`

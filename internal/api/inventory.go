@@ -82,6 +82,7 @@ type Holder struct {
 	Kind      Kind      `json:"kind,omitempty"`
 	Name      string    `json:"name,omitempty"`
 	Project   string    `json:"project"`
+	StartsAt  time.Time `json:"starts_at,omitzero" doc:"Of a booking that has not begun."`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 }
 

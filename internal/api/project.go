@@ -5,6 +5,9 @@ type Project struct {
 	Meta
 	Name        string  `json:"name"`
 	Description *string `json:"description,omitempty"`
+	MaxTTL      *string `json:"max_ttl,omitempty" doc:"The longest lease, renewals included. When set, claims need a ttl."`
+	MaxWait     *string `json:"max_wait,omitempty"`
+	MaxAdvance  *string `json:"max_advance,omitempty" doc:"How far ahead a booking may start."`
 	Quota       *Quota  `json:"quota,omitempty"`
 }
 

@@ -32,17 +32,18 @@ func (c *Client) Events(ctx context.Context, query api.EventQuery) iter.Seq2[api
 }
 
 func encodeEventQuery(query api.EventQuery) string {
-	parameters := map[string]string{
+	return encode(map[string]string{
 		"kind": string(query.Kind), "object": query.Object, "project": query.Project, "cursor": query.Cursor,
-		"after": positive(query.After), "limit": positive(int64(query.Limit)),
+		"after": positive(query.After), "limit": positive(int64(query.Limit)), "newest": flag(query.Newest), "follow": flag(query.Follow),
+	})
+}
+
+// flag spells true, and false as nothing.
+func flag(set bool) string {
+	if set {
+		return "true"
 	}
-	if query.Newest {
-		parameters["newest"] = "true"
-	}
-	if query.Follow {
-		parameters["follow"] = "true"
-	}
-	return encode(parameters)
+	return ""
 }
 
 // positive spells a number, and 0 as nothing.

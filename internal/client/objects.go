@@ -81,7 +81,8 @@ func Find[T api.Object](ctx context.Context, c *Client, idOrName, project string
 }
 
 // Named reads the one object with a name. A claim is looked for in the project
-// given or, with none, in all that the caller can see.
+// given or, with none, in all that the caller can see. Expired claims have given
+// up their names, but the latest is found if no other has it.
 func Named[T api.Object](ctx context.Context, c *Client, name, project string) (T, error) {
 	var none T
 	noun, where := none.Kind().Noun(), ""
@@ -93,7 +94,11 @@ func Named[T api.Object](ctx context.Context, c *Client, name, project string) (
 	if name == "" {
 		return none, api.Errorf(api.Invalid, "Empty name", "Give the name or the id of a %s.", noun)
 	}
-	found, err := List[T](ctx, c, api.Query{Name: name, Project: project})
+	found, err := List[T](ctx, c, api.Query{Name: name, Project: project, Live: true})
+	if err == nil && len(found) == 0 && none.Kind().IsClaim() {
+		found, err = List[T](ctx, c, api.Query{Name: name, Project: project})
+		found = found[max(len(found)-1, 0):]
+	}
 	switch {
 	case err != nil:
 		return none, err
@@ -126,7 +131,7 @@ func FilterOf(selector *api.Selector) api.Filter {
 func encodeQuery(query api.Query) string {
 	return encode(map[string]string{
 		"name": query.Name, "project": query.Project, "cursor": query.Cursor, "type": query.Type, "attributes": query.Attributes,
-		"limit": positive(int64(query.Limit)),
+		"limit": positive(int64(query.Limit)), "live": flag(query.Live),
 	})
 }
 

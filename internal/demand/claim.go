@@ -10,7 +10,7 @@ func (c *checker) claim(claim api.Claim) Demand {
 	c.optionalName(api.Root.Field("name"), "name", claim.Name)
 	c.optionalName(api.Root.Field("project"), "project name", claim.Project)
 	c.pairs(api.Root.Field("labels"), "label", claim.Labels)
-	d := Demand{Strategy: Pack, ColocateBy: c.optionalName(api.Root.Field("colocate_by"), "attribute name", claim.ColocateBy)}
+	d := Demand{Strategy: Pack, Lease: c.lease(claim), ColocateBy: c.optionalName(api.Root.Field("colocate_by"), "attribute name", claim.ColocateBy)}
 	if claim.Strategy != nil {
 		d.Strategy, _ = oneOf(c, api.Root.Field("strategy"), "strategy", *claim.Strategy, Strategies())
 	}

@@ -24,9 +24,10 @@ type Demand struct {
 	Strategy   Strategy
 	ColocateBy string
 	Totals     api.Totals
+	Lease      Lease
 }
 
-// Equal reports whether two demands ask for the same, however they were spelled.
+// Equal reports whether two demands ask for the same hardware, however they were spelled.
 func (d Demand) Equal(other Demand) bool {
 	return d.SameRules(other) && slices.EqualFunc(d.Parts, other.Parts, Part.Equal)
 }

@@ -37,6 +37,6 @@ func ParseGroup(g api.ResourceGroup, unknown Unknown) (Group, api.Problems) {
 		group.Parts = append(group.Parts, part)
 		group.EffectiveBundles = append(group.EffectiveBundles, effective)
 	}
-	group.Totals = r.totals(at, group.Parts)
+	group.Totals = r.totals(at, group.Demand)
 	return group, r.problems
 }

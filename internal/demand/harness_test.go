@@ -32,8 +32,11 @@ var (
 	groups       = parser[api.ResourceGroup, demand.Group](demand.ParseGroup)
 	instances    = parser[api.ResourceInstance, demand.Instance](demand.ParseInstance)
 	types        = parser[api.ResourceType, demand.Type](demand.ParseType)
-	projects     = parser[api.Project, demand.Quota](demand.ParseProject)
-	resources    = parser[api.Resources, demand.Portion](func(r api.Resources, _ demand.Unknown) (demand.Portion, api.Problems) {
+	projects     = parser[api.Project, demand.Quota](func(p api.Project, unknown demand.Unknown) (demand.Quota, api.Problems) {
+		project, problems := demand.ParseProject(p, unknown)
+		return project.Quota, problems
+	})
+	resources = parser[api.Resources, demand.Portion](func(r api.Resources, _ demand.Unknown) (demand.Portion, api.Problems) {
 		return demand.ParseResources(r)
 	})
 )

@@ -1,10 +1,12 @@
 package demand
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
@@ -38,14 +40,37 @@ func (q Quota) Equal(o Quota) bool {
 		(q.Devices == nil) == (o.Devices == nil) && maps.Equal(q.Devices, o.Devices)
 }
 
-// ParseProject reads a project, and returns its quota.
-func ParseProject(p api.Project, unknown Unknown) (Quota, api.Problems) {
+// NoLimit is the length of a limit that is not set.
+const NoLimit time.Duration = math.MaxInt64
+
+// Project is a project, read.
+type Project struct {
+	Quota
+	MaxTTL, MaxWait, MaxAdvance time.Duration
+}
+
+// ParseProject reads a project.
+func ParseProject(p api.Project, unknown Unknown) (Project, api.Problems) {
 	c := checker{unknown: unknown}
 	c.name(api.Root.Field("name"), "name", p.Name)
 	c.description(api.Root.Field("description"), p.Description)
+	limit := func(field string, text *string) time.Duration {
+		if length, given := c.duration(api.Root.Field(field), text); given {
+			return length
+		}
+		return NoLimit
+	}
+	project := Project{
+		Quota: c.quota(p), MaxTTL: cmp.Or(c.ttl(api.Root.Field("max_ttl"), p.MaxTTL), NoLimit),
+		MaxWait: limit("max_wait", p.MaxWait), MaxAdvance: limit("max_advance", p.MaxAdvance),
+	}
+	return project, c.problems
+}
+
+func (c *checker) quota(p api.Project) Quota {
 	quota := NoQuota()
 	if p.Quota == nil {
-		return quota, c.problems
+		return quota
 	}
 	at := api.Root.Field("quota")
 	quota.Instances, _ = c.optionalBetween(at.Field("instances"), "number of instances", p.Quota.Instances, Unbounded, 0, maxQuota)
@@ -56,7 +81,7 @@ func ParseProject(p api.Project, unknown Unknown) (Quota, api.Problems) {
 		quota.MemoryBytes = bytes
 	}
 	quota.Devices = c.deviceQuota(at.Field("devices"), p.Quota.Devices)
-	return quota, c.problems
+	return quota
 }
 
 func (c *checker) deviceQuota(at api.Path, devices map[string]float64) map[string]int64 {

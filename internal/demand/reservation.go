@@ -28,7 +28,7 @@ func ParseReservation(r api.Reservation, unknown Unknown) (Demand, api.Problems)
 		c.fitOneInstance(requests)
 	}
 	d.Parts = c.expand(at, requests)
-	d.Totals = c.totals(at, d.Parts)
+	d.Totals = c.totals(at, d)
 	return d, c.problems
 }
 

@@ -30,8 +30,11 @@ func (n DeviceNeed) TotalsKey() string {
 	}
 }
 
-func (c *checker) totals(at api.Path, parts []Part) api.Totals {
+func (c *checker) totals(at api.Path, d Demand) api.Totals {
 	var t api.Totals
+	if d.Lease.TTL > 0 {
+		t.TTLSeconds = new(d.Lease.TTL.Seconds())
+	}
 	overflow := false
 	add := func(sum *int64, amount int64) {
 		var ok bool
@@ -39,7 +42,7 @@ func (c *checker) totals(at api.Path, parts []Part) api.Totals {
 		overflow = overflow || !ok
 	}
 	cards := map[string]int64{}
-	for _, p := range parts {
+	for _, p := range d.Parts {
 		if p.Whole {
 			t.Instances++
 		}

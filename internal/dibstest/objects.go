@@ -2,6 +2,7 @@ package dibstest
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
@@ -45,4 +46,20 @@ func Cards(allocations ...api.Allocation) []string {
 		}
 	}
 	return cards
+}
+
+// TTL gives a reservation a lease.
+func TTL(ttl string) func(*api.Reservation) { return func(r *api.Reservation) { r.TTL = &ttl } }
+
+// Booked makes a reservation a booking.
+func Booked(start time.Time, ttl string) func(*api.Reservation) {
+	return func(r *api.Reservation) { r.StartsAt, r.TTL = new(start.Format(time.RFC3339)), &ttl }
+}
+
+// Waiting lets a reservation queue, for as long as somebody asks after it.
+func Waiting(wait string) func(*api.Reservation) { return func(r *api.Reservation) { r.Wait = &wait } }
+
+// Detached lets a reservation queue although nobody asks after it.
+func Detached(wait string) func(*api.Reservation) {
+	return func(r *api.Reservation) { r.Wait, r.Detached = &wait, true }
 }

@@ -2,10 +2,9 @@ package resources
 
 import (
 	"maps"
-	"time"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -13,15 +12,11 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
-const defaultWait = "5s"
-
 const allocationFields = "See [an allocation's fields](../guides/claims.md#allocations)."
 
 // claimAttributes adds what reservations and resource groups share to their own.
 func claimAttributes(own attributes) attributes {
-	wait := textOr(defaultWait, "How long to wait while the claim is `busy`, `infeasible` or `over_quota`, such as `\"10m\"`. "+
-		"Default `5s`, which lets a release or a new instance in the same apply finish.")
-	wait.PlanModifiers = []planmodifier.String{meaning[time.Duration](asDuration)}
+	maps.Copy(own, leaseAttributes())
 	maps.Copy(own, attributes{
 		"project": schema.StringAttribute{
 			Optional: true, Computed: true,
@@ -31,11 +26,9 @@ func claimAttributes(own attributes) attributes {
 		"strategy": textOr(api.DefaultStrategy, "How the parts lie across instances: `PACK` (default) on as few as possible, `SPREAD` on as many, "+
 			"`STRICT_PACK` on one, `STRICT_SPREAD` each on its own, `None` anywhere."),
 		"colocate_by": text("An attribute, such as `rack`, whose value all the chosen instances share."),
-		"wait":        wait,
-		"status":      schema.StringAttribute{Computed: true, MarkdownDescription: "`active` while the claim holds its hardware."},
 		"totals": schema.ObjectAttribute{
 			Computed: true, AttributeTypes: tfschema.AttributesOf[api.Totals](),
-			MarkdownDescription: "What the claim asks for in all, known at plan time. `instances` counts whole ones. " +
+			MarkdownDescription: "What the claim asks for in all, known at plan time. `instances` counts whole ones, and `ttl_seconds` is null with no `ttl`. " +
 				"`devices` is keyed like `H100`, `A100/1g.5gb`, `T4 shared`, `V5P/2x2x1` (in chips) or `any` (a bare count or a pattern).",
 		},
 	})
@@ -49,24 +42,33 @@ func selectorAttributes() attributes {
 	}
 }
 
-// waitOf reads the wait of a configuration or plan, which is 0 if it has none.
-func waitOf(object tftypes.Value) (time.Duration, api.Problems) {
-	text := tfschema.Get[*string](tfschema.Open(object), "wait")
-	if text == nil {
-		return 0, nil
+// planClaim plans what reservations and resource groups share.
+func planClaim[T api.Object](p planning[T]) {
+	p.keep("name", "project")
+	if p.before != nil {
+		planLease(p)
+	} else if !isInGroup(p.config) && p.config.Attributes["project"].IsNull() && p.link.Project != "" {
+		tfschema.Set(p.plan, "project", p.link.Project)
 	}
-	return demand.Duration(api.Root.Field("wait"), *text)
 }
 
-// planClaim plans what reservations and resource groups share.
-func planClaim[T api.Object](p planning[T], inGroup bool) {
-	p.keep("name", "project", "status")
-	if p.before == nil && !inGroup && p.config.Attributes["project"].IsNull() && p.link.Project != "" {
-		tfschema.Set(p.plan, "project", p.link.Project)
+func isInGroup(config tfschema.Object) bool {
+	group, canBe := config.Attributes["resource_group"]
+	return canBe && !group.IsNull()
+}
+
+// planTotals plans totals whose amounts are known, though their ttl may not be.
+func planTotals[T api.Object](p planning[T], totals api.Totals) {
+	tfschema.Set(p.plan, "totals", totals)
+	if p.unknown.Covers(api.Root.Field("ttl")) {
+		partly := tfschema.Open(p.plan.Attributes["totals"])
+		partly.Attributes["ttl_seconds"] = tftypes.NewValue(tftypes.Number, tftypes.UnknownValue)
+		p.plan.Attributes["totals"] = partly.Value()
 	}
 }
 
 // rulesStay reports whether an update is sure to leave the hardware of unchanged parts alone.
 func rulesStay(wanted, before demand.Demand, unknown demand.Unknown) bool {
-	return wanted.SameRules(before) && !unknown.Covers(api.Root.Field("strategy")) && !unknown.Covers(api.Root.Field("colocate_by"))
+	return wanted.SameRules(before) && wanted.Lease.StartsAt.Equal(before.Lease.StartsAt) &&
+		!slices.ContainsFunc([]api.Path{"/strategy", "/colocate_by", "/starts_at"}, unknown.Covers)
 }

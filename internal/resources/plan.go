@@ -9,6 +9,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
 // planning is one resource's plan in the making. A plan reads no database, and
@@ -22,13 +23,14 @@ type planning[T api.Object] struct {
 
 	config, state, plan tfschema.Object
 	link                tfschema.Link
+	response            *resource.ModifyPlanResponse
 }
 
 func (m *managed[T]) ModifyPlan(_ context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if req.Plan.Raw.IsNull() {
 		return
 	}
-	p := planning[T]{config: tfschema.Open(req.Config.Raw), state: tfschema.Open(req.State.Raw), plan: tfschema.Open(req.Plan.Raw), link: m.link}
+	p := planning[T]{config: tfschema.Open(req.Config.Raw), state: tfschema.Open(req.State.Raw), plan: tfschema.Open(req.Plan.Raw), link: m.link, response: resp}
 	p.wanted, p.unknown, _ = tfschema.Decode[T](req.Config.Raw) // validation has reported any problems
 	if !req.State.Raw.IsNull() {
 		before, _, _ := tfschema.Decode[T](withoutResults(req.State.Raw))
@@ -52,5 +54,12 @@ func (p planning[T]) keep(names ...string) {
 		if p.before != nil && p.config.Attributes[name].IsNull() {
 			p.plan.Attributes[name] = p.state.Attributes[name]
 		}
+	}
+}
+
+// forget plans attributes as known only after the apply.
+func (p planning[T]) forget(names ...string) {
+	for _, name := range names {
+		p.plan.Attributes[name] = tftypes.NewValue(p.plan.Type.AttributeTypes[name], tftypes.UnknownValue)
 	}
 }

@@ -21,6 +21,9 @@ func projectSchema() schema.Schema {
 		Attributes: attributes{
 			"name":        requiredText("Unique among projects. A change replaces the project."),
 			"description": text("Free text, up to 4 KiB."),
+			"max_ttl":     spelled(asDuration, "The longest lease, renewals included, such as `\"7d\"`. When it is set, claims need a `ttl`."),
+			"max_wait":    spelled(asDuration, "The longest `wait`. Mind that a claim in Terraform waits `5s` unless it says otherwise."),
+			"max_advance": spelled(asDuration, "How far ahead a booking may start."),
 		},
 		Blocks: blocks{
 			"quota": schema.SingleNestedBlock{

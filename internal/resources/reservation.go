@@ -86,14 +86,14 @@ func resourcesBlock() schema.Block {
 var sizeless = regexp.MustCompile(`^/requests/\d+/(name|bundle_index|selector/(type|attributes.*)|resources/(cpu_limit|memory_limit|shm))$`)
 
 func planReservation(p planning[api.Reservation]) {
-	planClaim(p, !p.config.Attributes["resource_group"].IsNull())
+	planClaim(p)
 	wanted, _ := demand.ParseReservation(p.wanted, p.unknown)
 	sized := true
 	for at := range p.unknown {
 		sized = sized && (at.Steps()[0] != "requests" || sizeless.MatchString(string(at)))
 	}
 	if sized {
-		tfschema.Set(p.plan, "totals", wanted.Totals)
+		planTotals(p, wanted.Totals)
 	}
 	if p.before != nil {
 		keepRequests(p, wanted)

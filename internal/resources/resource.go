@@ -19,6 +19,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
 )
 
 // grace is how long a change waits for another of the same apply that Terraform
@@ -66,15 +67,14 @@ func (m *managed[T]) Configure(_ context.Context, req resource.ConfigureRequest,
 
 func (m *managed[T]) ValidateConfig(_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	object, unknown, problems := tfschema.Decode[T](req.Config.Raw)
-	_, waitProblems := waitOf(req.Config.Raw)
-	resp.Diagnostics.Append(tfschema.Diagnose(slices.Concat(problems, m.check(object, unknown), waitProblems), req.Config.Raw.Type())...)
+	resp.Diagnostics.Append(tfschema.Diagnose(slices.Concat(problems, m.check(object, unknown), checkOnExpiry(req.Config.Raw)), req.Config.Raw.Type())...)
 }
 
 func (m *managed[T]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	if !m.link.Usable(&resp.Diagnostics) {
 		return
 	}
-	created, err := m.write(ctx, req.Plan.Raw, func(object T) (T, error) { return client.Create(ctx, m.link.Client, object) })
+	created, err := persist(ctx, 0, func() (T, error) { return client.Claim(ctx, m.link.Client, planned[T](req.Plan.Raw), logStanding(ctx)) })
 	if err != nil {
 		resp.Diagnostics.Append(m.diagnose(err, req.Plan.Raw)...)
 		return
@@ -97,6 +97,7 @@ func (m *managed[T]) Read(ctx context.Context, req resource.ReadRequest, resp *r
 	default:
 		resp.State.Raw = stateOf(current, req.State.Raw)
 		resp.Diagnostics.Append(setVersion(ctx, resp.Private, current)...)
+		resp.Diagnostics.Append(leaseWarnings(current, req.State.Raw)...)
 	}
 }
 
@@ -104,9 +105,13 @@ func (m *managed[T]) Update(ctx context.Context, req resource.UpdateRequest, res
 	if !m.link.Usable(&resp.Diagnostics) {
 		return
 	}
-	dibs, _ := m.locate(req.State.Raw)
-	updated, err := m.write(ctx, req.Plan.Raw, func(object T) (T, error) {
-		api.MetaOf(&object).Version = version(ctx, req.Private)
+	dibs, id := m.locate(req.State.Raw)
+	object := planned[T](req.Plan.Raw)
+	api.MetaOf(&object).Version = version(ctx, req.Private)
+	updated, err := persist(ctx, takeWait(&object), func() (T, error) {
+		if !isEdited(tfschema.Open(req.State.Raw), tfschema.Open(req.Plan.Raw)) {
+			return client.Get[T](ctx, dibs, id)
+		}
 		return client.Update(ctx, dibs, object)
 	})
 	if err != nil {
@@ -146,15 +151,33 @@ func (m *managed[T]) locate(state tftypes.Value) (*client.Client, string) {
 	return m.link.Client.Expecting(tfschema.Get[string](o, "database_id")), tfschema.Get[string](o, "id")
 }
 
-// write sends the planned object until it is accepted or there is no point in waiting.
-func (*managed[T]) write(ctx context.Context, plan tftypes.Value, send func(T) (T, error)) (written T, err error) {
-	object, _, problems := tfschema.Decode[T](withoutResults(plan))
-	wait, waitProblems := waitOf(plan)
-	if err := slices.Concat(problems, waitProblems).Err(); err != nil {
-		return written, err
+// planned is the object that a plan, which has been validated, asks for.
+func planned[T api.Object](plan tftypes.Value) T {
+	object, _, _ := tfschema.Decode[T](withoutResults(plan))
+	return object
+}
+
+// takeWait removes a claim's wait and returns it. An update does not queue, but is tried again.
+func takeWait[T api.Object](object *T) time.Duration {
+	claim := api.ClaimOf(object)
+	if claim == nil || claim.Wait == nil {
+		return 0
 	}
+	wait, _ := asDuration(*claim.Wait)
+	claim.Wait = nil
+	return wait
+}
+
+func logStanding(ctx context.Context) func(api.Standing) {
+	return func(s api.Standing) {
+		tflog.Info(ctx, "Waiting in the queue", map[string]any{"position": s.Position, "reason": s.Reason})
+	}
+}
+
+// persist sends a write until it is accepted or there is no point in waiting.
+func persist[T api.Object](ctx context.Context, wait time.Duration, send func() (T, error)) (written T, err error) {
 	err = client.Persist(ctx, func(err error) time.Duration { return patience(err, wait) }, func() (err error) {
-		written, err = send(object)
+		written, err = send()
 		return err
 	})
 	return written, err

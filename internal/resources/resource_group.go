@@ -47,10 +47,10 @@ func resourceGroupSchema() schema.Schema {
 }
 
 func planGroup(p planning[api.ResourceGroup]) {
-	planClaim(p, false)
+	planClaim(p)
 	wanted, _ := demand.ParseGroup(p.wanted, p.unknown)
 	if !p.unknown.Touches(api.Root.Field("bundles")) {
-		tfschema.Set(p.plan, "totals", wanted.Totals)
+		planTotals(p, wanted.Totals)
 		tfschema.Set(p.plan, "effective_bundles", wanted.EffectiveBundles)
 	}
 	if p.before != nil {

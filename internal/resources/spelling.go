@@ -44,6 +44,8 @@ func asBytes(text string) (int64, api.Problems) { return demand.Bytes(api.Root, 
 
 func asDuration(text string) (time.Duration, api.Problems) { return demand.Duration(api.Root, text) }
 
+func asInstant(text string) (time.Time, api.Problems) { return demand.Instant(api.Root, text) }
+
 func asMillicores(text string) (int64, api.Problems) {
 	portion, problems := demand.ParseResources(api.Resources{CPU: new(api.Quantity(text))})
 	return portion.CPUMillis, problems

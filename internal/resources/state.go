@@ -2,6 +2,7 @@ package resources
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -13,7 +14,7 @@ import (
 
 // settings are the attributes that only the provider knows, with the values
 // that an import gives them.
-var settings = map[string]string{"wait": defaultWait}
+var settings = map[string]string{"wait": defaultWait, "on_expiry": keepExpired}
 
 // IsSetting reports whether only the provider knows an attribute.
 func IsSetting(name string) bool {
@@ -31,7 +32,7 @@ func stateOf[T api.Object](object T, before tftypes.Value) tftypes.Value {
 	asUnderstood := tfschema.Open(tfschema.Encode(understood, earlier.Type))
 	for name, current := range state.Attributes {
 		kept, had := earlier.Attributes[name]
-		if fallback, isSetting := settings[name]; isSetting && !had {
+		if fallback, isSetting := settings[name]; isSetting && (!had || kept.IsNull()) {
 			tfschema.Set(state, name, fallback)
 		} else if isSetting || had && !current.IsNull() && current.Equal(asUnderstood.Attributes[name]) && kept.IsFullyKnown() {
 			state.Attributes[name] = kept
@@ -40,8 +41,24 @@ func stateOf[T api.Object](object T, before tftypes.Value) tftypes.Value {
 	return state.Value()
 }
 
-// results are the bulky attributes that only dibs sets.
-var results = []string{"allocations", "effective_bundles", "totals"}
+// results are the attributes of a claim that only dibs sets.
+var results = []string{"allocations", "effective_bundles", "totals", "status", "expires_at"}
+
+// isEdited reports whether a plan changes anything that dibs stores.
+func isEdited(state, plan tfschema.Object) bool {
+	return differs(state, plan, func(name string) bool { return !IsSetting(name) && !slices.Contains(results, name) })
+}
+
+func settingsChange(state, plan tfschema.Object) bool { return differs(state, plan, IsSetting) }
+
+func differs(state, plan tfschema.Object, counts func(name string) bool) bool {
+	for name, planned := range plan.Attributes {
+		if counts(name) && !planned.Equal(state.Attributes[name]) {
+			return true
+		}
+	}
+	return false
+}
 
 // withoutResults is a plan or state less what there is no point in sending back.
 func withoutResults(value tftypes.Value) tftypes.Value {

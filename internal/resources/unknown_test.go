@@ -18,14 +18,16 @@ var fullConfigs = map[string]string{
 		{"model": "H100", "count": 2, "uuids": ["a", "b"], "mig": true},
 		{"model": "x", "class": "GPU", "count": 2, "drained_indices": [3], "shares": 2, "streams": 4},
 		{"model": "V5P", "count": 4, "indices": [4, 5, 6, 7], "drained_indices": [7], "partition": "2x2x2", "slice": "s"}]}`,
-	"dibs_reservation": `{"name": NAME, "project": "p", "labels": {"a": "b"}, "strategy": "SPREAD", "colocate_by": "rack", "wait": "1m", "resource_group": "g", "request": [
+	"dibs_reservation": `{"name": NAME, "project": "p", "labels": {"a": "b"}, "strategy": "SPREAD", "colocate_by": "rack", "wait": "1m",
+		"ttl": "1h", "starts_at": "2027-01-05T14:00:00Z", "on_expiry": "recreate", "resource_group": "g", "request": [
 		{"name": "a", "bundle_index": 1, "selector": {"type": "t", "quantity": 2, "attributes": {"a": "1"}},
 		 "resources": {"cpu": "1", "cpu_limit": "2", "memory": "1Gi", "memory_limit": "2Gi", "disk": "1Gi", "shm": "auto", "gpu": "T4:1"}},
 		{"name": "b", "resources": {"device": {"name": "x", "class": "TPU", "partition": "4x4", "quantity": 16}}},
 		{"name": "c", "resources": {"gpu": "1"}}]}`,
 	"dibs_resource_group": `{"name": NAME, "project": "p", "labels": {"a": "b"}, "strategy": "None", "colocate_by": "rack", "wait": "1m",
+		"ttl": "1h", "starts_at": "2027-01-05T14:00:00Z", "on_expiry": "recreate",
 		"bundles": [{"CPU": 1000, "GPU/.+/count": 0.5}, {}], "selector": {"type": "t", "attributes": {"a": "1"}}}`,
-	"dibs_project": `{"name": NAME, "description": "d", "quota": {"instances": 1, "cpu": "4", "memory": "1Gi", "devices": {"H100": 1}}}`,
+	"dibs_project": `{"name": NAME, "description": "d", "max_ttl": "1d", "max_wait": "1h", "max_advance": "1w", "quota": {"instances": 1, "cpu": "4", "memory": "1Gi", "devices": {"H100": 1}}}`,
 }
 
 // protocol calls the provider as Terraform does, which is quick enough to try every field.

@@ -28,6 +28,8 @@ import (
 // Put, Remove, Set, Grant and Release methods need the fleet to themselves. All
 // others only read, and may run beside one another.
 type Fleet struct {
+	queue []Waiter // by ticket; replaced, never changed
+
 	types  map[string]demand.Type
 	quotas map[string]demand.Quota
 	claims map[string]*Claim
@@ -58,6 +60,7 @@ func NewFleet() *Fleet {
 // the two fleets share them.
 func (f *Fleet) Clone() *Fleet {
 	return &Fleet{
+		queue: f.queue,
 		types: maps.Clone(f.types), quotas: maps.Clone(f.quotas), claims: maps.Clone(f.claims),
 		sites: slices.Clone(f.sites), names: slices.Clone(f.names), strays: maps.Clone(f.strays),
 		inside: f.inside.clone(), byValue: f.byValue.clone(), byUUID: f.byUUID.clone(), bySlice: f.bySlice.clone(),

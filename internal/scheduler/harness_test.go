@@ -88,7 +88,7 @@ func (l *lab) put(text string) {
 
 func (l *lab) setQuota(text string) {
 	l.t.Helper()
-	l.SetQuota(api.DefaultProject, parse(l.t, demand.ParseProject, "{'name': 'default', 'quota': "+text+"}"))
+	l.SetQuota(api.DefaultProject, parse(l.t, demand.ParseProject, "{'name': 'default', 'quota': "+text+"}").Quota)
 }
 
 // order reads a reservation or, if it has bundles, a group.

@@ -14,8 +14,9 @@ type Claim struct {
 	Name    string
 	Project string
 	// Group is the id of the group that the holds are carved from, if any.
-	Group string
-	Holds []api.Hold
+	Group  string
+	During Window
+	Holds  []api.Hold
 }
 
 // Grant records claims, each in place of any other with its id. It checks nothing:

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"time"
 )
 
 // Order asks for a new claim, or for a change to one.
@@ -15,6 +16,11 @@ type Order struct {
 	Replaces string
 	Before   demand.Demand
 	Viewer   Viewer
+	// During is when the hardware is wanted. Whatever of it lies before Now does not count.
+	Now    time.Time
+	During Window
+	// MayMove lets an update give even unchanged parts other hardware, if it must.
+	MayMove bool
 }
 
 // Refusal says why an order was not placed.

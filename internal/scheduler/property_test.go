@@ -57,7 +57,7 @@ func newScene(t *rapid.T, among ...theme) *scene {
 func (s *scene) limit() {
 	text := s.drawer.quota()
 	s.Log("quota", text)
-	quota := parse(s.T, demand.ParseProject, "{'name': 'default', 'quota': "+text+"}")
+	quota := parse(s.T, demand.ParseProject, "{'name': 'default', 'quota': "+text+"}").Quota
 	s.quota = &quota
 	s.SetQuota(api.DefaultProject, quota)
 }

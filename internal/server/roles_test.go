@@ -21,6 +21,7 @@ var allowed = map[string]string{
 	"GET /metrics":      "admin member outsider viewer",
 	"GET /openapi.json": "admin member outsider viewer",
 	"GET /v1/capacity":  "admin member outsider viewer",
+	"GET /v1/queue":     "admin member outsider viewer",
 	"GET /v1/events":    "admin member viewer",
 
 	"GET /v1/resource-types":         "admin member outsider viewer",
@@ -35,17 +36,19 @@ var allowed = map[string]string{
 	"PUT /v1/resource-instances/{id}":    "admin",
 	"DELETE /v1/resource-instances/{id}": "admin",
 
-	"GET /v1/reservations":         "admin member viewer",
-	"GET /v1/reservations/{id}":    "admin member viewer",
-	"POST /v1/reservations":        "admin member",
-	"PUT /v1/reservations/{id}":    "admin member",
-	"DELETE /v1/reservations/{id}": "admin member",
+	"GET /v1/reservations":             "admin member viewer",
+	"GET /v1/reservations/{id}":        "admin member viewer",
+	"POST /v1/reservations":            "admin member",
+	"PUT /v1/reservations/{id}":        "admin member",
+	"DELETE /v1/reservations/{id}":     "admin member",
+	"POST /v1/reservations/{id}/renew": "admin member",
 
-	"GET /v1/resource-groups":         "admin member viewer",
-	"GET /v1/resource-groups/{id}":    "admin member viewer",
-	"POST /v1/resource-groups":        "admin member",
-	"PUT /v1/resource-groups/{id}":    "admin member",
-	"DELETE /v1/resource-groups/{id}": "admin member",
+	"GET /v1/resource-groups":             "admin member viewer",
+	"GET /v1/resource-groups/{id}":        "admin member viewer",
+	"POST /v1/resource-groups":            "admin member",
+	"PUT /v1/resource-groups/{id}":        "admin member",
+	"DELETE /v1/resource-groups/{id}":     "admin member",
+	"POST /v1/resource-groups/{id}/renew": "admin member",
 
 	"GET /v1/projects":         "admin member outsider viewer",
 	"GET /v1/projects/{id}":    "admin member viewer",
@@ -132,7 +135,9 @@ func sampleRequest(s *site, route, name string) (path string, body any) {
 	method, path, _ := strings.Cut(route, " ")
 	all, _, aboutOne := strings.Cut(path, "/{id}")
 	object := sampleObject(all, name)
-	if method == http.MethodPost || method == http.MethodPut {
+	if strings.HasSuffix(path, "/renew") {
+		body = api.Renewal{}
+	} else if method == http.MethodPost || method == http.MethodPut {
 		body = object
 	}
 	switch {

@@ -53,17 +53,21 @@ type collection[T api.Object] interface {
 func (h *handler) addRoutes() {
 	addEditable(h, h.service.Types)
 	addEditable(h, h.service.Instances)
-	addEditable(h, h.service.Reservations)
-	addEditable(h, h.service.Groups)
+	addClaims(h, h.service.Reservations)
+	addClaims(h, h.service.Groups)
 	addEditable(h, h.service.Projects)
 	addCollection(h, h.service.Tokens)
 	add(h, operation(http.MethodGet, "/v1/capacity", "Get capacity", http.StatusOK),
 		func(ctx context.Context, call service.Call, in *api.Filter) (*reply[api.Capacity], error) {
 			return replyWith(h.service.Capacity(ctx, call, *in))
 		})
+	add(h, operation(http.MethodGet, "/v1/queue", "List waiters", http.StatusOK),
+		func(ctx context.Context, call service.Call, _ *struct{}) (*reply[api.Queue], error) {
+			return replyWith(h.service.Queue(ctx, call))
+		})
 	add(h, operation(http.MethodGet, "/v1/events", "List events", http.StatusOK),
 		func(ctx context.Context, call service.Call, in *api.EventQuery) (*reply[api.Page[api.Event]], error) {
-			return poll(ctx, func(over <-chan struct{}) (api.Page[api.Event], error) {
+			return poll(ctx, longPoll, func(over <-chan struct{}) (api.Page[api.Event], error) {
 				return h.service.Events(ctx, call, *in, over)
 			})
 		})
@@ -76,10 +80,7 @@ func addCollection[T api.Object](h *handler, objects collection[T]) {
 		func(ctx context.Context, call service.Call, in *createRequest[T]) (*reply[T], error) {
 			return replyWith(objects.Create(ctx, in.on(call), in.Body))
 		})
-	add(h, operation(http.MethodGet, all, "List "+noun+"s", http.StatusOK),
-		func(ctx context.Context, call service.Call, in *api.Query) (*reply[api.Page[T]], error) {
-			return replyWith(objects.List(ctx, call, *in))
-		})
+	addList(h, objects)
 	add(h, operation(http.MethodGet, one, "Get "+noun, http.StatusOK),
 		func(ctx context.Context, call service.Call, in *ByID) (*reply[T], error) {
 			return replyWith(objects.Get(ctx, call, in.ID))
@@ -90,8 +91,20 @@ func addCollection[T api.Object](h *handler, objects collection[T]) {
 		})
 }
 
+func addList[T api.Object](h *handler, objects collection[T]) {
+	kind := api.KindOf[T]()
+	add(h, operation(http.MethodGet, kind.Route(), "List "+kind.Noun()+"s", http.StatusOK),
+		func(ctx context.Context, call service.Call, in *api.Query) (*reply[api.Page[T]], error) {
+			return replyWith(objects.List(ctx, call, *in))
+		})
+}
+
 func addEditable[T api.Object](h *handler, objects *service.Collection[T]) {
 	addCollection(h, objects)
+	addUpdate(h, objects)
+}
+
+func addUpdate[T api.Object](h *handler, objects *service.Collection[T]) {
 	kind := api.KindOf[T]()
 	add(h, operation(http.MethodPut, kind.Route()+"/{id}", "Update "+kind.Noun(), http.StatusOK),
 		func(ctx context.Context, call service.Call, in *updateRequest[T]) (*reply[T], error) {

@@ -92,10 +92,10 @@ func (h *handler) checkDatabase(r *http.Request) error {
 }
 
 // poll answers a request that may wait for news. Its channel is closed when wait should
-// return with what it has: after [longPoll], or once the server begins to shut down.
-func poll[T any](ctx context.Context, wait func(over <-chan struct{}) (T, error)) (*reply[T], error) {
+// return with what it has: after longest or [longPoll], or once the server begins to shut down.
+func poll[T any](ctx context.Context, longest time.Duration, wait func(over <-chan struct{}) (T, error)) (*reply[T], error) {
 	x := exchangeOf(ctx)
-	patience, release := context.WithTimeout(x.handler.running, longPoll)
+	patience, release := context.WithTimeout(x.handler.running, min(longest, longPoll))
 	defer release()
 	news, err := wait(patience.Done())
 	// The token may have been revoked meanwhile.

@@ -3,8 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
-	"reflect"
-	"slices"
+	"time"
 
 	"k8s.io/utils/ptr"
 
@@ -20,8 +19,8 @@ type claimRules[T api.Object] struct {
 	spelling spelling[T]
 }
 
-func (r claimRules[T]) admit(object T) (decision[T], error) {
-	wanted, problems := r.spelling.parse(&object)
+func (r claimRules[T]) Admit(object T) (decision[T], error) {
+	wanted, problems := r.spelling.Parse(&object)
 	if len(problems) > 0 {
 		return nil, problems.Err()
 	}
@@ -29,25 +28,49 @@ func (r claimRules[T]) admit(object T) (decision[T], error) {
 	return func(ctx context.Context, tx txn, c *change[T]) error {
 		meta := *api.MetaOf(&c.object)
 		c.object = object
-		claim := r.spelling.claim(&c.object)
-		claim.Meta, claim.Status, claim.ExpiresAt, claim.Totals = meta, api.Active, c.record.EndsAt, wanted.Totals
+		r.spelling.SetAllocations(&c.object, nil, nil)
+		claim := api.ClaimOf(&c.object)
+		given := *claim
+		*claim = api.Claim{
+			Meta: meta, Name: given.Name, Project: given.Project, Labels: given.Labels, Strategy: given.Strategy, ColocateBy: given.ColocateBy,
+			TTL: given.TTL, StartsAt: given.StartsAt, Totals: wanted.Totals,
+		}
+		if c.before != nil {
+			if err := cmp.Or(checkChangeable(c.record), checkNoWait(wanted.Lease)); err != nil {
+				return err
+			}
+		}
 		if err := r.file(ctx, tx, c, claim); err != nil {
 			return err
 		}
-		return r.grant(tx, c, wanted, &search)
+		order := scheduler.Order{Demand: wanted, Project: c.record.Project, Group: c.record.Group, Now: tx.now, Viewer: c.call.viewer()}
+		if c.before != nil {
+			return r.update(tx, c, order, &search)
+		}
+		return r.create(tx, c, order, given.Detached, &search)
 	}, nil
+}
+
+func checkNoWait(lease demand.Lease) error {
+	if lease.Wait == 0 {
+		return nil
+	}
+	return api.Problems{{
+		Field: api.Root.Field("wait"), Summary: "An update cannot queue",
+		Detail: "Only a new claim waits in the queue. Remove wait, and send the update again if it is refused.",
+	}}.Err()
 }
 
 // file settles the claim's group, project and name.
 func (r claimRules[T]) file(ctx context.Context, tx txn, c *change[T], claim *api.Claim) error {
-	group := r.spelling.group(c.object)
+	group := r.spelling.Group(c.object)
 	if c.before == nil {
 		project, err := projectOf(ctx, tx, c.call, claim.Project, group)
 		if err != nil {
 			return err
 		}
 		// A generated name has the claim's new id in it, so no other claim has it.
-		c.record.Project, c.record.Group, c.record.Name, c.record.StartsAt = project, group, r.spelling.namePrefix()+c.record.ID, tx.now
+		c.record.Project, c.record.Group, c.record.Name = project, group, r.spelling.NamePrefix()+c.record.ID
 	}
 	if err := unchanged("project", c.record.Project, ptr.Deref(claim.Project, c.record.Project)); err != nil {
 		return err
@@ -82,6 +105,8 @@ func projectOf(ctx context.Context, tx txn, call Call, named *string, groupID st
 			"No resource group has the id "+spell.Quote(groupID)+". Give the id of a dibs_resource_group, not its name.")
 	case !call.enters(group.Project):
 		return "", call.mayEnter(group.Project)
+	case group.Expired() || group.Pending():
+		return "", checkChangeable(group)
 	case ptr.Deref(named, group.Project) != group.Project:
 		return "", invalid("project", "Project differs from the group's",
 			"A reservation inside a group belongs to the group's project, "+spell.Quote(group.Project)+". Set that, or omit project.")
@@ -89,75 +114,58 @@ func projectOf(ctx context.Context, tx txn, call Call, named *string, groupID st
 	return group.Project, nil
 }
 
-// grant finds hardware for the claim, and writes down its holds and allocations.
-func (r claimRules[T]) grant(tx txn, c *change[T], wanted demand.Demand, search *longSearch) error {
-	order := scheduler.Order{Demand: wanted, Project: c.record.Project, Group: c.record.Group, Viewer: c.call.viewer()}
-	var had granted
-	if c.before != nil {
-		before, problems := r.spelling.parse(c.before)
-		if len(problems) > 0 {
-			return unreadable(c.record, problems.Err())
-		}
-		had = granted{parts: before.Parts, holds: c.record.Holds, allocations: r.spelling.allocations(*c.before)}
-		order.Replaces, order.Before = c.record.ID, before
+// create finds hardware for a new claim, or a place in the queue.
+func (r claimRules[T]) create(tx txn, c *change[T], order scheduler.Order, detached bool, search *longSearch) error {
+	claim, lease := api.ClaimOf(&c.object), tx.leaseIn(order.Group, order.Demand.Lease, tx.now)
+	order.During = firstWindow(lease, tx.now)
+	if err := cmp.Or(tx.checkWindow(order.During, order.Group), tx.checkLimits(c.record, order.During, lease.Wait)); err != nil {
+		return err
 	}
-	if c.before == nil || !wanted.Equal(order.Before) {
-		var err error
-		if c.record.Holds, err = search.place(tx.fleet, order, api.MetaOf(&c.object).Version); err != nil {
-			return err
-		}
+	holds, err := search.place(tx.fleet, order, claim.Version)
+	if err != nil {
+		return enqueue(&c.record, claim, detached, lease, tx.now, err)
 	}
-	r.spelling.setAllocations(&c.object, c.record.Holds, had.allocationsFor(tx.fleet, wanted.Parts, c.record.Holds))
+	r.hold(tx.view, c, order, holds, granted{})
 	return nil
 }
 
-func (claimRules[T]) checkDelete(_ context.Context, tx txn, _ Call, record store.Record) error {
+// update fits a claim's hardware and window to what it now asks for.
+func (r claimRules[T]) update(tx txn, c *change[T], order scheduler.Order, search *longSearch) error {
+	before, problems := r.spelling.Parse(c.before)
+	if len(problems) > 0 {
+		return unreadable(c.record, problems.Err())
+	}
+	had, holds := windowOf(c.record), c.record.Holds
+	order.Replaces, order.Before = c.record.ID, before
+	order.During = editedWindow(had, before.Lease, order.Demand.Lease, tx.now)
+	order.MayMove = !order.Demand.Lease.StartsAt.Equal(before.Lease.StartsAt)
+	longer := reachesBeyond(order.During, had, tx.now)
+	err := tx.checkWindow(order.During, order.Group)
+	if err == nil && !order.During.Start.Equal(had.Start) {
+		err = tx.fleet.CheckRelease(c.record.ID) // the reservations inside a group would be left behind
+	}
+	if err == nil && longer {
+		err = tx.checkLimits(c.record, order.During, 0)
+	}
+	if err == nil && (longer || !order.Demand.Equal(before)) {
+		holds, err = search.place(tx.fleet, order, api.MetaOf(&c.object).Version)
+	}
+	if err != nil {
+		return err
+	}
+	c.record.AskBy = time.Time{}
+	r.hold(tx.view, c, order, holds, granted{parts: before.Parts, holds: c.record.Holds, allocations: r.spelling.Allocations(*c.before)})
+	return nil
+}
+
+// hold writes down a claim's holds, their window and their allocations.
+func (r claimRules[T]) hold(v view, c *change[T], order scheduler.Order, holds []api.Hold, had granted) {
+	claim, w := api.ClaimOf(&c.object), order.During
+	c.record.Holds, c.record.StartsAt, c.record.EndsAt = holds, w.Start, w.End
+	claim.HeldFrom, claim.ExpiresAt, claim.Status = w.Start, w.End, statusAt(w.Start, v.now)
+	r.spelling.SetAllocations(&c.object, holds, had.allocationsFor(v.fleet, order.Demand.Parts, holds))
+}
+
+func (claimRules[T]) CheckDelete(_ context.Context, tx txn, _ Call, record store.Record) error {
 	return tx.fleet.CheckRelease(record.ID)
-}
-
-// granted is what a claim had before an update: an allocation for each hold.
-type granted struct {
-	parts       []demand.Part
-	holds       []api.Hold
-	allocations []api.Allocation
-}
-
-// allocationsFor describes each hold. One that a part had before keeps its
-// description word for word, whatever has happened to its instance since.
-func (had granted) allocationsFor(fleet *scheduler.Fleet, parts []demand.Part, holds []api.Hold) []api.Allocation {
-	type place struct {
-		part     api.PartKey
-		instance string
-	}
-	positions := make(map[place]int, len(had.holds))
-	for i, hold := range had.holds {
-		positions[place{hold.Part, hold.Instance}] = i
-	}
-	partsBefore, partsNow := byKey(had.parts), byKey(parts)
-	allocations := make([]api.Allocation, len(holds))
-	for i, hold := range holds {
-		part := partsNow[hold.Part]
-		if j, there := positions[place{hold.Part, hold.Instance}]; there && part.Equal(partsBefore[hold.Part]) && sameHold(hold, had.holds[j]) {
-			allocations[i] = had.allocations[j]
-		} else {
-			allocations[i] = fleet.Allocation(part, hold)
-		}
-	}
-	return allocations
-}
-
-func byKey(parts []demand.Part) map[api.PartKey]demand.Part {
-	keyed := make(map[api.PartKey]demand.Part, len(parts))
-	for _, part := range parts {
-		keyed[part.Key] = part
-	}
-	return keyed
-}
-
-func sameHold(a, b api.Hold) bool {
-	if !slices.Equal(a.Cores, b.Cores) || !slices.Equal(a.Devices, b.Devices) {
-		return false
-	}
-	a.Cores, a.Devices, b.Cores, b.Devices = nil, nil, nil, nil
-	return reflect.DeepEqual(a, b)
 }

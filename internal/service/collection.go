@@ -24,10 +24,10 @@ type Collection[T api.Object] struct {
 
 // rules is what differs between kinds.
 type rules[T api.Object] interface {
-	// admit makes the checks that need no database, and returns the rest.
-	admit(object T) (decision[T], error)
-	// checkDelete says why an object cannot go yet.
-	checkDelete(ctx context.Context, tx txn, call Call, record store.Record) error
+	// Admit makes the checks that need no database, and returns the rest.
+	Admit(object T) (decision[T], error)
+	// CheckDelete says why an object cannot go yet.
+	CheckDelete(ctx context.Context, tx txn, call Call, record store.Record) error
 }
 
 // decision completes a change under the lock, or refuses it. It may run more than once.
@@ -61,7 +61,7 @@ func (c *Collection[T]) put(ctx context.Context, call Call, id string, object T)
 	if err := call.mayWrite(api.KindOf[T]()); err != nil {
 		return object, err
 	}
-	decide, err := c.rules.admit(object)
+	decide, err := c.rules.Admit(object)
 	if err != nil {
 		return object, err
 	}
@@ -81,9 +81,8 @@ func (c *Collection[T]) put(ctx context.Context, call Call, id string, object T)
 	}}
 	event, err := c.service.submitAs(ctx, w)
 	for search, deferred := errors.AsType[*longSearch](err); deferred; search, deferred = errors.AsType[*longSearch](err) {
-		if err = search.run(); err == nil {
-			event, err = c.service.submitAs(ctx, w)
-		}
+		search.run()
+		event, err = c.service.submitAs(ctx, w)
 	}
 	// A repeated write finds the event of a token with the same name, which may have been another project's.
 	if err := cmp.Or(err, call.mayEnter(event.Project)); err != nil {
@@ -121,9 +120,8 @@ func (c *Collection[T]) begin(ctx context.Context, tx txn, id string, change *ch
 }
 
 func (c *change[T]) event() (store.Event, error) {
-	body, err := json.Marshal(c.object)
-	event := store.Event{Action: store.Created, Record: c.record}
-	event.Body = string(body)
+	record, err := withBody(c.record, c.object)
+	event := store.Event{Action: store.Created, Record: record}
 	if c.before != nil {
 		event.Action = store.Updated
 	}
@@ -136,7 +134,7 @@ func (c *change[T]) setName(ctx context.Context, tx txn, name string) error {
 		return nil
 	}
 	c.record.Name = name
-	others, err := tx.db.List(ctx, store.Listing{Kind: c.record.Kind, Project: c.record.Project, Name: name, Limit: 1})
+	others, err := tx.db.List(ctx, store.Listing{Kind: c.record.Kind, Project: c.record.Project, Name: name, Live: true, Limit: 1})
 	if err != nil || len(others) == 0 {
 		return err
 	}
@@ -164,6 +162,10 @@ func unchanged(field, before, after string) error {
 
 // Delete removes the object with an id. A claim's hardware is free at once.
 func (c *Collection[T]) Delete(ctx context.Context, call Call, id string) error {
+	return c.delete(ctx, call, id, "")
+}
+
+func (c *Collection[T]) delete(ctx context.Context, call Call, id, reason string) error {
 	if err := call.mayWrite(api.KindOf[T]()); err != nil {
 		return err
 	}
@@ -172,7 +174,7 @@ func (c *Collection[T]) Delete(ctx context.Context, call Call, id string) error 
 		if err != nil {
 			return store.Event{}, err
 		}
-		return store.Event{Action: store.Deleted, Record: record}, c.rules.checkDelete(ctx, tx, call, record)
+		return store.Event{Action: store.Deleted, Reason: reason, Record: record}, c.rules.CheckDelete(ctx, tx, call, record)
 	}})
 	return err
 }

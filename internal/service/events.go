@@ -125,7 +125,7 @@ func (s *eventScan) wants(record store.Record) bool {
 
 func shown(e store.Event) api.Event {
 	return api.Event{
-		Revision: e.Revision, At: e.At, Actor: e.Actor, Action: string(e.Action),
+		Revision: e.Revision, At: e.At, Actor: e.Actor, Action: string(e.Action), Reason: e.Reason,
 		Kind: e.Kind, ID: e.ID, Name: e.Name, Project: e.Project, Object: json.RawMessage(e.Body),
 	}
 }

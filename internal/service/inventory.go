@@ -5,13 +5,12 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
 
 type typeRules struct{}
 
-func (typeRules) admit(object api.ResourceType) (decision[api.ResourceType], error) {
+func (typeRules) Admit(object api.ResourceType) (decision[api.ResourceType], error) {
 	_, problems := demand.ParseType(object, nil)
 	return func(ctx context.Context, tx txn, c *change[api.ResourceType]) error {
 		c.object = c.object.WithDefaults()
@@ -19,13 +18,13 @@ func (typeRules) admit(object api.ResourceType) (decision[api.ResourceType], err
 	}, problems.Err()
 }
 
-func (typeRules) checkDelete(_ context.Context, tx txn, _ Call, record store.Record) error {
+func (typeRules) CheckDelete(_ context.Context, tx txn, _ Call, record store.Record) error {
 	return tx.fleet.CheckRemoveType(record.Name)
 }
 
 type instanceRules struct{}
 
-func (instanceRules) admit(object api.ResourceInstance) (decision[api.ResourceInstance], error) {
+func (instanceRules) Admit(object api.ResourceInstance) (decision[api.ResourceInstance], error) {
 	instance, problems := demand.ParseInstance(object, nil)
 	return func(ctx context.Context, tx txn, c *change[api.ResourceInstance]) error {
 		c.object = c.object.WithDefaults()
@@ -40,14 +39,14 @@ func (instanceRules) admit(object api.ResourceInstance) (decision[api.ResourceIn
 	}, problems.Err()
 }
 
-func (instanceRules) checkDelete(_ context.Context, tx txn, _ Call, record store.Record) error {
+func (instanceRules) CheckDelete(_ context.Context, tx txn, _ Call, record store.Record) error {
 	return tx.fleet.CheckRemoveInstance(record.Name)
 }
 
-func (instanceRules) annotate(ctx context.Context, s *Service, call Call, instances []api.ResourceInstance) error {
-	return s.read(ctx, func(fleet *scheduler.Fleet) error {
+func (instanceRules) Annotate(ctx context.Context, s *Service, call Call, instances []api.ResourceInstance, _ []store.Record) error {
+	return s.read(ctx, func(v view) error {
 		for i := range instances {
-			instances[i].InstanceState = fleet.State(instances[i].Name, call.viewer())
+			instances[i].InstanceState = v.fleet.State(instances[i].Name, call.viewer())
 		}
 		return nil
 	})

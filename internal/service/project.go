@@ -13,14 +13,14 @@ import (
 
 type projectRules struct{}
 
-func (projectRules) admit(object api.Project) (decision[api.Project], error) {
+func (projectRules) Admit(object api.Project) (decision[api.Project], error) {
 	_, problems := demand.ParseProject(object, nil)
 	return func(ctx context.Context, tx txn, c *change[api.Project]) error {
 		return c.setFixedName(ctx, tx, object.Name)
 	}, problems.Err()
 }
 
-func (projectRules) checkDelete(ctx context.Context, tx txn, _ Call, project store.Record) error {
+func (projectRules) CheckDelete(ctx context.Context, tx txn, _ Call, project store.Record) error {
 	const title, mostNamed = "Project in use", 5
 	if project.Name == api.DefaultProject {
 		return api.Errorf(api.InUse, title, "The project %q always exists. To stop managing it, remove it from Terraform's state instead.", project.Name)
@@ -37,14 +37,14 @@ func (projectRules) checkDelete(ctx context.Context, tx txn, _ Call, project sto
 		}
 	}
 	if len(owned) > 0 {
-		return api.Errorf(api.InUse, title, "The %s still has %s. Release all its claims and revoke its tokens first.", describe(project), spell.And(owned))
+		return api.Errorf(api.InUse, title, "The %s still has %s. Release all its claims, expired ones too, and revoke its tokens first.", describe(project), spell.And(owned))
 	}
 	return nil
 }
 
 // checkProject refuses the name of a project that does not exist.
 func (tx txn) checkProject(name string) error {
-	if tx.projects[name] {
+	if _, exists := tx.projects[name]; exists {
 		return nil
 	}
 	return api.Problems{{

@@ -11,7 +11,6 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
@@ -53,7 +52,7 @@ func (c *Collection[T]) List(ctx context.Context, call Call, query api.Query) (a
 }
 
 func listingOf(call Call, kind api.Kind, query api.Query) (store.Listing, error) {
-	listing := store.Listing{Kind: kind, Project: query.Project, Name: query.Name, Limit: query.Limit}
+	listing := store.Listing{Kind: kind, Project: query.Project, Name: query.Name, Live: query.Live, Limit: query.Limit}
 	if err := call.mayList(kind, query.Project); err != nil {
 		return listing, err
 	}
@@ -63,13 +62,15 @@ func listingOf(call Call, kind api.Kind, query api.Query) (store.Listing, error)
 	if listing.Limit <= 0 {
 		listing.Limit = defaultPageSize
 	}
-	if text := query.Name + " " + query.Project; !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+	if !storable(query.Name) || !storable(query.Project) {
 		return listing, api.Errorf(api.Invalid, "Invalid query", "A name is UTF-8 text with no NUL character.")
 	}
 	var err error
 	listing.From, err = parseCursor(query.Cursor)
 	return listing, err
 }
+
+func storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
 
 func parseCursor(cursor string) (int64, error) {
 	position, err := strconv.ParseInt(cmp.Or(cursor, "0"), 10, 64)
@@ -113,7 +114,7 @@ func (s *Service) filter(ctx context.Context, kind api.Kind, filter api.Filter) 
 		return nil, api.Errorf(api.Invalid, "Invalid query", "Only instances are filtered by type and attributes. Remove those parameters.")
 	}
 	var names []string
-	err := s.readSelected(ctx, filter, func(fleet *scheduler.Fleet, selector demand.Selector) { names = fleet.Select(selector) })
+	err := s.readSelected(ctx, filter, func(v view, selector demand.Selector) { names = v.fleet.Select(selector) })
 	return func(record store.Record) bool {
 		_, found := slices.BinarySearch(names, record.Name)
 		return found
@@ -126,13 +127,13 @@ func (s *Service) Capacity(ctx context.Context, call Call, filter api.Filter) (a
 	if err := call.mayRead(api.KindResourceInstance); err != nil {
 		return capacity, err
 	}
-	err := s.readSelected(ctx, filter, func(fleet *scheduler.Fleet, selector demand.Selector) { capacity = fleet.Capacity(selector) })
+	err := s.readSelected(ctx, filter, func(v view, selector demand.Selector) { capacity = v.fleet.Capacity(selector) })
 	return capacity, err
 }
 
 // readSelected calls look with the fleet and the selector that a filter spells.
 // A selector that names a missing type or attribute is an error, not no match.
-func (s *Service) readSelected(ctx context.Context, filter api.Filter, look func(*scheduler.Fleet, demand.Selector)) error {
+func (s *Service) readSelected(ctx context.Context, filter api.Filter, look func(view, demand.Selector)) error {
 	var given api.Selector
 	if filter.Type != "" {
 		given.Type = &filter.Type
@@ -144,11 +145,11 @@ func (s *Service) readSelected(ctx context.Context, filter api.Filter, look func
 	if len(problems) > 0 {
 		return problems.Err()
 	}
-	return s.read(ctx, func(fleet *scheduler.Fleet) error {
-		if problems := fleet.CheckSelector(selector); len(problems) > 0 {
+	return s.read(ctx, func(v view) error {
+		if problems := v.fleet.CheckSelector(selector); len(problems) > 0 {
 			return problems.Err()
 		}
-		look(fleet, selector)
+		look(v, selector)
 		return nil
 	})
 }
@@ -169,12 +170,12 @@ func (c *Collection[T]) presentAll(ctx context.Context, call Call, records []sto
 		api.MetaOf(&objects[i]).DatabaseID = c.service.DatabaseID()
 	}
 	if live, ok := c.rules.(annotator[T]); ok {
-		return objects, live.annotate(ctx, c.service, call, objects)
+		return objects, live.Annotate(ctx, c.service, call, objects, records)
 	}
 	return objects, nil
 }
 
 // annotator is the rules of a kind whose objects show more than is stored.
 type annotator[T api.Object] interface {
-	annotate(ctx context.Context, s *Service, call Call, objects []T) error
+	Annotate(ctx context.Context, s *Service, call Call, objects []T, records []store.Record) error
 }

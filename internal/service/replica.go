@@ -22,16 +22,31 @@ type replica struct {
 	stamp    int64
 	revision int64
 	fleet    *scheduler.Fleet
-	projects map[string]bool
+	projects map[string]demand.Project
+	// groups has the window of each resource group that holds hardware, and waiting the kind of each pending claim.
+	groups  map[string]scheduler.Window
+	waiting map[string]api.Kind
+	agenda  agenda
+	news    news
 	// tokens has the ids of those not revoked.
 	tokens map[string]bool
+}
+
+// news is the claims that have left the queue since the watchers were last told.
+type news struct {
+	ids        []string
+	everything bool // after a load, any may have
+}
+
+func (r *replica) isAt(head store.Head) bool {
+	return r.fleet != nil && r.revision == head.Revision && r.stamp == head.Stamp
 }
 
 // catchUp brings the replica to the head that db is at. It replays the events
 // between them if those are all still kept and continue the history that it
 // knows, which they do not in a database that was restored to an earlier state.
 func (r *replica) catchUp(ctx context.Context, db store.Reader, head store.Head) (err error) {
-	if r.fleet != nil && r.revision == head.Revision && r.stamp == head.Stamp {
+	if r.isAt(head) {
 		return nil
 	}
 	var events []store.Event
@@ -63,7 +78,10 @@ func (r *replica) replay(events []store.Event) error {
 
 func (r *replica) load(ctx context.Context, db store.Reader, revision int64) error {
 	*r = replica{}
-	loaded := replica{revision: revision, fleet: scheduler.NewFleet(), projects: map[string]bool{}, tokens: map[string]bool{}}
+	loaded := replica{
+		revision: revision, fleet: scheduler.NewFleet(), projects: map[string]demand.Project{}, tokens: map[string]bool{},
+		groups: map[string]scheduler.Window{}, waiting: map[string]api.Kind{}, agenda: agenda{position: map[string]int{}}, news: news{everything: true},
+	}
 	if err := db.Load(ctx, loaded.put); err != nil {
 		return err
 	}
@@ -73,7 +91,7 @@ func (r *replica) load(ctx context.Context, db store.Reader, revision int64) err
 
 // apply follows one event, whether this process made it or another.
 func (r *replica) apply(event store.Event) error {
-	if event.Action == store.Deleted {
+	if event.Action == store.Deleted || event.Action == store.Expired {
 		r.remove(event.Record)
 	} else if err := r.put(event.Record); err != nil {
 		return err
@@ -91,15 +109,38 @@ func (r *replica) put(record store.Record) error {
 	case api.KindToken:
 		r.tokens[record.ID] = true
 	case api.KindProject:
-		r.projects[record.Name] = true
-		return reparse(record, demand.ParseProject, func(quota demand.Quota) { r.fleet.SetQuota(record.Name, quota) })
-	case api.KindReservation, api.KindResourceGroup:
-		r.fleet.Grant(scheduler.Claim{
-			ID: record.ID, Kind: record.Kind, Name: record.Name, Project: record.Project, Group: record.Group, Holds: record.Holds,
+		return reparse(record, demand.ParseProject, func(project demand.Project) {
+			r.projects[record.Name] = project
+			r.fleet.SetQuota(record.Name, project.Quota)
 		})
+	case api.KindReservation, api.KindResourceGroup:
+		return r.putClaim(record)
 	default:
 	}
 	return nil
+}
+
+func (r *replica) putClaim(record store.Record) error {
+	r.agenda.put(record)
+	if record.Pending() {
+		return r.putWaiter(record)
+	}
+	r.dequeue(record.ID)
+	if record.Kind == api.KindResourceGroup {
+		r.groups[record.ID] = windowOf(record)
+	}
+	r.fleet.Grant(scheduler.Claim{
+		ID: record.ID, Kind: record.Kind, Name: record.Name, Project: record.Project, Group: record.Group, During: windowOf(record), Holds: record.Holds,
+	})
+	return nil
+}
+
+func (r *replica) dequeue(id string) {
+	if _, waits := r.waiting[id]; waits {
+		delete(r.waiting, id)
+		r.fleet.Dequeue(id)
+		r.news.ids = append(r.news.ids, id)
+	}
 }
 
 func (r *replica) remove(record store.Record) {
@@ -114,6 +155,9 @@ func (r *replica) remove(record store.Record) {
 		delete(r.projects, record.Name)
 		r.fleet.SetQuota(record.Name, demand.NoQuota())
 	case api.KindReservation, api.KindResourceGroup:
+		r.agenda.remove(record.ID)
+		r.dequeue(record.ID)
+		delete(r.groups, record.ID)
 		r.fleet.Release(record.ID)
 	default:
 	}

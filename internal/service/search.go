@@ -18,12 +18,17 @@ type longSearch struct {
 	// found is run's answer, for that version of the claim.
 	found   []api.Hold
 	version int64
+	// refusal is run's other answer. It stands, as it was true during the request.
+	refusal *scheduler.Refusal
 }
 
 func (*longSearch) Error() string { return "the search continues outside the lock" }
 
 // place finds holds for an order, checked against the fleet as it is.
 func (s *longSearch) place(fleet *scheduler.Fleet, order scheduler.Order, version int64) ([]api.Hold, error) {
+	if s.refusal != nil {
+		return nil, s.refusal.Err()
+	}
 	if s.found != nil && s.version == version && fleet.Verify(order, s.found) == nil {
 		return s.found, nil
 	}
@@ -37,18 +42,19 @@ func (s *longSearch) place(fleet *scheduler.Fleet, order scheduler.Order, versio
 	if refusal != nil {
 		return nil, refusal.Err()
 	}
-	if err := fleet.Verify(order, holds); err != nil {
-		return nil, api.Errorf(api.Internal, "Fault in the scheduler", "A placement failed its check, so nothing was granted. Please report this: %v", err)
-	}
-	return holds, nil
+	return holds, verify(fleet, order, holds)
 }
 
-// run searches the copy. Its refusal stands, as it was true during the request.
-func (s *longSearch) run() error {
-	holds, refusal := s.fleet.Place(s.order)
-	s.fleet, s.found = nil, holds
-	if refusal != nil {
-		return refusal.Err()
+// verify checks the scheduler's answer once more, independently, before it is committed.
+func verify(fleet *scheduler.Fleet, order scheduler.Order, holds []api.Hold) error {
+	if err := fleet.Verify(order, holds); err != nil {
+		return api.Errorf(api.Internal, "Fault in the scheduler", "A placement failed its check, so nothing was granted. Please report this: %v", err)
 	}
 	return nil
+}
+
+// run searches the copy.
+func (s *longSearch) run() {
+	s.found, s.refusal = s.fleet.Place(s.order)
+	s.fleet = nil
 }

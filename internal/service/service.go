@@ -12,9 +12,9 @@ package service
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
 
@@ -22,13 +22,14 @@ import (
 type Service struct {
 	Types        *Collection[api.ResourceType]
 	Instances    *Collection[api.ResourceInstance]
-	Reservations *Collection[api.Reservation]
-	Groups       *Collection[api.ResourceGroup]
+	Reservations Claims[api.Reservation]
+	Groups       Claims[api.ResourceGroup]
 	Projects     *Collection[api.Project]
 	Tokens       Tokens
 
-	store  *store.Store
-	writes writeQueue
+	store    *store.Store
+	writes   writeQueue
+	watchers watchers
 
 	// mu guards replica. A write holds it until it has committed, so that no read
 	// sees a change that may yet be lost.
@@ -39,11 +40,11 @@ type Service struct {
 // New serves a store, which stays the caller's to close. The fleet is loaded
 // when first needed.
 func New(db *store.Store) *Service {
-	s := &Service{store: db, writes: newWriteQueue()}
+	s := &Service{store: db, writes: newWriteQueue(), watchers: newWatchers()}
 	s.Types = &Collection[api.ResourceType]{s, typeRules{}}
 	s.Instances = &Collection[api.ResourceInstance]{s, instanceRules{}}
-	s.Reservations = &Collection[api.Reservation]{s, claimRules[api.Reservation]{reservations{}}}
-	s.Groups = &Collection[api.ResourceGroup]{s, claimRules[api.ResourceGroup]{groups{}}}
+	s.Reservations = newClaims(s, reservations{})
+	s.Groups = newClaims(s, groups{})
 	s.Projects = &Collection[api.Project]{s, projectRules{}}
 	s.Tokens = Tokens{&Collection[api.Token]{s, tokenRules{}}}
 	return s
@@ -61,21 +62,59 @@ func (s *Service) Ping(ctx context.Context) error {
 	return err
 }
 
-// read calls look with the fleet as the database has it now.
-func (s *Service) read(ctx context.Context, look func(*scheduler.Fleet) error) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	err := s.store.Snapshot(ctx, func(db store.Reader) error {
-		head, err := db.Head(ctx)
-		if err != nil {
-			return err
+// view is the replica at a moment, to be read while the service's mutex is held.
+type view struct {
+	*replica
+	now time.Time
+}
+
+// read calls look with the fleet as it is now, after recording whatever has fallen due.
+func (s *Service) read(ctx context.Context, look func(view) error) error {
+	var due bool
+	err := s.peek(ctx, func(v view) error {
+		if _, due = v.agenda.due(v.now); due {
+			return nil
 		}
-		return s.catchUp(ctx, db, head)
+		return look(v)
 	})
+	if err != nil || !due {
+		return err
+	}
+	if err := s.settle(ctx); err != nil {
+		return err
+	}
+	return s.peek(ctx, look)
+}
+
+// peek calls look with the fleet as the database has it.
+func (s *Service) peek(ctx context.Context, look func(view) error) error {
+	s.mu.Lock()
+	defer s.unlock()
+	head, err := s.store.HeadNow(ctx)
+	if err == nil && !s.replica.isAt(head) {
+		err = s.store.Snapshot(ctx, func(db store.Reader) error {
+			latest, err := db.Head(ctx)
+			if err != nil {
+				return err
+			}
+			if latest.Clock.After(head.Clock) {
+				head.Clock = latest.Clock
+			}
+			return s.catchUp(ctx, db, latest)
+		})
+	}
 	if err != nil {
 		return err
 	}
-	return look(s.replica.fleet)
+	return look(view{&s.replica, head.Clock})
+}
+
+// unlock releases the mutex, and wakes whoever waits for what has changed under it.
+func (s *Service) unlock() {
+	news := s.replica.news
+	s.replica.news.ids, s.replica.news.everything = nil, false
+	s.mu.Unlock()
+	s.watchers.wake(news)
 }
 
 func (s *Service) catchUp(ctx context.Context, db store.Reader, head store.Head) error {

@@ -69,7 +69,7 @@ type tokenRules struct {
 	first bool
 }
 
-func (r tokenRules) admit(token api.Token) (decision[api.Token], error) {
+func (r tokenRules) Admit(token api.Token) (decision[api.Token], error) {
 	if r.id == "" {
 		return nil, api.Errorf(api.Invalid, "Token cannot change", "Create another token, and revoke this one.")
 	}
@@ -118,4 +118,4 @@ func firstAdminName(ctx context.Context, tx txn) (string, error) {
 	return name, nil
 }
 
-func (tokenRules) checkDelete(context.Context, txn, Call, store.Record) error { return nil }
+func (tokenRules) CheckDelete(context.Context, txn, Call, store.Record) error { return nil }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
 
@@ -22,9 +21,9 @@ const commitTimeout = time.Minute
 // txn is what a write decides on: the database under its lock, and the replica
 // caught up with it.
 type txn struct {
-	*replica
-	db  store.Reader
-	now time.Time
+	view
+	db     store.Reader
+	writer *store.Tx
 }
 
 // write is one request to change something.
@@ -32,7 +31,7 @@ type write struct {
 	call Call
 	// fingerprint tells a repeat of this request from another with the same key.
 	fingerprint string
-	// decide says what to change, and changes nothing itself.
+	// decide says what to change, and changes nothing itself. An event with no action is no change.
 	decide func(context.Context, txn) (store.Event, error)
 	// abandoned reports whether the caller has stopped waiting.
 	abandoned func() error
@@ -117,7 +116,7 @@ func (s *Service) begin(ctx context.Context) (tx *store.Tx, err error) {
 	loaded := s.replica.fleet != nil
 	s.mu.Unlock()
 	if !loaded {
-		if err := s.read(ctx, func(*scheduler.Fleet) error { return nil }); err != nil {
+		if err := s.peek(ctx, func(view) error { return nil }); err != nil {
 			return nil, err
 		}
 	}
@@ -127,7 +126,7 @@ func (s *Service) begin(ctx context.Context) (tx *store.Tx, err error) {
 func (s *Service) commit(ctx context.Context, tx *store.Tx, batch []*write) (err error) {
 	defer tx.Rollback()
 	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.unlock()
 	defer func() {
 		if err = withFault(err, recover()); err != nil {
 			s.replica = replica{}
@@ -136,7 +135,11 @@ func (s *Service) commit(ctx context.Context, tx *store.Tx, batch []*write) (err
 	if err := s.catchUp(ctx, tx.Reader, tx.Current()); err != nil {
 		return err
 	}
-	if err := s.decideAll(ctx, tx, batch); err != nil {
+	deciding := txn{view: view{&s.replica, tx.Current().Clock}, db: tx.Reader, writer: tx}
+	if err := deciding.keepAppointments(ctx); err != nil {
+		return err
+	}
+	if err := deciding.decideAll(ctx, batch); err != nil {
 		return err
 	}
 	s.replica.stamp = tx.Current().Stamp
@@ -152,8 +155,8 @@ func withFault(err error, fault any) error {
 }
 
 // decideAll settles each write in turn. Its own error dooms them all.
-func (s *Service) decideAll(ctx context.Context, tx *store.Tx, batch []*write) error {
-	earlier, err := tx.EventsByKey(ctx, keysOf(batch))
+func (tx txn) decideAll(ctx context.Context, batch []*write) error {
+	earlier, err := tx.db.EventsByKey(ctx, keysOf(batch))
 	if err != nil {
 		return err
 	}
@@ -165,13 +168,13 @@ func (s *Service) decideAll(ctx context.Context, tx *store.Tx, batch []*write) e
 		if w.err = w.abandoned(); w.err != nil {
 			continue
 		}
-		w.event, w.err = w.decide(ctx, txn{replica: &s.replica, db: tx.Reader, now: tx.Current().Clock})
-		if err := tx.Err(); err != nil {
+		w.event, w.err = w.decide(ctx, tx)
+		if err := tx.writer.Err(); err != nil {
 			return err
 		} else if w.err != nil {
 			continue
 		}
-		if err := s.record(tx, w); err != nil {
+		if err := tx.carryOut(ctx, w); err != nil {
 			return err
 		}
 		if w.call.IdempotencyKey != "" {
@@ -181,10 +184,15 @@ func (s *Service) decideAll(ctx context.Context, tx *store.Tx, batch []*write) e
 	return nil
 }
 
-func (s *Service) record(tx *store.Tx, w *write) error {
+func (tx txn) carryOut(ctx context.Context, w *write) (err error) {
 	w.event.Actor, w.event.IdempotencyKey, w.event.Fingerprint = w.call.Actor, w.call.IdempotencyKey, w.fingerprint
-	w.event = tx.Append(w.event)
-	return s.replica.apply(w.event)
+	if w.event.Action != "" {
+		w.event, err = tx.record(w.event)
+	}
+	if err != nil || !makesRoom(w.event) {
+		return err
+	}
+	return tx.serveQueue(ctx)
 }
 
 func keysOf(batch []*write) []string {

@@ -8,6 +8,7 @@ import (
 	"math/bits"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -152,3 +153,19 @@ func fold(text string) string {
 
 // Alike reports whether two names differ only in case, spaces and punctuation.
 func Alike(a, b string) bool { return fold(a) == fold(b) }
+
+// Duration spells a length of time as users write one, to the second: "1d12h", "90ms".
+func Duration(d time.Duration) string {
+	if d < time.Second {
+		return d.Round(time.Millisecond).String()
+	}
+	var text strings.Builder
+	d = d.Round(time.Second)
+	for i, unit := range []time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Second} {
+		if count := int64(d / unit); count > 0 {
+			fmt.Fprintf(&text, "%d%c", count, "dhms"[i])
+		}
+		d %= unit
+	}
+	return text.String()
+}

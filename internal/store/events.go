@@ -17,6 +17,9 @@ const (
 	Created Action = "created"
 	Updated Action = "updated"
 	Deleted Action = "deleted"
+	Granted Action = "granted" // to a pending claim
+	Renewed Action = "renewed"
+	Expired Action = "expired"
 )
 
 // Event is one change. Its record is the object as the change left it or, if
@@ -28,17 +31,18 @@ type Event struct {
 	At      time.Time
 	Actor   string
 	Action  Action
+	Reason  string
 	// IdempotencyKey, if any, is unique among events. Fingerprint identifies the
 	// request that carried it.
 	IdempotencyKey, Fingerprint string
 	Record
 }
 
-const eventColumns = "revision, follows, happened_at, actor, action, idempotency_key, fingerprint, " + recordColumns
+const eventColumns = "revision, follows, happened_at, actor, action, reason, idempotency_key, fingerprint, " + recordColumns
 
 func (e *Event) columns() []any {
 	return append([]any{
-		&e.Revision, &e.Follows, (*micros)(&e.At), &e.Actor, (*string)(&e.Action), (*optionalText)(&e.IdempotencyKey), &e.Fingerprint,
+		&e.Revision, &e.Follows, (*micros)(&e.At), &e.Actor, (*string)(&e.Action), &e.Reason, (*optionalText)(&e.IdempotencyKey), &e.Fingerprint,
 	}, e.Record.columns()...)
 }
 

@@ -20,21 +20,32 @@ type Record struct {
 	// Group is the id of the resource group that a reservation lies inside.
 	Group string
 	// Holds last from StartsAt until just before EndsAt or, if that is zero, until released.
+	// A pending claim has no start, and gives up at EndsAt.
 	StartsAt, EndsAt time.Time
-	Holds            []api.Hold
+	// AskBy, unless zero, is when the claim is dropped if its client has not asked after it.
+	AskBy time.Time
+	// Ended is the revision at which the claim expired, or 0.
+	Ended int64
+	Holds []api.Hold
 	// Body is the object as JSON.
 	Body string
 }
 
+// Pending reports whether the record is a claim in the queue.
+func (r *Record) Pending() bool { return r.Kind.IsClaim() && r.StartsAt.IsZero() }
+
+// Expired reports whether the record is a claim whose expiry has been recorded.
+func (r *Record) Expired() bool { return r.Ended != 0 }
+
 const (
-	ledgerColumns = "id, position, kind, project, name, group_id, starts_at, ends_at, holds"
+	ledgerColumns = "id, position, kind, project, name, group_id, starts_at, ends_at, ask_by, ended, holds"
 	recordColumns = ledgerColumns + ", body"
 )
 
 func (r *Record) columns() []any {
 	return []any{
 		&r.ID, &r.Position, (*string)(&r.Kind), &r.Project, &r.Name, &r.Group,
-		(*micros)(&r.StartsAt), (*micros)(&r.EndsAt), (*holdList)(&r.Holds), &r.Body,
+		(*micros)(&r.StartsAt), (*micros)(&r.EndsAt), (*micros)(&r.AskBy), &r.Ended, (*holdList)(&r.Holds), &r.Body,
 	}
 }
 
@@ -55,6 +66,8 @@ func (r Reader) Get(ctx context.Context, kind api.Kind, id string) (Record, bool
 type Listing struct {
 	Kind          api.Kind
 	Project, Name string
+	// Live leaves out expired claims.
+	Live bool
 	// From is the least position to return.
 	From  int64
 	Limit int
@@ -76,6 +89,9 @@ func (r Reader) List(ctx context.Context, l Listing) ([]Record, error) {
 		where(" AND name = ", l.Name)
 		order = "position + 0" // keeps the planner on the index of names
 	}
+	if l.Live {
+		query += " AND ended = 0"
+	}
 	if l.Project != "" {
 		where(" AND project = ", l.Project)
 	}
@@ -85,7 +101,7 @@ func (r Reader) List(ctx context.Context, l Listing) ([]Record, error) {
 }
 
 // Load calls each for everything that a fleet is built from, an object before
-// whatever depends on it. Claims come without their bodies.
+// whatever depends on it. Expired claims are left out, and only pending ones have their bodies.
 func (r Reader) Load(ctx context.Context, each func(Record) error) error {
 	return readAhead(func(yield func(Record) error) error { return r.load(ctx, yield) }, each)
 }
@@ -94,9 +110,9 @@ func (r Reader) load(ctx context.Context, each func(Record) error) error {
 	for _, kind := range []api.Kind{api.KindProject, api.KindToken, api.KindResourceType, api.KindResourceInstance, api.KindResourceGroup, api.KindReservation} {
 		body := "body"
 		if kind.IsClaim() {
-			body = "''"
+			body = "CASE WHEN starts_at IS NULL THEN body ELSE '' END"
 		}
-		query := "SELECT " + ledgerColumns + ", " + body + " FROM objects WHERE kind = $1 ORDER BY position"
+		query := "SELECT " + ledgerColumns + ", " + body + " FROM objects WHERE kind = $1 AND ended = 0 ORDER BY position"
 		if err := scanAll(ctx, r, (*Record).columns, each, query, string(kind)); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"time"
 )
 
 var (
@@ -25,6 +26,7 @@ type Tx struct {
 	found, head Head
 	// unsent are changes that wait to travel together, until a read or the commit needs them.
 	unsent  []*Event
+	asked   bool
 	failure error
 }
 
@@ -79,11 +81,22 @@ func (tx *Tx) Err() error { return tx.failure }
 func (tx *Tx) Append(e Event) Event {
 	tx.head.Revision, tx.head.Stamp = tx.head.Revision+1, rand.Int64()
 	e.Revision, e.Follows, e.At = tx.head.Revision, tx.found.Stamp, tx.head.Clock
-	if e.Action == Created {
+	switch e.Action {
+	case Created:
 		e.Position = e.Revision
+	case Expired:
+		e.Ended = e.Revision
+	default:
 	}
 	tx.unsent = append(tx.unsent, &e)
 	return e
+}
+
+// SetAskBy changes a record's AskBy. This is the one change that is no event:
+// a client that is still waiting is not history.
+func (tx *Tx) SetAskBy(ctx context.Context, id string, askBy time.Time) error {
+	tx.asked = true
+	return tx.send(ctx, statement{"UPDATE objects SET ask_by = $1 WHERE id = $2", []any{(*micros)(&askBy), id}})
 }
 
 func (tx *Tx) sendBeforeRead(ctx context.Context, touchedBy func(*Event) bool) error {
@@ -121,7 +134,7 @@ func changeObject(e *Event) statement {
 // with [api.Unavailable], they may have been committed all the same.
 func (tx *Tx) Commit(ctx context.Context) error {
 	defer tx.Rollback()
-	if tx.head.Revision == tx.found.Revision {
+	if tx.head.Revision == tx.found.Revision && !tx.asked {
 		return tx.failure
 	}
 	setHead := statement{"UPDATE ledger SET revision = $1, stamp = $2, clock = $3", []any{tx.head.Revision, tx.head.Stamp, tx.head.Clock.UnixMicro()}}

@@ -122,7 +122,15 @@ resource "dibs_reservation" "r" {
   }
 }
 
+resource "dibs_resource_group" "timed" {
+  bundles   = [{}]
+  ttl       = "2 days"           # want: Write "2d"
+  starts_at = "2027-01-05 14:00" # want: no zone. Write "2027-01-05T14:00:00Z"
+  on_expiry = "recraete"         # want: Did you mean "recreate"?
+}
+
 resource "dibs_reservation" "nothing" { # want: at least one request
+  starts_at = "2027-01-05T14:00:00Z" # want: needs ttl
 }
 
 resource "dibs_resource_group" "g" {

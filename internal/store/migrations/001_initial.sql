@@ -20,13 +20,15 @@ CREATE TABLE objects (
     project   TEXT   NOT NULL, -- empty unless a claim
     name      TEXT   NOT NULL,
     group_id  TEXT   NOT NULL, -- empty unless a reservation inside a resource group
-    starts_at BIGINT,          -- a claim's holds last for [starts_at, ends_at)
-    ends_at   BIGINT,          -- null: until released
+    starts_at BIGINT,          -- a claim's holds last for [starts_at, ends_at); null while it is pending
+    ends_at   BIGINT,          -- null: until released; while pending, when it gives up
+    ask_by    BIGINT,          -- when a claim that has queued is dropped, unless its client asks after it
+    ended     BIGINT NOT NULL, -- 0, or the revision at which a claim expired and so freed its name
     holds     TEXT,            -- JSON
     body      TEXT   NOT NULL, -- JSON
     CHECK (ends_at >= starts_at)
 );
-CREATE UNIQUE INDEX objects_by_name ON objects (kind, name, project);
+CREATE UNIQUE INDEX objects_by_name ON objects (kind, name, project, ended);
 CREATE INDEX objects_in_order ON objects (kind, position);
 
 -- Every change, with the object as it left it. Processes replay these to bring
@@ -37,6 +39,7 @@ CREATE TABLE events (
     happened_at     BIGINT NOT NULL,
     actor           TEXT   NOT NULL,
     action          TEXT   NOT NULL,
+    reason          TEXT   NOT NULL,
     idempotency_key TEXT,
     fingerprint     TEXT   NOT NULL, -- of the request that carried the key
     id              TEXT   NOT NULL,
@@ -47,12 +50,14 @@ CREATE TABLE events (
     group_id        TEXT   NOT NULL,
     starts_at       BIGINT,
     ends_at         BIGINT,
+    ask_by          BIGINT,
+    ended           BIGINT NOT NULL,
     holds           TEXT,
     body            TEXT   NOT NULL
 );
 CREATE UNIQUE INDEX events_by_key ON events (idempotency_key) WHERE idempotency_key IS NOT NULL;
 
-INSERT INTO objects (id, position, kind, project, name, group_id, body) VALUES (
-    '00000000-0000-0000-0000-000000000000', 0, 'project', '', 'default', '',
+INSERT INTO objects (id, position, kind, project, name, group_id, ended, body) VALUES (
+    '00000000-0000-0000-0000-000000000000', 0, 'project', '', 'default', '', 0,
     '{"id":"00000000-0000-0000-0000-000000000000","version":1,"name":"default"}'
 );

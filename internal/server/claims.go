@@ -1,0 +1,74 @@
+package server
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
+	"k8s.io/utils/ptr"
+)
+
+type (
+	awaitRequest struct {
+		ByID
+		Wait string `query:"wait" doc:"If the claim is pending, answer once it is not, or after this long; at most 20s at a time."`
+	}
+	releaseRequest struct {
+		ByID
+		Keyed
+		Reason string `query:"reason" doc:"Recorded in the event log."`
+	}
+	renewRequest struct {
+		ByID
+		Keyed
+		Body *api.Renewal
+	}
+	claimReply[T any] struct {
+		Status int
+		Body   T
+	}
+)
+
+func addClaims[T api.Object](h *handler, claims service.Claims[T]) {
+	kind := api.KindOf[T]()
+	one, noun := kind.Route()+"/{id}", kind.Noun()
+	add(h, operation(http.MethodPost, kind.Route(), "Create "+noun, http.StatusCreated),
+		func(ctx context.Context, call service.Call, in *createRequest[T]) (*claimReply[T], error) {
+			created, err := claims.Create(ctx, in.on(call), in.Body)
+			if api.ClaimOf(&created).Status == api.Pending {
+				return &claimReply[T]{http.StatusAccepted, created}, err
+			}
+			return &claimReply[T]{http.StatusCreated, created}, err
+		})
+	responses := h.api.OpenAPI().Paths[kind.Route()].Post.Responses
+	responses["202"] = &huma.Response{Description: "Pending in the queue", Content: responses["201"].Content}
+	addList[T](h, claims)
+	addUpdate(h, claims.Collection)
+	add(h, operation(http.MethodGet, one, "Get "+noun, http.StatusOK),
+		func(ctx context.Context, call service.Call, in *awaitRequest) (*reply[T], error) {
+			return await(ctx, claims, call, in)
+		})
+	add(h, operation(http.MethodDelete, one, "Delete "+noun, http.StatusNoContent),
+		func(ctx context.Context, call service.Call, in *releaseRequest) (*struct{}, error) {
+			return &struct{}{}, claims.Release(ctx, in.on(call), in.ID, in.Reason)
+		})
+	add(h, operation(http.MethodPost, one+"/renew", "Renew "+noun, http.StatusOK),
+		func(ctx context.Context, call service.Call, in *renewRequest) (*reply[T], error) {
+			return replyWith(claims.Renew(ctx, in.on(call), in.ID, ptr.Deref(in.Body, api.Renewal{})))
+		})
+}
+
+func await[T api.Object](ctx context.Context, claims service.Claims[T], call service.Call, in *awaitRequest) (*reply[T], error) {
+	if in.Wait == "" {
+		return replyWith(claims.Get(ctx, call, in.ID))
+	}
+	wait, problems := demand.Duration(api.Root, in.Wait)
+	if len(problems) > 0 {
+		return nil, problems.Err()
+	}
+	return poll(ctx, wait, func(over <-chan struct{}) (T, error) { return claims.Await(ctx, call, in.ID, over) })
+}
