@@ -19,7 +19,7 @@ func kubernetesRate(b *testing.B) float64 {
 }
 
 func rayRate(b *testing.B) float64 {
-	return peerRate(b, "groups/s", nil, "../rigs/loopback", filepath.Join(installed(b, "ray-core"), "python"), "ray_groups.py")
+	return peerRate(b, "groups/s", nil, "../rigs/loopback", "timeout", "300", filepath.Join(installed(b, "ray-core"), "python"), "ray_groups.py")
 }
 
 // installed is a PATH with the pinned packages, which it installs if need be.
