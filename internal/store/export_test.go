@@ -1,9 +1,19 @@
 package store
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // LimitPages makes SQLite treat the disk as full once the file has so many pages.
 func (s *Store) LimitPages(pages int) error {
 	_, err := s.writer.Exec(fmt.Sprintf("PRAGMA max_page_count = %d", pages))
 	return err
+}
+
+// AddMigration stands in for a later version of dibs, until undone.
+func AddMigration(script string) (undo func()) {
+	released := migrations
+	migrations = append(slices.Clone(released), script)
+	return func() { migrations = released }
 }

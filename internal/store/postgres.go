@@ -80,9 +80,12 @@ func parseURL(url string) (config *pgx.ConnConfig, connections int, err error) {
 	return config, connections, nil
 }
 
-// configureSession bounds every wait, and makes commits durable where the server's default is not to.
+// configureSession bounds every wait, and makes commits durable where the server's
+// default is not to. It also keeps the planner on the indexes: a plan made for a
+// new, small table is kept while that grows. The penalty for the scans that remain,
+// such as of the ledger row, would have them compiled, so that is off.
 func configureSession(ctx context.Context, conn *pgx.Conn) error {
-	_, err := conn.Exec(ctx, fmt.Sprintf(`SET lock_timeout = %d; SET idle_in_transaction_session_timeout = %d;
+	_, err := conn.Exec(ctx, fmt.Sprintf(`SET lock_timeout = %d; SET idle_in_transaction_session_timeout = %d; SET enable_seqscan = off; SET jit = off;
 		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`,
 		lockTimeout.Milliseconds(), stallTimeout.Milliseconds()))
 	return err

@@ -34,10 +34,11 @@ func TestSchemaOfSomethingElseIsRefusedUntouched(t *testing.T) {
 	}
 }
 
-func TestBothSchemesOpenTheSameDatabase(t *testing.T) {
+func TestEitherSchemeAndAListOfHostsOpenTheSameDatabase(t *testing.T) {
 	t.Parallel()
 	url := pgtest.Database(t)
-	expect(t, open(t, strings.Replace(url, "postgres:", "postgresql:", 1), store.Options{}).Identity(), open(t, url, store.Options{}).Identity())
+	respelled := strings.NewReplacer("postgres:", "postgresql:", "@", "@"+must(pgtest.FreeAddress())(t)+",").Replace(url)
+	expect(t, open(t, respelled, store.Options{}).Identity(), open(t, url, store.Options{}).Identity())
 }
 
 func TestFailuresToOpenAreExplainedWithoutThePassword(t *testing.T) {

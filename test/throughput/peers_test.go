@@ -18,6 +18,7 @@ func kubernetesRate(b *testing.B) float64 {
 	return peerRate(b, "pods/s", []string{"PATH=" + path + ":" + os.Getenv("PATH"), "RIG_SCHEDULER=off", envKubernetes + "=1"}, "../rigs/kubernetes", os.Args[0])
 }
 
+// rayRate puts timeout between the rig and Ray's driver, which exits if its parent is process 1.
 func rayRate(b *testing.B) float64 {
 	return peerRate(b, "groups/s", nil, "../rigs/loopback", "timeout", "300", filepath.Join(installed(b, "ray-core"), "python"), "ray_groups.py")
 }
