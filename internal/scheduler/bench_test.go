@@ -133,7 +133,7 @@ func BenchmarkHalfFullFleet(b *testing.B) {
 	b.Run("gang-of-8-mixed/PACK", large.benchmarkGang(demand.Pack, 8, large.bundle))
 	b.Run("gang-of-16-equal/PACK", large.benchmarkGang(demand.Pack, 16, func() string { return h100(4) }))
 	b.Run("refusal/infeasible", large.benchmarkRefusal(group("PACK", h100(9)), api.Infeasible))
-	b.Run("refusal/busy", large.benchmarkRefusal(group("PACK", slices.Repeat([]string{h100(8)}, 4000)...), api.Busy))
+	b.Run("refusal/busy-gang-of-4000", large.benchmarkRefusal(group("PACK", slices.Repeat([]string{h100(8)}, 4000)...), api.Busy))
 	b.Run("clone", func(b *testing.B) { reportMedian(b, func() { large.Clone() }) })
 }
 

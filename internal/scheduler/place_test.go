@@ -82,6 +82,11 @@ func TestEqualNeighbouringBundlesLandTogether(t *testing.T) {
 	}
 }
 
+func TestStrictSpreadMovesAPartToMakeWayForAnother(t *testing.T) {
+	l := newLab(t, server("a", cards("H100", 2)), server("b", "'cpu': 4", cards("H100", 8)))
+	wantLayout(t, l.reserve(group("STRICT_SPREAD", h100(2), "{'GPU/H100/count': 1, 'CPU': 8000}")), "b:0,1 a:0")
+}
+
 func TestLastOfAGangGoesToANodeThatIsAlreadyInUse(t *testing.T) {
 	l := identical(t, 200, cards("H100", 8))
 	l.reserve(gpu("H100:6"))

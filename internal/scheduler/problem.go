@@ -148,8 +148,11 @@ func (p *problem) unbeatable(best *layout, domains []*domain) bool {
 // it has proved that there is no better or has taken its share of steps.
 func (p *problem) improve(best *layout, domains []*domain) *layout {
 	steps := int64(improveSteps)
-	if countParts(p.shapes) <= smallClaim {
+	switch parts := countParts(p.shapes); {
+	case parts <= smallClaim:
 		steps = perfectSteps
+	case parts > mostShuffled: // backtracking alone gains nothing on so many
+		return best
 	}
 	p.steps.within(steps, func() {
 		for _, d := range domains {

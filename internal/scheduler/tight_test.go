@@ -99,8 +99,8 @@ func BenchmarkHardestRefusals(b *testing.B) {
 	}
 }
 
-// thirds are bundles of which no four fit in a whole, and no three fill it, though
-// they add up to less than the wholes that there are: between 26% and 32% each.
+// thirds are one bundle more than fit, which no sum shows: each is between 26% and
+// 32% of a whole, so a whole takes three and has room left.
 func thirds(wholes int, spell func(percent float64) string) []string {
 	bundles := make([]string, 3*wholes+1)
 	for i := range bundles {
@@ -109,7 +109,7 @@ func thirds(wholes int, spell func(percent float64) string) []string {
 	return bundles
 }
 
-// crossed hides the count that would refute thirds: half are large in CPU, and half in memory.
+// crossed are thirds in CPU and in memory, each larger in one as it is smaller in the other.
 func crossed(wholes int) []string {
 	return thirds(wholes, func(percent float64) string {
 		return fmt.Sprintf("{'CPU': %d, 'Memory': %d}", int(percent*640)|1, int((58-percent)*5242))

@@ -136,6 +136,12 @@ func TestBundleThatCanGrowOnlyOnAnotherModelIsBusyWhileThatIsHeld(t *testing.T) 
 	l.refuses("outer", group("PACK", "{'GPU/.+/count': 2}"), api.Busy, "beyond the project's quota")
 }
 
+func TestPartForAnyModelLeavesTheQuotaThatAnotherNeeds(t *testing.T) {
+	l := newLab(t, server("a", "'memory': '90Gi'", cards("H100", 2)), server("b", cards("T4", 1)), server("c", cards("H100", 1)))
+	l.setQuota("{'devices': {'H100': 1, 'T4': 1}}")
+	wantLayout(t, l.reserve(group("PACK", "{'GPU/.+/count': 1}", "{'GPU/H100/count': 1, 'Memory': 102400}")), "b:0 c:0")
+}
+
 func TestLargeClaimPastItsQuotaIsRefusedAsSuch(t *testing.T) {
 	l := identical(t, 300, cards("H100", 8))
 	l.setQuota("{'devices': {'H100': 900}}")
