@@ -21,6 +21,7 @@ import (
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.backupCommand(),
+		a.discoverCommand(),
 		a.restoreCommand(),
 		a.serveCommand(),
 		a.tokenCommand(),

@@ -1,0 +1,206 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/discover"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
+)
+
+// discovery is one run of dibs discover.
+type discovery struct {
+	*app
+	options                 discover.Options
+	to                      string
+	standalone              bool
+	models, columns, labels []string
+	// shown is the count in the line of progress, which is on the screen unless that is 0.
+	shown int
+}
+
+func (a *app) discoverCommand() *cobra.Command {
+	d := &discovery{app: a}
+	cmd := &cobra.Command{
+		Use: "discover [FILE...]", Short: "Write the inventory of this host, a cluster or a spreadsheet as HCL or YAML", RunE: d.run,
+		Long: "Write resource types and instances to standard output, as HCL or as YAML for the fleet module.\n\n" +
+			"With no file, it describes this host. A file, or - for standard input, holds the output of nvidia-smi -L\n" +
+			"or --query-gpu, kubectl get nodes -o json or scontrol show nodes, a slurm.conf, or a spreadsheet as CSV.\n" +
+			"What is left out or interpreted is noted on standard error. No database is opened.",
+		Example: "  dibs discover > fleet.tf\n" +
+			"  kubectl get nodes -o json | dibs discover - > fleet.tf\n" +
+			"  dibs discover --to yaml --column 'Asset=name' machines.csv > fleet.yaml",
+	}
+	flags := cmd.Flags()
+	flags.StringVar((*string)(&d.options.Format), "from", "", "`format` of the input: "+spell.Or(discover.Formats())+" (default: detected)")
+	flags.StringVar(&d.to, "to", "hcl", "`format` of the output: hcl or yaml")
+	flags.BoolVar(&d.standalone, "standalone", false, "start the HCL with required_providers (default: unless a .tf file in this folder has it)")
+	flags.StringVar(&d.options.Name, "name", "", "name of this host, or of the one on which nvidia-smi ran (default: the host's, or the file's)")
+	flags.StringVar(&d.options.Type, "type", discover.DefaultType, "resource type of instances whose source names none")
+	flags.StringArrayVar(&d.models, "model", nil, "`PRODUCT=MODEL`: read a product name as another, as in a100=A100_80G; repeatable")
+	flags.StringArrayVar(&d.columns, "column", nil, "`HEADER=MEANING`: read a column as if headed otherwise, or as attribute or ignore; repeatable")
+	flags.StringArrayVar(&d.labels, "label", nil, "`LABEL[=ATTRIBUTE]`: keep a Kubernetes node label as an attribute; repeatable")
+	flags.StringSliceVar(&d.options.Query, "query", nil, "`fields` that --query-gpu was given, for nvidia-smi CSV without a header")
+	flags.StringVar(&d.options.Decimal, "decimal", "", "decimal `mark` of a spreadsheet, . or , (default: as its numbers show)")
+	flags.StringVar(&d.options.Encoding, "encoding", "", "encoding of files that are not Unicode, such as windows-1251 or shift_jis")
+	return cmd
+}
+
+func (d *discovery) run(cmd *cobra.Command, paths []string) error {
+	if err := d.readFlags(cmd); err != nil {
+		return err
+	}
+	fleet, err := d.find(cmd.Context(), paths)
+	d.clearProgress()
+	if _, inInput := errors.AsType[*discover.Error](err); inInput {
+		return api.Errorf(api.Invalid, "Nothing written", "%v", err)
+	} else if err != nil {
+		return err
+	}
+	if d.json {
+		return writeJSON(d.Stdout, fleet)
+	}
+	if !cmd.Flags().Changed("standalone") {
+		d.standalone = !requiresProviders(".")
+	}
+	if err := d.write(fleet); err != nil {
+		return fmt.Errorf("The output cannot be written: %w.", err)
+	}
+	for _, note := range fleet.Notes {
+		d.notef("Note: %s", note)
+	}
+	d.notef("Found %s.", fleet.Summary())
+	return nil
+}
+
+func (d *discovery) readFlags(cmd *cobra.Command) error {
+	if d.to != "hcl" && d.to != "yaml" {
+		return usageError(cmd, "--to %s is not a format. Choose hcl or yaml.", spell.Quote(d.to))
+	}
+	if d.json && cmd.Flags().Changed("to") {
+		return usageError(cmd, "--json and --to each choose the format of the output. Keep one.")
+	}
+	for _, name := range []string{"name", "type"} {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return usageError(cmd, "--%s is empty. Give it a value, or leave it out.", name)
+		}
+	}
+	for i, label := range d.labels {
+		if !strings.Contains(label, "=") {
+			d.labels[i] += "=" + label
+		}
+	}
+	var modelErr, columnErr, labelErr error
+	d.options.Models, modelErr = flagPairs(cmd, "model", d.models)
+	d.options.Columns, columnErr = flagPairs(cmd, "column", d.columns)
+	d.options.Labels, labelErr = flagPairs(cmd, "label", d.labels)
+	return cmp.Or(modelErr, columnErr, labelErr)
+}
+
+// flagPairs reads the values of a flag of the form KEY=VALUE, where a key may hold "=".
+func flagPairs(cmd *cobra.Command, flag string, values []string) (map[string]string, error) {
+	pairs := map[string]string{}
+	for _, value := range values {
+		i := strings.LastIndexByte(value, '=')
+		if i < 1 || i == len(value)-1 {
+			return nil, usageError(cmd, "--%s %s needs a name on each side of an equals sign.", flag, spell.Quote(value))
+		}
+		pairs[value[:i]] = value[i+1:]
+	}
+	return pairs, nil
+}
+
+func (d *discovery) find(ctx context.Context, paths []string) (*discover.Fleet, error) {
+	if len(paths) == 0 && d.options.Format == "" {
+		if isRedirected(d.Stdin) { // reading it unasked would hang under ssh
+			d.notef("Note: This describes the host. To read standard input, pass - as the file.")
+		}
+		return discover.Host(ctx, d.options)
+	}
+	stdin, feed := io.Pipe()
+	defer stdin.Close()
+	sources := []discover.Source{{Reader: stdin}}
+	if len(paths) > 0 {
+		sources = make([]discover.Source, len(paths))
+	}
+	for i, path := range paths {
+		if sources[i].Path = path; path == "-" {
+			sources[i] = discover.Source{Reader: stdin}
+		}
+	}
+	if len(paths) == 0 || slices.Contains(paths, "-") { // through a pipe, which an interrupt can close
+		defer context.AfterFunc(ctx, func() { stdin.Close() })()
+		go func() {
+			_, err := io.Copy(feed, d.Stdin)
+			feed.CloseWithError(err)
+		}()
+	}
+	d.options.Progress = func(source string, instances int) { d.showProgress("Reading "+filepath.Base(source), instances) }
+	fleet, err := discover.Read(d.options, sources...)
+	return fleet, cmp.Or(ctx.Err(), err)
+}
+
+// isRedirected reports whether a stream is a pipe or a file.
+func isRedirected(stream any) bool {
+	file, ok := stream.(fs.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&fs.ModeCharDevice == 0
+}
+
+// requiresProviders reports whether a folder has the block that Terraform allows only once.
+func requiresProviders(folder string) bool {
+	files, _ := filepath.Glob(filepath.Join(folder, "*.tf")) // the pattern is well formed
+	return slices.ContainsFunc(files, func(file string) bool {
+		content, _ := os.ReadFile(file) // Terraform reports one that cannot be read
+		return strings.Contains(string(content), "required_providers")
+	})
+}
+
+func (d *discovery) write(fleet *discover.Fleet) error {
+	defer d.clearProgress()
+	written := func(instances int) {
+		if isRedirected(d.Stdout) { // on one screen, the output is its own progress
+			d.showProgress("Writing", instances)
+		}
+	}
+	if d.to == "yaml" {
+		return fleet.WriteYAML(d.Stdout, written)
+	}
+	if d.standalone {
+		if _, err := io.WriteString(d.Stdout, discover.Requirements+"\n"); err != nil {
+			return err
+		}
+	}
+	return fleet.WriteHCL(d.Stdout, written)
+}
+
+func (d *discovery) showProgress(doing string, instances int) {
+	const step = 500
+	if d.Terminal && instances >= d.shown+step {
+		d.shown = instances
+		fmt.Fprintf(d.Stderr, "\r%-*s", progressWidth, fmt.Sprintf("%.40s: %s", printable(doing), spell.Count(instances, "instance")))
+	}
+}
+
+const progressWidth = 60
+
+func (d *discovery) clearProgress() {
+	if d.shown > 0 {
+		fmt.Fprintf(d.Stderr, "\r%*s\r", progressWidth, "")
+	}
+	d.shown = 0
+}

@@ -1,0 +1,60 @@
+package discover_test
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+)
+
+// generators make an input of some nodes with eight cards each.
+var generators = []struct {
+	name, start, between, end string
+	node                      func(i int) string
+}{
+	{name: "csv", start: "Host;CPUs;RAM;GPUs;Rack\n", node: func(i int) string {
+		return fmt.Sprintf("gpu-%d;128;1,5 TB;8x NVIDIA H100 80GB HBM3;r%d\n", i, i/16)
+	}},
+	{name: "nvidia-smi", node: func(i int) (text string) {
+		for card := range 8 {
+			text += fmt.Sprintf("gpu-%d: GPU %d: NVIDIA H100 80GB HBM3 (UUID: GPU-%08x-1111-2222-3333-444455556666)\n", i, card, i*8+card)
+		}
+		return text
+	}},
+	{name: "slurm.conf", node: func(i int) string {
+		return fmt.Sprintf("NodeName=gpu-%d CPUs=128 RealMemory=1536000 Gres=gpu:h100:8 Features=ib\n", i)
+	}},
+	{name: "scontrol", node: func(i int) string {
+		return fmt.Sprintf("NodeName=gpu-%d\n   CPUAlloc=0 CPUTot=128\n   Gres=gpu:h100:8(S:0-1)\n   RealMemory=1536000\n   State=IDLE TmpDisk=0\n%s\n",
+			i, strings.Repeat("   CurrentWatts=0 AveWatts=0\n", 20))
+	}},
+	{name: "kubernetes", start: `{"items": [`, between: ",", end: "]}", node: func(i int) string {
+		return fmt.Sprintf(`{"metadata": {"name": "gpu-%d", "labels": {"nvidia.com/gpu.product": "NVIDIA-H100-80GB-HBM3"}},
+			"status": {"allocatable": {"cpu": "127900m", "memory": "1536Gi", "nvidia.com/gpu": "8"}, "images": [%s{}]}}`,
+			i, strings.Repeat(`{"names": ["registry.example/team/image:1.2.3"], "sizeBytes": 123456789},`, 60))
+	}},
+}
+
+// BenchmarkDiscover reads a fleet and writes it as HCL. Growth is linear if the
+// time and the bytes for each node are the same at both sizes.
+func BenchmarkDiscover(b *testing.B) {
+	for _, g := range generators {
+		for _, size := range []int{1000, 10_000} {
+			b.Run(fmt.Sprintf("%s/%d", g.name, size), func(b *testing.B) {
+				nodes := make([]string, size)
+				for i := range nodes {
+					nodes[i] = g.node(i)
+				}
+				input := g.start + strings.Join(nodes, g.between) + g.end
+				b.ReportAllocs()
+				for b.Loop() {
+					fleet := mustRead(b, options{}, input)
+					if err := fleet.WriteHCL(io.Discard, nil); err != nil || len(fleet.Instances) != size {
+						b.Fatalf("%d instances: %v", len(fleet.Instances), err)
+					}
+				}
+				b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*size), "µs/node")
+			})
+		}
+	}
+}

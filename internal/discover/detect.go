@@ -1,0 +1,55 @@
+package discover
+
+import (
+	"regexp"
+	"strings"
+)
+
+// headBytes is how much of a text decides its format. Only slurm.conf has a long preamble.
+const headBytes = 64 << 10
+
+var (
+	jsonStart = regexp.MustCompile(`(?m)^\s*(\{\s*("|$)|\[\s*\{)`)
+	yamlNodes = regexp.MustCompile(`(?m)^apiVersion: v1$`)
+	nodeTable = regexp.MustCompile(`(?m)^NAME +STATUS +ROLES`)
+	smiBoxes  = regexp.MustCompile(`\| NVIDIA-SMI \d`)
+)
+
+func head(text string) string { return text[:min(len(text), headBytes)] }
+
+// detect is the format of a text, or "" if it has none.
+func (r *reader) detect(text string) Format {
+	switch {
+	case r.Format != "":
+		return r.Format
+	case jsonStart.MatchString(head(text)) && strings.Contains(text, `"metadata"`):
+		return Kubernetes
+	case listedCard.MatchString(head(text)), r.Query != nil:
+		return NvidiaSMI
+	case definesNodes(text):
+		return Slurm
+	case smiBoxes.MatchString(head(text)):
+		return ""
+	}
+	if _, isSMI := r.smiTable(text); isSMI {
+		return NvidiaSMI
+	}
+	if _, isSheet := r.sheetTable(text); isSheet {
+		return CSV
+	}
+	return ""
+}
+
+// unrecognised says how to get a text that can be read.
+func unrecognised(text string) string {
+	switch start := head(text); {
+	case smiBoxes.MatchString(start):
+		return "This is nvidia-smi's summary, which cuts names short. Save the output of nvidia-smi -L."
+	case yamlNodes.MatchString(start), nodeTable.MatchString(start):
+		return "This is kubectl's output in another format. Save that of kubectl get nodes -o json."
+	case strings.Contains(strings.ToLower(start), "slurmctldhost"):
+		return "This slurm.conf has no NodeName line. Pass the file that it includes for them, or the output of scontrol show nodes."
+	default:
+		return "It is not the output of nvidia-smi -L or --query-gpu, kubectl get nodes -o json or scontrol show nodes, nor a slurm.conf. " + needsHeader
+	}
+}

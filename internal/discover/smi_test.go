@@ -1,0 +1,56 @@
+package discover_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/discover"
+)
+
+const smiCards = " | 2 H100 uuids=[GPU-000000a0 GPU-000000a1] | 1 A100_80G mig=true uuids=[GPU-000000a2] | 1 RTX_4090 class=GPU uuids=[GPU-000000a3]"
+
+func TestEachFormOfNvidiaSMIGivesTheSameCards(t *testing.T) {
+	query := fixture(t, "smi-query.csv")
+	_, rows, _ := strings.Cut(query, "\n")
+	fields := strings.Split("index,name,uuid,memory.total,mig.mode.current", ",")
+	expectReadings(t, map[string]reading{
+		"-L":                 {input: fixture(t, "smi-list.txt"), instances: "in0" + smiCards, note: "named for the file"},
+		"csv":                {input: query, options: options{Name: "a"}, instances: "a" + smiCards, note: `"NVIDIA GeForce RTX 4090" is not in the catalog`},
+		"nounits":            {input: strings.ReplaceAll(query, " MiB,", ","), instances: "in0" + smiCards},
+		"resaved":            {input: strings.ReplaceAll(query, ", ", ";"), instances: "in0" + smiCards},
+		"noheader":           {input: rows, options: options{Query: fields}, instances: "in0" + smiCards},
+		"noheader, nounits":  {input: strings.ReplaceAll(rows, " MiB", ""), options: options{Query: fields}, instances: "in0" + smiCards},
+		"fields not named":   {input: replacing("Enabled", "Disabled")(rows), instances: "in0" + strings.Replace(smiCards, " mig=true", "", 1), note: "column D; column E: This field is left out"},
+		"a mode not named":   {input: rows, refusal: `row 3, column E: With no header, "Enabled" could be MIG mode or another`},
+		"names alone":        {input: "name\nTesla T4\nTesla T4\n", instances: "in0 | 2 T4"},
+		"maybe not an index": {input: "34, Tesla T4\n35, Tesla T4\n", instances: "in0 | 2 T4", note: "no field is surely the index"},
+		"no memory":          {input: "name, memory.total [MiB]\nNVIDIA GB10, [N/A]", instances: "in0 | 1 GB10"},
+		"size by memory":     {input: "name, memory.total [MiB]\nNVIDIA H100, 95830 MiB", instances: "in0 | 1 H100_NVL class=GPU"},
+		"a gap in indices":   {input: "index, name\n1, Tesla T4\n3, Tesla T4", instances: "in0 | 2 T4 indices=[1 3]"},
+		"pdsh": {
+			input:     "a: GPU 0: Tesla T4 (UUID: GPU-1)\nb: GPU 0: NVIDIA A30 (UUID: GPU-2)\na: GPU 1: Tesla T4 (UUID: GPU-3)\nb:   MIG 1g.6gb Device 0: (UUID: MIG-4)",
+			instances: "a | 2 T4 uuids=[GPU-1 GPU-3]\nb | 1 A30 class=GPU mig=true uuids=[GPU-2]",
+		},
+		"unknown MIG geometry": {
+			input: "name, mig.mode.current\nNVIDIA H20, Enabled\nNVIDIA H20, Disabled", instances: "in0 | 2 H20 class=GPU drained=[0]", note: "these cards are drained",
+		},
+		"two machines":  {input: fixture(t, "smi-list.txt") + fixture(t, "smi-list.txt"), refusal: "line 7: Card 0 is listed twice"},
+		"line cut":      {input: "GPU 0: Tesla T4 (UUID: GPU-1)\nGPU 1: Tesla T4 (UU", refusal: `line 2: "GPU 1: Tesla T4 (UU" is not a whole entry`},
+		"row cut":       {input: query + "4, Tesla T4", refusal: "row 6: This row has 2 fields, and the others 5"},
+		"a failed card": {input: query + "Unable to determine the device handle for GPU4: Unknown Error", refusal: "remove the line to go without the card"},
+	})
+}
+
+func TestNvidiaSMIOnStandardInputNeedsAName(t *testing.T) {
+	_, err := discover.Read(options{}, discover.Source{Reader: strings.NewReader(fixture(t, "smi-list.txt"))})
+	if err == nil || !strings.Contains(err.Error(), "Pass --name") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSeveralSourcesMakeOneFleet(t *testing.T) {
+	expectInstances(t, mustRead(t, options{}, "GPU 0: Tesla T4 (UUID: GPU-1)", "name,cpu\nb,2"), "in0 | 1 T4 uuids=[GPU-1]", "b cpu=2")
+	if _, err := read(options{}, "NodeName=b", "name\nb"); err == nil || !strings.Contains(err.Error(), `in1.txt, row 2: "b" is already in in0.txt, line 1`) {
+		t.Errorf("got %v", err)
+	}
+}
