@@ -66,11 +66,11 @@ func (h *holdList) Value() (driver.Value, error) {
 // a search for any other by ending the transaction.
 func storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
 
-// placeholders is "($first, ...)" for count parameters.
-func placeholders(first, count int) string {
+// placeholders is "($1, $2, ...)" for count parameters.
+func placeholders(count int) string {
 	names := make([]string, count)
 	for i := range names {
-		names[i] = "$" + strconv.Itoa(first+i)
+		names[i] = "$" + strconv.Itoa(i+1)
 	}
 	return "(" + strings.Join(names, ", ") + ")"
 }

@@ -63,7 +63,7 @@ func (r Reader) EventsByKey(ctx context.Context, keys []string) (map[string]Even
 		args[i] = keys[min(i, len(keys)-1)]
 	}
 	err := scanAll(ctx, r, (*Event).columns, func(e Event) error { found[e.IdempotencyKey] = e; return nil },
-		"SELECT "+eventColumns+" FROM events WHERE idempotency_key IN "+placeholders(1, len(args)), args...)
+		"SELECT "+eventColumns+" FROM events WHERE idempotency_key IN "+placeholders(len(args)), args...)
 	return found, err
 }
 

@@ -78,16 +78,18 @@ func (r Reader) List(ctx context.Context, l Listing) ([]Record, error) {
 	if !storable(l.Name) || !storable(l.Project) {
 		return nil, nil
 	}
-	query, args := "SELECT "+recordColumns+" FROM objects WHERE kind = $1", []any{string(l.Kind)}
+	kind, order := "kind", "position"
+	if l.Name != "" { // expressions keep the planner off the index of positions, and so on that of names
+		kind, order = "kind || ''", "position + 0"
+	}
+	query, args := "SELECT "+recordColumns+" FROM objects WHERE "+kind+" = $1", []any{string(l.Kind)}
 	where := func(condition string, arg any) {
 		args = append(args, arg)
 		query += condition + "$" + strconv.Itoa(len(args))
 	}
-	order := "position"
 	if l.Name != "" {
 		r = r.touchedOnlyBy(func(e *Event) bool { return e.Name == l.Name || e.Action == Updated })
 		where(" AND name = ", l.Name)
-		order = "position + 0" // keeps the planner on the index of names
 	}
 	if l.Live {
 		query += " AND ended = 0"

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -122,4 +123,32 @@ func TestCrashOfTheServerIsUnavailableUntilItRecovers(t *testing.T) {
 	check(t, server.Recover())
 	commit(t, db, claim("after"))
 	expect(t, names(t, db.Reader), []string{"acknowledged", "after"})
+}
+
+func TestLookupsStayOnTheirIndexesWhileANewDatabaseGrows(t *testing.T) {
+	t.Parallel()
+	const commits, each = 40, 32
+	url := pgtest.Database(t)
+	db := must(store.Open(t.Context(), url, store.Options{}))(t)
+	for i := range commits {
+		tx := must(db.Begin(t.Context()))(t)
+		var keys []string
+		for _, event := range claims(fmt.Sprint(i, "-"), each) {
+			event.IdempotencyKey, keys = event.ID, append(keys, event.ID)
+			must(tx.List(t.Context(), store.Listing{Kind: event.Kind, Name: event.Name, Limit: 1}))(t)
+			tx.Append(event)
+		}
+		must(tx.EventsByKey(t.Context(), keys))(t)
+		check(t, tx.Commit(t.Context()))
+	}
+	check(t, db.Close())
+
+	const ofOurs = " FROM pg_stat_user_tables WHERE schemaname = current_schema()"
+	for ask[int](t, url, "SELECT max(n_tup_ins)"+ofOurs) < commits*each { // a session reports when it has ended
+		time.Sleep(20 * time.Millisecond)
+	}
+	// Finding the keys and looking for events to prune accounts for 5 rows a write.
+	if read := ask[int](t, url, "SELECT sum(seq_tup_read + idx_tup_fetch)::BIGINT"+ofOurs); read > 8*commits*each {
+		t.Errorf("%d writes read %d rows", commits*each, read)
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -38,8 +37,7 @@ func Restore(ctx context.Context, location string, backup io.ReadSeeker) (Backup
 // checkNoStrayLog refuses the path of a SQLite file that was taken away while in
 // use. A new file there would share the old one's log with whatever has that open.
 func checkNoStrayLog(location string) error {
-	_, fileErr := os.Stat(location)
-	if _, err := os.Stat(logOf(location)); err != nil || fileErr == nil {
+	if exists(location) || !exists(logOf(location)) {
 		return nil
 	}
 	return api.Errorf(api.Conflict, "Old database still there", "%[1]s-wal belongs to a database that was at this path, and may still be in use. Nothing was restored. "+
@@ -133,7 +131,7 @@ func readTable(lines *json.Decoder, want table, run func(statement) error) error
 	if got.Name != want.Name || !slices.Equal(got.Columns, want.Columns) {
 		return damagedBackup(fmt.Errorf("it lacks the table %s (%s)", want.Name, want.columnList()))
 	}
-	insert := "INSERT INTO " + want.Name + " (" + want.columnList() + ") VALUES " + placeholders(1, len(want.Columns))
+	insert := "INSERT INTO " + want.Name + " (" + want.columnList() + ") VALUES " + placeholders(len(want.Columns))
 	next := statement{query: "DELETE FROM " + want.Name} // of the rows that migrations put there
 	for {
 		if err := run(next); err != nil {

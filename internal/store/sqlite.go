@@ -89,6 +89,11 @@ func findFile(location string, mustExist bool) (*sqliteFile, error) {
 
 func (f *sqliteFile) String() string { return f.path }
 
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 // logOf is the path of the write-ahead log, which lies beside a file and not beside a link to it.
 func logOf(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {

@@ -94,7 +94,7 @@ func connect(ctx context.Context, location string, options Options) (s *Store, e
 	if err != nil {
 		return nil, err
 	}
-	s.Reader.q, s.now = s.readers, options.Now
+	s.q, s.now = s.readers, options.Now
 	return s, nil
 }
 

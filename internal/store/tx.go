@@ -10,10 +10,10 @@ import (
 )
 
 var (
-	recordValues = placeholders(1, len(new(Record).columns()))
+	recordValues = placeholders(len(new(Record).columns()))
 	insertObject = "INSERT INTO objects (" + recordColumns + ") VALUES " + recordValues
 	updateObject = "UPDATE objects SET (" + recordColumns + ") = " + recordValues + " WHERE id = $1"
-	insertEvent  = "INSERT INTO events (" + eventColumns + ") VALUES " + placeholders(1, len(new(Event).columns()))
+	insertEvent  = "INSERT INTO events (" + eventColumns + ") VALUES " + placeholders(len(new(Event).columns()))
 )
 
 // Tx is a write transaction. It holds the ledger's lock until it ends, and its

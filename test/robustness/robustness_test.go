@@ -75,8 +75,8 @@ func TestBrokenServerIsCaught(t *testing.T) {
 		// The key on revision would still refuse the second of two racing commits, so it goes too.
 		"no lock": {
 			{"reader.go", `"UPDATE ledger SET revision = revision RETURNING " + columns`, "selectHead(columns)"},
-			{"tx.go", `"INSERT INTO events (" + eventColumns + ") VALUES " + placeholders(1, len(new(Event).columns()))`,
-				`"INSERT INTO events (" + eventColumns + ") VALUES " + placeholders(1, len(new(Event).columns())) + " ON CONFLICT DO NOTHING"`},
+			{"tx.go", `"INSERT INTO events (" + eventColumns + ") VALUES " + placeholders(len(new(Event).columns()))`,
+				`"INSERT INTO events (" + eventColumns + ") VALUES " + placeholders(len(new(Event).columns())) + " ON CONFLICT DO NOTHING"`},
 		},
 		"idempotency keys forgotten": {{"events.go", "if len(keys) == 0 {", "if len(keys) >= 0 {"}},
 	} {

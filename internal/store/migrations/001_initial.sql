@@ -28,7 +28,7 @@ CREATE TABLE objects (
     body      TEXT   NOT NULL, -- JSON
     CHECK (ends_at >= starts_at)
 );
-CREATE UNIQUE INDEX objects_by_name ON objects (kind, name, project, ended);
+CREATE UNIQUE INDEX objects_by_name ON objects (name, kind, project, ended);
 CREATE INDEX objects_in_order ON objects (kind, position);
 
 -- Every change, with the object as it left it. Processes replay these to bring
