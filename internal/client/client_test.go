@@ -43,7 +43,7 @@ func spoiling(fleet *dibstest.Fleet, spoil func(*http.Response) (*http.Response,
 
 func lose(*http.Response) (*http.Response, error) { return nil, io.ErrUnexpectedEOF }
 
-func cutOff(r *http.Response) (*http.Response, error) {
+func cutOff(r *http.Response) (*http.Response, error) { //nolint:unparam // it has the signature of every spoiler
 	r.Body = io.NopCloser(io.MultiReader(strings.NewReader(`{"id":`), iotest.ErrReader(io.ErrUnexpectedEOF)))
 	return r, nil
 }
