@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -24,7 +25,7 @@ type Product struct {
 
 // otherNames maps runs of words to models, where the model's own name is not enough.
 var otherNames = map[string]string{
-	"A30": "A30", "A100 80G": "A100", "H100 NVL": "H100", "H100NVL": "H100",
+	"A30": "A30", "H100NVL": "H100",
 	"V5 LITE": "V5E", "V5E": "V5E", "TRILLIUM": "V6E",
 	"INFERENTIA1": "Inf1", "INFERENTIA2": "Inf2", "TRAINIUM1": "Trn1", "TRAINIUM2": "Trn2",
 	"INFERENTIA 1": "Inf1", "INFERENTIA 2": "Inf2", "TRAINIUM 1": "Trn1", "TRAINIUM 2": "Trn2",
@@ -33,14 +34,11 @@ var otherNames = map[string]string{
 
 // modelsByWords is otherNames and the catalog's own.
 var modelsByWords = func() map[string]string {
-	models := map[string]string{}
+	models := maps.Clone(otherNames)
 	for _, a := range accelerators {
-		if a.ShareOf == "" {
+		if a.ShareOf == "" && a.Name != "A100_80G" { // bySize tells that from an A100
 			models[strings.Join(words(a.Name), " ")] = a.Name
 		}
-	}
-	for run, model := range otherNames {
-		models[run] = model
 	}
 	return models
 }()

@@ -29,7 +29,8 @@ func (r *reader) gres(at place, list string, features []string) []cards {
 		}
 		profile := migProfile.FindString(c.product)
 		if profile != "" {
-			c.product = strings.TrimRight(c.product[:strings.Index(c.product, profile)], "_-.")
+			card, _, _ := strings.Cut(c.product, profile)
+			c.product = strings.TrimRight(card, "_-.")
 		}
 		if c.product == "" {
 			c.product = r.featuredModel(at, features)

@@ -69,15 +69,16 @@ func describe(instances []api.ResourceInstance) []string {
 		if i.Type != discover.DefaultType {
 			line += " type=" + i.Type
 		}
+		pieces := []string{line}
 		for _, name := range slices.Sorted(maps.Keys(i.Attributes)) {
-			line += " " + name + ":" + i.Attributes[name]
+			pieces = append(pieces, " "+name+":"+i.Attributes[name])
 		}
 		for _, d := range i.Devices {
-			line += fmt.Sprintf(" | %d %s", *d.Count, d.Model) + optional("class", d.Class) + optional("mig", d.MIG) + optional("shares", d.Shares) +
-				optional("partition", d.Partition) + optional("slice", d.Slice) +
-				listed("indices", d.Indices) + listed("drained", d.DrainedIndices) + listed("uuids", d.UUIDs)
+			pieces = append(pieces, fmt.Sprintf(" | %d %s", *d.Count, d.Model)+optional("class", d.Class)+optional("mig", d.MIG)+optional("shares", d.Shares)+
+				optional("partition", d.Partition)+optional("slice", d.Slice)+
+				listed("indices", d.Indices)+listed("drained", d.DrainedIndices)+listed("uuids", d.UUIDs))
 		}
-		lines = append(lines, strings.ReplaceAll(line, "-1111-2222-3333-444455556666", ""))
+		lines = append(lines, strings.ReplaceAll(strings.Join(pieces, ""), "-1111-2222-3333-444455556666", ""))
 	}
 	return lines
 }

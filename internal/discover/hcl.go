@@ -40,13 +40,13 @@ func (f *Fleet) WriteHCL(to io.Writer, written func(instances int)) error {
 	types := labels(f.Types, func(t api.ResourceType) string { return t.Name })
 	for i, t := range f.Types {
 		if i > 0 {
-			w.WriteString("\n")
+			fmt.Fprintln(w)
 		}
 		var attributes [][]field
 		for _, a := range t.Attributes {
 			attributes = append(attributes, hclSyntax.attribute(a))
 		}
-		w.Write(hclResource("dibs_resource_type", types[t.Name], []field{{name: "name", value: quoteHCL(t.Name)}}, "attribute", attributes))
+		fmt.Fprint(w, hclResource("dibs_resource_type", types[t.Name], []field{{name: "name", value: quoteHCL(t.Name)}}, "attribute", attributes))
 	}
 	instances := labels(f.Instances, func(i api.ResourceInstance) string { return i.Name })
 	for i, instance := range f.Instances {
@@ -55,8 +55,7 @@ func (f *Fleet) WriteHCL(to io.Writer, written func(instances int)) error {
 			devices = append(devices, hclSyntax.device(d))
 		}
 		fields := hclSyntax.instance(instance, "dibs_resource_type."+types[instance.Type]+".name")
-		w.WriteString("\n")
-		if _, err := w.Write(hclResource("dibs_resource_instance", instances[instance.Name], fields, "device", devices)); err != nil {
+		if _, err := fmt.Fprint(w, "\n", hclResource("dibs_resource_instance", instances[instance.Name], fields, "device", devices)); err != nil {
 			return err
 		}
 		if written != nil {
@@ -66,7 +65,7 @@ func (f *Fleet) WriteHCL(to io.Writer, written func(instances int)) error {
 	return w.Flush()
 }
 
-func hclResource(kind, label string, fields []field, blockName string, blocks [][]field) []byte {
+func hclResource(kind, label string, fields []field, blockName string, blocks [][]field) string {
 	var b bytes.Buffer
 	fmt.Fprintf(&b, "resource %q %q {\n", kind, label)
 	hclFields(&b, fields)
@@ -79,7 +78,7 @@ func hclResource(kind, label string, fields []field, blockName string, blocks []
 		b.WriteString("}\n")
 	}
 	b.WriteString("}\n")
-	return hclwrite.Format(b.Bytes())
+	return string(hclwrite.Format(b.Bytes()))
 }
 
 func hclFields(b *bytes.Buffer, fields []field) {

@@ -36,9 +36,9 @@ func (p Problem) String() string { return joinFilled(", ", p.Source, p.Place) + 
 type Error struct{ Problems []Problem }
 
 func (e *Error) Error() string {
-	lines := make([]string, len(e.Problems))
-	for i, p := range e.Problems {
-		lines[i] = p.String()
+	var lines []string
+	for _, p := range e.Problems {
+		lines = append(lines, p.String())
 	}
 	if len(lines) == maxProblems {
 		lines = append(lines, fmt.Sprintf("Reading stopped at %d errors. Fix those to see any others.", maxProblems))

@@ -97,9 +97,10 @@ func (s slurmNodes) cpus(rec record) int64 {
 		s.notef(rec.at, "No number of CPUs is stated, so the instance has no cpu.")
 		return 0
 	}
-	if total == 0 {
+	switch total {
+	case 0:
 		total = cores * threads
-	} else if total == cores { // the node schedules cores, not threads
+	case cores: // the node schedules cores, not threads
 		threads = 1
 	}
 	reserved := max(s.number(rec, "CoreSpecCount", 0), s.coresIn(rec, threads)) * threads

@@ -2,6 +2,7 @@ package discover
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -21,22 +22,22 @@ var yamlSyntax = syntax{
 // nil, after each instance.
 func (f *Fleet) WriteYAML(to io.Writer, written func(instances int)) error {
 	w := bufio.NewWriter(to)
-	w.WriteString("types:\n")
+	fmt.Fprint(w, "types:\n")
 	for _, t := range f.Types {
 		yamlItem(w, "  ", []field{{name: "name", value: strconv.Quote(t.Name)}})
 		for i, a := range t.Attributes {
 			if i == 0 {
-				w.WriteString("    attributes:\n")
+				fmt.Fprint(w, "    attributes:\n")
 			}
 			yamlItem(w, "      ", yamlSyntax.attribute(a))
 		}
 	}
-	w.WriteString("\ninstances:\n")
+	fmt.Fprint(w, "\ninstances:\n")
 	for i, instance := range f.Instances {
 		yamlItem(w, "  ", yamlSyntax.instance(instance, strconv.Quote(instance.Type)))
 		for j, d := range instance.Devices {
 			if j == 0 {
-				w.WriteString("    devices:\n")
+				fmt.Fprint(w, "    devices:\n")
 			}
 			yamlItem(w, "      ", yamlSyntax.device(d))
 		}
@@ -51,13 +52,13 @@ func (f *Fleet) WriteYAML(to io.Writer, written func(instances int)) error {
 func yamlItem(w *bufio.Writer, indent string, fields []field) {
 	lead := indent + "- "
 	for _, f := range fields {
-		w.WriteString(strings.TrimRight(lead+f.name+": "+f.value, " ") + "\n")
+		fmt.Fprint(w, strings.TrimRight(lead+f.name+": "+f.value, " ")+"\n")
 		lead = indent + "  "
 		for _, pair := range f.pairs {
-			w.WriteString(lead + "  " + pair.name + ": " + pair.value + "\n")
+			fmt.Fprint(w, lead+"  "+pair.name+": "+pair.value+"\n")
 		}
 		for _, item := range f.items {
-			w.WriteString(lead + "  - " + item + "\n")
+			fmt.Fprint(w, lead+"  - "+item+"\n")
 		}
 	}
 }
