@@ -93,9 +93,11 @@ func TestEachWriterSeesAllEarlierWrites(t *testing.T) {
 			location += "&default_transaction_isolation=serializable"
 		}
 		var all sync.WaitGroup
+		start := make(chan struct{})
 		for i := range writers {
 			db := open(t, location, store.Options{})
 			all.Go(func() {
+				<-start
 				tx := must(db.Begin(t.Context()))(t)
 				if len(names(t, tx.Reader)) < quota {
 					time.Sleep(10 * time.Millisecond)
@@ -104,6 +106,7 @@ func TestEachWriterSeesAllEarlierWrites(t *testing.T) {
 				check(t, tx.Commit(t.Context()))
 			})
 		}
+		close(start)
 		all.Wait()
 		expect(t, len(names(t, open(t, location, store.Options{}).Reader)), quota)
 	})
