@@ -100,5 +100,5 @@ func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, r
 	}
 	p.connections = append(p.connections, connection)
 	link := tfschema.Link{Client: connection.Client, Project: connection.Project}
-	resp.ResourceData, resp.DataSourceData = link, link
+	resp.ResourceData, resp.DataSourceData, resp.ListResourceData = link, link, link
 }

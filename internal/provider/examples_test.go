@@ -14,12 +14,13 @@ import (
 func TestMain(m *testing.M) { acctest.Main(m) }
 
 // Each folder of examples stands alone, on an empty database. Folders named
-// wiring need other providers, and are checked with their consumers.
+// wiring need other providers, and are checked with their consumers; the
+// one on adoption needs a fleet, and is checked with the resources.
 func TestExamplesApplyPlanCleanAndDestroy(t *testing.T) {
 	t.Parallel()
 	var examples []string
 	err := fs.WalkDir(os.DirFS(acctest.Root("examples")), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && (entry.Name() == "wiring" || entry.Name() == ".terraform") {
+		if err == nil && entry.IsDir() && slices.Contains([]string{"wiring", "adoption", ".terraform"}, entry.Name()) {
 			return fs.SkipDir
 		}
 		if strings.HasSuffix(name, ".tf") && !slices.Contains(examples, path.Dir(name)) {

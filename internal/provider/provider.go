@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/function"
+	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
@@ -35,6 +36,9 @@ func (*Provider) Resources(context.Context) []func() resource.Resource {
 		resources.Project,
 	}
 }
+
+// ListResources implements [provider.ProviderWithListResources].
+func (*Provider) ListResources(context.Context) []func() list.ListResource { return resources.Lists() }
 
 // DataSources implements [provider.Provider].
 func (*Provider) DataSources(context.Context) []func() datasource.DataSource {

@@ -9,10 +9,13 @@ import (
 
 // Server is the provider as the plugin protocol calls it.
 func (p *Provider) Server() tfprotov6.ProviderServer {
-	return server{providerserver.NewProtocol6(p)()}
+	return server{providerserver.NewProtocol6(p)().(framework)} //nolint:forcetypeassert // the framework's server always lists
 }
 
-type server struct{ tfprotov6.ProviderServer }
+// framework has the calls for lists too, which a wrapper of the plain interface would hide.
+type framework = tfprotov6.ProviderServerWithListResource //nolint:staticcheck // the only interface that has them
+
+type server struct{ framework }
 
 // CallFunction spells out null arguments. OpenTofu sends them as no bytes at
 // all, which the framework cannot read.
@@ -23,5 +26,5 @@ func (s server) CallFunction(ctx context.Context, req *tfprotov6.CallFunctionReq
 			req.Arguments[i] = &tfprotov6.DynamicValue{MsgPack: []byte{msgPackNil}}
 		}
 	}
-	return s.ProviderServer.CallFunction(ctx, req)
+	return s.framework.CallFunction(ctx, req)
 }

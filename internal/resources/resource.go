@@ -80,6 +80,7 @@ func (m *managed[T]) Create(ctx context.Context, req resource.CreateRequest, res
 		return
 	}
 	resp.State.Raw = stateOf(created, req.Plan.Raw)
+	identify(resp.Identity, resp.State.Raw)
 	resp.Diagnostics.Append(setVersion(ctx, resp.Private, created)...)
 }
 
@@ -88,6 +89,7 @@ func (m *managed[T]) Read(ctx context.Context, req resource.ReadRequest, resp *r
 		return
 	}
 	dibs, id := m.locate(req.State.Raw)
+	identify(resp.Identity, req.State.Raw) // the framework wants one even for an object that is gone
 	current, err := client.Get[T](ctx, dibs, id)
 	switch {
 	case api.HasCode(err, api.NotFound):
@@ -119,6 +121,7 @@ func (m *managed[T]) Update(ctx context.Context, req resource.UpdateRequest, res
 		return
 	}
 	resp.State.Raw = stateOf(updated, req.Plan.Raw)
+	identify(resp.Identity, resp.State.Raw)
 	resp.Diagnostics.Append(setVersion(ctx, resp.Private, updated)...)
 }
 
@@ -137,15 +140,16 @@ func (m *managed[T]) ImportState(ctx context.Context, req resource.ImportStateRe
 	if !m.link.Usable(&resp.Diagnostics) {
 		return
 	}
-	found, err := client.Find[T](ctx, m.link.Client, req.ID, m.link.Project)
+	found, err := m.imported(ctx, req)
 	if err != nil {
 		resp.Diagnostics.Append(tfschema.DiagnoseError(err, resp.State.Raw.Type())...)
 		return
 	}
 	resp.State.Raw = stateOf(found, resp.State.Raw)
+	identify(resp.Identity, resp.State.Raw)
 }
 
-// locate gives the id of the object in a state, and a client that will talk only to its database.
+// locate gives the id of the object in a state or an identity, and a client that will talk only to its database.
 func (m *managed[T]) locate(state tftypes.Value) (*client.Client, string) {
 	o := tfschema.Open(state)
 	return m.link.Client.Expecting(tfschema.Get[string](o, "database_id")), tfschema.Get[string](o, "id")

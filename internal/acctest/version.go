@@ -1,0 +1,31 @@
+package acctest
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/hashicorp/go-version"
+)
+
+// program gives the words of `terraform version`, such as "OpenTofu" and "v1.11.5".
+var program = sync.OnceValues(func() ([]string, error) {
+	output, err := exec.Command(os.Getenv("TF_ACC_TERRAFORM_PATH"), "version").Output() //nolint:gosec,noctx // chosen by Main, and shared by all tests
+	return strings.Fields(string(output)), err
+})
+
+// NeedsTerraform skips a test of a feature that came with a version of
+// Terraform, and that the OpenTofu under test lacks. Unlike a missing program,
+// that is no failure under DIBS_TEST_STRICT.
+func NeedsTerraform(t testing.TB, since, feature string) {
+	t.Helper()
+	words, err := program()
+	if err != nil || len(words) < 2 {
+		t.Fatalf("terraform version printed %q: %v", words, err)
+	}
+	if words[0] != "Terraform" || version.Must(version.NewVersion(words[1])).Core().LessThan(version.Must(version.NewVersion(since))) {
+		t.Skipf("%s needs Terraform %s, and this is %s %s; make test-versions runs it", feature, since, words[0], words[1])
+	}
+}
