@@ -1,0 +1,65 @@
+# No plan gives up held hardware unless the settings name the claim.
+package rules.holds
+
+import data.rules.parts
+import data.rules.plan
+import data.rules.settings.given
+import data.rules.terms
+
+protected contains change if {
+	given.protect_holds
+	some change in plan.changes
+	plan.held(change)
+	not released[change.address]
+}
+
+released contains address if some address in given.allow_release
+
+deny contains message if {
+	some change in protected
+	some loss in losses(change.change)
+	message := sprintf("protect_holds: %s %s. If that is meant, add its address to allow_release.", [change.address, loss])
+}
+
+warn contains message if {
+	some change in protected
+	change.change.actions == ["update"]
+	count(losses(change.change)) == 0
+	some part in parts.placed_again(change.change)
+	message := sprintf("protect_holds: %s grows %s, which moves if there is no room where it is.", [change.address, part.label])
+}
+
+losses(change) := {"is forgotten, and would hold its hardware with nothing to release it"} if "forget" in change.actions
+
+else := {"is deleted"} if change.actions == ["delete"]
+
+else := {"is replaced, and may get other hardware or none"} if "delete" in change.actions
+
+else := moves(change) | shortenings(change) if change.actions == ["update"]
+
+else := set()
+
+moves(change) := {sprintf("changes %s, and may get other hardware", [key]) | some key in changed_rules(change)} if {
+	count(changed_rules(change)) > 0
+	count(parts.placed_again(change)) > 0
+} else := {sprintf("may lose hardware of %s, which is removed, shrunk, changed or not known yet", [part.label]) |
+	some part in parts.placed_again(change)
+	not part.grows
+}
+
+changed_rules(change) := {key |
+	some key in ["strategy", "colocate_by", "starts_at", "selector"]
+	key in object.keys(change.before)
+	not stays(change, key)
+}
+
+stays(change, key) if {
+	change.before[key] == change.after[key]
+	parts.is_known(change, [key])
+}
+
+shortenings(change) := {"gets a shorter lease, or one that is not known yet" | not lasts(change)}
+
+lasts(change) if change.after.ttl == null
+
+lasts(change) if terms.ttl_seconds(change.after) >= terms.ttl_seconds(change.before)

@@ -1,0 +1,22 @@
+# What conftest runs. It looks in this package by default, so no forgotten flag can leave the rules out.
+package main
+
+import data.rules.devices
+import data.rules.holds
+import data.rules.plan
+import data.rules.settings
+import data.rules.terms
+
+faults := settings.faults | plan.faults
+
+deny contains message if some message in faults
+
+deny contains message if {
+	count(faults) == 0
+	some message in ((devices.deny | terms.deny) | holds.deny)
+}
+
+warn contains message if {
+	count(faults) == 0
+	some message in holds.warn
+}

@@ -1,0 +1,71 @@
+# Compares the requests or bundles of a claim before and after an update. Totals would not do:
+# one part can shrink while another grows.
+package rules.parts
+
+# placed_again lists the parts whose allocations the plan does not promise to keep.
+placed_again(change) := [{"label": sprintf("the request %q", [old.name]), "grows": request_grows(change, old)} |
+	some old in change.before.request
+	not keeps(change, old.name)
+] if {
+	change.before.request
+}
+
+else := [{"label": sprintf("bundles[%d]", [i]), "grows": bundle_grows(change, i)} |
+	some i, _ in change.before.effective_bundles
+	not keeps(change, i)
+]
+
+keeps(change, part) if change.before.allocations[part] == change.after.allocations[part]
+
+default bundle_grows(_, _) := false
+
+bundle_grows(change, i) if covers(change.after.effective_bundles[i], change.before.effective_bundles[i])
+
+default request_grows(_, _) := false
+
+request_grows(change, old) if {
+	some i, new in change.after.request
+	new.name == old.name
+	is_known(change, ["request", i])
+	target(new) == target(old)
+	covers(amounts(new), amounts(old))
+}
+
+covers(new, old) if {
+	every key, amount in old {
+		is_at_least(new[key], amount)
+	}
+}
+
+is_at_least(new, old) if new == old
+
+is_at_least(new, old) if new - old > 0
+
+is_known(change, path) if {
+	marks := object.get(change.after_unknown, path, false)
+	count([1 | walk(marks, [_, true])]) == 0
+}
+
+# target is what a request must go on asking for, if it is to keep what it has.
+target(request) := [
+	request.bundle_index,
+	request.resources == null,
+	object.get(request, ["selector", "type"], null),
+	object.get(request, ["selector", "attributes"], null),
+]
+
+amounts(request) := object.union_n([
+	{"quantity": object.get(request, ["selector", "quantity"], 1)},
+	{key: quantity(request.resources[key]) | some key in ["cpu", "memory", "disk"]; is_string(request.resources[key])},
+	{sprintf("gpu %s", [model]): to_number(number) |
+		is_string(request.resources.gpu)
+		some [_, model, number] in regex.find_all_string_submatch_n(`^(.*?):?(\d+)$`, request.resources.gpu, 1)
+		number != "0"
+	},
+	{json.marshal([device.name, device.class, device.partition]): device.quantity | device := request.resources.device},
+])
+
+# An amount that cannot be read stays text, and so never passes for growth.
+quantity(text) := amount if amount := units.parse(text)
+
+else := text

@@ -1,0 +1,38 @@
+// Package hcl_test runs what ships beside the provider as its users do: the
+// modules under real Terraform, and the policies under real conftest. They
+// share a package because each one links the whole provider.
+package hcl_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
+)
+
+func TestMain(m *testing.M) { acctest.Main(m) }
+
+func copyFolder(t *testing.T, from, to string) {
+	t.Helper()
+	if err := os.CopyFS(to, os.DirFS(from)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// using is a workspace whose module "it" is one of those that ship, with these arguments.
+func using(t *testing.T, fleet *acctest.Fleet, module, arguments string) *acctest.Workspace {
+	t.Helper()
+	w := fleet.Workspace("module \"it\" {\nsource = \"./module\"\n" + arguments + "\n}\n")
+	copyFolder(t, acctest.Root("modules", module), filepath.Join(w.Dir, "module"))
+	return w
+}
+
+func edit(t *testing.T, w *acctest.Workspace, file, old, replacement string) {
+	t.Helper()
+	if !strings.Contains(w.Read(file), old) {
+		t.Fatalf("%s lacks %q", file, old)
+	}
+	w.Write(file, strings.Replace(w.Read(file), old, replacement, 1))
+}
