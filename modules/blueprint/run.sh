@@ -7,6 +7,15 @@
 #   DIBS_RUN_N_AGENT       the agent that it names, if any
 #   DIBS_RUN_N_COMMAND_I   its command number I, from 0
 #   DIBS_RUN_N_ENV_NAME    its variable NAME
+# DIBS_RUN_EXPIRES_AT, if set, is the time in UTC from which no command may start.
+
+stop_if_expired() { # activity
+  [[ ${DIBS_RUN_EXPIRES_AT-} && ! $(date -u +%Y-%m-%dT%H:%M:%SZ) < $DIBS_RUN_EXPIRES_AT ]] || return 0
+  printf "The lease ended at %s, and its resources may be someone else's, so no more %s commands run.\n" "$DIBS_RUN_EXPIRES_AT" "$1" >&2
+  [[ $1 == destroy ]] && exit 0
+  echo 'Set on_expiry = "recreate", or replace the reservation.' >&2
+  exit 1
+}
 
 # The subshell keeps one grain's variables from the next.
 run_command() ( # turn, command
@@ -25,6 +34,7 @@ for ((turn = 0; ; turn++)); do
   for ((i = 0; ; i++)); do
     command=DIBS_RUN_${turn}_COMMAND_$i
     [[ ${!command+set} ]] || break
+    stop_if_expired "$1"
     if [[ $i == 0 && ${!agent+set} ]]; then
       printf 'The grain "%s" names the agent "%s", but runs on this machine.\n' "${!grain}" "${!agent}" >&2
     fi

@@ -13,7 +13,7 @@ variable "inputs" {
 
 variable "reservation" {
   description = "An existing reservation to run the grains against, in place of making one: a `dibs_reservation`, or the `reservation` output of this module."
-  type        = object({ id = optional(string), allocations = any })
+  type        = object({ id = optional(string), allocations = any, starts_at = optional(string), expires_at = optional(string) })
   default     = null
 }
 
@@ -51,4 +51,29 @@ variable "wait" {
   description = "How long to wait for resources that are busy, such as `\"10m\"`. By default, as long as `dibs_reservation` does."
   type        = string
   default     = null
+}
+
+variable "ttl" {
+  description = "How long the lease lasts, such as `\"8h\"`. By default, until released. No command starts after it has ended."
+  type        = string
+  default     = null
+}
+
+variable "starts_at" {
+  description = "An RFC 3339 time, which makes the reservation a booking and needs `ttl`. The first apply planned after it runs the deploy commands."
+  type        = string
+  default     = null
+}
+
+variable "on_expiry" {
+  description = "`keep` (default) leaves an expired reservation alone. With `recreate`, the next apply reserves and deploys again."
+  type        = string
+  default     = null
+}
+
+variable "destroy_after_expiry" {
+  description = "Run the destroy commands even after the lease has ended, when the resources may be someone else's. Set it only if they leave the resources alone."
+  type        = bool
+  default     = false
+  nullable    = false
 }

@@ -1,16 +1,16 @@
-// Package blueprint_test runs the module under real Terraform and bash.
-package blueprint_test
+package hcl_test
 
 import (
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
 )
-
-func TestMain(m *testing.M) { acctest.Main(m) }
 
 // expectLog checks what the commands wrote since it was last called.
 func expectLog(t *testing.T, w *acctest.Workspace, lines ...string) {
@@ -25,26 +25,10 @@ func expectLog(t *testing.T, w *acctest.Workspace, lines ...string) {
 	}
 }
 
-func edit(t *testing.T, w *acctest.Workspace, file, old, replacement string) {
-	t.Helper()
-	if !strings.Contains(w.Read(file), old) {
-		t.Fatalf("%s lacks %q", file, old)
-	}
-	w.Write(file, strings.Replace(w.Read(file), old, replacement, 1))
-}
-
-// standalone uses the module alone, on a blueprint and with more arguments.
+// standalone uses the blueprint module alone, on a blueprint and with more arguments.
 func standalone(t *testing.T, blueprint, arguments string) *acctest.Workspace {
 	t.Helper()
-	w := acctest.New(t).Workspace(`
-		module "it" {
-			source    = "./module"
-			blueprint = file("b.yaml")
-			` + arguments + `
-		}`)
-	if err := os.CopyFS(filepath.Join(w.Dir, "module"), os.DirFS(".")); err != nil {
-		t.Fatal(err)
-	}
+	w := using(t, acctest.New(t), "blueprint", "blueprint = file(\"b.yaml\")\n"+arguments)
 	w.Write("b.yaml", blueprint)
 	return w
 }
@@ -170,4 +154,49 @@ grains:
 		t.Error(output)
 	}
 	expectLog(t, w)
+}
+
+const upAndDown = `
+resources: {node: {selector: {type: server}}}
+grains:
+  log: {kind: shell, spec: {activities: {deploy: {commands: [echo up >> session.log]}, destroy: {commands: [echo down >> session.log]}}}}
+`
+
+func TestABookingRunsNothingBeforeItStartsOrAfterItEndsAndDeploysAgainWhenRecreated(t *testing.T) {
+	t.Parallel()
+	fleet := acctest.New(t, dibstest.Node("gpu-01", "H100", 8))
+	booking := `starts_at = "` + time.Now().Add(time.Hour).Format(time.RFC3339) + `"`
+	w := using(t, fleet, "blueprint", "blueprint = file(\"b.yaml\")\nname = \"r\"\nttl = \"1h\"\non_expiry = \"recreate\"\n"+booking)
+	w.Write("b.yaml", upAndDown)
+	w.Apply()
+	expectLog(t, w)
+
+	edit(t, w, "main.tf", booking, "")
+	w.Apply()
+	expectLog(t, w, "up")
+
+	edit(t, w, "main.tf", `"1h"`, `"2h"`)
+	w.Apply()
+	expectLog(t, w)
+
+	// The end that the state records is moved into the past, as time would.
+	end := dibstest.Find[api.Reservation](fleet.Fleet, "r").ExpiresAt.UTC().Format(time.RFC3339)
+	w.Write("terraform.tfstate", strings.ReplaceAll(w.Read("terraform.tfstate"), end, "2001-01-01T00:00:00Z"))
+	fleet.Clock.Advance(3 * time.Hour)
+	dibstest.Create(fleet.Fleet, api.Project{Name: "any"}) // a write records the expiry, for processes on the real clock
+	if output := w.Apply(); !strings.Contains(output, "so no more destroy commands run") {
+		t.Error(output)
+	}
+	expectLog(t, w, "up")
+	w.Destroy()
+	expectLog(t, w, "down")
+}
+
+func TestAnEndedLeaseIsNotDeployedOnAndIsCleanedUpOnlyIfAsked(t *testing.T) {
+	t.Parallel()
+	w := standalone(t, upAndDown, `destroy_after_expiry = true
+		reservation = { allocations = {}, expires_at = "2001-01-01T00:00:00Z" }`)
+	w.Fail(acctest.Says("so no more deploy commands run"), "apply", "-auto-approve")
+	w.Destroy()
+	expectLog(t, w, "down")
 }
