@@ -1,9 +1,6 @@
-// Package fleet_test runs the module under real Terraform.
-package fleet_test
+package hcl_test
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -12,21 +9,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
 )
 
-func TestMain(m *testing.M) { acctest.Main(m) }
-
-func TestTheTerraformSuitePasses(t *testing.T) {
-	t.Parallel()
-	w := acctest.New(t).Workspace("")
-	w.Dir = filepath.Join(w.Dir, "module")
-	if err := os.CopyFS(w.Dir, os.DirFS(".")); err != nil {
-		t.Fatal(err)
-	}
-	if output := w.Run("test"); !strings.Contains(output, "7 passed, 0 failed") {
-		t.Errorf("not every run passed:\n%s", output)
-	}
-}
-
-func TestAFaultyFileStopsEvenATargetedApply(t *testing.T) {
+func TestAFaultyFleetFileStopsEvenATargetedApply(t *testing.T) {
 	t.Parallel()
 	fleet := acctest.New(t)
 	w := fleet.Example("guides/discovery")
@@ -41,7 +24,7 @@ func TestAFaultyFileStopsEvenATargetedApply(t *testing.T) {
 	}
 }
 
-func TestAClaimThatTakesItsTypeFromTheModuleDependsOnEveryInstance(t *testing.T) {
+func TestAClaimThatTakesItsTypeFromTheFleetModuleDependsOnEveryInstance(t *testing.T) {
 	t.Parallel()
 	w := acctest.New(t).Example("guides/discovery")
 	plan := w.Plan("-target=dibs_reservation.train")

@@ -1,0 +1,28 @@
+terraform {
+  required_providers {
+    dibs = { source = "terraform.local/dibs/dibs" }
+  }
+}
+
+resource "dibs_resource_type" "server" {
+  name = "server"
+
+  attribute {
+    name = "rack"
+  }
+}
+
+resource "dibs_resource_instance" "node" {
+  for_each = { gpu-01 = "r1", gpu-02 = "r2", gpu-03 = "r2" }
+
+  name       = each.key
+  type       = dibs_resource_type.server.name
+  attributes = { rack = each.value }
+  cpu        = 16
+  memory     = "64Gi"
+
+  device {
+    model = "H100"
+    count = 4
+  }
+}

@@ -1,0 +1,117 @@
+# A variable of an object type would drop a misspelt key without a word, so those with keys are of
+# type any, and checked here. What the values mean is left to the provider to check.
+
+variable "nodes" {
+  description = "How many nodes, each a different instance."
+  type        = number
+  nullable    = false
+
+  validation {
+    condition     = var.nodes >= 1 && floor(var.nodes) == var.nodes
+    error_message = "nodes is a whole number, 1 or more."
+  }
+}
+
+variable "cpu" {
+  description = "Exclusive cores on each node. By default, the nodes are reserved whole."
+  type        = number
+  default     = null
+
+  validation {
+    condition     = alltrue([for cores in var.cpu[*] : cores >= 1 && floor(cores) == cores])
+    error_message = "cpu is a whole number, 1 or more, since tasks are bound to exclusive cores."
+  }
+}
+
+variable "memory" {
+  description = "Memory on each node, such as `\"64Gi\"`. Needs `cpu`."
+  type        = string
+  default     = null
+}
+
+variable "gpu" {
+  description = "Whole GPUs on each node, such as `\"H100:8\"`. Needs `cpu`."
+  type        = string
+  default     = null
+}
+
+variable "selector" {
+  description = "Which instances may serve: an object with any of `type` and `attributes`. By default, all."
+  type        = any
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = try(length(setsubtract(keys(var.selector), ["type", "attributes"])) == 0, false)
+    error_message = "selector is an object with any of the keys type and attributes. It has: ${try(join(", ", keys(var.selector)), "no keys")}."
+  }
+}
+
+variable "launch" {
+  description = "The options of `provider::dibs::launch`: `launcher`, and any of `ntasks`, `cpus_per_task`, `slurm_version`, `max_tasks_per_node`, `gpus_per_node`, `gpu_env_var` and `gpu_device_names`."
+  type        = any
+  nullable    = false
+
+  validation {
+    condition = try(contains(keys(var.launch), "launcher") && length(setsubtract(keys(var.launch), [
+      "launcher", "ntasks", "cpus_per_task", "slurm_version", "max_tasks_per_node", "gpus_per_node", "gpu_env_var", "gpu_device_names",
+    ])) == 0, false)
+    error_message = format(
+      "launch is an object with the key launcher, and any of ntasks, cpus_per_task, slurm_version, max_tasks_per_node, gpus_per_node, gpu_env_var and gpu_device_names. It has: %s.",
+      try(join(", ", keys(var.launch)), "no keys"),
+    )
+  }
+
+  validation {
+    condition     = try(contains(["slurm", "pbs_pals", "single_node"], var.launch.launcher), true)
+    error_message = "The launcher is slurm, pbs_pals or single_node."
+  }
+}
+
+variable "colocate_by" {
+  description = "An attribute, such as `rack`, whose value all the nodes share."
+  type        = string
+  default     = null
+}
+
+variable "name" {
+  description = "The name of the reservation. By default, one is generated."
+  type        = string
+  default     = null
+}
+
+variable "project" {
+  description = "The project of the reservation. By default, the provider's."
+  type        = string
+  default     = null
+}
+
+variable "labels" {
+  description = "The labels of the reservation."
+  type        = map(string)
+  default     = null
+}
+
+variable "wait" {
+  description = "How long to wait for nodes that are busy, such as `\"10m\"`. By default, as long as `dibs_reservation` does."
+  type        = string
+  default     = null
+}
+
+variable "ttl" {
+  description = "How long the lease lasts, such as `\"8h\"`. By default, until released."
+  type        = string
+  default     = null
+}
+
+variable "starts_at" {
+  description = "An RFC 3339 time, which makes the reservation a booking and needs `ttl`."
+  type        = string
+  default     = null
+}
+
+variable "on_expiry" {
+  description = "`keep` (default) leaves an expired reservation alone. With `recreate`, the next apply reserves again."
+  type        = string
+  default     = null
+}

@@ -1,0 +1,53 @@
+# Omitted keys are filled by merge: lookup and try would hide all of a value when part of it is unknown.
+locals {
+  standing = { for name, group in var.standing : name => merge(
+    { selector = null, strategy = null, colocate_by = null, labels = null, ttl = null, on_expiry = null, wait = null }, group,
+  ) }
+}
+
+resource "dibs_project" "this" {
+  name        = var.name
+  description = var.description
+  max_ttl     = var.max_ttl
+  max_wait    = var.max_wait
+  max_advance = var.max_advance
+
+  dynamic "quota" {
+    for_each = [for given in var.quota[*] : merge({ instances = null, cpu = null, memory = null, devices = null }, given)]
+    content {
+      instances = quota.value.instances
+      cpu       = quota.value.cpu
+      memory    = quota.value.memory
+      devices   = quota.value.devices
+    }
+  }
+}
+
+resource "dibs_resource_group" "standing" {
+  for_each = local.standing
+
+  name        = each.key
+  project     = dibs_project.this.name
+  bundles     = each.value.bundles
+  strategy    = each.value.strategy
+  colocate_by = each.value.colocate_by
+  labels      = merge(var.labels, each.value.labels)
+  ttl         = each.value.ttl
+  on_expiry   = each.value.on_expiry
+  wait        = each.value.wait
+
+  dynamic "selector" {
+    for_each = [for given in each.value.selector[*] : merge({ type = null, attributes = null }, given)]
+    content {
+      type       = selector.value.type
+      attributes = selector.value.attributes
+    }
+  }
+
+  lifecycle {
+    precondition {
+      condition     = var.max_ttl == null || each.value.ttl != null
+      error_message = "max_ttl bounds standing groups too. Give ${jsonencode(each.key)} a ttl, and on_expiry = \"recreate\" to have the next apply take it again."
+    }
+  }
+}

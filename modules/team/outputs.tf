@@ -1,0 +1,12 @@
+output "project" {
+  description = "The name of the project. A claim that takes it from here is made after the standing groups, and released before them."
+  value       = dibs_project.this.name
+  depends_on  = [dibs_resource_group.standing]
+}
+
+output "standing" {
+  description = "The `id`, `allocations`, `totals` and `expires_at` of each standing group, by name. Give the `id` to a reservation as its `resource_group`."
+  value = { for name, group in dibs_resource_group.standing : name => {
+    id = group.id, allocations = group.allocations, totals = group.totals, expires_at = group.expires_at
+  } }
+}

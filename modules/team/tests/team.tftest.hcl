@@ -1,0 +1,92 @@
+variables {
+  name = "vision"
+}
+
+run "inventory" {
+  module { source = "./tests/inventory" }
+}
+
+run "every_key_reaches_the_provider" {
+  variables {
+    description = "Cameras"
+    max_ttl     = "7d"
+    max_wait    = "1h"
+    max_advance = "30d"
+    quota       = { instances = 1, cpu = 32, memory = "100Gi", devices = { H100 = 8 } }
+    labels      = { owner = "vision", use = "any" }
+    standing = {
+      small = { bundles = [{ CPU = 1000 }], ttl = "1d" }
+      daily = {
+        bundles     = [{ "GPU/H100/count" = 2 }, { "GPU/H100/count" = 1, CPU = 2000 }]
+        selector    = { type = "server", attributes = { rack = "r2" } }
+        strategy    = "STRICT_SPREAD"
+        colocate_by = "rack"
+        labels      = { use = "daily" }
+        ttl         = "7d"
+        on_expiry   = "recreate"
+        wait        = "0s"
+      }
+    }
+  }
+
+  assert {
+    condition = jsonencode([for key in ["name", "description", "max_ttl", "max_wait", "max_advance", "quota"] : dibs_project.this[key]]) == jsonencode([
+      "vision", "Cameras", "7d", "1h", "30d", { instances = 1, cpu = "32", memory = "100Gi", devices = { H100 = 8 } },
+    ])
+    error_message = "The project differs from the variables."
+  }
+  assert {
+    condition = jsonencode([
+      for key in ["name", "project", "selector", "strategy", "colocate_by", "labels", "ttl", "on_expiry", "wait"] : dibs_resource_group.standing["daily"][key]
+      ]) == jsonencode([
+      "daily", "vision", { type = "server", attributes = { rack = "r2" } }, "STRICT_SPREAD", "rack", { owner = "vision", use = "daily" }, "7d", "recreate", "0s",
+    ])
+    error_message = "The standing group differs from the variables."
+  }
+  assert {
+    condition     = toset(output.standing.daily.allocations[*].instance) == toset(["gpu-02", "gpu-03"]) && output.standing.daily.totals.devices.H100 == 3
+    error_message = "The standing group does not hold three cards in the rack r2."
+  }
+}
+
+run "a_name_is_enough" {
+  assert {
+    condition     = output.project == "vision" && dibs_project.this.quota == null && length(output.standing) == 0
+    error_message = "The team has more than a project."
+  }
+}
+
+run "misspelt_keys_are_refused" {
+  command = plan
+  variables {
+    quota    = { device = { H100 = 8 } }
+    standing = { daily = { bundles = [{ CPU = 1000 }], stratgy = "SPREAD" } }
+  }
+  expect_failures = [var.quota, var.standing]
+}
+
+run "a_misspelt_key_of_a_selector_is_refused" {
+  command = plan
+  variables {
+    standing = { daily = { bundles = [{ CPU = 1000 }], selector = { typ = "server" } } }
+  }
+  expect_failures = [var.standing]
+}
+
+run "wrong_shapes_are_refused" {
+  command = plan
+  variables {
+    quota    = 8
+    standing = [{ bundles = [{ CPU = 1000 }] }]
+  }
+  expect_failures = [var.quota, var.standing]
+}
+
+run "a_longest_lease_needs_one_on_standing_groups" {
+  command = plan
+  variables {
+    max_ttl  = "7d"
+    standing = { daily = { bundles = [{ CPU = 1000 }] } }
+  }
+  expect_failures = [dibs_resource_group.standing]
+}

@@ -1,0 +1,82 @@
+# A variable of an object type would drop a misspelt key without a word, so those with keys are of
+# type any, and checked here. What the values mean is left to the provider to check.
+
+variable "name" {
+  description = "The name of the team's project."
+  type        = string
+  nullable    = false
+}
+
+variable "description" {
+  description = "Free text about the team."
+  type        = string
+  default     = null
+}
+
+variable "quota" {
+  description = "The most that the team may hold at any instant, standing capacity included: an object with any of `instances`, `cpu`, `memory` and `devices`. By default, no bound."
+  type        = any
+  default     = null
+
+  validation {
+    condition     = var.quota == null || try(length(setsubtract(keys(var.quota), ["instances", "cpu", "memory", "devices"])) == 0, false)
+    error_message = "quota is an object with any of the keys instances, cpu, memory and devices. It has: ${try(join(", ", keys(var.quota)), "no keys")}."
+  }
+}
+
+variable "max_ttl" {
+  description = "The longest lease, renewals included, such as `\"7d\"`. When it is set, every claim needs a `ttl`, standing ones too."
+  type        = string
+  default     = null
+}
+
+variable "max_wait" {
+  description = "The longest that a claim may wait in the queue."
+  type        = string
+  default     = null
+}
+
+variable "max_advance" {
+  description = "How far ahead a booking may start."
+  type        = string
+  default     = null
+}
+
+variable "standing" {
+  description = "Resource groups that stay held for the team, by name. Each has `bundles`, and any of `selector`, `strategy`, `colocate_by`, `labels`, `ttl`, `on_expiry` and `wait`."
+  type        = any
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = can(keys(var.standing)) && try(alltrue([for group in var.standing : contains(keys(group), "bundles")]), false)
+    error_message = "standing is an object of groups by name, each with bundles, such as { daily = { bundles = [{ \"GPU/H100/count\" = 8 }] } }."
+  }
+
+  validation {
+    condition = try(length(setsubtract(
+      flatten([for group in var.standing : keys(group)]), ["bundles", "selector", "strategy", "colocate_by", "labels", "ttl", "on_expiry", "wait"],
+    )) == 0, true)
+    error_message = format(
+      "The keys of a standing group are bundles, selector, strategy, colocate_by, labels, ttl, on_expiry and wait. %s",
+      try(join(" ", [for name, group in var.standing : "${jsonencode(name)} has: ${join(", ", keys(group))}."]), ""),
+    )
+  }
+
+  validation {
+    condition = try(alltrue([
+      for group in var.standing : length(setsubtract(keys(group.selector), ["type", "attributes"])) == 0 if try(group.selector != null, false)
+    ]), false)
+    error_message = format(
+      "The selector of a standing group is an object with any of the keys type and attributes. %s",
+      try(join(" ", [for name, group in var.standing : "That of ${jsonencode(name)} has: ${join(", ", keys(group.selector))}." if can(keys(group.selector))]), ""),
+    )
+  }
+}
+
+variable "labels" {
+  description = "Labels for every standing group. A group's own take precedence."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
