@@ -5,6 +5,7 @@ PKGS     ?= ./...
 FUZZTIME ?= 30s
 BENCH    ?= .
 SOAK     ?= 10m
+RUN      ?= .
 
 # Every target but test-race compiles as the release does, so all share one build cache.
 export CGO_ENABLED := 0
@@ -13,9 +14,11 @@ export VERSION TERRAFORM
 GOTEST := scripts/isolate go tool gotestsum --format pkgname --format-hide-empty-pkg -- -count=1 -timeout 15m
 # The packages whose tests make a fleet, and so depend on the engine and the transport.
 FLEET_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/(acc|dibs)test[] ]/ && $$1 !~ /\/internal\/store$$/ { print $$1 }')
+# The packages whose tests run Terraform.
+TERRAFORM_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/acctest[] ]/ { print $$1 }')
 
 .DEFAULT_GOAL := help
-.PHONY: help build install demo test test-shared test-robustness soak test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
+.PHONY: help build install demo test test-shared test-versions test-robustness soak test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' GNUmakefile
@@ -38,6 +41,10 @@ test: ## Run all tests, acceptance tests included, and list any that were skippe
 
 test-shared: ## Run the tests that use a fleet again, through a server on PostgreSQL
 	DIBS_TEST_ENGINE=postgres DIBS_TEST_TRANSPORT=network $(GOTEST) $(TESTFLAGS) $(FLEET_PKGS)
+
+test-versions: ## Run the tests that use Terraform, and match RUN (all), on the pinned Terraform and OpenTofu
+	bin=$$(scripts/tool terraform) && TERRAFORM=$$bin/terraform $(GOTEST) -run '$(value RUN)' $(TESTFLAGS) $(TERRAFORM_PKGS)
+	bin=$$(scripts/tool opentofu) && TERRAFORM=$$bin/tofu $(GOTEST) -run '$(value RUN)' $(TESTFLAGS) $(TERRAFORM_PKGS)
 
 test-race: ## Run all tests under the race detector (on Linux, needs a C compiler)
 	CGO_ENABLED=1 $(GOTEST) -race $(TESTFLAGS) $(PKGS)
