@@ -106,6 +106,7 @@ func logOf(path string) string {
 func (f *sqliteFile) pool(size int, patience time.Duration, mode string) *sql.DB {
 	settings := url.Values{"mode": {mode}, "_txlock": {"immediate"}, "_pragma": {
 		fmt.Sprintf("busy_timeout(%d)", patience.Milliseconds()), "synchronous(FULL)", "fullfsync(ON)", fmt.Sprintf("journal_size_limit(%d)", longestLog),
+		"cache_size(-16384)", "wal_autocheckpoint(3000)", // 16 MiB, and 12 MiB: the indexes stay in memory, and are merged less often
 	}}
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(f.path), "/"), RawQuery: settings.Encode()}
 	db := sql.OpenDB(sqliteConnector(name.String()))

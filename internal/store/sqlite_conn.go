@@ -9,6 +9,10 @@ import (
 	"modernc.org/sqlite"
 )
 
+// Commits sync their data and the file's size but not its timestamps, as in the
+// SQLite of Linux distributions. Where that call is lacking, the driver keeps to fsync.
+var _, _ = sqlite.Fdatasync(true)
+
 // sqliteConnector opens a file: URL with connections that prepare each statement
 // once. The driver alone would parse it anew every time, which costs more than
 // running it.
