@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,11 +41,13 @@ func TestFailedBackupOrRestoreLeavesEveryFileAsItWas(t *testing.T) {
 	if err := os.WriteFile(notes, []byte("mine"), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	unused := httptest.NewServer(http.NotFoundHandler())
+	defer unused.Close()
 	for says, args := range map[string][]string{
 		"overwrites nothing":      {"backup", "--database", database, notes},
 		"There is no database at": {"backup", "--database", absent + ".db", absent},
 		"that its folder exists":  {"backup", "--database", database, filepath.Join(absent, "file")},
-		"cannot use the endpoint": {"backup", "--endpoint", "http://127.0.0.1:1", absent},
+		"cannot use the endpoint": {"backup", "--endpoint", unused.URL, absent},
 		"path of one backup file": {"backup", database, absent},
 		"Not a dibs backup":       {"restore", "--database", absent, notes},
 		"that dibs backup wrote":  {"restore", "--database", absent + ".db", absent},

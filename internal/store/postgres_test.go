@@ -56,7 +56,7 @@ func TestFailuresToOpenAreExplainedWithoutThePassword(t *testing.T) {
 		{"postgres://dibs:" + secret + "@" + server + "/postgres", api.WrongDatabase, "password authentication failed"},
 		{"postgres://dibs:" + secret + "@" + nobody + "/postgres", api.Unavailable, "connection refused"},
 		{"postgres://" + nobody + "/postgres?password=" + secret, api.Unavailable, "that PostgreSQL is running"},
-		{"postgres://dibs:1/" + secret + "@" + server + "/postgres", api.WrongDatabase, "percent-encode"},
+		{"postgres://" + nobody + "/" + secret + "@" + server + "/postgres", api.WrongDatabase, "percent-encode"},
 		{"postgres://dibs:a@" + secret + "@" + server + "/postgres", api.WrongDatabase, "percent-encode"},
 		{"postgres://dibs:%" + secret + "@" + server + "/postgres", api.WrongDatabase, "percent-encode"},
 		{"postgres:/dibs:" + secret + "@" + server, api.WrongDatabase, "is malformed"},
