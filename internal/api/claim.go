@@ -76,6 +76,7 @@ type Request struct {
 // Selector narrows the instances that may serve a part.
 type Selector struct {
 	Type       *string           `json:"type,omitempty"`
+	Instance   *string           `json:"instance,omitempty" doc:"The name of the one instance that may serve."`
 	Quantity   *int64            `json:"quantity,omitempty" doc:"In a request only. Default 1."`
 	Attributes map[string]string `json:"attributes,omitzero" doc:"An empty string matches any value."`
 }

@@ -37,7 +37,11 @@ func (c *checker) selector(at api.Path, s *api.Selector) Selector {
 		return Selector{}
 	}
 	c.pairs(at.Field("attributes"), "attribute", s.Attributes)
-	return Selector{Type: c.optionalName(at.Field("type"), "type name", s.Type), Attributes: s.Attributes}
+	return Selector{
+		Type:       c.optionalName(at.Field("type"), "type name", s.Type),
+		Instance:   c.optionalName(at.Field("instance"), "instance name", s.Instance),
+		Attributes: s.Attributes,
+	}
 }
 
 // withinPartLimit checks the size of a claim.

@@ -103,6 +103,8 @@ func (a Amounts) ExclusiveCores() int {
 // Selector narrows the instances that may serve a part. The zero value matches all.
 type Selector struct {
 	Type string
+	// Instance is the name of the only instance that matches, if not "".
+	Instance string
 	// Attributes must all be declared by the instance's type, and compare by
 	// [ValueType.Canonical]. An empty value matches any value, or none.
 	Attributes map[string]string
@@ -110,7 +112,7 @@ type Selector struct {
 
 // Equal reports whether two selectors are spelled alike.
 func (s Selector) Equal(other Selector) bool {
-	return s.Type == other.Type && maps.Equal(s.Attributes, other.Attributes)
+	return s.Type == other.Type && s.Instance == other.Instance && maps.Equal(s.Attributes, other.Attributes)
 }
 
 // DeviceKind is a way of using cards. Each card serves only some kinds: see [Card].

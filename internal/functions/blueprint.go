@@ -53,8 +53,15 @@ type blueprintRequests struct {
 }
 
 type blueprintRequest struct {
-	Name     string       `json:"name"`
-	Selector api.Selector `json:"selector"`
+	Name     string            `json:"name"`
+	Selector blueprintSelector `json:"selector"`
+}
+
+// blueprintSelector is the part of a selector that a blueprint can spell.
+type blueprintSelector struct {
+	Type       *string           `json:"type,omitempty"`
+	Quantity   *int64            `json:"quantity,omitempty"`
+	Attributes map[string]string `json:"attributes,omitzero"`
 }
 
 func requestsOfBlueprint(args arguments) (blueprintRequests, *function.FuncError) {
@@ -64,7 +71,8 @@ func requestsOfBlueprint(args arguments) (blueprintRequests, *function.FuncError
 	}
 	result := blueprintRequests{Inputs: b.Inputs, Requests: make([]blueprintRequest, len(b.Requests))}
 	for i, request := range b.Requests {
-		result.Requests[i] = blueprintRequest{Name: *request.Name, Selector: *request.Selector}
+		s := request.Selector
+		result.Requests[i] = blueprintRequest{Name: *request.Name, Selector: blueprintSelector{s.Type, s.Quantity, s.Attributes}}
 	}
 	return result, nil
 }

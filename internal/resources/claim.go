@@ -38,6 +38,7 @@ func claimAttributes(own attributes) attributes {
 func selectorAttributes() attributes {
 	return attributes{
 		"type":       text("The name of a `dibs_resource_type`. By default, any."),
+		"instance":   text("The name of the one `dibs_resource_instance` that may serve. By default, any."),
 		"attributes": textMap("Values that the instance's attributes must have, compared by each attribute's type. `\"\"` matches any value."),
 	}
 }

@@ -29,7 +29,9 @@ func (e *explainer) selectorHurdles(sh *shape) []hurdle {
 	}}
 	for _, c := range sh.filter.conditions {
 		label := fmt.Sprintf("without %s = %s", c.attribute, spell.Quote(sh.Selector.Attributes[c.attribute]))
-		if c.attribute == "" {
+		if c.instance != "" {
+			label = "not named " + spell.Quote(c.instance)
+		} else if c.attribute == "" {
 			label = "not of the type " + spell.Quote(sh.Selector.Type)
 		}
 		hurdles = append(hurdles, hurdle{func(s *site) bool { return !c.matches(s.machine) }, label, title, func() string { return e.selectorHint(sh.Selector, c.attribute) }})

@@ -25,7 +25,7 @@ func declared(attribute string) property { return property{attribute: attribute}
 
 // filter is a selector made ready for matching.
 type filter struct {
-	conditions []condition // the type, then the attributes in name order
+	conditions []condition // the instance, the type, then the attributes in name order
 	key        string      // equal for equal selectors
 }
 
@@ -34,12 +34,16 @@ type filter struct {
 type condition struct {
 	attribute string // empty for the type
 	anyOf     []unique.Handle[property]
+	instance  string // if set, the condition is to have this name instead
 }
 
 func newFilter(s demand.Selector) *filter {
 	f := &filter{key: strconv.Quote(s.Type)}
+	if s.Instance != "" {
+		f.conditions, f.key = []condition{{instance: s.Instance}}, f.key+"@"+strconv.Quote(s.Instance)
+	}
 	if s.Type != "" {
-		f.conditions = []condition{{"", []unique.Handle[property]{unique.Make(ofType(s.Type))}}}
+		f.conditions = append(f.conditions, condition{anyOf: []unique.Handle[property]{unique.Make(ofType(s.Type))}})
 	}
 	for _, attribute := range slices.Sorted(maps.Keys(s.Attributes)) {
 		f.conditions = append(f.conditions, newCondition(attribute, s.Attributes[attribute]))
@@ -72,6 +76,9 @@ func (f *filter) matches(m *machine) bool {
 }
 
 func (c condition) matches(m *machine) bool {
+	if c.instance != "" {
+		return m.Name == c.instance
+	}
 	return slices.ContainsFunc(c.anyOf, func(p unique.Handle[property]) bool { return slices.Contains(m.properties, p) })
 }
 
@@ -79,6 +86,9 @@ func (c condition) matches(m *machine) bool {
 // narrow them down to at most so many.
 func (f *Fleet) fewMatches(wanted *filter, most int) (names []string, found bool) {
 	for _, c := range wanted.conditions {
+		if c.instance != "" {
+			return []string{c.instance}, most > 0 && f.site(c.instance) != nil
+		}
 		var sets [][]string
 		size := 0
 		for _, p := range c.anyOf {
@@ -106,9 +116,13 @@ func (f *Fleet) matching(s demand.Selector) []*site {
 	return slices.DeleteFunc(slices.Clone(f.sites), func(s *site) bool { return !wanted.matches(s.machine) })
 }
 
-// CheckSelector reports what keeps a selector from ever matching: a type that is
-// missing, an attribute that is not declared, or a value that it cannot have.
+// CheckSelector reports what keeps a selector from ever matching: an instance or a type
+// that is missing, an attribute that is not declared, or a value that it cannot have.
 func (f *Fleet) CheckSelector(s demand.Selector) api.Problems {
+	if s.Instance != "" && f.site(s.Instance) == nil {
+		return api.Problems{{Field: api.Root.Field("instance"), Summary: "Unknown instance", Detail: fmt.Sprintf(
+			"No instance is named %s.%s Create it, or name another.", spell.Quote(s.Instance), spell.DidYouMean(s.Instance, f.Select(demand.Selector{})))}}
+	}
 	types := slices.Sorted(maps.Keys(f.types))
 	if s.Type != "" {
 		if _, known := f.types[s.Type]; !known {
