@@ -1,0 +1,59 @@
+// Package supervise runs a command that must not outlive a deadline, or the
+// process that started it.
+//
+// The command keeps its caller's terminal and process group, so it behaves as
+// it would alone. On Unix a guard stands between the two: a second copy of this
+// program, in a group of its own, which ends the command and its descendants at
+// the deadline even if the caller is stopped, and at once if the caller dies.
+// On Linux no descendant escapes, even as a daemon; on other Unix systems, one
+// whose parent has ended does. On Windows a job object holds them all.
+package supervise
+
+import (
+	"io"
+	"os"
+	"os/signal"
+	"time"
+)
+
+// Command is what to run, and how.
+type Command struct {
+	// Args starts with the program, which is looked up in PATH.
+	Args           []string
+	Env            []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Cores, if any, are the only ones to run on. Where that cannot be done, Warn is told why.
+	Cores []int
+	Warn  func(string)
+	// GuardArgs are the arguments with which this program calls [Guard].
+	GuardArgs []string
+	Deadline  Deadline
+}
+
+// Deadline is when a command is asked to end, and when it is killed.
+type Deadline struct {
+	Terminate, Kill time.Time
+}
+
+// Outcome is how a command ended.
+type Outcome struct {
+	// Status is its exit status, or 128 plus the number of the signal that ended it.
+	Status int
+	// Overdue says that it was still running at its deadline.
+	Overdue bool
+	// NotStarted says why it could not be run at all.
+	NotStarted string
+}
+
+// Signals catches those that a command should get in its caller's place, until
+// stop is called. One that is ignored, as under nohup, stays so for both.
+func Signals() (caught <-chan os.Signal, stop func()) {
+	signals := make(chan os.Signal, 16)
+	for _, s := range forwarded {
+		if !signal.Ignored(s) {
+			signal.Notify(signals, s)
+		}
+	}
+	return signals, func() { signal.Stop(signals) }
+}
