@@ -20,6 +20,15 @@ import (
 // commands lists the subcommands.
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
+		a.reserveCommand(),
+		a.waitCommand(),
+		a.listCommand(),
+		a.showCommand(),
+		a.renewCommand(),
+		a.releaseCommand(),
+		a.queueCommand(),
+		a.runCommand(),
+		a.guardCommand(),
 		a.backupCommand(),
 		a.discoverCommand(),
 		a.restoreCommand(),

@@ -1,0 +1,319 @@
+package cli_test
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/clitest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+)
+
+// TestRun uses real processes, and so the real clock. Its subtests share one build.
+func TestRun(t *testing.T) {
+	t.Parallel()
+	program := dibstest.Build(t)
+	var tests sync.WaitGroup
+	for name, test := range map[string]func(runner){
+		"confines the command, passes on its status and releases": confinesAndReleases,
+		"pins the cores, or says that it cannot":                  pinsCores,
+		"passes on signals":                                       passesOnSignals,
+		"shares the terminal":                                     sharesTheTerminal,
+		"renews, and stops the tree when the lease is taken":      stopsWhenReleased,
+		"stops the tree in time when the server is down":          stopsWhenCutOff,
+		"stops the tree in time when dibs is frozen":              stopsWhenFrozen,
+		"leaves nothing running whoever is killed":                leavesNothingRunning,
+	} {
+		// Most only sleep, so they do not wait for turns as parallel tests do.
+		tests.Go(func() { t.Run(name, func(t *testing.T) { test(newRunner(t, program)) }) })
+	}
+	tests.Wait()
+	t.Run("sixty jobs share eight cards, a third of them killed", func(t *testing.T) { sixtyJobs(newRunner(t, program)) })
+}
+
+// runner starts dibs run on a fleet in which this host has eight cards.
+type runner struct {
+	daily
+	program dibstest.Program
+	host    string
+}
+
+func newRunner(t *testing.T, program dibstest.Program) runner {
+	host, err := os.Hostname()
+	if err != nil {
+		t.Fatal(err)
+	}
+	fleet := dibstest.New(t, dibstest.Node(host, "H100", 8), dibstest.Node("0-elsewhere", "H100", 2))
+	return runner{dailyOn(t, fleet), program, host}
+}
+
+// runningJob is a dibs run in a session of its own.
+type runningJob struct {
+	*exec.Cmd
+	t      *testing.T
+	stdout *bufio.Reader
+	stderr strings.Builder
+}
+
+func (r runner) command(flags, script string) *runningJob {
+	j := &runningJob{t: r.t, Cmd: exec.CommandContext(r.t.Context(), string(r.program), slices.Concat([]string{"run"}, strings.Fields(flags), []string{"--", "sh", "-c", script})...)}
+	j.Env, j.Stderr, j.SysProcAttr = []string{"PATH=" + os.Getenv("PATH"), "CUDA_VISIBLE_DEVICES=7"}, &j.stderr, &syscall.SysProcAttr{Setsid: true}
+	for name, value := range r.Shell.Env {
+		j.Env = append(j.Env, name+"="+value)
+	}
+	return j
+}
+
+func (r runner) start(flags, script string) *runningJob { return r.command(flags, script).start() }
+
+func (j *runningJob) start() *runningJob {
+	j.t.Helper()
+	stdout, err := j.StdoutPipe()
+	j.must(err)
+	j.stdout = bufio.NewReader(stdout)
+	j.must(j.Start())
+	return j
+}
+
+func (j *runningJob) must(err error) {
+	j.t.Helper()
+	if err != nil {
+		j.t.Fatal(err)
+	}
+}
+
+func (j *runningJob) line() string {
+	j.t.Helper()
+	line, err := j.stdout.ReadString('\n')
+	if err != nil {
+		j.t.Fatalf("the job ended: %+v", j.end())
+	}
+	return strings.TrimSpace(line)
+}
+
+// end waits for dibs, and for every process that has its standard output.
+func (j *runningJob) end() clitest.Result {
+	rest, _ := io.ReadAll(j.stdout)
+	_ = j.Wait() // the status says it
+	return clitest.Result{Status: j.ProcessState.ExitCode(), Stdout: string(rest), Stderr: j.stderr.String()}
+}
+
+func (r runner) expectNothingHeld() {
+	r.t.Helper()
+	if held := r.Held("H100"); held != 0 || r.waiting() != 0 {
+		r.t.Errorf("%v cards are held, and %d claims wait", held, r.waiting())
+	}
+}
+
+// stubbornTree ignores SIGTERM, has a daemon, and prints that daemon's id. Left alone, it prints "survived".
+const stubbornTree = `trap '' TERM; (setsid sh -c 'echo $$; sleep 40; echo survived' &); sleep 40; echo survived`
+
+func (j *runningJob) daemon() int {
+	j.t.Helper()
+	pid, err := strconv.Atoi(j.line())
+	j.must(err)
+	return pid
+}
+
+func (j *runningJob) expectStopped(status int, phrases ...string) {
+	j.t.Helper()
+	if printed := j.end().Expect(j.t, status, phrases...).Stdout; printed != "" {
+		j.t.Errorf("the command went on: %s", printed)
+	}
+}
+
+func alive(pid int) bool { return syscall.Kill(pid, 0) == nil }
+
+func confinesAndReleases(r runner) {
+	t := r.t
+	r.Must(t, "reserve", "H100:1", "--instance", r.host, "--name", "neighbour")
+	j := r.start("--gpu H100:2", `echo $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER; echo "$DIBS_ALLOCATION"; exit 7`)
+	if got := j.line(); got != "1,2 PCI_BUS_ID" {
+		t.Errorf("got %q", got)
+	}
+	if got := clitest.Decode[api.Allocation](t, j.end().Expect(t, 7).Stdout); got.Instance != r.host || len(got.Devices) != 2 {
+		t.Errorf("got %+v", got)
+	}
+	r.start("--memory 1Gi", `test "${CUDA_VISIBLE_DEVICES-unset}" = ""`).end().Expect(t, 0)
+	r.do("run --gpu H100:8 true").Expect(t, 123, "(busy)")
+	r.do("run --gpu H100:1 no-such-command").Expect(t, 127, "no-such-command")
+	r.do("run --gpu H100:1 --instance 0-elsewhere true").Expect(t, 125, "Instance is another machine")
+	r.do("run --gpu H100:1 --instance 0-elsewere true").Expect(t, 125, `Did you mean "0-elsewhere"?`)
+	r.lists("release neighbour", "neighbour")
+	r.lists("list --all", "")
+	dibstest.Delete[api.ResourceInstance](r.Fleet, r.host)
+	r.do("run --gpu H100:1 true").Expect(t, 125, "not in the inventory", "--instance")
+	r.start("--instance 0-elsewhere", `test $CUDA_VISIBLE_DEVICES = 0,1`).end().Expect(t, 0)
+}
+
+func pinsCores(r runner) {
+	var allowed unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		r.t.Fatal(err)
+	}
+	core := 0
+	for !allowed.IsSet(core) {
+		core++
+	}
+	setCores := func(cores string) {
+		dibstest.Edit(r.Fleet, r.host, func(i *api.ResourceInstance) { i.CPU, i.Cores = nil, &cores })
+	}
+	setCores(strconv.Itoa(core))
+	if got := r.start("--cpu 1", "grep Cpus_allowed_list /proc/self/status | cut -f2").end().Expect(r.t, 0).Stdout; got != fmt.Sprintln(core) {
+		r.t.Errorf("it runs on %q, want %d", got, core)
+	}
+	setCores("60000")
+	r.start("--cpu 1", "true").end().Expect(r.t, 0, "not pinned")
+}
+
+func passesOnSignals(r runner) {
+	j := r.start("--gpu 1", `trap 'echo USR1' USR1; trap 'echo INT' INT; echo ready; while :; do sleep 1 & wait; done`)
+	j.line()
+	for _, s := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGINT, syscall.SIGINT} {
+		if j.must(j.Process.Signal(s)); "SIG"+j.line() != unix.SignalName(s) {
+			r.t.Errorf("%v did not arrive", s)
+		}
+	}
+	j.must(j.Process.Signal(syscall.SIGTERM))
+	j.end().Expect(r.t, 128+int(syscall.SIGTERM))
+	r.expectNothingHeld()
+}
+
+func sharesTheTerminal(r runner) {
+	j := r.command("--gpu 1", `trap 'echo INT' INT; trap 'exit 0' TERM; read word; echo $word; while :; do sleep 1 & wait; done`)
+	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
+	j.must(err)
+	defer keyboard.Close()
+	j.must(unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetInt(int(keyboard.Fd()), unix.TIOCGPTN)
+	j.must(err)
+	terminal, err := os.OpenFile("/dev/pts/"+strconv.Itoa(number), os.O_RDWR|syscall.O_NOCTTY, 0)
+	j.must(err)
+	defer terminal.Close()
+	j.Stdin, j.SysProcAttr.Setctty = terminal, true
+	j.start()
+	for _, step := range [][2]string{{"hello\n", "hello"}, {"\x03", "INT"}} {
+		_, err = keyboard.WriteString(step[0])
+		if j.must(err); j.line() != step[1] {
+			r.t.Errorf("typing %q did not give %q", step[0], step[1])
+		}
+	}
+	j.must(j.Process.Signal(syscall.SIGTERM))
+	j.expectStopped(0) // a second INT would have been printed
+}
+
+func stopsWhenReleased(r runner) {
+	j := r.start("--gpu 1 --ttl 4s --name job", stubbornTree)
+	daemon := j.daemon()
+	time.Sleep(4 * time.Second)
+	if r.Held("H100") != 1 || !alive(daemon) {
+		r.t.Fatalf("the lease was not renewed: %+v", j.end())
+	}
+	r.lists("release job", "job")
+	j.expectStopped(124, "released by someone else")
+}
+
+// expectEndBeforeTheLease waits for the lease of the claim "job" to run out, by which time the process must be gone.
+func (r runner) expectEndBeforeTheLease(pid int) {
+	r.t.Helper()
+	for ended := false; !ended; time.Sleep(20 * time.Millisecond) {
+		job, err := client.Named[api.Reservation](r.t.Context(), r.Client, "job", "")
+		if ended = err != nil || job.Status == api.Expired; ended && alive(pid) {
+			r.t.Errorf("the command has outlived its lease (%v)", err)
+		}
+	}
+}
+
+// serve makes later jobs go through a server of their own.
+func (r *runner) serve() *dibstest.Process {
+	server := r.program.Serve(r.t, r.Database)
+	r.Shell.Env = map[string]string{connect.EnvEndpoint: server.Settings.Endpoint, connect.EnvToken: server.Settings.Token}
+	return server
+}
+
+func stopsWhenCutOff(r runner) {
+	server := r.serve()
+	j := r.start("--gpu 1 --ttl 4s --name job", stubbornTree)
+	daemon := j.daemon()
+	server.Kill()
+	r.expectEndBeforeTheLease(daemon)
+	j.expectStopped(124, "stopped before its lease ran out")
+}
+
+func stopsWhenFrozen(r runner) {
+	r.serve() // frozen in the middle of a write of its own, dibs would keep the database locked
+	j := r.start("--gpu 1 --ttl 5s --name job", stubbornTree)
+	daemon := j.daemon()
+	j.must(j.Process.Signal(syscall.SIGSTOP))
+	r.expectEndBeforeTheLease(daemon)
+	j.must(j.Process.Signal(syscall.SIGCONT))
+	j.expectStopped(124)
+}
+
+func leavesNothingRunning(r runner) {
+	for _, sign := range []int{1, -1} { // dibs alone, then its whole process group
+		j := r.start("--gpu 1", stubbornTree)
+		j.daemon()
+		j.must(syscall.Kill(sign*j.Process.Pid, syscall.SIGKILL))
+		j.expectStopped(-1)
+	}
+	j := r.start("--gpu 1", "echo $PPID; "+stubbornTree)
+	guard, _ := j.daemon(), j.daemon()
+	j.must(syscall.Kill(guard, syscall.SIGKILL))
+	j.expectStopped(125, "guards the command")
+	r.start("--gpu 1", `(setsid sh -c 'sleep 40; echo survived' &); exit 3`).expectStopped(3)
+}
+
+// sixtyJobs has each command lock a file named for its card, which fails while another live process has it.
+func sixtyJobs(r runner) {
+	const script = `exec 9>"$CARDS/$CUDA_VISIBLE_DEVICES"; flock -n 9 || { echo shared; exit 1; }; echo running; sleep `
+	cards := r.t.TempDir()
+	blocker := r.reservation("reserve H100:8 --instance " + r.host)
+	jobs := make([]*runningJob, 60)
+	for i := range jobs {
+		jobs[i] = r.command("--gpu H100:1 --ttl 4s --wait 3m", script+[]string{"40", "0.1", "0.1"}[i%3])
+		jobs[i].Env = append(jobs[i].Env, "CARDS="+cards)
+		jobs[i].start()
+	}
+	waitUntil(r.t, "all are in the queue", func() bool { return r.waiting() == len(jobs) })
+	var ended sync.WaitGroup
+	for i, j := range jobs {
+		want := clitest.Result{Stdout: "running\n"}
+		if i%6 == 0 { // killed while it waits
+			j.must(j.Process.Kill())
+			want = clitest.Result{Status: -1}
+		}
+		ended.Go(func() {
+			first, _ := j.stdout.ReadString('\n')
+			if i%6 == 3 && j.Process.Kill() == nil { // killed while it runs
+				want.Status = -1
+			}
+			got := j.end()
+			if got.Stdout = first + got.Stdout; got != want {
+				r.t.Errorf("job %d: got %+v, want %+v", i, got, want)
+			}
+		})
+	}
+	r.prints("release " + blocker.ID)
+	ended.Wait()
+	if used, _ := os.ReadDir(cards); len(used) != 8 {
+		r.t.Errorf("the jobs used the cards %v", used)
+	}
+	waitUntil(r.t, "the killed jobs' leases have run out", func() bool { return r.Held("H100") == 0 })
+	r.expectNothingHeld()
+	r.lists("list", "")
+}
