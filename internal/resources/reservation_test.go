@@ -167,3 +167,13 @@ func TestSavedPlanDoesNotOverwriteALaterEdit(t *testing.T) {
 	w.Fail(acctest.Says("Changed by someone else", "plan again"), "apply", "plan.out")
 	expectEqual(t, "label", dibstest.Find[api.Reservation](fleet.Fleet, "r").Labels["by"], "another")
 }
+
+func TestAmountsComputedInHCLAreReadWithoutTheirNoise(t *testing.T) {
+	t.Parallel()
+	// Terraform writes each of these products with some 150 decimals.
+	computed := reservation("cpu = 12 * 0.85\nmemory = \"${1.1 * 3}G\"\ndisk = \"${1 / 3}Ki\"")
+	eightCards(t).Test(
+		step{Config: computed, Check: has(reservationAddress, "totals.cpu_millis", "10200", "totals.memory_bytes", "3300000000", "totals.disk_bytes", "342")},
+		step{Config: reservation("cpu = 10.2\nmemory = \"3300M\"\ndisk = 342"), ConfigPlanChecks: plansNothing},
+	)
+}

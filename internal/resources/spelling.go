@@ -10,6 +10,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
 // meaning reads text as a value that is equal for all its spellings.
@@ -33,8 +34,8 @@ func (read meaning[V]) PlanModifyString(_ context.Context, req planmodifier.Stri
 	if req.StateValue.IsNull() || req.PlanValue.IsNull() || req.PlanValue.IsUnknown() || req.PlanValue.Equal(req.StateValue) {
 		return
 	}
-	planned, plannedProblems := read(req.PlanValue.ValueString())
-	prior, priorProblems := read(req.StateValue.ValueString())
+	planned, plannedProblems := read(tfschema.WithoutNoise(req.PlanValue.ValueString()))
+	prior, priorProblems := read(tfschema.WithoutNoise(req.StateValue.ValueString()))
 	if len(plannedProblems)+len(priorProblems) == 0 && planned == prior {
 		resp.PlanValue = req.StateValue
 	}

@@ -40,7 +40,10 @@ func decodeAs[T any](value tftypes.Value, strict bool) (T, demand.Unknown, api.P
 	return target, d.unknown, d.problems
 }
 
-var rawType = reflect.TypeFor[tftypes.Value]()
+var (
+	rawType      = reflect.TypeFor[tftypes.Value]()
+	quantityType = reflect.TypeFor[api.Quantity]()
+)
 
 type decoder struct {
 	strict   bool
@@ -146,6 +149,8 @@ func (d *decoder) decodePrimitive(at api.Path, value tftypes.Value, into reflect
 			return
 		}
 		d.mismatch(at, value, `a time with its zone, such as "2027-01-05T14:00:00Z"`)
+	case into.Type() == quantityType && isPrimitive:
+		into.SetString(WithoutNoise(text))
 	case into.Kind() == reflect.String && isPrimitive:
 		into.SetString(text)
 	case into.Kind() == reflect.String:
@@ -161,7 +166,7 @@ func (d *decoder) decodePrimitive(at api.Path, value tftypes.Value, into reflect
 		}
 		d.mismatch(at, value, "a number of ordinary size")
 	default:
-		if number, err := strconv.ParseInt(text, 10, into.Type().Bits()); err == nil {
+		if number, err := strconv.ParseInt(WithoutNoise(text), 10, into.Type().Bits()); err == nil {
 			into.SetInt(number)
 			return
 		}
