@@ -77,7 +77,7 @@ linters:
               desc: reach the backend through internal/client
         pure:
           files:
-            - "**/internal/{scheduler,demand,launch,blueprint,catalog,spell}/**"
+            - "**/internal/{admit,scheduler,demand,launch,blueprint,catalog,spell}/**"
             - "!$test"
           deny:
             - { pkg: os, desc: pure packages take their inputs as values }
@@ -129,6 +129,6 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: (^|/)internal/(scheduler|demand|launch|blueprint|catalog|spell)/
+        path-except: (^|/)internal/(admit|scheduler|demand|launch|blueprint|catalog|spell)/
       - linters: [forbidigo]
         path: _test\.go$

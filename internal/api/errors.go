@@ -65,6 +65,8 @@ type Error struct {
 	Problems Problems `json:"errors,omitempty" doc:"With invalid: each field at fault."`
 	// ExistingID is the object that already has the name, in a [Conflict] over one.
 	ExistingID string `json:"existing_id,omitempty" doc:"With a conflict over a name: the id of the object that has it."`
+	// NoDatabase says, with [WrongDatabase], that none has been created yet at the place given.
+	NoDatabase bool `json:"-"`
 }
 
 // Errorf makes an [Error] whose detail is formatted.

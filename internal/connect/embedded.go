@@ -33,8 +33,8 @@ type embedded struct {
 }
 
 func (e *embedded) RoundTrip(request *http.Request) (*http.Response, error) {
-	// A caller that expects a certain database must not leave an empty one in its place.
-	handler, err := e.open(request.Context(), e.mustExist || request.Header.Get(api.HeaderDatabase) != "")
+	// A caller that expects a certain database must not leave an empty one in its place, nor may a plan.
+	handler, err := e.open(request.Context(), e.mustExist || request.Header.Get(api.HeaderDatabase) != "" || request.URL.Path == api.FleetRoute)
 	if err != nil {
 		return nil, err
 	}

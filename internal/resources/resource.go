@@ -15,16 +15,13 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 )
-
-// grace is how long a change waits for another of the same apply that Terraform
-// has no reason to run first, such as the release of an instance being deleted.
-const grace = 5 * time.Second
 
 // managed is a resource for the objects of type T.
 type managed[T api.Object] struct {
@@ -130,7 +127,7 @@ func (m *managed[T]) Delete(ctx context.Context, req resource.DeleteRequest, res
 		return
 	}
 	dibs, id := m.locate(req.State.Raw)
-	err := client.Persist(ctx, func(err error) time.Duration { return patience(err, 0) }, func() error { return client.Delete[T](ctx, dibs, id) })
+	err := client.Persist(ctx, func(err error) time.Duration { return admit.Patience(err, 0) }, func() error { return client.Delete[T](ctx, dibs, id) })
 	if !api.HasCode(err, api.NotFound) {
 		resp.Diagnostics.Append(m.diagnose(err, req.State.Raw)...)
 	}
@@ -180,32 +177,11 @@ func logStanding(ctx context.Context) func(api.Standing) {
 
 // persist sends a write until it is accepted or there is no point in waiting.
 func persist[T api.Object](ctx context.Context, wait time.Duration, send func() (T, error)) (written T, err error) {
-	err = client.Persist(ctx, func(err error) time.Duration { return patience(err, wait) }, func() (err error) {
+	err = client.Persist(ctx, func(err error) time.Duration { return admit.Patience(err, wait) }, func() (err error) {
 		written, err = send()
 		return err
 	})
 	return written, err
-}
-
-// patience is how long to keep trying in the face of an error.
-func patience(err error, wait time.Duration) time.Duration {
-	failure, ok := errors.AsType[*api.Error](err)
-	switch {
-	case !ok:
-		return 0
-	case api.HasCode(err, api.Busy, api.Infeasible, api.OverQuota):
-		return wait
-	case failure.Code == api.InUse || failure.ExistingID != "" || namesWhatIsMissing(failure.Problems):
-		return grace
-	default:
-		return 0
-	}
-}
-
-// namesWhatIsMissing reports whether a valid object was refused for the type or
-// project that it names, which the same apply may be creating.
-func namesWhatIsMissing(problems api.Problems) bool {
-	return len(problems) == 1 && (problems[0].Field == api.Root.Field("type") || problems[0].Field == api.Root.Field("project"))
 }
 
 // diagnose reports an error, adding the next step that only Terraform's users have.

@@ -21,6 +21,7 @@ var allowed = map[string]string{
 	"GET /metrics":      "admin member outsider viewer",
 	"GET /openapi.json": "admin member outsider viewer",
 	"GET /v1/capacity":  "admin member outsider viewer",
+	"GET /v1/fleet":     "admin member outsider viewer",
 	"GET /v1/queue":     "admin member outsider viewer",
 	"GET /v1/events":    "admin member viewer",
 

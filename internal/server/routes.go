@@ -61,6 +61,10 @@ func (h *handler) addRoutes() {
 		func(ctx context.Context, call service.Call, in *api.Filter) (*reply[api.Capacity], error) {
 			return replyWith(h.service.Capacity(ctx, call, *in))
 		})
+	add(h, operation(http.MethodGet, api.FleetRoute, "Get fleet", http.StatusOK),
+		func(ctx context.Context, call service.Call, _ *struct{}) (*reply[api.Fleet], error) {
+			return replyWith(h.service.Fleet(ctx, call))
+		})
 	add(h, operation(http.MethodGet, "/v1/queue", "List waiters", http.StatusOK),
 		func(ctx context.Context, call service.Call, _ *struct{}) (*reply[api.Queue], error) {
 			return replyWith(h.service.Queue(ctx, call))

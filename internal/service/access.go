@@ -3,9 +3,9 @@ package service
 import (
 	"cmp"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
 
@@ -64,7 +64,7 @@ func (c Call) mayEnter(project string) error {
 	if c.enters(project) {
 		return nil
 	}
-	return c.forbidden("reach the project "+spell.Quote(project), "a token of that project")
+	return admit.Outside(c.Project, project)
 }
 
 // enters takes "" for what belongs to no project.
@@ -86,9 +86,5 @@ func ownerOf(record store.Record) string {
 }
 
 func (c Call) forbidden(what, remedy string) error {
-	role := "the role " + string(c.Role)
-	if c.Role == api.Member {
-		role += " in the project " + spell.Quote(c.Project)
-	}
-	return api.Errorf(api.Forbidden, "Not allowed", "This token has %s, and cannot %s. Use %s.", role, what, remedy)
+	return admit.Forbidden(c.Role, c.Project, what, remedy)
 }

@@ -7,10 +7,10 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
 
@@ -86,39 +86,32 @@ func (r claimRules[T]) file(ctx context.Context, tx txn, c *change[T], claim *ap
 // projectOf is the project of a new claim: the one it names, else its group's,
 // else the caller's, else the default.
 func projectOf(ctx context.Context, tx txn, call Call, named *string, groupID string) (string, error) {
-	invalid := func(field, summary, detail string) error {
-		return api.Problems{{Field: api.Root.Field(field), Summary: summary, Detail: detail}}.Err()
-	}
 	if err := call.mayEnter(ptr.Deref(named, "")); err != nil {
 		return "", err
 	}
 	if groupID == "" {
 		project := ptr.Deref(named, cmp.Or(call.Project, api.DefaultProject))
-		return project, tx.checkProject(project)
+		return project, tx.admission().CheckProject(project)
 	}
 	group, found, err := tx.db.Get(ctx, api.KindResourceGroup, groupID)
 	switch {
 	case err != nil:
 		return "", err
 	case !found:
-		return "", invalid("resource_group", "Unknown resource group",
-			"No resource group has the id "+spell.Quote(groupID)+". Give the id of a dibs_resource_group, not its name.")
+		return "", admit.UnknownGroup(groupID)
 	case !call.enters(group.Project):
 		return "", call.mayEnter(group.Project)
 	case group.Expired() || group.Pending():
 		return "", checkChangeable(group)
-	case ptr.Deref(named, group.Project) != group.Project:
-		return "", invalid("project", "Project differs from the group's",
-			"A reservation inside a group belongs to the group's project, "+spell.Quote(group.Project)+". Set that, or omit project.")
 	}
-	return group.Project, nil
+	return group.Project, admit.CheckGroupsProject(named, group.Project)
 }
 
 // create finds hardware for a new claim, or a place in the queue.
 func (r claimRules[T]) create(tx txn, c *change[T], order scheduler.Order, detached bool, search *longSearch) error {
-	claim, lease := api.ClaimOf(&c.object), tx.leaseIn(order.Group, order.Demand.Lease, tx.now)
-	order.During = firstWindow(lease, tx.now)
-	if err := cmp.Or(tx.checkWindow(order.During, order.Group), tx.checkLimits(c.record, order.During, lease.Wait)); err != nil {
+	claim := api.ClaimOf(&c.object)
+	lease, err := tx.admission().New(&order)
+	if err != nil {
 		return err
 	}
 	holds, err := search.place(tx.fleet, order, claim.Version)
@@ -135,19 +128,10 @@ func (r claimRules[T]) update(tx txn, c *change[T], order scheduler.Order, searc
 	if len(problems) > 0 {
 		return unreadable(c.record, problems.Err())
 	}
-	had, holds := windowOf(c.record), c.record.Holds
+	holds := c.record.Holds
 	order.Replaces, order.Before = c.record.ID, before
-	order.During = editedWindow(had, before.Lease, order.Demand.Lease, tx.now)
-	order.MayMove = !order.Demand.Lease.StartsAt.Equal(before.Lease.StartsAt)
-	longer := reachesBeyond(order.During, had, tx.now)
-	err := tx.checkWindow(order.During, order.Group)
-	if err == nil && !order.During.Start.Equal(had.Start) {
-		err = tx.fleet.CheckRelease(c.record.ID) // the reservations inside a group would be left behind
-	}
-	if err == nil && longer {
-		err = tx.checkLimits(c.record, order.During, 0)
-	}
-	if err == nil && (longer || !order.Demand.Equal(before)) {
+	needsRoom, err := tx.admission().Edit(&order, windowOf(c.record))
+	if needsRoom {
 		holds, err = search.place(tx.fleet, order, api.MetaOf(&c.object).Version)
 	}
 	if err != nil {

@@ -134,11 +134,11 @@ func (r claimRules[T]) renew(v view, call Call, record store.Record, length time
 	w := windowOf(record)
 	if end := v.now.Add(cmp.Or(length, wanted.Lease.TTL)); !w.End.IsZero() && end.After(w.End) {
 		w.End = end
-		if err := v.checkLimits(record, w, 0); err != nil {
-			return record, err
-		}
 		order := scheduler.Order{
 			Demand: wanted, Project: record.Project, Group: record.Group, Replaces: record.ID, Before: wanted, Now: v.now, During: w, Viewer: call.viewer(),
+		}
+		if err := v.admission().CheckLimits(order, windowOf(record), 0); err != nil {
+			return record, err
 		}
 		if _, refusal := v.fleet.Place(order); refusal != nil {
 			return record, refusal.Err()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
@@ -138,14 +139,7 @@ func (c *change[T]) setName(ctx context.Context, tx txn, name string) error {
 	if err != nil || len(others) == 0 {
 		return err
 	}
-	where := ""
-	if c.record.Project != "" {
-		where = " in the project " + spell.Quote(c.record.Project)
-	}
-	taken := api.Errorf(api.Conflict, "Name already taken", "The %s already exists%s, with the id %s. Choose another name, or use that one.",
-		describe(others[0]), where, others[0].ID)
-	taken.ExistingID = others[0].ID
-	return taken
+	return admit.NameTaken(c.record.Kind, c.record.Project, name, others[0].ID)
 }
 
 // unchanged refuses an update to a field that only a new object can have otherwise.

@@ -1,113 +1,29 @@
 package service
 
 import (
-	"cmp"
 	"time"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
 
+func (v view) admission() admit.View {
+	return admit.View{Fleet: v.fleet, Projects: v.projects, Groups: v.groups, Now: v.now}
+}
+
 func windowOf(record store.Record) scheduler.Window {
 	return scheduler.Window{Start: record.StartsAt, End: record.EndsAt}
-}
-
-// leaseIn is the lease of a new claim inside a group, if any: one that names no
-// start waits for the group's.
-func (r *replica) leaseIn(group string, lease demand.Lease, asked time.Time) demand.Lease {
-	if start := r.groups[group].Start; lease.StartsAt.IsZero() && start.After(asked) {
-		lease.StartsAt = start
-	}
-	return lease
-}
-
-// firstWindow is when a claim that is granted now holds its hardware.
-func firstWindow(lease demand.Lease, now time.Time) scheduler.Window {
-	w := scheduler.Window{Start: cmp.Or(lease.StartsAt, now)}
-	if lease.TTL > 0 {
-		w.End = w.Start.Add(lease.TTL)
-	}
-	return w
-}
-
-// editedWindow is a claim's window after an edit of its lease. The end moves by
-// as much as the start and the ttl do, so renewals are kept.
-func editedWindow(had scheduler.Window, before, after demand.Lease, now time.Time) scheduler.Window {
-	start := had.Start
-	if !after.StartsAt.Equal(before.StartsAt) && (!after.StartsAt.IsZero() || start.After(now)) {
-		start = cmp.Or(after.StartsAt, now)
-	}
-	w := firstWindow(demand.Lease{TTL: after.TTL}, start)
-	if before.TTL > 0 && after.TTL > 0 {
-		w.End = w.End.Add(had.End.Sub(had.Start.Add(before.TTL)))
-	}
-	return w
-}
-
-// reachesBeyond reports whether a window has any moment from now on that another lacks.
-func reachesBeyond(w, had scheduler.Window, now time.Time) bool {
-	return w.Start.Before(had.Start) && had.Start.After(now) || !had.End.IsZero() && (w.End.IsZero() || w.End.After(had.End))
-}
-
-// checkWindow refuses a window that is over, or that lies outside its group's.
-func (v view) checkWindow(w scheduler.Window, group string) error {
-	field := api.Root.Field("ttl")
-	if expired(w.End, v.now) {
-		return api.Problems{{Field: field, Summary: "Lease already over", Detail: "ttl counts from the start, " + stamp(w.Start) +
-			", so the lease would have ended at " + stamp(w.End) + ". Give it a ttl above " + spell.Duration(v.now.Sub(w.Start)) +
-			" or a later starts_at or, to end it now, release the claim."}}.Err()
-	}
-	outer, inside := v.groups[group]
-	if inside && (expired(outer.End, w.Start) || expired(w.End, outer.Start)) {
-		return api.Problems{{Field: api.Root.Field("starts_at"), Summary: "Booking outside its group",
-			Detail: "The resource group holds its hardware " + during(outer) + ", and this reservation asks for it " + during(w) + ". Move one of the two."}}.Err()
-	}
-	return nil
-}
-
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
-func during(w scheduler.Window) string {
-	if w.End.IsZero() {
-		return "from " + stamp(w.Start)
-	}
-	return "from " + stamp(w.Start) + " to " + stamp(w.End)
-}
-
-// checkLimits holds a claim's window and wait against the limits of its project.
-func (v view) checkLimits(record store.Record, w scheduler.Window, wait time.Duration) error {
-	limits, project := v.projects[record.Project], "The project "+spell.Quote(record.Project)
-	switch {
-	case record.Group != "" && w.End.IsZero(), limits.MaxTTL == demand.NoLimit: // the group's own end bounds it
-	case w.End.IsZero():
-		return api.Errorf(api.OverQuota, "Lease required", "%s has a max_ttl of %s, so its claims need an end. Set ttl to that or less.",
-			project, spell.Duration(limits.MaxTTL))
-	case w.End.Sub(w.Start) > limits.MaxTTL:
-		return api.Errorf(api.OverQuota, "Lease too long", "%s has a max_ttl of %s, renewals included, and this lease would last %s. It may end at %s at the latest.",
-			project, spell.Duration(limits.MaxTTL), spell.Duration(w.End.Sub(w.Start)), stamp(w.Start.Add(limits.MaxTTL)))
-	}
-	if wait > limits.MaxWait {
-		return api.Errorf(api.OverQuota, "Wait too long", "%s has a max_wait of %s, and this claim would wait %s. Set wait to that or less.",
-			project, spell.Duration(limits.MaxWait), spell.Duration(wait))
-	}
-	if record.Group == "" && !w.Start.Equal(record.StartsAt) && w.Start.Sub(v.now) > limits.MaxAdvance {
-		return api.Errorf(api.OverQuota, "Booking too far ahead", "%s has a max_advance of %s, so a booking made now may start at %s at the latest. Move starts_at, or book later.",
-			project, spell.Duration(limits.MaxAdvance), stamp(v.now.Add(limits.MaxAdvance)))
-	}
-	return nil
 }
 
 // checkChangeable refuses to edit or renew a claim that holds nothing.
 func checkChangeable(record store.Record) error {
 	switch {
 	case record.Expired():
-		return api.Errorf(api.Conflict, "Claim has expired", "The %s expired at %s, and its hardware may be someone else's by now. "+
-			"Release it and ask again (in Terraform, apply with -replace, or set on_expiry = \"recreate\").", describe(record), stamp(record.EndsAt))
+		return admit.Expired(record.Kind, record.Name, record.EndsAt)
 	case record.Pending():
-		return api.Errorf(api.Conflict, "Claim is waiting", "The %s is still in the queue. Wait for it, or release it and ask again.", describe(record))
+		return admit.Waiting(record.Kind, record.Name)
 	default:
 		return nil
 	}

@@ -90,7 +90,7 @@ func (r tokenRules) Admit(token api.Token) (decision[api.Token], error) {
 			return err
 		}
 		c.record.Project = *token.Project
-		return tx.checkProject(c.record.Project)
+		return tx.admission().CheckProject(c.record.Project)
 	}, problems.Err()
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
@@ -70,13 +71,10 @@ func withBody[T api.Object](record store.Record, object T) (store.Record, error)
 
 // enqueue makes a refused claim a waiter, if it would wait and waiting can help.
 func enqueue(record *store.Record, claim *api.Claim, detached bool, lease demand.Lease, now time.Time, refusal error) error {
-	if lease.Wait == 0 || !api.HasCode(refusal, api.Busy, api.Infeasible, api.OverQuota) {
+	if !admit.Queues(lease, refusal) {
 		return refusal
 	}
-	claim.Status, record.EndsAt = api.Pending, now.Add(lease.Wait)
-	if end := firstWindow(lease, now).End; !lease.StartsAt.IsZero() && expired(end, record.EndsAt) {
-		record.EndsAt = end
-	}
+	claim.Status, record.EndsAt = api.Pending, admit.GivesUpAt(lease, now)
 	if !detached {
 		record.AskBy = now.Add(api.AskWithin)
 	}
@@ -89,7 +87,7 @@ func (r *replica) putWaiter(record store.Record) error {
 	if err != nil {
 		return err
 	}
-	lease := r.leaseIn(record.Group, wanted.Lease, since)
+	lease := admit.View{Groups: r.groups}.LeaseIn(record.Group, wanted.Lease, since)
 	r.waiting[record.ID] = record.Kind
 	r.fleet.Enqueue(scheduler.Waiter{
 		ID: record.ID, Kind: record.Kind, Name: record.Name, Project: record.Project, Group: record.Group, Ticket: record.Position,

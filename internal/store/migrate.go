@@ -100,5 +100,7 @@ func checkFormat(format int) error {
 }
 
 func missing(database engine) error {
-	return api.Errorf(api.WrongDatabase, "Database not found", "There is no database at %s.", database)
+	err := api.Errorf(api.WrongDatabase, "Database not found", "There is no database at %s.", database)
+	err.NoDatabase = true
+	return err
 }

@@ -1,0 +1,41 @@
+package api
+
+import "time"
+
+// FleetRoute is where a [Fleet] is read.
+const FleetRoute = "/v1/fleet"
+
+// Fleet is all that decides a claim, as it stood at one moment.
+type Fleet struct {
+	DatabaseID string             `json:"database_id"`
+	Now        time.Time          `json:"now" doc:"On the database's clock."`
+	Project    string             `json:"project,omitempty" doc:"The caller's, if it is a member."`
+	Types      []ResourceType     `json:"types,omitempty"`
+	Instances  []ResourceInstance `json:"instances,omitempty"`
+	Projects   []Project          `json:"projects,omitempty" doc:"Those that the caller may see."`
+	Claims     []FleetClaim       `json:"claims,omitempty" doc:"Those that hold hardware, now or later."`
+	Waiters    []FleetWaiter      `json:"waiters,omitempty" doc:"The pending claims."`
+}
+
+// FleetClaim is a claim in the ledger. Of one that the caller may not see, it
+// has the project, the window and the holds alone, and those without their parts.
+type FleetClaim struct {
+	ID            string    `json:"id,omitempty"`
+	Kind          Kind      `json:"kind,omitempty"`
+	Name          string    `json:"name,omitempty"`
+	Project       string    `json:"project"`
+	ResourceGroup string    `json:"resource_group,omitempty"`
+	HeldFrom      time.Time `json:"held_from"`
+	ExpiresAt     time.Time `json:"expires_at,omitzero"`
+	Holds         []Hold    `json:"holds"`
+}
+
+// FleetWaiter is a claim in the queue. Of one that the caller may not see, it has
+// the project and the time when it gives up alone.
+type FleetWaiter struct {
+	Project       string         `json:"project"`
+	GivesUpAt     time.Time      `json:"gives_up_at"`
+	Ticket        int64          `json:"ticket,omitempty" doc:"Orders the queue, lowest first."`
+	Reservation   *Reservation   `json:"reservation,omitempty"`
+	ResourceGroup *ResourceGroup `json:"resource_group,omitempty"`
+}

@@ -1,0 +1,20 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+)
+
+// Fleet reads all that decides a claim. It never creates a database: one that
+// does not exist yet reads as a new one would, but has no identity.
+func (c *Client) Fleet(ctx context.Context) (api.Fleet, error) {
+	fleet, err := call[api.Fleet](ctx, c, http.MethodGet, api.FleetRoute, nil)
+	if failure, ok := errors.AsType[*api.Error](err); ok && failure.NoDatabase && c.database == "" {
+		return api.Fleet{Now: time.Now(), Projects: []api.Project{{Name: api.DefaultProject}}}, nil
+	}
+	return fleet, err
+}
