@@ -50,8 +50,7 @@ is_known(change, path) if {
 target(request) := [
 	request.bundle_index,
 	request.resources == null,
-	object.get(request, ["selector", "type"], null),
-	object.get(request, ["selector", "attributes"], null),
+	{key: value | some key, value in request.selector; key != "quantity"; value != null},
 ]
 
 amounts(request) := object.union_n([

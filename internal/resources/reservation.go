@@ -83,7 +83,7 @@ func resourcesBlock() schema.Block {
 }
 
 // sizeless matches the fields of a request that the totals do not depend on.
-var sizeless = regexp.MustCompile(`^/requests/\d+/(name|bundle_index|selector/(type|attributes.*)|resources/(cpu_limit|memory_limit|shm))$`)
+var sizeless = regexp.MustCompile(`^/requests/\d+/(name|bundle_index|selector/(type|instance|attributes.*)|resources/(cpu_limit|memory_limit|shm))$`)
 
 func planReservation(p planning[api.Reservation]) {
 	planClaim(p)

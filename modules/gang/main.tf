@@ -1,5 +1,5 @@
 locals {
-  selector  = merge({ type = null, attributes = null }, var.selector)
+  selector  = merge({ type = null, instance = null, attributes = null }, var.selector)
   placement = provider::dibs::placement_of(dibs_reservation.this.allocations["default"])
   launch    = provider::dibs::launch(local.placement, var.launch)
 
@@ -30,6 +30,7 @@ resource "dibs_reservation" "this" {
     selector {
       quantity   = var.nodes
       type       = local.selector.type
+      instance   = local.selector.instance
       attributes = local.selector.attributes
     }
 

@@ -36,14 +36,14 @@ variable "gpu" {
 }
 
 variable "selector" {
-  description = "Which instances may serve: an object with any of `type` and `attributes`. By default, all."
+  description = "Which instances may serve: an object with any of `type`, `instance` and `attributes`. By default, all."
   type        = any
   default     = {}
   nullable    = false
 
   validation {
-    condition     = try(length(setsubtract(keys(var.selector), ["type", "attributes"])) == 0, false)
-    error_message = "selector is an object with any of the keys type and attributes. It has: ${try(join(", ", keys(var.selector)), "no keys")}."
+    condition     = try(length(setsubtract(keys(var.selector), ["type", "instance", "attributes"])) == 0, false)
+    error_message = "selector is an object with any of the keys type, instance and attributes. It has: ${try(join(", ", keys(var.selector)), "no keys")}."
   }
 }
 

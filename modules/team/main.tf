@@ -37,9 +37,10 @@ resource "dibs_resource_group" "standing" {
   wait        = each.value.wait
 
   dynamic "selector" {
-    for_each = [for given in each.value.selector[*] : merge({ type = null, attributes = null }, given)]
+    for_each = [for given in each.value.selector[*] : merge({ type = null, instance = null, attributes = null }, given)]
     content {
       type       = selector.value.type
+      instance   = selector.value.instance
       attributes = selector.value.attributes
     }
   }

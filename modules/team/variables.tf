@@ -65,10 +65,10 @@ variable "standing" {
 
   validation {
     condition = try(alltrue([
-      for group in var.standing : length(setsubtract(keys(group.selector), ["type", "attributes"])) == 0 if try(group.selector != null, false)
+      for group in var.standing : length(setsubtract(keys(group.selector), ["type", "instance", "attributes"])) == 0 if try(group.selector != null, false)
     ]), false)
     error_message = format(
-      "The selector of a standing group is an object with any of the keys type and attributes. %s",
+      "The selector of a standing group is an object with any of the keys type, instance and attributes. %s",
       try(join(" ", [for name, group in var.standing : "That of ${jsonencode(name)} has: ${join(", ", keys(group.selector))}." if can(keys(group.selector))]), ""),
     )
   }

@@ -58,15 +58,15 @@ func TestPoliciesSeeWhatIsAlreadyHeld(t *testing.T) {
 	w := fixture(t, acctest.New(t, dibstest.Node("gpu-01", "H100", 24)), "edits")
 	w.Apply()
 	targeted := planFile(w, "targeted.json", "-target=dibs_reservation.expired")
-	expectFindings(t, targeted, `dibs: {max_devices: {H100: 17}, protect_holds: true}`, `add up to 18 of "H100"`)
+	expectFindings(t, targeted, `dibs: {max_devices: {H100: 18}, protect_holds: true}`, `add up to 19 of "H100"`)
 
 	w.Write("forgotten.tf", "removed {\nfrom = dibs_reservation.forgotten\nlifecycle { destroy = false }\n}")
 	plan := planFile(w, "plan.json", "-var=edited=true", `-replace=dibs_reservation.r["replaced"]`)
-	expectFindings(t, plan, `dibs: {max_devices: {H100: 17}, protect_holds: true}`,
-		`add up to 18 of "H100"`, `r["unknown"] has a size that is known only after apply`,
+	expectFindings(t, plan, `dibs: {max_devices: {H100: 18}, protect_holds: true}`,
+		`add up to 19 of "H100"`, `r["unknown"] has a size that is known only after apply`,
 		`FAIL protect_holds: dibs_reservation.r["deleted"] is deleted`, `FAIL ... r["replaced"] is replaced`, `FAIL ... forgotten is forgotten`,
 		`FAIL ... r["shrunk"] may lose hardware of the request "a"`, `FAIL ... r["exchanged"] may lose hardware of the request "a"`,
-		`FAIL ... r["unknown"] may lose hardware`, `FAIL ... fewer may lose hardware of bundles[1]`,
+		`FAIL ... r["unknown"] may lose hardware`, `FAIL ... r["pinned"] may lose hardware`, `FAIL ... fewer may lose hardware of bundles[1]`,
 		`FAIL ... r["spread"] changes strategy`, `FAIL ... r["shortened"] gets a shorter lease`, `WARN ... r["grown"] grows the request "a"`)
 	expectFindings(t, plan, `dibs:
   protect_holds: true
@@ -76,6 +76,7 @@ func TestPoliciesSeeWhatIsAlreadyHeld(t *testing.T) {
   - dibs_reservation.r["shrunk"]
   - dibs_reservation.r["exchanged"]
   - dibs_reservation.r["unknown"]
+  - dibs_reservation.r["pinned"]
   - dibs_reservation.r["spread"]
   - dibs_reservation.r["shortened"]
   - dibs_reservation.forgotten

@@ -40,13 +40,19 @@ run "portions_lie_on_different_nodes_of_one_rack" {
 run "without_cpu_the_nodes_are_whole" {
   variables {
     nodes    = 1
-    selector = { type = "server", attributes = { rack = "r1" } }
+    selector = { type = "server", instance = "gpu-01", attributes = { rack = "r1" } }
     launch   = { launcher = "pbs_pals", ntasks = 4, gpu_env_var = "CUDA_VISIBLE_DEVICES" }
   }
 
   assert {
     condition     = output.placement.nodes == tolist(["gpu-01"]) && output.placement.total_cores == 16 && output.placement.gpus == 4 && output.argv[0] == "mpiexec"
     error_message = "The gang does not have all of gpu-01."
+  }
+  assert {
+    condition = jsonencode(dibs_reservation.this.request[0].selector) == jsonencode({
+      type = "server", instance = "gpu-01", attributes = { rack = "r1" }, quantity = 1
+    })
+    error_message = "The selector differs from the variable."
   }
 }
 

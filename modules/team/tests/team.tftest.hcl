@@ -15,7 +15,7 @@ run "every_key_reaches_the_provider" {
     quota       = { instances = 1, cpu = 32, memory = "100Gi", devices = { H100 = 8 } }
     labels      = { owner = "vision", use = "any" }
     standing = {
-      small = { bundles = [{ CPU = 1000 }], ttl = "1d" }
+      small = { bundles = [{ CPU = 1000 }], ttl = "1d", selector = { instance = "gpu-01" } }
       daily = {
         bundles     = [{ "GPU/H100/count" = 2 }, { "GPU/H100/count" = 1, CPU = 2000 }]
         selector    = { type = "server", attributes = { rack = "r2" } }
@@ -39,13 +39,17 @@ run "every_key_reaches_the_provider" {
     condition = jsonencode([
       for key in ["name", "project", "selector", "strategy", "colocate_by", "labels", "ttl", "on_expiry", "wait"] : dibs_resource_group.standing["daily"][key]
       ]) == jsonencode([
-      "daily", "vision", { type = "server", attributes = { rack = "r2" } }, "STRICT_SPREAD", "rack", { owner = "vision", use = "daily" }, "7d", "recreate", "0s",
+      "daily", "vision", { type = "server", instance = null, attributes = { rack = "r2" } }, "STRICT_SPREAD", "rack", { owner = "vision", use = "daily" }, "7d", "recreate", "0s",
     ])
     error_message = "The standing group differs from the variables."
   }
   assert {
     condition     = toset(output.standing.daily.allocations[*].instance) == toset(["gpu-02", "gpu-03"]) && output.standing.daily.totals.devices.H100 == 3
     error_message = "The standing group does not hold three cards in the rack r2."
+  }
+  assert {
+    condition     = dibs_resource_group.standing["small"].selector.instance == "gpu-01"
+    error_message = "The small group is not tied to its instance."
   }
 }
 

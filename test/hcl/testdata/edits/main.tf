@@ -1,4 +1,4 @@
-# Applied with edited = false, beside forgotten.tf, holding 18 H100; then planned with true.
+# Applied with edited = false, beside forgotten.tf, holding 19 H100; then planned with true.
 variable "edited" { default = false }
 
 resource "terraform_data" "late" { triggers_replace = var.edited }
@@ -7,6 +7,7 @@ locals {
   one = { a = "H100:1" }
   before = {
     deleted   = local.one, replaced = local.one, relabelled = local.one, grown = local.one, unknown = local.one, shortened = local.one, spread = local.one
+    pinned    = local.one
     shrunk    = { a = "H100:2" }
     exchanged = { a = "H100:2", b = "H100:1" }
   }
@@ -30,6 +31,7 @@ resource "dibs_reservation" "r" {
     for_each = each.value
     content {
       name = request.key
+      selector { instance = var.edited && each.key == "pinned" ? "gpu-01" : null }
       resources {
         cpu    = var.edited && each.key == "grown" ? "1" : "500m"
         memory = var.edited && each.key == "grown" ? "1Gi" : "900M"
