@@ -1,8 +1,11 @@
 package api
 
 import (
+	"crypto/sha256"
 	"strings"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 // Role says what a token's holder may do.
@@ -36,4 +39,12 @@ func (Token) Kind() Kind { return KindToken }
 // WellFormedSecret reports whether a header can carry a secret as it is.
 func WellFormedSecret(secret string) bool {
 	return secret != "" && !strings.ContainsFunc(secret, func(r rune) bool { return r <= ' ' || r > '~' })
+}
+
+// SecretPrefix lets people and scanners tell a leaked token for what it is.
+const SecretPrefix = "dibs_"
+
+// TokenID is the id of the token with a secret: a UUID of version 8, made of SHA-256.
+func TokenID(secret string) string {
+	return uuid.NewHash(sha256.New(), uuid.Nil, []byte(secret), 8).String()
 }

@@ -80,5 +80,8 @@ func TestADatabaseReplacedUnderAServerNeverReadsAsADeletedObject(t *testing.T) {
 	s.another()
 	s.admin.get(pathOf(claim)).fails(api.WrongDatabase, "replaced")
 	remove(s.admin, claim).fails(api.WrongDatabase, "replaced")
+	for _, path := range []string{"/v1/projects?name=ml", "/v1/resource-types", "/v1/reservations", "/v1/tokens", "/v1/events"} {
+		s.admin.get(path).fails(api.WrongDatabase, "replaced")
+	}
 	s.admin.get("/readyz").fails(api.Unavailable)
 }

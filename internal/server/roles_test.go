@@ -203,6 +203,22 @@ func TestOthersClaimsShowToAMemberOnlyAsAProject(t *testing.T) {
 	create(ml, api.ResourceGroup{Claim: api.Claim{Name: group.Name}, Bundles: group.Bundles})
 }
 
+func TestOthersWaitersShowToAMemberOnlyAsAProject(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).withFleet()
+	rival, ml := s.holderOf(memberOf("rival")), s.holderOf(memberOf("ml"))
+	waits := func(r *api.Reservation) { r.Wait = new("1h") }
+	holder := create(rival, dibstest.GPUs("H100:8", dibstest.Named("skunkworks")))
+	waiter := decode[api.Reservation](rival.post(dibstest.GPUs("H100:4", dibstest.Named("moonshot"), waits)).is(http.StatusAccepted))
+	secrets := []string{"skunkworks", "moonshot", holder.ID, waiter.ID, `"H100":4`}
+
+	own := decode[api.Reservation](ml.post(dibstest.GPUs("H100:1", waits)).is(http.StatusAccepted).hides(secrets...))
+	ml.get(pathOf(own) + "?wait=1ms").shows(`"position":2`).hides(secrets...)
+	ml.get("/v1/queue").shows(`"project":"rival"`, own.ID).hides(secrets...)
+	ml.get(pathOf(waiter) + "?wait=20s").fails(api.Forbidden).hides(secrets...)
+	rival.get("/v1/queue").shows(secrets[1], secrets[4])
+}
+
 func TestAMembersClaimsGoToItsProject(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).withFleet()
@@ -215,12 +231,12 @@ func TestAMembersClaimsGoToItsProject(t *testing.T) {
 	ml.post(dibstest.GPUs("H100:1", dibstest.InProject(""))).fails(api.Invalid)
 }
 
-func TestANewTokenWithAnOldNameCannotReplayAnotherProjectsWrite(t *testing.T) {
+func TestEachProjectHasIdempotencyKeysOfItsOwn(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).withFleet()
 	first := create(s.admin, api.Token{Name: "ci", Role: api.Member, Project: new("rival")})
 	claim := create(s.as(first.Secret).with(api.HeaderIdempotencyKey, "1"), dibstest.GPUs("H100:1"))
 	remove(s.admin, first).is(http.StatusNoContent)
 	second := s.holderOf(api.Token{Name: "ci", Role: api.Member, Project: new("ml")})
-	second.with(api.HeaderIdempotencyKey, "1").post(dibstest.GPUs("H100:1")).fails(api.Forbidden).hides(claim.ID)
+	second.with(api.HeaderIdempotencyKey, "1").post(dibstest.GPUs("H100:1")).is(http.StatusCreated).hides(claim.ID)
 }

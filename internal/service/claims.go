@@ -120,7 +120,7 @@ func (c Claims[T]) Renew(ctx context.Context, call Call, id string, renewal api.
 		}
 		return store.Event{Action: store.Renewed, Record: record}, err
 	}})
-	if err := cmp.Or(err, call.mayEnter(event.Project)); err != nil {
+	if err != nil {
 		return none, err
 	}
 	return c.present(ctx, call, event.Record)

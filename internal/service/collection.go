@@ -85,8 +85,7 @@ func (c *Collection[T]) put(ctx context.Context, call Call, id string, object T)
 		search.run()
 		event, err = c.service.submitAs(ctx, w)
 	}
-	// A repeated write finds the event of a token with the same name, which may have been another project's.
-	if err := cmp.Or(err, call.mayEnter(event.Project)); err != nil {
+	if err != nil {
 		return object, err
 	}
 	return c.present(ctx, call, event.Record)

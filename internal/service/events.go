@@ -29,6 +29,9 @@ func (s *Service) Events(ctx context.Context, call Call, query api.EventQuery, s
 	}
 	for {
 		more, err := scan.run(ctx, s.store.Reader)
+		if err == nil {
+			err = s.Ping(ctx) // another database's revisions do not continue the cursor
+		}
 		page := api.Page[api.Event]{Items: scan.found}
 		if more || query.Follow {
 			page.NextCursor = strconv.FormatInt(scan.last, 10)

@@ -50,16 +50,16 @@ func (g *Gate) Admit(ctx context.Context, secret string) (Call, error) {
 	if sum := sha256.Sum256([]byte(secret)); subtle.ConstantTimeCompare(sum[:], g.admin) == 1 {
 		return Admin(adminActor), nil
 	}
-	if !strings.HasPrefix(secret, secretPrefix) {
+	if !strings.HasPrefix(secret, api.SecretPrefix) {
 		return Call{}, unknownToken()
 	}
-	return g.lookUp(ctx, tokenID(secret))
+	return g.lookUp(ctx, api.TokenID(secret))
 }
 
 // AdmitWrite is like [Gate.Admit], but may let in a token that no longer works.
 // The write itself will refuse it. Before any other refusal is shown, call [Gate.Confirm].
 func (g *Gate) AdmitWrite(ctx context.Context, secret string) (Call, error) {
-	known, _ := g.known.Load(tokenID(secret))
+	known, _ := g.known.Load(api.TokenID(secret))
 	if call, found := known.(Call); found {
 		return call, nil
 	}
@@ -119,6 +119,10 @@ func unknownToken() error {
 
 // submitAs is submit for a write whose token must still work when it is decided.
 func (s *Service) submitAs(ctx context.Context, w write) (store.Event, error) {
+	if w.call.Project != "" && w.call.IdempotencyKey != "" {
+		// Each project has keys of its own. No header has a newline, so no admin's key is among them.
+		w.call.IdempotencyKey = w.call.Project + "\n" + w.call.IdempotencyKey
+	}
 	token, decide, checked := w.call.token, w.decide, false
 	if token == nil {
 		return s.submit(ctx, w)

@@ -43,6 +43,9 @@ func (c *Collection[T]) List(ctx context.Context, call Call, query api.Query) (a
 		return page, err
 	}
 	records, next, err := c.service.page(ctx, listing, func(r store.Record) bool { return call.sees(r) && wanted(r) })
+	if err == nil {
+		err = c.service.Ping(ctx) // what another database lacks would read as deleted
+	}
 	if err != nil {
 		return page, err
 	}

@@ -11,7 +11,7 @@ const mostSearchesAside = 2
 
 // longSearch keeps one claim's hard placement from stalling other writes. As an
 // error, it asks the writer to leave the lock, call run, and submit again.
-type longSearch struct {
+type longSearch struct { //nolint:errname // the state of a search, and an error only while it steps aside
 	attempts int
 	fleet    *scheduler.Fleet // a private copy
 	order    scheduler.Order

@@ -3,21 +3,15 @@ package service
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"math"
 	"slices"
 	"strconv"
 
-	"github.com/google/uuid"
-
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
-
-// secretPrefix lets people and scanners tell a leaked token for what it is.
-const secretPrefix = "dibs_"
 
 // Tokens makes, lists and revokes tokens.
 //
@@ -26,11 +20,6 @@ const secretPrefix = "dibs_"
 type Tokens struct {
 	// Update is refused.
 	*Collection[api.Token]
-}
-
-// tokenID is a UUID of version 8, made of SHA-256.
-func tokenID(secret string) string {
-	return uuid.NewHash(sha256.New(), uuid.Nil, []byte(secret), 8).String()
 }
 
 // Create makes a token. A repeat of the call returns it without its secret.
@@ -52,8 +41,8 @@ func (t Tokens) EnsureAdmin(ctx context.Context, actor string) (string, error) {
 }
 
 func (t Tokens) issue(ctx context.Context, call Call, token api.Token, first bool) (api.Token, error) {
-	secret := secretPrefix + rand.Text()
-	rules := tokenRules{id: tokenID(secret), first: first}
+	secret := api.SecretPrefix + rand.Text()
+	rules := tokenRules{id: api.TokenID(secret), first: first}
 	token.Secret = ""
 	token, err := (&Collection[api.Token]{t.service, rules}).Create(ctx, call, token)
 	if err == nil && token.ID == rules.id {

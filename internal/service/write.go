@@ -162,7 +162,7 @@ func (tx txn) decideAll(ctx context.Context, batch []*write) error {
 	}
 	for _, w := range batch {
 		if first, repeated := earlier[w.call.IdempotencyKey]; repeated {
-			w.event, w.err = first, w.checkRepeats(first)
+			w.event, w.err = first, tx.checkRepeat(ctx, w, first)
 			continue
 		}
 		if w.err = w.abandoned(); w.err != nil {
@@ -205,9 +205,19 @@ func keysOf(batch []*write) []string {
 	return keys
 }
 
-func (w *write) checkRepeats(first store.Event) error {
+// checkRepeat says why a write may not be answered with the event that has its key.
+func (tx txn) checkRepeat(ctx context.Context, w *write, first store.Event) error {
 	if first.Fingerprint != w.fingerprint || first.Actor != w.call.Actor {
 		return api.Errorf(api.Conflict, "Idempotency key reused", "Another request has used this %s. Send a new random key with each write.", api.HeaderIdempotencyKey)
 	}
-	return nil
+	if first.Action != store.Created || !first.Kind.IsClaim() {
+		return nil
+	}
+	// The first answer would be taken for a grant of hardware that may be another's by now.
+	claim, found, err := tx.db.Get(ctx, first.Kind, first.ID)
+	if err != nil || found && !claim.Expired() {
+		return err
+	}
+	return api.Errorf(api.Conflict, "Claim has ended", "This %s made the %s (id %s), which has ended since and holds nothing. To ask again, send a new key.",
+		api.HeaderIdempotencyKey, describe(first.Record), first.ID)
 }
