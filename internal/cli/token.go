@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
+	"regexp"
 
 	"github.com/spf13/cobra"
 	"k8s.io/utils/ptr"
@@ -18,7 +18,7 @@ func (a *app) tokenCommand() *cobra.Command {
 			RunE: func(cmd *cobra.Command, _ []string) error { return a.listTokens(cmd.Context()) },
 		},
 		&cobra.Command{
-			Use: "revoke NAME_OR_ID", Short: "Revoke a token, at once and on every server", Args: oneArgument("the token's name or id"),
+			Use: "revoke NAME_OR_ID_OR_SECRET", Short: "Revoke a token, at once and on every server", Args: oneArgument("the token's name, id or secret"),
 			RunE: func(cmd *cobra.Command, args []string) error { return a.revokeToken(cmd.Context(), args[0]) },
 		})
 }
@@ -54,7 +54,11 @@ func (a *app) createToken(ctx context.Context, token api.Token) error {
 		return err
 	}
 	if !a.json {
-		a.notef("Created the %s token %q, which expires %s. Its secret is shown only once:", token.Role, token.Name, cmp.Or(timeCell(token.ExpiresAt), "never"))
+		end := "never expires"
+		if !token.ExpiresAt.IsZero() {
+			end = "expires at " + timeCell(token.ExpiresAt)
+		}
+		a.notef("Created the %s token %q, which %s. Its secret is shown only once:", token.Role, token.Name, end)
 	}
 	secret := newTable()
 	secret.add(token.Secret)
@@ -77,7 +81,12 @@ func (a *app) listTokens(ctx context.Context) error {
 	return a.print(tokens, t)
 }
 
+var secretShape = regexp.MustCompile("^" + api.SecretPrefix + "[A-Z2-7]{26,}$")
+
 func (a *app) revokeToken(ctx context.Context, nameOrID string) error {
+	if secretShape.MatchString(nameOrID) { // whoever finds a leaked token has nothing else
+		nameOrID = api.TokenID(nameOrID)
+	}
 	dibs, err := a.connect()
 	if err != nil {
 		return err

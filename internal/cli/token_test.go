@@ -31,6 +31,16 @@ func TestATokenIsCreatedListedAndRevoked(t *testing.T) {
 	admin.Run(t, "token", "revoke", "ml-ci").Expect(t, 1, `no token "ml-ci"`)
 }
 
+func TestALeakedSecretRevokesItsTokenAndIsNotRepeated(t *testing.T) {
+	t.Parallel()
+	admin := clitest.Shell{Env: served.New(t).Env()}
+	secret := strings.TrimSpace(admin.Run(t, "token", "create", "board", "--role", "viewer").Expect(t, 0, "never expires").Stdout)
+	admin.Run(t, "token", "revoke", secret).Expect(t, 0, `Revoked the token "board"`)
+	if again := admin.Run(t, "token", "revoke", secret).Expect(t, 1, "(not_found)"); strings.Contains(again.Stderr, secret) {
+		t.Errorf("the error has the secret: %s", again.Stderr)
+	}
+}
+
 func TestWhoeverCanOpenTheDatabaseCanMakeAToken(t *testing.T) {
 	t.Parallel()
 	fleet := served.New(t)
