@@ -39,6 +39,10 @@ func send[T api.Object](ctx context.Context, c *Client, method, route string, ob
 
 // Get reads the object with an id.
 func Get[T api.Object](ctx context.Context, c *Client, id string) (T, error) {
+	if id == "" { // the route would be that of the list
+		var none T
+		return none, api.Errorf(api.Invalid, "Empty id", "Give the id of a %s.", none.Kind().Noun())
+	}
 	return call[T](ctx, c, http.MethodGet, routeOf[T](id), nil)
 }
 

@@ -66,7 +66,7 @@ func await[T api.Object](ctx context.Context, claims service.Claims[T], call ser
 	if in.Wait == "" {
 		return replyWith(claims.Get(ctx, call, in.ID))
 	}
-	wait, problems := demand.Duration(api.Root, in.Wait)
+	wait, problems := demand.Duration(api.Root.Field("wait"), in.Wait)
 	if len(problems) > 0 {
 		return nil, problems.Err()
 	}

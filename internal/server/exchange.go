@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"path"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -35,6 +37,9 @@ type exchange struct {
 	cause error
 }
 
+// noRoute is the route of a request that matches none.
+const noRoute = "none"
+
 type exchangeKey struct{}
 
 func exchangeOf(ctx context.Context) *exchange {
@@ -44,11 +49,18 @@ func exchangeOf(ctx context.Context) *exchange {
 
 func (h *handler) begin(w http.ResponseWriter, r *http.Request) (*exchange, *http.Request) {
 	x := &exchange{ResponseWriter: w, handler: h, start: time.Now(), status: http.StatusOK}
-	if _, x.route = h.mux.Handler(r); x.route == "/" || x.route == "" || r.Method == http.MethodConnect {
-		x.route = "none"
+	r = r.Clone(context.WithValue(r.Context(), exchangeKey{}, x))
+	// Every body is JSON, though curl calls it a form. A slash at either end of a path means nothing.
+	r.Header.Set("Content-Type", "application/json")
+	if r.URL.RawPath == "" {
+		r.URL.Path = "/" + strings.Trim(r.URL.Path, "/")
 	}
-	x.request = r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x))
-	return x, x.request
+	// The mux would answer an unclean path with a redirect.
+	if _, x.route = h.mux.Handler(r); x.route == "" || path.Clean(r.URL.EscapedPath()) != r.URL.EscapedPath() {
+		x.route = noRoute
+	}
+	x.request = r
+	return x, r
 }
 
 func (x *exchange) WriteHeader(status int) {

@@ -17,6 +17,8 @@ func config() huma.Config {
 	// Huma's docs page loads scripts from another host, its hook adds a $schema key
 	// to every body, and its routes for this document would not be listed in it.
 	c.DocsPath, c.SchemasPath, c.OpenAPIPath, c.CreateHooks = "", "", "", nil
+	c.Formats = map[string]huma.Format{"application/json": {Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: decodeBody}}
+	c.Formats["json"] = c.Formats["application/json"]
 	c.RejectUnknownQueryParameters = true
 	c.Security = []map[string][]string{{"bearer": {}}}
 	c.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"bearer": {Type: "http", Scheme: "bearer"}}

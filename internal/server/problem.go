@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/validation"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
@@ -49,8 +50,6 @@ func translate(status int, message string, causes []error) error {
 	switch {
 	case status == http.StatusRequestEntityTooLarge:
 		return api.BodyTooLarge()
-	case status == http.StatusUnsupportedMediaType:
-		return api.Errorf(api.Invalid, "Not JSON", "Send the body as JSON, with the header Content-Type: application/json.")
 	case status == http.StatusRequestTimeout, message == "cannot read request body":
 		return api.Errorf(api.Unavailable, "Request incomplete", "The body was cut off, or took more than %s to arrive. Try again.", bodyTimeout)
 	case status >= http.StatusInternalServerError:
@@ -78,8 +77,13 @@ func fieldProblem(cause error) api.Problem {
 	}
 	problem.Field = pathOf(location)
 	problem.Detail = detail.Message
-	if detail.Message == "unexpected property" {
+	switch {
+	case detail.Message == validation.MsgUnexpectedProperty:
 		problem.Summary, problem.Detail = "Unknown key", "There is no such key. Remove it, or check its spelling against /openapi.json."
+	case detail.Message == validation.MsgExpectedMatchExactlyOneSchema: // only a quantity has several
+		problem.Detail = "expected a string or a number"
+	case location == "" && !strings.HasPrefix(detail.Message, "expected"): // not the schema's, so from decodeBody
+		problem.Detail = "The body cannot be read: " + detail.Message + "."
 	}
 	return problem
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -45,7 +46,7 @@ func TestMalformedRequestsGetAProblemThatNamesTheFault(t *testing.T) {
 		`{}`:   "requests",
 		`{"requests":[{"resources":{"gpus":"H100:8"}}]}`:            "requests[0].resources.gpus: There is no such key",
 		`{"requests":[{"resources":{"GPU":"H100:8"}}]}`:             "requests[0].resources.GPU: There is no such key",
-		`{"requests":[{"resources":{"gpu":true}}]}`:                 "requests[0].resources.gpu",
+		`{"requests":[{"resources":{"gpu":true}}]}`:                 "requests[0].resources.gpu: expected a string or a number",
 		`{"requests":[{"resources":{"gpu":"h100:8"}}]}`:             "H100:8",
 		`{"requests":[{"selector":{"quantity":1.5}}]}`:              "requests[0].selector.quantity",
 		`{"requests":[{"selector":{"quantity":1e30}}]}`:             "quantity",
@@ -53,19 +54,22 @@ func TestMalformedRequestsGetAProblemThatNamesTheFault(t *testing.T) {
 		`{"requests":[{"resources":{"gpu":1}}],"labels":{"a.b":1}}`: `labels["a.b"]`,
 		`{"requests":[{"resources":{"gpu":1}}],"name":"a\u0000b"}`:  "not printable",
 		`{"requests":[{"resources":{"gpu":1}}]} {}`:                 "after top-level value",
-		strings.Repeat("[", 100_000):                                "depth",
+		`{"requests":[{"selector":{"quantity":2.0}}]}`:              "with no point or exponent",
+		`name=train`:                             "cannot be read: it is not JSON",
+		"{\"name\":\"caf\xe9\",\"requests\":[]}": "not UTF-8",
+		strings.Repeat("[", 100_000):             "depth",
 	} {
 		s.admin.do(http.MethodPost, "/v1/reservations", body).fails(api.Invalid, phrase)
 	}
 	for query, phrase := range map[string]string{
 		"reservations?limit=0": "limit", "reservations?limit=1001": "1000", "reservations?limit=many": "limit", "reservations?label=x": "label",
 		"reservations?cursor=x": "next_cursor", "reservations?name=%00": "NUL", "reservations?type=server": "Only instances",
+		"reservations/1?wait=3":    "wait: ",
 		"capacity?attributes=rack": "JSON object", "capacity?type=sever": `"server"`,
 		"events?kind=claim": "Choose", "events?cursor=-1": "next_cursor", "events?follow=true&newest=true": "one of them",
 	} {
 		s.admin.get("/v1/"+query).fails(api.Invalid, phrase)
 	}
-	s.admin.with("Content-Type", "application/x-www-form-urlencoded").post(dibstest.GPUs("H100:1")).fails(api.Invalid, "Content-Type")
 	s.admin.with(api.HeaderIdempotencyKey, strings.Repeat("k", 256)).post(dibstest.GPUs("H100:1")).fails(api.Invalid, "255")
 	s.admin.with("Accept", "text/html").get("/v1/reservations/1").fails(api.NotFound)
 	if claims := list[api.Reservation](s.admin, "/v1/reservations"); len(claims.Items) != 0 {
@@ -73,10 +77,21 @@ func TestMalformedRequestsGetAProblemThatNamesTheFault(t *testing.T) {
 	}
 }
 
+func TestRequestsAsPeopleSendThemAreAnswered(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	curl := s.admin.with("Content-Type", "application/x-www-form-urlencoded")
+	curl.do(http.MethodPost, "/v1/projects", `{"name":"a+b=c%20"}`).is(http.StatusCreated).shows(`"a+b=c%20"`)
+	s.admin.do(http.MethodPost, "/v1/projects/", "\ufeff{\"name\":\"notepad\"}\r\n").is(http.StatusCreated)
+	s.admin.do(http.MethodPost, "//v1/projects", `{"name":"endpoint with a slash"}`).is(http.StatusCreated)
+	s.admin.get("/v1/projects/?name=notepad").is(http.StatusOK).shows("notepad")
+	s.as("").get("/healthz/").is(http.StatusOK)
+}
+
 func TestAWrongURLNeverReadsAsAMissingObject(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	for _, route := range []string{"GET /", "GET /v2/reservations/1", "GET /v1/reservations/", "PATCH /v1/reservations/1", "PUT /v1/tokens/1", "GET /docs"} {
+	for _, route := range []string{"GET /", "GET /v2/reservations/1", "DELETE /v1/reservations/", "POST /v1/reservations//renew", "PATCH /v1/reservations/1", "PUT /v1/tokens/1", "GET /docs"} {
 		method, path, _ := strings.Cut(route, " ")
 		s.admin.do(method, path, nil).fails(api.NoRoute)
 		s.as("").do(method, path, nil).fails(api.Unauthenticated)
@@ -125,7 +140,7 @@ func TestARepeatedWriteGetsItsFirstAnswerFromAnyServer(t *testing.T) {
 		t.Errorf("got %s, then %s", first.body, again.body)
 	}
 	there.post(dibstest.GPUs("H100:4")).fails(api.Conflict, "Idempotency-Key")
-	s.holderOf(memberOf("ml")).with(api.HeaderIdempotencyKey, "1").post(dibstest.GPUs("H100:8")).fails(api.Conflict, "Idempotency-Key")
+	s.holderOf(api.Token{Name: "ops", Role: api.Admin}).with(api.HeaderIdempotencyKey, "1").post(dibstest.GPUs("H100:8")).fails(api.Conflict, "Idempotency-Key")
 
 	// A refusal is not kept, so its key may be tried again.
 	waiter := here.with(api.HeaderIdempotencyKey, "2")
@@ -134,6 +149,19 @@ func TestARepeatedWriteGetsItsFirstAnswerFromAnyServer(t *testing.T) {
 		remove(here.with(api.HeaderIdempotencyKey, "3"), decode[api.Reservation](first)).is(http.StatusNoContent)
 	}
 	create(waiter, dibstest.GPUs("H100:1"))
+}
+
+func TestARepeatedCreateNeverShowsHardwareThatIsNoLongerHeld(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).withFleet()
+	job, wanted := s.admin.with(api.HeaderIdempotencyKey, "job-42"), dibstest.GPUs("H100:8", func(r *api.Reservation) { r.TTL = new("1m") })
+	claim := create(job, wanted)
+	job.post(wanted).is(http.StatusCreated).shows(claim.ID)
+	s.clock.Advance(time.Hour)
+	job.post(wanted).fails(api.Conflict, claim.ID, "ended since")
+	remove(s.admin, claim).is(http.StatusNoContent)
+	job.post(wanted).fails(api.Conflict, claim.ID, "ended since")
+	s.admin.get("/v1/reservations").shows(`"items":[]`)
 }
 
 func TestOfConcurrentEditsFromOneVersionOneWins(t *testing.T) {

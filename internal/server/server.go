@@ -65,7 +65,6 @@ func newHandler(running context.Context, svc *service.Service, options Options) 
 	h.api = humago.New(h.mux, config())
 	h.addRoutes()
 	h.addProbes()
-	h.mux.HandleFunc("/", noRoute)
 	return h
 }
 
@@ -77,6 +76,9 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		x.refuse(err)
 	} else if err := h.checkDatabase(r); err != nil {
 		x.refuse(err)
+	} else if x.route == noRoute {
+		// This has a code of its own, so that a wrong URL never reads as a missing object.
+		x.refuse(api.Errorf(api.NoRoute, "No such route", "%s is not part of the API. /openapi.json lists what is.", spell.Quote(r.Method+" "+r.URL.Path)))
 	} else if r.ContentLength > api.MaxBodyBytes {
 		x.refuse(api.BodyTooLarge())
 	} else {
@@ -100,10 +102,4 @@ func poll[T any](ctx context.Context, longest time.Duration, wait func(over <-ch
 	news, err := wait(patience.Done())
 	// The token may have been revoked meanwhile.
 	return replyWith(news, cmp.Or(x.handler.gate.Confirm(ctx, x.call), err))
-}
-
-// noRoute has a code of its own, so that a wrong URL never reads as a missing object.
-func noRoute(_ http.ResponseWriter, r *http.Request) {
-	exchangeOf(r.Context()).refuse(api.Errorf(api.NoRoute, "No such route",
-		"%s is not part of the API. /openapi.json lists what is.", spell.Quote(r.Method+" "+r.URL.Path)))
 }
