@@ -85,7 +85,7 @@ func call[Reply any](ctx context.Context, c *Client, method, route string, body 
 		return reply, d.unanswered(c.endpoint, err)
 	}
 	defer response.Body.Close()
-	if err := refusalIn(response); response.StatusCode >= http.StatusInternalServerError {
+	if err := refusalIn(response); !d.settledBy(response, err) {
 		return reply, d.unanswered(c.endpoint, err)
 	} else if err != nil || response.StatusCode == http.StatusNoContent {
 		return reply, err

@@ -99,6 +99,25 @@ func TestAWriteWhoseReplyIsLostHappensOnce(t *testing.T) {
 	}
 }
 
+func TestAProxysRefusalAfterALostReplyLeavesTheOutcomeOpen(t *testing.T) {
+	t.Parallel()
+	attempts := 0
+	dibs := clientOf(func(*http.Request) (*http.Response, error) {
+		if attempts++; attempts == 1 {
+			return lose(nil)
+		}
+		return reply(http.StatusNotFound, "no healthy backend")
+	})
+	_, err := client.Create(t.Context(), dibs, dibstest.GPUs("H100:2"))
+	expectPlainError(t, err, "no healthy backend", "may or may not have been made")
+}
+
+func TestAnEmptyIDIsNeitherAnObjectNorAMissingOne(t *testing.T) {
+	t.Parallel()
+	_, err := client.Get[api.Project](t.Context(), dibstest.New(t).Connect(connect.Hooks{}), "")
+	dibstest.ExpectError(t, err, api.Invalid, "the id of a project")
+}
+
 func TestAnInterruptedWriteStillReportsItsGrant(t *testing.T) {
 	fleet := dibstest.New(t, dibstest.Node("gpu-01", "H100", 8))
 	ctx, interrupt := context.WithCancel(t.Context())

@@ -19,6 +19,8 @@ type delivery struct {
 	cancelled func() error
 	// sent says that an attempt may have reached dibs.
 	sent bool
+	// resent says that one before the last may have.
+	resent bool
 }
 
 type deliveryKey struct{}
@@ -46,6 +48,13 @@ func misconfiguration(err error) string {
 		return "Check the host name in the endpoint"
 	}
 	return ""
+}
+
+// settledBy reports whether a reply, and the refusal in it if any, says what became of the call.
+// A proxy's refusal says nothing of an earlier attempt.
+func (d *delivery) settledBy(response *http.Response, refusal error) bool {
+	_, fromDibs := errors.AsType[*api.Error](refusal)
+	return response.StatusCode < http.StatusInternalServerError && (refusal == nil || fromDibs || !d.resent)
 }
 
 // unanswered explains a call that got no reply from dibs.

@@ -67,8 +67,8 @@ type wholeReplies struct {
 
 func (t wholeReplies) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.next.RoundTrip(request)
-	if !neverLeft(err) {
-		deliveryOf(request.Context()).sent = true
+	if d := deliveryOf(request.Context()); !neverLeft(err) {
+		d.sent, d.resent = true, d.sent
 	}
 	if err != nil {
 		return nil, err
