@@ -49,6 +49,9 @@ func (a *app) runCommand() *cobra.Command {
 	optionalFlag(cmd, &f.selector.Instance, "instance", "string", "the instance to reserve on or, with no resources, to take whole (default this host)")
 	optionalFlag(cmd, &f.claim.TTL, "ttl", "duration", "the lease that is kept renewed: how long a killed job still holds its hardware")
 	cmd.Flags().SetInterspersed(false)
+	cmd.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
+		return runStatus(cmd.Context(), refuseEmptySettings(cmd, args))
+	}
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return &exitError{statusRunFailed, usageError(cmd, "%v.", err)}
 	})
@@ -206,7 +209,7 @@ func exitOf(outcome supervise.Outcome, l lease) error {
 		return &exitError{statusLeaseLost, l.err}
 	case outcome.Overdue:
 		why := cmp.Or(l.err, errors.New("No renewal was answered in time. A longer --ttl outlasts a longer pause or outage."))
-		return &exitError{statusLeaseLost, fmt.Errorf("The command was stopped before its lease ran out. %w", why)}
+		return &exitError{statusLeaseLost, errors.New("The command was stopped before its lease ran out.\n" + why.Error())}
 	default:
 		return &exitError{status: outcome.Status}
 	}

@@ -36,6 +36,7 @@ func TestRun(t *testing.T) {
 		"renews, and stops the tree when the lease is taken":      stopsWhenReleased,
 		"stops the tree in time when the server is down":          stopsWhenCutOff,
 		"stops the tree in time when dibs is frozen":              stopsWhenFrozen,
+		"stops the tree in time when a renewal is refused":        stopsAtMaxTTL,
 		"leaves nothing running whoever is killed":                leavesNothingRunning,
 	} {
 		// Most only sleep, so they do not wait for turns as parallel tests do.
@@ -149,6 +150,7 @@ func confinesAndReleases(r runner) {
 		t.Errorf("got %+v", got)
 	}
 	r.start("--memory 1Gi", `test "${CUDA_VISIBLE_DEVICES-unset}" = ""`).end().Expect(t, 0)
+	r.do("run --gpu H100:1 --project= true").Expect(t, 125, "--project is empty")
 	r.do("run --gpu H100:8 true").Expect(t, 123, "(busy)")
 	r.do("run --gpu H100:1 no-such-command").Expect(t, 127, "no-such-command")
 	r.do("run --gpu H100:1 --instance 0-elsewhere true").Expect(t, 125, "Instance is another machine")
@@ -252,6 +254,13 @@ func stopsWhenCutOff(r runner) {
 	server.Kill()
 	r.expectEndBeforeTheLease(daemon)
 	j.expectStopped(124, "stopped before its lease ran out")
+}
+
+func stopsAtMaxTTL(r runner) {
+	dibstest.Create(r.Fleet, api.Project{Name: "brief", MaxTTL: new("5s")})
+	j := r.start("--gpu 1 --ttl 5s --name job --project brief", stubbornTree)
+	r.expectEndBeforeTheLease(j.daemon())
+	j.expectStopped(124, "The lease was not renewed", "max_ttl", "stopped before its lease ran out")
 }
 
 func stopsWhenFrozen(r runner) {

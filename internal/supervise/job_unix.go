@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -44,14 +45,14 @@ func Start(c Command) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer syscall.Close(ends[1]) //nolint:errcheck // the guard has its own copy
+	defer syscall.Close(ends[1])
 	syscall.CloseOnExec(ends[0])
 	j := &Job{link: os.NewFile(uintptr(ends[0]), "guard"), guard: &exec.Cmd{
 		Path: self, Args: slices.Concat(os.Args[:1], c.GuardArgs, []string{strconv.Itoa(ends[1])}, c.Args), Env: c.Env,
 		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}}
 	adoptOrphans()
-	j.send(order{Group: syscall.Getpgrp(), Deadline: &c.Deadline})
+	j.send(order{Group: syscall.Getpgrp(), Deadline: onTheWall(c.Deadline)})
 	if err := startOn(c.Cores, j.guard, c.Warn); err != nil {
 		return nil, errors.Join(err, j.link.Close())
 	}
@@ -65,7 +66,14 @@ func (j *Job) send(o order) {
 }
 
 // SetDeadline moves the deadline. Once a command has been asked to end, its kill can only come sooner.
-func (j *Job) SetDeadline(d Deadline) { j.send(order{Deadline: &d}) }
+func (j *Job) SetDeadline(d Deadline) { j.send(order{Deadline: onTheWall(d)}) }
+
+// onTheWall is a deadline as the wall clock has it now. That is the only clock
+// which the guard shares, and it may have been set since the deadline was taken.
+func onTheWall(d Deadline) *Deadline {
+	now := time.Now()
+	return &Deadline{Terminate: now.Add(d.Terminate.Sub(now)), Kill: now.Add(d.Kill.Sub(now))}
+}
 
 // Forward passes on one of the [Signals], unless the command has had it from the keyboard too.
 func (j *Job) Forward(s os.Signal) {

@@ -16,7 +16,7 @@ import (
 const orphansEscape = false
 
 // executable names this program even after an upgrade has replaced its file.
-func executable() (string, error) { return "/proc/self/exe", nil } //nolint:unparam // it can fail on other systems
+func executable() (string, error) { return "/proc/self/exe", nil }
 
 // adoptOrphans makes this process the parent of any descendant whose own has ended.
 func adoptOrphans() {
