@@ -72,17 +72,22 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x, r := h.begin(w, r)
 	defer x.end()
 	x.Header().Set(api.HeaderDatabase, h.service.DatabaseID())
-	if err := x.admit(); err != nil {
+	if err := cmp.Or(x.admit(), h.checkDatabase(r), x.checkRequest()); err != nil {
 		x.refuse(err)
-	} else if err := h.checkDatabase(r); err != nil {
-		x.refuse(err)
-	} else if x.route == noRoute {
-		// This has a code of its own, so that a wrong URL never reads as a missing object.
-		x.refuse(api.Errorf(api.NoRoute, "No such route", "%s is not part of the API. /openapi.json lists what is.", spell.Quote(r.Method+" "+r.URL.Path)))
-	} else if r.ContentLength > api.MaxBodyBytes {
-		x.refuse(api.BodyTooLarge())
-	} else {
-		h.mux.ServeHTTP(x, r)
+		return
+	}
+	h.mux.ServeHTTP(x, r)
+}
+
+// checkRequest refuses what can be refused before the body is read.
+func (x *exchange) checkRequest() error {
+	switch r := x.request; {
+	case x.route == noRoute: // with a code of its own, so that a wrong URL never reads as a missing object
+		return api.Errorf(api.NoRoute, "No such route", "%s is not part of the API. /openapi.json lists what is.", spell.Quote(r.Method+" "+r.URL.Path))
+	case r.ContentLength > api.MaxBodyBytes:
+		return api.BodyTooLarge()
+	default:
+		return nil
 	}
 }
 

@@ -69,7 +69,7 @@ func (s *Service) sleep(ctx context.Context, changed, stop <-chan struct{}) (boo
 		case <-ctx.Done():
 			return false, ctx.Err()
 		case turn <- struct{}{}:
-			defer func() { <-s.watchers.turn }() //nolint:gocritic // reached once, as turn is then nil
+			defer func() { <-s.watchers.turn }() // reached once, as turn is then nil
 			turn, tick = nil, time.Tick(watchInterval)
 		case <-tick:
 			if err := s.read(ctx, func(view) error { return nil }); err != nil {
