@@ -16,14 +16,34 @@ type allowance struct {
 	boundsDevices bool // a model that is not among the resources has nothing left
 }
 
-// allowanceFor is what the quota leaves, and never less than the replaced claim
-// has: an update that does not grow is allowed under a quota that was lowered.
-func (f *Fleet) allowanceFor(o Order) allowance {
-	quota, set := f.quotas[o.Project]
-	if !set || o.Group != "" {
+// allowance is what the quota leaves throughout the order's window.
+func (d *decision) allowance() allowance {
+	if d.fleet.diaries[d.Project] == nil || d.Group != "" {
 		return allowance{}
 	}
-	own := f.charged(f.holdsOf(o.Replaces))
+	own := d.fleet.charged(d.fleet.holdsOf(d.Replaces))
+	bySum := d.allowanceBeside(own, own, func(r resource) int64 { return d.fleet.accounts[account{d.Project, r}].plus(-own[r]).capped() })
+	if d.Replaces == "" {
+		if d.fleet.diaries[d.Project].allAtOnceIn(d.span) {
+			return bySum
+		}
+		if shapes := allShapes(d.Demand); bySum.couldCover(shapes) && !bySum.steers(shapes) {
+			return bySum
+		}
+	}
+	a := d.allowanceBeside(own, own, d.spentDuring(d.span))
+	for _, added := range d.added {
+		for i, left := range d.allowanceBeside(own, nil, d.spentDuring(added)).left {
+			a.left[i] = min(a.left[i], left)
+		}
+	}
+	return a
+}
+
+// allowanceBeside is what the quota leaves beside other claims, and never less than
+// what is assured: an update that does not grow is allowed under a quota that was lowered.
+func (d *decision) allowanceBeside(own, assured map[resource]int64, others func(resource) int64) allowance {
+	quota := d.fleet.quotas[d.Project]
 	resources := []resource{wholeInstances, cpuMillis, memoryBytes}
 	for _, model := range slices.Sorted(maps.Keys(quota.Devices)) {
 		resources = append(resources, cardsOf(model))
@@ -36,8 +56,7 @@ func (f *Fleet) allowanceFor(o Order) allowance {
 	a := allowance{boundsDevices: quota.Devices != nil}
 	for _, r := range resources {
 		if most := bound(quota, r); most != demand.Unbounded {
-			others := f.accounts[account{o.Project, r}].plus(-own[r]).capped()
-			a.resources, a.left = append(a.resources, r), append(a.left, max(most-others, own[r]))
+			a.resources, a.left = append(a.resources, r), append(a.left, max(most-others(r), assured[r]))
 		}
 	}
 	return a

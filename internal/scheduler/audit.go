@@ -17,7 +17,7 @@ func (v verifier) nothingOvercommitted() error {
 	added, carved := byInstance(v.holds), v.carvedFrom(v.Group)
 	for _, instance := range slices.Sorted(maps.Keys(added)) {
 		s := v.site(instance)
-		fit := v.Group == "" && fitMachine(s.machine, append(v.othersIn(s.entries), added[instance]...))
+		fit := v.Group == "" && v.throughout(v.wanted(), s.entries, func(others []*api.Hold) bool { return fitMachine(s.machine, append(others, added[instance]...)) })
 		if v.Group != "" {
 			fit = v.fitBundles(added[instance], carved)
 		}
@@ -31,23 +31,13 @@ func (v verifier) nothingOvercommitted() error {
 	return nil
 }
 
-func (v verifier) othersIn(entries []entry) []*api.Hold {
-	var holds []*api.Hold
-	for _, e := range entries {
-		if v.Replaces == "" || e.claim.ID != v.Replaces {
-			holds = append(holds, e.hold)
-		}
-	}
-	return holds
-}
-
 func (v verifier) fitBundles(added []*api.Hold, carved map[int][]entry) bool {
 	byBundle := map[int][]*api.Hold{}
 	for _, h := range added {
 		byBundle[h.Bundle] = append(byBundle[h.Bundle], h)
 	}
 	for index, holds := range byBundle {
-		if !fitBundle(v.holdsOf(v.Group), index, append(v.othersIn(carved[index]), holds...)) {
+		if !v.throughout(v.wanted(), carved[index], func(others []*api.Hold) bool { return fitBundle(v.holdsOf(v.Group), index, append(others, holds...)) }) {
 			return false
 		}
 	}
@@ -56,7 +46,7 @@ func (v verifier) fitBundles(added []*api.Hold, carved map[int][]entry) bool {
 
 func (v verifier) innerStillFits() error {
 	for index, entries := range v.carvedFrom(v.Replaces) {
-		if !fitBundle(v.holds, index, v.othersIn(entries)) {
+		if !v.throughout(Window{Start: v.Now}, entries, func(inner []*api.Hold) bool { return len(inner) == 0 || fitBundle(v.holds, index, inner) }) {
 			return errors.New("a reservation inside the group would lose its hardware")
 		}
 	}

@@ -10,6 +10,9 @@ const (
 	improveSteps = 600_000    // to better the instance count of a large claim
 	perfectSteps = 4_000_000  // to do so for a small one
 	settleSteps  = 300_000    // to choose among placements that are equally good
+	gapSteps     = 300_000    // to try each gap between bookings for the earliest start
+	shieldSteps  = 10_000_000 // after which no further waiter is given a shield
+	repeatSteps  = 1_000_000  // after which only the first of like waiters is
 	smallClaim   = 16         // parts
 
 	stepsToVisit = 8  // a site

@@ -2,22 +2,23 @@ package scheduler
 
 import (
 	"math"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// State says how much of an instance is held, and by whom. It is zero for an
-// instance that the fleet lacks.
-func (f *Fleet) State(instance string, v Viewer) api.InstanceState {
+// State says how much of an instance is held now, and who holds or has booked
+// any of it. It is zero for an instance that the fleet lacks.
+func (f *Fleet) State(instance string, now time.Time, v Viewer) api.InstanceState {
 	s := f.site(instance)
 	if s == nil {
 		return api.InstanceState{}
 	}
 	return api.InstanceState{
-		Status:              s.status(),
+		Status:              s.during(instant(now)).status(),
 		EffectiveAttributes: f.types[s.Type].WithDefaults(s.Attributes),
-		Holders:             v.holders(claimsOf(s.entries, anyHold)),
+		Holders:             v.holders(claimsOf(s.entriesDuring(Order{Now: now}.remaining()), anyHold), now),
 	}
 }
 
@@ -52,8 +53,8 @@ func (s *site) unheld(card int) int64 {
 	}
 }
 
-// Capacity sums up the instances that match. Sums stop at the largest int64.
-func (f *Fleet) Capacity(s demand.Selector) api.Capacity {
+// Capacity sums up the instances that match, as they are now. Sums stop at the largest int64.
+func (f *Fleet) Capacity(s demand.Selector, now time.Time) api.Capacity {
 	capacity := api.Capacity{Models: map[string]api.ModelCapacity{}, Types: map[string]api.TypeCapacity{}}
 	for name := range f.types {
 		if s.Type == "" || s.Type == name {
@@ -62,6 +63,7 @@ func (f *Fleet) Capacity(s demand.Selector) api.Capacity {
 	}
 	models := map[string]*cardCount{}
 	for _, matched := range f.matching(s) {
+		matched = matched.during(instant(now))
 		capacity.Types[matched.Type] = withInstance(capacity.Types[matched.Type], matched)
 		for i := range matched.banks {
 			b := &matched.banks[i]

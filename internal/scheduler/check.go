@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
@@ -29,7 +30,7 @@ func (f *Fleet) CheckRemoveInstance(name string) error {
 		return nil
 	}
 	return api.Errorf(api.InUse, "Instance in use", "The instance %s is held by %s. %s",
-		spell.Quote(name), Viewer{}.list(claimsOf(s.entries, anyHold)), releaseOrDrain)
+		spell.Quote(name), Viewer{}.list(claimsOf(s.entries, anyHold), time.Time{}), releaseOrDrain)
 }
 
 // CheckInstance says whether an instance may be created, or changed to this: it

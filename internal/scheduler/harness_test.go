@@ -144,7 +144,7 @@ func claimOf(id string, o scheduler.Order, holds []api.Hold) scheduler.Claim {
 	if o.Demand.Parts[0].Key.Request == "" {
 		kind = api.KindResourceGroup
 	}
-	return scheduler.Claim{ID: id, Kind: kind, Name: id, Project: o.Project, Group: o.Group, Holds: holds}
+	return scheduler.Claim{ID: id, Kind: kind, Name: id, Project: o.Project, Group: o.Group, During: o.During, Holds: holds}
 }
 
 // grant creates or updates the claim with an id, which is also its name.

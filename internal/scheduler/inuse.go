@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/utils/cpuset"
 
@@ -22,7 +23,8 @@ type loss struct {
 
 // checkHoldsSurvive refuses a change that removes or alters anything held.
 func checkHoldsSurvive(s *site, next demand.Instance) error {
-	losses := slices.Concat(amountLosses(s, next), cardLosses(s, next))
+	most := peakOf(s.machine, s.entries)
+	losses := slices.Concat(amountLosses(s, most.amounts, next), cardLosses(s, most.cards, next))
 	if len(losses) == 0 {
 		return nil
 	}
@@ -34,14 +36,13 @@ func checkHoldsSurvive(s *site, next demand.Instance) error {
 		return slices.ContainsFunc(losses, func(l loss) bool { return l.harmed(h) })
 	})
 	return api.Errorf(api.InUse, "Instance in use", "On the instance %s, this change would %s. That is held by %s. %s",
-		spell.Quote(s.Name), spell.AndMore(changes, mostNamed), Viewer{}.list(harmed), releaseOrDrain)
+		spell.Quote(s.Name), spell.AndMore(changes, mostNamed), Viewer{}.list(harmed, time.Time{}), releaseOrDrain)
 }
 
-func amountLosses(s *site, next demand.Instance) []loss {
-	var held amounts
+func amountLosses(s *site, held amounts, next demand.Instance) []loss {
 	var pinned []int
 	for _, e := range s.entries {
-		held, pinned = held.plus(amountsOf(e.hold)), append(pinned, e.hold.Cores...)
+		pinned = append(pinned, e.hold.Cores...)
 	}
 	var losses []loss
 	if gone := cpuset.New(pinned...).Difference(cpuset.New(next.Cores...)); !gone.IsEmpty() {
@@ -58,18 +59,10 @@ func amountLosses(s *site, next demand.Instance) []loss {
 	return losses
 }
 
-func cardLosses(s *site, next demand.Instance) []loss {
-	held, streams := make([]bool, len(s.cards)), make([]int64, len(s.cards))
-	for _, e := range s.entries {
-		for _, d := range e.hold.Devices {
-			if i := s.cardAt(d); i >= 0 {
-				held[i], streams[i] = true, streams[i]+d.Streams
-			}
-		}
-	}
+func cardLosses(s *site, held []cardPeak, next demand.Instance) []loss {
 	var losses []loss
 	for i, card := range s.cards {
-		if change := cardChange(card, next.Cards, streams[i]); held[i] && change != "" {
+		if change := cardChange(card, next.Cards, held[i].streams); held[i].fraction > 0 && change != "" {
 			losses = append(losses, loss{fmt.Sprintf("%s %s card %d", change, card.Class, card.Index), func(h *api.Hold) bool {
 				return slices.ContainsFunc(h.Devices, func(d api.DeviceHold) bool { return s.cardAt(d) == i })
 			}})

@@ -28,7 +28,8 @@ func (f *Fleet) reread(typeName string) {
 // PutInstance adds or changes an instance, and keeps every hold on it.
 func (f *Fleet) PutInstance(instance demand.Instance) {
 	f.RemoveInstance(instance.Name)
-	s := newMachine(instance, f.types[instance.Type]).vacant.with(f.strays[instance.Name]...)
+	f.inventoryChanged()
+	s := newMachine(instance, f.types[instance.Type]).vacant.granting(f.strays[instance.Name]...)
 	delete(f.strays, instance.Name)
 	i, _ := f.position(instance.Name)
 	f.sites, f.names = slices.Insert(f.sites, i, s), slices.Insert(f.names, i, instance.Name)
@@ -43,6 +44,7 @@ func (f *Fleet) RemoveInstance(name string) {
 	if !found {
 		return
 	}
+	f.inventoryChanged()
 	s := f.sites[i]
 	f.index(s.machine, lists[property].remove, lists[string].remove)
 	f.count(s.machine, s.entries, -1)

@@ -68,7 +68,7 @@ func TestWhatIsHeldCannotBeRemovedOrChanged(t *testing.T) {
 	wantError(t, l.CheckRemoveType("server"), api.InUse, `1 instance: "a"`)
 
 	l.put(server("a", base, "'cpu': 5, 'drain': true", inRack("r9"), cards("H100", 1, "'uuids': ['X'], 'streams': 50")))
-	wantSame(t, len(l.State("a", scheduler.Viewer{}).Holders), 2)
+	wantSame(t, len(l.State("a", noon, scheduler.Viewer{}).Holders), 2)
 	l.release("train")
 	l.release("serve")
 	wantSame(t, l.CheckRemoveInstance("a"), nil)
@@ -107,7 +107,7 @@ func TestCapacityAndStatusCountPiecesOfCards(t *testing.T) {
 	l.reserve(group("PACK", h100(0.25)))
 	l.reserve("{'requests': [{'selector': {'quantity': 3}, 'resources': {'gpu': 'T4 shared:1'}}]}")
 	l.reserve("{'requests': [{'selector': {}}]}")
-	capacity := l.Capacity(everything)
+	capacity := l.Capacity(everything, noon)
 	wantSame(t, capacity.Models, map[string]api.ModelCapacity{
 		"H100": {Class: api.GPU, Total: 6, Held: 0.25, Free: 2.75, Drained: 3, MostFreeOnOneInstance: 2},
 		"T4":   {Class: api.GPU, Total: 1, Held: 1},
@@ -116,7 +116,7 @@ func TestCapacityAndStatusCountPiecesOfCards(t *testing.T) {
 	wantSame(t, []int64{servers.Total, servers.Held, servers.Free, servers.Drained}, []int64{5, 3, 1, 1})
 	wantSame(t, servers.CPUMillis, api.Usage{Total: 320_000, Held: 64_300, Free: 191_700, MostFreeOnOneInstance: 64_000})
 	for name, want := range map[string]api.InstanceStatus{"a": api.Partial, "c": api.Drained, "d": api.Reserved, "e": api.Available} {
-		wantSame(t, l.State(name, scheduler.Viewer{}).Status, want)
+		wantSame(t, l.State(name, noon, scheduler.Viewer{}).Status, want)
 	}
 }
 
@@ -140,7 +140,7 @@ func TestCloneIsIndependentAndMayBeTakenBesideReads(t *testing.T) {
 	l.setQuota("{'devices': {'H100': 2}}")
 	o := l.order(gpu("H100:2"))
 	want, _ := l.Place(o)
-	capacity, names := l.Capacity(everything), l.Select(everything)
+	capacity, names := l.Capacity(everything, noon), l.Select(everything)
 	var readers sync.WaitGroup
 	for range 4 {
 		readers.Go(func() {
@@ -154,7 +154,7 @@ func TestCloneIsIndependentAndMayBeTakenBesideReads(t *testing.T) {
 		})
 	}
 	readers.Wait()
-	wantSame(t, l.Capacity(everything), capacity)
+	wantSame(t, l.Capacity(everything, noon), capacity)
 	wantError(t, l.CheckRemoveType("server"), api.InUse, `150 instances: "node-00000"`)
 }
 

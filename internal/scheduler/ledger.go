@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"slices"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
@@ -17,6 +18,10 @@ type Claim struct {
 	Group  string
 	During Window
 	Holds  []api.Hold
+
+	span span // During, as the ledger compares it
+	// waits is set if the holds are a waiter's shield, and not granted.
+	waits bool
 }
 
 // Grant records claims, each in place of any other with its id. It checks nothing:
@@ -25,21 +30,24 @@ func (f *Fleet) Grant(claims ...Claim) {
 	for _, c := range claims {
 		f.Release(c.ID)
 	}
+	f.changed()
 	added := map[string][]entry{}
 	for _, c := range slices.Backward(claims) {
 		if f.claims[c.ID] != nil { // a later one has the id
 			continue
 		}
+		c.span = c.During.span()
 		if f.claims[c.ID] = &c; c.Group != "" {
 			f.inside.add(c.Group, c.ID)
 		} else {
 			c.addEntries(added)
+			f.diaries[c.Project].add(&c)
 		}
 	}
 	for instance, entries := range added {
 		if i, found := f.position(instance); found {
 			f.count(f.sites[i].machine, entries, +1)
-			f.replace(i, f.sites[i].with(entries...))
+			f.replace(i, f.sites[i].granting(entries...))
 		} else {
 			f.strays[instance] = slices.Concat(f.strays[instance], entries)
 		}
@@ -53,7 +61,7 @@ func (f *Fleet) CheckRelease(id string) error {
 		return nil
 	}
 	return api.Errorf(api.InUse, "Resource group in use", "The group has %s inside: %s. Release what is inside first.",
-		spell.Count(len(inner), "reservation"), Viewer{}.list(inner))
+		spell.Count(len(inner), "reservation"), Viewer{}.list(inner, time.Time{}))
 }
 
 // Release forgets a claim, if the fleet knows it.
@@ -62,11 +70,13 @@ func (f *Fleet) Release(id string) {
 	if c == nil {
 		return
 	}
+	f.changed()
 	delete(f.claims, id)
 	if c.Group != "" {
 		f.inside.remove(c.Group, id)
 		return
 	}
+	f.diaries[c.Project].remove(c)
 	entries := map[string][]entry{}
 	c.addEntries(entries)
 	for instance, removed := range entries {
@@ -126,4 +136,20 @@ func (f *Fleet) carvedFrom(group string) map[int][]entry {
 		}
 	}
 	return carved
+}
+
+// Inside lists the ids of the reservations inside a group.
+func (f *Fleet) Inside(group string) []string { return slices.Clone(f.inside[group]) }
+
+// Drained lists the instances on which something that a claim holds is drained.
+func (f *Fleet) Drained(id string) []string {
+	var names []string
+	for _, h := range f.holdsOf(id) {
+		s := f.site(h.Instance)
+		if s != nil && (s.Drain || slices.ContainsFunc(h.Devices, func(d api.DeviceHold) bool { return s.cardAt(d) >= 0 && s.cards[s.cardAt(d)].Drained })) {
+			names = append(names, h.Instance)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

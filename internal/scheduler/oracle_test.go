@@ -18,6 +18,8 @@ type oracle struct {
 	quota     *demand.Quota
 	spent     []api.Hold // of the quota, by others
 	had       []api.Hold // by the claim that is being updated
+	// heldAt and spentAt are more of held and spent, for each instant of a window.
+	heldAt, spentAt [][]api.Hold
 }
 
 // way is the holds of one part.
@@ -240,6 +242,11 @@ func (o oracle) spanningSlices(p demand.Part) [][]way {
 
 // roomFor adds up every amount of every place, with the holds beside those of others.
 func (o oracle) roomFor(holds []api.Hold) bool {
+	if slices.ContainsFunc(o.heldAt, func(held []api.Hold) bool {
+		return !oracle{instances: o.instances, group: o.group, held: held}.roomFor(holds)
+	}) {
+		return false
+	}
 	type meter struct {
 		instance, what string
 		bundle         int
@@ -308,6 +315,11 @@ func (o oracle) cardCapacity(h api.Hold, d api.DeviceHold) (room api.DeviceHold)
 func (o oracle) withinQuota(holds []api.Hold) bool {
 	if o.quota == nil || o.group != nil {
 		return true
+	}
+	if slices.ContainsFunc(o.spentAt, func(spent []api.Hold) bool {
+		return !oracle{instances: o.instances, quota: o.quota, spent: spent}.withinQuota(holds)
+	}) {
+		return false
 	}
 	bounds := map[string]int64{"instances": o.quota.Instances, "cpu": o.quota.CPUMillis, "memory": o.quota.MemoryBytes}
 	maps.Copy(bounds, o.quota.Devices)

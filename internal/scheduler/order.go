@@ -1,9 +1,10 @@
 package scheduler
 
 import (
+	"time"
+
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
-	"time"
 )
 
 // Order asks for a new claim, or for a change to one.
@@ -21,6 +22,8 @@ type Order struct {
 	During Window
 	// MayMove lets an update give even unchanged parts other hardware, if it must.
 	MayMove bool
+	// Waiter is the id of the waiter that the order is for, if any. Only those ahead of it shield hardware from it.
+	Waiter string
 }
 
 // Refusal says why an order was not placed.

@@ -11,6 +11,9 @@ import (
 // fewSites is how many sites are quicker to weigh one by one than from the shelves.
 const fewSites = 128
 
+// enoughBooked is how many gaps between bookings a large fleet compares.
+const enoughBooked = 8
+
 // load is parts that are to go to one site.
 type load struct {
 	shapes []*shape
@@ -56,9 +59,11 @@ func (a score) beats(b score) bool {
 	}
 }
 
-// lessLeft orders sites that have as much free of their cards: the fuller first, then by name.
+// lessLeft orders sites that have as much free of their cards: the fuller first, then
+// one that is booked at another time, which leaves the other free for longer, then by name.
 func lessLeft(a, b *site) int {
-	if order := cmp.Or(falseFirst(a.room.idle, b.room.idle), cmp.Compare(a.room.millis, b.room.millis), cmp.Compare(a.room.memory, b.room.memory)); order != 0 {
+	if order := cmp.Or(falseFirst(a.room.idle, b.room.idle), cmp.Compare(a.room.millis, b.room.millis), cmp.Compare(a.room.memory, b.room.memory),
+		falseFirst(b.booked, a.booked)); order != 0 {
 		return order
 	}
 	return cmp.Or(strings.Compare(a.Name, b.Name), a.bundleIndex()-b.bundleIndex())
@@ -85,19 +90,42 @@ func (p *problem) picker(l *load, avoid map[*machine]bool) *picker {
 }
 
 // weighLikely weighs a sample from the shelves if they serve, and reports whether they do.
+// The shelves have what is free at all times, which is free in any window. So unless
+// there are shields, only the best site need be seen through the lens.
 func (k *picker) weighLikely() bool {
 	if k.shelves == nil || k.load.mindsLatency() {
 		return false
 	}
-	if k.shelves.sample(k.load, k.weigh); k.fitter.steps.spent() {
+	if before := k.best.site; k.lens.shields != nil {
+		k.shelves.sample(k.load, func(s *site) bool { return k.weigh(k.lens.view(s)) })
+	} else if k.shelves.sample(k.load, k.weigh); k.best.site != before {
+		k.reweigh(k.lens.view(k.best.site))
+	}
+	if k.fitter.steps.spent() {
 		k.seats = nil // the best of only some shelves would depend on their order
 	}
 	return true
 }
 
+// reweigh seats the load again on the best site, now known to have more room.
+func (k *picker) reweigh(s *site) {
+	if best := k.best; s != best.site {
+		if k.best = (score{}); !k.weigh(s) {
+			k.best = best
+		}
+	}
+}
+
 func (k *picker) weighAll(sites []*site) {
+	booked := 0
 	for _, s := range sites {
-		if k.weigh(s) && k.anyWill {
+		if k.hasty {
+			s = k.lens.view(s)
+		}
+		if !k.weigh(s) {
+			continue
+		}
+		if booked += int(one(s.booked)); k.anyWill || (k.hasty && booked == enoughBooked) {
 			return
 		}
 	}

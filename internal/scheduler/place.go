@@ -27,11 +27,21 @@ func (f *Fleet) PlaceQuickly(o Order) (holds []api.Hold, refusal *Refusal, finis
 // decision is one order being decided.
 type decision struct {
 	Order
+	lens
 	fleet  *Fleet
 	policy *policy
 	steps  *budget
 	// unmatched counts the instances that the selectors rule out before any search.
 	unmatched int
+	// base is the sites that the order can draw on, over all time, and present those as it finds them.
+	base    scope
+	present world
+	// displaced has the reservations inside a group that the order would disturb.
+	displaced []*Claim
+	// inTheWay has the waiters whose shields rule out the placement that was found first.
+	inTheWay []*Claim
+	// noForecast spares a refusal the search for a later start.
+	noForecast bool
 }
 
 // world is the circumstances in which an order is tried: the real ones, or others
@@ -54,28 +64,87 @@ const (
 )
 
 func (f *Fleet) decide(o Order, steps *budget) ([]api.Hold, *Refusal) {
-	d := &decision{Order: o, fleet: f, policy: newPolicy(&f.mix), steps: steps}
-	now := world{sites: f.scopeOf(o), quota: f.allowanceFor(o)}
+	d := f.newDecision(o, steps)
+	// A claim that is about to join a queue hears of its prospects there.
+	d.noForecast = o.Demand.Lease.Wait > 0 && len(f.queue) > 0
+	return d.answer()
+}
+
+func (f *Fleet) newDecision(o Order, steps *budget) *decision {
+	d := &decision{Order: o, lens: f.lensFor(o), fleet: f, policy: newPolicy(&f.mix), steps: steps, base: f.scopeOf(o)}
 	if sites, few := f.narrowed(o); few {
-		now.sites, d.unmatched = sites, len(f.sites)-len(sites)
+		d.base, d.unmatched = sites, len(f.sites)-len(sites)
 	}
-	u := d.updateIn(now)
-	if u.displaced != nil {
-		return nil, d.groupInUse(u.displaced)
-	}
-	parts, result := d.placeKeeping(now, u, solveSteps)
+	return d
+}
+
+func (d *decision) answer() ([]api.Hold, *Refusal) {
+	holds, result := d.attempt()
 	if result != fits {
-		return nil, d.refuse(now, result)
+		return nil, d.refuse(d.present, result)
 	}
+	return holds, nil
+}
+
+// attempt leaves shields aside until a placement is found, since most orders
+// either do not fit anyway or get hardware that no waiter wants.
+func (d *decision) attempt() ([]api.Hold, outcome) {
+	holds, result := d.find()
+	if result != fits || !d.fleet.awaited(d.Order, holds) {
+		return holds, result
+	}
+	d.shields = d.fleet.shieldsAgainst(d.Order)
+	if d.inTheWay = d.waitersDelayedBy(d.base, holds); d.inTheWay == nil {
+		return holds, fits
+	}
+	return d.find()
+}
+
+func (d *decision) find() ([]api.Hold, outcome) {
+	if d.outlivesGroup() {
+		return nil, impossible
+	}
+	quota := d.allowance()
+	if parts := d.placeHastily(quota); parts != nil {
+		return d.holdsInOrder(parts), fits
+	}
+	d.present = world{sites: d.viewAll(d.base), quota: quota}
+	u := d.updateIn(d.present)
+	if d.displaced = u.displaced; d.displaced != nil {
+		return nil, impossible
+	}
+	parts, result := d.placeKeeping(d.present, u, solveSteps)
+	return d.holdsInOrder(parts), result
+}
+
+// outlivesGroup reports whether the order's group is gone, or holds nothing in its window.
+func (d *decision) outlivesGroup() bool {
+	group := d.fleet.claims[d.Group]
+	return d.Group != "" && (group == nil || !group.span.overlaps(d.span))
+}
+
+// placeHastily puts a small new claim on one machine of a large fleet, without a look at them all.
+func (d *decision) placeHastily(quota allowance) []placed {
+	if len(d.base) <= fewSites || d.Group != "" || d.Replaces != "" || len(d.Demand.Parts) > smallClaim {
+		return nil
+	}
+	p, _ := d.problemIn(world{sites: d.base, quota: quota}, nil)
+	if p.hasty = true; slices.ContainsFunc(p.shapes, (*shape).wantsSlice) {
+		return nil
+	}
+	return p.solve()
+}
+
+func (d *decision) holdsInOrder(parts []placed) []api.Hold {
 	slices.SortFunc(parts, func(a, b placed) int { return a.part - b.part })
 	holds := make([]api.Hold, 0, len(parts))
 	for _, p := range parts {
 		for _, h := range p.holds {
-			h.Part = o.Demand.Parts[p.part].Key
+			h.Part = d.Demand.Parts[p.part].Key
 			holds = append(holds, h)
 		}
 	}
-	return holds, nil
+	return holds
 }
 
 // placeKeeping places the order with as many parts as it can left where they are.
@@ -104,7 +173,7 @@ func (d *decision) placeKeeping(w world, u update, steps int64) (parts []placed,
 // placeAround places the parts that are not kept, and returns them with those that are.
 func (d *decision) placeAround(w world, kept []placed) []placed {
 	p, affordable := d.problemIn(w, kept)
-	if !affordable {
+	if !affordable || len(d.crowded(w.sites, holdsIn(kept))) > 0 {
 		return nil
 	}
 	if w.verdictOnly && p.countable() {
@@ -133,7 +202,7 @@ func (d *decision) problemIn(w world, kept []placed) (p problem, affordable bool
 		}
 	}
 	if len(p.sites) > fewSites && d.Group == "" && d.Replaces == "" && !w.anyWill {
-		p.shelves = d.fleet.shelves
+		p.shelves, p.lens = d.fleet.shelves, &d.lens
 	}
 	return p, true
 }

@@ -91,7 +91,7 @@ func TestLastOfAGangGoesToANodeThatIsAlreadyInUse(t *testing.T) {
 	l := identical(t, 200, cards("H100", 8))
 	l.reserve(gpu("H100:6"))
 	holds := l.reserve(group("PACK", slices.Repeat([]string{h100(2)}, 5)...))
-	if got := l.Capacity(everything).Types["server"].Held; got != 2 || countInstances(holds) != 2 {
+	if got := l.Capacity(everything, noon).Types["server"].Held; got != 2 || countInstances(holds) != 2 {
 		t.Errorf("%d nodes are in use after %s, want 2", got, layout(holds))
 	}
 }
@@ -145,7 +145,7 @@ func TestHugeAmountsDoNotOverflow(t *testing.T) {
 	l.refuses("", portion("'memory': '6Ei'"), api.OverQuota)
 	l.setQuota("{}")
 	l.grant("second", "{'requests': [{'selector': {'quantity': 2}}]}")
-	if got := l.Capacity(everything).Types["server"].MemoryBytes; got.Total != math.MaxInt64 || got.Held != math.MaxInt64 || got.Free != 1<<60 {
+	if got := l.Capacity(everything, noon).Types["server"].MemoryBytes; got.Total != math.MaxInt64 || got.Held != math.MaxInt64 || got.Free != 1<<60 {
 		t.Errorf("got %+v", got)
 	}
 	l.release("second")

@@ -23,6 +23,9 @@ type problem struct {
 
 	policy  *policy
 	shelves shelves // nil unless sites are all the fleet's, as they are
+	lens    *lens   // through which to see a site from the shelves
+	// hasty is set if the sites are not yet seen through the lens. Only one site is then looked for, and failing proves nothing.
+	hasty bool
 	// anyWill is set when the question is whether the parts fit, not where they should go.
 	anyWill bool
 	steps   *budget
@@ -38,7 +41,7 @@ func (p *problem) seatAll() []seat {
 	if len(p.shapes) == 0 {
 		return []seat{}
 	}
-	if seats, decided := p.onOneSite(); decided {
+	if seats, decided := p.onOneSite(); decided || p.hasty {
 		return seats
 	}
 	var best *layout

@@ -86,7 +86,7 @@ func (s *scene) oracleFor(id, group string) oracle {
 }
 
 func (o oracle) codeOfRefusal(d demand.Demand) api.Code {
-	if o.held = nil; o.decide(d, nil).fits {
+	if o.held, o.heldAt = nil, nil; o.decide(d, nil).fits {
 		return api.Busy
 	}
 	if o.quota = nil; o.decide(d, nil).fits {

@@ -2,8 +2,12 @@ package scheduler
 
 import (
 	"cmp"
+	"fmt"
+	"math"
 	"slices"
+	"sync"
 	"time"
+	"unique"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
@@ -23,59 +27,131 @@ type Waiter struct {
 	GivesUpAt time.Time
 }
 
-// Standing is where a waiter stands in the queue, and why.
-type Standing struct {
-	Waiter   Waiter
-	Position int
-	// Reason is nil if the waiter could be served now.
-	Reason *Refusal
+// queued is a waiter in the queue.
+type queued struct {
+	Waiter
+	likeness likeness
+}
+
+// likeness is equal for waiters that ask for the same, in the same project and group
+// and with the same start, whatever their ttl.
+type likeness = unique.Handle[string]
+
+func likenessOf(w Waiter) likeness {
+	text := fmt.Appendf(nil, "%q %q %d %s %q", w.Project, w.Group, w.StartsAt.UnixMicro(), w.Demand.Strategy, w.Demand.ColocateBy)
+	for _, sh := range allShapes(w.Demand) {
+		text = fmt.Appendf(text, " %d %t %d %d %q %q", len(sh.parts), sh.Whole, sh.takes, sh.Bundle, sh.filter.key, sh.devicesKey)
+	}
+	return unique.Make(string(text))
 }
 
 func (w Waiter) orderAt(now time.Time, v Viewer) Order {
-	o := Order{Demand: w.Demand, Project: w.Project, Group: w.Group, Viewer: v, Now: now, During: Window{Start: cmp.Or(w.StartsAt, now)}}
+	o := Order{Demand: w.Demand, Project: w.Project, Group: w.Group, Waiter: w.ID, Viewer: v, Now: now, During: Window{Start: cmp.Or(w.StartsAt, now)}}
 	if w.TTL > 0 {
 		o.During.End = o.During.Start.Add(w.TTL)
 	}
 	return o
 }
 
-// Enqueue adds a waiter.
+func (w Waiter) gaveUpBy(now time.Time) bool { return Window{End: w.GivesUpAt}.endsBy(now) }
+
+// endsBy is when the waiter must have ended, if it is granted at all.
+func (w Waiter) endsBy(expectedStart int64) int64 {
+	switch {
+	case w.TTL > 0 && !w.StartsAt.IsZero():
+		return w.StartsAt.Add(w.TTL).UnixMicro()
+	case w.TTL > 0 && !w.GivesUpAt.IsZero():
+		return max(w.GivesUpAt.UnixMicro(), expectedStart) + w.TTL.Microseconds()
+	default:
+		return never
+	}
+}
+
+// Enqueue adds a waiter, in place of any other with its id.
 func (f *Fleet) Enqueue(w Waiter) {
-	i, _ := slices.BinarySearchFunc(f.queue, w, func(a, b Waiter) int { return cmp.Compare(a.Ticket, b.Ticket) })
-	f.queue = slices.Insert(slices.Clip(f.queue), i, w)
+	f.Dequeue(w.ID)
+	f.changed()
+	i, _ := slices.BinarySearchFunc(f.queue, w.Ticket, func(q *queued, ticket int64) int { return cmp.Compare(q.Ticket, ticket) })
+	f.queue = slices.Insert(slices.Clip(f.queue), i, &queued{w, likenessOf(w)})
 }
 
 // Dequeue removes a waiter, if the fleet knows it.
 func (f *Fleet) Dequeue(id string) {
-	f.queue = slices.DeleteFunc(slices.Clone(f.queue), func(w Waiter) bool { return w.ID == id })
+	i := f.placeInQueue(id)
+	if i == len(f.queue) {
+		return
+	}
+	f.changed()
+	gone := f.queue[i].likeness
+	f.queue = slices.Concat(f.queue[:i], f.queue[i+1:])
+	if !slices.ContainsFunc(f.queue, func(w *queued) bool { return w.likeness == gone }) {
+		f.reaches.Delete(gone)
+	}
+}
+
+// placeInQueue is the index of a waiter, or the length of the queue.
+func (f *Fleet) placeInQueue(id string) int {
+	if i := slices.IndexFunc(f.queue, func(w *queued) bool { return w.ID == id }); i >= 0 {
+		return i
+	}
+	return len(f.queue)
+}
+
+func (f *Fleet) aheadOf(o Order) []*queued {
+	if o.Waiter == "" {
+		return f.queue
+	}
+	return f.queue[:f.placeInQueue(o.Waiter)]
 }
 
 // Serve finds the first waiter that can be granted now. The holds are nil if there is none.
+//
+// Each waiter gets a short search. Those for which that is too little take turns
+// at a full one, and a turn comes every few seconds at most.
 func (f *Fleet) Serve(now time.Time) (id string, o Order, holds []api.Hold) {
+	var hard []*queued
+	// A like waiter that is further back and ends no sooner would be refused too.
+	refused := map[likeness]int64{}
 	for _, w := range f.queue {
 		o = w.orderAt(now, Viewer{})
-		if holds, refusal := f.Place(o); refusal == nil {
+		if end, known := refused[w.likeness]; (known && o.remaining().end >= end) || w.gaveUpBy(now) {
+			continue
+		}
+		holds, result := f.newDecision(o, &budget{limit: quickSteps >> min(len(hard), 4)}).attempt()
+		if result == fits {
+			return w.ID, o, holds
+		}
+		if refused[w.likeness] = o.remaining().end; result == undecided {
+			hard = append(hard, w)
+		}
+	}
+	if w := f.turn.take(hard, now); w != nil {
+		o = w.orderAt(now, Viewer{})
+		if holds, result := f.newDecision(o, &budget{limit: math.MaxInt64}).attempt(); result == fits {
 			return w.ID, o, holds
 		}
 	}
 	return "", Order{}, nil
 }
 
-// Standing tells where one waiter stands, and reports whether it is in the queue.
-func (f *Fleet) Standing(id string, now time.Time, v Viewer) (Standing, bool) {
-	i := slices.IndexFunc(f.queue, func(w Waiter) bool { return w.ID == id })
-	if i < 0 {
-		return Standing{}, false
-	}
-	_, refusal := f.Place(f.queue[i].orderAt(now, v))
-	return Standing{f.queue[i], i + 1, refusal}, true
+// betweenTurns keeps full searches to a tenth of the time.
+const betweenTurns = 3 * time.Second
+
+// hardTurn remembers which waiter last had a full search, and when.
+type hardTurn struct {
+	mu     sync.Mutex
+	at     time.Time
+	ticket int64
 }
 
-// Standings tells where each waiter stands, in the order of their tickets.
-func (f *Fleet) Standings(now time.Time, v Viewer) []Standing {
-	standings := make([]Standing, len(f.queue))
-	for i, w := range f.queue {
-		standings[i], _ = f.Standing(w.ID, now, v)
+// take says whose turn it is, if anyone's.
+func (t *hardTurn) take(hard []*queued, now time.Time) *queued {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(hard) == 0 || now.Sub(t.at).Abs() < betweenTurns {
+		return nil
 	}
-	return standings
+	next := hard[max(slices.IndexFunc(hard, func(w *queued) bool { return w.Ticket > t.ticket }), 0)]
+	t.at, t.ticket = now, next.Ticket
+	return next
 }

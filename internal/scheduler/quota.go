@@ -14,10 +14,12 @@ import (
 
 // SetQuota bounds what a project may be granted from now on. It takes nothing away.
 func (f *Fleet) SetQuota(project string, q demand.Quota) {
+	f.changed()
 	if q.Equal(demand.NoQuota()) {
 		delete(f.quotas, project)
-	} else {
-		f.quotas[project] = q
+		delete(f.diaries, project)
+	} else if f.quotas[project] = q; f.diaries[project] == nil {
+		f.diaries[project] = f.newDiary(project)
 	}
 }
 

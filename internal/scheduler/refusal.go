@@ -11,8 +11,19 @@ import (
 
 // refuse finds out why an order failed, by trying it in kinder worlds.
 func (d *decision) refuse(now world, result outcome) *Refusal {
-	if result == undecided {
+	switch {
+	case d.outlivesGroup():
+		return &Refusal{api.Infeasible, "Resource group is gone", "The resource group has been released, or holds no hardware at that time. Ask outside it, or in another."}
+	case d.inTheWay != nil:
+		return d.shielded()
+	case d.displaced != nil:
+		return d.groupInUse(d.displaced)
+	case result == undecided:
 		return searchLimit("The search ran out of steps before it found a placement or proved that there is none.")
+	}
+	if booked := d.bookingsInTheWay(now); booked != nil {
+		return &Refusal{api.Busy, "Hardware is booked", fmt.Sprintf("A longer lease keeps the same hardware, which is held by %s. "+
+			"End this claim by then, or make a new one for the time after.", d.Viewer.list(booked, d.Now))}
 	}
 	if d.Replaces != "" && d.try(world{sites: now.sites, quota: now.quota, afresh: true}, probeSteps) == fits {
 		return &Refusal{api.Busy, "Update would move hardware", "This update fits only if parts that it leaves alone, or shrinks, move to other " +
@@ -64,7 +75,38 @@ func (d *decision) busy(now world) *Refusal {
 		p, _ = d.problemIn(now, nil)
 	}
 	e := d.explain(&p, true)
-	return &Refusal{api.Busy, e.title, e.text("Ask for less, release what is held, or set wait to try for longer.")}
+	return &Refusal{api.Busy, e.title, e.text(d.forecast() + "Ask for less, release what is held, or set wait to try for longer.")}
+}
+
+// shielded is for an order that would fit but for the queue.
+func (d *decision) shielded() *Refusal {
+	var names []string
+	for _, h := range d.Viewer.holders(d.inTheWay, d.Now) {
+		if name := d.Viewer.name(h); h.StartsAt.IsZero() {
+			names = append(names, name)
+		} else {
+			names = append(names, name+" (expected to start at "+stamp(h.StartsAt)+")")
+		}
+	}
+	next := "Ask for a ttl that ends before the waiter can start, or set wait to queue behind it."
+	if d.Replaces != "" {
+		next = "The claim keeps what it has. For more, or for longer, make a new claim with wait."
+	}
+	return &Refusal{api.Busy, "Hardware is kept for a waiter", fmt.Sprintf("This would fit, but could delay what is ahead of it in the queue: %s.\n%s%s",
+		spell.AndMore(slices.Compact(names), mostNamed), d.forecast(), next)}
+}
+
+// bookingsInTheWay lists the claims that keep an update from having its hardware for longer.
+func (d *decision) bookingsInTheWay(now world) []*Claim {
+	if d.added == nil {
+		return nil
+	}
+	var claims []*Claim
+	for s, holds := range d.crowded(now.sites, holdsIn(d.updateIn(now).pinned)) {
+		had := d.fleet.claims[d.Replaces].span
+		claims = append(claims, rivalsOf(holds, slices.DeleteFunc(slices.Clone(s.entries), func(e entry) bool { return e.claim.span.overlaps(had) }))...)
+	}
+	return claims
 }
 
 func (d *decision) infeasible(vacant scope) *Refusal {
@@ -88,7 +130,7 @@ func searchLimit(finding string) *Refusal {
 func (d *decision) groupInUse(displaced []*Claim) *Refusal {
 	return &Refusal{api.InUse, "Resource group in use", fmt.Sprintf("This update would take hardware from %s, inside the group. A bundle with "+
 		"reservations inside must keep its position in the list and its instance, and cover what they hold; it can grow only where it is. "+
-		"Release or shrink those reservations first, or add a bundle at the end.", d.Viewer.list(displaced))}
+		"Release or shrink those reservations first, or add a bundle at the end.", d.Viewer.list(displaced, d.Now))}
 }
 
 // overQuota gives the numbers for each resource of which a placement would take too much.
@@ -98,13 +140,12 @@ func (d *decision) overQuota(now world) *Refusal {
 	if result != fits {
 		parts, _ = d.placeKeeping(ideal, update{}, probeSteps)
 	}
-	asked, own := d.fleet.charged(holdsIn(parts)), d.fleet.charged(d.fleet.holdsOf(d.Replaces))
+	asked, others := d.fleet.charged(holdsIn(parts)), d.spentDuring(d.span)
 	var lines []string
 	for _, r := range sortedResources(asked) {
 		if asked[r] > now.quota.leftOf(r) {
-			others := d.fleet.accounts[account{d.Project, r}].plus(-own[r]).capped()
 			lines = append(lines, fmt.Sprintf("%s: the quota is %s, other claims hold %s, and this one needs %s.",
-				r.label(), r.spell(bound(d.fleet.quotas[d.Project], r)), r.spell(others), r.spell(asked[r])))
+				r.label(), r.spell(bound(d.fleet.quotas[d.Project], r)), r.spell(others(r)), r.spell(asked[r])))
 		}
 	}
 	return &Refusal{api.OverQuota, "Over quota", fmt.Sprintf("This claim would take the project %s past its quota.\n%s\n%s"+
@@ -113,7 +154,7 @@ func (d *decision) overQuota(now world) *Refusal {
 
 // quotaHint explains the numbers when the claim could have gone to other hardware.
 func (d *decision) quotaHint(quota allowance) string {
-	if !quota.steers(shapesOf(d.Demand, d.partsBut(nil))) {
+	if !quota.steers(allShapes(d.Demand)) {
 		return ""
 	}
 	return "That is for one placement, and no other stays within the quota either. A whole instance counts with all its cores, memory and cards. "

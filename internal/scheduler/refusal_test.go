@@ -67,5 +67,5 @@ func TestMemberSeesOtherProjectsClaimsByProjectAlone(t *testing.T) {
 	if wantError(t, refusal.Err(), api.Busy, `held by project "speech" and reservation "ours"`); strings.Contains(refusal.Detail, "secret") {
 		t.Error(refusal.Detail)
 	}
-	wantSame(t, l.State("a", o.Viewer).Holders, []api.Holder{{Project: "speech"}, {ID: "ours", Kind: api.KindReservation, Name: "ours", Project: "vision"}})
+	wantSame(t, l.State("a", noon, o.Viewer).Holders, []api.Holder{{Project: "speech"}, {ID: "ours", Kind: api.KindReservation, Name: "ours", Project: "vision"}})
 }

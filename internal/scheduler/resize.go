@@ -27,13 +27,14 @@ func (d *decision) resizeAll(sites scope, heirs []heir) []resized {
 	if changed == nil {
 		return parts
 	}
+	bare := sites
 	sites = slices.Clone(sites)
 	for i, h := range heirs {
 		claims[i] = d.lodge(sites, h.holds)
 	}
 	for _, grow := range []bool{false, true} {
 		changed = slices.DeleteFunc(changed, func(i int) bool {
-			d.dislodge(sites, claims[i])
+			d.dislodge(sites, bare, claims[i])
 			holds := d.resize(sites, heirs[i], grow)
 			if holds == nil && !grow {
 				claims[i] = d.lodge(sites, heirs[i].holds)
@@ -58,10 +59,11 @@ func (d *decision) lodge(sites scope, holds []api.Hold) *Claim {
 	return c
 }
 
-func (d *decision) dislodge(sites scope, c *Claim) {
+// dislodge takes a lodged claim off the sites, which were bare before any was lodged.
+func (d *decision) dislodge(sites, bare scope, c *Claim) {
 	for i := range c.Holds {
 		at, _ := sites.find(&c.Holds[i])
-		sites[at] = sites[at].without(c)
+		sites[at] = bare[at].with(entriesBut(sites[at].entries[len(bare[at].entries):], c)...)
 		d.steps.spend(stepsToSeat + len(sites[at].entries))
 	}
 }
@@ -183,6 +185,6 @@ func (r resizing) nests(h *api.Hold) bool {
 // coversInner reports whether all that is carved from the old hold fits the new.
 // Enough cores are then the right ones, since those inside were chosen first.
 func (r resizing) coversInner(h *api.Hold) bool {
-	left := bundleSite(r.machine, h).with(r.inner...).room
+	left := bundleSite(r.machine, h).granting(r.inner...).room
 	return left.covers(amounts{}) && !slices.ContainsFunc(left.cards, func(c cardRoom) bool { return !c.admits(cardRoom{}) })
 }

@@ -13,7 +13,7 @@ import (
 type scope []*site
 
 // scopeOf is what an order can draw on: the fleet or the bundles of its group,
-// with the claim that it replaces released. It must be cloned before a change.
+// with the claim that it replaces released, over all time. It must be cloned before a change.
 func (f *Fleet) scopeOf(o Order) scope {
 	sites := scope(f.sites)
 	if o.Group != "" {
@@ -36,7 +36,7 @@ func (f *Fleet) bundlesOf(group string) scope {
 	holds, carved := f.holdsOf(group), f.carvedFrom(group)
 	for i := range holds {
 		if s := f.site(holds[i].Instance); s != nil {
-			sites = append(sites, bundleSite(s.machine, &holds[i]).with(carved[holds[i].Part.Index]...))
+			sites = append(sites, bundleSite(s.machine, &holds[i]).granting(carved[holds[i].Part.Index]...))
 		}
 	}
 	slices.SortStableFunc(sites, func(a, b *site) int { return cmp.Or(strings.Compare(a.Name, b.Name), a.bundleIndex()-b.bundleIndex()) })

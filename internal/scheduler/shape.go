@@ -48,6 +48,14 @@ func shapesOf(d demand.Demand, parts []int) []*shape {
 	return shapes
 }
 
+func allShapes(d demand.Demand) []*shape {
+	parts := make([]int, len(d.Parts))
+	for i := range parts {
+		parts[i] = i
+	}
+	return shapesOf(d, parts)
+}
+
 func largerFirst(a, b *shape) int {
 	if order := cmp.Or(falseFirst(b.Whole, a.Whole), cmp.Compare(b.cards, a.cards), cmp.Compare(b.takes.millis, a.takes.millis)); order != 0 {
 		return order

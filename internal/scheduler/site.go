@@ -10,9 +10,13 @@ import (
 // It never changes once made: a grant or a release makes another.
 type site struct {
 	*machine
-	room    room
+	room    room      // what is free at every instant
 	bundle  *api.Hold // nil outside a group
-	entries []entry
+	entries []entry   // by start, but for those that a search has added
+	// firstEnd and lastStart are of the entries, which are all held at once if the first is the later.
+	firstEnd, lastStart int64
+	// booked is set if the site is seen through a window, and has holds outside that.
+	booked bool
 }
 
 // entry is a hold and its claim.
@@ -20,6 +24,8 @@ type entry struct {
 	claim *Claim
 	hold  *api.Hold
 }
+
+func (e entry) isShield() bool { return e.claim != nil && e.claim.waits }
 
 func bundleSite(m *machine, bundle *api.Hold) *site {
 	return &site{machine: m, room: heldRoom(m, bundle), bundle: bundle}
@@ -33,9 +39,9 @@ func (s *site) vacated() *site {
 	return s.vacant
 }
 
-// with is the site with more held.
+// with is the site with more held all the time.
 func (s *site) with(added ...entry) *site {
-	next := &site{machine: s.machine, room: s.room.clone(), bundle: s.bundle, entries: slices.Concat(s.entries, added)}
+	next := &site{machine: s.machine, room: s.room.clone(), bundle: s.bundle, booked: s.booked, entries: slices.Concat(s.entries, added)}
 	for _, e := range added {
 		next.room.subtract(s.machine, e.hold)
 	}
@@ -43,7 +49,7 @@ func (s *site) with(added ...entry) *site {
 }
 
 // without is the site with a claim's holds released.
-func (s *site) without(c *Claim) *site { return s.vacated().with(entriesBut(s.entries, c)...) }
+func (s *site) without(c *Claim) *site { return s.vacated().granting(entriesBut(s.entries, c)...) }
 
 func entriesBut(entries []entry, c *Claim) []entry {
 	return slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return e.claim == c })
@@ -69,7 +75,7 @@ func (s *site) freeCores() []int {
 	pinned := make([]bool, cores[len(cores)-1]+1)
 	for _, e := range s.entries {
 		for _, core := range e.hold.Cores {
-			if core < len(pinned) {
+			if core < len(pinned) && !e.isShield() {
 				pinned[core] = true
 			}
 		}

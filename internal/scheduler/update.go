@@ -36,7 +36,7 @@ func (d *decision) updateIn(w world) update {
 		case r.inner != nil && r.holds == nil:
 			u.displaced = append(u.displaced, claimsOf(r.inner, anyHold)...)
 		case r.holds == nil:
-		case r.inner != nil || (sameRules && !r.grown):
+		case r.inner != nil || (sameRules && !r.grown && !d.MayMove):
 			u.pinned = append(u.pinned, placed{r.part, r.holds})
 		default:
 			u.movable = append(u.movable, mover{placed{r.part, r.holds}, w.sites.siteOf(&r.holds[0])})

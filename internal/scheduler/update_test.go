@@ -84,7 +84,7 @@ func TestReservationIsCarvedFromItsGroupAndCountsOnce(t *testing.T) {
 	l.grant("outer", group("PACK", "{'CPU': 4000, 'GPU/H100/count': 3}", "{'CPU': 2500, 'GPU/H100/count': 1}"))
 	wantLayout(t, l.grant("one", inside("{'bundle_index': 1, 'resources': {'gpu': 1}}")), "a:3")
 	wantLayout(t, l.grant("two", inside("{'resources': {'gpu': 2, 'cpu': 4}}")), "a:0,1")
-	if held := l.Capacity(everything).Models["H100"].Held; held != 4 {
+	if held := l.Capacity(everything, noon).Models["H100"].Held; held != 4 {
 		t.Errorf("%v cards are held, want 4", held)
 	}
 	l.refuses("", inside("{'resources': {'gpu': 2}}"), api.Busy, `Bundle 0, on "a", has 1 GPU card free; the rest is held by reservation "two"`)

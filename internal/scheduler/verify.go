@@ -11,13 +11,14 @@ import (
 )
 
 // Verify checks that holds give an order what it asks for, within its rules and
-// quota, and overcommit nothing on the fleet as it is now. It adds up the ledger
-// itself, and shares neither rooms nor shapes with the search that it guards.
+// quota, and overcommit nothing at any instant of its window. It adds up the ledger
+// itself, and shares neither rooms nor shapes with the search that it guards. Only
+// for the queue's shields does it ask what the search asks.
 //
 // Its error has the code conflict: the fleet has changed since Place.
 func (f *Fleet) Verify(o Order, holds []api.Hold) error {
 	v := verifier{f, o, holds, byInstance(f.holdsOf(o.Replaces))}
-	for _, check := range []func() error{v.instancesExist, v.partsAreMet, v.rulesHold, v.nothingOvercommitted, v.innerStillFits, v.withinQuota} {
+	for _, check := range []func() error{v.instancesExist, v.partsAreMet, v.rulesHold, v.nothingOvercommitted, v.innerStillFits, v.withinQuota, v.delaysNoWaiter} {
 		if err := check(); err != nil {
 			return api.Errorf(api.Conflict, "Placement does not hold", "The placement does not hold on the fleet as it is now: %v. Try again.", err)
 		}
@@ -198,9 +199,26 @@ func (v verifier) withinQuota() error {
 	}
 	asked, own := v.charged(v.holds), v.charged(v.holdsOf(v.Replaces))
 	for r, amount := range asked {
-		if amount > own[r] && sum(v.accounts[account{v.Project, r}].capped(), amount-own[r]) > bound(quota, r) {
-			return errors.New("it is over the project's quota")
+		left := bound(quota, r) - amount
+		if bound(quota, r) == demand.Unbounded || v.accounts[account{v.Project, r}].plus(-own[r]).capped() <= left {
+			continue
 		}
+		for _, w := range v.newTimes(amount > own[r]) {
+			if amount > 0 && v.mostSpent(r, w) > left {
+				return errors.New("it is over the project's quota")
+			}
+		}
+	}
+	return nil
+}
+
+func (v verifier) delaysNoWaiter() error {
+	if !v.awaited(v.Order, v.holds) {
+		return nil
+	}
+	l := v.lensFor(v.Order)
+	if l.shields = v.shieldsAgainst(v.Order); l.waitersDelayedBy(v.scopeOf(v.Order), v.holds) != nil {
+		return errors.New("it could delay a claim in the queue")
 	}
 	return nil
 }

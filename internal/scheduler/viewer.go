@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
@@ -13,42 +14,62 @@ import (
 const mostNamed = 5
 
 // Viewer is whoever reads an answer. The zero value sees every claim; with a
-// project, the claims of all others show as their project's name alone.
+// project, the claims of all others show as their project's name and their times alone.
 type Viewer struct {
 	Project string
 }
 
 // holders lists claims as the viewer may see them, each once, in a stable order.
-func (v Viewer) holders(claims []*Claim) []api.Holder {
+func (v Viewer) holders(claims []*Claim, now time.Time) []api.Holder {
 	var holders []api.Holder
 	for _, c := range claims {
-		holder := api.Holder{Project: c.Project}
+		holder := api.Holder{Project: c.Project, ExpiresAt: c.During.End.UTC()}
+		if c.During.Start.After(now) {
+			holder.StartsAt = c.During.Start.UTC()
+		}
 		if v.Project == "" || v.Project == c.Project {
 			holder.ID, holder.Kind, holder.Name = c.ID, c.Kind, c.Name
 		}
 		holders = append(holders, holder)
 	}
 	slices.SortFunc(holders, func(a, b api.Holder) int {
-		return cmp.Or(cmp.Compare(a.Project, b.Project), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(a.StartsAt.Compare(b.StartsAt), cmp.Compare(a.Project, b.Project), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID), a.ExpiresAt.Compare(b.ExpiresAt))
 	})
 	return slices.Compact(holders)
 }
 
-// list names claims in a sentence.
-func (v Viewer) list(claims []*Claim) string {
+// list names claims in a sentence. With no time for now, every lease shows its start.
+func (v Viewer) list(claims []*Claim, now time.Time) string {
 	var names []string
-	for _, h := range v.holders(claims) {
-		switch {
-		case h.ID == "":
-			names = append(names, "project "+spell.Quote(h.Project))
-		case h.Project == api.DefaultProject || h.Project == v.Project:
-			names = append(names, h.Kind.Noun()+" "+spell.Quote(h.Name))
-		default:
-			names = append(names, fmt.Sprintf("%s %s of project %s", h.Kind.Noun(), spell.Quote(h.Name), spell.Quote(h.Project)))
-		}
+	for _, h := range v.holders(claims, now) {
+		names = append(names, v.name(h)+spellTimes(h))
 	}
-	return spell.AndMore(names, mostNamed)
+	return spell.AndMore(slices.Compact(names), mostNamed)
 }
+
+func (v Viewer) name(h api.Holder) string {
+	switch {
+	case h.ID == "":
+		return "project " + spell.Quote(h.Project)
+	case h.Project == api.DefaultProject || h.Project == v.Project:
+		return h.Kind.Noun() + " " + spell.Quote(h.Name)
+	default:
+		return fmt.Sprintf("%s %s of project %s", h.Kind.Noun(), spell.Quote(h.Name), spell.Quote(h.Project))
+	}
+}
+
+func spellTimes(h api.Holder) string {
+	switch {
+	case h.ExpiresAt.IsZero():
+		return ""
+	case h.StartsAt.IsZero():
+		return " (until " + stamp(h.ExpiresAt) + ")"
+	default:
+		return " (booked from " + stamp(h.StartsAt) + " until " + stamp(h.ExpiresAt) + ")"
+	}
+}
+
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // claimsOf lists the claims whose holds pass a test.
 func claimsOf(entries []entry, test func(*api.Hold) bool) []*Claim {

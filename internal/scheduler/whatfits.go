@@ -124,9 +124,9 @@ func (e *explainer) sayHolders(sh *shape, able []*site) {
 	for _, s := range nearest {
 		claims := slices.DeleteFunc(claimsOf(s.entries, anyHold), func(c *Claim) bool { return c == nil })
 		if left := spellRoom(sh, s); left == "" {
-			e.sayf("%s is held by %s.", siteName(s), e.Viewer.list(claims))
+			e.sayf("%s is held by %s.", siteName(s), e.Viewer.list(claims, e.Now))
 		} else {
-			e.sayf("%s has %s free; the rest is held by %s.", siteName(s), left, e.Viewer.list(claims))
+			e.sayf("%s has %s free; the rest is held by %s.", siteName(s), left, e.Viewer.list(claims, e.Now))
 		}
 	}
 	if held > len(nearest) {

@@ -46,7 +46,7 @@ func (instanceRules) CheckDelete(_ context.Context, tx txn, _ Call, record store
 func (instanceRules) Annotate(ctx context.Context, s *Service, call Call, instances []api.ResourceInstance, _ []store.Record) error {
 	return s.read(ctx, func(v view) error {
 		for i := range instances {
-			instances[i].InstanceState = v.fleet.State(instances[i].Name, call.viewer())
+			instances[i].InstanceState = v.fleet.State(instances[i].Name, v.now, call.viewer())
 		}
 		return nil
 	})

@@ -130,7 +130,7 @@ func (s *Service) Capacity(ctx context.Context, call Call, filter api.Filter) (a
 	if err := call.mayRead(api.KindResourceInstance); err != nil {
 		return capacity, err
 	}
-	err := s.readSelected(ctx, filter, func(v view, selector demand.Selector) { capacity = v.fleet.Capacity(selector) })
+	err := s.readSelected(ctx, filter, func(v view, selector demand.Selector) { capacity = v.fleet.Capacity(selector, v.now) })
 	return capacity, err
 }
 

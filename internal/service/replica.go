@@ -82,9 +82,18 @@ func (r *replica) load(ctx context.Context, db store.Reader, revision int64) err
 		revision: revision, fleet: scheduler.NewFleet(), projects: map[string]demand.Project{}, tokens: map[string]bool{},
 		groups: map[string]scheduler.Window{}, waiting: map[string]api.Kind{}, agenda: agenda{position: map[string]int{}}, news: news{everything: true},
 	}
-	if err := db.Load(ctx, loaded.put); err != nil {
+	var claims []scheduler.Claim
+	err := db.Load(ctx, func(record store.Record) error {
+		if !record.Kind.IsClaim() || record.Pending() {
+			return loaded.put(record)
+		}
+		claims = append(claims, loaded.noteGranted(record))
+		return nil
+	})
+	if err != nil {
 		return err
 	}
+	loaded.fleet.Grant(claims...)
 	*r = loaded
 	return nil
 }
@@ -121,18 +130,24 @@ func (r *replica) put(record store.Record) error {
 }
 
 func (r *replica) putClaim(record store.Record) error {
-	r.agenda.put(record)
 	if record.Pending() {
+		r.agenda.put(record)
 		return r.putWaiter(record)
 	}
+	r.fleet.Grant(r.noteGranted(record))
+	return nil
+}
+
+// noteGranted follows a granted claim everywhere but in the fleet, for which it returns it.
+func (r *replica) noteGranted(record store.Record) scheduler.Claim {
+	r.agenda.put(record)
 	r.dequeue(record.ID)
 	if record.Kind == api.KindResourceGroup {
 		r.groups[record.ID] = windowOf(record)
 	}
-	r.fleet.Grant(scheduler.Claim{
+	return scheduler.Claim{
 		ID: record.ID, Kind: record.Kind, Name: record.Name, Project: record.Project, Group: record.Group, During: windowOf(record), Holds: record.Holds,
-	})
-	return nil
+	}
 }
 
 func (r *replica) dequeue(id string) {
