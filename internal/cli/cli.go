@@ -30,6 +30,7 @@ func (a *app) commands() []*cobra.Command {
 		a.runCommand(),
 		a.guardCommand(),
 		a.backupCommand(),
+		a.checkCommand(),
 		a.discoverCommand(),
 		a.restoreCommand(),
 		a.serveCommand(),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
@@ -62,6 +63,8 @@ func (*Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provi
 			},
 			"ca_file": setting("The path of a PEM file of certificates to trust for `endpoint`, besides the system's. By default `DIBS_CA_FILE`."),
 			"project": setting("The project of claims that name none. By default `DIBS_PROJECT`, else the token's, else `default`."),
+			"capacity_check": setting("With `warn` (default), a plan tries its changes on a private copy of the fleet, and warns of what apply would refuse. " +
+				"With `off`, it does not. See [capacity checks](guides/capacity-checks.md)."),
 		},
 	}
 }
@@ -78,13 +81,13 @@ func (*Provider) ValidateConfig(_ context.Context, req provider.ValidateConfigRe
 			})
 		}
 	}
-	resp.Diagnostics.Append(tfschema.Diagnose(problems, config.Type)...)
+	resp.Diagnostics.Append(tfschema.Diagnose(append(problems, checkCapacityCheck(config)...), config.Type)...)
 	settings, _, _ := tfschema.Decode[connect.Settings](req.Config.Raw)
 	resp.Diagnostics.Append(tfschema.DiagnoseError(settings.CheckGiven(), config.Type)...)
 }
 
-// Configure implements [provider.Provider]. It opens nothing: a plan that only
-// creates, and every function, runs without a database.
+// Configure implements [provider.Provider]. It opens nothing: every function
+// runs without a database, and a plan never creates one.
 func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
 	settings, unknown, _ := tfschema.Decode[connect.Settings](req.Config.Raw)
 	if len(unknown) > 0 {
@@ -100,5 +103,8 @@ func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, r
 	}
 	p.connections = append(p.connections, connection)
 	link := tfschema.Link{Client: connection.Client, Project: connection.Project}
+	if checksCapacity(tfschema.Open(req.Config.Raw)) {
+		link.Preview = forecast.NewPreview(connection.Client.Fleet)
+	}
 	resp.ResourceData, resp.DataSourceData, resp.ListResourceData = link, link, link
 }

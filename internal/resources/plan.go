@@ -12,8 +12,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
-// planning is one resource's plan in the making. A plan reads no database, and
-// never predicts a placement.
+// planning is one resource's plan in the making. It owes nothing to the
+// database, and never predicts a placement.
 type planning[T api.Object] struct {
 	// wanted is the configuration, but for what is unknown.
 	wanted  T
@@ -26,8 +26,9 @@ type planning[T api.Object] struct {
 	response            *resource.ModifyPlanResponse
 }
 
-func (m *managed[T]) ModifyPlan(_ context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (m *managed[T]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if req.Plan.Raw.IsNull() {
+		m.previewDelete(ctx, req.State.Raw)
 		return
 	}
 	p := planning[T]{config: tfschema.Open(req.Config.Raw), state: tfschema.Open(req.State.Raw), plan: tfschema.Open(req.Plan.Raw), link: m.link, response: resp}
@@ -46,6 +47,7 @@ func (m *managed[T]) ModifyPlan(_ context.Context, req resource.ModifyPlanReques
 		}
 	}
 	resp.Plan.Raw = p.plan.Value()
+	p.preview(ctx)
 }
 
 // keep plans attributes that the configuration omits to stay as they are.

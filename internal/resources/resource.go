@@ -68,6 +68,7 @@ func (m *managed[T]) ValidateConfig(_ context.Context, req resource.ValidateConf
 }
 
 func (m *managed[T]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	m.link.Preview.Stop()
 	if !m.link.Usable(&resp.Diagnostics) {
 		return
 	}
@@ -101,6 +102,7 @@ func (m *managed[T]) Read(ctx context.Context, req resource.ReadRequest, resp *r
 }
 
 func (m *managed[T]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	m.link.Preview.Stop()
 	if !m.link.Usable(&resp.Diagnostics) {
 		return
 	}
@@ -123,6 +125,7 @@ func (m *managed[T]) Update(ctx context.Context, req resource.UpdateRequest, res
 }
 
 func (m *managed[T]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	m.link.Preview.Stop()
 	if !m.link.Usable(&resp.Diagnostics) {
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast"
 )
 
 // Link is what a configured provider hands to its resources and data sources.
@@ -12,6 +13,8 @@ type Link struct {
 	Client *client.Client
 	// Project is the project of claims that name none, or "" to leave it to dibs.
 	Project string
+	// Preview is nil unless capacity is checked.
+	Preview *forecast.Preview
 }
 
 // LinkOf reads the provider's data, which is nil during validation.
