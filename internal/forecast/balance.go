@@ -154,7 +154,7 @@ func (w *world) held(c scheduler.Claim) amounts {
 }
 
 func (w *world) free() amounts {
-	capacity, a := w.Fleet.Capacity(demand.Selector{}), amountsOf(api.Totals{})
+	capacity, a := w.Fleet.Capacity(demand.Selector{}, w.Now), amountsOf(api.Totals{})
 	for model, cards := range capacity.Models {
 		a[resource{model, true}] = cards.Free
 	}

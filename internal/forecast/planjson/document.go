@@ -55,8 +55,9 @@ type resourceChange struct {
 	} `json:"change"`
 }
 
+// isDibs errs towards yes, as a change that is passed over would pass the check.
 func (r *resourceChange) isDibs() bool {
-	return r.Mode == "managed" && strings.HasPrefix(r.Type, "dibs_") && strings.HasSuffix(r.ProviderName, "/dibs")
+	return r.Mode != "data" && (strings.HasPrefix(r.Type, "dibs_") || strings.HasSuffix(r.ProviderName, "/dibs"))
 }
 
 type stateModule struct {
