@@ -4,15 +4,23 @@
 package hcl_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli"
 )
 
-func TestMain(m *testing.M) { acctest.Main(m) }
+// TestMain is the dibs command when it is called by that name, which saves linking one.
+func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == "dibs" {
+		os.Exit(cli.Run(context.Background(), cli.Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv}, os.Args[1:]))
+	}
+	acctest.Main(m)
+}
 
 func copyFolder(t *testing.T, from, to string) {
 	t.Helper()
