@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unique"
 
@@ -31,6 +32,8 @@ type Waiter struct {
 type queued struct {
 	Waiter
 	likeness likeness
+	// hard is set while the last search that Serve made for it ran out of steps.
+	hard atomic.Bool
 }
 
 // likeness is equal for waiters that ask for the same, in the same project and group
@@ -72,7 +75,7 @@ func (f *Fleet) Enqueue(w Waiter) {
 	f.Dequeue(w.ID)
 	f.changed()
 	i, _ := slices.BinarySearchFunc(f.queue, w.Ticket, func(q *queued, ticket int64) int { return cmp.Compare(q.Ticket, ticket) })
-	f.queue = slices.Insert(slices.Clip(f.queue), i, &queued{w, likenessOf(w)})
+	f.queue = slices.Insert(slices.Clip(f.queue), i, &queued{Waiter: w, likeness: likenessOf(w)})
 }
 
 // Dequeue removes a waiter, if the fleet knows it.
@@ -106,10 +109,11 @@ func (f *Fleet) aheadOf(o Order) []*queued {
 
 // Serve finds the first waiter that can be granted now. The holds are nil if there is none.
 //
-// Each waiter gets a short search. Those for which that is too little take turns
-// at a full one, and a turn comes every few seconds at most.
+// The waiters share the steps of one full search. One for which those ran out gets
+// a short search from then on, and takes turns with its like at a full one.
 func (f *Fleet) Serve(now time.Time) (id string, o Order, holds []api.Hold) {
-	var hard []*queued
+	var undecided []*queued
+	var used int64
 	// A like waiter that is further back and ends no sooner would be refused too.
 	refused := map[likeness]int64{}
 	for _, w := range f.queue {
@@ -117,21 +121,32 @@ func (f *Fleet) Serve(now time.Time) (id string, o Order, holds []api.Hold) {
 		if end, known := refused[w.likeness]; (known && o.remaining().end >= end) || w.gaveUpBy(now) {
 			continue
 		}
-		holds, result := f.newDecision(o, &budget{limit: quickSteps >> min(len(hard), 4)}).attempt()
-		if result == fits {
+		steps := &budget{limit: quickSteps >> min(len(undecided), 4)}
+		if !w.hard.Load() {
+			steps.limit = max(steps.limit, solveSteps-used)
+		}
+		if holds = f.tryWaiter(w, o, steps); holds != nil {
 			return w.ID, o, holds
 		}
-		if refused[w.likeness] = o.remaining().end; result == undecided {
-			hard = append(hard, w)
+		if refused[w.likeness], used = o.remaining().end, used+steps.used; w.hard.Load() {
+			undecided = append(undecided, w)
 		}
 	}
-	if w := f.turn.take(hard, now); w != nil {
+	if w := f.turn.take(undecided, now); w != nil {
 		o = w.orderAt(now, Viewer{})
-		if holds, result := f.newDecision(o, &budget{limit: math.MaxInt64}).attempt(); result == fits {
+		if holds = f.tryWaiter(w, o, &budget{limit: math.MaxInt64}); holds != nil {
 			return w.ID, o, holds
 		}
 	}
 	return "", Order{}, nil
+}
+
+func (f *Fleet) tryWaiter(w *queued, o Order, steps *budget) []api.Hold {
+	holds, result := f.newDecision(o, steps).attempt()
+	if w.hard.Store(result == undecided); result != fits {
+		return nil
+	}
+	return holds
 }
 
 // betweenTurns keeps full searches to a tenth of the time.

@@ -143,3 +143,14 @@ func TestNothingLaterDelaysTheFirstWaiter(t *testing.T) {
 		}
 	})
 }
+
+func TestAWaiterAtTheSearchLimitHoldsUpNobodyAndIsServedOnceItFits(t *testing.T) {
+	t.Parallel()
+	l, gang := oddCores(t)
+	l.put(server("small", "'cpu': 0", cards("T4", 1)))
+	l.enqueue("hard", gang, 0)
+	l.enqueue("easy", gpu("T4:1"), 0)
+	wantSame(t, l.serve(noon), []string{"easy"})
+	l.put(server("roomy", "'cpu': 1024"))
+	wantSame(t, l.serve(hour(1)), []string{"hard"})
+}

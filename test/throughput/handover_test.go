@@ -1,0 +1,73 @@
+package throughput_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+)
+
+const (
+	waiting   = 1000
+	handovers = 100
+)
+
+// BenchmarkHandover is the time from asking for a release until the next waiter's
+// client has its grant, while 1,000 clients or more wait with long polls.
+func BenchmarkHandover(b *testing.B) {
+	program := dibstest.Build(b)
+	for _, engine := range []dibstest.Engine{dibstest.SQLite, dibstest.Postgres} {
+		b.Run(fmt.Sprintf("%s/waiting=%d", engine, waiting), func(b *testing.B) {
+			var waits []time.Duration
+			for b.Loop() {
+				server := program.Serve(b, engine.Database(b))
+				waits = append(waits, handOver(b, connectTo(b, server))...)
+				server.Kill()
+			}
+			slices.Sort(waits)
+			report(b, waits[len(waits)/2].Seconds()*1000, "p50-ms")
+			report(b, waits[len(waits)*99/100].Seconds()*1000, "p99-ms")
+		})
+	}
+}
+
+// handOver passes one node from waiter to waiter, for longer than a poll lasts, so that polls end and begin meanwhile.
+func handOver(b *testing.B, c *client.Client) (waits []time.Duration) {
+	addNodes(b, c, 1)
+	holder, err := client.Create(b.Context(), c, dibstest.GPUs("H100:8"))
+	check(b, err)
+	var polling sync.WaitGroup
+	defer polling.Wait()
+	ctx, stop := context.WithCancel(b.Context())
+	defer stop()
+	granted, failed := make(chan api.Reservation, waiting+handovers), make(chan error, waiting+handovers)
+	for range waiting + handovers {
+		pending, err := client.Create(ctx, c, dibstest.GPUs("H100:8", dibstest.TTL("1h"), dibstest.Waiting("1h")))
+		check(b, err)
+		polling.Go(func() {
+			if r, err := client.Await(ctx, c, pending, nil); err != nil {
+				failed <- err
+			} else {
+				granted <- r
+			}
+		})
+	}
+	for range handovers {
+		time.Sleep(150 * time.Millisecond)
+		start := time.Now()
+		check(b, client.Release[api.Reservation](ctx, c, holder.ID, ""))
+		select {
+		case holder = <-granted:
+			waits = append(waits, time.Since(start))
+		case err := <-failed:
+			b.Fatal(err)
+		}
+	}
+	return waits
+}
