@@ -21,10 +21,9 @@ var allocationParameter = function.DynamicParameter{
 
 func optionsParameter(description string) function.Parameter {
 	return function.DynamicParameter{
-		Name:           "options",
-		AllowNullValue: true,
-		MarkdownDescription: description + " Any other key is an error, and null counts as omitted. " +
-			"On OpenTofu, write `{}` or give the variable an object type: for a null without a type it skips the call, and leaves the result unknown even at apply.",
+		Name: "options",
+		// Null stays refused: given one without a type, OpenTofu would skip the call and render nothing, without a word.
+		MarkdownDescription: description + " Any other key is an error. For no options, omit the argument or write `{}`, not null.",
 	}
 }
 

@@ -9,22 +9,13 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
 )
 
-func TestNullOptionsAndInputsCountAsOmitted(t *testing.T) {
+func TestNullInputsCountAsOmittedAndNullOptionsAreRefused(t *testing.T) {
 	t.Parallel()
-	w := acctest.New(t).Workspace(`
-		variable "options" {
-			type    = object({ shm = optional(string) })
-			default = null
-		}
-		output "same" {
-			value = [
-				provider::dibs::docker({}, var.options) == provider::dibs::docker({}),
-				provider::dibs::kubernetes({}, var.options) == provider::dibs::kubernetes({}),
-				provider::dibs::blueprint("inputs: {a: {default: 1}}", null).inputs.a == "1",
-			]
-		}`)
+	w := acctest.New(t).Workspace(`output "a" { value = provider::dibs::blueprint("inputs: {a: {default: 1}}", null).inputs.a }`)
 	w.Apply()
-	expectOutputJSON(t, w, "same", `[true, true, true]`)
+	expectOutputJSON(t, w, "a", `"1"`)
+	w.Write("main.tf", `output "a" { value = provider::dibs::docker({}, null) }`)
+	w.Fail(acctest.Says("must not be null"), "plan")
 }
 
 func TestNullIsReadAsOpenTofuSendsIt(t *testing.T) {
