@@ -56,15 +56,20 @@ func newRun(t *testing.T, program dibstest.Program, engine dibstest.Engine, seed
 	}
 	r.servers = []*dibstest.Process{program.Serve(t, database), program.Serve(t, database)}
 	t.Run("set up", func(t *testing.T) { // so that only the servers have the database open afterwards
-		fleet := dibstest.Mode{Engine: engine}.Open(t, database, dibstest.Node(nodeNames[0], "H100", cardsPerNode), dibstest.Node(nodeNames[1], "H100", cardsPerNode))
-		for name, cards := range quotas {
-			dibstest.Create(fleet, api.Project{Name: name, Quota: &api.Quota{Devices: map[string]float64{"H100": float64(cards)}}})
-		}
-		token, err := fleet.Client.CreateToken(t.Context(), api.Token{Name: "workers", Role: api.Admin})
+		token, err := stock(t, engine, database).Client.CreateToken(t.Context(), api.Token{Name: "workers", Role: api.Admin})
 		check(t, err)
 		r.token = token.Secret
 	})
 	return r
+}
+
+// stock puts the nodes and the projects in a database.
+func stock(t *testing.T, engine dibstest.Engine, database string) *dibstest.Fleet {
+	fleet := dibstest.Mode{Engine: engine}.Open(t, database, dibstest.Node(nodeNames[0], "H100", cardsPerNode), dibstest.Node(nodeNames[1], "H100", cardsPerNode))
+	for name, cards := range quotas {
+		dibstest.Create(fleet, api.Project{Name: name, Quota: &api.Quota{Devices: map[string]float64{"H100": float64(cards)}}})
+	}
+	return fleet
 }
 
 // play keeps the workers calling through some rounds of every fault. It ends by
