@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"slices"
 	"unique"
 
@@ -166,11 +167,18 @@ func (n *need) offers(pieces []piece, m *machine, r *room, b *bank) []piece {
 func (n *need) waits(c cardRoom) int64 { return one(n.LatencyMicros > 0) * c.latency }
 
 func (n *need) partitions(pieces []piece, card int, c cardRoom, geometry *catalog.MIGCard) []piece {
-	open := openPositions(geometry, c)
+	open, first := openPositions(geometry, c), len(pieces)
 	for _, start := range slices.Backward(geometry.Profiles[n.profile].Starts) {
 		if p := partitionAt(geometry, n.profile, start); c.admits(p) {
 			closed := open - openPositions(geometry, c.minus(p))
 			pieces = append(pieces, piece{card: card, start: start, rank: closed<<16 + int64(c.free), cardRoom: p})
+		}
+	}
+	if own := pieces[first:]; n.pieces > 1 {
+		// A card's offers stay together, so that it fills before another is cut.
+		slices.SortStableFunc(own, func(a, b piece) int { return cmp.Compare(a.rank, b.rank) })
+		for i := range own {
+			own[i].rank = own[0].rank
 		}
 	}
 	return pieces
