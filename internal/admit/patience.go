@@ -1,6 +1,7 @@
 package admit
 
 import (
+"slices"
 	"errors"
 	"time"
 
@@ -32,8 +33,10 @@ func Patience(err error, wait time.Duration) time.Duration {
 	}
 }
 
-// namesWhatIsMissing reports whether a valid object was refused for the type or
-// project that it names, which the same apply may be creating.
+// namesWhatIsMissing reports whether a valid object was refused only for the type,
+// project or attributes that it names, which the same apply may be declaring.
 func namesWhatIsMissing(problems api.Problems) bool {
-	return len(problems) == 1 && (problems[0].Field == api.Root.Field("type") || problems[0].Field == api.Root.Field("project"))
+	return len(problems) > 0 && !slices.ContainsFunc(problems, func(p api.Problem) bool {
+		return p.Field != "/type" && p.Field != "/project" && p.Field != "/attributes" && p.Field.Parent() != "/attributes"
+	})
 }

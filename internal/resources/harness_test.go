@@ -1,6 +1,7 @@
 package resources_test
 
 import (
+"strings"
 	"fmt"
 	"slices"
 	"testing"
@@ -35,10 +36,6 @@ func eightCards(t *testing.T) *acctest.Fleet {
 // reservation is a reservation named "r" that does not wait, with one request
 // for the resources given and any further lines.
 func reservation(resources string, lines ...string) string {
-	body := ""
-	for _, line := range lines {
-		body += line + "\n"
-	}
 	return fmt.Sprintf(`
 		resource "dibs_reservation" "r" {
 			name = "r"
@@ -49,7 +46,7 @@ func reservation(resources string, lines ...string) string {
 					%s
 				}
 			}
-		}`, body, resources)
+		}`, strings.Join(lines, "\n"), resources)
 }
 
 func plans(address string, action plancheck.ResourceActionType, more ...plancheck.PlanCheck) resource.ConfigPlanChecks {

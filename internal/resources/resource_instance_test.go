@@ -96,7 +96,7 @@ func TestHeldInventoryCannotBeRemovedAndNamesItsHolders(t *testing.T) {
 		args   []string
 		says   []string
 	}{
-		"a held card":     {withType + instance("n", "", "count = 1"), nil, []string{"(in_use)", `"train"`}},
+		"a held card":     {withType + instance("n", "", "count = 1"), nil, []string{"(in_use)", `"train"`, "-target"}},
 		"a held instance": {withType, nil, []string{"(in_use)", `"train"`}},
 		"a type in use":   {withType, []string{"-destroy", "-target=" + typeAddress}, []string{"(in_use)", `"server"`, `"n"`}},
 	} {
@@ -112,4 +112,20 @@ func TestHeldInventoryCannotBeRemovedAndNamesItsHolders(t *testing.T) {
 			expectEqual(t, "held", fleet.Held("H100"), 2)
 		})
 	}
+}
+
+func TestAnAttributeIsDeclaredAndSetInOneApplyWithNoEdge(t *testing.T) {
+	t.Parallel()
+	w := acctest.New(t).Workspace(`resource "dibs_resource_type" "t" { name = "server" }` + instance("n", "", ""))
+	w.Apply()
+	w.Write("main.tf", instance("n", `attributes = { rack = "r1" }`, "")+`
+		resource "terraform_data" "delay" {
+			provisioner "local-exec" { command = "sleep 1" }
+		}
+		resource "dibs_resource_type" "t" {
+			name = "server"
+			attribute { name = "rack" }
+			depends_on = [terraform_data.delay]
+		}`)
+	w.Apply()
 }
