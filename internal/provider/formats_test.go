@@ -1,0 +1,57 @@
+package provider_test
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/clitest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+)
+
+func TestWhatEachReleaseStoredStillOpensWhole(t *testing.T) {
+	t.Parallel()
+	migrations, err := filepath.Glob(acctest.Root("internal", "store", "migrations", "*.sql"))
+	if err != nil || len(migrations) == 0 {
+		t.Fatalf("found the migrations %q: %v", migrations, err)
+	}
+	for i := range migrations {
+		format, dir := strconv.Itoa(i+1), t.TempDir()
+		if err := os.CopyFS(dir, os.DirFS(acctest.Root("testdata", "formats", format))); err != nil {
+			t.Fatalf("format %s has no fixtures: %v", format, err)
+		}
+		clitest.Shell{}.Must(t, "restore", "--database", filepath.Join(dir, "restored.db"), filepath.Join(dir, "backup.dibs.gz"))
+		for _, database := range []string{"dibs.db", "restored.db"} {
+			t.Run(format+"/"+database, func(t *testing.T) {
+				t.Parallel()
+				expectWhole(t, dir, dibstest.LocalFile.Open(t, filepath.Join(dir, database)))
+			})
+		}
+	}
+}
+
+func expectWhole(t *testing.T, dir string, fleet *dibstest.Fleet) {
+	t.Helper()
+	if h100, t4, v5p := fleet.Held("H100"), fleet.Held("T4"), fleet.Held("V5P"); h100 != 2.75 || t4 != 0.25 || v5p != 8 {
+		t.Errorf("%v H100, %v T4 and %v V5P are held, want 2.75, 0.25 and 8", h100, t4, v5p)
+	}
+	_, err := fleet.Reserve("H100:1")
+	dibstest.ExpectError(t, err, api.Busy, `"booked"`)
+
+	w := acctest.Of(t, fleet).Workspace("")
+	for _, name := range []string{"main.tf", "terraform.tfstate"} {
+		content, err := os.ReadFile(filepath.Join(dir, name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		w.Write(name, string(content))
+	}
+	w.ExpectNoChanges()
+	w.Destroy()
+	if left := dibstest.All[api.ResourceInstance](fleet); len(left) > 0 {
+		t.Errorf("destroy left %d instances", len(left))
+	}
+}
