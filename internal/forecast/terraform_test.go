@@ -1,6 +1,7 @@
 package forecast_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -15,6 +16,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/clitest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast/planjson"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/provider"
 )
 
 func TestMain(m *testing.M) { acctest.Main(m) }
@@ -89,6 +92,8 @@ func TestTwoClaimsThatEachFitAloneDoNotFitTogether(t *testing.T) {
 		both.Stdin = saved
 		both.checks(2, "H100 8 0 12 -4")
 	}
+	both.Stdin = strings.ReplaceAll(text, provider.Address, "example.com/fork/renamed")
+	both.checks(2, "H100 8 0 12 -4")
 	for given, says := range map[string]string{
 		w.Read("plan.out"): "binary plan", `{"format_version":"1.0","values":{}}`: "a state", `{"version":4,"lineage":"x"}`: "a state",
 		`{"@level":"info"}`: "the log", text[:100]: "cut short", "": "empty", both.output: "begins", text + text: "More follows",
@@ -98,6 +103,17 @@ func TestTwoClaimsThatEachFitAloneDoNotFitTogether(t *testing.T) {
 	}
 	w.Write("provider.tf", `provider "dibs" { capacity_check = "off" }`)
 	expectNo(t, w.Run("plan"), "Warning")
+	w.Write("provider.tf", `provider "dibs" { capacity_check = "error" }`)
+	w.Fail(acctest.Says("Unknown capacity_check", "warn or off"), "validate")
+}
+
+func TestAPlanPastTheLimitIsRefusedUnread(t *testing.T) {
+	t.Parallel()
+	file := must(os.Create(filepath.Join(t.TempDir(), "plan.json")))
+	if err := errors.Join(file.Truncate(planjson.MaxBytes+1), file.Close()); err != nil {
+		t.Fatal(err)
+	}
+	clitest.Shell{}.Run(t, "check", file.Name()).Expect(t, 1, "256 MiB")
 }
 
 func TestASwapOnAFullFleetFits(t *testing.T) {
@@ -252,4 +268,16 @@ func TestCheckAgreesWithARealApplyOnRandomConfigurations(t *testing.T) {
 	if t.Log(statuses); statuses[0] == 0 || statuses[2] == 0 {
 		t.Errorf("the statuses were only %v", statuses)
 	}
+}
+
+func TestAMembersTokenSufficesAndRevealsOnlyAProject(t *testing.T) {
+	t.Parallel()
+	fleet := dibstest.Mode{Engine: dibstest.LocalFile.Engine, Network: true}.New(t, dibstest.Node("gpu-01", "H100", 8))
+	fleet.MustReserve("H100:4", dibstest.Named("skunkworks"))
+	dibstest.Create(fleet, api.Project{Name: "ml"})
+	w := acctest.Of(t, fleet).Workspace(claim("a", 6))
+	w.Env["DIBS_TOKEN"] = dibstest.Create(fleet, api.Token{Name: "ci", Role: api.Member, Project: new("ml")}).Secret
+	p := plan(t, w).warns("(busy)", `project "default"`)
+	p.checks(2, "H100 4 0 6 -2", `project "default"`)
+	expectNo(t, p.output+p.Run(t, "check", "-", "--json").Stdout, "skunkworks")
 }
