@@ -98,7 +98,8 @@ func sliceFault(chip demand.Card, hosts []demand.Instance) string {
 				continue
 			}
 			if count++; other.Model != chip.Model || other.Partition != chip.Partition {
-				return fmt.Sprintf("The slice %s is %s %s on the instance %s, and %s %s here. Give all its hosts one model and partition, or name another slice.",
+				return fmt.Sprintf("The slice %s is %s %s on the instance %s, and %s %s here. Give all its hosts one model and partition, or name another slice. "+
+					"Hosts are written one at a time, so to change them all, rename the slice in the same edit.",
 					spell.Quote(chip.Slice), other.Model, other.Partition, spell.Quote(host.Name), chip.Model, chip.Partition)
 			}
 		}

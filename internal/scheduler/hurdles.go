@@ -25,7 +25,7 @@ func (e *explainer) selectorHurdles(sh *shape) []hurdle {
 	const title = "No instance matches"
 	hurdles := []hurdle{{
 		func(s *site) bool { return !sh.allowsBundle(s) }, fmt.Sprintf("not at bundle_index %d", sh.Bundle), "No such bundle",
-		func() string { return fmt.Sprintf("The group's bundles are numbered from 0 to %d.", len(e.sites)-1) },
+		func() string { return "The group has " + spell.Count(len(e.sites), "bundle") + ", numbered from 0." },
 	}}
 	for _, c := range sh.filter.conditions {
 		label := fmt.Sprintf("without %s = %s", c.attribute, spell.Quote(sh.Selector.Attributes[c.attribute]))

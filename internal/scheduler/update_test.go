@@ -89,7 +89,7 @@ func TestReservationIsCarvedFromItsGroupAndCountsOnce(t *testing.T) {
 	}
 	l.refuses("", inside("{'resources': {'gpu': 2}}"), api.Busy, `Bundle 0, on "a", has 1 GPU card free; the rest is held by reservation "two"`)
 	l.refuses("", inside("{'bundle_index': 1, 'resources': {'cpu': 2}}"), api.Infeasible, "multiple of 1000", "cpu_limit")
-	l.refuses("", inside("{'bundle_index': 2, 'resources': {'gpu': 1}}"), api.Infeasible, "numbered from 0 to 1")
+	l.refuses("", inside("{'bundle_index': 2, 'resources': {'gpu': 1}}"), api.Infeasible, "has 2 bundles, numbered from 0")
 	l.refuses("", inside("{'resources': {'disk': '1Gi'}}"), api.Infeasible, "Bundles hold no disk")
 	l.refuses("", inside("{'resources': {"+device("H100", "1g.10gb", 1)+"}}"), api.Infeasible, "cannot be carved")
 	wantError(t, l.CheckRelease("outer"), api.InUse, `reservation "one" and reservation "two"`)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
@@ -122,7 +123,7 @@ func (e *explainer) sayHolders(sh *shape, able []*site) {
 		}
 	}
 	for _, s := range nearest {
-		claims := slices.DeleteFunc(claimsOf(s.entries, anyHold), func(c *Claim) bool { return c == nil })
+		claims := sh.obstaclesOn(s)
 		if left := spellRoom(sh, s); left == "" {
 			e.sayf("%s is held by %s.", siteName(s), e.Viewer.list(claims, e.Now))
 		} else {
@@ -132,6 +133,25 @@ func (e *explainer) sayHolders(sh *shape, able []*site) {
 	if held > len(nearest) {
 		e.sayf("Claims also hold %s that could serve.", spell.Count(held-len(nearest), "more "+e.noun()))
 	}
+}
+
+// obstaclesOn lists the claims that hold what a site has too little of or, if it
+// has enough for the shape alone, all that hold anything there.
+func (sh *shape) obstaclesOn(s *site) []*Claim {
+	held := slices.DeleteFunc(slices.Clone(s.entries), func(e entry) bool { return e.claim == nil })
+	obstacles := claimsOf(held, func(h *api.Hold) bool {
+		return h.Whole || sh.Whole ||
+			slices.ContainsFunc(amountKinds, func(k amountKind) bool { return k.of(s.room.amounts) < k.of(sh.takes) && k.of(amountsOf(h)) > 0 }) ||
+			slices.ContainsFunc(sh.needs, func(n *need) bool { return n.most(s.machine, &s.room) < n.asked() && n.contendsWith(s.machine, h) })
+	})
+	if len(obstacles) == 0 {
+		return claimsOf(held, anyHold)
+	}
+	return obstacles
+}
+
+func (n *need) contendsWith(m *machine, h *api.Hold) bool {
+	return slices.ContainsFunc(h.Devices, func(d api.DeviceHold) bool { return m.cardAt(d) >= 0 && n.servedBy(m.bankAt(m.cardAt(d)).kind) })
 }
 
 // spellRoom spells what a site has free of the things that a shape takes.
