@@ -46,9 +46,9 @@ func TestAShieldAdmitsOnlyWhatCannotDelayItsWaiter(t *testing.T) {
 	early, _ := l.place("new", l.orderFor(gpu("H100:1"), hours(0, 3)))
 	l.enqueue("large", gpu("H100:8"), 1)
 
-	l.refusesFor("new", gpu("H100:1"), hours(0, 3), api.Busy, `"large" (expected to start at 2027-01-05T14:00:00Z)`, "fits from 2027-01-05T23:00:00Z")
-	l.refusesFor("new", gpu("H100:1"), hours(10, 11), api.Busy, "in the queue")
-	l.refusesFor("holder", gpu("H100:4"), hours(0, 3), api.Busy, `"large"`)
+	l.isBusy("new", gpu("H100:1"), hours(0, 3), `"large" (expected to start at 2027-01-05T14:00:00Z)`, "fits from 2027-01-05T23:00:00Z")
+	l.isBusy("new", gpu("H100:1"), hours(10, 11), "in the queue")
+	l.isBusy("holder", gpu("H100:4"), hours(0, 3), `"large"`)
 	wantError(t, l.Clone().Verify(l.orderFor(gpu("H100:1"), hours(0, 3)), early), api.Conflict, "queue")
 	l.book("ends in time", gpu("H100:1"), hours(0, 2))
 	l.book("starts after", gpu("H100:8"), hours(11, 12))
@@ -62,12 +62,12 @@ func TestAWaiterShieldsTheInstanceNearestToFreeAndNoOther(t *testing.T) {
 	l.book("on a", gpu("H100:6"), hours(0, 0))
 	l.book("on b", gpu("H100:3"), hours(0, 0))
 	l.enqueue("large", gpu("H100:8"), 0)
-	l.refusesFor("on b", gpu("H100:4"), hours(0, 0), api.Busy, `"large"`)
+	l.isBusy("on b", gpu("H100:4"), hours(0, 0), `"large"`)
 	wantLayout(t, l.book("on b", gpu("H100:2"), hours(0, 0)), "b:0,1")
-	l.refusesFor("new", gpu("H100:3"), hours(0, 1), api.Busy, `"large"`)
+	l.isBusy("new", gpu("H100:3"), hours(0, 1), `"large"`)
 	wantLayout(t, l.book("small", gpu("H100:1"), hours(0, 0)), "a:6")
 	l.enqueue("second", gpu("H100:8"), 0)
-	l.refusesFor("new", gpu("H100:1"), hours(0, 0), api.Busy, `"second"`)
+	l.isBusy("new", gpu("H100:1"), hours(0, 0), `"second"`)
 }
 
 func TestAWaiterThatIsInfeasibleOverQuotaOrPastItsWaitShieldsNothing(t *testing.T) {

@@ -44,13 +44,13 @@ func (l *lab) book(id, text string, w scheduler.Window) []api.Hold {
 	return holds
 }
 
-func (l *lab) refusesFor(id, text string, w scheduler.Window, code api.Code, phrases ...string) {
+func (l *lab) isBusy(id, text string, w scheduler.Window, phrases ...string) {
 	l.t.Helper()
 	holds, refusal := l.place(id, l.orderFor(text, w))
 	if refusal == nil {
-		l.t.Fatalf("granted %s, want %s", layout(holds), code)
+		l.t.Fatalf("granted %s, want %s", layout(holds), api.Busy)
 	}
-	wantError(l.t, refusal.Err(), code, phrases...)
+	wantError(l.t, refusal.Err(), api.Busy, phrases...)
 }
 
 // horizon is an hour by which every lease of a timeline has ended.
@@ -272,5 +272,5 @@ func TestGapsBetweenBookingsAreUsedFirstInFleetsOfAnySize(t *testing.T) {
 		l.book(fmt.Sprint(i), gpu("H100:8"), hours(1+i/200, 2+i/200))
 	}
 	l.book("short", gpu("H100:8"), hours(0, 1))
-	l.refusesFor("long", gpu("H100:1"), hours(0, 2), api.Busy, "fits from 2027-01-05T15:00:00Z")
+	l.isBusy("long", gpu("H100:1"), hours(0, 2), "fits from 2027-01-05T15:00:00Z")
 }
