@@ -1,8 +1,8 @@
 package admit
 
 import (
-"slices"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"

@@ -254,11 +254,11 @@ func TestCheckAgreesWithARealApplyOnRandomConfigurations(t *testing.T) {
 	random, statuses := rand.New(rand.NewPCG(7, 0)), map[int]int{}
 	w := acctest.New(t, dibstest.Node("a", "H100", 8), dibstest.Node("b", "H100", 4)).Workspace("")
 	for range 6 {
-		config := ""
+		var config strings.Builder
 		for _, i := range random.Perm(4)[:2+random.IntN(2)] {
-			config += claim(fmt.Sprint("r", i), 1+random.IntN(7), `wait = "1s"`)
+			config.WriteString(claim(fmt.Sprint("r", i), 1+random.IntN(7), `wait = "1s"`))
 		}
-		w.Write("main.tf", config)
+		w.Write("main.tf", config.String())
 		result := plan(t, w).Run(t, "check", "-")
 		output, err := w.Command("apply", "plan.out").CombinedOutput()
 		if statuses[result.Status]++; result.Status == 1 || result.Status == 0 && err != nil || result.Status == 2 && err == nil {

@@ -6,10 +6,11 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
 // planning is one resource's plan in the making. It owes nothing to the

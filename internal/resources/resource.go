@@ -15,12 +15,13 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
-	"github.com/hashicorp/terraform-plugin-log/tflog"
 )
 
 // managed is a resource for the objects of type T.
