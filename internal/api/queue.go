@@ -32,4 +32,6 @@ type Queue struct {
 // Renewal extends a lease without changing its ttl.
 type Renewal struct {
 	TTL *string `json:"ttl,omitempty" doc:"The lease will end no sooner than this long from now. By default, the claim's own ttl."`
+	// KeepAlive is for a short lease that shows its holder to be alive, and does not say when it will be done.
+	KeepAlive bool `json:"keep_alive,omitempty" doc:"For a job that is running: only waiters that asked before the claim did can refuse it."`
 }

@@ -42,7 +42,7 @@ func (l lease) refreshed(ctx context.Context, dibs *client.Client) lease {
 	var err error
 	if now := time.Now(); now.Before(l.renewAt()) {
 		current, err = l.claim.get(ctx, dibs)
-	} else if current, l.err = l.claim.renew(ctx, dibs, nil); l.err == nil {
+	} else if current, l.err = claimOf(client.KeepAlive(ctx, dibs, l.claim.ID)); l.err == nil {
 		l.claim, l.asked = current, now
 	}
 	switch err = cmp.Or(err, l.err); {

@@ -37,6 +37,7 @@ func TestRun(t *testing.T) {
 		"stops the tree in time when the server is down":          stopsWhenCutOff,
 		"stops the tree in time when dibs is frozen":              stopsWhenFrozen,
 		"stops the tree in time when a renewal is refused":        stopsAtMaxTTL,
+		"keeps running when someone queues for its cards":         outlastsALaterWaiter,
 		"leaves nothing running whoever is killed":                leavesNothingRunning,
 	} {
 		// Most only sleep, so they do not wait for turns as parallel tests do.
@@ -227,6 +228,14 @@ func stopsWhenReleased(r runner) {
 	}
 	r.lists("release job", "job")
 	j.expectStopped(124, "released by someone else")
+}
+
+func outlastsALaterWaiter(r runner) {
+	j := r.start("--gpu 1 --ttl 5s --name job", "echo started; sleep 6")
+	j.line()
+	r.MustReserve("H100:8", dibstest.Named("next"), dibstest.Detached("1h"))
+	j.expectStopped(0)
+	r.prints("show next", "Status: active")
 }
 
 // expectEndBeforeTheLease waits for the lease of the claim "job" to run out, by which time the process must be gone.

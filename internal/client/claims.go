@@ -82,7 +82,16 @@ func gaveUp(last api.Standing, how string, cause error) error {
 
 // Renew makes a claim's lease last at least ttl from now or, if that is nil, its own ttl from now.
 func Renew[T api.Object](ctx context.Context, c *Client, id string, ttl *string) (T, error) {
-	body, _ := json.Marshal(api.Renewal{TTL: ttl}) // a string always encodes
+	return renew[T](ctx, c, id, api.Renewal{TTL: ttl})
+}
+
+// KeepAlive renews the lease of a running job by its own ttl, whoever has joined the queue after it.
+func KeepAlive(ctx context.Context, c *Client, id string) (api.Reservation, error) {
+	return renew[api.Reservation](ctx, c, id, api.Renewal{KeepAlive: true})
+}
+
+func renew[T api.Object](ctx context.Context, c *Client, id string, renewal api.Renewal) (T, error) {
+	body, _ := json.Marshal(renewal) // a string and a bool always encode
 	return call[T](ctx, c, http.MethodPost, routeOf[T](id)+"/renew", body)
 }
 

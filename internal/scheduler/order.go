@@ -24,6 +24,8 @@ type Order struct {
 	MayMove bool
 	// Waiter is the id of the waiter that the order is for, if any. Only those ahead of it shield hardware from it.
 	Waiter string
+	// Ticket, if not zero, likewise puts the order ahead of the waiters with higher tickets.
+	Ticket int64
 }
 
 // Refusal says why an order was not placed.

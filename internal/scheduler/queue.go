@@ -74,8 +74,13 @@ func (w Waiter) endsBy(expectedStart int64) int64 {
 func (f *Fleet) Enqueue(w Waiter) {
 	f.Dequeue(w.ID)
 	f.changed()
-	i, _ := slices.BinarySearchFunc(f.queue, w.Ticket, func(q *queued, ticket int64) int { return cmp.Compare(q.Ticket, ticket) })
-	f.queue = slices.Insert(slices.Clip(f.queue), i, &queued{Waiter: w, likeness: likenessOf(w)})
+	f.queue = slices.Insert(slices.Clip(f.queue), f.placeOfTicket(w.Ticket), &queued{Waiter: w, likeness: likenessOf(w)})
+}
+
+// placeOfTicket is the number of waiters with lower tickets.
+func (f *Fleet) placeOfTicket(ticket int64) int {
+	i, _ := slices.BinarySearchFunc(f.queue, ticket, func(q *queued, ticket int64) int { return cmp.Compare(q.Ticket, ticket) })
+	return i
 }
 
 // Dequeue removes a waiter, if the fleet knows it.
@@ -101,10 +106,14 @@ func (f *Fleet) placeInQueue(id string) int {
 }
 
 func (f *Fleet) aheadOf(o Order) []*queued {
-	if o.Waiter == "" {
+	switch {
+	case o.Waiter != "":
+		return f.queue[:f.placeInQueue(o.Waiter)]
+	case o.Ticket != 0:
+		return f.queue[:f.placeOfTicket(o.Ticket)]
+	default:
 		return f.queue
 	}
-	return f.queue[:f.placeInQueue(o.Waiter)]
 }
 
 // Serve finds the first waiter that can be granted now. The holds are nil if there is none.

@@ -116,7 +116,7 @@ func (c Claims[T]) Renew(ctx context.Context, call Call, id string, renewal api.
 	event, err := c.service.submitAs(ctx, write{call: call, fingerprint: c.fingerprint(id, body), decide: func(ctx context.Context, tx txn) (store.Event, error) {
 		record, err := c.find(ctx, tx.db, call, id)
 		if err == nil {
-			record, err = c.claimRules.renew(tx.view, call, record, length)
+			record, err = c.claimRules.renew(tx.view, call, record, length, renewal.KeepAlive)
 		}
 		return store.Event{Action: store.Renewed, Record: record}, err
 	}})
@@ -126,7 +126,7 @@ func (c Claims[T]) Renew(ctx context.Context, call Call, id string, renewal api.
 	return c.present(ctx, call, event.Record)
 }
 
-func (r claimRules[T]) renew(v view, call Call, record store.Record, length time.Duration) (store.Record, error) {
+func (r claimRules[T]) renew(v view, call Call, record store.Record, length time.Duration, keepAlive bool) (store.Record, error) {
 	_, wanted, err := r.stored(record)
 	if err := cmp.Or(err, checkChangeable(record)); err != nil {
 		return record, err
@@ -136,6 +136,9 @@ func (r claimRules[T]) renew(v view, call Call, record store.Record, length time
 		w.End = end
 		order := scheduler.Order{
 			Demand: wanted, Project: record.Project, Group: record.Group, Replaces: record.ID, Before: wanted, Now: v.now, During: w, Viewer: call.viewer(),
+		}
+		if keepAlive {
+			order.Ticket = record.Position
 		}
 		if err := v.admission().CheckLimits(order, windowOf(record), 0); err != nil {
 			return record, err
