@@ -105,6 +105,9 @@ func flagOf(field api.Path) string {
 	if len(steps) == 0 {
 		return ""
 	}
+	if slices.Equal(steps, []string{"device", "partition"}) || slices.Equal(steps, []string{"device", "class"}) {
+		steps = steps[1:]
+	}
 	renamed := map[string]string{"labels": "label", "attributes": "attribute", "detached": "detach"}
 	return "--" + cmp.Or(renamed[steps[0]], strings.ReplaceAll(steps[0], "_", "-"))
 }
@@ -141,8 +144,8 @@ func (a *app) reserve(ctx context.Context, r api.Reservation) (claim, error) {
 		made, err = client.Claim(ctx, dibs.Client, r, progress.show)
 		progress.clear()
 	}
-	if busy, ok := errors.AsType[*api.Error](err); ok && busy.Code == api.Busy && r.Wait == nil {
-		busy.Detail += "\nTo queue for it, add --wait with how long, such as --wait 2h."
+	if busy, ok := errors.AsType[*api.Error](err); ok && busy.Code == api.Busy {
+		busy.Detail = strings.ReplaceAll(busy.Detail, ", or set wait to ", ", or set --wait to ")
 	}
 	return claimOf(made, namingFlags(err))
 }

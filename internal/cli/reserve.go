@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"io"
 	"os"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,15 +18,16 @@ type reserveFlags struct {
 	requestFlags
 	attributes, inputs []string
 	quantity           int64
-	blueprint          *string
+	blueprint, device  *string
+	partition, class   *string
 }
 
 func (a *app) reserveCommand() *cobra.Command {
 	var f reserveFlags
 	cmd := &cobra.Command{
 		Use: "reserve [GPU]", Short: "Reserve cards, whole instances or the resources of a blueprint",
-		Long: "Reserve a portion of an instance (--gpu, --cpu, --memory, --disk), whole instances (a selector alone:\n" +
-			"--type, --attribute, --instance, --quantity), portions of selected instances (both), or a blueprint.\n" +
+		Long: "Reserve a portion of an instance (--gpu or --device, --cpu, --memory, --disk), whole instances (a selector\n" +
+			"alone: --type, --attribute, --instance, --quantity), portions of selected instances (both), or a blueprint.\n" +
 			"An interrupt withdraws a reservation that is still waiting.",
 		Example: "  dibs reserve H100:2 --name train --ttl 4h --wait 30m\n" +
 			"  dibs reserve --type oscilloscope --attribute band=1GHz --starts-at 2027-01-05T14:00:00Z --ttl 2h\n" +
@@ -43,6 +46,9 @@ func (a *app) reserveCommand() *cobra.Command {
 	}
 	f.addTo(cmd)
 	flags := cmd.Flags()
+	optionalFlag(cmd, &f.device, "device", "name[:count]", "a device by its name, in place of a GPU string")
+	optionalFlag(cmd, &f.partition, "partition", "string", "a MIG profile or TPU topology of --device, such as 1g.5gb or 2x2x1")
+	optionalFlag(cmd, &f.class, "class", "string", "the class of a --device outside the catalog, such as NPU")
 	optionalFlag(cmd, &f.selector.Type, "type", "string", "only instances of this resource type")
 	optionalFlag(cmd, &f.selector.Instance, "instance", "string", "only the instance with this name")
 	flags.StringArrayVar(&f.attributes, "attribute", nil, "only instances with this attribute, as `KEY=VALUE`; may be repeated")
@@ -64,6 +70,10 @@ func (f *reserveFlags) read(cmd *cobra.Command, args []string) (r api.Reservatio
 	case len(args) == 1:
 		f.resources.GPU = new(api.Quantity(args[0]))
 	}
+	if f.device == nil && (f.partition != nil || f.class != nil) {
+		return r, usageError(cmd, "--partition and --class need --device.")
+	}
+	f.resources.Device = f.deviceRequest()
 	if cmd.Flags().Changed("quantity") {
 		f.selector.Quantity = &f.quantity
 	}
@@ -80,12 +90,26 @@ func (f *reserveFlags) read(cmd *cobra.Command, args []string) (r api.Reservatio
 	return r, err
 }
 
+// deviceRequest is nil without --device. A colon that no number follows is part of the name.
+func (f *reserveFlags) deviceRequest() *api.DeviceRequest {
+	if f.device == nil {
+		return nil
+	}
+	device := api.DeviceRequest{Name: *f.device, Partition: f.partition, Class: f.class}
+	if i := strings.LastIndex(device.Name, ":"); i >= 0 {
+		if count, err := strconv.ParseInt(device.Name[i+1:], 10, 64); err == nil {
+			device.Name, device.Quantity = device.Name[:i], &count
+		}
+	}
+	return &device
+}
+
 func (f *reserveFlags) checkCombination(cmd *cobra.Command) error {
 	switch asks := f.request() != (api.Request{}); {
 	case asks && f.blueprint != nil:
 		return usageError(cmd, "A blueprint says what to reserve, so it takes no GPU string, resources or selector. Give it values with --input.")
 	case !asks && f.blueprint == nil:
-		return usageError(cmd, "Say what to reserve: a GPU string such as H100:2, --cpu, --memory, --disk, --type, --attribute, --instance or --blueprint.")
+		return usageError(cmd, "Say what to reserve: a GPU string such as H100:2, --device, --cpu, --memory, --disk, --type, --attribute, --instance or --blueprint.")
 	case len(f.inputs) > 0 && f.blueprint == nil:
 		return usageError(cmd, "--input needs --blueprint.")
 	case f.claim.StartsAt != nil && f.claim.TTL == nil:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/clitest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
 )
@@ -90,6 +91,41 @@ func TestReserveTakesAGPUStringOrASelector(t *testing.T) {
 	d.prints("reserve --type server --attribute rack=r2", "instances=1", "gpu-02 H100[0,1,2,3,4,5,6,7]")
 }
 
+func TestReserveNamesAPartitionOrACustomDevice(t *testing.T) {
+	d := oneNode(t)
+	cut, custom := dibstest.Node("gpu-02", "A100", 1), dibstest.Node("npu-01", "Ascend910B4", 4)
+	cut.Devices[0].MIG, custom.Devices[0].Class = new(true), new("NPU")
+	dibstest.Create(d.Fleet, cut)
+	dibstest.Create(d.Fleet, custom)
+	d.prints("reserve --device A100 --partition 1g.5gb", "gpu-02 A100/1g.5gb[0@")
+	d.prints("reserve --device Ascend910B4:2 --class NPU", "npu-01 Ascend910B4[0,1]")
+}
+
+func TestARefusalNamesTheWaitFlagOnce(t *testing.T) {
+	d := oneNode(t)
+	d.MustReserve("H100:4")
+	d.do("reserve H100:8").Expect(t, 2, "or set --wait to try for longer.")
+	d.MustReserve("H100:8", dibstest.Detached("1h"))
+	if result := d.do("reserve H100:1").Expect(t, 2, "or set --wait to queue behind it."); strings.Count(result.Stderr, "--wait") != 1 {
+		t.Errorf("got %s", result.Stderr)
+	}
+}
+
+func TestKeepingAliveYieldsOnlyToEarlierWaiters(t *testing.T) {
+	d := oneNode(t)
+	earlier := d.reservation("reserve H100:1 --ttl 2m --name earlier")
+	d.MustReserve("H100:8", dibstest.Detached("1h"))
+	later := d.reservation("reserve H100:1 --ttl 110s")
+	d.Clock.Advance(time.Minute)
+	if _, err := client.KeepAlive(t.Context(), d.Client, later.ID); !api.HasCode(err, api.Busy) {
+		t.Errorf("a claim that passed the waiter could delay it: %v", err)
+	}
+	d.do("renew earlier").Expect(t, 2, "kept for a waiter")
+	if kept, err := client.KeepAlive(t.Context(), d.Client, earlier.ID); err != nil || !kept.ExpiresAt.After(earlier.ExpiresAt) {
+		t.Errorf("a claim from before the waiter ends at %v: %v", kept.ExpiresAt, err)
+	}
+}
+
 func TestReserveReadsABlueprint(t *testing.T) {
 	d := oneNode(t)
 	d.Stdin = "inputs:\n  kind: {type: string}\nresources:\n  box:\n    selector: {type: '{{ .inputs.kind }}'}\n"
@@ -125,6 +161,11 @@ func TestMistakesInARequestNameTheFlag(t *testing.T) {
 		"--attribute =r1":                    "--attribute: ",
 		"1 --detach":                         "--detach needs --wait",
 		"1 --starts-at 2031-01-05T14:00:00Z": "--starts-at needs --ttl",
+		"--partition 1g.5gb":                 "--partition and --class need --device",
+		"--device A100 --partition 9g":       "--partition: ",
+		"--device Z9 --class npu":            "--class: ",
+		"--device A100:0":                    "--device: ",
+		"--device A100:two":                  "--device: ",
 		"1 --input a=b":                      "--input needs --blueprint",
 		"1 --blueprint lab.yaml":             "A blueprint says what to reserve",
 	} {
