@@ -46,8 +46,8 @@ test-versions: ## Run the tests that use Terraform, and match RUN (all), on the 
 	bin=$$(scripts/tool terraform) && TERRAFORM=$$bin/terraform $(GOTEST) -run '$(value RUN)' $(TESTFLAGS) $(TERRAFORM_PKGS)
 	bin=$$(scripts/tool opentofu) && TERRAFORM=$$bin/tofu $(GOTEST) -run '$(value RUN)' $(TESTFLAGS) $(TERRAFORM_PKGS)
 
-test-race: ## Run all tests under the race detector (on Linux, needs a C compiler)
-	CGO_ENABLED=1 $(GOTEST) -race $(TESTFLAGS) $(PKGS)
+test-race: ## Run the tests that match RUN (all) under the race detector (on Linux, needs a C compiler)
+	CGO_ENABLED=1 $(GOTEST) -race -run '$(value RUN)' $(TESTFLAGS) $(PKGS)
 
 test-consumers: ## Run the rendered launches against Docker, Kubernetes, Slurm and MPI; see .ci/install-consumers
 	$(GOTEST) -tags consumers $(TESTFLAGS) ./test/consumers

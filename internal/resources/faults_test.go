@@ -98,12 +98,12 @@ func TestAResizeThatDoesNotFitKeepsWhatWasHeld(t *testing.T) {
 	fleet := acctest.New(t, dibstest.Node("gpu-01", "H100", 6))
 	var held []string
 	fleet.Test(
-		step{Config: reservation(`gpu = "H100:4"`), Check: then(func() { held = cardsOf(fleet, "r", "default") })},
+		step{Config: reservation(`gpu = "H100:4"`), Check: then(func() { held = cardsOf(fleet, "r") })},
 		step{Config: reservation(`gpu = "H100:8"`), ExpectError: acctest.Says("(infeasible)")},
 		step{
 			Config:           reservation(`gpu = "H100:4"`),
 			ConfigPlanChecks: plansNothing,
-			Check:            then(func() { expectSame(t, "cards", cardsOf(fleet, "r", "default"), held) }),
+			Check:            then(func() { expectCards(t, cardsOf(fleet, "r"), held) }),
 		},
 	)
 }
@@ -181,7 +181,7 @@ func TestImportIntoAnotherSpellingNeitherReplacesNorMoves(t *testing.T) {
 		Config:           reservation("gpu = \"H100:2\"\nmemory = \"1024Mi\"") + adopt,
 		ConfigPlanChecks: plansUpdate(reservationAddress, kept),
 		Check: resource.ComposeTestCheckFunc(has(reservationAddress, "id", made.ID, "wait", "0s"), then(func() {
-			expectSame(t, "cards", cardsOf(fleet, "r", "default"), dibstest.Cards(made.Allocations["default"]...))
+			expectCards(t, cardsOf(fleet, "r"), dibstest.Cards(made.Allocations["default"]...))
 		})),
 	})
 }
@@ -311,7 +311,7 @@ func TestEditingBundlesLeavesNoStaleAllocation(t *testing.T) {
 			if had[len(cards)] == nil {
 				had[len(cards)] = cards
 			}
-			expectSame(t, "cards", cards, had[len(cards)])
+			expectCards(t, cards, had[len(cards)])
 		}
 	})
 	second := tfjsonpath.New("allocations").AtSliceIndex(1)

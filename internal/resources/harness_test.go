@@ -1,9 +1,9 @@
 package resources_test
 
 import (
-"strings"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
@@ -73,9 +73,9 @@ func then(check func()) resource.TestCheckFunc {
 	return func(*terraform.State) error { check(); return nil }
 }
 
-// cardsOf lists the cards that the database says a reservation's request holds.
-func cardsOf(fleet *acctest.Fleet, name, request string) []string {
-	return dibstest.Cards(dibstest.Find[api.Reservation](fleet.Fleet, name).Allocations[request]...)
+// cardsOf lists the cards that the database says a reservation's lone request holds.
+func cardsOf(fleet *acctest.Fleet, name string) []string {
+	return dibstest.Cards(dibstest.Find[api.Reservation](fleet.Fleet, name).Allocations[api.DefaultRequest]...)
 }
 
 func expectEqual[T comparable](t *testing.T, what string, got, want T) {
@@ -85,10 +85,10 @@ func expectEqual[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
-func expectSame(t *testing.T, what string, got, want []string) {
+func expectCards(t *testing.T, got, want []string) {
 	t.Helper()
 	if len(want) == 0 || !slices.Equal(got, want) {
-		t.Errorf("%s: got %q, want %q", what, got, want)
+		t.Errorf("got the cards %q, want %q", got, want)
 	}
 }
 

@@ -29,20 +29,20 @@ func TestReservationLifeCycle(t *testing.T) {
 				first+"instance", "gpu-01", first+"type", "server", first+"cores.#", "4", first+"memory_bytes", "8589934592",
 				first+"memory_limit_bytes", "17179869184", first+"disk_bytes", "1000000000", first+"shm_bytes", "549755813888",
 				first+"devices.1.model", "H100", first+"devices.1.class", "GPU", first+"devices.1.fraction", "1", first+"devices.1.shared", "false",
-			), then(func() { two = cardsOf(fleet, "r", "default") })),
+			), then(func() { two = cardsOf(fleet, "r") })),
 		},
 		step{ResourceName: reservationAddress, ImportState: true, ImportStateVerify: true, ImportStateVerifyIgnore: []string{"wait"}},
 		step{ResourceName: reservationAddress, ImportState: true, ImportStateVerify: true, ImportStateVerifyIgnore: []string{"wait"}, ImportStateId: "r"},
 		step{
 			Config:           reservation(portion + `gpu = "H100:5"`),
 			ConfigPlanChecks: plansUpdate(reservationAddress, plancheck.ExpectUnknownValue(reservationAddress, tfjsonpath.New("allocations"))),
-			Check:            then(func() { five = cardsOf(fleet, "r", "default"); expectSubset(t, two, five) }),
+			Check:            then(func() { five = cardsOf(fleet, "r"); expectSubset(t, two, five) }),
 		},
 		step{
 			Config:           reservation(portion + `gpu = "H100:1"`),
 			ConfigPlanChecks: plansUpdate(reservationAddress),
 			Check: then(func() {
-				expectSubset(t, cardsOf(fleet, "r", "default"), five)
+				expectSubset(t, cardsOf(fleet, "r"), five)
 				expectEqual(t, "held", fleet.Held("H100"), 1)
 			}),
 		},
@@ -152,7 +152,7 @@ func TestTakenNameShowsTheImportCommandThatRecoversTheClaim(t *testing.T) {
 	w.Fail(acctest.Says("Name already taken", "terraform import dibs_reservation.NAME "+lost.ID), "apply", "-auto-approve")
 	w.Run("import", reservationAddress, lost.ID)
 	w.Apply()
-	expectSame(t, "cards", cardsOf(fleet, lost.ID, "default"), dibstest.Cards(lost.Allocations["default"]...))
+	expectCards(t, cardsOf(fleet, lost.ID), dibstest.Cards(lost.Allocations["default"]...))
 	expectEqual(t, "held", fleet.Held("H100"), 2)
 }
 

@@ -118,7 +118,7 @@ func TestReservationsAreCarvedOutOfTheirGroup(t *testing.T) {
 	fleet.Test(
 		step{Config: inside(3), Check: then(func() {
 			bundle := dibstest.Find[api.ResourceGroup](fleet.Fleet, "g").Allocations[1]
-			expectSame(t, "cards", cardsOf(fleet, "r", "default"), dibstest.Cards(bundle))
+			expectCards(t, cardsOf(fleet, "r"), dibstest.Cards(bundle))
 			expectEqual(t, "held", fleet.Held("H100"), 5)
 		})},
 		step{Config: inside(4), ExpectError: acctest.Says("(infeasible)")},

@@ -71,7 +71,7 @@ func TestDrainKeepsHoldersAndGrantsNothingNew(t *testing.T) {
 		step{
 			PreConfig: func() {
 				held = dibstest.Cards(fleet.MustReserve("H100:2", dibstest.Named("holder")).Allocations["default"]...)
-				expectSame(t, "cards", held, []string{"n/1", "n/2"})
+				expectCards(t, held, []string{"n/1", "n/2"})
 			},
 			Config:           instance("n", "", "count = 3\ndrained_indices = [0]"),
 			ConfigPlanChecks: plansNothing, // holds are not drift
@@ -79,7 +79,7 @@ func TestDrainKeepsHoldersAndGrantsNothingNew(t *testing.T) {
 		step{
 			Config: instance("n", "drain = true", "count = 4"),
 			Check: then(func() {
-				expectSame(t, "cards", cardsOf(fleet, "holder", "default"), held)
+				expectCards(t, cardsOf(fleet, "holder"), held)
 				_, err := fleet.Reserve("H100:1")
 				dibstest.ExpectError(t, err, api.Infeasible, "drained")
 				dibstest.Delete[api.Reservation](fleet.Fleet, "holder")
@@ -108,7 +108,7 @@ func TestHeldInventoryCannotBeRemovedAndNamesItsHolders(t *testing.T) {
 			fleet.MustReserve("H100:2", dibstest.Named("train"))
 			w.Write("main.tf", c.config)
 			w.Fail(acctest.Says(c.says...), "apply", append([]string{"-auto-approve"}, c.args...)...)
-			expectSame(t, "cards", cardsOf(fleet, "train", "default"), []string{"n/0", "n/1"})
+			expectCards(t, cardsOf(fleet, "train"), []string{"n/0", "n/1"})
 			expectEqual(t, "held", fleet.Held("H100"), 2)
 		})
 	}
