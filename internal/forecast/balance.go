@@ -63,7 +63,8 @@ func balances(before, after *world, changes []Change, refusals map[*Change]error
 	rows := []Balance{}
 	for _, r := range slices.SortedFunc(maps.Keys(touched), compareResources) {
 		row := Balance{Resource: r.name, Device: r.device, Asked: tidy(asked[r]), Freed: tidy(freed[r])}
-		if _, exists := left[r]; exists || free[r] > 0 {
+		_, existed := free[r]
+		if _, exists := left[r]; exists || existed {
 			row.Free, row.Left = new(free[r]), new(tidy(left[r]-short[r]))
 		}
 		rows = append(rows, row)

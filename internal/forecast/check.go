@@ -55,6 +55,8 @@ type trial struct {
 	orders, fitting, failing int
 	refusals                 map[*Change]error
 	timesRefused             map[*Change]int
+	// updatesTooLate says that the plan fits unless its deletes precede the updates that depend on them.
+	updatesTooLate bool
 }
 
 // Check rehearses a plan in the orders that an apply with so many slots (its
@@ -78,6 +80,7 @@ func Check(ctx context.Context, fleet api.Fleet, changes []Change, slots int) (R
 		}
 		t.add(rehearse(start.clone(), order, slots))
 	}
+	t.tryDeletingFirst(start, changes, slots)
 	report.Orders, report.Balances = t.orders, balances(start, t.first.world, changes, t.first.refusals)
 	report.Verdict, report.Notes = t.verdict(changes)
 	unreached := map[*Change]bool{}
@@ -103,6 +106,17 @@ func (t *trial) add(r *rehearsal) {
 	}
 }
 
+func (t *trial) tryDeletingFirst(start *world, changes []Change, slots int) {
+	order := deletingFirst(changes)
+	if order == nil || t.fitting < t.orders {
+		return
+	}
+	if r := rehearse(start.clone(), order, slots); len(r.refusals) > 0 {
+		t.add(r)
+		t.updatesTooLate = r.surelyFails()
+	}
+}
+
 func (t *trial) verdict(changes []Change) (Verdict, []string) {
 	var unknown, unknownRoom, asks bool
 	for i := range changes {
@@ -121,7 +135,9 @@ func (t *trial) verdict(changes []Change) (Verdict, []string) {
 		return DoesNotFit, []string{}
 	}
 	doubt(unknown, "Some values are known only after apply. Give them fixed values, or first apply what they depend on with -target.")
-	doubt(t.fitting > 0 && t.failing > 0, "The result depends on the order in which apply makes the changes, which Terraform does not fix. "+
+	doubt(t.updatesTooLate, "Without create_before_destroy, Terraform deletes what a resource depends on before it updates that resource. "+
+		"Apply the update first, and the delete in a later plan.")
+	doubt(t.fitting > 0 && t.failing > 0 && !t.updatesTooLate, "The result depends on the order in which apply makes the changes, which Terraform does not fix. "+
 		"Order them with depends_on, give claims a wait, or apply releases and inventory first.")
 	doubt(t.fitting+t.failing < t.orders, "A search ran out of steps before it found a placement or proved that there is none.")
 	doubt(asks && t.first.hiddenWaiters > 0, fmt.Sprintf("The queue has %s of other projects, who may be served first. "+

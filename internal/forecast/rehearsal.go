@@ -27,6 +27,7 @@ type gateEvent uint8
 
 const (
 	blockWritten gateEvent = iota
+	blockDeleted
 	dependentsDeleted
 	changeWritten
 	changeDeleted
@@ -67,6 +68,29 @@ func writeStep(c *Change) *step {
 		s.needs = append(s.needs, gate{blockWritten, block})
 	}
 	return s
+}
+
+// deletingFirst is the steps of an apply in which an update waits for the deletes in
+// the blocks that it depends on, or nil if none would. Terraform orders them so unless
+// create_before_destroy has spread to those blocks, which a plan does not show.
+func deletingFirst(changes []Change) []*step {
+	steps, deleted, waits := stepsOf(changes), map[string]bool{}, false
+	for _, s := range steps {
+		if s.deleting && s.Action != CreateFirst && s.Successor == "" {
+			s.opens, deleted[s.Block] = append(s.opens, gate{blockDeleted, s.Block}), true
+		}
+	}
+	for _, s := range steps {
+		for _, block := range s.Needed {
+			if s.Action == Update && deleted[block] {
+				s.needs, waits = append(s.needs, gate{blockDeleted, block}), true
+			}
+		}
+	}
+	if !waits {
+		return nil
+	}
+	return kindest(steps)
 }
 
 // rehearsal is one apply, in one order, on a world of its own.

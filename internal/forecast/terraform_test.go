@@ -281,3 +281,24 @@ func TestAMembersTokenSufficesAndRevealsOnlyAProject(t *testing.T) {
 	p.checks(2, "H100 4 0 6 -2", `project "default"`)
 	expectNo(t, p.output+p.Run(t, "check", "-", "--json").Stdout, "skunkworks")
 }
+
+func TestMovingAClaimOffAnInstanceThatTheSameApplyDeletesIsNotPromised(t *testing.T) {
+	t.Parallel()
+	config := func(instances, on int) string {
+		return strings.Replace(inventory, `"gpu-01"`, fmt.Sprintf("\"gpu-${count.index}\"\ncount = %d", instances), 1) +
+			strings.Replace(claim("a", 8, "depends_on = [dibs_resource_instance.i]"), "request {", fmt.Sprintf("request {\nselector { instance = \"gpu-%d\" }", on), 1)
+	}
+	w := acctest.New(t).Workspace(config(2, 1))
+	w.Apply()
+	w.Write("main.tf", config(1, 0))
+	plan(t, w).checks(3, "dibs_resource_instance.i[1]", "(in_use)", "deletes what a resource depends on before it updates")
+	w.Write("main.tf", config(1, 1))
+	plan(t, w).checks(2, "(in_use)")
+}
+
+func TestTheTableCountsAModelThatIsAllHeldAndThenRemoved(t *testing.T) {
+	t.Parallel()
+	w := acctest.New(t).Workspace(inventory + claim("a", 8, "depends_on = [dibs_resource_instance.i]"))
+	w.Apply()
+	plan(t, w, "-destroy").checks(0, "H100 0 8 0 0")
+}
