@@ -111,7 +111,7 @@ is_carved(claim) if {
 	references := {r | some r in expressions(claim.address).resource_group.references; not regex.match(`^(count|each)\.`, r)}
 	count(references) > 0
 	every reference in references {
-		startswith(reference, "dibs_resource_group.")
+		regex.match(`^dibs_resource_group\.[^.\[]+(\[.*\])?(\.id)?$`, reference)
 	}
 }
 

@@ -46,7 +46,7 @@ func TestNothingSlipsThroughAPolicyForBeingUnknownOrUnnamed(t *testing.T) {
 	}
 	expectFindings(t, plan, `dibs: {allowed_models: [H100], whole_instance_types: [oscilloscope]}`, unseen...)
 	expectFindings(t, plan, `dibs: {max_devices: {H100: 1}, whole_instance_types: [oscilloscope]}`,
-		append(unseen, `2 of "H100" ... in_a_foreign_group ... maybe_inside`)...)
+		append(unseen, `3 of "H100" ... in_a_foreign_group ... maybe_inside ... only_if_active`)...)
 	expectFindings(t, plan, `dibs: {require_ttl: true, max_ttl: 1h, allowed_strategies: [PACK, None]}`,
 		"require_ttl: dibs_resource_group.pattern has no ttl", "require_ttl: dibs_resource_group.unknown_terms has no ttl",
 		"max_ttl: dibs_resource_group.pattern has no ttl", "max_ttl: dibs_resource_group.unknown_terms has no ttl",

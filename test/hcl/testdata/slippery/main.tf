@@ -61,3 +61,11 @@ resource "dibs_reservation" "maybe_inside" {
     resources { gpu = "H100:1" }
   }
 }
+
+resource "dibs_reservation" "only_if_active" {
+  ttl            = "1h"
+  resource_group = dibs_resource_group.pattern.status == "active" ? dibs_resource_group.pattern.id : null
+  request {
+    resources { gpu = "H100:1" }
+  }
+}
