@@ -120,6 +120,19 @@ type writerFunc func([]byte) (int, error)
 
 func (w writerFunc) Write(data []byte) (int, error) { return w(data) }
 
+// unzipped is what a backup says, or nil if gzip finds it damaged.
+func unzipped(backup []byte) []byte {
+	reader, err := gzip.NewReader(bytes.NewReader(backup))
+	if err != nil {
+		return nil
+	}
+	text, err := io.ReadAll(reader)
+	if err != nil {
+		return nil
+	}
+	return text
+}
+
 func TestDamagedBackupIsRefusedBeforeAnythingIsCreated(t *testing.T) {
 	t.Parallel()
 	whole, target := smallBackup(t), dibstest.SQLite.Database(t)
@@ -130,7 +143,9 @@ func TestDamagedBackupIsRefusedBeforeAnythingIsCreated(t *testing.T) {
 		}
 		flipped := bytes.Clone(whole)
 		flipped[i] ^= 0x10
-		dibstest.ExpectError(t, restore(t, target, flipped), api.Invalid, "Nothing was restored")
+		if !bytes.Equal(unzipped(flipped), unzipped(whole)) { // a bit of padding means nothing either
+			dibstest.ExpectError(t, restore(t, target, flipped), api.Invalid, "Nothing was restored")
+		}
 		dibstest.ExpectError(t, restore(t, target, whole[:i]), api.Invalid, "cut short")
 	}
 	for says, backup := range map[string][]byte{
