@@ -50,13 +50,13 @@ func reachesBeyond(w, had scheduler.Window, now time.Time) bool {
 // checkWindow refuses a window that is over, or that lies outside its group's.
 func (v View) checkWindow(w scheduler.Window, group string) error {
 	field := api.Root.Field("ttl")
-	if expired(w.End, v.Now) {
+	if Reached(w.End, v.Now) {
 		return api.Problems{{Field: field, Summary: "Lease already over", Detail: "ttl counts from the start, " + stamp(w.Start) +
 			", so the lease would have ended at " + stamp(w.End) + ". Give it a ttl above " + spell.Duration(v.Now.Sub(w.Start)) +
 			" or a later starts_at or, to end it now, release the claim."}}.Err()
 	}
 	outer, inside := v.Groups[group]
-	if inside && (expired(outer.End, w.Start) || expired(w.End, outer.Start)) {
+	if inside && (Reached(outer.End, w.Start) || Reached(w.End, outer.Start)) {
 		return api.Problems{{Field: api.Root.Field("starts_at"), Summary: "Booking outside its group",
 			Detail: "The resource group holds its hardware " + during(outer) + ", and this reservation asks for it " + during(w) + ". Move one of the two."}}.Err()
 	}
@@ -99,10 +99,11 @@ func (v View) CheckLimits(o scheduler.Order, had scheduler.Window, wait time.Dur
 // GivesUpAt is when a claim that joins the queue now leaves it with nothing.
 func GivesUpAt(lease demand.Lease, now time.Time) time.Time {
 	deadline := now.Add(lease.Wait)
-	if end := firstWindow(lease, now).End; !lease.StartsAt.IsZero() && expired(end, deadline) {
+	if end := firstWindow(lease, now).End; !lease.StartsAt.IsZero() && Reached(end, deadline) {
 		return end
 	}
 	return deadline
 }
 
-func expired(end, now time.Time) bool { return !end.IsZero() && !now.Before(end) }
+// Reached reports whether an end, if there is one, has come.
+func Reached(end, now time.Time) bool { return !end.IsZero() && !now.Before(end) }

@@ -13,7 +13,7 @@ import (
 
 const (
 	// DefaultStreams is the stream budget of a card that declares none.
-	DefaultStreams = 110
+	DefaultStreams = api.DefaultStreams
 	maxStreams     = 1_000_000
 	maxShares      = 1000
 )

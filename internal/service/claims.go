@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
@@ -156,7 +157,7 @@ func (r claimRules[T]) renew(v view, call Call, record store.Record, length time
 
 // Release is [Collection.Delete] with a reason, which may be empty, for the event log.
 func (c Claims[T]) Release(ctx context.Context, call Call, id, reason string) error {
-	if len(reason) > api.MaxValueBytes || !storable(reason) {
+	if len(reason) > api.MaxValueBytes || !store.Storable(reason) {
 		return api.Errorf(api.Invalid, "Invalid reason", "A reason is UTF-8 text of up to %s, with no NUL character.", spell.Bytes(api.MaxValueBytes))
 	}
 	return c.delete(ctx, call, id, reason)
@@ -195,7 +196,7 @@ func (v view) describe(claim *api.Claim, record store.Record, call Call) {
 		if outer.Start.After(claim.HeldFrom) {
 			claim.HeldFrom = outer.Start
 		}
-		if claim.ExpiresAt.IsZero() || expired(outer.End, claim.ExpiresAt) {
+		if claim.ExpiresAt.IsZero() || admit.Reached(outer.End, claim.ExpiresAt) {
 			claim.ExpiresAt = outer.End
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
@@ -104,13 +105,11 @@ func (s *Service) callOf(ctx context.Context, id string) (Call, error) {
 }
 
 func (b *bearer) checkExpiry(now time.Time) error {
-	if !expired(b.expiresAt, now) {
+	if !admit.Reached(b.expiresAt, now) {
 		return nil
 	}
 	return api.Errorf(api.Unauthenticated, "Token expired", "The token %q expired at %s. Ask an admin for a new one.", b.name, b.expiresAt.Format(time.RFC3339))
 }
-
-func expired(end, now time.Time) bool { return !end.IsZero() && !now.Before(end) }
 
 func unknownToken() error {
 	return api.Errorf(api.Unauthenticated, "Unknown token",

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
@@ -65,15 +63,13 @@ func listingOf(call Call, kind api.Kind, query api.Query) (store.Listing, error)
 	if listing.Limit <= 0 {
 		listing.Limit = defaultPageSize
 	}
-	if !storable(query.Name) || !storable(query.Project) {
+	if !store.Storable(query.Name) || !store.Storable(query.Project) {
 		return listing, api.Errorf(api.Invalid, "Invalid query", "A name is UTF-8 text with no NUL character.")
 	}
 	var err error
 	listing.From, err = parseCursor(query.Cursor)
 	return listing, err
 }
-
-func storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
 
 func parseCursor(cursor string) (int64, error) {
 	position, err := strconv.ParseInt(cmp.Or(cursor, "0"), 10, 64)

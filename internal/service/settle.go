@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
@@ -57,9 +58,9 @@ func (tx txn) claim(ctx context.Context, kind api.Kind, id string) (store.Record
 
 func (tx txn) lapse(ctx context.Context, record store.Record) error {
 	switch {
-	case expired(record.AskBy, tx.now):
+	case admit.Reached(record.AskBy, tx.now):
 		return tx.end(ctx, store.Event{Action: store.Deleted, Record: record, Reason: "Its client stopped asking after it."})
-	case !expired(record.EndsAt, tx.now):
+	case !admit.Reached(record.EndsAt, tx.now):
 		tx.agenda.put(record)
 		return nil
 	case record.Pending():

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
@@ -95,7 +96,7 @@ func firstAdminName(ctx context.Context, tx txn) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if token.Role == api.Admin && !expired(token.ExpiresAt, tx.now) {
+		if token.Role == api.Admin && !admit.Reached(token.ExpiresAt, tx.now) {
 			return "", errHasAdmin
 		}
 		taken = append(taken, token.Name)

@@ -62,9 +62,9 @@ func (h *holdList) Value() (driver.Value, error) {
 	return string(text), err
 }
 
-// storable reports whether both engines can hold a text. PostgreSQL would answer
+// Storable reports whether both engines can hold a text. PostgreSQL would answer
 // a search for any other by ending the transaction.
-func storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
+func Storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
 
 // placeholders is "($1, $2, ...)" for count parameters.
 func placeholders(count int) string {

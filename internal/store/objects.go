@@ -51,7 +51,7 @@ func (r *Record) columns() []any {
 
 // Get reads the object of a kind with an id, and reports whether there is one.
 func (r Reader) Get(ctx context.Context, kind api.Kind, id string) (Record, bool, error) {
-	if !storable(id) {
+	if !Storable(id) {
 		return Record{}, false, nil
 	}
 	r = r.touchedOnlyBy(func(e *Event) bool { return e.ID == id })
@@ -75,7 +75,7 @@ type Listing struct {
 
 // List reads the objects that a listing picks.
 func (r Reader) List(ctx context.Context, l Listing) ([]Record, error) {
-	if !storable(l.Name) || !storable(l.Project) {
+	if !Storable(l.Name) || !Storable(l.Project) {
 		return nil, nil
 	}
 	kind, order := "kind", "position"
