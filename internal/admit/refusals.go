@@ -19,7 +19,7 @@ func (v View) CheckProject(name string) error {
 		return nil
 	}
 	return invalid("project", "Unknown project",
-		"There is no project "+spell.Quote(name)+"."+spell.DidYouMean(name, slices.Sorted(maps.Keys(v.Projects)))+" Declare it with dibs_project, or name another.")
+		"There is no project "+spell.Quote(name)+"."+spell.DidYouMean(name, slices.Sorted(maps.Keys(v.Projects)))+" Create it (in Terraform, with dibs_project), or name another.")
 }
 
 // CheckRemoveProject refuses to remove the default project, or one that owns the things described.

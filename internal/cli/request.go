@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -96,37 +94,6 @@ func pairs(flag string, texts []string) (map[string]string, error) {
 	return values, nil
 }
 
-// flagOf is the flag that fills a field of a reservation, or "" if no one flag does.
-func flagOf(field api.Path) string {
-	steps := field.Steps()
-	if len(steps) > 0 && steps[0] == "requests" {
-		steps = steps[min(len(steps), 3):] // past the index, and the selector or resources
-	}
-	if len(steps) == 0 {
-		return ""
-	}
-	if slices.Equal(steps, []string{"device", "partition"}) || slices.Equal(steps, []string{"device", "class"}) {
-		steps = steps[1:]
-	}
-	renamed := map[string]string{"labels": "label", "attributes": "attribute", "detached": "detach"}
-	return "--" + cmp.Or(renamed[steps[0]], strings.ReplaceAll(steps[0], "_", "-"))
-}
-
-// namingFlags rewrites an error about the fields of a reservation as one about flags.
-func namingFlags(err error) error {
-	invalid, ok := errors.AsType[*api.Error](err)
-	if !ok || len(invalid.Problems) == 0 {
-		return err
-	}
-	var lines []string
-	for _, problem := range invalid.Problems {
-		lines = append(lines, strings.TrimPrefix(flagOf(problem.Field)+": "+problem.Detail, ": "))
-	}
-	named := *invalid
-	named.Detail = strings.Join(slices.Compact(lines), "\n")
-	return &named
-}
-
 // reserve makes a reservation and, unless it is detached, waits until it has left the queue.
 func (a *app) reserve(ctx context.Context, r api.Reservation) (claim, error) {
 	dibs, err := a.connect()
@@ -143,9 +110,6 @@ func (a *app) reserve(ctx context.Context, r api.Reservation) (claim, error) {
 		progress := a.queueProgress()
 		made, err = client.Claim(ctx, dibs.Client, r, progress.show)
 		progress.clear()
-	}
-	if busy, ok := errors.AsType[*api.Error](err); ok && busy.Code == api.Busy {
-		busy.Detail = strings.ReplaceAll(busy.Detail, ", or set wait to ", ", or set --wait to ")
 	}
 	return claimOf(made, namingFlags(err))
 }

@@ -101,16 +101,6 @@ func TestReserveNamesAPartitionOrACustomDevice(t *testing.T) {
 	d.prints("reserve --device Ascend910B4:2 --class NPU", "npu-01 Ascend910B4[0,1]")
 }
 
-func TestARefusalNamesTheWaitFlagOnce(t *testing.T) {
-	d := oneNode(t)
-	d.MustReserve("H100:4")
-	d.do("reserve H100:8").Expect(t, 2, "or set --wait to try for longer.")
-	d.MustReserve("H100:8", dibstest.Detached("1h"))
-	if result := d.do("reserve H100:1").Expect(t, 2, "or set --wait to queue behind it."); strings.Count(result.Stderr, "--wait") != 1 {
-		t.Errorf("got %s", result.Stderr)
-	}
-}
-
 func TestKeepingAliveYieldsOnlyToEarlierWaiters(t *testing.T) {
 	d := oneNode(t)
 	earlier := d.reservation("reserve H100:1 --ttl 2m --name earlier")

@@ -48,7 +48,7 @@ func Await[T api.Object](ctx context.Context, c *Client, object T, progress func
 		case ctx.Err() != nil:
 			return object, gaveUp(last, "The wait was interrupted.", ctx.Err())
 		case api.HasCode(err, api.NotFound) && last.SecondsLeft <= (time.Since(asked)+lastLook).Seconds():
-			return object, gaveUp(last, "The wait ran out.", err)
+			return object, gaveUp(last, ranOut(last.Code), err)
 		case api.HasCode(err, api.NotFound):
 			return object, gaveUp(last, "The claim is no longer in the queue; `dibs events` says why.", err)
 		case err != nil:
@@ -71,6 +71,14 @@ func pollFor(standing *api.Standing) time.Duration {
 		return min(left-lastLook, longest).Round(time.Millisecond)
 	}
 	return time.Second
+}
+
+// ranOut adds the next step that a busy waiter's reason goes without.
+func ranOut(code api.Code) string {
+	if code == api.Busy {
+		return "The wait ran out. Ask again with a longer wait, or for less, or release what is held."
+	}
+	return "The wait ran out."
 }
 
 func gaveUp(last api.Standing, how string, cause error) error {

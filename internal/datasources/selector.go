@@ -42,7 +42,8 @@ func (c *call) selectionFailed(err error) bool {
 		return c.failed(err)
 	}
 	for _, p := range failure.Problems {
-		c.diags.AddAttributeWarning(path.Root("selector"), "Selector matches nothing", p.Detail)
+		c.diags.AddAttributeWarning(path.Root("selector"), "Selector matches nothing",
+			p.Detail+"\n\nIf this apply creates what is missing, add depends_on, so that the read waits for it.")
 	}
 	return true
 }

@@ -112,7 +112,7 @@ func shareStrings() []string {
 }
 
 func outsideCatalog(name string) string {
-	advice := "The dibs_accelerators data source lists the catalog"
+	advice := "The provider's dibs_accelerators data source lists the catalog"
 	if name == "" {
 		return advice + "."
 	}

@@ -198,6 +198,8 @@ func (*managed[T]) diagnose(err error, object tftypes.Value) diag.Diagnostics {
 	switch {
 	case failure.ExistingID != "" && database == "":
 		advised.Detail += fmt.Sprintf("\n\nTo manage it here, put this resource's own label for NAME in:\n\n  terraform import %s.NAME %s", typeName[T](), failure.ExistingID)
+	case failure.Code == api.Infeasible && !isInGroup(tfschema.Open(object)):
+		advised.Detail += "\n\nIf this apply also creates or changes the instances that the claim needs, add depends_on."
 	case failure.Code == api.InUse:
 		advised.Detail += "\n\nIf this apply also shrinks or releases what is in the way, apply that first with -target."
 	case failure.Code == api.WrongDatabase && database != "":

@@ -49,13 +49,12 @@ func (f *Fleet) typeProblems(instance demand.Instance) api.Problems {
 	if t, known := f.types[instance.Type]; known {
 		return t.Check(instance.Attributes)
 	}
-	return api.Problems{f.unknownType(instance.Type)}
+	return api.Problems{f.unknownType(instance.Type, "If the same apply creates it, refer to the name of its dibs_resource_type, or add depends_on.")}
 }
 
-func (f *Fleet) unknownType(name string) api.Problem {
+func (f *Fleet) unknownType(name, nextStep string) api.Problem {
 	return api.Problem{Field: api.Root.Field("type"), Summary: "Unknown resource type", Detail: fmt.Sprintf(
-		"There is no resource type %s.%s If the same apply creates it, refer to the name of its dibs_resource_type, or add depends_on.",
-		spell.Quote(name), spell.DidYouMean(name, slices.Sorted(maps.Keys(f.types))))}
+		"There is no resource type %s.%s %s", spell.Quote(name), spell.DidYouMean(name, slices.Sorted(maps.Keys(f.types))), nextStep)}
 }
 
 func (f *Fleet) uuidProblems(instance demand.Instance) api.Problems {

@@ -27,7 +27,7 @@ func (d *decision) explain(p *problem, now bool) *explainer {
 	e := &explainer{Order: d.Order, problem: p, fleet: d.fleet, unmatched: d.unmatched, now: now}
 	if len(p.sites) == 0 {
 		e.title = "No instances"
-		e.sayf("The fleet has no instances. %s", sameApply)
+		e.sayf("The fleet has no instances.")
 	} else if sh := e.culprit(); sh != nil {
 		e.explainShape(sh)
 	} else {
@@ -40,8 +40,15 @@ func (e *explainer) sayf(format string, args ...any) {
 	e.lines = append(e.lines, fmt.Sprintf(format, args...))
 }
 
+// sayHint says nothing for an empty hint.
+func (e *explainer) sayHint(hint string) {
+	if hint = strings.TrimSpace(hint); hint != "" {
+		e.lines = append(e.lines, hint)
+	}
+}
+
 func (e *explainer) text(nextStep string) string {
-	return strings.Join(append(e.lines, nextStep), "\n")
+	return strings.TrimSpace(strings.Join(append(e.lines, nextStep), "\n"))
 }
 
 // culprit is a shape whose parts would not fit even by themselves, or nil.
@@ -109,7 +116,7 @@ func (e *explainer) explainShape(sh *shape) {
 	} else {
 		last := f.hurdles[f.last]
 		if e.title = last.title; last.hint != nil {
-			e.sayf("%s", last.hint())
+			e.sayHint(last.hint())
 		}
 		e.sayFreeCards(sh, f.matching)
 		e.sayLargest(sh, f.matching)
@@ -183,7 +190,7 @@ func (e *explainer) underRules() string {
 		rules = append(rules, string(e.strategy))
 	}
 	if e.colocateBy != "" {
-		rules = append(rules, "colocate_by = "+spell.Quote(e.colocateBy))
+		rules = append(rules, "colocation by "+spell.Quote(e.colocateBy))
 	}
 	if rules == nil {
 		return ""
@@ -203,13 +210,6 @@ func (e *explainer) noun() string {
 		return "bundle"
 	}
 	return "instance"
-}
-
-func (e *explainer) unlessInGroup(text string) string {
-	if e.Group != "" {
-		return ""
-	}
-	return text
 }
 
 // ideal is a site with nothing held and nothing drained.

@@ -18,8 +18,6 @@ type hurdle struct {
 	hint         func() string
 }
 
-const sameApply = "If the same apply creates the instances, add depends_on."
-
 // selectorHurdles are those of the selector, the claim's rules and the group.
 func (e *explainer) selectorHurdles(sh *shape) []hurdle {
 	const title = "No instance matches"
@@ -61,9 +59,9 @@ func (e *explainer) selectorHint(s demand.Selector, attribute string) string {
 		}
 	}
 	if values[s.Attributes[attribute]] {
-		return "Some have that value, but not the rest of the selector. " + sameApply
+		return "Some have that value, but not the rest of the selector."
 	}
-	return trimmed(spell.DidYouMean(s.Attributes[attribute], slices.Sorted(maps.Keys(values))), e.unlessInGroup(sameApply))
+	return spell.DidYouMean(s.Attributes[attribute], slices.Sorted(maps.Keys(values)))
 }
 
 // buildHurdles stop the sites that would be too small if nothing were held or drained.
@@ -106,10 +104,10 @@ func (e *explainer) modelHint(n *need) string {
 		}
 	}
 	if models = slices.Compact(models); len(models) == 0 {
-		return trimmed("None has any device.", e.unlessInGroup(sameApply))
+		return "None has any device."
 	}
 	nearest := spell.DidYouMean(n.Model.Name+n.Model.Pattern, namesBut(models, n.Model.Name))
-	return trimmed("There are "+spell.AndMore(models, 2*mostNamed)+"."+nearest, e.unlessInGroup(sameApply))
+	return "There are " + spell.AndMore(models, 2*mostNamed) + "." + nearest
 }
 
 func (e *explainer) modeHint(n *need) string {
@@ -122,7 +120,7 @@ func (e *explainer) modeHint(n *need) string {
 			modes = append(modes, k.serves())
 		}
 	}
-	return fmt.Sprintf("The %s serve %s. The mig, shares, partition and slice of a device block decide that.", n.cardsName(), spell.And(slices.Compact(modes)))
+	return fmt.Sprintf("The %s serve %s. The inventory decides that, with the mig, shares, partition and slice of each device.", n.cardsName(), spell.And(slices.Compact(modes)))
 }
 
 func (e *explainer) noneHint(a amountKind) string {

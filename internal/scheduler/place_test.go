@@ -102,7 +102,7 @@ func TestColocationTakesTheFullestRackThatServes(t *testing.T) {
 	pair := "{'colocate_by': 'rack', 'requests': [{'selector': {'quantity': 2}}]}"
 	wantLayout(t, l.reserve(pair), "d e")
 	wantLayout(t, l.reserve(pair), "a b")
-	l.refuses("", pair, api.Busy, `1 without a value of "rack"`, `room for 1 such part under colocate_by = "rack" now`)
+	l.refuses("", pair, api.Busy, `1 without a value of "rack"`, `room for 1 such part under colocation by "rack" now`)
 }
 
 func TestSliceTakesEveryHostWhateverTheStrategy(t *testing.T) {

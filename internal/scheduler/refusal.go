@@ -75,7 +75,15 @@ func (d *decision) busy(now world) *Refusal {
 		p, _ = d.problemIn(now, nil)
 	}
 	e := d.explain(&p, true)
-	return &Refusal{api.Busy, e.title, e.text(d.forecast() + "Ask for less, release what is held, or set wait to try for longer.")}
+	return &Refusal{api.Busy, e.title, e.text(d.outlook("Ask for less, release what is held, or set wait to try for longer."))}
+}
+
+// outlook ends a busy refusal with when the order would fit, and a next step. A waiter needs none: it is taking it.
+func (d *decision) outlook(nextStep string) string {
+	if d.Waiter != "" {
+		return d.forecast()
+	}
+	return d.forecast() + nextStep
 }
 
 // shielded is for an order that would fit but for the queue.
@@ -92,8 +100,8 @@ func (d *decision) shielded() *Refusal {
 	if d.Replaces != "" {
 		next = "The claim keeps what it has. For more, or for longer, make a new claim with wait."
 	}
-	return &Refusal{api.Busy, "Hardware is kept for a waiter", fmt.Sprintf("This would fit, but could delay what is ahead of it in the queue: %s.\n%s%s",
-		spell.AndMore(slices.Compact(names), mostNamed), d.forecast(), next)}
+	return &Refusal{api.Busy, "Hardware is kept for a waiter", strings.TrimSpace(fmt.Sprintf(
+		"This would fit, but could delay what is ahead of it in the queue: %s.\n%s", spell.AndMore(slices.Compact(names), mostNamed), d.outlook(next)))}
 }
 
 // bookingsInTheWay lists the claims that keep an update from having its hardware for longer.

@@ -44,8 +44,8 @@ func TestRefusalsExplainThemselves(t *testing.T) {
 	wantSame(t, got.String(), string(want))
 }
 
-func TestEmptyFleetSuggestsDependsOn(t *testing.T) {
-	newLab(t).refuses("", gpu("H100:1"), api.Infeasible, "no instances", "depends_on")
+func TestEmptyFleetIsSaidToBeEmpty(t *testing.T) {
+	newLab(t).refuses("", gpu("H100:1"), api.Infeasible, "no instances")
 }
 
 func TestRefusalCountsInstancesThatAnIndexRuledOut(t *testing.T) {

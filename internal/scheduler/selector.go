@@ -126,7 +126,7 @@ func (f *Fleet) CheckSelector(s demand.Selector) api.Problems {
 	types := slices.Sorted(maps.Keys(f.types))
 	if s.Type != "" {
 		if _, known := f.types[s.Type]; !known {
-			return api.Problems{f.unknownType(s.Type)}
+			return api.Problems{f.unknownType(s.Type, "Create it, or name another.")}
 		}
 		types = []string{s.Type}
 	}

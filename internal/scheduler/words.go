@@ -140,5 +140,3 @@ func (k kind) serves() string {
 }
 
 func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
-
-func trimmed(first, second string) string { return strings.TrimSpace(first + " " + second) }
