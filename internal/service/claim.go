@@ -114,7 +114,7 @@ func (r claimRules[T]) create(tx txn, c *change[T], order scheduler.Order, detac
 	if err != nil {
 		return err
 	}
-	holds, err := search.place(tx.fleet, order, claim.Version)
+	holds, err := search.place(tx.view, order, claim.Version)
 	if err != nil {
 		return enqueue(&c.record, claim, detached, lease, tx.now, err)
 	}
@@ -132,7 +132,7 @@ func (r claimRules[T]) update(tx txn, c *change[T], order scheduler.Order, searc
 	order.Replaces, order.Before = c.record.ID, before
 	needsRoom, err := tx.admission().Edit(&order, windowOf(c.record))
 	if needsRoom {
-		holds, err = search.place(tx.fleet, order, api.MetaOf(&c.object).Version)
+		holds, err = search.place(tx.view, order, api.MetaOf(&c.object).Version)
 	}
 	if err != nil {
 		return err

@@ -82,7 +82,7 @@ func (c *Collection[T]) put(ctx context.Context, call Call, id string, object T)
 	}}
 	event, err := c.service.submitAs(ctx, w)
 	for search, deferred := errors.AsType[*longSearch](err); deferred; search, deferred = errors.AsType[*longSearch](err) {
-		search.run()
+		c.service.runSearch(search)
 		event, err = c.service.submitAs(ctx, w)
 	}
 	if err != nil {

@@ -18,15 +18,19 @@ type longSearch struct { //nolint:errname // the state of a search, and an error
 	// found is run's answer, for that version of the claim.
 	found   []api.Hold
 	version int64
-	// refusal is run's other answer. It stands, as it was true during the request.
-	refusal *scheduler.Refusal
+	// refusal is run's other answer, for that revision of the fleet.
+	refusal  *scheduler.Refusal
+	revision int64
 }
 
 func (*longSearch) Error() string { return "the search continues outside the lock" }
 
 // place finds holds for an order, checked against the fleet as it is.
-func (s *longSearch) place(fleet *scheduler.Fleet, order scheduler.Order, version int64) ([]api.Hold, error) {
-	if s.refusal != nil {
+func (s *longSearch) place(v view, order scheduler.Order, version int64) ([]api.Hold, error) {
+	fleet := v.fleet
+	// A refusal stands, as it was true during the request. But a claim must not join
+	// the queue on an old one: the commit that made room for it would have passed.
+	if s.refusal != nil && (order.Demand.Lease.Wait == 0 || s.revision == v.revision) {
 		return nil, s.refusal.Err()
 	}
 	if s.found != nil && s.version == version && fleet.Verify(order, s.found) == nil {
@@ -34,7 +38,7 @@ func (s *longSearch) place(fleet *scheduler.Fleet, order scheduler.Order, versio
 	}
 	holds, refusal, finished := fleet.PlaceQuickly(order)
 	if !finished && s.attempts < mostSearchesAside {
-		*s = longSearch{attempts: s.attempts + 1, fleet: fleet.Clone(), order: order, version: version}
+		*s = longSearch{attempts: s.attempts + 1, fleet: fleet.Clone(), order: order, version: version, revision: v.revision}
 		return nil, s
 	} else if !finished {
 		holds, refusal = fleet.Place(order)

@@ -30,6 +30,8 @@ type Service struct {
 	store    *store.Store
 	writes   writeQueue
 	watchers watchers
+	// runSearch is a field so that a test can write while a search is outside the lock.
+	runSearch func(*longSearch)
 
 	// mu guards replica. A write holds it until it has committed, so that no read
 	// sees a change that may yet be lost.
@@ -40,7 +42,7 @@ type Service struct {
 // New serves a store, which stays the caller's to close. The fleet is loaded
 // when first needed.
 func New(db *store.Store) *Service {
-	s := &Service{store: db, writes: newWriteQueue(), watchers: newWatchers()}
+	s := &Service{store: db, writes: newWriteQueue(), watchers: newWatchers(), runSearch: (*longSearch).run}
 	s.Types = &Collection[api.ResourceType]{s, typeRules{}}
 	s.Instances = &Collection[api.ResourceInstance]{s, instanceRules{}}
 	s.Reservations = newClaims(s, reservations{})

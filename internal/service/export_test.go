@@ -1,0 +1,9 @@
+package service
+
+// DuringSearches has meanwhile called whenever a search has left the lock, before it runs.
+func (s *Service) DuringSearches(meanwhile func()) {
+	s.runSearch = func(search *longSearch) {
+		meanwhile()
+		search.run()
+	}
+}
