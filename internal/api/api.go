@@ -74,6 +74,7 @@ func (m *Meta) meta() *Meta { return m }
 
 // Query narrows a list. Its zero value asks for the first page of everything.
 type Query struct {
+	ID      string `query:"id" doc:"Only the object with this id. Unlike getting it, this is not asking after a waiter."`
 	Name    string `query:"name" doc:"Only the objects with this name."`
 	Project string `query:"project" doc:"Only the claims of this project."`
 	Live    bool   `query:"live" doc:"Leave out the claims that have expired."`

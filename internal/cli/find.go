@@ -14,8 +14,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// Claims are found through lists alone. To get one by its id counts as asking
-// after it, so a bystander's look would keep a dead client's claim alive.
+// Claims are found through lists alone. To get one from its own route counts as
+// asking after it, so a bystander's look would keep a dead client's claim alive.
 
 // claims is the claims that a user can see, and which of them are the user's own.
 type claims struct {
@@ -69,14 +69,12 @@ func (all claims) find(ctx context.Context, nameOrID string) (claim, error) {
 		return claim{}, api.Errorf(api.Invalid, "Empty name", "Give the name or the id of a claim.")
 	}
 	if uuid.Validate(nameOrID) == nil {
-		for _, live := range []bool{true, false} {
-			found, err := all.list(ctx, api.Query{Live: live})
-			if err != nil {
-				return claim{}, err
-			}
-			if i := slices.IndexFunc(found, func(c claim) bool { return strings.EqualFold(c.ID, nameOrID) }); i >= 0 {
-				return found[i], nil
-			}
+		found, err := all.list(ctx, api.Query{ID: strings.ToLower(nameOrID)})
+		if err != nil {
+			return claim{}, err
+		}
+		if len(found) > 0 {
+			return found[0], nil
 		}
 	}
 	return all.named(ctx, nameOrID)

@@ -134,7 +134,7 @@ func FilterOf(selector *api.Selector) api.Filter {
 
 func encodeQuery(query api.Query) string {
 	return encode(map[string]string{
-		"name": query.Name, "project": query.Project, "cursor": query.Cursor, "type": query.Type, "attributes": query.Attributes,
+		"id": query.ID, "name": query.Name, "project": query.Project, "cursor": query.Cursor, "type": query.Type, "attributes": query.Attributes,
 		"limit": positive(int64(query.Limit)), "live": flag(query.Live),
 	})
 }

@@ -40,7 +40,7 @@ func (c *Collection[T]) List(ctx context.Context, call Call, query api.Query) (a
 	if err != nil {
 		return page, err
 	}
-	records, next, err := c.service.page(ctx, listing, func(r store.Record) bool { return call.sees(r) && wanted(r) })
+	records, next, err := c.service.page(ctx, listing, query.ID, func(r store.Record) bool { return call.sees(r) && wanted(r) })
 	if err == nil {
 		err = c.service.Ping(ctx) // what another database lacks would read as deleted
 	}
@@ -63,8 +63,8 @@ func listingOf(call Call, kind api.Kind, query api.Query) (store.Listing, error)
 	if listing.Limit <= 0 {
 		listing.Limit = defaultPageSize
 	}
-	if !store.Storable(query.Name) || !store.Storable(query.Project) {
-		return listing, api.Errorf(api.Invalid, "Invalid query", "A name is UTF-8 text with no NUL character.")
+	if !store.Storable(query.ID) || !store.Storable(query.Name) || !store.Storable(query.Project) {
+		return listing, api.Errorf(api.Invalid, "Invalid query", "A name or an id is UTF-8 text with no NUL character.")
 	}
 	var err error
 	listing.From, err = parseCursor(query.Cursor)
@@ -80,11 +80,11 @@ func parseCursor(cursor string) (int64, error) {
 }
 
 // page reads until it has a page of wanted records and knows whether more follow.
-func (s *Service) page(ctx context.Context, listing store.Listing, wanted func(store.Record) bool) (page []store.Record, cursor string, err error) {
+func (s *Service) page(ctx context.Context, listing store.Listing, id string, wanted func(store.Record) bool) (page []store.Record, cursor string, err error) {
 	size := listing.Limit
 	listing.Limit++
 	for {
-		records, err := s.store.List(ctx, listing)
+		records, err := s.listed(ctx, listing, id)
 		if err != nil {
 			return nil, "", err
 		}
@@ -102,6 +102,18 @@ func (s *Service) page(ctx context.Context, listing store.Listing, wanted func(s
 		}
 		listing.From = records[len(records)-1].Position + 1
 	}
+}
+
+// listed reads the records that a listing picks or, given an id, that one if it is among them.
+func (s *Service) listed(ctx context.Context, l store.Listing, id string) ([]store.Record, error) {
+	if id == "" {
+		return s.store.List(ctx, l)
+	}
+	r, found, err := s.store.Get(ctx, l.Kind, id)
+	if !found || cmp.Or(l.Name, r.Name) != r.Name || cmp.Or(l.Project, r.Project) != r.Project || l.Live && r.Expired() || r.Position < l.From {
+		return nil, err
+	}
+	return []store.Record{r}, err
 }
 
 // filter tells the records that a filter matches.
