@@ -86,6 +86,7 @@ type Query struct {
 // Filter is a [Selector] in a URL. It applies to instances.
 type Filter struct {
 	Type       string `query:"type" doc:"Only the instances of this type."`
+	Instance   string `query:"instance" doc:"Only the instance with this name."`
 	Attributes string `query:"attributes" doc:"Only the instances with these attributes, as a JSON object."`
 }
 

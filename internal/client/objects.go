@@ -124,7 +124,7 @@ func FilterOf(selector *api.Selector) api.Filter {
 	if selector == nil {
 		return api.Filter{}
 	}
-	filter := api.Filter{Type: ptr.Deref(selector.Type, "")}
+	filter := api.Filter{Type: ptr.Deref(selector.Type, ""), Instance: ptr.Deref(selector.Instance, "")}
 	if len(selector.Attributes) > 0 {
 		attributes, _ := json.Marshal(selector.Attributes) // a map of strings always encodes
 		filter.Attributes = string(attributes)
@@ -134,8 +134,8 @@ func FilterOf(selector *api.Selector) api.Filter {
 
 func encodeQuery(query api.Query) string {
 	return encode(map[string]string{
-		"id": query.ID, "name": query.Name, "project": query.Project, "cursor": query.Cursor, "type": query.Type, "attributes": query.Attributes,
-		"limit": positive(int64(query.Limit)), "live": flag(query.Live),
+		"id": query.ID, "name": query.Name, "project": query.Project, "cursor": query.Cursor, "limit": positive(int64(query.Limit)), "live": flag(query.Live),
+		"type": query.Type, "instance": query.Instance, "attributes": query.Attributes,
 	})
 }
 

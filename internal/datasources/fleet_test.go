@@ -49,6 +49,12 @@ func TestInstancesAndCapacityShowWhoHoldsWhat(t *testing.T) {
 					attributes = { rack = "r2" }
 				}
 			}
+			data "dibs_resource_instances" "one" {
+				selector { instance = "c" }
+			}
+			data "dibs_capacity" "one" {
+				selector { instance = "c" }
+			}
 			data "dibs_capacity" "all" {}
 			data "dibs_capacity" "rack" {
 				selector { attributes = { rack = "r1" } }
@@ -61,6 +67,8 @@ func TestInstancesAndCapacityShowWhoHoldsWhat(t *testing.T) {
 				"instances.1.attributes.rack": "r1", "instances.1.cores.#": "64", "instances.1.devices.3.index": "3",
 			},
 			"dibs_resource_instances.rack": {"names.#": "2", "names.0": "c", "names.1": "d"},
+			"dibs_resource_instances.one":  {"names.#": "1", "names.0": "c"},
+			"dibs_capacity.one":            {"models.%": "1", "models.T4.free": "4"},
 			"dibs_capacity.all": {
 				"models.H100.total": "8", "models.H100.held": "3", "models.H100.free": "1", "models.H100.drained": "4",
 				"models.H100.most_free_on_one_instance": "1", "models.L4.held": "4", "models.T4.free": "4",

@@ -20,7 +20,8 @@ func selectorBlock() map[string]schema.Block {
 	return map[string]schema.Block{"selector": schema.SingleNestedBlock{
 		MarkdownDescription: "Which instances to look at. By default, all.",
 		Attributes: map[string]schema.Attribute{
-			"type": schema.StringAttribute{Optional: true, MarkdownDescription: "The name of a `dibs_resource_type`. By default, any."},
+			"type":     schema.StringAttribute{Optional: true, MarkdownDescription: "The name of a `dibs_resource_type`. By default, any."},
+			"instance": schema.StringAttribute{Optional: true, MarkdownDescription: "The name of one `dibs_resource_instance`. By default, any."},
 			"attributes": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: "Values that the instance's attributes must have, compared by each attribute's type. `\"\"` matches any value.",
@@ -35,7 +36,7 @@ func checkSelection(s selection, unknown demand.Unknown) api.Problems {
 }
 
 // selectionFailed is [call.failed], except that a selector which names a missing
-// type or attribute only warns: it matches nothing until they are created.
+// instance, type or attribute only warns: it matches nothing until they are created.
 func (c *call) selectionFailed(err error) bool {
 	failure, ok := errors.AsType[*api.Error](err)
 	if !ok || len(failure.Problems) == 0 {

@@ -115,7 +115,8 @@ func (o *Object) readClaim(claim api.Claim) {
 
 func (o *Object) addSelector(in api.Path, s *api.Selector) {
 	if s != nil {
-		o.selectors = append(o.selectors, selector{demand.Selector{Type: ptr.Deref(s.Type, ""), Attributes: s.Attributes}, in.Field("selector")})
+		read := demand.Selector{Type: ptr.Deref(s.Type, ""), Instance: ptr.Deref(s.Instance, ""), Attributes: s.Attributes}
+		o.selectors = append(o.selectors, selector{read, in.Field("selector")})
 	}
 }
 

@@ -122,7 +122,7 @@ func (s *Service) filter(ctx context.Context, kind api.Kind, filter api.Filter) 
 		return func(store.Record) bool { return true }, nil
 	}
 	if kind != api.KindResourceInstance {
-		return nil, api.Errorf(api.Invalid, "Invalid query", "Only instances are filtered by type and attributes. Remove those parameters.")
+		return nil, api.Errorf(api.Invalid, "Invalid query", "Only instances are filtered by type, instance and attributes. Remove those parameters.")
 	}
 	var names []string
 	err := s.readSelected(ctx, filter, func(v view, selector demand.Selector) { names = v.fleet.Select(selector) })
@@ -143,11 +143,14 @@ func (s *Service) Capacity(ctx context.Context, call Call, filter api.Filter) (a
 }
 
 // readSelected calls look with the fleet and the selector that a filter spells.
-// A selector that names a missing type or attribute is an error, not no match.
+// A selector that names a missing instance, type or attribute is an error, not no match.
 func (s *Service) readSelected(ctx context.Context, filter api.Filter, look func(view, demand.Selector)) error {
 	var given api.Selector
 	if filter.Type != "" {
 		given.Type = &filter.Type
+	}
+	if filter.Instance != "" {
+		given.Instance = &filter.Instance
 	}
 	if filter.Attributes != "" && json.Unmarshal([]byte(filter.Attributes), &given.Attributes) != nil {
 		return api.Errorf(api.Invalid, "Invalid query", `attributes is a JSON object of strings, such as {"rack":"r1"}.`)
