@@ -35,7 +35,8 @@ type Finding struct {
 // fetches when it first has something to judge. It is safe for concurrent use,
 // and a nil Preview finds nothing.
 type Preview struct {
-	fetch func(context.Context) (api.Fleet, error)
+	fetch     func(context.Context) (api.Fleet, error)
+	unplanned unplanned
 
 	mu    sync.Mutex
 	world *world
@@ -53,7 +54,7 @@ type Preview struct {
 
 // NewPreview makes a preview. It fetches nothing yet.
 func NewPreview(fetch func(context.Context) (api.Fleet, error)) *Preview {
-	return &Preview{fetch: fetch, settledTypes: map[string]bool{}, room: make(chan struct{})}
+	return &Preview{fetch: fetch, unplanned: unplanned{byID: map[string]refreshed{}}, settledTypes: map[string]bool{}, room: make(chan struct{})}
 }
 
 // Stop ends the preview, as an apply has begun: the fleet is moving, and what
@@ -150,7 +151,9 @@ func (p *Preview) judge(ctx context.Context, c *Change) []Finding {
 		if p.stopped {
 			return nil
 		}
-		return p.conclude(c, refusal)
+		if !refused || !p.deleteTainted(refusal) {
+			return p.conclude(c, refusal)
+		}
 	}
 }
 
@@ -192,7 +195,7 @@ func (p *Preview) conclude(c *Change, refusal *api.Error) []Finding {
 	if refusal == nil || p.blind {
 		return nil
 	}
-	const soFar = "\n\nThis counts only what the plan has reached so far. If it also creates, releases or replaces (as tainted) what is missing here, " +
+	const soFar = "\n\nThis counts only what the plan has reached so far. If it also creates or releases what is missing here, " +
 		"apply may succeed; depends_on fixes the order. `dibs check` judges the whole plan."
 	if problems := slices.Concat(refusal.Problems, p.world.selectorProblems(o)); len(problems) > 0 {
 		return findingsOf(problems, soFar, false)

@@ -141,7 +141,7 @@ func TestReplacementsCountOnceAndWhatLeavesTheStateStaysHeld(t *testing.T) {
 	plan(t, w, "-replace=dibs_reservation.a").checks(2, "(busy)", "create_before_destroy")
 
 	w.Write("main.tf", claim("b", 6)+"removed {\nfrom = dibs_reservation.a\nlifecycle { destroy = false }\n}")
-	plan(t, w).checks(2, "H100 5 0 6 -1")
+	plan(t, w).warns("(busy)").checks(2, "H100 5 0 6 -1")
 
 	outside := fleet.MustReserve("H100:2")
 	w.Write("main.tf", claim("b", 3)+claim("c", 5)+fmt.Sprintf("moved {\nfrom = dibs_reservation.a\nto = dibs_reservation.b\n}\nimport {\nto = dibs_reservation.c\nid = %q\n}", outside.ID))
@@ -149,7 +149,21 @@ func TestReplacementsCountOnceAndWhatLeavesTheStateStaysHeld(t *testing.T) {
 
 	w.Write("main.tf", claim("a", 6, `name = "a"`))
 	w.Run("taint", "dibs_reservation.a")
-	plan(t, w).warns("Name already taken", "tainted").checks(0, "H100 3 3 6 0")
+	plan(t, w).isQuiet().checks(0, "H100 3 3 6 0")
+}
+
+func TestWhatIsTaintedGivesUpItsNameAndHardwareButNoMore(t *testing.T) {
+	t.Parallel()
+	const after = "depends_on = [dibs_resource_instance.i]"
+	config := inventory + claim("a", 4, after) + claim("b", 4, after, `name = "b"`)
+	w := acctest.New(t).Workspace(config)
+	w.Apply()
+	w.Run("taint", "dibs_reservation.a")
+	plan(t, w).isQuiet()
+	w.Write("main.tf", config+claim("c", 1, after))
+	plan(t, w).warns("(busy)")
+	w.Write("main.tf", inventory+claim("b", 4, after, `name = "b"`)+claim("a", 1, after, `name = "b"`))
+	plan(t, w).warns("Name already taken")
 }
 
 const inventory = `

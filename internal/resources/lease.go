@@ -65,7 +65,7 @@ func planLease[T api.Object](p planning[T]) {
 	case status == api.Expired && tfschema.Get[string](p.plan, "on_expiry") == recreateExpired:
 		p.forget("status", "expires_at")
 		p.response.RequiresReplace.Append(path.Root("status"))
-	case status == api.Expired && edited:
+	case status == api.Expired && edited && len(p.replacing()) == 0:
 		// Not an error, since a plan with -replace comes this way too.
 		p.keep("status", "expires_at")
 		p.response.Diagnostics.AddWarning("An expired claim cannot be updated",

@@ -1,6 +1,7 @@
 package resources_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -109,4 +110,17 @@ func TestARefreshWarnsOfAnExpiryAndOfABookingOnDrainedHardware(t *testing.T) {
 			t.Errorf("no %q in:\n%s", warning, output)
 		}
 	}
+}
+
+func TestAnExpiredReservationInAGroupThatIsRecreatedIsNotSaidToBeUpdated(t *testing.T) {
+	t.Parallel()
+	fleet := atNoon(t)
+	w := fleet.Workspace(group(`[{ "GPU/H100/count" = 8 }]`, "ttl = \"1h\"\non_expiry = \"recreate\"") + reservation("gpu = 1", "resource_group = dibs_resource_group.g.id"))
+	w.Apply()
+	fleet.Clock.Advance(time.Hour)
+	expectEqual(t, "status", dibstest.Find[api.Reservation](fleet.Fleet, "r").Status, api.Expired) // which also records the end for the provider's process
+	if output := w.Apply(); strings.Contains(output, "cannot be updated") {
+		t.Errorf("got\n%s", output)
+	}
+	expectEqual(t, "status", dibstest.Find[api.Reservation](fleet.Fleet, "r").Status, api.Active)
 }

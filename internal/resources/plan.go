@@ -23,16 +23,23 @@ type planning[T api.Object] struct {
 	before *T
 
 	config, state, plan tfschema.Object
+	replacedBy          []string
 	link                tfschema.Link
 	response            *resource.ModifyPlanResponse
 }
 
 func (m *managed[T]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if !req.State.Raw.IsNull() {
+		m.link.Preview.Planned(tfschema.Get[string](tfschema.Open(req.State.Raw), "id"))
+	}
 	if req.Plan.Raw.IsNull() {
 		m.previewDelete(ctx, req.State.Raw)
 		return
 	}
-	p := planning[T]{config: tfschema.Open(req.Config.Raw), state: tfschema.Open(req.State.Raw), plan: tfschema.Open(req.Plan.Raw), link: m.link, response: resp}
+	p := planning[T]{
+		config: tfschema.Open(req.Config.Raw), state: tfschema.Open(req.State.Raw), plan: tfschema.Open(req.Plan.Raw),
+		replacedBy: m.replacedBy, link: m.link, response: resp,
+	}
 	p.wanted, p.unknown, _ = tfschema.Decode[T](req.Config.Raw) // validation has reported any problems
 	if !req.State.Raw.IsNull() {
 		before, _, _ := tfschema.Decode[T](withoutResults(req.State.Raw))
@@ -42,13 +49,19 @@ func (m *managed[T]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequ
 	if m.plan != nil {
 		m.plan(p)
 	}
-	for _, name := range m.replacedBy {
-		if p.before != nil && !p.plan.Attributes[name].Equal(p.state.Attributes[name]) {
-			resp.RequiresReplace.Append(path.Root(name))
-		}
-	}
+	resp.RequiresReplace.Append(p.replacing()...)
 	resp.Plan.Raw = p.plan.Value()
 	p.preview(ctx)
+}
+
+// replacing lists the attributes whose planned change needs a new object.
+func (p planning[T]) replacing() (changed path.Paths) {
+	for _, name := range p.replacedBy {
+		if p.before != nil && !p.plan.Attributes[name].Equal(p.state.Attributes[name]) {
+			changed.Append(path.Root(name))
+		}
+	}
+	return changed
 }
 
 // keep plans attributes that the configuration omits to stay as they are.

@@ -99,6 +99,7 @@ func (m *managed[T]) Read(ctx context.Context, req resource.ReadRequest, resp *r
 		resp.State.Raw = stateOf(current, req.State.Raw)
 		resp.Diagnostics.Append(setVersion(ctx, resp.Private, current)...)
 		resp.Diagnostics.Append(leaseWarnings(current, req.State.Raw)...)
+		m.link.Preview.Refreshed(current.Kind(), id, nameOf(current))
 	}
 }
 
