@@ -63,7 +63,6 @@ linters:
             - { pkg: database/sql, desc: all SQL is in internal/store }
             - { pkg: modernc.org/sqlite, desc: all SQL is in internal/store }
             - { pkg: github.com/jackc/pgx, desc: all SQL is in internal/store }
-            - { pkg: github.com/pressly/goose, desc: all SQL is in internal/store }
         one-path:
           files:
             - "**/internal/{resources,datasources,functions,tfschema,client}/**"

@@ -51,8 +51,8 @@ func reachesBeyond(w, had scheduler.Window, now time.Time) bool {
 func (v View) checkWindow(w scheduler.Window, group string) error {
 	field := api.Root.Field("ttl")
 	if Reached(w.End, v.Now) {
-		return api.Problems{{Field: field, Summary: "Lease already over", Detail: "ttl counts from the start, " + stamp(w.Start) +
-			", so the lease would have ended at " + stamp(w.End) + ". Give it a ttl above " + spell.Duration(v.Now.Sub(w.Start)) +
+		return api.Problems{{Field: field, Summary: "Lease already over", Detail: "ttl counts from the start, " + spell.Time(w.Start) +
+			", so the lease would have ended at " + spell.Time(w.End) + ". Give it a ttl above " + spell.Duration(v.Now.Sub(w.Start)) +
 			" or a later starts_at or, to end it now, release the claim."}}.Err()
 	}
 	outer, inside := v.Groups[group]
@@ -63,13 +63,11 @@ func (v View) checkWindow(w scheduler.Window, group string) error {
 	return nil
 }
 
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
 func during(w scheduler.Window) string {
 	if w.End.IsZero() {
-		return "from " + stamp(w.Start)
+		return "from " + spell.Time(w.Start)
 	}
-	return "from " + stamp(w.Start) + " to " + stamp(w.End)
+	return "from " + spell.Time(w.Start) + " to " + spell.Time(w.End)
 }
 
 // CheckLimits holds an order's window and wait against the limits of its project.
@@ -83,7 +81,7 @@ func (v View) CheckLimits(o scheduler.Order, had scheduler.Window, wait time.Dur
 			project, spell.Duration(limits.MaxTTL))
 	case w.End.Sub(w.Start) > limits.MaxTTL:
 		return api.Errorf(api.OverQuota, "Lease too long", "%s has a max_ttl of %s, renewals included, and this lease would last %s. It may end at %s at the latest.",
-			project, spell.Duration(limits.MaxTTL), spell.Duration(w.End.Sub(w.Start)), stamp(w.Start.Add(limits.MaxTTL)))
+			project, spell.Duration(limits.MaxTTL), spell.Duration(w.End.Sub(w.Start)), spell.Time(w.Start.Add(limits.MaxTTL)))
 	}
 	if wait > limits.MaxWait {
 		return api.Errorf(api.OverQuota, "Wait too long", "%s has a max_wait of %s, and this claim would wait %s. Set wait to that or less.",
@@ -91,7 +89,7 @@ func (v View) CheckLimits(o scheduler.Order, had scheduler.Window, wait time.Dur
 	}
 	if o.Group == "" && !w.Start.Equal(had.Start) && w.Start.Sub(v.Now) > limits.MaxAdvance {
 		return api.Errorf(api.OverQuota, "Booking too far ahead", "%s has a max_advance of %s, so a booking made now may start at %s at the latest. Move starts_at, or book later.",
-			project, spell.Duration(limits.MaxAdvance), stamp(v.Now.Add(limits.MaxAdvance)))
+			project, spell.Duration(limits.MaxAdvance), spell.Time(v.Now.Add(limits.MaxAdvance)))
 	}
 	return nil
 }

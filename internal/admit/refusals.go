@@ -63,7 +63,7 @@ func NameTaken(kind api.Kind, project, name, id string) error {
 // Expired refuses to change a claim whose lease has ended.
 func Expired(kind api.Kind, name string, at time.Time) error {
 	return api.Errorf(api.Conflict, "Claim has expired", "The %s %q expired at %s, and its hardware may be someone else's by now. "+
-		"Release it and ask again (in Terraform, apply with -replace, or set on_expiry = \"recreate\").", kind.Noun(), name, stamp(at))
+		"Release it and ask again (in Terraform, apply with -replace, or set on_expiry = \"recreate\").", kind.Noun(), name, spell.Time(at))
 }
 
 // Waiting refuses to change a claim that is in the queue.

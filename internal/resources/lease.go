@@ -91,12 +91,12 @@ func leaseWarnings[T api.Object](object T, state tftypes.Value) diag.Diagnostics
 			next = "The next apply replaces it."
 		}
 		diags.AddWarning("Claim has expired", fmt.Sprintf("%s expired at %s and holds nothing. Its allocations are only a record, "+
-			"and that hardware may be someone else's. %s", what, claim.ExpiresAt.Format(time.RFC3339), next))
+			"and that hardware may be someone else's. %s", what, spell.Time(claim.ExpiresAt), next))
 	}
 	if len(claim.Drained) > 0 {
 		diags.AddWarning("Booking on drained hardware", fmt.Sprintf("%s is booked from %s on %s, where its hardware has been drained since. "+
 			"The booking stands, but the hardware may not be fit to use. To book other hardware, apply with -replace.",
-			what, claim.HeldFrom.Format(time.RFC3339), spell.AndMore(spell.QuoteAll(claim.Drained), 5)))
+			what, spell.Time(claim.HeldFrom), spell.AndMore(spell.QuoteAll(claim.Drained), 5)))
 	}
 	return diags
 }

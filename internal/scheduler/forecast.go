@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
 // forecast is a line of a refusal that says when a new claim would fit, or nothing.
@@ -17,7 +18,7 @@ func (d *decision) forecast() (line string) {
 	d.shields = d.fleet.shieldsAgainst(d.Order)
 	d.steps.within(probeSteps, func() {
 		if start, found := d.earliestStart(d.usable(), time.Second); found {
-			line = "It fits from " + stamp(time.UnixMicro(start)) + ".\n"
+			line = "It fits from " + spell.Time(time.UnixMicro(start)) + ".\n"
 		}
 	})
 	return line

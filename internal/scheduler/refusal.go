@@ -93,7 +93,7 @@ func (d *decision) shielded() *Refusal {
 		if name := d.Viewer.name(h); h.StartsAt.IsZero() {
 			names = append(names, name)
 		} else {
-			names = append(names, name+" (expected to start at "+stamp(h.StartsAt)+")")
+			names = append(names, name+" (expected to start at "+spell.Time(h.StartsAt)+")")
 		}
 	}
 	next := "Ask for a ttl that ends before the waiter can start, or set wait to queue behind it."

@@ -63,13 +63,11 @@ func spellTimes(h api.Holder) string {
 	case h.ExpiresAt.IsZero():
 		return ""
 	case h.StartsAt.IsZero():
-		return " (until " + stamp(h.ExpiresAt) + ")"
+		return " (until " + spell.Time(h.ExpiresAt) + ")"
 	default:
-		return " (booked from " + stamp(h.StartsAt) + " until " + stamp(h.ExpiresAt) + ")"
+		return " (booked from " + spell.Time(h.StartsAt) + " until " + spell.Time(h.ExpiresAt) + ")"
 	}
 }
-
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // claimsOf lists the claims whose holds pass a test.
 func claimsOf(entries []entry, test func(*api.Hold) bool) []*Claim {

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -48,10 +47,8 @@ func byKey(parts []demand.Part) map[api.PartKey]demand.Part {
 	return keyed
 }
 
+// sameHold compares two holds of one part on one instance.
 func sameHold(a, b api.Hold) bool {
-	if !slices.Equal(a.Cores, b.Cores) || !slices.Equal(a.Devices, b.Devices) {
-		return false
-	}
-	a.Cores, a.Devices, b.Cores, b.Devices = nil, nil, nil, nil
-	return reflect.DeepEqual(a, b)
+	return a.Whole == b.Whole && a.Bundle == b.Bundle && a.CPUMillis == b.CPUMillis && a.MemoryBytes == b.MemoryBytes && a.DiskBytes == b.DiskBytes &&
+		slices.Equal(a.Cores, b.Cores) && slices.Equal(a.Devices, b.Devices)
 }

@@ -1,5 +1,5 @@
 // Package spell words the pieces that error messages share: lists, counts,
-// sizes and the nearest match for a misspelt name.
+// sizes, times and the nearest match for a misspelt name.
 package spell
 
 import (
@@ -153,6 +153,9 @@ func fold(text string) string {
 
 // Alike reports whether two names differ only in case, spaces and punctuation.
 func Alike(a, b string) bool { return fold(a) == fold(b) }
+
+// Time spells an instant in RFC 3339 and UTC, to the second.
+func Time(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // Duration spells a length of time as users write one, to the second: "1d12h", "90ms".
 func Duration(d time.Duration) string {
