@@ -18,3 +18,8 @@ func (c *Client) Fleet(ctx context.Context) (api.Fleet, error) {
 	}
 	return fleet, err
 }
+
+// Status sums up the fleet, and who holds it.
+func (c *Client) Status(ctx context.Context) (api.Status, error) {
+	return call[api.Status](ctx, c, http.MethodGet, api.StatusRoute, nil)
+}

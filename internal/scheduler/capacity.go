@@ -55,14 +55,19 @@ func (s *site) unheld(card int) int64 {
 
 // Capacity sums up the instances that match, as they are now. Sums stop at the largest int64.
 func (f *Fleet) Capacity(s demand.Selector, now time.Time) api.Capacity {
-	capacity := api.Capacity{Models: map[string]api.ModelCapacity{}, Types: map[string]api.TypeCapacity{}}
+	capacity := capacityOf(f.matching(s), now)
 	for name := range f.types {
-		if s.Type == "" || s.Type == name {
+		if _, counted := capacity.Types[name]; !counted && (s.Type == "" || s.Type == name) {
 			capacity.Types[name] = api.TypeCapacity{}
 		}
 	}
+	return capacity
+}
+
+func capacityOf(sites []*site, now time.Time) api.Capacity {
+	capacity := api.Capacity{Models: map[string]api.ModelCapacity{}, Types: map[string]api.TypeCapacity{}}
 	models := map[string]*cardCount{}
-	for _, matched := range f.matching(s) {
+	for _, matched := range sites {
 		matched = matched.during(instant(now))
 		capacity.Types[matched.Type] = withInstance(capacity.Types[matched.Type], matched)
 		for i := range matched.banks {

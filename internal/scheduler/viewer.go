@@ -23,19 +23,27 @@ type Viewer struct {
 func (v Viewer) holders(claims []*Claim, now time.Time) []api.Holder {
 	var holders []api.Holder
 	for _, c := range claims {
-		holder := api.Holder{Project: c.Project, ExpiresAt: c.During.End.UTC()}
-		if c.During.Start.After(now) {
-			holder.StartsAt = c.During.Start.UTC()
-		}
-		if v.Project == "" || v.Project == c.Project {
-			holder.ID, holder.Kind, holder.Name = c.ID, c.Kind, c.Name
-		}
-		holders = append(holders, holder)
+		holders = append(holders, v.holder(c, now))
 	}
-	slices.SortFunc(holders, func(a, b api.Holder) int {
-		return cmp.Or(a.StartsAt.Compare(b.StartsAt), cmp.Compare(a.Project, b.Project), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID), a.ExpiresAt.Compare(b.ExpiresAt))
-	})
+	slices.SortFunc(holders, compareHolders)
 	return slices.Compact(holders)
+}
+
+func (v Viewer) sees(c *Claim) bool { return v.Project == "" || v.Project == c.Project }
+
+func (v Viewer) holder(c *Claim, now time.Time) api.Holder {
+	holder := api.Holder{Project: c.Project, ExpiresAt: c.During.End.UTC()}
+	if c.During.Start.After(now) {
+		holder.StartsAt = c.During.Start.UTC()
+	}
+	if v.sees(c) {
+		holder.ID, holder.Kind, holder.Name = c.ID, c.Kind, c.Name
+	}
+	return holder
+}
+
+func compareHolders(a, b api.Holder) int {
+	return cmp.Or(a.StartsAt.Compare(b.StartsAt), cmp.Compare(a.Project, b.Project), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID), a.ExpiresAt.Compare(b.ExpiresAt))
 }
 
 // list names claims in a sentence. With no time for now, every lease shows its start.

@@ -22,6 +22,7 @@ var allowed = map[string]string{
 	"GET /openapi.json": "admin member outsider viewer",
 	"GET /v1/capacity":  "admin member outsider viewer",
 	"GET /v1/fleet":     "admin member outsider viewer",
+	"GET /v1/status":    "admin member outsider viewer",
 	"GET /v1/queue":     "admin member outsider viewer",
 	"GET /v1/events":    "admin member viewer",
 

@@ -65,6 +65,10 @@ func (h *handler) addRoutes() {
 		func(ctx context.Context, call service.Call, _ *struct{}) (*reply[api.Fleet], error) {
 			return replyWith(h.service.Fleet(ctx, call))
 		})
+	add(h, operation(http.MethodGet, api.StatusRoute, "Get status", http.StatusOK),
+		func(ctx context.Context, call service.Call, _ *struct{}) (*reply[api.Status], error) {
+			return replyWith(h.service.Status(ctx, call))
+		})
 	add(h, operation(http.MethodGet, "/v1/queue", "List waiters", http.StatusOK),
 		func(ctx context.Context, call service.Call, _ *struct{}) (*reply[api.Queue], error) {
 			return replyWith(h.service.Queue(ctx, call))

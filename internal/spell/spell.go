@@ -88,6 +88,18 @@ func Number(n float64) string {
 	return strconv.FormatFloat(n, 'f', -1, 64)
 }
 
+// Percent spells a part of a whole: "42%". Only nothing is 0%, and only all of it 100%.
+func Percent(part, whole float64) string {
+	switch {
+	case part <= 0:
+		return "0%"
+	case part >= whole:
+		return "100%"
+	default:
+		return Number(min(max(math.Round(100*part/whole), 1), 99)) + "%"
+	}
+}
+
 // Bytes spells a size in the largest binary unit that it fills, cut to two
 // decimals: "64Gi", "1.5Ti". Written as a quantity, it is never more than n.
 func Bytes(n int64) string {

@@ -1,0 +1,22 @@
+package api
+
+import "time"
+
+// StatusRoute is where a [Status] is read.
+const StatusRoute = "/v1/status"
+
+// Status sums up a fleet at one moment: what it has, and who holds it.
+type Status struct {
+	Now time.Time `json:"now" doc:"On the database's clock."`
+	Capacity
+	Projects map[string]ProjectUsage `json:"projects" doc:"Those that hold, have booked or wait for anything."`
+}
+
+// ProjectUsage is what one project has of a fleet. Reservations inside a resource group count as part of it.
+type ProjectUsage struct {
+	Devices   map[string]float64 `json:"devices" doc:"Cards held now, by model. Partitions, shares and fractions count as their part of a card."`
+	Instances int64              `json:"instances" doc:"Instances on which it holds anything now."`
+	Active    int64              `json:"active" doc:"Claims that hold hardware now."`
+	Scheduled int64              `json:"scheduled" doc:"Bookings that have not begun."`
+	Pending   int64              `json:"pending" doc:"Claims in the queue."`
+}
