@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -81,6 +82,22 @@ func (e *Error) Error() string { return e.Title + ": " + e.Detail }
 func HasCode(err error, codes ...Code) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && slices.Contains(codes, e.Code)
+}
+
+// ErrorOf is what a caller is told of any error.
+func ErrorOf(err error) *Error {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known
+	}
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return Errorf(Unavailable, "Request not finished", "The request ended before its turn came. Try again.")
+	}
+	return Errorf(Internal, "Fault in dibs", "Please report this: %v", err)
+}
+
+// DatabaseWithheld is what a caller without a token is told of a failure of the database, whose own text tells where that is.
+func DatabaseWithheld() *Error {
+	return Errorf(Unavailable, "Database unavailable", "The server cannot read its database, and its log says why. Try again.")
 }
 
 // Problem is one thing wrong with one field.

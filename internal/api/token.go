@@ -41,6 +41,16 @@ func WellFormedSecret(secret string) bool {
 	return secret != "" && !strings.ContainsFunc(secret, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
+// Challenge is the WWW-Authenticate header of a reply that asks for a token.
+const Challenge = `Bearer realm="dibs"`
+
+// BearerSecret is the secret in an Authorization header, if it has one.
+func BearerSecret(header string) (secret string, given bool) {
+	scheme, secret, _ := strings.Cut(header, " ")
+	secret = strings.TrimSpace(secret)
+	return secret, secret != "" && strings.EqualFold(scheme, "Bearer")
+}
+
 // SecretPrefix lets people and scanners tell a leaked token for what it is.
 const SecretPrefix = "dibs_"
 

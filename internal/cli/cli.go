@@ -20,6 +20,8 @@ import (
 // commands lists the subcommands.
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
+		a.statusCommand(),
+		a.uiCommand(),
 		a.reserveCommand(),
 		a.waitCommand(),
 		a.listCommand(),

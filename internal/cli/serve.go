@@ -17,7 +17,7 @@ func (a *app) serveCommand() *cobra.Command {
 	var level slog.Level
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Serve a database to many users over HTTP", Args: cobra.NoArgs,
-		Long: "Serve a database to many users over HTTP, until interrupted.\n\n" +
+		Long: "Serve a database to many users over HTTP, until interrupted. A browser finds the dashboard at the same address.\n\n" +
 			envAdminToken + " sets an administrator's token. Without it, a first start makes one and prints it once.",
 		Example: "  dibs serve --database fleet.db\n" +
 			"  dibs serve --database postgres://db.example.com/dibs --listen :7419 --tls-cert cert.pem --tls-key key.pem",

@@ -1,43 +1,95 @@
 package cli
 
 import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// The exit statuses of the commands that work on claims.
-const (
-	statusRefused = 2
-	statusGone    = 3
-)
-
-// refused reports whether dibs has said that there is no room for a claim.
-func refused(err error) bool {
-	return api.HasCode(err, api.Busy, api.Infeasible, api.OverQuota, api.SearchLimit)
+func (a *app) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "status", Short: "Sum up what the fleet has, and who holds it", Args: cobra.NoArgs,
+		Long: "Sum up the fleet as it is now: cards by model, instances by type, and what each project holds, has booked\n" +
+			"and waits for. Partitions, shares and fractions count as their part of a card. --project narrows the projects.",
+		Example: "  dibs status\n  dibs status --json | jq .models.H100.free",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			dibs, err := a.connect()
+			if err != nil {
+				return err
+			}
+			status, err := dibs.Client.Status(cmd.Context())
+			if err != nil {
+				return err
+			}
+			maps.DeleteFunc(status.Projects, func(name string, _ api.ProjectUsage) bool { return a.flags.Project != "" && name != a.flags.Project })
+			return a.printStatus(status)
+		},
+	}
 }
 
-// onClaims gives the errors of a command their exit statuses.
-func onClaims(run func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		switch err := run(cmd, args); {
-		case err != nil && cmd.Context().Err() != nil && refused(err):
-			return &exitError{statusInterrupted, err}
-		case refused(err):
-			return &exitError{statusRefused, err}
-		case api.HasCode(err, api.NotFound):
-			return &exitError{statusGone, err}
-		default:
+func (a *app) printStatus(status api.Status) error {
+	if a.json {
+		return writeJSON(a.Stdout, status)
+	}
+	if len(status.Types) == 0 {
+		a.notef("The fleet has no instances yet. `dibs discover` writes the HCL for yours.")
+	}
+	tables := slices.DeleteFunc([]*table{modelsTable(status), typesTable(status), projectsTable(status)}, func(t *table) bool { return len(t.rows) == 0 })
+	for i, t := range tables {
+		if i > 0 {
+			fmt.Fprintln(a.Stdout)
+		}
+		if err := t.write(a.Stdout); err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
-// checkUnexpired refuses a claim whose lease is over.
-func checkUnexpired(c claim) error {
-	if c.Status != api.Expired {
-		return nil
+func modelsTable(status api.Status) *table {
+	t := newTable("MODEL", "CARDS", "HELD", "FREE", "DRAINED", "MOST-ON-ONE", "USED")
+	for _, name := range slices.Sorted(maps.Keys(status.Models)) {
+		m := status.Models[name]
+		t.add(name, spell.Number(m.Total), spell.Number(m.Held), spell.Number(m.Free), spell.Number(m.Drained),
+			countCell(m.MostFreeOnOneInstance), spell.Percent(m.Held, m.Total))
 	}
-	return &exitError{statusGone, api.Errorf(api.Conflict, "Claim has expired",
-		"The lease of the %s ended at %s, and its hardware may be someone else's by now. Ask again, with a longer --ttl if need be.", c, timeCell(c.ExpiresAt))}
+	return t
+}
+
+func typesTable(status api.Status) *table {
+	t := newTable("TYPE", "INSTANCES", "HELD", "FREE", "DRAINED", "CPU", "MEMORY")
+	for _, name := range slices.Sorted(maps.Keys(status.Types)) {
+		c := status.Types[name]
+		t.add(name, countCell(c.Total), countCell(c.Held), countCell(c.Free), countCell(c.Drained), usageCell(c.CPUMillis, cpuCell), usageCell(c.MemoryBytes, sizeCell))
+	}
+	return t
+}
+
+func projectsTable(status api.Status) *table {
+	t := newTable("PROJECT", "ACTIVE", "SCHEDULED", "PENDING", "INSTANCES", "CARDS")
+	for _, name := range slices.Sorted(maps.Keys(status.Projects)) {
+		p := status.Projects[name]
+		t.add(name, countCell(p.Active), countCell(p.Scheduled), countCell(p.Pending), countCell(p.Instances), totalsCell(api.Totals{Devices: p.Devices}))
+	}
+	return t
+}
+
+func countCell(n int64) string { return strconv.FormatInt(n, 10) }
+
+// usageCell spells what is held of a total: "40/192".
+func usageCell(u api.Usage, cell func(int64) string) string {
+	switch {
+	case u.Total == 0:
+		return ""
+	case u.Held == 0:
+		return "0/" + cell(u.Total)
+	default:
+		return cell(u.Held) + "/" + cell(u.Total)
+	}
 }

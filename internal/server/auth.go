@@ -2,7 +2,6 @@ package server
 
 import (
 	"errors"
-	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
@@ -33,8 +32,8 @@ func (x *exchange) admit() error {
 }
 
 func (x *exchange) admitBearer() (err error) {
-	scheme, secret, _ := strings.Cut(x.request.Header.Get("Authorization"), " ")
-	if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
+	secret, given := api.BearerSecret(x.request.Header.Get("Authorization"))
+	if !given {
 		return api.Errorf(api.Unauthenticated, "No token",
 			"This server needs a token. Set token (DIBS_TOKEN), or send the header Authorization: Bearer TOKEN. An admin makes one with `dibs token create`.")
 	}

@@ -83,10 +83,10 @@ func (x *exchange) fail(err error) *failure {
 			err = refusal
 		}
 	}
-	x.problem = problemOf(err)
+	x.problem = api.ErrorOf(err)
 	switch x.problem.Status {
 	case http.StatusUnauthorized:
-		x.Header().Set("WWW-Authenticate", `Bearer realm="dibs"`)
+		x.Header().Set("WWW-Authenticate", api.Challenge)
 	case http.StatusServiceUnavailable:
 		x.Header().Set("Retry-After", "1")
 	}
@@ -101,11 +101,10 @@ func (x *exchange) refuse(err error) {
 	_ = json.NewEncoder(x).Encode(problem) // fails only if the caller has gone
 }
 
-// withhold logs a failure of the database, whose text tells where that is, and
-// returns what a caller without a token is told instead.
+// withhold logs a failure of the database, and returns what a caller without a token is told instead.
 func (x *exchange) withhold(err error) error {
 	x.cause = err
-	return api.Errorf(api.Unavailable, "Database unavailable", "The server cannot read its database, and its log says why. Try again.")
+	return api.DatabaseWithheld()
 }
 
 // end must be deferred, as it answers for a handler that panicked.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dashboard"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
@@ -50,6 +51,8 @@ type Server struct {
 	URL string
 	// FirstToken is the administrator's token that this start made, if it made one.
 	FirstToken string
+	// Link opens the dashboard of [StartLocal].
+	Link string
 
 	log   *slog.Logger
 	store *store.Store
@@ -80,21 +83,21 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 			return nil, errors.Join(err, listener.Close(), s.store.Close())
 		}
 	}
-	s.serve(listener, svc, Options{AdminToken: config.AdminToken, Log: s.log})
+	s.serve(listener, svc, Options{AdminToken: config.AdminToken, Log: s.log}, "")
 	return s, nil
 }
 
-func (s *Server) serve(listener net.Listener, svc *service.Service, options Options) {
+func (s *Server) serve(listener net.Listener, svc *service.Service, options Options, local string) {
 	running, stop := context.WithCancel(context.Background())
 	s.http = &http.Server{
-		Handler:           newHandler(running, svc, options),
+		Handler:           newHandler(running, svc, options).withDashboard(local),
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, WriteTimeout: replyTimeout, IdleTimeout: idleTimeout,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	s.http.RegisterOnShutdown(stop)
 	s.close = sync.OnceValue(s.shutDown)
 	go func() { s.failed <- s.http.Serve(listener) }()
-	s.log.Info("serving", "url", s.URL, "database", s.store.String(), "database_id", s.store.Identity())
+	s.log.Info("serving", "url", s.URL, "dashboard", s.URL+dashboard.Root, "database", s.store.String(), "database_id", s.store.Identity())
 }
 
 func (c Config) checkAdminToken() error {

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"regexp"
@@ -23,21 +22,11 @@ func (f *failure) Error() string           { return (*api.Error)(f).Error() }
 func (f *failure) GetStatus() int          { return f.Status }
 func (*failure) ContentType(string) string { return problemJSON }
 
-func problemOf(err error) *api.Error {
-	if known, ok := errors.AsType[*api.Error](err); ok {
-		return known
-	}
-	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return api.Errorf(api.Unavailable, "Request not finished", "The request ended before its turn came. Try again.")
-	}
-	return api.Errorf(api.Internal, "Fault in dibs", "Please report this: %v", err)
-}
-
 // configureHuma sets what Huma keeps in package variables.
 var configureHuma = sync.OnceFunc(func() {
 	huma.ValidateStrictCasing = true
 	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
-		return (*failure)(problemOf(translate(status, message, causes)))
+		return (*failure)(api.ErrorOf(translate(status, message, causes)))
 	}
 	huma.NewErrorWithContext = func(ctx huma.Context, status int, message string, causes ...error) huma.StatusError {
 		return exchangeOf(ctx.Context()).fail(translate(status, message, causes))

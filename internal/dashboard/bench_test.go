@@ -1,0 +1,24 @@
+package dashboard_test
+
+import (
+	"fmt"
+	"testing"
+)
+
+// BenchmarkPage reads pages over loopback from a fleet of eight-card nodes, with five claims on each.
+func BenchmarkPage(b *testing.B) {
+	for _, nodes := range []int{1_000, 10_000} {
+		b.Run(fmt.Sprint("nodes=", nodes), func(b *testing.B) {
+			s := newCampus(b, nodes, func(int) int { return 5 })
+			for _, address := range []string{"fleet", "fleet?q=node-0077", "timeline", "instance?name=node-00777", "events"} {
+				b.Run(address, func(b *testing.B) {
+					var size int
+					for b.Loop() {
+						size = len(site{s.Fleet, b}.get(address).source)
+					}
+					b.ReportMetric(float64(size)/1024, "KiB/page")
+				})
+			}
+		})
+	}
+}

@@ -1,0 +1,111 @@
+package dashboard
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
+)
+
+// keyParameter carries the secret in a [Link].
+const keyParameter = "key"
+
+// Link is the address at which a local dashboard lets in whoever has a secret of letters and digits.
+func Link(endpoint, secret string) string {
+	return endpoint + Root + home + "?" + keyParameter + "=" + secret
+}
+
+// signInPage stands in for any page until its visitor is known.
+type signInPage struct {
+	Local bool
+	// Refusal is nil on a first visit.
+	Refusal *api.Error
+}
+
+func (signInPage) template() string { return "sign-in" }
+func (signInPage) title() string    { return "Sign in" }
+
+const noToken = "No token"
+
+// admit takes a token in a header, as from a proxy, or else a session.
+func (d *Dashboard) admit(r *http.Request) (service.Call, error) {
+	if secret, given := api.BearerSecret(r.Header.Get("Authorization")); given {
+		return d.Gate.Admit(r.Context(), secret)
+	}
+	if cookie, err := r.Cookie(d.cookieName()); err == nil {
+		return d.Gate.AdmitSession(r.Context(), cookie.Value)
+	}
+	return service.Call{}, api.Errorf(api.Unauthenticated, noToken, "Sign in first.")
+}
+
+// signInByForm takes the form that stood in for a page, and goes on to that page.
+func (d *Dashboard) signInByForm(w http.ResponseWriter, r *http.Request, page string) error {
+	const longestForm = 16 << 10
+	if err := checkOrigin(r); err != nil {
+		return d.turnAway(w, err)
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, longestForm)
+	return d.signIn(w, r, strings.TrimSpace(r.PostFormValue("token")), addressOf(page, r.URL.Query()))
+}
+
+func (d *Dashboard) signIn(w http.ResponseWriter, r *http.Request, secret string, next address) error {
+	session, err := d.Gate.OpenSession(r.Context(), secret)
+	if err != nil {
+		return d.turnAway(w, err)
+	}
+	http.SetCookie(w, d.cookie(r, session))
+	redirect(w, next.String())
+	return nil
+}
+
+func (d *Dashboard) signOut(w http.ResponseWriter, r *http.Request) error {
+	if err := checkOrigin(r); err != nil {
+		return d.turnAway(w, err)
+	}
+	gone := d.cookie(r, "")
+	gone.MaxAge = -1
+	http.SetCookie(w, gone)
+	redirect(w, home)
+	return nil
+}
+
+func checkOrigin(r *http.Request) error {
+	if new(http.CrossOriginProtection).Check(r) != nil {
+		return api.Errorf(api.Forbidden, "Form from another site", "Open the dashboard itself, and try again. If you did, have the proxy in front of it pass the Host header on.")
+	}
+	return nil
+}
+
+// cookie has no path, and so gets the folder in which the browser found the dashboard.
+func (d *Dashboard) cookie(r *http.Request, session string) *http.Cookie {
+	return &http.Cookie{
+		Name: d.cookieName(), Value: session, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://"), // as behind a proxy that ends TLS
+	}
+}
+
+// cookieName keeps apart the dashboards on one host, which share their cookies.
+func (d *Dashboard) cookieName() string {
+	if d.Local != "" {
+		return "dibs-ui-" + d.Service.DatabaseID()
+	}
+	return "dibs-" + d.Service.DatabaseID()
+}
+
+// turnAway answers a stranger, and returns the cause for the log.
+func (d *Dashboard) turnAway(w http.ResponseWriter, cause error) error {
+	problem := api.ErrorOf(cause)
+	if problem.Code == api.Unauthenticated {
+		page := signInPage{Local: d.Local != ""}
+		if problem.Title != noToken {
+			page.Refusal = problem
+		}
+		w.Header().Set("WWW-Authenticate", api.Challenge)
+		return send(w, problem.Status, frame{Title: page.title()}, page, cause)
+	}
+	if !api.HasCode(problem, api.Forbidden, api.NoRoute) { // the database's failures tell where it is
+		problem = api.DatabaseWithheld()
+	}
+	return send(w, problem.Status, frame{Title: problem.Title}, problemPage{problem, address{page: home}}, cause)
+}

@@ -1,0 +1,23 @@
+package server_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+)
+
+func TestPagesAreLoggedAndCountedWithoutWhatTheVisitorWrote(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).withFleet()
+	s.holderOf(memberOf("ml")).get("/ui/fleet?q=moonshot").is(http.StatusOK)
+	s.as("").with("Content-Type", "application/x-www-form-urlencoded").do(http.MethodPost, "/ui/queue", "token=moonshot").is(http.StatusUnauthorized)
+	s.as("").get("/ui/moonshot").is(http.StatusNotFound)
+	s.admin.get("/ui/v1/projects").fails(api.NoRoute)
+
+	s.admin.get("/metrics").shows(`route="GET /ui/fleet",status="200"`, `route="POST /ui/queue",status="401"`).hides("moonshot")
+	if log := s.log.String(); strings.Contains(log, "moonshot") || !strings.Contains(log, `"actor":"token:ml-ci"`) {
+		t.Errorf("the log is:\n%s", log)
+	}
+}
