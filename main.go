@@ -5,16 +5,17 @@ import (
 	"flag"
 	"log"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/buildinfo"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/provider"
 )
 
 // version is set by the linker.
-var version = "dev"
+var version string
 
 func main() {
 	debug := flag.Bool("debug", false, "wait for Terraform to attach, for use with a debugger")
 	flag.Parse()
-	if err := provider.Serve(version, *debug); err != nil {
+	if err := provider.Serve(buildinfo.Version(version), *debug); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -9,18 +9,19 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/buildinfo"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli"
 )
 
 // version is set by the linker.
-var version = "dev"
+var version string
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks the command to finish, and a second ends the process.
 	context.AfterFunc(ctx, stop)
 	os.Exit(cli.Run(ctx, cli.Process{
-		Version: version,
+		Version: buildinfo.Version(version),
 		Stdin:   os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		Terminal: term.IsTerminal(int(os.Stderr.Fd())),
 		Getenv:   os.Getenv,
