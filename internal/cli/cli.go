@@ -17,30 +17,43 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// commands lists the subcommands.
-func (a *app) commands() []*cobra.Command {
-	return []*cobra.Command{
-		a.statusCommand(),
-		a.uiCommand(),
-		a.reserveCommand(),
-		a.waitCommand(),
-		a.listCommand(),
-		a.showCommand(),
-		a.renewCommand(),
-		a.releaseCommand(),
-		a.queueCommand(),
-		a.runCommand(),
-		a.guardCommand(),
-		a.backupCommand(),
-		a.checkCommand(),
-		a.discoverCommand(),
-		a.restoreCommand(),
-		a.serveCommand(),
-		a.tokenCommand(),
-		a.eventsCommand(),
-		a.versionCommand(),
+// section is a heading of dibs --help, and the commands under it.
+type section struct {
+	title    string
+	commands []*cobra.Command
+}
+
+// sections lists the subcommands, in the order in which a newcomer needs them.
+func (a *app) sections() []section {
+	return []section{
+		{"Describe a fleet, and look at it:", []*cobra.Command{
+			a.discoverCommand(),
+			a.statusCommand(),
+			a.uiCommand(),
+			a.listCommand(),
+			a.showCommand(),
+			a.queueCommand(),
+			a.eventsCommand(),
+		}},
+		{"Use hardware:", []*cobra.Command{
+			a.runCommand(),
+			a.reserveCommand(),
+			a.waitCommand(),
+			a.renewCommand(),
+			a.releaseCommand(),
+			a.checkCommand(),
+		}},
+		{"Run a service:", []*cobra.Command{
+			a.serveCommand(),
+			a.tokenCommand(),
+			a.backupCommand(),
+			a.restoreCommand(),
+		}},
 	}
 }
+
+// Help lists commands in the order in which they were added.
+func init() { cobra.EnableCommandSorting = false }
 
 // Process is the surroundings of a command.
 type Process struct {
@@ -89,7 +102,16 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%v.", err) })
 	a.addSettings(root)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print results and errors as JSON")
-	root.AddCommand(a.commands()...)
+	for _, s := range a.sections() {
+		root.AddGroup(&cobra.Group{ID: s.title, Title: s.title})
+		for _, cmd := range s.commands {
+			cmd.GroupID = s.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(a.guardCommand())
+	a.addVersion(root)
+	a.addCompletions(root)
 	return root
 }
 
