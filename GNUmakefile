@@ -1,36 +1,68 @@
 # `make help` lists the targets. They need Go and make; any other program is installed under .tools/.
 
 VERSION  := 0.1.0
+PREFIX   := $(HOME)/.local
+BINDIR   := $(PREFIX)/bin
 PKGS     ?= ./...
 FUZZTIME ?= 30s
 BENCH    ?= .
 SOAK     ?= 10m
 RUN      ?= .
 
-# Every target but test-race compiles as the release does, so all share one build cache.
-export CGO_ENABLED := 0
+# A tag is a version too.
+override VERSION := $(patsubst v%,%,$(value VERSION))
 export VERSION TERRAFORM
 
-GOTEST := scripts/isolate go tool gotestsum --format pkgname --format-hide-empty-pkg -- -count=1 -timeout 15m
+# Every target but test-race compiles as the release does, so all share one build cache, in any folder.
+# That is also why tools start with `go run`: `go tool` ignores -trimpath.
+export CGO_ENABLED := 0
+export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
+
+# make lint vets the code.
+GOTEST := scripts/isolate go run gotest.tools/gotestsum --format pkgname --format-hide-empty-pkg -- -count=1 -timeout 15m -vet=off
+# SQLite's translated C is left as it is: it works on memory that the race detector does not watch. A test that builds
+# dibs needs no cgo, and the many runs of the provider no pause at their exit.
+RACE := -race -gcflags=modernc.org/sqlite/lib=-race=false -gcflags=modernc.org/libc/...=-race=false \
+	-exec 'env CGO_ENABLED=0 GORACE=atexit_sleep_ms=0'
 # The packages whose tests make a fleet, and so depend on the engine and the transport.
 FLEET_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/(acc|dibs)test[] ]/ && $$1 !~ /\/internal\/store$$/ { print $$1 }')
 # The packages whose tests run Terraform.
 TERRAFORM_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/acctest[] ]/ { print $$1 }')
 
 .DEFAULT_GOAL := help
-.PHONY: help build install demo test test-shared test-versions test-robustness soak test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
+.PHONY: help valid-version build install uninstall completions dist demo test test-install test-shared test-versions test-robustness soak test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' GNUmakefile
 	@echo
 	@echo '  PKGS=./internal/demand  limits test, test-race, lint, fuzz and bench to some packages'
 	@echo '  TERRAFORM=tofu          chooses the Terraform or OpenTofu program'
+	@echo '  PREFIX=~/.local         says where install puts the command; BINDIR names the folder itself'
+	@echo '  PLATFORMS=linux_amd64   limits dist to some platforms'
+	@echo '  VERSION=1.2.3           sets the version for build, install and dist'
 
-build: ## Build the provider and the dibs command into bin/
+# Terraform passes over a provider whose version it cannot read.
+valid-version:
+	@awk 'BEGIN { exit ENVIRON["VERSION"] !~ /^(0|[1-9][0-9]*)\.(0|[1-9][0-9]*)\.(0|[1-9][0-9]*)(-[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*)?$$/ }' || \
+		{ printf 'VERSION=%s is not a version. Write it as 1.2.3 or 1.2.3-rc.1.\n' "$$VERSION" >&2; exit 1; }
+
+build: valid-version ## Build the provider and the dibs command into bin/
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/ . ./cmd/dibs
 
-install: build ## Put the provider in your local plugin mirror, as terraform.local/dibs/dibs
+install uninstall: export BINDIR := $(BINDIR)
+install: build ## Put the provider in your plugin mirror, as terraform.local/dibs/dibs, and the command in ~/.local/bin
 	@scripts/install
+
+uninstall: valid-version ## Remove the two files that make install put there
+	@scripts/install -remove
+
+dist: valid-version completions ## Build the archives of a release into dist/, for Linux, macOS and Windows
+	@go run ./internal/tools/dist $(VERSION) $(PLATFORMS)
+
+completions:
+	@mkdir -p .tools/completions
+	@for shell in bash fish zsh; do go run ./cmd/dibs completion $$shell >.tools/completions/dibs.$$shell || exit; done
+	@go run ./cmd/dibs completion powershell >.tools/completions/dibs.ps1
 
 demo: build ## Apply an example fleet, a reservation and a gang, and print who got what
 	@scripts/isolate scripts/demo
@@ -38,6 +70,9 @@ demo: build ## Apply an example fleet, a reservation and a gang, and print who g
 test: ## Run all tests, acceptance tests included, and list any that were skipped
 	$(GOTEST) $(TESTFLAGS) $(PKGS)
 	$(if $(filter ./... ./internal/service,$(PKGS)),DIBS_TEST_ENGINE=postgres $(GOTEST) $(TESTFLAGS) ./internal/service)
+
+test-install: ## Follow the guide to installing in an empty home folder, from a release and from a clone
+	$(GOTEST) -tags install $(TESTFLAGS) ./test/install
 
 test-shared: ## Run the tests that use a fleet again, through a server on PostgreSQL
 	DIBS_TEST_ENGINE=postgres DIBS_TEST_TRANSPORT=network $(GOTEST) $(TESTFLAGS) $(FLEET_PKGS)
@@ -47,7 +82,7 @@ test-versions: ## Run the tests that use Terraform, and match RUN (all), on the 
 	bin=$$(scripts/tool opentofu) && TERRAFORM=$$bin/tofu $(GOTEST) -run '$(value RUN)' $(TESTFLAGS) $(TERRAFORM_PKGS)
 
 test-race: ## Run the tests that match RUN (all) under the race detector (on Linux, needs a C compiler)
-	CGO_ENABLED=1 $(GOTEST) -race -run '$(value RUN)' $(TESTFLAGS) $(PKGS)
+	CGO_ENABLED=1 $(GOTEST) $(RACE) -run '$(value RUN)' $(TESTFLAGS) $(PKGS)
 
 test-consumers: ## Run the rendered launches against Docker, Kubernetes, Slurm and MPI; see .ci/install-consumers
 	$(GOTEST) -tags consumers $(TESTFLAGS) ./test/consumers

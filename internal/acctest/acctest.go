@@ -117,6 +117,16 @@ func findTerraform() (string, error) {
 
 // Root is the path of a file or folder in the repository.
 func Root(elements ...string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(here), "..", "..", filepath.Join(elements...))
+	return filepath.Join(repository, filepath.Join(elements...))
 }
+
+// repository is found from the folder in which tests start, since -trimpath keeps the paths of sources out of their programs.
+var repository = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
