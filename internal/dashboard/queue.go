@@ -28,12 +28,12 @@ type waiterRow struct {
 
 func (v *visit) queue() (content, error) {
 	const waitersOnAPage = 100
-	queue, err := v.service.Queue(v.ctx, v.call)
+	lineup, err := v.service.Lineup(v.ctx, v.call)
 	if err != nil {
 		return nil, err
 	}
 	text, model, project := strings.ToLower(v.at.get(textKey)), v.at.get(modelKey), v.at.get(projectKey)
-	waiters := slices.DeleteFunc(queue.Items, func(w api.Waiter) bool {
+	waiters := slices.DeleteFunc(lineup.Waiters, func(w api.Waiter) bool {
 		return project != "" && w.Project != project || model != "" && !asksFor(w.Totals, model) || w.ID != text && !strings.Contains(strings.ToLower(w.Name), text)
 	})
 	p := queuePage{
@@ -43,6 +43,7 @@ func (v *visit) queue() (content, error) {
 	for _, w := range waiters[p.Pager.from:p.Pager.to] {
 		row := waiterRow{Position: w.Position, Claim: v.claimLink(w.Holder), Project: v.project(w.Project), GivesUp: v.clock.withDistance(w.GivesUpAt)}
 		if w.ID != "" {
+			lineup.Explain(&w)
 			row.Asks, row.Why = commas(amounts(w.Totals)), &w.Standing
 		}
 		p.Waiters = append(p.Waiters, row)

@@ -227,8 +227,10 @@ func (r *rehearsal) giveUp() {
 	r.stalled = slices.Delete(r.stalled, first, first+1)
 	r.refusals[s.Change] = s.refusal
 	if s.queued {
-		if standing, _ := r.Fleet.Standing(s.Address, r.Now, r.viewer); standing.Reason != nil {
-			r.refusals[s.Change] = standing.Reason.Err()
+		if standing, waits := r.Fleet.Standing(s.Address); waits {
+			if reason := r.Fleet.Reason(standing, r.Now, r.viewer); reason != nil {
+				r.refusals[s.Change] = reason.Err()
+			}
 		}
 		r.release(s.Address)
 		r.resume()

@@ -82,10 +82,17 @@ func TestAWaiterThatIsInfeasibleOverQuotaOrPastItsWaitShieldsNothing(t *testing.
 	l.Enqueue(late)
 	l.book("new", gpu("H100:1"), hours(0, 0))
 	var codes []api.Code
-	for _, s := range l.Standings(noon, scheduler.Viewer{}) {
-		codes = append(codes, s.Reason.Code)
+	for _, reason := range reasonsOf(l.Fleet, noon) {
+		codes = append(codes, reason.Code)
 	}
 	wantSame(t, codes, []api.Code{api.Infeasible, api.OverQuota, api.Infeasible, api.Busy})
+}
+
+func reasonsOf(f *scheduler.Fleet, now time.Time) (reasons []*scheduler.Refusal) {
+	for _, s := range f.Standings() {
+		reasons = append(reasons, f.Reason(s, now, scheduler.Viewer{}))
+	}
+	return reasons
 }
 
 func TestPositionCountsWaitersForTheSameHardware(t *testing.T) {
@@ -95,8 +102,8 @@ func TestPositionCountsWaitersForTheSameHardware(t *testing.T) {
 		l.enqueue(fmt.Sprint(i), text, 0)
 	}
 	for i, want := range []int{1, 2, 1, 4, 3} {
-		alone, _ := l.Standing(fmt.Sprint(i), noon, scheduler.Viewer{})
-		wantSame(t, []int{alone.Position, l.Standings(noon, scheduler.Viewer{})[i].Position}, []int{want, want})
+		alone, _ := l.Standing(fmt.Sprint(i))
+		wantSame(t, []int{alone.Position, l.Standings()[i].Position}, []int{want, want})
 	}
 }
 
@@ -121,11 +128,12 @@ func TestNothingLaterDelaysTheFirstWaiter(t *testing.T) {
 			offer(fmt.Sprint("c", i), hours(0, pick(t, 1, 2, 3)))
 		}
 		s.enqueue("first", s.spec(2).String(), pick(t, 0, 1, 2))
-		standing, _ := s.Standing("first", noon, scheduler.Viewer{})
-		if standing.Reason == nil || !fitsFrom.MatchString(standing.Reason.Detail) {
+		standing, _ := s.Standing("first")
+		reason := s.Reason(standing, noon, scheduler.Viewer{})
+		if reason == nil || !fitsFrom.MatchString(reason.Detail) {
 			return
 		}
-		for promised := fitsFrom.FindStringSubmatch(standing.Reason.Detail)[1]; s.holds["first"] == nil; s.serve(hour(s.now)) {
+		for promised := fitsFrom.FindStringSubmatch(reason.Detail)[1]; s.holds["first"] == nil; s.serve(hour(s.now)) {
 			if hour(s.now).Format(time.RFC3339) == promised {
 				t.Fatalf("it still waits at %s", promised)
 			}
@@ -135,7 +143,7 @@ func TestNothingLaterDelaysTheFirstWaiter(t *testing.T) {
 			if id := fmt.Sprint("c", pick(t, 0, 1, 2)); s.orders[id].During.End.After(hour(s.now)) {
 				offer(id, hours(0, s.now+pick(t, 1, 2, 4)))
 			}
-			if !reflect.DeepEqual(s.Standings(hour(s.now), scheduler.Viewer{}), s.Clone().Standings(hour(s.now), scheduler.Viewer{})) {
+			if !reflect.DeepEqual(reasonsOf(s.Fleet, hour(s.now)), reasonsOf(s.Clone(), hour(s.now))) {
 				t.Fatalf("a clone sees another queue")
 			}
 			s.expectNoOvercommit("")

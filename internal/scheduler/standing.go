@@ -9,13 +9,14 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
-// Standing is where a waiter stands in the queue, and why.
+// Standing is where a waiter stands in the queue. [Fleet.Reason] says why.
 type Standing struct {
 	Waiter Waiter
 	// Position counts from 1, among the waiters that could use any of the same instances.
 	Position int
-	// Reason is nil if the waiter could be served now. It may date from earlier in the same second.
-	Reason *Refusal
+
+	queued *queued
+	first  bool // of the like waiters
 }
 
 // notes is what has been worked out about the queue since the fleet last changed.
@@ -49,7 +50,7 @@ func (f *Fleet) currentNotes() *notes {
 }
 
 // Standing tells where one waiter stands, and reports whether it is in the queue.
-func (f *Fleet) Standing(id string, now time.Time, v Viewer) (Standing, bool) {
+func (f *Fleet) Standing(id string) (Standing, bool) {
 	i := f.placeInQueue(id)
 	if i == len(f.queue) {
 		return Standing{}, false
@@ -58,14 +59,14 @@ func (f *Fleet) Standing(id string, now time.Time, v Viewer) (Standing, bool) {
 	for _, w := range f.queue[:i] {
 		ahead.join(f, w)
 	}
-	return f.standingBehind(ahead, f.queue[i], now, v), true
+	return f.standingBehind(ahead, f.queue[i]), true
 }
 
 // Standings tells where each waiter stands, in the order of their tickets.
-func (f *Fleet) Standings(now time.Time, v Viewer) []Standing {
+func (f *Fleet) Standings() []Standing {
 	standings, ahead := make([]Standing, len(f.queue)), lines{}
 	for i, w := range f.queue {
-		standings[i] = f.standingBehind(ahead, w, now, v)
+		standings[i] = f.standingBehind(ahead, w)
 		ahead.join(f, w)
 	}
 	return standings
@@ -87,8 +88,8 @@ func (l lines) join(f *Fleet, w *queued) {
 	l[w.likeness].waiters++
 }
 
-func (f *Fleet) standingBehind(ahead lines, w *queued, now time.Time, v Viewer) Standing {
-	standing := Standing{Waiter: w.Waiter, Position: 1, Reason: f.reasonFor(w, now, question{w.likeness, w.TTL, v, ahead[w.likeness] == nil})}
+func (f *Fleet) standingBehind(ahead lines, w *queued) Standing {
+	standing := Standing{Waiter: w.Waiter, Position: 1, queued: w, first: ahead[w.likeness] == nil}
 	wanted := f.reachOf(w)
 	for like, l := range ahead {
 		if like == w.likeness || (l.group == w.Group && l.reach.meets(wanted)) {
@@ -98,8 +99,11 @@ func (f *Fleet) standingBehind(ahead lines, w *queued, now time.Time, v Viewer) 
 	return standing
 }
 
-func (f *Fleet) reasonFor(w *queued, now time.Time, q question) *Refusal {
-	n := f.currentNotes()
+// Reason is why a waiter is not served now, or nil if it could be. It costs as much
+// as a refusal for each kind of waiter, and may date from earlier in the same second.
+func (f *Fleet) Reason(s Standing, now time.Time, v Viewer) *Refusal {
+	w, n := s.queued, f.currentNotes()
+	q := question{w.likeness, w.TTL, v, s.first}
 	n.explaining.Lock()
 	defer n.explaining.Unlock()
 	if n.reasons == nil || n.second != now.Unix() {

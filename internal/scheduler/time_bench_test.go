@@ -91,6 +91,11 @@ func BenchmarkQueue(b *testing.B) {
 	b.Run("serve/none-fits", func(b *testing.B) { reportMedian(b, func() { l.Serve(noon) }) })
 	l.enqueue("last", gpu("H100:1"), 0)
 	b.Run("serve/last-behind-shields", func(b *testing.B) { reportMedian(b, func() { l.Clone().Serve(noon) }) })
-	b.Run("standing", func(b *testing.B) { reportMedian(b, func() { l.Standing("998", noon, scheduler.Viewer{}) }) })
-	b.Run("standings", func(b *testing.B) { reportMedian(b, func() { l.Clone().Standings(noon, scheduler.Viewer{}) }) })
+	b.Run("standing", func(b *testing.B) {
+		reportMedian(b, func() {
+			standing, _ := l.Standing("998")
+			l.Reason(standing, noon, scheduler.Viewer{})
+		})
+	})
+	b.Run("standings", func(b *testing.B) { reportMedian(b, func() { reasonsOf(l.Clone(), noon) }) })
 }

@@ -188,8 +188,10 @@ func (claimRules[T]) Annotate(ctx context.Context, s *Service, call Call, object
 
 func (v view) describe(claim *api.Claim, record store.Record, call Call) {
 	if record.Pending() {
-		standing, _ := v.fleet.Standing(record.ID, v.now, call.viewer())
-		claim.Queue = new(v.standingOf(standing, record.EndsAt))
+		standing, waits := v.fleet.Standing(record.ID)
+		if claim.Queue = new(standingOf(standing, record.EndsAt, v.now)); waits {
+			setReason(claim.Queue, v.fleet.Reason(standing, v.now, call.viewer()))
+		}
 		return
 	}
 	if outer, inside := v.groups[record.Group]; inside {
@@ -203,35 +205,4 @@ func (v view) describe(claim *api.Claim, record store.Record, call Call) {
 	if claim.Status = statusAt(claim.HeldFrom, v.now); claim.Status == api.Scheduled {
 		claim.Drained = v.fleet.Drained(record.ID)
 	}
-}
-
-func (v view) standingOf(s scheduler.Standing, givesUpAt time.Time) api.Standing {
-	standing := api.Standing{Position: s.Position, GivesUpAt: givesUpAt, SecondsLeft: max(givesUpAt.Sub(v.now).Seconds(), 0)}
-	if s.Reason != nil {
-		standing.Code, standing.Title, standing.Reason = s.Reason.Code, s.Reason.Title, s.Reason.Detail
-	}
-	return standing
-}
-
-// Queue lists the pending claims.
-func (s *Service) Queue(ctx context.Context, call Call) (api.Queue, error) {
-	queue := api.Queue{Items: []api.Waiter{}}
-	if err := call.mayRead(api.KindReservation); err != nil {
-		return queue, err
-	}
-	err := s.read(ctx, func(v view) error {
-		for _, standing := range v.fleet.Standings(v.now, call.viewer()) {
-			w := standing.Waiter
-			entry := api.Waiter{Holder: api.Holder{Project: w.Project}}
-			if call.enters(w.Project) {
-				entry.ID, entry.Kind, entry.Name, entry.Totals = w.ID, w.Kind, w.Name, w.Demand.Totals
-			} else {
-				standing.Reason = nil
-			}
-			entry.Standing = v.standingOf(standing, w.GivesUpAt)
-			queue.Items = append(queue.Items, entry)
-		}
-		return nil
-	})
-	return queue, err
 }
