@@ -118,10 +118,10 @@ func (b browser) press(keys string) { b.t.Helper(); run(b, chromedp.KeyEvent(key
 func (b browser) enter() int64 { b.t.Helper(); return b.load(chromedp.KeyEvent(kb.Enter)) }
 
 // click follows the first link or button with a text.
-func (b browser) click(text string) int64 {
+func (b browser) click(text string) {
 	b.t.Helper()
 	b.expect("main, header, footer", text)
-	return b.load(chromedp.Click(chromedp.JSPath(fmt.Sprintf(`[...document.querySelectorAll("a, button")].find(e => e.textContent.trim() == %q)`, text))))
+	b.load(chromedp.Click(chromedp.JSPath(fmt.Sprintf(`[...document.querySelectorAll("a, button")].find(e => e.textContent.trim() == %q)`, text))))
 }
 
 // signIn opens a page as someone would who has yet to sign in.

@@ -100,10 +100,9 @@ func (p page) shows(phrases ...string) page {
 	return p
 }
 
-func (p page) lacks(phrases ...string) page {
+func (p page) lacks(phrases ...string) {
 	p.t.Helper()
 	expectNone(p.t, p.url, p.text(), phrases)
-	return p
 }
 
 func expectNone(t testing.TB, where, text string, phrases []string) {

@@ -73,9 +73,9 @@ func with(cpu, memory api.Quantity) option {
 	return func(r *api.Reservation) { r.Requests[0].Resources.CPU, r.Requests[0].Resources.Memory = &cpu, &memory }
 }
 
-func partition(model, profile string) option {
+func ofAnA100(profile string) option {
 	return func(r *api.Reservation) {
-		r.Requests[0].Resources = &api.Resources{Device: &api.DeviceRequest{Name: model, Partition: &profile}}
+		r.Requests[0].Resources = &api.Resources{Device: &api.DeviceRequest{Name: "A100", Partition: &profile}}
 	}
 }
 
@@ -103,10 +103,10 @@ func newLab(t testing.TB) site {
 	s.reserve("speech", "tts-release", "H100:8", on("gpu-03"), bookedIn(9, "10h"))
 	s.reserve("robotics", "sim-marathon", "H100:8", on("gpu-03"), bookedIn(48, "3d"))
 
-	s.reserve("vision", "notebook-1", "1", partition("A100", "3g.20gb"), with("4", "32Gi"), ttl("8h"))
-	s.reserve("speech", "notebook-2", "1", partition("A100", "2g.10gb"), with("4", "16Gi"), ttl("5h"))
-	s.reserve("robotics", "notebook-3", "1", partition("A100", "1g.5gb"), with("2", "8Gi"), ttl("2h"))
-	s.reserve("language", "evals", "1", partition("A100", "4g.20gb"), with("8", "64Gi"), ttl("14h"))
+	s.reserve("vision", "notebook-1", "1", ofAnA100("3g.20gb"), with("4", "32Gi"), ttl("8h"))
+	s.reserve("speech", "notebook-2", "1", ofAnA100("2g.10gb"), with("4", "16Gi"), ttl("5h"))
+	s.reserve("robotics", "notebook-3", "1", ofAnA100("1g.5gb"), with("2", "8Gi"), ttl("2h"))
+	s.reserve("language", "evals", "1", ofAnA100("4g.20gb"), with("8", "64Gi"), ttl("14h"))
 
 	part := func(fraction float64) api.Bundle {
 		return api.Bundle{"CPU": 4000, "Memory": 16384, "GPU/L4/count": fraction}
