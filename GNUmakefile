@@ -30,7 +30,7 @@ FLEET_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImport
 TERRAFORM_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/acctest[] ]/ { print $$1 }')
 
 .DEFAULT_GOAL := help
-.PHONY: help valid-version build install uninstall completions dist demo test test-install test-shared test-versions test-robustness soak test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
+.PHONY: help valid-version build install uninstall completions dist demo test test-browser test-install test-shared test-versions test-robustness soak test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' GNUmakefile
@@ -70,6 +70,10 @@ demo: build ## Apply an example fleet, a reservation and a gang, and print who g
 test: ## Run all tests, acceptance tests included, and list any that were skipped
 	$(GOTEST) $(TESTFLAGS) $(PKGS)
 	$(if $(filter ./... ./internal/service,$(PKGS)),DIBS_TEST_ENGINE=postgres $(GOTEST) $(TESTFLAGS) ./internal/service)
+
+test-browser: export DIBS_TEST_SCREENSHOTS = $(abspath $(SCREENSHOTS))
+test-browser: ## Drive the dashboard in headless Chromium, which must be installed; SCREENSHOTS is a folder for pictures
+	$(GOTEST) -tags browser $(TESTFLAGS) ./internal/dashboard
 
 test-install: ## Follow the guide to installing in an empty home folder, from a release and from a clone
 	$(GOTEST) -tags install $(TESTFLAGS) ./test/install
