@@ -2,6 +2,8 @@ package scheduler
 
 import (
 	"slices"
+	"sort"
+	"sync/atomic"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
@@ -103,10 +105,38 @@ func (s *site) granting(added ...entry) *site {
 
 // during is the site with only what is held at some instant of a span.
 func (s *site) during(w span) *site {
-	if len(s.entries) == 0 || (w.start < s.firstEnd && s.lastStart < w.end) {
+	switch {
+	case len(s.entries) == 0 || (w.start < s.firstEnd && s.lastStart < w.end):
 		return s
+	case w.start < s.firstEnd:
+		return s.until(w.end)
+	default:
+		return s.seeing(s.entriesDuring(w))
 	}
-	seen := s.vacated().granting(s.entriesDuring(w)...)
+}
+
+// prefixes has at n a site as seen with only its first n entries, once that has been asked for.
+type prefixes []atomic.Pointer[site]
+
+// until is during for a span that starts before anything ends, as that of every
+// lease does. Such spans see only the first so many entries, so their sites are remembered.
+func (s *site) until(end int64) *site {
+	if s.prefixes.Load() == nil {
+		s.prefixes.CompareAndSwap(nil, new(make(prefixes, len(s.entries)+1)))
+	}
+	n := sort.Search(len(s.entries), func(i int) bool { return s.entries[i].claim.span.start >= end })
+	known := &(*s.prefixes.Load())[n]
+	if known.Load() == nil {
+		seen := s.seeing(s.entries[:n])
+		seen.entries = s.entries[:n:n] // copies would take memory in the square of their number
+		known.Store(seen)
+	}
+	return known.Load()
+}
+
+// seeing is the site with only some of its entries.
+func (s *site) seeing(entries []entry) *site {
+	seen := s.vacated().granting(entries...)
 	seen.booked = true
 	return seen
 }

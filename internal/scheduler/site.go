@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
@@ -17,6 +18,8 @@ type site struct {
 	firstEnd, lastStart int64
 	// booked is set if the site is seen through a window, and has holds outside that.
 	booked bool
+	// prefixes only saves work, and is made when first needed.
+	prefixes atomic.Pointer[prefixes]
 }
 
 // entry is a hold and its claim.

@@ -43,19 +43,28 @@ func BenchmarkBookings(b *testing.B) {
 			dc := leased(b, nodes)
 			booked := dc.withBookings(10_000)
 			for name, w := range map[string]scheduler.Window{"for-2h": hours(0, 2), "with-no-end": hours(0, 0), "next-week": hours(168, 172)} {
-				b.Run(name, func(b *testing.B) { compareDecisions(b, dc.requests(500), w, dc.Fleet, booked) })
+				b.Run(name, func(b *testing.B) { compareDecisions(b, dc.requests(500), []scheduler.Window{w}, dc.Fleet, booked) })
 			}
+			mixed := make([]scheduler.Window, 499)
+			for i := range mixed {
+				mixed[i] = hours(0, 1+dc.random.IntN(48))
+			}
+			b.Run("for-1h-to-2d", func(b *testing.B) { compareDecisions(b, dc.requests(500), mixed, dc.Fleet, booked) })
 		})
 	}
 }
 
-func compareDecisions(b *testing.B, orders []scheduler.Order, w scheduler.Window, plain, booked *scheduler.Fleet) {
+// compareDecisions grants and releases each placement, so that every decision finds one instance changed.
+func compareDecisions(b *testing.B, orders []scheduler.Order, windows []scheduler.Window, plain, booked *scheduler.Fleet) {
 	var times [2][]time.Duration
 	for b.Loop() {
 		for i, fleet := range []*scheduler.Fleet{plain, booked} {
 			for _, o := range orders {
-				o.Now, o.During = noon, w
-				times[i] = append(times[i], timed(func() { fleet.Place(o) }))
+				var holds []api.Hold
+				o.Now, o.During = noon, windows[len(times[i])%len(windows)]
+				times[i] = append(times[i], timed(func() { holds, _ = fleet.Place(o) }))
+				fleet.Grant(claimOf("latest", o, holds))
+				fleet.Release("latest")
 			}
 		}
 	}

@@ -274,3 +274,15 @@ func TestGapsBetweenBookingsAreUsedFirstInFleetsOfAnySize(t *testing.T) {
 	l.book("short", gpu("H100:8"), hours(0, 1))
 	l.isBusy("long", gpu("H100:1"), hours(0, 2), "fits from 2027-01-05T15:00:00Z")
 }
+
+func TestEachLeaseSeesItsOwnBookingsWhateverWasAskedBefore(t *testing.T) {
+	l := newLab(t, server("a", cards("H100", 8)))
+	for start := 1; start <= 6; start++ {
+		l.book(fmt.Sprint("from-", start), gpu("H100:1"), hours(start, 10))
+	}
+	for _, length := range []int{3, 6, 2, 5, 3, 7, 4, 6} {
+		free := 8 - (length - 1)
+		wantSame(t, codeOf(l.Place(l.orderFor(gpu(fmt.Sprint("H100:", free)), hours(0, length)))), "")
+		wantSame(t, codeOf(l.Place(l.orderFor(gpu(fmt.Sprint("H100:", free+1)), hours(0, length)))), api.Busy)
+	}
+}
