@@ -71,7 +71,7 @@ func choosePlatforms(names []string) ([]platform, error) {
 		return platforms, nil
 	}
 	var chosen []platform
-	for _, name := range strings.FieldsSeq(strings.NewReplacer(",", " ", "/", "_").Replace(strings.Join(names, " "))) {
+	for name := range strings.FieldsSeq(strings.NewReplacer(",", " ", "/", "_").Replace(strings.Join(names, " "))) {
 		if !slices.Contains(platforms, platform(name)) {
 			return nil, fmt.Errorf("there is no platform %q. Set PLATFORMS to some of %s", name, platforms)
 		}
