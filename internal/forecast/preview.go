@@ -44,6 +44,8 @@ type Preview struct {
 	deleted []*Object
 	// settledTypes are those that the plan has reached, and so are as it leaves them.
 	settledTypes map[string]bool
+	// namesakes has one for each object that the plan creates.
+	namesakes map[name]bool
 	// blind says that a change with unknown values may have made room.
 	blind, stopped bool
 	created        int
@@ -54,7 +56,10 @@ type Preview struct {
 
 // NewPreview makes a preview. It fetches nothing yet.
 func NewPreview(fetch func(context.Context) (api.Fleet, error)) *Preview {
-	return &Preview{fetch: fetch, unplanned: unplanned{byID: map[string]refreshed{}}, settledTypes: map[string]bool{}, room: make(chan struct{})}
+	return &Preview{
+		fetch: fetch, unplanned: unplanned{byID: map[string]refreshed{}},
+		settledTypes: map[string]bool{}, namesakes: map[name]bool{}, room: make(chan struct{}),
+	}
 }
 
 // Stop ends the preview, as an apply has begun: the fleet is moving, and what
@@ -88,6 +93,8 @@ func (p *Preview) Add(ctx context.Context, c Change) []Finding {
 	defer p.mu.Unlock()
 	if c.deletes() {
 		p.delete(c.Before)
+	} else if c.Action == Create {
+		p.namesakes[namesake(c.After)] = true
 	}
 	switch {
 	case p.stopped || c.After == nil || c.Action == Update && !c.Before.expiredAt.IsZero():
