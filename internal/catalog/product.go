@@ -25,7 +25,7 @@ type Product struct {
 
 // otherNames maps runs of words to models, where the model's own name is not enough.
 var otherNames = map[string]string{
-	"A30": "A30", "H100NVL": "H100",
+	"A30":     "A30",
 	"V5 LITE": "V5E", "V5E": "V5E", "TRILLIUM": "V6E",
 	"INFERENTIA1": "Inf1", "INFERENTIA2": "Inf2", "TRAINIUM1": "Trn1", "TRAINIUM2": "Trn2",
 	"INFERENTIA 1": "Inf1", "INFERENTIA 2": "Inf2", "TRAINIUM 1": "Trn1", "TRAINIUM 2": "Trn2",
@@ -50,7 +50,7 @@ var classWords = []struct {
 	class api.Class
 	word  *regexp.Regexp
 }{
-	{api.GPU, regexp.MustCompile(`^(NVIDIA|TESLA|GEFORCE|QUADRO|GRID|TITAN|[GR]TX\w*|K80|M60|P4|P40|P100|V100S|A16|A30|A40|[AH]800|[HL]20|L40|G[HB][23]00|B300)$`)},
+	{api.GPU, regexp.MustCompile(`^(NVIDIA|TESLA|GEFORCE|QUADRO|GRID|TITAN|[GR]TX\w*|K80|M60|P4|P40|P100|V100S|A16|A30|A40|A[2-6][05]00|[AH]800|[HL]20|L40|G[HB][23]00|B300)$`)},
 	{api.AMDGPU, regexp.MustCompile(`^(AMD|RADEON|INSTINCT|MI\d+[AX]?)$`)},
 	{api.TPU, regexp.MustCompile(`^(TPU\w*|V5E)$`)},
 	{api.Neuron, regexp.MustCompile(`^(NEURON|(INF|TRN)\d\w*|(INFERENTIA|TRAINIUM)\d*)$`)},
@@ -59,26 +59,31 @@ var classWords = []struct {
 }
 
 var (
-	brands       = []string{"NVIDIA", "TESLA", "GEFORCE", "AMD", "INSTINCT"}
-	plainName    = regexp.MustCompile(`^[\w -]+$`)
-	virtualCard  = regexp.MustCompile(`(?i)\bGRID\b|[a-z]\d+[a-z]*-\d{1,2}[qcba]$`) // a vGPU, such as A10-4Q
-	statedSize   = regexp.MustCompile(`\b(\d{2,3}) ?(G|GB|GI|GIB)\b|\bA100 (40|80)$`)
-	sizeAttached = regexp.MustCompile(`^([AHV]100)(\d\dGB?)$`)
+	brands      = []string{"NVIDIA", "TESLA", "GEFORCE", "AMD", "INSTINCT"}
+	plainName   = regexp.MustCompile(`^[\w .-]+$`)
+	virtualCard = regexp.MustCompile(`(?i)\bGRID\b|[a-z]\d+[a-z]*-\d{1,2}[qcba]$`) // a vGPU, such as A10-4Q
+	statedSize  = regexp.MustCompile(`\b(\d{2,3}) ?(G|GB|GI|GIB)\b|\bA100 (40|80)$`)
+	partWord    = regexp.MustCompile(`^(MIG|[1-7]G|VGPU|SLICE)$`)
+	// runTogether has a group for each word of a name written without spaces, as Slurm's often are.
+	runTogether = regexp.MustCompile(`^(?:([AHV][12]00)(\d\dGB?|SXM\d?|PCIE|NVL)|([GR]TX)?(PRO)?(A?\d{3,4})(TI|ADA|SUPER)?)$`)
 )
 
 // Identify reads a product name such as "NVIDIA H100 80GB HBM3", "h100" or
 // "nvidia-tesla-t4". It matches whole words, so that an A10G is not an A10 nor a
-// GH200 an H200. The memory of one card, if not 0, settles a size that the name omits.
+// GH200 an H200, and a part of a card, such as "a100_3g", is a model of its own.
+// The memory of one card, if not 0, settles a size that the name omits.
 func Identify(name string, memoryMiB int64) Product {
 	split := words(name)
 	models := modelsIn(split)
-	if len(models) == 0 || virtualCard.MatchString(name) {
-		class := classOf(split)
-		return Product{Models: []string{customName(name, split, class)}, Class: class}
-	}
 	p := Product{Models: models, Class: classOf(split)}
-	if known, ok := Lookup(models[0]); ok {
-		p.Class = known.Class
+	if len(models) > 0 {
+		if known, ok := Lookup(models[0]); ok {
+			p.Class = known.Class
+		}
+	}
+	if len(models) == 0 || virtualCard.MatchString(name) || p.Class == api.GPU && slices.ContainsFunc(split, partWord.MatchString) {
+		p.Models = []string{customName(name, split, p.Class)}
+		return p
 	}
 	if len(models) == 1 {
 		p.Models[0], p.SizeUnstated = bySize(models[0], strings.Join(split, " "), memoryMiB)
@@ -89,8 +94,8 @@ func Identify(name string, memoryMiB int64) Product {
 func words(name string) []string {
 	var split []string
 	for _, word := range strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		if m := sizeAttached.FindStringSubmatch(word); m != nil {
-			split = append(split, m[1:]...)
+		if m := runTogether.FindStringSubmatch(word); m != nil {
+			split = append(split, slices.DeleteFunc(m[1:], func(group string) bool { return group == "" })...)
 		} else {
 			split = append(split, word)
 		}
