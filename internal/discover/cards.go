@@ -17,6 +17,8 @@ const UnknownModel = "UNKNOWN"
 type cards struct {
 	product   string
 	memoryMiB int64 // of one card, if known
+	// machineType is a cloud's instance type, by which --model can name cards that have no product.
+	machineType string
 	// class is what the source says for certain, and likelyClass what it suggests.
 	class, likelyClass api.Class
 	count              int64
@@ -27,6 +29,9 @@ type cards struct {
 	shares           int64
 	partition, slice string
 }
+
+// known is the name by which --model finds the cards.
+func (c cards) known() string { return cmp.Or(c.product, c.machineType, UnknownModel) }
 
 type productKey struct {
 	name      string
@@ -43,7 +48,10 @@ func (r *reader) product(name string, memoryMiB int64) catalog.Product {
 
 // identify finds the model and class of cards, and says what is in doubt.
 func (r *reader) identify(at place, c cards) (catalog.Product, bool) {
-	name, replaced := r.replaced("model", r.Models, cmp.Or(c.product, UnknownModel))
+	name, replaced := r.replaced("model", r.Models, c.known())
+	if !replaced && c.product == "" {
+		name, replaced = r.replaced("model", r.Models, UnknownModel)
+	}
 	if len(name) > api.MaxNameBytes {
 		r.failf(at, "The product name %s is past the limit of %d bytes. Shorten it.", spell.Quote(name), api.MaxNameBytes)
 		return catalog.Product{}, false
@@ -125,11 +133,11 @@ func (r *reader) device(at place, c cards, p catalog.Product) api.Device {
 	}
 	switch {
 	case d.Model == UnknownModel:
-		r.notef(at, "The source does not name these cards, so they are custom devices: model %s, class %s. Name them with --model %[1]s=NAME.", UnknownModel, p.Class)
+		r.notef(at, "The source does not name these cards, so they are custom devices: model %s, class %s. Name them with --model %s=NAME.", UnknownModel, p.Class, c.known())
 	case d.Class != nil:
 		r.notef(at, "%s is not in the catalog, so it is a custom device: model %s, class %s.", spell.Quote(cmp.Or(c.product, d.Model)), spell.Quote(d.Model), p.Class)
 	case p.SizeUnstated:
-		r.notef(at, "%s states no size, and in the catalog A100 is the 40 GB card. If these have 80 GB, pass --model %s.", spell.Quote(c.product), spell.Quote(c.product+"=A100_80G"))
+		r.notef(at, "%s states no size, and in the catalog A100 is the 40 GB card. If these have 80 GB, pass --model %s.", spell.Quote(c.product), spell.Quote(c.known()+"=A100_80G"))
 	}
 	if c.mig && catalog.MIG(d.Model) == nil {
 		r.notef(at, "%s is in MIG mode, and its MIG geometry is not known, so these cards are drained.", spell.Quote(d.Model))

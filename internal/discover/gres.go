@@ -2,7 +2,6 @@ package discover
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -27,14 +26,8 @@ func (r *reader) gres(at place, list string, features []string) []cards {
 		if !r.fewEnoughCards(at, []cards{c, {count: int64(len(all) + len(cut))}}) {
 			return nil
 		}
-		profile := migProfile.FindString(c.product)
-		if profile != "" {
-			card, _, _ := strings.Cut(c.product, profile)
-			c.product = strings.TrimRight(card, "_-.")
-		}
-		if c.product == "" {
-			c.product = r.featuredModel(at, features)
-		}
+		product, profile := cutProfile(c.product)
+		c.product = r.withFeatures(at, product, features)
 		switch {
 		case profile == "":
 			all = append(all, c)
@@ -77,18 +70,28 @@ func (r *reader) gresItem(at place, item string) (cards, bool) {
 	return c, c.count > 0
 }
 
-// featuredModel is the one feature that names a card of the catalog, or "".
-func (r *reader) featuredModel(at place, features []string) string {
-	var named, models []string
+// withFeatures completes a Gres type that is missing, or an A100's that has no size,
+// from the one card of the catalog that the node's features name.
+func (r *reader) withFeatures(at place, product string, features []string) string {
+	identify := func(name string) catalog.Product { return r.product(name[:min(len(name), api.MaxNameBytes)], 0) }
+	if product != "" && !identify(product).SizeUnstated {
+		return product
+	}
+	byModel := map[string]string{}
 	for _, feature := range features {
-		model := r.product(feature[:min(len(feature), api.MaxNameBytes)], 0).Models[0]
-		if _, known := catalog.Lookup(model); known && !slices.Contains(models, model) {
-			named, models = append(named, feature), append(models, model)
+		p := identify(feature)
+		if _, known := catalog.Lookup(p.Models[0]); known && (byModel[p.Models[0]] == "" || !p.SizeUnstated) {
+			byModel[p.Models[0]] = feature
 		}
 	}
-	if len(named) != 1 {
-		return ""
+	if byModel["A100_80G"] != "" && identify(byModel["A100"]).SizeUnstated {
+		delete(byModel, "A100")
 	}
-	r.notef(at, "The Gres has no type, so the model is read from the feature %s.", spell.Quote(named[0]))
-	return named[0]
+	for model, feature := range byModel {
+		if len(byModel) == 1 && (product == "" || strings.HasPrefix(model, "A100") && !identify(feature).SizeUnstated) {
+			r.notef(at, "The Gres does not tell the model, so it is read from the feature %s.", spell.Quote(feature))
+			return feature
+		}
+	}
+	return product
 }

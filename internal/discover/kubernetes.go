@@ -26,6 +26,8 @@ var attributeLabels = map[string]string{
 	"topology.kubernetes.io/region": "region", "topology.kubernetes.io/zone": "zone", "kubernetes.io/arch": "arch", instanceTypeLabel: "instance_type",
 }
 
+var controlPlaneTaints = []string{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/controlplane", "node-role.kubernetes.io/master"}
+
 // Kubernetes' parser takes seconds over a long exponent, so text reaches it only in this form.
 var quantityForm = regexp.MustCompile(`^\d{1,19}(\.\d{1,9})?([eE]\d|[numkMGTP]|[KMGTP]i)?$`)
 
@@ -38,7 +40,7 @@ type node struct {
 	}
 	Spec struct {
 		Unschedulable bool
-		Taints        []struct{ Key string }
+		Taints        []struct{ Key, Effect string }
 	}
 	Status struct {
 		Capacity, Allocatable map[string]api.Quantity
@@ -171,18 +173,23 @@ func (r *reader) keepLabels(m *machine, labels map[string]string) {
 }
 
 func (r *reader) unschedulable(at place, n node) bool {
+	reason := ""
 	for _, taint := range n.Spec.Taints {
-		if !strings.HasPrefix(taint.Key, "node.kubernetes.io/") { // which follow from the conditions
+		if slices.Contains(controlPlaneTaints, taint.Key) && taint.Effect != "PreferNoSchedule" {
+			reason = "kept for the control plane"
+		} else if !strings.HasPrefix(taint.Key, "node.kubernetes.io/") { // which follow from the conditions
 			r.notef(at, "The taint %s is left out.", spell.Quote(taint.Key))
 		}
 	}
-	notReady := slices.ContainsFunc(n.Status.Conditions, func(c struct{ Type, Status string }) bool { return c.Type == "Ready" && c.Status != "True" })
 	if n.Spec.Unschedulable {
-		r.notef(at, "The node is cordoned, so the instance is drained.")
-	} else if notReady {
-		r.notef(at, "The node is not ready, so the instance is drained.")
+		reason = "cordoned"
+	} else if slices.ContainsFunc(n.Status.Conditions, func(c struct{ Type, Status string }) bool { return c.Type == "Ready" && c.Status != "True" }) {
+		reason = "not ready"
 	}
-	return n.Spec.Unschedulable || notReady
+	if reason != "" {
+		r.notef(at, "The node is %s, so the instance is drained.", reason)
+	}
+	return reason != ""
 }
 
 // offer is a node's resources and labels. What has been read is taken out of allocatable.

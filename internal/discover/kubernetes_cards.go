@@ -21,16 +21,16 @@ const (
 // cloudProductLabels name the card on a cloud's nodes, whoever made it.
 var cloudProductLabels = []string{
 	"cloud.google.com/gke-accelerator", "k8s.amazonaws.com/accelerator", "karpenter.k8s.aws/instance-gpu-name", "eks.amazonaws.com/instance-gpu-name",
+	"karpenter.azure.com/sku-gpu-name", "kubernetes.azure.com/sku-gpu-name",
 }
 
 // cards reads the devices of every vendor's plugin.
 func (o offer) cards() []cards {
-	all := o.nvidia()
+	all := appendAny(o.nvidia(), o.amd())
 	family, _, _ := strings.Cut(o.labels[instanceTypeLabel], ".")
 	if !slices.ContainsFunc([]string{"inf", "trn", "dl1"}, func(prefix string) bool { return strings.HasPrefix(family, prefix) }) {
 		family = ""
 	}
-	all = o.appendClass(all, cards{class: api.AMDGPU, product: cmp.Or(o.label("amd.com/gpu.product-name", "beta.amd.com/gpu.product-name"), o.label(cloudProductLabels...))})
 	all = o.appendClass(all, cards{class: api.HabanaGaudi, product: family})
 	if _, offered := o.allocatable[catalog.KubernetesResource(api.Neuron)]; offered { // the same chips, counted otherwise
 		delete(o.allocatable, "aws.amazon.com/neuroncore")
@@ -65,6 +65,18 @@ func (o offer) appendClass(all []cards, c cards) []cards {
 		}
 	}
 	return appendAny(all, c)
+}
+
+// amd reads whole cards. The plugin offers the partitions of one under the same name.
+func (o offer) amd() cards {
+	c := cards{class: api.AMDGPU, machineType: o.label(instanceTypeLabel)}
+	c.product = cmp.Or(o.label("amd.com/gpu.product-name", "beta.amd.com/gpu.product-name"), o.label(cloudProductLabels...))
+	c.count = o.healthy(catalog.KubernetesResource(c.class)) + o.healthy("amd.com/spx_nps1")
+	if mode := o.label("amd.com/compute-memory-partition", "amd.com/gpu.compute-memory-partition"); c.count > 0 && mode != "" && !strings.HasPrefix(mode, "spx") {
+		o.notef(o.at, "The cards are cut as %s, and AMD's partitions are not whole cards, so they are left out. Add them as custom devices.", spell.Quote(mode))
+		c.count = 0
+	}
+	return c
 }
 
 // label is the value of the first of the labels that the node has.
@@ -102,7 +114,7 @@ func (o offer) present(name string) int64 { return roundDown(o.quantity(o.capaci
 func (o offer) nvidia() []cards {
 	product, shared := strings.CutSuffix(cmp.Or(o.label(nvidiaResource+".product"), o.label(cloudProductLabels...)), "-SHARED")
 	product, cut, _ := strings.Cut(product, "-MIG-")
-	c := cards{class: api.GPU, product: product}
+	c := cards{class: api.GPU, product: product, machineType: o.label(instanceTypeLabel)}
 	labelled := o.numberLabel(nvidiaResource + ".count")
 	replicas := max(o.numberLabel(nvidiaResource+".replicas"), o.numberLabel("cloud.google.com/gke-max-shared-clients-per-gpu"), 1)
 	plain, renamed := o.healthy(nvidiaResource), o.healthy(nvidiaResource+".shared")
@@ -110,7 +122,7 @@ func (o offer) nvidia() []cards {
 	if shared && replicas == 1 && labelled > 0 {
 		replicas = max(present/labelled, 1)
 	}
-	if profile := migProfile.FindString(cmp.Or(cut, o.label("cloud.google.com/gke-gpu-partition-size"))); profile != "" && plain+renamed > 0 {
+	if _, profile := cutProfile(cmp.Or(cut, o.label("cloud.google.com/gke-gpu-partition-size"))); profile != "" && plain+renamed > 0 {
 		o.noteSharedPartitions(replicas)
 		return o.cardsBehind(o.at, c, map[string]int64{profile: o.unshare(plain+renamed, replicas)})
 	}
@@ -152,7 +164,7 @@ func (o offer) mixed(c cards, partitions map[string]int64, count int64) []cards 
 func (o offer) partitions() map[string]int64 {
 	partitions := map[string]int64{}
 	for _, name := range slices.Sorted(maps.Keys(o.allocatable)) {
-		if profile := migProfile.FindString(name); strings.HasPrefix(name, migPrefix) && profile != "" {
+		if _, profile := cutProfile(name); strings.HasPrefix(name, migPrefix) && profile != "" {
 			replicas := max(o.numberLabel(strings.TrimSuffix(name, ".shared")+".replicas"), 1)
 			if count := o.unshare(o.healthy(name), replicas); count > 0 {
 				o.noteSharedPartitions(replicas)

@@ -36,6 +36,7 @@ func TestKubernetesNodesInOtherForms(t *testing.T) {
 		return fmt.Sprintf(`{"kind": "Node", "metadata": {"name": %q, "labels": {%s}}, "status": {"allocatable": {%s}}}`, name, labels, allocatable)
 	}
 	a, b := node("a", "", `"cpu": "2"`), node("b", "", `"cpu": 4, "memory": "2048500m"`)
+	const mi300x = `"amd.com/gpu.product-name": "AMD_Instinct_MI300X_OAM", "amd.com/compute-memory-partition": `
 	const t4 = `"nvidia.com/gpu.product": "Tesla-T4", "nvidia.com/gpu.count": "1"`
 	expectReadings(t, map[string]reading{
 		"one node":       {input: a, instances: "a cpu=2"},
@@ -53,6 +54,18 @@ func TestKubernetesNodesInOtherForms(t *testing.T) {
 			input: node("a", `"nvidia.com/gpu.product": "NVIDIA-A30-MIG-INVALID"`, `"nvidia.com/gpu": "0"`), instances: "a", note: "cards that it does not offer",
 		},
 		"mixed, uncounted": {input: node("a", `"k8s.amazonaws.com/accelerator": "nvidia-h100"`, `"nvidia.com/mig-1g.10gb": "8"`), instances: "a | 2 H100 mig=true"},
+		"AKS":              {input: node("a", `"karpenter.azure.com/sku-gpu-name": "T4"`, `"nvidia.com/gpu": "1"`), instances: "a | 1 T4"},
+		"by instance type": {
+			input:   node("a", `"node.kubernetes.io/instance-type": "g5.xlarge"`, `"nvidia.com/gpu": "1"`) + node("b", `"node.kubernetes.io/instance-type": "g6.xlarge"`, `"nvidia.com/gpu": "1"`),
+			options: options{Models: map[string]string{"g5.xlarge": "A10G"}}, note: "--model g6.xlarge=NAME",
+			instances: "a instance_type:g5.xlarge | 1 A10G\nb instance_type:g6.xlarge | 1 UNKNOWN class=GPU",
+		},
+		"control plane": {
+			input:     `{"metadata": {"name": "a"}, "spec": {"taints": [{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}]}}`,
+			instances: "a drain=true", note: "kept for the control plane",
+		},
+		"AMD, partitioned": {input: node("a", mi300x+`"cpx_nps4"`, `"amd.com/gpu": "64"`), instances: "a", note: `The cards are cut as "cpx_nps4"`},
+		"AMD, mixed names": {input: node("a", mi300x+`"spx_nps1"`, `"amd.com/spx_nps1": "8"`), instances: "a | 8 MI300X"},
 		"slice unnamed": {
 			input:   node("a", `"cloud.google.com/gke-tpu-accelerator": "tpu-v6e-slice", "cloud.google.com/gke-tpu-topology": "4x4"`, `"google.com/tpu": "4"`),
 			refusal: "has no label cloud.google.com/gke-nodepool",

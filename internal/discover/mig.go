@@ -4,14 +4,25 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// migProfile finds a profile, without any suffix, in a product or resource name.
-var migProfile = regexp.MustCompile(`\d+g\.\d+gb`)
+var migProfile = regexp.MustCompile(`(?i)([1-7])g[._-]?(\d+)gb`)
+
+// cutProfile splits a product or resource name at its MIG profile, which it spells
+// as NVIDIA does and without any suffix. The profile is "" if there is none.
+func cutProfile(name string) (before, profile string) {
+	m := migProfile.FindStringSubmatch(name)
+	if m == nil {
+		return name, ""
+	}
+	before, _, _ = strings.Cut(name, m[0])
+	return strings.TrimRight(before, "_-."), m[1] + "g." + m[2] + "gb"
+}
 
 const layoutNote = "Cards in MIG mode get mig = true. Their present partitions are not carried over: dibs picks positions as requests come."
 
@@ -35,10 +46,10 @@ func (r *reader) cardsBehind(at place, c cards, partitions map[string]int64) []c
 	})
 	switch len(models) {
 	case 0:
-		r.failf(at, "%s cannot be cut into %s. Name the right card with --model %s.", p.Models[0], spell.And(profiles), spell.Quote(c.product+"=NAME"))
+		r.failf(at, "%s cannot be cut into %s. Name the right card with --model %s.", p.Models[0], spell.And(profiles), spell.Quote(c.known()+"=NAME"))
 		return nil
 	case 2:
-		r.failf(at, "Both A100 and A100_80G have %s. Say which these are, as in --model %s.", spell.And(profiles), spell.Quote(c.product+"=A100_80G"))
+		r.failf(at, "Both A100 and A100_80G have %s. Say which these are, as in --model %s.", spell.And(profiles), spell.Quote(c.known()+"=A100_80G"))
 		return nil
 	}
 	if p.SizeUnstated {

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -21,6 +22,9 @@ var unavailableStates = []string{
 	"DOWN", "DRAIN", "DRAINED", "DRAINING", "FAIL", "FAILING", "FUTURE", "MAINT", "MAINTENANCE", "INVAL", "INVALID_REG", "NOT_RESPONDING",
 }
 
+const noSlurmNodes = "This slurm.conf defines no nodes itself. Use the output of scontrol show nodes, " +
+	"or join it with the files that it includes: cat slurm.conf nodes.conf | dibs discover -"
+
 // slurmNodes reads the nodes of one slurm.conf, or of scontrol's output.
 type slurmNodes struct {
 	*reader
@@ -30,7 +34,7 @@ type slurmNodes struct {
 
 func (r *reader) slurm(text string) {
 	s := slurmNodes{reader: r, defaults: map[string]string{}, features: map[string]bool{}}
-	first := len(r.instances)
+	first, problems := len(r.instances), len(r.problems)
 	records := r.confRecords
 	if strings.Contains(head(text), "CPUTot=") && strings.Contains(head(text), "CPUAlloc=") {
 		records = r.scontrolRecords
@@ -47,6 +51,9 @@ func (r *reader) slurm(text string) {
 		default:
 			s.node(rec)
 		}
+	}
+	if len(r.instances) == first && len(r.problems) == problems {
+		r.failf(whole, noSlurmNodes)
 	}
 	s.markDown(r.instances[first:], down)
 	r.notef(whole, "Only nodes are read: partitions, weights and addresses are left out.")
@@ -90,9 +97,10 @@ func (s slurmNodes) number(rec record, key string, fallback int64) int64 {
 // cpus is the number that jobs may use, or 0 if none is stated.
 func (s slurmNodes) cpus(rec record) int64 {
 	small := func(key string, fallback int64) int64 { return min(s.number(rec, key, fallback), api.MaxCores+1) }
-	threads, sockets := max(small("ThreadsPerCore", 1), 1), small("Sockets", small("SocketsPerBoard", 1))
-	cores := small("Boards", 1) * sockets * small("CoresPerSocket", 1)
-	total := s.number(rec, "CPUTot", s.number(rec, "CPUs", s.number(rec, "Procs", 0)))
+	boards := small("Boards", 1)
+	sockets := cmp.Or(boards*small("SocketsPerBoard", 0), small("Sockets", boards)) // Sockets counts those of all boards
+	threads, cores := max(small("ThreadsPerCore", 1), 1), sockets*small("CoresPerSocket", 1)
+	total := s.number(rec, "CPUTot", s.number(rec, "CPUs", 0))
 	if total == 0 && cores*threads == 1 {
 		s.notef(rec.at, "No number of CPUs is stated, so the instance has no cpu.")
 		return 0

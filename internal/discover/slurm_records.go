@@ -44,8 +44,11 @@ func (rec record) set(key, value string) bool {
 	if !slices.Contains(foldedKeys, key) {
 		return false
 	}
-	if key == "feature" || key == "availablefeatures" {
+	switch key {
+	case "feature", "availablefeatures":
 		key = "features"
+	case "procs":
+		key = "cpus"
 	}
 	if value == "(null)" {
 		value = ""
@@ -119,6 +122,10 @@ func (r *reader) confRecord(at place, text string) (record, bool) {
 			return rec, false
 		}
 		key := strings.ToLower(m[1])
+		if key == "name" || key == "autodetect" {
+			r.failf(at, "This is a line of gres.conf, which has no more than the cards. Use slurm.conf, or the output of scontrol show nodes.")
+			return rec, false
+		}
 		if !rec.set(key, strings.Trim(m[2], `"`)) && !slices.Contains(otherNodeKeys, key) {
 			r.notef(at, "The key %s is not known, and is left out.%s", spell.Quote(m[1]), spell.DidYouMean(m[1], nodeKeys))
 		}
