@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -72,7 +73,7 @@ func (d *discovery) run(cmd *cobra.Command, paths []string) error {
 		return writeJSON(d.Stdout, fleet)
 	}
 	if !cmd.Flags().Changed("standalone") {
-		d.standalone = !requiresProviders(".")
+		d.standalone = d.to == "hcl" && !d.folderRequiresProviders()
 	}
 	if err := d.write(fleet); err != nil {
 		return fmt.Errorf("The output cannot be written: %w.", err)
@@ -161,13 +162,26 @@ func isRedirected(stream any) bool {
 	return err == nil && info.Mode()&fs.ModeCharDevice == 0
 }
 
-// requiresProviders reports whether a folder has the block that Terraform allows only once.
-func requiresProviders(folder string) bool {
-	files, _ := filepath.Glob(filepath.Join(folder, "*.tf")) // the pattern is well formed
-	return slices.ContainsFunc(files, func(file string) bool {
+var (
+	requirements = regexp.MustCompile(`(?m)^\s*(terraform\s*\{\s*)?required_providers\s*\{`)
+	requiresDibs = regexp.MustCompile(`\bdibs"?\s*=`)
+)
+
+// folderRequiresProviders reports whether the current folder has the block that
+// Terraform allows only once, and says so if that lacks dibs.
+func (d *discovery) folderRequiresProviders() bool {
+	files, _ := filepath.Glob("*.tf") // the pattern is well formed
+	for _, file := range files {
 		content, _ := os.ReadFile(file) // Terraform reports one that cannot be read
-		return strings.Contains(string(content), "required_providers")
-	})
+		if !requirements.Match(content) {
+			continue
+		}
+		if !requiresDibs.Match(content) {
+			d.notef("Note: %s has required_providers without dibs. Add to it: %s", file, discover.Requirement)
+		}
+		return true
+	}
+	return false
 }
 
 func (d *discovery) write(fleet *discover.Fleet) error {

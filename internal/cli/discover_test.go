@@ -57,6 +57,20 @@ func TestDiscoverRequiresTheProviderUnlessTheFolderDoes(t *testing.T) {
 	}
 }
 
+func TestDiscoverSaysWhenTheFoldersRequirementsLackTheProvider(t *testing.T) {
+	t.Chdir(t.TempDir())
+	beside := func(config string) clitest.Result {
+		if err := os.WriteFile("main.tf", []byte(config), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return clitest.Shell{Stdin: "name\na"}.Run(t, "discover", "-")
+	}
+	beside(strings.ReplaceAll(discover.Requirements, "dibs", "other")).Expect(t, 0, `main.tf has required_providers without dibs. Add to it: dibs = {`)
+	if result := beside("# fleet.tf has required_providers.\n"); !strings.HasPrefix(result.Stdout, discover.Requirements) {
+		t.Errorf("beside a comment, got\n%s", result.Stdout)
+	}
+}
+
 func TestDiscoverWritesNothingOnAnError(t *testing.T) {
 	for says, args := range map[string][]string{
 		`standard input, row 3, column B ("cpu")`: {"-"},

@@ -16,13 +16,11 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
-// Requirements is the block that makes a folder of HCL find the provider.
-const Requirements = `terraform {
-  required_providers {
-    dibs = { source = "terraform.local/dibs/dibs" }
-  }
-}
-`
+// Requirements is the block that makes a folder of HCL find the provider, and Requirement its one entry.
+const (
+	Requirements = "terraform {\n  required_providers {\n    " + Requirement + "\n  }\n}\n"
+	Requirement  = `dibs = { source = "terraform.local/dibs/dibs" }`
+)
 
 var hclSyntax = syntax{
 	quote: quoteHCL,
