@@ -34,7 +34,7 @@ const (
 	shares       role = "shares"
 	topology     role = "tpu topology"
 	sliceName    role = "tpu slice"
-	// These may be about the machine, so they describe cards only beside other such columns.
+	// These may be about the machine, so their cells and the other columns decide.
 	model role = "model"
 	count role = "count"
 )
@@ -48,9 +48,9 @@ var roles = func() map[string]role {
 	for r, keys := range map[role]string{
 		instanceName: "name host hostname node nodename machine machinename server servername instance instancename",
 		typeName:     "type resourcetype",
-		cpu:          "cpu cpus vcpu vcpus cores cpucores cpucount corecount numcpus numcores",
-		memory:       "memory mem ram realmemory systemmemory hostmemory totalmemory memorysize",
-		disk:         "disk storage disksize diskspace localdisk tmpdisk",
+		cpu:          "cpu cpus vcpu vcpus cores cpucores cpucount corecount numcpus numcores numberofcpus numberofcores corespernode cpuspernode",
+		memory:       "memory mem ram realmemory systemmemory hostmemory totalmemory memorysize mainmemory systemram ramsize memorypernode rampernode",
+		disk:         "disk storage disksize diskspace diskcapacity localdisk localstorage tmpdisk",
 		drain:        "drain drained",
 		gpu:          "gpu gpus accelerator accelerators",
 		gpuModel:     "gpumodel gputype gpuname gpuproduct acceleratormodel acceleratortype devicemodel cardmodel",
@@ -121,8 +121,8 @@ type column struct {
 	chosen bool
 }
 
-func (r *reader) column(title string) column {
-	replacement, chosen := r.replaced("column", r.Columns, title)
+func (r *reader) column(title string, header row) column {
+	replacement, chosen := r.replaced("column", r.Columns, title, header.cells...)
 	h := parseHeader(replacement)
 	c := column{role: h.role(), unit: h.unit, chosen: chosen}
 	switch {
@@ -141,7 +141,7 @@ func (r *reader) sheetTable(text string) (table, bool) {
 	return findTable(text, func(w row) int {
 		known, named := 0, false
 		for _, cell := range w.cells {
-			role := r.column(cell).role
+			role := r.column(cell, w).role
 			if named = named || role == instanceName; role != attribute && role != ignored {
 				known++
 			}
@@ -153,54 +153,32 @@ func (r *reader) sheetTable(text string) (table, bool) {
 	})
 }
 
-// columns reads a header, and reports whether each column has a meaning of its own.
-func (r *reader) columns(t table) ([]column, bool) {
-	columns := make([]column, len(t.header.cells))
-	for i, title := range t.header.cells {
-		columns[i] = r.column(title)
+// readHeader gives each column its role, and reports whether each has a meaning of its own.
+func (s *sheet) readHeader() bool {
+	for _, title := range s.header.cells {
+		s.columns = append(s.columns, s.column(title, s.header))
 	}
-	settleCardColumns(columns)
+	s.settleColumns()
 
-	before := len(r.problems)
+	before := len(s.problems)
 	first := map[column]int{}
 	var attributes []string
-	for i, c := range columns {
+	for i, c := range s.columns {
+		s.positions[c.role] = i
 		meaning := column{role: c.role}
 		if c.role == attribute {
 			meaning.attribute, attributes = c.attribute, append(attributes, c.attribute)
 		}
 		if j, taken := first[meaning]; taken && c.role != ignored {
-			r.failf(t.cellPlace(t.header, i), "This and %s both give the %s. Rename one, or pass --column HEADER=attribute to keep it as text.",
-				t.columnPlace(j), strings.TrimSpace(string(c.role)+" "+meaning.attribute))
+			s.failf(s.cellPlace(s.header, i), "This and %s both give the %s. Rename one, or pass --column HEADER=attribute to keep it as text.",
+				s.columnPlace(j), strings.TrimSpace(string(c.role)+" "+meaning.attribute))
 		}
 		first[meaning] = i
 	}
 	if len(attributes) > api.MaxAttributes {
-		r.failf(t.header.place(), "%d columns would be attributes, and the limit is %d. Remove some.", len(attributes), api.MaxAttributes)
+		s.failf(s.header.place(), "%d columns would be attributes, and the limit is %d. Remove some.", len(attributes), api.MaxAttributes)
 	} else if attributes != nil {
-		r.notef(whole, "These columns are kept as attributes: %s. To give one another meaning, pass --column.", spell.And(spell.QuoteAll(attributes)))
+		s.notef(whole, "These columns are kept as attributes: %s. To give one another meaning, pass --column.", spell.And(spell.QuoteAll(attributes)))
 	}
-	return columns, len(r.problems) == before
-}
-
-// settleCardColumns decides whether "model", "count" and "class" are about cards.
-func settleCardColumns(columns []column) {
-	has := func(roles ...role) bool {
-		return slices.ContainsFunc(columns, func(c column) bool { return slices.Contains(roles, c.role) })
-	}
-	settled := map[role]role{model: attribute, count: attribute}
-	if !has(gpuModel) && has(gpu, gpuCount, count, gpuIndex, gpuUUID) {
-		settled[model] = gpuModel
-	}
-	if !has(gpuCount) && has(gpu, gpuModel, model) {
-		settled[count] = gpuCount
-	}
-	if !has(gpu, gpuModel, gpuCount) && settled[model] == attribute {
-		settled[gpuClass], settled[shares] = attribute, attribute
-	}
-	for i, c := range columns {
-		if role, unsettled := settled[c.role]; unsettled {
-			columns[i].role = role
-		}
-	}
+	return len(s.problems) == before
 }

@@ -19,23 +19,26 @@ func head(text string) string { return text[:min(len(text), headBytes)] }
 
 // detect is the format of a text, or "" if it has none.
 func (r *reader) detect(text string) Format {
-	switch {
-	case r.Format != "":
+	if r.Format != "" {
 		return r.Format
+	}
+	top := splitListing(head(text))
+	switch {
 	case jsonStart.MatchString(head(text)) && strings.Contains(text, `"metadata"`):
 		return Kubernetes
-	case listedCard.MatchString(head(text)), r.Query != nil:
+	case top.isList():
 		return NvidiaSMI
 	case definesNodes(text):
 		return Slurm
 	case smiBoxes.MatchString(head(text)):
 		return ""
 	}
-	if _, isSMI := r.smiTable(text); isSMI {
-		return NvidiaSMI
-	}
-	if _, isSheet := r.sheetTable(text); isSheet {
+	// A spreadsheet's title or data may look like a card, so its header outweighs a listing that has none.
+	t, isSMI := r.smiTable(top.text())
+	if _, isSheet := r.sheetTable(text); isSheet && (!isSMI || t.header.number == 0) {
 		return CSV
+	} else if isSMI || r.Query != nil {
+		return NvidiaSMI
 	}
 	return ""
 }
@@ -48,7 +51,7 @@ func unrecognised(text string) string {
 	case yamlNodes.MatchString(start), nodeTable.MatchString(start):
 		return "This is kubectl's output in another format. Save that of kubectl get nodes -o json."
 	case strings.Contains(strings.ToLower(start), "slurmctldhost"):
-		return "This slurm.conf has no NodeName line. Pass the file that it includes for them, or the output of scontrol show nodes."
+		return noSlurmNodes
 	default:
 		return "It is not the output of nvidia-smi -L or --query-gpu, kubectl get nodes -o json or scontrol show nodes, nor a slurm.conf. " + needsHeader
 	}

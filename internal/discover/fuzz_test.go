@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/unicode/norm"
 
@@ -75,7 +76,11 @@ func expectValid(t *testing.T, fleet *discover.Fleet) {
 // expectTextKept parses both outputs, and compares the names and attributes in them.
 func expectTextKept(t *testing.T, fleet *discover.Fleet) {
 	t.Helper()
-	file, diagnostics := hclsyntax.ParseConfig([]byte(written(t, fleet.WriteHCL)), "fleet.tf", hcl.InitialPos)
+	config := written(t, fleet.WriteHCL)
+	if formatted := string(hclwrite.Format([]byte(config))); formatted != config {
+		t.Fatalf("terraform fmt would turn\n%s\ninto\n%s", config, formatted)
+	}
+	file, diagnostics := hclsyntax.ParseConfig([]byte(config), "fleet.tf", hcl.InitialPos)
 	var document struct {
 		Instances []struct {
 			Name       string

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/big"
@@ -16,7 +17,7 @@ import (
 
 var (
 	amountForm = regexp.MustCompile(`^\+?([\d.,][\d.,'’\pZ]*?(?:[eE][+-]?\d{1,2})?)\pZ*(\pL*)$`)
-	unitForm   = regexp.MustCompile(`^([kmgtp])(i?)[bo]?$`) // French has "Go" for GB
+	unitForm   = regexp.MustCompile(`^[kmgtp]i?[bo]?$`) // French has "Go" for GB
 	gaps       = regexp.MustCompile(`['’\pZ]`)
 	// numberForms has the form of a number under each decimal mark.
 	numberForms = map[string]*regexp.Regexp{
@@ -117,44 +118,42 @@ const (
 
 var errNoUnit = errors.New("no unit")
 
-// parseSize reads a size such as "512 GB" or "1,5Ti", rounded down to a byte.
-// It returns [errNoUnit] if neither the text nor the column has a unit.
-func parseSize(text, columnUnit string, base int64, mark func() string) (int64, error) {
+// parseSize reads a size such as "512 GB" or "1,5Ti", rounded down to a byte, and
+// reports whether the base mattered. It returns [errNoUnit] if neither the text nor
+// the column has a unit.
+func parseSize(text, columnUnit string, base int64, mark func() string) (size int64, byBase bool, err error) {
 	a, ok := parseAmount(text)
 	if !ok {
-		return 0, fmt.Errorf(`%s is not a size. Write a number and a unit, such as "512 GB".`, spell.Quote(text))
+		return 0, false, fmt.Errorf(`%s is not a size. Write one number and a unit, such as "512 GB".`, spell.Quote(text))
 	}
 	value, err := a.value(mark)
 	if err != nil || value.Sign() == 0 {
-		return 0, err
+		return 0, false, err
 	}
-	if a.unit == "" {
-		a.unit = columnUnit
+	unit := cmp.Or(a.unit, columnUnit)
+	if unit == "" {
+		return 0, false, errNoUnit
 	}
-	if a.unit == "" {
-		return 0, errNoUnit
-	}
-	each, ok := unitBytes(a.unit, base)
+	each, ok := unitBytes(unit, base)
 	if !ok {
-		return 0, fmt.Errorf("%s has no known unit. Use MB, GB or TB, or MiB, GiB or TiB.", spell.Quote(text))
+		return 0, false, fmt.Errorf("%s has no known unit. Use MB, GB or TB, or MiB, GiB or TiB.", spell.Quote(text))
 	}
-	size := new(big.Int).Mul(value.Num(), big.NewInt(each))
-	if size.Quo(size, value.Denom()); size.BitLen() > 62 {
-		return 0, fmt.Errorf("%s is too large. Check the unit.", spell.Quote(text))
+	bytes := new(big.Int).Mul(value.Num(), big.NewInt(each))
+	if bytes.Quo(bytes, value.Denom()); bytes.BitLen() > 62 {
+		return 0, false, fmt.Errorf("%s is too large. Check the unit.", spell.Quote(text))
 	}
-	return size.Int64(), nil
+	return bytes.Int64(), each > 1 && !strings.Contains(unit, "i"), nil
 }
 
 func unitBytes(unit string, base int64) (int64, bool) {
-	m := unitForm.FindStringSubmatch(unit)
-	if m == nil {
+	if !unitForm.MatchString(unit) {
 		return 1, unit == "b" || unit == "bytes"
 	}
-	if m[2] != "" {
+	if strings.Contains(unit, "i") {
 		base = 1024
 	}
 	each := base
-	for range strings.Index("kmgtp", m[1]) {
+	for range strings.IndexByte("kmgtp", unit[0]) {
 		each *= base
 	}
 	return each, true

@@ -27,9 +27,17 @@ func (o Options) check() error {
 func (r *reader) use(flag, key string) { r.used[[2]string{flag, key}] = true }
 
 // replaced looks a name up in an option, whatever its case, spaces and punctuation.
-func (r *reader) replaced(flag string, option map[string]string, name string) (string, bool) {
+// A key that is exactly one of the names beside it is for that name alone.
+func (r *reader) replaced(flag string, option map[string]string, name string, beside ...string) (string, bool) {
+	if len(option) == 0 {
+		return name, false
+	}
+	if value, exact := option[name]; exact {
+		r.use(flag, name)
+		return value, true
+	}
 	for _, key := range slices.Sorted(maps.Keys(option)) {
-		if spell.Alike(key, name) {
+		if spell.Alike(key, name) && !slices.Contains(beside, key) {
 			r.use(flag, key)
 			return option[key], true
 		}

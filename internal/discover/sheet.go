@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -15,7 +16,9 @@ import (
 )
 
 var (
-	totalRow  = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum):?$`)
+	totalWord = regexp.MustCompile(`(?i)(^|\s)((grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt|合计|合計|总计)(:|\s|$)`)
+	// kindWords follow a size, and tell the kind of memory or disk.
+	kindWords = regexp.MustCompile(`(?i)(\s+\(?((lp|g)?ddr\d[\w-]*|hbm\w*|ecc|ram|l?r?dimms?|nvme|ssds?|hdds?|sata|sas)\)?)+$`)
 	coreList  = regexp.MustCompile(`^\d+(-\d+|(, ?\d+){2}|, ?\d+-\d+)[\d, -]*$`)
 	coresWord = regexp.MustCompile(`(?i)\s*(cores?|v?cpus?)$`)
 	hostRange = regexp.MustCompile(`^[\w.-]+\[\d+[-,][\d,-]+\][\w.,\[\]-]*$`)
@@ -28,9 +31,10 @@ type sheet struct {
 	columns []column
 	// positions has a column of each role.
 	positions map[role]int
-	// These look through the whole sheet, once and only if asked.
-	mark        func() string
-	lacksModels func() bool
+	// namesCards says that a column has the models of cards.
+	namesCards bool
+	// mark looks through the whole sheet, once and only if asked.
+	mark func() string
 
 	machines []*entry
 	byName   map[string]*entry
@@ -41,6 +45,8 @@ type entry struct {
 	machine
 	// cells has what the rows so far say of the machine itself.
 	cells []string
+	// zero says that its first row has 0 under "gpu", which is an index if more rows follow.
+	zero bool
 }
 
 func (r *reader) sheet(text string) {
@@ -49,18 +55,14 @@ func (r *reader) sheet(text string) {
 		r.failf(whole, "None of the first %d rows is a header. %s", rowsAboveHeader, needsHeader)
 		return
 	}
-	columns, ok := r.columns(t)
-	if !ok {
+	s := &sheet{reader: r, table: t, positions: map[role]int{}, byName: map[string]*entry{}}
+	s.mark = sync.OnceValue(s.decimalMark)
+	if !s.readHeader() {
 		return
-	}
-	s := &sheet{reader: r, table: t, columns: columns, positions: map[role]int{}, byName: map[string]*entry{}}
-	s.mark, s.lacksModels = sync.OnceValue(s.decimalMark), sync.OnceValue(s.countsOnly)
-	for i, c := range columns {
-		s.positions[c.role] = i
 	}
 	before := len(r.problems)
 	for w := range r.body(t) {
-		if r.fitsHeader(w, len(columns)) && s.isMachine(w) {
+		if r.fitsHeader(w, len(s.columns)) && s.isMachine(w) {
 			s.row(w)
 		}
 	}
@@ -90,7 +92,7 @@ func (s *sheet) decimalMark() string {
 	agreed := ""
 	for w := range s.rows() {
 		for _, role := range []role{memory, disk, gpuMemory} {
-			a, _ := parseAmount(w.cell(s.find(role)))
+			a, _ := parseAmount(kindWords.ReplaceAllString(w.cell(s.find(role)), ""))
 			if mark := a.provenMark(); mark != "" && agreed != "" && mark != agreed {
 				return ""
 			} else if mark != "" {
@@ -108,7 +110,7 @@ func (s *sheet) isMachine(w row) bool {
 	switch {
 	case name == "" && len(s.machines) == 0 && s.takeUnits(w):
 		s.notef(w.place(), "This row is read as the units of the columns.")
-	case totalRow.MatchString(name), name == "" && totalRow.MatchString(first):
+	case isTotals(w, cmp.Or(name, first)):
 		s.notef(w.place(), "This is a row of totals, and is left out.")
 	case w.filled() == 1 && s.header.filled() > 1 && strings.ContainsFunc(first, isPadding):
 		s.notef(w.place(), "%s stands alone in its row, so it is taken for a remark and left out.", w.quoted())
@@ -123,9 +125,17 @@ func (s *sheet) isMachine(w row) bool {
 	return false
 }
 
+// isTotals reports whether a row's label is "Total", or has that word and only numbers beside it.
+func isTotals(w row, label string) bool {
+	word := totalWord.FindString(label)
+	return word != "" && (word == label || !slices.ContainsFunc(w.cells, func(cell string) bool {
+		return cell != label && !isMissing(cell) && !hasDigits(cell[:1])
+	}))
+}
+
 // takeUnits reads a second line of the header, which has units of size and no numbers.
 func (s *sheet) takeUnits(w row) bool {
-	if slices.ContainsFunc(w.cells, func(cell string) bool { return strings.ContainsAny(cell, "0123456789") }) {
+	if w.hasDigits() {
 		return false
 	}
 	found := false
@@ -145,18 +155,23 @@ func (s *sheet) row(w row) {
 		if !s.fewEnough(w.place(), len(s.machines)+1) {
 			return
 		}
-		e = &entry{machine: machine{ResourceInstance: api.ResourceInstance{Name: name}, at: w.place()}}
+		e = &entry{machine: machine{ResourceInstance: api.ResourceInstance{Name: name}, at: w.place()}, zero: w.cell(s.find(gpu)) == "0"}
 		s.byName[name], s.machines = e, append(s.machines, e)
 		s.progress(len(s.instances) + len(s.machines))
 	}
 	repeated := e.at != w.place()
 	added, ok := s.cards(w)
 	for i, cell := range w.cells[:min(len(w.cells), len(s.columns))] {
-		if !isMissing(cell) && !slices.Contains(cardRoles, s.columns[i].role) {
+		switch role := s.columns[i].role; {
+		case isMissing(cell), slices.Contains(cardRoles, role), (role == cpu || role == memory || role == disk) && isNone(cell):
+		default:
 			s.cell(e, w, i)
 		}
 	}
-	if ok && repeated && !addsCards(e.cards, added) {
+	if repeated && e.zero && len(added) > 0 {
+		s.failf(s.cellPlace(w, s.find(instanceName)), "%s is also in %s, which counts 0 cards. If %s has the cards' indices, pass %s.",
+			spell.Quote(name), e.at, s.columnPlace(s.find(gpu)), s.flag(s.find(gpu), gpuIndex))
+	} else if ok && repeated && !addsCards(e.cards, added) {
 		s.failf(s.cellPlace(w, s.find(instanceName)), "%s is also in %s, and this row could be a duplicate. Remove it, or give the total in one row.", spell.Quote(name), e.at)
 	}
 	e.cards = append(e.cards, added...)
@@ -228,10 +243,10 @@ func (s *sheet) flag(i int, as role) string {
 
 // notACard doubts a column "type" or "model" that has the only mention of a card.
 func (s *sheet) notACard(i int, cell string) error {
-	if s.columns[i].chosen || s.find(gpuModel) >= 0 || len(cell) > api.MaxNameBytes {
+	if s.columns[i].chosen || s.namesCards || len(cell) > api.MaxNameBytes {
 		return nil
 	}
-	if known, ok := catalog.Lookup(s.product(cell, 0).Models[0]); !ok || known.Class == api.AppleSilicon || !s.lacksModels() {
+	if known, ok := catalog.Lookup(s.product(cell, 0).Models[0]); !ok || known.Class == api.AppleSilicon {
 		return nil
 	}
 	return fmt.Errorf("%s could describe the machine or its cards. Pass %s for the cards, or %s.", spell.Quote(cell), s.flag(i, gpuModel), s.flag(i, s.columns[i].role))
@@ -255,14 +270,20 @@ func (s *sheet) setCPU(instance *api.ResourceInstance, i int, cell string) error
 
 func (s *sheet) size(i int, cell string, base int64) (int64, error) {
 	c := s.columns[i]
-	size, err := parseSize(cell, c.unit, base, s.mark)
-	if errors.Is(err, errNoUnit) {
-		return 0, fmt.Errorf(`%s has no unit. Write one, such as GB, in the cell or the header, or pass %s.`, spell.Quote(cell), s.flag(i, c.role+" GB"))
+	if words := kindWords.FindString(cell); words != "" {
+		cell = strings.TrimSuffix(cell, words)
+		s.notef(s.columnPlace(i), "Words after a size, such as DDR5 or SSD, are left out.")
 	}
-	if other, _ := parseSize(cell, c.unit, memoryBase+diskBase-base, s.mark); other != size && c.role != gpuMemory {
+	size, byBase, err := parseSize(cell, c.unit, base, s.mark)
+	switch {
+	case errors.Is(err, errNoUnit):
+		return 0, fmt.Errorf(`%s has no unit. Write one, such as GB, in the cell or the header, or pass %s.`, spell.Quote(cell), s.flag(i, c.role+" GB"))
+	case err != nil:
+		return 0, fmt.Errorf("%w To keep the column as text, pass %s.", err, s.flag(i, attribute))
+	case byBase && c.role != gpuMemory:
 		s.notef(s.columnPlace(i), "For %s, MB, GB and TB are read as powers of %d, which is how it is sold.", c.role, base)
 	}
-	return size, err
+	return size, nil
 }
 
 func parseBool(cell string) (bool, error) {

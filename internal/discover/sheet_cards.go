@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
@@ -14,34 +15,26 @@ import (
 
 // The ways of writing a count beside a model: "8x H100", "8 H100", "H100 x8", "H100:8", "H100 (8)".
 var (
-	countFirst = regexp.MustCompile(`^(\d{1,9})\s*[xX×*]\s*(\S.*)$|^(\d{1,2})\s+(\pL.*)$`)
+	countFirst = regexp.MustCompile(`^(\d{1,3}|\d{5,9})\s*[xX×*]\s*(\S.*)$|^(\d{1,2})\s+(\pL.*)$`)
 	countLast  = regexp.MustCompile(`^(.+?)(?:\s+[xX]\s*|\s*[×*:]\s*)(\d{1,9})$|^(.+?)\s*\([xX×]?(\d{1,2})[xX×]?\)$|^(.*\d{3})[xX](\d{1,2})$`)
-	nextKind   = regexp.MustCompile(`\s*(?:[,;&\n+]|\sand\s)\s*`)
+	nextKind   = regexp.MustCompile(`\s*(?:[,;&\n+/]|\sand\s)\s*`)
+)
+
+// What looks like a count and is not the one count of a cell: "32 GB V100", "V100 (32)", "A100 x4 80GB".
+var (
+	sizeFirst   = regexp.MustCompile(`(?i)^\d+\s+gi?b?\b`)
+	countOrSize = regexp.MustCompile(`\((16|24|32|40|48|64|80|94|96)\)$`)
+	countInside = regexp.MustCompile(`(?i)[\s,;+/(]\d{1,2} ?[x×] ?(\pL|\d{3})|\s[x×] ?\d{1,2}\s`)
 )
 
 // uncounted is the count of cards for which a cell gives none.
 const uncounted = -1
 
-// countsOnly reports whether the column "gpu", if there is one, starts with a count alone.
-func (s *sheet) countsOnly() bool {
-	for w := range s.rows() {
-		if cell := w.cell(s.find(gpu)); w.number > s.header.number && (s.find(gpu) < 0 || !noCards(cell)) {
-			_, err := parseCount(cell, s.mark)
-			return cell == "" || err == nil
-		}
-	}
-	return true
-}
-
-func noCards(cell string) bool {
-	return isMissing(cell) || slices.Contains([]string{"none", "no", "na", "null"}, strings.ToLower(cell))
-}
-
 // cards reads what a row says of cards.
 func (s *sheet) cards(w row) ([]cards, bool) {
 	said := cardCells{shared: cards{count: uncounted}, first: -1}
 	for i, c := range s.columns[:min(len(w.cells), len(s.columns))] {
-		if !slices.Contains(cardRoles, c.role) || noCards(w.cells[i]) {
+		if !slices.Contains(cardRoles, c.role) || isNone(w.cells[i]) {
 			continue
 		}
 		if err := s.cardCell(&said, i, w.cells[i]); err != nil {
@@ -80,11 +73,11 @@ func (s *sheet) cardCell(said *cardCells, i int, cell string) (err error) {
 	}
 	switch role := s.columns[i].role; role {
 	case gpu, gpuCount:
-		var n int64
-		if n, err = parseCount(cell, s.mark); role == gpu && !isNumeric(cell, n, err) {
+		if role == gpu && isProduct(cell) {
 			return s.products(said, i, cell)
 		}
-		if err == nil && c.count != uncounted && c.count != n {
+		var n int64
+		if n, err = parseCount(cell, s.mark); err == nil && c.count != uncounted && c.count != n {
 			return fmt.Errorf("This counts %d cards, and another column %d. Correct one, or pass %s.", n, c.count, s.flag(i, attribute))
 		}
 		c.count = n
@@ -95,7 +88,9 @@ func (s *sheet) cardCell(said *cardCells, i int, cell string) (err error) {
 		c.memoryMiB >>= 20
 		s.notef(s.columnPlace(i), "This is read as the memory of one card, and only to tell cards of one name apart.")
 	case gpuClass:
-		c.class, err = s.class(i, cell)
+		if c.class = classNamed(cell); c.class == "" {
+			return fmt.Errorf("%s is not a class of device. Choose %s, or pass %s.", spell.Quote(cell), spell.Or(api.Classes()), s.flag(i, attribute))
+		}
 	case gpuIndex:
 		c.index = new(int64)
 		*c.index, err = parseCount(cell, s.mark)
@@ -113,18 +108,25 @@ func (s *sheet) cardCell(said *cardCells, i int, cell string) (err error) {
 	return err
 }
 
-// isNumeric tells a count, even a faulty one, from a product such as "4090".
-func isNumeric(cell string, n int64, err error) bool {
-	return err == nil && n <= api.MaxDevices || err != nil && strings.Trim(cell, "0123456789.,-−() ") == ""
+// isProduct tells a product, even one such as "4090", from a count, even a faulty one.
+func isProduct(cell string) bool {
+	if strings.ContainsFunc(cell, unicode.IsLetter) {
+		return true
+	}
+	if n, err := parseCount(cell, noMark); err == nil {
+		return n > api.MaxDevices
+	}
+	return strings.Trim(cell, "0123456789.,-−() ") != ""
 }
 
-func (s *sheet) class(i int, cell string) (api.Class, error) {
+// classNamed is "" if the text is not a class.
+func classNamed(text string) api.Class {
 	for _, class := range api.Classes() {
-		if spell.Alike(cell, string(class)) {
-			return class, nil
+		if spell.Alike(text, string(class)) {
+			return class
 		}
 	}
-	return "", fmt.Errorf("%s is not a class of device. Choose %s, or pass %s.", spell.Quote(cell), spell.Or(api.Classes()), s.flag(i, attribute))
+	return ""
 }
 
 // products reads a cell such as "H100" or "4x A100 + 2x T4".
@@ -135,19 +137,42 @@ func (s *sheet) products(said *cardCells, i int, cell string) error {
 	if len(cell) > api.MaxValueBytes {
 		return errors.New("This cell is past the limit of 4 KiB. Shorten it.")
 	}
+	if slices.Contains([]string{"yes", "y", "true", "x", "?", "tbd", "unknown"}, strings.ToLower(cell)) {
+		return fmt.Errorf(`%s neither counts nor names cards. Write them like "8x H100", or pass %s.`, spell.Quote(cell), s.flag(i, attribute))
+	}
+	var err error
 	said.first = i
+	said.kinds, err = s.kinds(cell)
+	return err
+}
+
+// kinds splits a cell only if each part has a count, since a comma also stands inside names.
+func (s *sheet) kinds(cell string) ([]cards, error) {
+	var kinds []cards
+	named, split := 0, true
 	for _, part := range nextKind.Split(cell, -1) {
-		said.kinds = append(said.kinds, counted(part))
+		c := counted(part)
+		if m := countOrSize.FindStringSubmatch(part); m != nil && !countFirst.MatchString(part) {
+			return nil, fmt.Errorf(`In %s, %s could be a count or a size. Write "x%[2]s" or "%[2]s GB".`, spell.Quote(part), m[1])
+		}
+		if hasDigits(c.product) && s.isCard(c.product) {
+			named++
+		}
+		kinds, split = append(kinds, c), split && c.count != uncounted
 	}
-	if slices.ContainsFunc(said.kinds, func(c cards) bool { return c.count == uncounted }) {
-		said.kinds = []cards{counted(cell)}
+	if !split {
+		kinds = []cards{counted(cell)}
 	}
-	return nil
+	hidden := named > len(kinds) && len(s.product(cell, 0).Models) == 1 // identify refuses several of the catalog
+	if hidden || slices.ContainsFunc(kinds, func(c cards) bool { return countInside.MatchString(c.product) }) {
+		return nil, fmt.Errorf(`%s names several cards or counts. Put a count before each card, as in "2x A100 + 1x T4".`, spell.Quote(cell))
+	}
+	return kinds, nil
 }
 
 func counted(text string) cards {
 	product, number := text, ""
-	if m := countFirst.FindStringSubmatch(text); m != nil {
+	if m := countFirst.FindStringSubmatch(text); m != nil && !sizeFirst.MatchString(text) {
 		product, number = m[2]+m[4], m[1]+m[3]
 	} else if m := countLast.FindStringSubmatch(text); m != nil {
 		product, number = m[1]+m[3]+m[5], m[2]+m[4]+m[6]
@@ -155,6 +180,8 @@ func counted(text string) cards {
 	n, err := strconv.ParseInt(number, 10, 64)
 	if err != nil {
 		n = uncounted
+	} else if strings.EqualFold(product, "gpu") || strings.EqualFold(product, "gpus") {
+		product = ""
 	}
 	return cards{product: strings.Join(strings.Fields(product), " "), count: n}
 }

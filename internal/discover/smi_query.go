@@ -2,6 +2,7 @@ package discover
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,7 +16,7 @@ var (
 	smiProduct = regexp.MustCompile(`^((NVIDIA|Tesla|GeForce|Quadro|GRID|TITAN)\s|A100-(SXM|PCIE))`)
 	smiUUID    = regexp.MustCompile(`^GPU-[0-9a-fA-F-]{8,}$`)
 	smiValue   = regexp.MustCompile(`^(\d[\d.,:/ A-Fa-fx+]*(MiB|W|%|MHz)?|\[.*\]|N/A|Enabled|Disabled|Default|P\d+)$`)
-	smiField   = regexp.MustCompile(`(?i)^(memory|mig|pci|pcie|utilization|temperature|power|clocks|ecc|fan)\.|^gpu_name$`)
+	smiField   = regexp.MustCompile(`(?i)^(memory\.(total|used|free)|mig\.mode|pci\.bus_id|utilization\.gpu)`)
 )
 
 // smiFields maps the fields that are read, folded, to their own names.
@@ -41,7 +42,7 @@ func (r *reader) smiTable(text string) (table, bool) {
 		return 0
 	})
 	if headed {
-		return t, r.Format == NvidiaSMI || slices.ContainsFunc(t.header.cells, smiField.MatchString) || r.namesProducts(t)
+		return t, r.Format == NvidiaSMI || !headsSheet(t.header) && (slices.ContainsFunc(t.header.cells, smiField.MatchString) || namesProducts(t))
 	}
 	t, found := findTable(text, func(w row) int {
 		if r.Query != nil && len(w.cells) == len(r.Query) || isSMIRow(w) {
@@ -49,23 +50,46 @@ func (r *reader) smiTable(text string) (table, bool) {
 		}
 		return 0
 	})
+	if !found {
+		return t, false
+	}
+	for w := range t.rows() {
+		if w.number >= t.header.number {
+			break
+		}
+		found = found && (len(w.cells) == 1 || !headsSheet(w))
+	}
 	t.header = row{}
 	return t, found
 }
 
-func (r *reader) namesProducts(t table) bool {
-	if slices.ContainsFunc(t.header.cells, func(cell string) bool {
-		return slices.Contains([]role{cpu, gpu, model, gpuModel}, parseHeader(cell).role())
-	}) {
-		return false
-	}
+// headsSheet reports whether a row has a header that nvidia-smi never writes.
+func headsSheet(w row) bool {
+	return !w.isCommand() && slices.ContainsFunc(w.cells, func(cell string) bool {
+		return slices.Contains([]role{typeName, cpu, memory, disk, gpu, gpuCount, model}, parseHeader(cell).role())
+	})
+}
+
+// namesProducts reports whether the column "name" has mostly cards in its top rows.
+func namesProducts(t table) bool {
+	column := slices.IndexFunc(t.header.cells, func(cell string) bool { return parseHeader(cell).key == "name" })
+	lead := 0
 	for w := range t.rows() {
-		if w.number > t.header.number {
-			return smiProduct.MatchString(w.cell(slices.Index(fieldsOf(t.header.cells), "name")))
+		switch cell := w.cell(column); {
+		case w.number > t.header.number+rowsAboveHeader:
+			return lead > 0
+		case w.number <= t.header.number, cell == "", cell == t.header.cell(column), isFault(cell), isRule(cell):
+		case smiProduct.MatchString(cell):
+			lead++
+		default:
+			lead--
 		}
 	}
-	return false
+	return lead > 0
 }
+
+// isFault reports whether a value is nvidia-smi's reason for having none, such as "[GPU is lost]".
+func isFault(cell string) bool { return strings.HasPrefix(cell, "[") && strings.HasSuffix(cell, "]") }
 
 func isSMIRow(w row) bool {
 	products := 0
@@ -79,7 +103,7 @@ func isSMIRow(w row) bool {
 	return products == 1
 }
 
-func (r *reader) smiQuery(found *hostCards, t table) {
+func (r *reader) smiQuery(found *hostCards, l listing, t table) {
 	fields := fieldsOf(t.header.cells)
 	if t.header.number == 0 && r.Query != nil {
 		r.use("query", "")
@@ -90,19 +114,24 @@ func (r *reader) smiQuery(found *hostCards, t table) {
 		}
 	}
 	named := len(fields) > 0
+	var last row // of a card
 	for w := range r.body(t) {
-		if isRemark(w, fields) {
-			r.smiLine(found, w.place(), strings.Join(w.cells, " "))
+		if r.isRemark(w, fields) {
+			r.smiRemark(w.place(), strings.Join(w.cells, " "))
 			continue
 		}
 		if len(fields) == 0 {
-			fields = r.fieldsByShape(t, w)
+			fields = r.fieldsByShape(l, t, w)
 		}
 		if len(w.cells) < len(fields) {
 			r.failf(w.place(), "This row has %s, and the others %d. Save the output again.", spell.Count(len(w.cells), "field"), len(fields))
 		} else if r.fitsHeader(w, len(fields)) && (named || r.modeIsClear(t, w)) {
-			r.smiRow(found, t, w, fields)
+			r.smiRow(found, l.host(w), t, w, fields)
 		}
+		if last.number > 0 && l.host(last) == l.host(w) && !l.unbroken(last, w) && !slices.Contains(fields, "index") && !slices.Contains(fields, "host") {
+			r.failf(w.place(), "The listing breaks off above this card, and no index shows that it goes on. %s", severalMachines)
+		}
+		last = w
 	}
 	for i, field := range fields {
 		if field == "" {
@@ -115,15 +144,18 @@ func (r *reader) smiQuery(found *hostCards, t table) {
 }
 
 // isRemark reports whether a row is something else than a card, such as a prompt or a warning.
-func isRemark(w row, fields []string) bool {
+func (r *reader) isRemark(w row, fields []string) bool {
 	if slices.ContainsFunc(w.cells, smiProduct.MatchString) {
 		return false
 	}
-	return len(fields) == 0 || len(fields) > 1 && w.filled() == 1 && !smiValue.MatchString(w.cells[0])
+	if len(fields) == 1 && !strings.Contains(w.cells[0], " ") && r.isCard(w.cells[0]) { // older drivers write "A40"
+		return false
+	}
+	return len(fields) == 0 || w.isCommand() || w.filled() == 1 && !smiValue.MatchString(w.cells[0])
 }
 
 // fieldsByShape tells the fields of output without a header by their values.
-func (r *reader) fieldsByShape(t table, first row) []string {
+func (r *reader) fieldsByShape(l listing, t table, first row) []string {
 	fields := make([]string, len(first.cells))
 	fields[slices.IndexFunc(first.cells, smiProduct.MatchString)] = "name"
 	for w := range t.rows() {
@@ -132,7 +164,7 @@ func (r *reader) fieldsByShape(t table, first row) []string {
 			break
 		}
 	}
-	if i := slices.IndexFunc(first.cells, func(cell string) bool { return cell != "" }); countsFromZero(t, i) {
+	if i := slices.IndexFunc(first.cells, func(cell string) bool { return cell != "" }); countsFromZero(l, t, i) {
 		fields[i] = "index"
 	} else {
 		r.notef(whole, "With no header, no field is surely the index, so cards are counted from 0. To name the fields, pass --query.")
@@ -140,15 +172,19 @@ func (r *reader) fieldsByShape(t table, first row) []string {
 	return fields
 }
 
-// countsFromZero reports whether a column of the cards' rows is 0, 1, 2 and so on.
-func countsFromZero(t table, column int) bool {
-	next := 0
+// countsFromZero reports whether a column of each machine's rows is 0, 1, 2 and so on.
+// It may start again, which is how another machine's cards show.
+func countsFromZero(l listing, t table, column int) bool {
+	next := map[string]int{}
 	for w := range t.rows() {
-		if slices.ContainsFunc(w.cells, smiProduct.MatchString) {
-			if w.cell(column) != strconv.Itoa(next) {
-				return false
-			}
-			next++
+		switch cell, host := w.cell(column), l.host(w); {
+		case !slices.ContainsFunc(w.cells, smiProduct.MatchString):
+		case cell == "0":
+			next[host] = 1
+		case cell == strconv.Itoa(next[host]):
+			next[host]++
+		default:
+			return false
 		}
 	}
 	return true
@@ -164,9 +200,8 @@ func (r *reader) modeIsClear(t table, w row) bool {
 	return i < 0
 }
 
-func (r *reader) smiRow(found *hostCards, t table, w row, fields []string) {
+func (r *reader) smiRow(found *hostCards, host string, t table, w row, fields []string) {
 	var c cards
-	var host string
 	for i, field := range fields {
 		cell := w.cell(i)
 		if isMissing(cell) {
@@ -184,10 +219,13 @@ func (r *reader) smiRow(found *hostCards, t table, w row, fields []string) {
 			c.index = new(int64)
 			*c.index, err = parseCount(cell, noMark)
 		case "memory.total":
-			size, _ := parseSize(cell, cmp.Or(parseHeader(t.header.cell(i)).unit, "mib"), memoryBase, noMark) // it only tells two sizes of a card apart
+			size, _, _ := parseSize(cell, cmp.Or(parseHeader(t.header.cell(i)).unit, "mib"), memoryBase, noMark) // it only tells two sizes of a card apart
 			c.memoryMiB = size >> 20
 		case "mig.mode.current":
 			c.mig, err = parseBool(cell)
+		}
+		if isFault(cell) && field != "" && field != "memory.total" {
+			err = fmt.Errorf("nvidia-smi reports %s. Save the listing again, or remove the row to go without the card.", spell.Quote(cell))
 		}
 		if err != nil {
 			r.failf(t.cellPlace(w, i), "%v", err)

@@ -57,13 +57,23 @@ func (w row) filled() int {
 	return count
 }
 
+func (w row) isCommand() bool { return slices.ContainsFunc(w.cells, isCommand) }
+
+func (w row) hasDigits() bool { return slices.ContainsFunc(w.cells, hasDigits) }
+
+func hasDigits(text string) bool { return strings.ContainsAny(text, "0123456789") }
+
+// isRule reports whether text is empty, or a line drawn with dashes.
+func isRule(text string) bool { return strings.Trim(text, "-=:") == "" }
+
 // quoted is the row's text, for a message.
 func (w row) quoted() string {
 	return spell.Quote(strings.Join(slices.DeleteFunc(slices.Clone(w.cells), func(cell string) bool { return cell == "" }), ", "))
 }
 
 // findTable tries each delimiter, and takes as the header the first of the top
-// rows with the highest score above 0, and of those the widest.
+// rows with the highest score above 0, and of those the widest. A row of data can
+// score, as "n1,server,gpu" does, so one with digits must also be wider.
 func findTable(text string, score func(row) int) (table, bool) {
 	delimiters := []rune{',', ';', '\t', '|'}
 	if hint := separatorHint.FindStringSubmatch(head(text)); hint != nil {
@@ -75,7 +85,8 @@ func findTable(text string, score func(row) int) (table, bool) {
 			if w.number > rowsAboveHeader || w.fault != "" {
 				break
 			}
-			if s := score(w); s > bestScore || s > 0 && s == bestScore && w.filled() > best.header.filled() {
+			s, wider := score(w), w.filled() > best.header.filled()
+			if s > 0 && !w.isCommand() && (s >= bestScore && wider || s > bestScore && !w.hasDigits()) {
 				best.delimiter, best.header, bestScore = delimiter, w, s
 			}
 		}
@@ -142,7 +153,7 @@ func (r *reader) body(t table) iter.Seq[row] {
 				r.failf(w.place(), "%s", w.fault)
 			case w.number < t.header.number:
 				r.notef(w.place(), "%s is above the header, and is left out.", w.quoted())
-			case w.number == t.header.number, strings.Trim(strings.Join(w.cells, ""), "-=:") == "": // a rule
+			case w.number == t.header.number, !slices.ContainsFunc(w.cells, func(cell string) bool { return !isRule(cell) }):
 			case slices.EqualFunc(w.cells, t.header.cells, strings.EqualFold):
 				r.notef(w.place(), "This repeats the header, and is left out.")
 			case strings.HasPrefix(w.cells[0], "# "):
@@ -176,6 +187,15 @@ func (t table) columnPlace(column int) place {
 		letters += " (" + spell.Quote(header) + ")"
 	}
 	return place("column " + letters)
+}
+
+// isNone reports whether a cell about hardware says that there is none. Elsewhere, "NA" and "no" are text.
+func isNone(cell string) bool {
+	switch strings.ToLower(cell) {
+	case "none", "no", "na", "nan", "null", "no gpu", "no gpus", "cpu only", "cpu-only":
+		return true
+	}
+	return isMissing(cell)
 }
 
 // isMissing reports whether a cell says that it has no value.
