@@ -3,6 +3,7 @@ package discover_test
 import (
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -15,7 +16,13 @@ var generators = []struct {
 	{name: "csv", start: "Host;CPUs;RAM;GPUs;Rack\n", node: func(i int) string {
 		return fmt.Sprintf("gpu-%d;128;1,5 TB;8x NVIDIA H100 80GB HBM3;r%d\n", i, i/16)
 	}},
-	{name: "nvidia-smi", node: func(i int) (text string) {
+	{name: "smi-query", start: "host, index, name, uuid, memory.total [MiB]\n", node: func(i int) (text string) {
+		for card := range 8 {
+			text += fmt.Sprintf("gpu-%d, %d, NVIDIA H100 80GB HBM3, GPU-%08x-1111-2222-3333-444455556666, 81559 MiB\n", i, card, i*8+card)
+		}
+		return text
+	}},
+	{name: "smi-list", node: func(i int) (text string) {
 		for card := range 8 {
 			text += fmt.Sprintf("gpu-%d: GPU %d: NVIDIA H100 80GB HBM3 (UUID: GPU-%08x-1111-2222-3333-444455556666)\n", i, card, i*8+card)
 		}
@@ -46,7 +53,8 @@ func BenchmarkDiscover(b *testing.B) {
 					nodes[i] = g.node(i)
 				}
 				input := g.start + strings.Join(nodes, g.between) + g.end
-				b.ReportAllocs()
+				var before, after runtime.MemStats
+				runtime.ReadMemStats(&before)
 				for b.Loop() {
 					fleet := mustRead(b, options{}, input)
 					if err := fleet.WriteHCL(io.Discard, nil); err != nil || len(fleet.Instances) != size {
@@ -54,6 +62,8 @@ func BenchmarkDiscover(b *testing.B) {
 					}
 				}
 				b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*size), "µs/node")
+				runtime.ReadMemStats(&after)
+				b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/1000/float64(b.N*size), "kB/node")
 			})
 		}
 	}

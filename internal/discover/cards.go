@@ -2,8 +2,9 @@ package discover
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
@@ -153,7 +154,7 @@ func appendDevice(devices []api.Device, d api.Device) []api.Device {
 		return append(devices, d)
 	}
 	last := &devices[len(devices)-1]
-	if !reflect.DeepEqual(kindOf(*last), kindOf(d)) || (last.UUIDs == nil) != (d.UUIDs == nil) {
+	if !alike(last, &d) {
 		return append(devices, d)
 	}
 	last.Count = new(*last.Count + *d.Count)
@@ -162,9 +163,10 @@ func appendDevice(devices []api.Device, d api.Device) []api.Device {
 	return devices
 }
 
-func kindOf(d api.Device) api.Device {
-	d.Count, d.Indices, d.UUIDs, d.DrainedIndices = nil, nil, nil, nil
-	return d
+// alike reports whether two blocks differ only in which cards they have.
+func alike(a, b *api.Device) bool {
+	return a.Model == b.Model && ptr.Equal(a.Class, b.Class) && ptr.Equal(a.MIG, b.MIG) && ptr.Equal(a.Shares, b.Shares) &&
+		ptr.Equal(a.Partition, b.Partition) && ptr.Equal(a.Slice, b.Slice) && (a.UUIDs == nil) == (b.UUIDs == nil)
 }
 
 // given points to a value, or is nil for the zero value.

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"bufio"
 	"fmt"
 	"maps"
 	"regexp"
@@ -17,6 +18,16 @@ type field struct {
 	// items or pairs, if set, stand for the value.
 	items []string
 	pairs []field
+}
+
+// writer keeps its first error, which Flush returns.
+type writer struct{ *bufio.Writer }
+
+func (w writer) line(parts ...string) {
+	for _, part := range parts {
+		_, _ = w.WriteString(part)
+	}
+	_ = w.WriteByte('\n')
 }
 
 // syntax spells text in an output format. HCL and YAML have the same fields under

@@ -72,7 +72,7 @@ func (r *reader) add(m machine, names ...string) {
 		if r.stopped() {
 			return
 		}
-		if r.valid(m.at, api.ResourceInstance{Name: instance.Name, Type: instance.Type}) && r.unique(m.at, instance) {
+		if (len(names) == 1 || r.valid(m.at, api.ResourceInstance{Name: instance.Name, Type: instance.Type})) && r.unique(m.at, instance) {
 			r.joinSlices(m.at, instance)
 			r.instances = append(r.instances, instance)
 		}

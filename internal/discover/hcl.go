@@ -28,34 +28,36 @@ var hclSyntax = syntax{
 }
 
 func quoteHCL(text string) string {
+	if !strings.ContainsFunc(text, func(c rune) bool { return c < ' ' || c > '~' || strings.ContainsRune(`"\$%`, c) }) {
+		return `"` + text + `"`
+	}
 	return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes())
 }
 
 // WriteHCL writes a resource for each type and instance, as terraform fmt would.
 // It calls written, if not nil, after each instance.
 func (f *Fleet) WriteHCL(to io.Writer, written func(instances int)) error {
-	w := bufio.NewWriter(to)
+	w := writer{bufio.NewWriter(to)}
 	types := labels(f.Types, func(t api.ResourceType) string { return t.Name })
 	for i, t := range f.Types {
 		if i > 0 {
-			fmt.Fprintln(w)
+			w.line()
 		}
-		var attributes [][]field
-		for _, a := range t.Attributes {
-			attributes = append(attributes, hclSyntax.attribute(a))
+		w.line(`resource "dibs_resource_type" "`, types[t.Name], `" {`)
+		w.hclFields("  ", []field{{name: "name", value: quoteHCL(t.Name)}})
+		for j, a := range t.Attributes {
+			w.hclBlock("attribute", j, hclSyntax.attribute(a))
 		}
-		fmt.Fprint(w, hclResource("dibs_resource_type", types[t.Name], []field{{name: "name", value: quoteHCL(t.Name)}}, "attribute", attributes))
+		w.line("}")
 	}
 	instances := labels(f.Instances, func(i api.ResourceInstance) string { return i.Name })
 	for i, instance := range f.Instances {
-		var devices [][]field
-		for _, d := range instance.Devices {
-			devices = append(devices, hclSyntax.device(d))
+		w.line("\n", `resource "dibs_resource_instance" "`, instances[instance.Name], `" {`)
+		w.hclFields("  ", hclSyntax.instance(instance, "dibs_resource_type."+types[instance.Type]+".name"))
+		for j, d := range instance.Devices {
+			w.hclBlock("device", j, hclSyntax.device(d))
 		}
-		fields := hclSyntax.instance(instance, "dibs_resource_type."+types[instance.Type]+".name")
-		if _, err := fmt.Fprint(w, "\n", hclResource("dibs_resource_instance", instances[instance.Name], fields, "device", devices)); err != nil {
-			return err
-		}
+		w.line("}")
 		if written != nil {
 			written(i + 1)
 		}
@@ -63,35 +65,47 @@ func (f *Fleet) WriteHCL(to io.Writer, written func(instances int)) error {
 	return w.Flush()
 }
 
-func hclResource(kind, label string, fields []field, blockName string, blocks [][]field) string {
-	var b bytes.Buffer
-	fmt.Fprintf(&b, "resource %q %q {\n", kind, label)
-	hclFields(&b, fields)
-	for i, block := range blocks {
-		if i == 0 {
-			b.WriteString("\n")
-		}
-		b.WriteString(blockName + " {\n")
-		hclFields(&b, block)
-		b.WriteString("}\n")
+func (w writer) hclBlock(name string, position int, fields []field) {
+	if position == 0 {
+		w.line()
 	}
-	b.WriteString("}\n")
-	return string(hclwrite.Format(b.Bytes()))
+	w.line("  ", name, " {")
+	w.hclFields("    ", fields)
+	w.line("  }")
 }
 
-func hclFields(b *bytes.Buffer, fields []field) {
+// hclFields aligns the equals signs of the fields of one line, which come before any of several.
+func (w writer) hclFields(indent string, fields []field) {
+	widest := 0
+	for _, f := range fields {
+		if f.value != "" {
+			widest = max(widest, columnsOf(f.name))
+		}
+	}
 	for _, f := range fields {
 		switch {
 		case f.pairs != nil:
-			b.WriteString(f.name + " = {\n")
-			hclFields(b, f.pairs)
-			b.WriteString("}\n")
+			w.line(indent, f.name, " = {")
+			w.hclFields(indent+"  ", f.pairs)
+			w.line(indent, "}")
 		case f.items != nil:
-			b.WriteString(f.name + " = [\n" + strings.Join(f.items, ",\n") + ",\n]\n")
+			w.line(indent, f.name, " = [")
+			for _, item := range f.items {
+				w.line(indent, "  ", item, ",")
+			}
+			w.line(indent, "]")
 		default:
-			b.WriteString(f.name + " = " + f.value + "\n")
+			w.line(indent, f.name, strings.Repeat(" ", widest-columnsOf(f.name)), " = ", f.value)
 		}
 	}
+}
+
+// columnsOf is the width of a key to terraform fmt, which counts the letters as they are drawn.
+func columnsOf(key string) int {
+	if !strings.ContainsFunc(key, func(c rune) bool { return c > '~' }) {
+		return len(key)
+	}
+	return bytes.LastIndexByte(hclwrite.Format([]byte(key+" = 0\nx = 0\n")), '=') - len(key+" = 0\n") - 1
 }
 
 var notInLabels = regexp.MustCompile(`[^A-Za-z0-9_-]+`)

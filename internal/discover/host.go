@@ -51,7 +51,7 @@ func (r *reader) hostCards(ctx context.Context) []cards {
 	case err != nil:
 		r.failf(whole, "nvidia-smi failed: %v. Mend the driver or, to go without cards, take nvidia-smi off PATH.", err)
 	default:
-		return r.smiCards(tidy.Replace(output)).cards[""]
+		return r.smiCards(tidy(output)).cards[""]
 	}
 	return nil
 }

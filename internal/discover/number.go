@@ -18,66 +18,74 @@ import (
 var (
 	amountForm = regexp.MustCompile(`^\+?([\d.,][\d.,'’\pZ]*?(?:[eE][+-]?\d{1,2})?)\pZ*(\pL*)$`)
 	unitForm   = regexp.MustCompile(`^[kmgtp]i?[bo]?$`) // French has "Go" for GB
-	gaps       = regexp.MustCompile(`['’\pZ]`)
-	// numberForms has the form of a number under each decimal mark.
-	numberForms = map[string]*regexp.Regexp{
-		".": regexp.MustCompile(`^(\d*|[1-9]\d{0,2}([,'’\pZ]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?([eE][+-]?\d+)?$`),
-		",": regexp.MustCompile(`^(\d*|[1-9]\d{0,2}([.'’\pZ]\d{3})+)(,\d*)?([eE][+-]?\d+)?$`),
-	}
+	// The forms of a number under each decimal mark.
+	withPoint = regexp.MustCompile(`^(\d*|[1-9]\d{0,2}([,'’\pZ]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?([eE][+-]?\d+)?$`)
+	withComma = regexp.MustCompile(`^(\d*|[1-9]\d{0,2}([.'’\pZ]\d{3})+)(,\d*)?([eE][+-]?\d+)?$`)
 )
 
 // amount is a number as a person writes it, and its unit.
 type amount struct {
 	text, unit string
-	// byMark has its value under each decimal mark by which it is a number.
-	byMark map[string]*big.Rat
+	// These are its values under each decimal mark, or nil where it is no number.
+	point, comma *big.Rat
 }
 
 func parseAmount(text string) (amount, bool) {
 	if len(text) > api.MaxQuantityBytes {
 		return amount{}, false
 	}
+	digits, unit, _ := strings.Cut(text, " ")
+	if n, err := strconv.ParseUint(digits, 10, 64); err == nil && !strings.ContainsFunc(unit, func(c rune) bool { return c < 'A' || c > 'z' }) {
+		whole := new(big.Rat).SetUint64(n) // the usual case, which needs no pattern
+		return amount{digits, strings.ToLower(unit), whole, whole}, true
+	}
 	m := amountForm.FindStringSubmatch(width.Narrow.String(text))
 	if m == nil {
 		return amount{}, false
 	}
-	a := amount{text: m[1], unit: strings.ToLower(m[2]), byMark: map[string]*big.Rat{}}
-	for mark, grouping := range map[string]string{".": ",", ",": "."} {
-		if !numberForms[mark].MatchString(a.text) {
-			continue
-		}
-		plain := strings.Replace(strings.ReplaceAll(gaps.ReplaceAllString(a.text, ""), grouping, ""), mark, ".", 1)
-		if value, ok := new(big.Rat).SetString(plain); ok {
-			a.byMark[mark] = value
-		}
+	a := amount{m[1], strings.ToLower(m[2]), parseNumber(m[1], withPoint, '.'), parseNumber(m[1], withComma, ',')}
+	return a, a.point != nil || a.comma != nil
+}
+
+// parseNumber is nil if the text is not of the form.
+func parseNumber(text string, form *regexp.Regexp, mark rune) *big.Rat {
+	if !form.MatchString(text) {
+		return nil
 	}
-	return a, len(a.byMark) > 0
+	value, _ := new(big.Rat).SetString(strings.Map(func(c rune) rune {
+		if c == mark {
+			return '.'
+		} else if strings.ContainsRune("0123456789eE+-", c) {
+			return c
+		}
+		return -1 // it groups digits
+	}, text))
+	return value
 }
 
 // provenMark is the decimal mark that the number shows, as "1,5" and "1,024.0" do, or "".
 func (a amount) provenMark() string {
-	for mark := range a.byMark {
-		if len(a.byMark) == 1 {
-			return mark
-		}
+	switch {
+	case a.point != nil && a.comma == nil:
+		return "."
+	case a.point == nil && a.comma != nil:
+		return ","
 	}
 	return ""
 }
 
 // value asks for the decimal mark only if the number, like "1,024", reads two ways.
 func (a amount) value(mark func() string) (*big.Rat, error) {
-	if proven := a.provenMark(); proven != "" {
-		return a.byMark[proven], nil
-	}
-	point, comma := a.byMark["."], a.byMark[","]
-	if point.Cmp(comma) == 0 {
-		return point, nil
-	}
-	if value, ok := a.byMark[mark()]; ok {
-		return value, nil
+	switch {
+	case a.point == nil || a.comma == nil || a.point == a.comma || a.point.Cmp(a.comma) == 0:
+		return cmp.Or(a.point, a.comma), nil
+	case mark() == ".":
+		return a.point, nil
+	case mark() == ",":
+		return a.comma, nil
 	}
 	return nil, fmt.Errorf(`%s is %s with a decimal point and %s with a decimal comma. Pass --decimal . or --decimal , to say which.`,
-		spell.Quote(a.text), decimal(point), decimal(comma))
+		spell.Quote(a.text), decimal(a.point), decimal(a.comma))
 }
 
 func decimal(n *big.Rat) string {
@@ -90,18 +98,15 @@ func parseCount(text string, mark func() string) (int64, error) {
 	if n, err := strconv.ParseUint(text, 10, 31); err == nil {
 		return int64(n), nil
 	}
-	notWhole := fmt.Errorf("%s is not a whole number of 0 or more.", spell.Quote(text))
-	a, ok := parseAmount(text)
-	if !ok || a.unit != "" {
-		return 0, notWhole
-	}
-	for mark, value := range a.byMark {
-		if !value.IsInt() || value.Num().BitLen() > 31 {
-			delete(a.byMark, mark)
+	whole := func(n *big.Rat) *big.Rat {
+		if n == nil || !n.IsInt() || n.Num().BitLen() > 31 {
+			return nil
 		}
+		return n
 	}
-	if len(a.byMark) == 0 {
-		return 0, notWhole
+	a, _ := parseAmount(text)
+	if a.point, a.comma = whole(a.point), whole(a.comma); a.unit != "" || a.point == nil && a.comma == nil {
+		return 0, fmt.Errorf("%s is not a whole number of 0 or more.", spell.Quote(text))
 	}
 	value, err := a.value(mark)
 	if err != nil {

@@ -1,7 +1,6 @@
 package discover
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -219,7 +218,7 @@ func (r *reader) smiRow(found *hostCards, host string, t table, w row, fields []
 			c.index = new(int64)
 			*c.index, err = parseCount(cell, noMark)
 		case "memory.total":
-			size, _, _ := parseSize(cell, cmp.Or(parseHeader(t.header.cell(i)).unit, "mib"), memoryBase, noMark) // it only tells two sizes of a card apart
+			size, _, _ := parseSize(cell, "mib", memoryBase, noMark) // it only tells two sizes of a card apart
 			c.memoryMiB = size >> 20
 		case "mig.mode.current":
 			c.mig, err = parseBool(cell)

@@ -25,8 +25,14 @@ var signatures = map[string]string{
 	"\x1f\x8b":         "It is compressed. Unpack it first, as with gunzip.",
 }
 
-// tidy drops byte-order marks, also those of files joined with cat, and DOS's end of file.
-var tidy = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\x1a", "")
+// tidy makes line ends plain, and drops byte-order marks, also those of files
+// joined with cat, and DOS's end of file. It copies only text that has them.
+func tidy(text string) string {
+	for _, pair := range [][2]string{{"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}, {"\ufeff", ""}, {"\x1a", ""}} {
+		text = strings.ReplaceAll(text, pair[0], pair[1])
+	}
+	return text
+}
 
 // debris is what a terminal or a chat adds to text: colours, and the lines of a code fence.
 var debris = map[string]*regexp.Regexp{
@@ -50,7 +56,7 @@ func (r *reader) text(source Source) (string, bool) {
 	if from := r.encodingOf(data); from != nil {
 		data, _ = from.NewDecoder().Bytes(data) // decoders mark what they cannot read with U+FFFD
 	}
-	text := norm.NFC.String(tidy.Replace(string(data)))
+	text := norm.NFC.String(tidy(string(data)))
 	for sign, pattern := range debris {
 		if strings.Contains(text, sign) {
 			text = pattern.ReplaceAllString(text, "")
@@ -97,21 +103,16 @@ func (s Source) read() ([]byte, error) {
 		defer file.Close()
 		s.Reader = file
 	}
-	var size int64
 	if file, ok := s.Reader.(fs.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			size = info.Size()
+		if info, err := file.Stat(); err == nil && info.Size() > MaxFileBytes {
+			return nil, errTooLarge
 		}
 	}
-	if size > MaxFileBytes {
+	data, err := io.ReadAll(io.LimitReader(s.Reader, MaxFileBytes+1))
+	if len(data) > MaxFileBytes {
 		return nil, errTooLarge
 	}
-	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	_, err := data.ReadFrom(io.LimitReader(s.Reader, MaxFileBytes+1))
-	if data.Len() > MaxFileBytes {
-		return nil, errTooLarge
-	}
-	return data.Bytes(), err
+	return data, err
 }
 
 // encodingOf is nil for UTF-8.

@@ -2,7 +2,6 @@ package discover
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -21,25 +20,19 @@ var yamlSyntax = syntax{
 // WriteYAML writes the file that the fleet module reads. It calls written, if not
 // nil, after each instance.
 func (f *Fleet) WriteYAML(to io.Writer, written func(instances int)) error {
-	w := bufio.NewWriter(to)
-	fmt.Fprint(w, "types:\n")
+	w := writer{bufio.NewWriter(to)}
+	w.line("types:")
 	for _, t := range f.Types {
-		yamlItem(w, "  ", []field{{name: "name", value: strconv.Quote(t.Name)}})
+		w.yamlItem("  ", []field{{name: "name", value: strconv.Quote(t.Name)}})
 		for i, a := range t.Attributes {
-			if i == 0 {
-				fmt.Fprint(w, "    attributes:\n")
-			}
-			yamlItem(w, "      ", yamlSyntax.attribute(a))
+			w.yamlBlock("attributes", i, yamlSyntax.attribute(a))
 		}
 	}
-	fmt.Fprint(w, "\ninstances:\n")
+	w.line("\ninstances:")
 	for i, instance := range f.Instances {
-		yamlItem(w, "  ", yamlSyntax.instance(instance, strconv.Quote(instance.Type)))
+		w.yamlItem("  ", yamlSyntax.instance(instance, strconv.Quote(instance.Type)))
 		for j, d := range instance.Devices {
-			if j == 0 {
-				fmt.Fprint(w, "    devices:\n")
-			}
-			yamlItem(w, "      ", yamlSyntax.device(d))
+			w.yamlBlock("devices", j, yamlSyntax.device(d))
 		}
 		if written != nil {
 			written(i + 1)
@@ -48,17 +41,28 @@ func (f *Fleet) WriteYAML(to io.Writer, written func(instances int)) error {
 	return w.Flush()
 }
 
+func (w writer) yamlBlock(list string, position int, fields []field) {
+	if position == 0 {
+		w.line("    ", list, ":")
+	}
+	w.yamlItem("      ", fields)
+}
+
 // yamlItem writes a mapping as an item of a list.
-func yamlItem(w *bufio.Writer, indent string, fields []field) {
-	lead := indent + "- "
+func (w writer) yamlItem(indent string, fields []field) {
+	lead := "- "
 	for _, f := range fields {
-		fmt.Fprint(w, strings.TrimRight(lead+f.name+": "+f.value, " ")+"\n")
-		lead = indent + "  "
+		if f.value == "" {
+			w.line(indent, lead, f.name, ":")
+		} else {
+			w.line(indent, lead, f.name, ": ", f.value)
+		}
+		lead = "  "
 		for _, pair := range f.pairs {
-			fmt.Fprint(w, lead+"  "+pair.name+": "+pair.value+"\n")
+			w.line(indent, "    ", pair.name, ": ", pair.value)
 		}
 		for _, item := range f.items {
-			fmt.Fprint(w, lead+"  - "+item+"\n")
+			w.line(indent, "    - ", item)
 		}
 	}
 }
