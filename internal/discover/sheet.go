@@ -141,7 +141,7 @@ func (s *sheet) takeUnits(w row) bool {
 	found := false
 	for i, c := range s.columns {
 		unit := strings.ToLower(strings.Trim(w.cell(i), "[]() "))
-		if _, isUnit := unitBytes(unit, memoryBase); isUnit && c.unit == "" {
+		if _, isUnit := unitBytes(unit, memoryBase); isUnit && (c.unit == "" || c.unit == unit) {
 			s.columns[i].unit, found = unit, true
 		}
 	}

@@ -21,6 +21,7 @@ func TestSpreadsheetsAsPeopleSaveThemGiveTheSameFleet(t *testing.T) {
 		"header case and spaces":   replacing("name,cpu,memory (GiB)", " Host Name , CPUs,MEMORY_GIB", "gpu model,gpu count,rack", "GPU-Model,# of GPUs, Rack "),
 		"units in cells":           replacing(" (GiB)", "", "1536", "1.5 TB", "512", "512 GB", "256", "256Gi", "3.84", "3840GB"),
 		"units in a second row":    replacing(" (GiB)", "", "rack\n", "rack\n,,[GB]\n"),
+		"units in both rows":       replacing("rack\n", "rack\n,cores,GiB,TB\n"),
 		"thousands":                replacing("1536", `"1,536"`),
 		"thousands by spaces":      replacing("1536", "1\u202f536"),
 		"counts with decimals":     replacing("128", "128.0", ",8,", ",8.00,"),

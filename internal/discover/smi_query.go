@@ -113,14 +113,14 @@ func (r *reader) smiQuery(found *hostCards, l listing, t table) {
 		}
 	}
 	named := len(fields) > 0
+	if !named {
+		fields = r.fieldsByShape(l, t)
+	}
 	var last row // of a card
 	for w := range r.body(t) {
 		if r.isRemark(w, fields) {
 			r.smiRemark(w.place(), strings.Join(w.cells, " "))
 			continue
-		}
-		if len(fields) == 0 {
-			fields = r.fieldsByShape(l, t, w)
 		}
 		if len(w.cells) < len(fields) {
 			r.failf(w.place(), "This row has %s, and the others %d. Save the output again.", spell.Count(len(w.cells), "field"), len(fields))
@@ -144,27 +144,33 @@ func (r *reader) smiQuery(found *hostCards, l listing, t table) {
 
 // isRemark reports whether a row is something else than a card, such as a prompt or a warning.
 func (r *reader) isRemark(w row, fields []string) bool {
-	if slices.ContainsFunc(w.cells, smiProduct.MatchString) {
+	switch {
+	case slices.ContainsFunc(w.cells, smiProduct.MatchString):
+		return false
+	case w.isCommand():
+		return true
+	case len(fields) == 1 && !strings.Contains(w.cells[0], " ") && r.isCard(w.cells[0]): // older drivers write "A40"
 		return false
 	}
-	if len(fields) == 1 && !strings.Contains(w.cells[0], " ") && r.isCard(w.cells[0]) { // older drivers write "A40"
-		return false
-	}
-	return len(fields) == 0 || w.isCommand() || w.filled() == 1 && !smiValue.MatchString(w.cells[0])
+	return !slices.ContainsFunc(w.cells, func(cell string) bool { return smiValue.MatchString(cell) || smiUUID.MatchString(cell) })
 }
 
 // fieldsByShape tells the fields of output without a header by their values.
-func (r *reader) fieldsByShape(l listing, t table, first row) []string {
-	fields := make([]string, len(first.cells))
-	fields[slices.IndexFunc(first.cells, smiProduct.MatchString)] = "name"
+func (r *reader) fieldsByShape(l listing, t table) []string {
+	var fields []string
+	first := 0
 	for w := range t.rows() {
+		if fields == nil && isSMIRow(w) {
+			fields, first = make([]string, len(w.cells)), slices.IndexFunc(w.cells, func(cell string) bool { return cell != "" })
+			fields[slices.IndexFunc(w.cells, smiProduct.MatchString)] = "name"
+		}
 		if i := slices.IndexFunc(w.cells, smiUUID.MatchString); i >= 0 && i < len(fields) && fields[i] == "" {
 			fields[i] = "uuid"
 			break
 		}
 	}
-	if i := slices.IndexFunc(first.cells, func(cell string) bool { return cell != "" }); countsFromZero(l, t, i) {
-		fields[i] = "index"
+	if first < len(fields) && fields[first] == "" && r.countsFromZero(l, t, fields, first) {
+		fields[first] = "index"
 	} else {
 		r.notef(whole, "With no header, no field is surely the index, so cards are counted from 0. To name the fields, pass --query.")
 	}
@@ -173,11 +179,11 @@ func (r *reader) fieldsByShape(l listing, t table, first row) []string {
 
 // countsFromZero reports whether a column of each machine's rows is 0, 1, 2 and so on.
 // It may start again, which is how another machine's cards show.
-func countsFromZero(l listing, t table, column int) bool {
+func (r *reader) countsFromZero(l listing, t table, fields []string, column int) bool {
 	next := map[string]int{}
 	for w := range t.rows() {
 		switch cell, host := w.cell(column), l.host(w); {
-		case !slices.ContainsFunc(w.cells, smiProduct.MatchString):
+		case r.isRemark(w, fields):
 		case cell == "0":
 			next[host] = 1
 		case cell == strconv.Itoa(next[host]):

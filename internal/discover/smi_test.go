@@ -25,6 +25,7 @@ func TestEachFormOfNvidiaSMIGivesTheSameCards(t *testing.T) {
 		"a mode not named":      {input: rows, refusal: `row 3, column E: With no header, "Enabled" could be MIG mode or another`},
 		"names alone":           {input: "name\nTesla T4\nTesla T4\n", instances: "in0 | 2 T4"},
 		"a warning among names": {input: "name\nTesla T4\nTesla T4\nWARNING: infoROM is corrupted", instances: "in0 | 2 T4", note: "is not a card"},
+		"an older name first":   {input: "0, A40, 46068 MiB\n1, Tesla T4, 15360 MiB", instances: "in0 | 1 A40 class=GPU | 1 T4"},
 		"maybe not an index":    {input: "34, Tesla T4\n35, Tesla T4\n", instances: "in0 | 2 T4", note: "no field is surely the index"},
 		"no memory":             {input: "name, memory.total [MiB]\nNVIDIA GB10, [N/A]", instances: "in0 | 1 GB10"},
 		"size by memory":        {input: "name, memory.total [MiB]\nNVIDIA H100, 95830 MiB", instances: "in0 | 1 H100_NVL class=GPU"},
