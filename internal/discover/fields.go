@@ -34,8 +34,8 @@ func (w writer) line(parts ...string) {
 // the same names, and agree on numbers, booleans and lists.
 type syntax struct {
 	quote func(string) string
-	// bare reports whether a key of a map reads as itself without quotes.
-	bare func(string) bool
+	// key spells a key of a map, in quotes unless it reads as itself without them.
+	key func(string) string
 }
 
 var plainWord = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
@@ -67,11 +67,7 @@ func (s syntax) device(d api.Device) []field {
 func (s syntax) pairs(name string, values map[string]string) field {
 	f := field{name: name}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		pair := field{name: key, value: s.quote(values[key])}
-		if !plainWord.MatchString(key) || !s.bare(key) {
-			pair.name = s.quote(key)
-		}
-		f.pairs = append(f.pairs, pair)
+		f.pairs = append(f.pairs, field{name: s.key(key), value: s.quote(values[key])})
 	}
 	return f
 }

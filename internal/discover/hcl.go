@@ -22,9 +22,13 @@ const (
 	Requirement  = `dibs = { source = "terraform.local/dibs/dibs" }`
 )
 
-var hclSyntax = syntax{
-	quote: quoteHCL,
-	bare:  func(key string) bool { return !slices.Contains([]string{"for", "null", "true", "false"}, key) },
+var hclSyntax = syntax{quote: quoteHCL, key: hclKey}
+
+func hclKey(key string) string {
+	if !plainWord.MatchString(key) || slices.Contains([]string{"for", "null", "true", "false"}, key) {
+		return quoteHCL(key)
+	}
+	return key
 }
 
 func quoteHCL(text string) string {

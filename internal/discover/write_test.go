@@ -27,9 +27,9 @@ var awkward = []string{
 // awkwardSheet has each text as a name and as a value, and some as a type, a model and a header.
 func awkwardSheet(t testing.TB) string {
 	t.Helper()
-	rows := [][]string{{"name", "type", "gpu", "for", "no", "010", "${ }", "Größe", "cores"}}
+	rows := [][]string{{"name", "type", "gpu", "for", "no", "010", "${ }", "Größe", "<<", "cores"}}
 	for i, text := range awkward {
-		rows = append(rows, []string{text, awkward[i%2], awkward[i%3], text, text + "\n\t\u2028name: x\nname: y", "x", "y", "z", "0-3"})
+		rows = append(rows, []string{text, awkward[i%2], awkward[i%3], text, text + "\n\t\u2028name: x\nname: y", "x", "y", "z", "m", "0-3"})
 	}
 	var sheet strings.Builder
 	if err := csv.NewWriter(&sheet).WriteAll(rows); err != nil {
@@ -85,6 +85,12 @@ func TestWhatIsWrittenAppliesAndGivesTheFleetThatWasRead(t *testing.T) {
 		w.Apply()
 		w.ExpectNoChanges()
 		expectStored(t, database, fleet)
+
+		w.Write("fleet.yaml", w.Read("fleet.yaml")+"  - name: [\n")
+		output, err := w.Command("plan").CombinedOutput()
+		if err == nil || !strings.Contains(string(output), "yamldecode") || strings.Contains(string(output), "Zürich") {
+			t.Errorf("for bad syntax, want an error without the whole file; got %v\n%.2000s", err, output)
+		}
 	})
 }
 

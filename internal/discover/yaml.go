@@ -10,11 +10,16 @@ import (
 
 // yamlSyntax quotes every value, since Terraform reads no, 010 and 2024-01-01 as
 // other things than text. Go's escapes are a subset of those of YAML's double quotes.
-var yamlSyntax = syntax{
-	quote: strconv.Quote,
-	bare: func(key string) bool {
-		return !slices.Contains([]string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}, strings.ToLower(key))
-	},
+var yamlSyntax = syntax{quote: strconv.Quote, key: yamlKey}
+
+func yamlKey(key string) string {
+	switch {
+	case key == "<<": // which Terraform takes for a merge, even in quotes
+		return `!!str "<<"`
+	case !plainWord.MatchString(key), slices.Contains([]string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}, strings.ToLower(key)):
+		return strconv.Quote(key)
+	}
+	return key
 }
 
 // WriteYAML writes the file that the fleet module reads. It calls written, if not

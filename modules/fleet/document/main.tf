@@ -25,8 +25,11 @@ locals {
   declared_sorts = { number = "number", bool = "bool" }
   sort_names     = { text = "text", number = "a number", bool = "true or false", list = "a list", mapping = "a mapping", nothing = "nothing" }
 
-  text      = replace(trimprefix(var.yaml, "\uFEFF"), "\r\n", "\n")
-  decoded   = yamldecode(local.text)
+  text = replace(trimprefix(var.yaml, "\uFEFF"), "\r\n", "\n")
+
+  # An error prints each string that its expression names, and the file would bury the cause.
+  wrapped   = [local.text]
+  decoded   = yamldecode(one(local.wrapped))
   types     = try(concat(local.decoded.types, []), [])
   instances = try(concat(local.decoded.instances, []), [])
 
