@@ -86,7 +86,7 @@ func Identify(name string, memoryMiB int64) Product {
 		return p
 	}
 	if len(models) == 1 {
-		p.Models[0], p.SizeUnstated = bySize(models[0], strings.Join(split, " "), memoryMiB)
+		p.Models[0], p.SizeUnstated = bySize(models[0], split, memoryMiB)
 	}
 	return p
 }
@@ -134,14 +134,14 @@ func customName(name string, words []string, class api.Class) string {
 }
 
 // bySize tells apart the cards that share a name but not their MIG profiles.
-func bySize(model, words string, memoryMiB int64) (sized string, unstated bool) {
-	gb := sizeGB(words, memoryMiB)
+func bySize(model string, words []string, memoryMiB int64) (sized string, unstated bool) {
+	gb := sizeGB(strings.Join(words, " "), memoryMiB)
 	switch {
 	case model == "A100" && gb == 80:
 		return "A100_80G", false
 	case model == "A100" && (gb == 0 || gb == 40):
 		return model, gb == 0
-	case model == "H100" && (strings.Contains(words, "NVL") || gb == 94):
+	case model == "H100" && (slices.Contains(words, "NVL") || gb == 94):
 		return "H100_NVL", false
 	case model == "A100", model == "H100" && gb != 0 && gb != 80:
 		return model + "_" + strconv.Itoa(gb) + "G", false

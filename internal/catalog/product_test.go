@@ -19,7 +19,7 @@ func TestProductNamesMatchByWholeWords(t *testing.T) {
 		"GPU L40s":         {"NVIDIA L40S"},
 		"GPU A100":         {"NVIDIA A100-SXM4-40GB", "A100-PCIE-40GB", "a100"},
 		"GPU A100_80G":     {"NVIDIA A100-SXM4-80GB", "NVIDIA A100 80GB PCIe", "A100 (80 GB)", "a100-80", "a10080gb", "nvidia-a100-80gb"},
-		"GPU H100":         {"NVIDIA H100 80GB HBM3", "NVIDIA H100 PCIe", "h100", "nvidia-h100-mega-80gb", "h100sxm5"},
+		"GPU H100":         {"NVIDIA H100 80GB HBM3", "NVIDIA H100 PCIe", "h100", "nvidia-h100-mega-80gb", "h100sxm5", "H100 SXM5 with NVLink"},
 		"GPU H200":         {"NVIDIA H200", "NVIDIA H200 NVL", "nvidia-h200-141gb"},
 		"GPU RTX_PRO_4500": {"NVIDIA RTX PRO 4500 Blackwell"},
 		"GPU RTX_PRO_6000": {"NVIDIA RTX PRO 6000 Blackwell Server Edition", "NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition", "rtxpro6000"},

@@ -28,6 +28,11 @@ func (s *sheet) settleColumns() {
 	}
 	classed := s.bearsOut(gpuClass, func(cell string) bool { return classNamed(cell) != "" })
 	modelled := !s.namesCards && (s.has(gpuIndex, gpuUUID) || s.has(gpu, gpuCount, count) && (classed || s.bearsOut(model, s.isCard)))
+	for _, i := range s.having(model) {
+		if modelled {
+			s.notef(s.columnPlace(i), "This is read as the model of cards. If it is the machine's, pass %s.", s.flag(i, attribute))
+		}
+	}
 	s.settle(model, gpuModel, modelled)
 	s.namesCards = s.namesCards || s.has(gpuModel)
 	s.settle(count, gpuCount, !s.has(gpuCount) && s.has(gpu, gpuModel))

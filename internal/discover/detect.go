@@ -48,6 +48,8 @@ func unrecognised(text string) string {
 	switch start := head(text); {
 	case smiBoxes.MatchString(start):
 		return "This is nvidia-smi's summary, which cuts names short. Save the output of nvidia-smi -L."
+	case strings.Contains(start, "NVIDIA-SMI has failed"), strings.Contains(start, "Failed to initialize NVML"):
+		return "nvidia-smi failed on that machine, and this is its error. Mend the driver, and save the output again."
 	case yamlNodes.MatchString(start), nodeTable.MatchString(start):
 		return "This is kubectl's output in another format. Save that of kubectl get nodes -o json."
 	case strings.Contains(strings.ToLower(start), "slurmctldhost"):

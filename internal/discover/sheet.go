@@ -20,6 +20,7 @@ var (
 	// kindWords follow a size, and tell the kind of memory or disk.
 	kindWords = regexp.MustCompile(`(?i)(\s+\(?((lp|g)?ddr\d[\w-]*|hbm\w*|ecc|ram|l?r?dimms?|nvme|ssds?|hdds?|sata|sas)\)?)+$`)
 	coreList  = regexp.MustCompile(`^\d+(-\d+|(, ?\d+){2}|, ?\d+-\d+)[\d, -]*$`)
+	commented = regexp.MustCompile(`^#\pL[\w.-]*$`)
 	coresWord = regexp.MustCompile(`(?i)\s*(cores?|v?cpus?)$`)
 	hostRange = regexp.MustCompile(`^[\w.-]+\[\d+[-,][\d,-]+\][\w.,\[\]-]*$`)
 )
@@ -112,6 +113,8 @@ func (s *sheet) isMachine(w row) bool {
 		s.notef(w.place(), "This row is read as the units of the columns.")
 	case isTotals(w, cmp.Or(name, first)):
 		s.notef(w.place(), "This is a row of totals, and is left out.")
+	case commented.MatchString(name):
+		s.notef(w.place(), commentNote)
 	case w.filled() == 1 && s.header.filled() > 1 && strings.ContainsFunc(first, isPadding):
 		s.notef(w.place(), "%s stands alone in its row, so it is taken for a remark and left out.", w.quoted())
 	case isMissing(name):

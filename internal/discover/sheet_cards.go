@@ -13,18 +13,20 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// The ways of writing a count beside a model: "8x H100", "8 H100", "H100 x8", "H100:8", "H100 (8)".
+// The ways of writing a count beside a model: "8x H100", "8 H100", "H100 x8", "H100:8", "H100 (8)", "H100 8x".
 var (
 	countFirst = regexp.MustCompile(`^(\d{1,3}|\d{5,9})\s*[xX×*]\s*(\S.*)$|^(\d{1,2})\s+(\pL.*)$`)
-	countLast  = regexp.MustCompile(`^(.+?)(?:\s+[xX]\s*|\s*[×*:]\s*)(\d{1,9})$|^(.+?)\s*\([xX×]?(\d{1,2})[xX×]?\)$|^(.*\d{3})[xX](\d{1,2})$`)
+	countLast  = regexp.MustCompile(`^(.+?)(?:\s+[xX]\s*|\s*[×*:]\s*)(\d{1,9})$|^(.+?)\s*\([xX×]?(\d{1,2})[xX×]?\)$|^(.*\d{3})[xX](\d{1,2})$|^(.+?)\s+(\d{1,2})\s?[xX×]$`)
 	nextKind   = regexp.MustCompile(`\s*(?:[,;&\n+/]|\sand\s)\s*`)
 )
 
-// What looks like a count and is not the one count of a cell: "32 GB V100", "V100 (32)", "A100 x4 80GB".
+// What may look like the count of a cell, and is not surely that.
 var (
-	sizeFirst   = regexp.MustCompile(`(?i)^\d+\s+gi?b?\b`)
-	countOrSize = regexp.MustCompile(`\((16|24|32|40|48|64|80|94|96)\)$`)
-	countInside = regexp.MustCompile(`(?i)[\s,;+/(]\d{1,2} ?[x×] ?(\pL|\d{3})|\s[x×] ?\d{1,2}\s`)
+	sizeFirst   = regexp.MustCompile(`(?i)^\d+\s+gi?b?\b`)                                                     // 32 GB V100
+	lanesLast   = regexp.MustCompile(`(?i)\bpcie( gen ?\d| \d\.0)? x16$`)                                      // L4 PCIe x16
+	countOrSize = regexp.MustCompile(`\((16|24|32|40|48|64|80|94|96)\)$`)                                      // V100 (32)
+	countInside = regexp.MustCompile(`(?i)[\s,;+/(]\d{1,2} ?[x×] ?(\pL|\d{3})|\s[x×] ?\d{1,2}\s`)              // A100 x4 80GB
+	looseCount  = regexp.MustCompile(`(?i)(^|[\s(])(dual|quad|\d{1,2}([.,-]\d+)?[x×]?)($|\)|\s([^g]|g[^bi]))`) // A100 - 4
 )
 
 // uncounted is the count of cards for which a cell gives none.
@@ -174,8 +176,8 @@ func counted(text string) cards {
 	product, number := text, ""
 	if m := countFirst.FindStringSubmatch(text); m != nil && !sizeFirst.MatchString(text) {
 		product, number = m[2]+m[4], m[1]+m[3]
-	} else if m := countLast.FindStringSubmatch(text); m != nil {
-		product, number = m[1]+m[3]+m[5], m[2]+m[4]+m[6]
+	} else if m := countLast.FindStringSubmatch(text); m != nil && !lanesLast.MatchString(text) {
+		product, number = m[1]+m[3]+m[5]+m[7], m[2]+m[4]+m[6]+m[8]
 	}
 	n, err := strconv.ParseInt(number, 10, 64)
 	if err != nil {
@@ -203,6 +205,8 @@ func (s *sheet) combine(w row, said cardCells) ([]cards, error) {
 		case c.count != uncounted:
 		case !single && (s.find(gpuCount) >= 0 || s.find(gpu) >= 0 && s.find(gpu) != said.first):
 			return nil, fmt.Errorf("%s has no count in this row. Fill it in; 0 means none.", spell.Quote(c.product))
+		case !single && looseCount.MatchString(c.product):
+			return nil, fmt.Errorf(`%s may hold a count. Write one before the model, as in "1x H100".`, spell.Quote(c.product))
 		default:
 			if c.count = 1; !single {
 				s.notef(w.place(), "A model without a count is one card.")

@@ -12,7 +12,7 @@ import (
 
 // The shapes of the values of --query-gpu.
 var (
-	smiProduct = regexp.MustCompile(`^((NVIDIA|Tesla|GeForce|Quadro|GRID|TITAN)\s|A100-(SXM|PCIE))`)
+	smiProduct = regexp.MustCompile(`^((NVIDIA|Tesla|GeForce|Quadro|GRID|TITAN)\s|A100-(SXM|PCIE)|A[134]0$)`)
 	smiUUID    = regexp.MustCompile(`^GPU-[0-9a-fA-F-]{8,}$`)
 	smiValue   = regexp.MustCompile(`^(\d[\d.,:/ A-Fa-fx+]*(MiB|W|%|MHz)?|\[.*\]|N/A|Enabled|Disabled|Default|P\d+)$`)
 	smiField   = regexp.MustCompile(`(?i)^(memory\.(total|used|free)|mig\.mode|pci\.bus_id|utilization\.gpu)`)
@@ -118,7 +118,7 @@ func (r *reader) smiQuery(found *hostCards, l listing, t table) {
 	}
 	var last row // of a card
 	for w := range r.body(t) {
-		if r.isRemark(w, fields) {
+		if isRemark(w) {
 			r.smiRemark(w.place(), strings.Join(w.cells, " "))
 			continue
 		}
@@ -143,16 +143,10 @@ func (r *reader) smiQuery(found *hostCards, l listing, t table) {
 }
 
 // isRemark reports whether a row is something else than a card, such as a prompt or a warning.
-func (r *reader) isRemark(w row, fields []string) bool {
-	switch {
-	case slices.ContainsFunc(w.cells, smiProduct.MatchString):
-		return false
-	case w.isCommand():
-		return true
-	case len(fields) == 1 && !strings.Contains(w.cells[0], " ") && r.isCard(w.cells[0]): // older drivers write "A40"
-		return false
-	}
-	return !slices.ContainsFunc(w.cells, func(cell string) bool { return smiValue.MatchString(cell) || smiUUID.MatchString(cell) })
+func isRemark(w row) bool {
+	return w.isCommand() || !slices.ContainsFunc(w.cells, func(cell string) bool {
+		return smiProduct.MatchString(cell) || smiValue.MatchString(cell) || smiUUID.MatchString(cell)
+	})
 }
 
 // fieldsByShape tells the fields of output without a header by their values.
@@ -169,7 +163,7 @@ func (r *reader) fieldsByShape(l listing, t table) []string {
 			break
 		}
 	}
-	if first < len(fields) && fields[first] == "" && r.countsFromZero(l, t, fields, first) {
+	if first < len(fields) && fields[first] == "" && countsFromZero(l, t, first) {
 		fields[first] = "index"
 	} else {
 		r.notef(whole, "With no header, no field is surely the index, so cards are counted from 0. To name the fields, pass --query.")
@@ -179,11 +173,11 @@ func (r *reader) fieldsByShape(l listing, t table) []string {
 
 // countsFromZero reports whether a column of each machine's rows is 0, 1, 2 and so on.
 // It may start again, which is how another machine's cards show.
-func (r *reader) countsFromZero(l listing, t table, fields []string, column int) bool {
+func countsFromZero(l listing, t table, column int) bool {
 	next := map[string]int{}
 	for w := range t.rows() {
 		switch cell, host := w.cell(column), l.host(w); {
-		case r.isRemark(w, fields):
+		case isRemark(w):
 		case cell == "0":
 			next[host] = 1
 		case cell == strconv.Itoa(next[host]):

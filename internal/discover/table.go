@@ -17,6 +17,8 @@ const (
 	// rowsAboveHeader bounds the search for a header.
 	rowsAboveHeader = 50
 	maxRowBytes     = 2 << 20
+
+	commentNote = "This is a comment, and is left out."
 )
 
 var separatorHint = regexp.MustCompile(`^"?sep=(.)"?\s*\n`)
@@ -157,7 +159,7 @@ func (r *reader) body(t table) iter.Seq[row] {
 			case slices.EqualFunc(w.cells, t.header.cells, strings.EqualFold):
 				r.notef(w.place(), "This repeats the header, and is left out.")
 			case strings.HasPrefix(w.cells[0], "# "):
-				r.notef(w.place(), "This is a comment, and is left out.")
+				r.notef(w.place(), commentNote)
 			case !yield(w):
 				return
 			}

@@ -62,6 +62,7 @@ func TestWhatCannotBeReadSaysWhatToSave(t *testing.T) {
 		"prose":           {input: "Dear all,\nthe GPUs are back.", refusal: "--column HEADER=name"},
 		"header only":     {input: "name,cpu\n", refusal: "It lists no machines"},
 		"summary":         {input: "| NVIDIA-SMI 550.54.15   Driver Version: 550.54.15 |\n| GPU  Name |", refusal: "nvidia-smi -L"},
+		"no driver":       {input: "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.", refusal: "nvidia-smi failed on that machine"},
 		"kubectl table":   {input: "NAME   STATUS   ROLES   AGE\na   Ready   <none>   1d", refusal: "-o json"},
 		"wrong format":    {input: "name,cpu\na,1", options: options{Format: discover.Kubernetes}, refusal: "line 1: This is not valid JSON"},
 		"named encoding":  {input: "name,site\na,\xcc\xee\xf1\xea\xe2\xe0", options: options{Encoding: "windows-1251"}, instances: "a site:Москва"},
