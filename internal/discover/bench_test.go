@@ -1,3 +1,5 @@
+//go:build unix
+
 package discover_test
 
 import (
@@ -5,7 +7,9 @@ import (
 	"io"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 )
 
 // generators make an input of some nodes with eight cards each.
@@ -53,18 +57,28 @@ func BenchmarkDiscover(b *testing.B) {
 					nodes[i] = g.node(i)
 				}
 				input := g.start + strings.Join(nodes, g.between) + g.end
-				var before, after runtime.MemStats
-				runtime.ReadMemStats(&before)
+				cpuBefore, bytesBefore := spent(b)
 				for b.Loop() {
 					fleet := mustRead(b, options{}, input)
 					if err := fleet.WriteHCL(io.Discard, nil); err != nil || len(fleet.Instances) != size {
 						b.Fatalf("%d instances: %v", len(fleet.Instances), err)
 					}
 				}
-				b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*size), "µs/node")
-				runtime.ReadMemStats(&after)
-				b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/1000/float64(b.N*size), "kB/node")
+				cpu, bytes := spent(b)
+				b.ReportMetric(float64((cpu-cpuBefore).Microseconds())/float64(b.N*size), "cpu-µs/node")
+				b.ReportMetric(float64(bytes-bytesBefore)/1000/float64(b.N*size), "kB/node")
 			})
 		}
 	}
+}
+
+// spent is the processor time, the collector's included, and the bytes allocated so far.
+func spent(b *testing.B) (time.Duration, uint64) {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), memory.TotalAlloc
 }
