@@ -138,7 +138,11 @@ func (j *runningJob) expectStopped(status int, phrases ...string) {
 	}
 }
 
-func alive(pid int) bool { return syscall.Kill(pid, 0) == nil }
+// alive is false for a zombie: the guard may end before it has reaped all that it killed.
+func alive(pid int) bool {
+	status, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
+	return err == nil && !strings.Contains(string(status), "\nState:\tZ")
+}
 
 func confinesAndReleases(r runner) {
 	t := r.t
