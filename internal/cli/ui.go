@@ -21,6 +21,9 @@ func (a *app) uiCommand() *cobra.Command {
 		Example: "  dibs ui\n  dibs ui --database fleet.db --listen 127.0.0.1:8080",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if settings := a.flags.Or(a.Getenv); settings.Endpoint != "" {
+				if config.Listen != "" {
+					return usageError(cmd, "--listen is for a database's dashboard, and the endpoint that is set has its own. Leave it out, or name a database with --database.")
+				}
 				if _, err := a.connect(); err != nil { // which checks the settings, and sends nothing
 					return err
 				}

@@ -59,4 +59,5 @@ func TestUIWithAnEndpointPointsAtItsDashboard(t *testing.T) {
 	if want := fleet.Settings.Endpoint + "/ui/"; got["url"] != want {
 		t.Errorf("got %v, want %s", got, want)
 	}
+	clitest.Shell{Env: fleet.Env()}.Run(t, "ui", "--listen", "127.0.0.1:0").Expect(t, 1, "--listen", "--database")
 }
