@@ -84,19 +84,22 @@ func TestAStrangerGetsTheSameFormWhateverThePage(t *testing.T) {
 	s.getAs("dibs_WRONG", "fleet").is(http.StatusUnauthorized).lacks("gpu-01")
 }
 
-func TestAStrangerIsNotToldWhereAFailedDatabaseIs(t *testing.T) {
+func TestAFailedDatabaseIsNotNamedToAStrangerAndStopsNoReloading(t *testing.T) {
 	t.Parallel()
 	db, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "private.db"), store.Options{})
 	must(t, err)
 	svc := service.New(db)
 	pages := dashboard.Dashboard{Service: svc, Gate: svc.NewGate("")}
 	must(t, db.Close())
-	request, reply := httptest.NewRequest(http.MethodGet, "/ui/fleet", nil), httptest.NewRecorder()
+	request, reply := httptest.NewRequest(http.MethodGet, "/ui/fleet?refresh=30", nil), httptest.NewRecorder()
 	request.Header.Set("Authorization", "Bearer dibs_unchecked")
 	if logged := pages.Serve(reply, request).Err; logged == nil || !strings.Contains(logged.Error(), "private.db") {
 		t.Errorf("the log gets %v", logged)
 	}
 	page{t: t, source: reply.Body.String(), status: reply.Code}.is(http.StatusServiceUnavailable).shows("its log says why").lacks("private.db")
+	if !strings.Contains(reply.Body.String(), `http-equiv="refresh" content="30"`) {
+		t.Error("a screen on the wall would show the failure for ever")
+	}
 }
 
 func (s site) signIn(secret string, headers ...string) *http.Cookie {
@@ -202,4 +205,11 @@ func TestLookingChangesNothingAndKeepsNoWaiterAlive(t *testing.T) {
 	s.Clock.Advance(2 * time.Second)
 	s.get("queue").shows("No one is waiting")
 	s.get("claim?id=" + held.ID).shows("active")
+}
+
+func TestOnlyASessionCanBeSignedOutOf(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	withCookie(t, s.url("fleet"), s.signIn(s.Settings.Token)).shows("Sign out")
+	s.get("fleet").lacks("Sign out") // as when a proxy sends the token
 }

@@ -95,6 +95,14 @@ func (a address) number(key string) int {
 	return n
 }
 
+// refresh is the seconds between reloads, or 0.
+func (a address) refresh() int {
+	if seconds := a.number(refreshKey); seconds >= shortestRefresh {
+		return seconds
+	}
+	return 0
+}
+
 // check refuses a value that no link or form gives.
 func (a address) check() error {
 	const mostAhead, mostPages, longestRefresh = 1000, 1_000_000, 86_400

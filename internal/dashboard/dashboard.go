@@ -51,20 +51,21 @@ func (d *Dashboard) Serve(w http.ResponseWriter, r *http.Request) Outcome {
 	_, isPage := pages[name]
 	switch {
 	case !under:
-		redirect(w, Root[1:]+home)
+		redirect(w, Root[1:]+addressOf(home, r.URL.Query()).String())
 		return Outcome{Route: "GET /"}
 	case name == "" && isRead(r):
-		redirect(w, home)
+		redirect(w, addressOf(home, r.URL.Query()).String())
 		return Outcome{Route: "GET /"}
 	case name == "sign-out" && r.Method == http.MethodPost:
 		return Outcome{Route: "POST " + Root + name, Err: d.signOut(w, r)}
 	case isPage && r.Method == http.MethodPost:
-		return Outcome{Route: "POST " + Root + name, Err: d.signInByForm(w, r, name)}
+		call, err := d.signInByForm(w, r, name)
+		return Outcome{Route: "POST " + Root + name, Call: call, Err: err}
 	case isPage && isRead(r):
 		call, err := d.show(w, r, name)
 		return Outcome{Route: "GET " + Root + name, Call: call, Err: err}
 	default:
-		return Outcome{Err: d.turnAway(w, api.Errorf(api.NoRoute, "No such page", "The dashboard has nothing at %s.", spell.Quote(r.Method+" "+r.URL.Path)))}
+		return Outcome{Err: d.turnAway(w, r, api.Errorf(api.NoRoute, "No such page", "The dashboard has nothing at %s.", spell.Quote(r.Method+" "+r.URL.Path)))}
 	}
 }
 
@@ -84,19 +85,19 @@ type visit struct {
 func (d *Dashboard) show(w http.ResponseWriter, r *http.Request, name string) (service.Call, error) {
 	at := addressOf(name, r.URL.Query())
 	if key := r.URL.Query().Get(keyParameter); key != "" && d.Local != "" {
-		return service.Call{}, d.signIn(w, r, key, at)
+		return d.signIn(w, r, key, at)
 	}
 	call, err := d.admit(r)
 	if err != nil {
-		return call, d.turnAway(w, err)
+		return call, d.turnAway(w, r, err)
 	}
 	v := &visit{ctx: r.Context(), service: d.Service, call: call, at: at}
 	content, err := v.read()
 	if err != nil {
 		problem := api.ErrorOf(err)
-		return call, send(w, problem.Status, v.frame(d, problem.Title), problemPage{problem, v.at.to(home).without(filterKeys...)}, err)
+		return call, send(w, problem.Status, v.frame(d, r, problem.Title), problemPage{problem, v.at.to(home).without(filterKeys...)}, err)
 	}
-	return call, send(w, http.StatusOK, v.frame(d, content.title()), content, nil)
+	return call, send(w, http.StatusOK, v.frame(d, r, content.title()), content, nil)
 }
 
 func (v *visit) read() (content, error) {

@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"maps"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,11 +13,11 @@ import (
 // The seconds between reloads of a page.
 const shortestRefresh, usualRefresh = 5, 30
 
-// frame is what surrounds every page. A stranger's has a title alone.
+// frame is what surrounds every page. A stranger's has no tabs and no footer.
 type frame struct {
 	Title string
 	Tabs  []tab
-	// Who is the token and its role or, with no way to sign out, the local database.
+	// Who is the token and its role, or the local database. Only a session can be signed out of.
 	Who     string
 	SignOut bool
 
@@ -55,16 +56,17 @@ func formOf(at address) form {
 	return f
 }
 
-func (v *visit) frame(d *Dashboard, title string) frame {
+func (v *visit) frame(d *Dashboard, r *http.Request, title string) frame {
 	f := frame{Title: title, Tabs: v.tabs(), Who: d.Local, Zone: v.at.get(zoneKey), ZoneForm: formOf(v.at.without(zoneKey))}
 	if d.Local == "" {
-		f.Who, f.SignOut = who(v.call.Actor, v.call.Role, v.call.Project), true
+		_, byHeader := bearerOf(r)
+		f.Who, f.SignOut = who(v.call.Actor, v.call.Role, v.call.Project), !byHeader
 	}
 	if !v.clock.now.IsZero() {
 		f.Now = v.clock.now.Format("Mon 2 Jan 2006, 15:04:05 MST")
 	}
-	if f.Toggle = v.at.with(refreshKey, strconv.Itoa(usualRefresh)); v.at.number(refreshKey) >= shortestRefresh {
-		f.Refresh, f.Toggle = v.at.number(refreshKey), v.at.without(refreshKey)
+	if f.Refresh, f.Toggle = v.at.refresh(), v.at.without(refreshKey); f.Refresh == 0 {
+		f.Toggle = v.at.with(refreshKey, strconv.Itoa(usualRefresh))
 	}
 	return f
 }

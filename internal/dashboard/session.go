@@ -28,9 +28,13 @@ func (signInPage) title() string    { return "Sign in" }
 
 const noToken = "No token"
 
+func bearerOf(r *http.Request) (secret string, given bool) {
+	return api.BearerSecret(r.Header.Get("Authorization"))
+}
+
 // admit takes a token in a header, as from a proxy, or else a session.
 func (d *Dashboard) admit(r *http.Request) (service.Call, error) {
-	if secret, given := api.BearerSecret(r.Header.Get("Authorization")); given {
+	if secret, given := bearerOf(r); given {
 		return d.Gate.Admit(r.Context(), secret)
 	}
 	if cookie, err := r.Cookie(d.cookieName()); err == nil {
@@ -40,28 +44,28 @@ func (d *Dashboard) admit(r *http.Request) (service.Call, error) {
 }
 
 // signInByForm takes the form that stood in for a page, and goes on to that page.
-func (d *Dashboard) signInByForm(w http.ResponseWriter, r *http.Request, page string) error {
+func (d *Dashboard) signInByForm(w http.ResponseWriter, r *http.Request, page string) (service.Call, error) {
 	const longestForm = 16 << 10
 	if err := checkOrigin(r); err != nil {
-		return d.turnAway(w, err)
+		return service.Call{}, d.turnAway(w, r, err)
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, longestForm)
 	return d.signIn(w, r, strings.TrimSpace(r.PostFormValue("token")), addressOf(page, r.URL.Query()))
 }
 
-func (d *Dashboard) signIn(w http.ResponseWriter, r *http.Request, secret string, next address) error {
-	session, err := d.Gate.OpenSession(r.Context(), secret)
+func (d *Dashboard) signIn(w http.ResponseWriter, r *http.Request, secret string, next address) (service.Call, error) {
+	session, call, err := d.Gate.OpenSession(r.Context(), secret)
 	if err != nil {
-		return d.turnAway(w, err)
+		return call, d.turnAway(w, r, err)
 	}
 	http.SetCookie(w, d.cookie(r, session))
 	redirect(w, next.String())
-	return nil
+	return call, nil
 }
 
 func (d *Dashboard) signOut(w http.ResponseWriter, r *http.Request) error {
 	if err := checkOrigin(r); err != nil {
-		return d.turnAway(w, err)
+		return d.turnAway(w, r, err)
 	}
 	gone := d.cookie(r, "")
 	gone.MaxAge = -1
@@ -94,7 +98,7 @@ func (d *Dashboard) cookieName() string {
 }
 
 // turnAway answers a stranger, and returns the cause for the log.
-func (d *Dashboard) turnAway(w http.ResponseWriter, cause error) error {
+func (d *Dashboard) turnAway(w http.ResponseWriter, r *http.Request, cause error) error {
 	problem := api.ErrorOf(cause)
 	if problem.Code == api.Unauthenticated {
 		page := signInPage{Local: d.Local != ""}
@@ -104,8 +108,11 @@ func (d *Dashboard) turnAway(w http.ResponseWriter, cause error) error {
 		w.Header().Set("WWW-Authenticate", api.Challenge)
 		return send(w, problem.Status, frame{Title: page.title()}, page, cause)
 	}
-	if !api.HasCode(problem, api.Forbidden, api.NoRoute) { // the database's failures tell where it is
-		problem = api.DatabaseWithheld()
+	var f frame
+	if !api.HasCode(problem, api.Forbidden, api.NoRoute) {
+		// The database's failures tell where it is. A page that reloads goes on until they pass.
+		problem, f.Refresh = api.DatabaseWithheld(), addressOf(home, r.URL.Query()).refresh()
 	}
-	return send(w, problem.Status, frame{Title: problem.Title}, problemPage{problem, address{page: home}}, cause)
+	f.Title = problem.Title
+	return send(w, problem.Status, f, problemPage{problem, address{page: home}}, cause)
 }

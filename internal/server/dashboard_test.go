@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -18,6 +19,16 @@ func TestPagesAreLoggedAndCountedWithoutWhatTheVisitorWrote(t *testing.T) {
 
 	s.admin.get("/metrics").shows(`route="GET /ui/fleet",status="200"`, `route="POST /ui/queue",status="401"`).hides("moonshot")
 	if log := s.log.String(); strings.Contains(log, "moonshot") || !strings.Contains(log, `"actor":"token:ml-ci"`) {
+		t.Errorf("the log is:\n%s", log)
+	}
+}
+
+func TestTheLogSaysWhoSignedIn(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).withFleet()
+	member := s.holderOf(memberOf("ml"))
+	s.as("").with("Content-Type", "application/x-www-form-urlencoded").do(http.MethodPost, "/ui/queue", "token="+member.secret)
+	if log := s.log.String(); strings.Contains(log, member.secret) || !regexp.MustCompile(`"POST /ui/queue","status":303.*"actor":"token:ml-ci"`).MatchString(log) {
 		t.Errorf("the log is:\n%s", log)
 	}
 }

@@ -30,15 +30,15 @@ type session struct {
 	EndsAt time.Time `json:"ends_at"`
 }
 
-// OpenSession gives the holder of a secret a text that [Gate.AdmitSession] takes for it.
-func (g *Gate) OpenSession(ctx context.Context, secret string) (string, error) {
+// OpenSession gives the holder of a secret a text that [Gate.AdmitSession] takes for it, and says who that is.
+func (g *Gate) OpenSession(ctx context.Context, secret string) (string, Call, error) {
 	call, err := g.Admit(ctx, secret)
 	if err != nil {
-		return "", err
+		return "", call, err
 	}
 	now, err := g.service.store.Now(ctx)
 	if err != nil {
-		return "", err
+		return "", call, err
 	}
 	name, known := "", g.admin
 	if call.token != nil {
@@ -46,11 +46,11 @@ func (g *Gate) OpenSession(ctx context.Context, secret string) (string, error) {
 	}
 	seal, err := sealOf(known)
 	if err != nil {
-		return "", err
+		return "", call, err
 	}
 	plain, err := json.Marshal(session{secret, now.Add(sessionLength)})
 	encode := base64.RawURLEncoding.EncodeToString
-	return encode([]byte(name)) + "." + encode(seal.Seal(nil, nil, plain, nil)), err
+	return encode([]byte(name)) + "." + encode(seal.Seal(nil, nil, plain, nil)), call, err
 }
 
 // AdmitSession is the call of whoever opened a session, as the database has it now.
@@ -74,7 +74,7 @@ func (g *Gate) AdmitSession(ctx context.Context, text string) (Call, error) {
 	return g.Admit(ctx, s.Secret)
 }
 
-// knownOf is the hash that the gate has of the token with a name, or nil. The administrator's has no name.
+// knownOf is what seals the sessions of the token with a name, or nil. The administrator's has no name.
 func (g *Gate) knownOf(ctx context.Context, name string) ([]byte, error) {
 	if name == "" {
 		return g.admin, nil
