@@ -3,13 +3,18 @@
 package dashboard_test
 
 import (
+	"bytes"
 	"fmt"
+	"image"
+	"image/png"
 	"maps"
 	"net/url"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/chromedp/chromedp"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
@@ -31,6 +36,15 @@ const faintTexts = `(() => {
 	}).map(e => e.textContent);
 })()`
 
+// brokenWords lists the short words that run over two lines.
+const brokenWords = `[...document.querySelectorAll("main *")].filter(e => e.checkVisibility())
+	.flatMap(e => [...e.childNodes]).filter(n => n.nodeType == Node.TEXT_NODE).flatMap(n => [...n.data.matchAll(/(?<![^\s-])\w{2,12}(?![^\s-])/g)].filter(word => {
+		const range = new Range();
+		range.setStart(n, word.index);
+		range.setEnd(n, word.index + word[0].length);
+		return new Set([...range.getClientRects()].map(r => r.top)).size > 1;
+	}).map(word => word[0]))`
+
 func (b browser) expectReadable(picture string) {
 	b.t.Helper()
 	b.snap(picture)
@@ -39,6 +53,9 @@ func (b browser) expectReadable(picture string) {
 	}
 	if faint := eval[[]string](b, "%s", faintTexts); len(faint) > 0 {
 		b.t.Errorf("%s has text too faint to read: %q", picture, faint)
+	}
+	if broken := eval[[]string](b, "%s", brokenWords); len(broken) > 0 {
+		b.t.Errorf("%s breaks the words %q", picture, broken)
 	}
 	if nameless := b.texts("input:not([type=hidden], label *), select:not(label *), [role=img]:not([aria-label])"); len(nameless) > 0 {
 		b.t.Errorf("%s has %d controls or pictures without a name", picture, len(nameless))
@@ -98,6 +115,29 @@ func (b browser) expectBoxes(selector, within string, want ...box) {
 	}
 }
 
+// expectMark takes a class from an element, which must change more of the picture than the element's corners.
+func (b browser) expectMark(selector, class string) {
+	b.t.Helper()
+	picture := func() image.Image {
+		decoded, err := png.Decode(bytes.NewReader(run(b, chromedp.FullScreenshot(100))))
+		must(b.t, err)
+		return decoded
+	}
+	marked := picture()
+	eval[bool](b, `document.querySelector(%q).classList.toggle(%q)`, selector, class)
+	plain, changed := picture(), 0
+	for y := range plain.Bounds().Dy() {
+		for x := range plain.Bounds().Dx() {
+			if plain.At(x, y) != marked.At(x, y) {
+				changed++
+			}
+		}
+	}
+	if changed < 100 {
+		b.t.Errorf("being %s changes %d pixels of %s", class, changed, selector)
+	}
+}
+
 func TestCardsAndLeasesAreDrawnWhereTheyLieInTheirProjectsColours(t *testing.T) {
 	t.Parallel()
 	mig := dibstest.Node("a", "A100", 1)
@@ -122,6 +162,11 @@ func TestCardsAndLeasesAreDrawnWhereTheyLieInTheirProjectsColours(t *testing.T) 
 	b.expectBoxes(".tile:nth-child(3) .strip i", ".strip", box{0, 1, speech})
 	b.expectBoxes(".tile .strip.booked", ".strip", box{0, 1, vision})
 	b.expectBoxes("#models tr:last-child .bar i", ".bar", box{0, 0.5, speech}, box{0.5, 0.25, vision})
+
+	b.expectMark(".tile:nth-child(3) .strip", "booked")
+	dibstest.Edit(s.Fleet, "c", func(n *api.ResourceInstance) { n.Drain = new(true) })
+	b.open(s.url("fleet?model=H100"))
+	b.expectMark(".tile .strip", "drained")
 
 	b.open(s.url("timeline?model=H100"))
 	b.expectBoxes(".lease i", ".lane", box{0, 0.25, speech}, box{0.5, 0.125, vision})

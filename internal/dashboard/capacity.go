@@ -71,6 +71,22 @@ func endBar(bar []segment, held segment, drained, total float64) []segment {
 	return bar
 }
 
+// holding says in words what a project has of the models' bars.
+type holding struct {
+	Project project
+	Cards   string
+}
+
+func (v *visit) holdings(status api.Status) []holding {
+	var holdings []holding
+	for _, name := range slices.Sorted(maps.Keys(status.Projects)) {
+		if cards := status.Projects[name].Devices; len(cards) > 0 {
+			holdings = append(holdings, holding{v.project(name), commas(amounts(api.Totals{Devices: cards}))})
+		}
+	}
+	return holdings
+}
+
 // legend names the projects that hold the most cards, and counts the rest.
 type legend struct {
 	Projects []project

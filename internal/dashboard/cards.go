@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
@@ -45,7 +44,7 @@ type card struct {
 type piece struct {
 	Left, Width percent
 	Colour      colour
-	// Size is a MIG profile, a fraction or nothing.
+	// Size is a MIG profile, shares, a fraction or nothing.
 	Size, Holder string
 }
 
@@ -73,25 +72,8 @@ func (p piece) Summary() string {
 	return p.Size + " for " + p.Holder
 }
 
-type cardKey struct {
-	class api.Class
-	index int
-}
-
-// tenant is one piece of a card, and whose it is.
-type tenant struct {
-	*scheduler.Tenancy
-	api.DeviceHold
-}
-
 func (v *visit) banks(instance scheduler.Surveyed, mostPieces int) []bank {
-	tenants := map[cardKey][]tenant{}
-	for i, t := range instance.Tenancies {
-		for _, d := range t.Devices {
-			key := cardKey{d.Class, d.Index}
-			tenants[key] = append(tenants[key], tenant{&instance.Tenancies[i], d})
-		}
-	}
+	tenants := tenantsOf(instance)
 	var banks []bank
 	for _, c := range instance.Cards {
 		caption := captionOf(c)
@@ -151,14 +133,9 @@ func (v *visit) pieces(tenants []tenant, slots int) []piece {
 	var pieces []piece
 	var left percent
 	for _, t := range tenants {
-		p := piece{Left: left, Width: percentOf(float64(t.Fraction), api.WholeCard), Colour: v.palette[t.Project], Holder: nameOf(t.Name, t.Project)}
-		switch {
-		case t.Profile != "":
-			p.Left, p.Size = percentOf(float64(t.Start), float64(slots)), fmt.Sprintf("%s at %d", t.Profile, t.Start)
-		case t.Shared:
-			p.Size = "1 share"
-		case t.Fraction < api.WholeCard:
-			p.Size = amount(float64(t.Fraction) / api.WholeCard)
+		p := piece{Left: left, Width: t.width(), Colour: v.palette[t.Project], Size: t.size(), Holder: nameOf(t.Name, t.Project)}
+		if t.profile != "" {
+			p.Left, p.Size = percentOf(float64(t.start), float64(slots)), fmt.Sprintf("%s at %d", t.profile, t.start)
 		}
 		pieces, left = append(pieces, p), left+p.Width
 	}
@@ -169,20 +146,17 @@ func (v *visit) pieces(tenants []tenant, slots int) []piece {
 // mergedPieces has one piece for each colour.
 func (v *visit) mergedPieces(tenants []tenant) []piece {
 	const mostNamed = 3
-	var fractions [colours + 1]int64
+	var portions [colours + 1]portion
 	var projects [colours + 1][]string
 	for _, t := range tenants {
 		c := v.palette[t.Project]
-		fractions[c], projects[c] = fractions[c]+t.Fraction, append(projects[c], t.Project)
+		portions[c], projects[c] = t.plus(portions[c]), append(projects[c], t.Project)
 	}
 	var pieces []piece
 	var left percent
-	for c, fraction := range fractions {
-		if fraction > 0 {
-			p := piece{
-				Left: left, Width: percentOf(float64(fraction), api.WholeCard), Colour: colour(c),
-				Size: amount(float64(fraction) / api.WholeCard), Holder: spell.AndMore(slices.Compact(projects[c]), mostNamed),
-			}
+	for c, held := range portions {
+		if held.fraction > 0 {
+			p := piece{Left: left, Width: held.width(), Colour: colour(c), Size: held.size(), Holder: spell.AndMore(slices.Compact(projects[c]), mostNamed)}
 			pieces, left = append(pieces, p), left+p.Width
 		}
 	}

@@ -30,9 +30,9 @@ func (claimPage) template() string { return "claim" }
 func (p claimPage) title() string  { return p.Name }
 
 type partRow struct {
-	Name                      string
-	Instance                  link
-	Cards, Cores, OtherAmount string
+	Name                  string
+	Instance              link
+	Cards, Cores, Amounts string
 }
 
 // part is an allocation, with the name of its request or the index of its bundle.
@@ -71,7 +71,7 @@ func (v *visit) claimPage(kind api.Kind, c api.Claim, group *string, parts []par
 		Facts: v.claimFacts(kind, c), Why: c.Queue, Pager: v.pager(len(parts), partsOnAPage),
 	}
 	if group != nil {
-		p.Facts = append(p.Facts, pair{"Inside the group", v.claimLink(api.Holder{ID: *group, Name: *group})})
+		p.Facts = append(p.Facts, pair{"Inside the group", v.groupLink(*group)})
 	}
 	for _, key := range slices.Sorted(maps.Keys(c.Labels)) {
 		p.Labels = append(p.Labels, pair{key, link{Text: c.Labels[key]}})
@@ -79,15 +79,24 @@ func (v *visit) claimPage(kind api.Kind, c api.Claim, group *string, parts []par
 	for _, part := range parts[p.Pager.from:p.Pager.to] {
 		p.Parts = append(p.Parts, partRow{
 			Name: part.name, Instance: v.instanceLink(part.Instance), Cards: cardsOf(part.Devices), Cores: cpuset.New(part.Cores...).String(),
-			OtherAmount: commas(amounts(api.Totals{CPUMillis: part.CPUMillis, MemoryBytes: part.MemoryBytes, DiskBytes: part.DiskBytes})),
+			Amounts: commas(amounts(api.Totals{CPUMillis: part.CPUMillis, MemoryBytes: part.MemoryBytes, DiskBytes: part.DiskBytes})),
 		})
 	}
 	return p
 }
 
+// groupLink is the bare id of a group that cannot be read, as one that was deleted after the reservation had expired.
+func (v *visit) groupLink(id string) link {
+	group, err := v.service.Groups.Collection.Get(v.ctx, v.call, id)
+	if err != nil {
+		return link{Text: id}
+	}
+	return v.claimLink(api.Holder{ID: id, Name: ptr.Deref(group.Name, id)})
+}
+
 func (v *visit) claimFacts(kind api.Kind, c api.Claim) (f facts) {
 	f.add("Kind", kind.Noun())
-	f.add("Asks for", commas(amounts(c.Totals)))
+	f.add("Asks for", asked(c.Totals))
 	f.add("Strategy", ptr.Deref(c.Strategy, ""))
 	f.add("Colocated by", ptr.Deref(c.ColocateBy, ""))
 	if c.Queue != nil {

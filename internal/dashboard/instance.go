@@ -3,6 +3,7 @@ package dashboard
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/utils/cpuset"
 
@@ -51,8 +52,11 @@ func (v *visit) instance() (content, error) {
 	p.Chart.Tracks[0].Instance.To = ""
 	p.Facts.add("Core numbers", cpuset.New(instance.Cores...).String())
 	for _, attribute := range slices.Sorted(maps.Keys(instance.Attributes)) {
-		value := instance.Attributes[attribute]
-		p.Facts = append(p.Facts, pair{attribute, link{Text: value, To: v.at.only(home, textKey, attribute+"="+value).String()}})
+		value := link{Text: instance.Attributes[attribute]}
+		if strings.TrimSpace(value.Text) != "" {
+			value.To = v.at.only(home, textKey, attribute+"="+value.Text).String()
+		}
+		p.Facts = append(p.Facts, pair{attribute, value})
 	}
 	for _, t := range instance.Tenancies[p.Pager.from:p.Pager.to] {
 		row := holderRow{holder: v.holder(instance, t), Starts: "has begun", Ends: "when released", MoreInside: int64(max(len(t.Inside)-mostInside, 0))}

@@ -17,6 +17,7 @@ type overviewPage struct {
 	// Empty says that the fleet has no instances at all.
 	Empty         bool
 	Models, Types []capacityRow
+	Holdings      []holding
 	Legend        legend
 	Columns       []column
 	Tiles         []tile
@@ -30,8 +31,8 @@ func (v *visit) overview() overviewPage {
 	matched, filters := v.narrowed()
 	status := matched.Status()
 	p := overviewPage{
-		Filters: filters, Empty: v.fleet.Len() == 0, Models: v.modelRows(status), Types: v.typeRows(status), Legend: v.legend(status),
-		Pager: v.pager(matched.Len(), tilesOnAPage),
+		Filters: filters, Empty: v.fleet.Len() == 0, Models: v.modelRows(status), Types: v.typeRows(status),
+		Holdings: v.holdings(status), Legend: v.legend(status), Pager: v.pager(matched.Len(), tilesOnAPage),
 	}
 	p.Columns = v.columns(matched, p.Pager.from)
 	for _, instance := range matched.Slice(p.Pager.from, p.Pager.to).Instances() {

@@ -156,3 +156,85 @@ func TestAWrongAddressSaysWhatIsWrong(t *testing.T) {
 		s.getAs(s.Settings.Token, address).is(http.StatusNotFound).shows(says)
 	}
 }
+
+func TestAClaimsPiecesOfOneCardAreOnePiece(t *testing.T) {
+	t.Parallel()
+	shared := dibstest.Node("gpu-02", "T4", 1)
+	shared.Devices[0].Shares = new(int64(48))
+	s := newSite(t, dibstest.Node("gpu-01", "H100", 2), shared)
+	s.group("default", "gang", "1h", slices.Repeat([]api.Bundle{{"GPU/H100/count": 0.2}}, 7)...)
+	expectEqual(t, "fractions", s.get("fleet?q=gpu-01").all(cardLabels), "Card 0: gang (default)", "Card 1: 0.4 for gang (default)")
+
+	s.reserve("default", "pair", "T4 shared:1", func(r *api.Reservation) {
+		r.Requests[0].Selector = &api.Selector{Type: new("server"), Quantity: new(int64(2))}
+	})
+	expectEqual(t, "shares", s.get("fleet?q=gpu-02").all(cardLabels), "Card 0: 2 shares for pair (default)")
+	for range 8 {
+		s.MustReserve("T4 shared:1")
+	}
+	expectEqual(t, "many claims' shares", s.get("fleet?q=gpu-02").all(cardLabels), "Card 0: 10 shares for default")
+}
+
+func TestATileCountsTheCardsThatItHasNoRoomFor(t *testing.T) {
+	t.Parallel()
+	varied := dibstest.Node("varied", "T4", 1)
+	for i := range 19 {
+		varied.Devices = append(varied.Devices, api.Device{Model: fmt.Sprint("Custom", i), Class: new("NPU")})
+	}
+	s := newSite(t, dibstest.Node("rack", "H100", 256), varied)
+	for name, want := range map[string]struct{ drawn, rest int }{"rack": {32, 224}, "varied": {4, 16}} {
+		if got := len(s.get("fleet?q=" + name).shows(fmt.Sprint("and ", want.rest, " more cards")).all(cardLabels)); got != want.drawn {
+			t.Errorf("%s has %d cards drawn, want %d", name, got, want.drawn)
+		}
+		if got := strings.Count(s.get("instance?name="+name).text(), " free"); got != want.drawn+want.rest {
+			t.Errorf("the page of %s has %d cards", name, got)
+		}
+	}
+}
+
+func TestWhatABarShowsIsAlsoInText(t *testing.T) {
+	t.Parallel()
+	s := newLab(t)
+	s.get("fleet").shows("language 0.5 × A100, 16 × H100", "robotics 0.125 × A100, 2 × H100, 0.25 × T4", "the most whole cards that are free on one instance")
+	s.get("fleet?q=gpu-04").shows("robotics 2 × H100").lacks("× A100")
+}
+
+func TestAWaiterSaysWhatItAsksForAndForHowLong(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, dibstest.Node("gpu-01", "H100", 2))
+	s.MustReserve("H100:2")
+	waiter := s.reserve("default", "flexible", "2", dibstest.TTL("6h"), dibstest.Detached("1h"))
+	s.get("queue").shows("2 × any model for 6h")
+	s.get("claim?id=" + waiter.ID).shows("Asks for 2 × any model for 6h")
+}
+
+func TestAReservationNamesItsGroup(t *testing.T) {
+	t.Parallel()
+	s := newLab(t)
+	s.get("claim?id=" + dibstest.Find[api.Reservation](s.Fleet, "warmup").ID).shows("Inside the group pretrain-70b")
+}
+
+func TestTheTimelineMarksADrainedInstance(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, dibstest.Node("gpu-01", "H100", 1))
+	s.reserve("default", "later", "H100:1", bookedIn(1, "1h"))
+	s.get("timeline").lacks("drained")
+	dibstest.Edit(s.Fleet, "gpu-01", func(n *api.ResourceInstance) { n.Drain = new(true) })
+	s.get("timeline").shows("gpu-01 drained")
+}
+
+func TestAnEmptyAttributeIsNoLink(t *testing.T) {
+	t.Parallel()
+	node := dibstest.Node("gpu-01", "H100", 1)
+	node.Attributes = map[string]string{"rack": ""}
+	expectNone(t, "the page", newSite(t, node).get("instance?name=gpu-01").shows("rack").source, []string{`"></a>`})
+}
+
+func TestTheEntrancesKeepFiltersAndSettings(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	for entrance, want := range map[string]string{"/": "ui/fleet", "/ui": "ui/fleet", "/ui/": "fleet"} {
+		got := fetch(t, s.Settings.Endpoint+entrance+"?refresh=30&model=T4&other=1", nil).is(http.StatusSeeOther).header.Get("Location")
+		expectEqual(t, entrance, []string{got}, want+"?model=T4&refresh=30")
+	}
+}

@@ -43,8 +43,10 @@ func (v *visit) queue() (content, error) {
 	for _, w := range waiters[p.Pager.from:p.Pager.to] {
 		row := waiterRow{Position: w.Position, Claim: v.claimLink(w.Holder), Project: v.project(w.Project), GivesUp: v.clock.withDistance(w.GivesUpAt)}
 		if w.ID != "" {
-			lineup.Explain(&w)
-			row.Asks, row.Why = commas(amounts(w.Totals)), &w.Standing
+			if err := lineup.Explain(v.ctx, &w); err != nil {
+				return nil, err
+			}
+			row.Asks, row.Why = asked(w.Totals), &w.Standing
 		}
 		p.Waiters = append(p.Waiters, row)
 	}

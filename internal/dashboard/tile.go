@@ -18,8 +18,9 @@ type tile struct {
 	Banks   []bank
 	Meters  []meter
 	Holders []holder
-	// More counts the holders left out.
-	More int64
+	// MoreCards says how many are left out, if any are. More counts the holders left out.
+	MoreCards string
+	More      int64
 }
 
 // meter is how much of an instance's cores, memory or disk is held.
@@ -36,8 +37,9 @@ func (v *visit) tile(instance scheduler.Surveyed) tile {
 	}
 	t := tile{
 		Name: v.instanceLink(instance.Name), Status: instance.Status, About: instance.Type,
-		Banks: v.banks(instance, piecesOnATile), Meters: metersOf(instance.Usage), More: int64(len(instance.Tenancies) - shown),
+		Meters: metersOf(instance.Usage), More: int64(len(instance.Tenancies) - shown),
 	}
+	t.Banks, t.MoreCards = v.firstBanks(instance)
 	names := slices.Sorted(maps.Keys(instance.Attributes))
 	for _, name := range names[:min(len(names), mostAttributes)] {
 		t.About += " · " + clip(name+"="+instance.Attributes[name], longestAttribute)
@@ -46,6 +48,22 @@ func (v *visit) tile(instance scheduler.Surveyed) tile {
 		t.Holders = append(t.Holders, v.holder(instance, tenancy))
 	}
 	return t
+}
+
+// firstBanks keeps a tile from stretching all the others in its row.
+func (v *visit) firstBanks(instance scheduler.Surveyed) (banks []bank, rest string) {
+	const mostBanks, mostCards = 4, 32
+	left := len(instance.Cards)
+	instance.Cards = instance.Cards[:min(left, mostCards)]
+	banks = v.banks(instance, piecesOnATile)
+	banks = banks[:min(len(banks), mostBanks)]
+	for _, b := range banks {
+		left -= len(b.Cards)
+	}
+	if left > 0 {
+		rest = spell.Count(left, "more card")
+	}
+	return banks, rest
 }
 
 func clip(text string, most int) string {

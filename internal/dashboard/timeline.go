@@ -26,6 +26,7 @@ type chart struct {
 // track is the leases and bookings of one instance. Those in one lane do not overlap.
 type track struct {
 	Instance link
+	Drained  bool
 	Lanes    [][]bar
 	// Crowded counts those for which there was no room, and Later those that begin past the edge.
 	Crowded, Later int64
@@ -56,7 +57,7 @@ func (v *visit) timeline() timelinePage {
 }
 
 func (v *visit) track(r ruler, instance scheduler.Surveyed, mostLanes, mostBars int) track {
-	t := track{Instance: v.instanceLink(instance.Name)}
+	t := track{Instance: v.instanceLink(instance.Name), Drained: instance.Drain}
 	var ends []percent // of the lanes
 	for _, tenancy := range instance.Tenancies {
 		b := bar{Left: r.position(tenancy.StartsAt), Open: tenancy.ExpiresAt.IsZero() || tenancy.ExpiresAt.After(r.end)}

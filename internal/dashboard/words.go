@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
@@ -29,7 +30,11 @@ func amounts(t api.Totals) []string {
 		parts = append(parts, spell.Count(t.Instances, "whole instance"))
 	}
 	for _, model := range slices.Sorted(maps.Keys(t.Devices)) {
-		parts = append(parts, amount(t.Devices[model])+" × "+model)
+		part := amount(t.Devices[model]) + " × " + model
+		if model == api.AnyModel {
+			part += " model"
+		}
+		parts = append(parts, part)
 	}
 	if t.CPUMillis == 1000 {
 		parts = append(parts, "1 core")
@@ -43,6 +48,14 @@ func amounts(t api.Totals) []string {
 		parts = append(parts, spell.Bytes(t.DiskBytes)+" disk")
 	}
 	return parts
+}
+
+// asked is a claim's amounts and the length of its lease: "8 × H100 for 6h".
+func asked(t api.Totals) string {
+	if t.TTLSeconds == nil {
+		return commas(amounts(t))
+	}
+	return commas(amounts(t)) + " for " + spell.Duration(time.Duration(*t.TTLSeconds*float64(time.Second)))
 }
 
 func commas(parts []string) string { return strings.Join(parts, ", ") }

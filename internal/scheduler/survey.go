@@ -29,8 +29,10 @@ func (f *Fleet) Survey(now time.Time, v Viewer) Survey {
 	s := Survey{Now: now, viewer: v, sites: slices.Clone(f.sites), types: maps.Clone(f.types), carved: map[string][]*Claim{}, waiting: map[string]int64{}}
 	for group := range f.inside {
 		for _, c := range f.claimsInside(group) {
-			for i := 0; i < len(c.Holds) && v.sees(c); i++ {
-				s.carved[c.Holds[i].Instance] = append(s.carved[c.Holds[i].Instance], c)
+			for _, h := range c.Holds {
+				if v.sees(c) {
+					s.carved[h.Instance] = append(s.carved[h.Instance], c)
+				}
 			}
 		}
 	}

@@ -48,19 +48,19 @@ func (s *Service) Lineup(ctx context.Context, call Call) (Lineup, error) {
 	return l, nil
 }
 
-// Explain gives one of the waiters its reason, if the caller may see it.
-func (l Lineup) Explain(w *api.Waiter) {
+// Explain gives one of the waiters its reason, if the caller may see it. It fails only if the caller has gone.
+func (l Lineup) Explain(ctx context.Context, w *api.Waiter) error {
 	if standing, seen := l.standings[w.ID]; seen {
 		setReason(&w.Standing, l.fleet.Reason(standing, l.now, l.viewer))
 	}
+	return ctx.Err()
 }
 
 // Queue lists the pending claims, with their reasons.
 func (s *Service) Queue(ctx context.Context, call Call) (api.Queue, error) {
 	l, err := s.Lineup(ctx, call)
 	for i := 0; i < len(l.Waiters) && err == nil; i++ {
-		l.Explain(&l.Waiters[i])
-		err = ctx.Err()
+		err = l.Explain(ctx, &l.Waiters[i])
 	}
 	return api.Queue{Items: l.Waiters}, err
 }
