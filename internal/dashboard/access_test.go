@@ -68,6 +68,7 @@ func TestAMemberCannotSearchForOthersClaims(t *testing.T) {
 	}
 	s.get("instance?name=gpu-03").shows("4 × H100, 24 cores, 192Gi memory")
 	s.getAs(member, "instance?name=gpu-03").shows("another project’s vision 4 × H100 has begun", "2 × H100, 12 cores").lacks("24 cores")
+	s.getAs(member, "instance?name=gpu-01").shows("another project’s language").lacks("inside")
 	s.getAs(member, "events?project=vision").is(http.StatusForbidden)
 	s.getAs(member, "events?kind=token").is(http.StatusForbidden)
 }
