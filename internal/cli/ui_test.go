@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/clitest"
@@ -20,25 +21,49 @@ func TestUILetsInOnlyTheHolderOfItsLinkAndServesNoAPI(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	jar, _ := cookiejar.New(nil) // it never fails
-	browser := http.Client{Jar: jar}
-	for _, step := range []struct {
-		path   string
-		status int
-	}{{"/", 401}, {"/ui/fleet?key=GUESS", 401}, {link.RequestURI(), 200}, {"/ui/events", 200}, {"/v1/capacity", 404}} {
-		response, err := browser.Get("http://" + link.Host + step.path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if response.Body.Close(); response.StatusCode != step.status {
-			t.Errorf("%s is %d, want %d", step.path, response.StatusCode, step.status)
-		}
-	}
+	browser, site := newBrowser(t), "http://"+link.Host
+	browser.expect(site, http.StatusUnauthorized)
+	browser.expect(site+"/ui/fleet?key=GUESS", http.StatusUnauthorized)
+	browser.expect(link.String(), http.StatusOK)
+	browser.expect(site+"/ui/events", http.StatusOK)
+	browser.expect(site+"/v1/capacity", http.StatusNotFound)
 	shell.Run(t, "ui", "--listen", link.Host).Expect(t, 1, "Cannot listen", "--listen")
-	browser.CloseIdleConnections()
 	running.Interrupt().Expect(t, 0, "Open this link")
 	if tokens := shell.Must(t, "token", "list", "--json"); tokens != "[]\n" {
 		t.Errorf("it made the tokens %s", tokens)
+	}
+}
+
+func TestTwoUIsOnOneDatabaseDoNotSignEachOtherOut(t *testing.T) {
+	t.Parallel()
+	shell := clitest.Shell{Env: dibstest.LocalFile.New(t, dibstest.Node("gpu-01", "H100", 8)).Env()}
+	first, second := shell.Start(t, "ui", "--listen", "127.0.0.1:0").Line(), shell.Start(t, "ui", "--listen", "127.0.0.1:0").Line()
+	firstAgain, _, _ := strings.Cut(first, "?")
+	browser := newBrowser(t)
+	for _, link := range []string{first, second, firstAgain} {
+		browser.expect(link, http.StatusOK)
+	}
+}
+
+// browser keeps cookies.
+type browser struct {
+	t *testing.T
+	http.Client
+}
+
+func newBrowser(t *testing.T) *browser {
+	jar, _ := cookiejar.New(nil) // it never fails
+	return &browser{t, http.Client{Jar: jar, Transport: &http.Transport{DisableKeepAlives: true}}}
+}
+
+func (b *browser) expect(link string, status int) {
+	b.t.Helper()
+	response, err := b.Get(link)
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	if response.Body.Close(); response.StatusCode != status {
+		b.t.Errorf("%s is %d, want %d", link, response.StatusCode, status)
 	}
 }
 

@@ -105,7 +105,7 @@ func (a address) refresh() int {
 
 // check refuses a value that no link or form gives.
 func (a address) check() error {
-	const mostAhead, mostPages, longestRefresh = 1000, 1_000_000, 86_400
+	const mostPages, longestRefresh = 1_000_000, 86_400
 	var problems api.Problems
 	refuse := func(key, wanted string) {
 		problems = append(problems, api.Problem{Summary: "Invalid address", Detail: key + " is " + wanted + ", not " + spell.Quote(a.get(key)) + "."})

@@ -87,6 +87,14 @@ func TestTheRulerKeepsToMidnightAcrossSummerTime(t *testing.T) {
 		"50.794 Sat 27 Mar", "65.079 Sun 28 Mar", "78.77 Mon 29 Mar", "93.056 Tue 30 Mar")
 }
 
+func TestTheLastStretchOfTimeLeadsNoFurther(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, dibstest.Node("gpu-01", "H100", 1))
+	s.MustReserve("H100:1")
+	s.get("timeline?span=30d&ahead=999").shows("Later")
+	s.get("timeline?span=30d&ahead=1000").shows("Earlier").lacks("Later")
+}
+
 func TestAWholeInstanceHasTheCardsAddedSince(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, dibstest.Node("gpu-01", "H100", 1))

@@ -16,6 +16,9 @@ type scale struct {
 
 const usualScale = "1d"
 
+// mostAhead is how many lengths of its scale a timeline can move on.
+const mostAhead = 1000
+
 var scales = []scale{{"6h", "6 hours", 6, 1}, {"1d", "1 day", 24, 3}, {"7d", "7 days", 7 * 24, 24}, {"30d", "30 days", 30 * 24, 5 * 24}}
 
 func scaleNames() []string {
@@ -59,7 +62,9 @@ func (v *visit) ruler() ruler {
 		step("Now", 0)
 		step("Earlier", ahead-1)
 	}
-	step("Later", ahead+1)
+	if ahead < mostAhead {
+		step("Later", ahead+1)
+	}
 	return r
 }
 

@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -37,7 +38,7 @@ func (d *Dashboard) admit(r *http.Request) (service.Call, error) {
 	if secret, given := bearerOf(r); given {
 		return d.Gate.Admit(r.Context(), secret)
 	}
-	if cookie, err := r.Cookie(d.cookieName()); err == nil {
+	if cookie, err := r.Cookie(d.cookieName(r)); err == nil {
 		return d.Gate.AdmitSession(r.Context(), cookie.Value)
 	}
 	return service.Call{}, api.Errorf(api.Unauthenticated, noToken, "Sign in first.")
@@ -84,15 +85,15 @@ func checkOrigin(r *http.Request) error {
 // cookie has no path, and so gets the folder in which the browser found the dashboard.
 func (d *Dashboard) cookie(r *http.Request, session string) *http.Cookie {
 	return &http.Cookie{
-		Name: d.cookieName(), Value: session, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Name: d.cookieName(r), Value: session, HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://"), // as behind a proxy that ends TLS
 	}
 }
 
 // cookieName keeps apart the dashboards on one host, which share their cookies.
-func (d *Dashboard) cookieName() string {
+func (d *Dashboard) cookieName(r *http.Request) string {
 	if d.Local != "" {
-		return "dibs-ui-" + d.Service.DatabaseID()
+		return "dibs-ui-" + (&url.URL{Host: r.Host}).Port()
 	}
 	return "dibs-" + d.Service.DatabaseID()
 }
