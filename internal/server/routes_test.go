@@ -91,7 +91,7 @@ func TestRequestsAsPeopleSendThemAreAnswered(t *testing.T) {
 func TestAWrongURLNeverReadsAsAMissingObject(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	for _, route := range []string{"GET /", "GET /v2/reservations/1", "DELETE /v1/reservations/", "POST /v1/reservations//renew", "PATCH /v1/reservations/1", "PUT /v1/tokens/1", "GET /docs"} {
+	for _, route := range []string{"POST /", "GET /v2/reservations/1", "DELETE /v1/reservations/", "POST /v1/reservations//renew", "PATCH /v1/reservations/1", "PUT /v1/tokens/1", "GET /docs"} {
 		method, path, _ := strings.Cut(route, " ")
 		s.admin.do(method, path, nil).fails(api.NoRoute)
 		s.as("").do(method, path, nil).fails(api.Unauthenticated)
