@@ -95,7 +95,10 @@ func (a *app) rootCommand() *cobra.Command {
 		// report prints errors, and a page of usage would bury them.
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: refuseEmptySettings,
+		Args:              refuseUnknownCommand, SuggestionsMinimumDistance: 2,
 	}
+	// The flags after a misspelt command are not the mistake to report.
+	root.Flags().SetInterspersed(false)
 	root.SetIn(a.Stdin)
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)
@@ -115,20 +118,39 @@ func (a *app) rootCommand() *cobra.Command {
 	return root
 }
 
+func refuseUnknownCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if similar := root.SuggestionsFor(args[0]); len(similar) > 0 {
+		return usageError(root, "There is no command %s. Did you mean %s?", spell.Quote(args[0]), spell.Or(similar))
+	}
+	return usageError(root, "There is no command %s.", spell.Quote(args[0]))
+}
+
 // group is a command that only holds others.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return cmd.Help()
-		}
-		var names []string
-		for _, command := range commands {
-			names = append(names, command.Name())
-		}
-		return usageError(cmd, "There is no command %s. Choose %s.", spell.Quote(args[0]), spell.Or(names))
-	}}
+	cmd := &cobra.Command{Use: name, Short: short, RunE: offerSubcommands}
 	cmd.AddCommand(commands...)
 	return cmd
+}
+
+func offerSubcommands(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return cmd.Help()
+	}
+	var names []string
+	for _, command := range cmd.Commands() {
+		names = append(names, command.Name())
+	}
+	return usageError(cmd, "There is no command %s. Choose %s.", spell.Quote(args[0]), spell.Or(names))
+}
+
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return usageError(cmd, "This command takes no argument, but got %s.", spell.Quote(args[0]))
+	}
+	return nil
 }
 
 // oneArgument accepts a command line with one argument, and else asks for what that is.

@@ -1,7 +1,9 @@
 package cli_test
 
 import (
+	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -16,9 +18,24 @@ func TestVersionIsPrintedAsJSON(t *testing.T) {
 }
 
 func TestMistakesInUsageSayWhatToDo(t *testing.T) {
-	clitest.Shell{}.Run(t, "versin").Expect(t, 1, "Did you mean", "version")
+	clitest.Shell{}.Run(t, "versin", "--long").Expect(t, 1, `There is no command "versin". Did you mean version?`)
+	clitest.Shell{}.Run(t, "--json=false", "frobnicate").Expect(t, 1, `There is no command "frobnicate". See`)
+	clitest.Shell{}.Run(t, "status", "gpu-01").Expect(t, 1, `takes no argument, but got "gpu-01"`, "dibs status --help")
+	clitest.Shell{}.Run(t, "completion", "bsh").Expect(t, 1, `There is no command "bsh". Choose bash, zsh, fish or powershell.`)
 	clitest.Shell{}.Run(t, "version", "--long").Expect(t, 1, "--long", "dibs version --help")
 	clitest.Shell{}.Run(t, "serve", "--database", "").Expect(t, 1, "--database is empty")
+}
+
+func TestAMissingDatabaseSaysHowToGetOne(t *testing.T) {
+	clitest.Shell{}.Run(t, "status", "--database", filepath.Join(t.TempDir(), "dibs.db")).Expect(t, 1, "terraform apply", "DIBS_DATABASE")
+}
+
+func TestCompletionScriptsGoToStandardOutput(t *testing.T) {
+	for _, name := range []string{"bash", "zsh", "fish", "powershell"} {
+		if script := (clitest.Shell{}).Must(t, "completion", name); !strings.Contains(script, "__complete") {
+			t.Errorf("%s: got\n%s", name, script)
+		}
+	}
 }
 
 func TestErrorsAreProblemsUnderJSON(t *testing.T) {

@@ -58,6 +58,13 @@ func (a *app) addCompletions(root *cobra.Command) {
 			panic(err) // the table names a command or a flag that does not exist
 		}
 	}
+	// For a misspelt shell, cobra would succeed and print its help in place of the script.
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		if cmd.Name() == "completion" {
+			cmd.Args, cmd.RunE = nil, offerSubcommands
+		}
+	}
 }
 
 func files(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {

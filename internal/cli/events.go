@@ -14,7 +14,7 @@ import (
 func (a *app) eventsCommand() *cobra.Command {
 	var query api.EventQuery
 	cmd := &cobra.Command{
-		Use: "events", Short: "Show who changed what, and when", Args: cobra.NoArgs,
+		Use: "events", Short: "Show who changed what, and when", Args: noArguments,
 		Long: "Show the latest changes, oldest first. With --json, each has the object as the change left it;\n" +
 			"with --follow as well, they come as a stream of objects instead of a list.",
 		Example: "  dibs events --object gpu-01\n  dibs events --project ml --kind reservation --follow\n  dibs events --after 1200 --json",

@@ -15,7 +15,7 @@ func (a *app) listCommand() *cobra.Command {
 	var labels labelFilter
 	var withExpired bool
 	cmd := &cobra.Command{
-		Use: "list", Short: "List reservations and resource groups, oldest first", Args: cobra.NoArgs,
+		Use: "list", Short: "List reservations and resource groups, oldest first", Args: noArguments,
 		Example: "  dibs list --project ml\n  dibs list --label pipeline=1234 --all --json",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			all, err := a.claims(cmd.Context())

@@ -11,7 +11,7 @@ import (
 
 func (a *app) queueCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "queue", Short: "Show the claims that are waiting, and why", Args: cobra.NoArgs,
+		Use: "queue", Short: "Show the claims that are waiting, and why", Args: noArguments,
 		Long: "Show the claims that are waiting, in the order in which they came. A position counts only the waiters that\n" +
 			"want the same hardware. Of other projects' claims, a member sees the project, the position and the time left.",
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -16,7 +16,7 @@ func (a *app) serveCommand() *cobra.Command {
 	var config server.Config
 	var level slog.Level
 	cmd := &cobra.Command{
-		Use: "serve", Short: "Serve a database to many users over HTTP", Args: cobra.NoArgs,
+		Use: "serve", Short: "Serve a database to many users over HTTP", Args: noArguments,
 		Long: "Serve a database to many users over HTTP, until interrupted. A browser finds the dashboard at the same address.\n\n" +
 			envAdminToken + " sets an administrator's token. Without it, a first start makes one and prints it once.",
 		Example: "  dibs serve --database fleet.db\n" +

@@ -14,7 +14,7 @@ import (
 
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "status", Short: "Sum up what the fleet has, and who holds it", Args: cobra.NoArgs,
+		Use: "status", Short: "Sum up what the fleet has, and who holds it", Args: noArguments,
 		Long: "Sum up the fleet as it is now: cards by model, instances by type, and what each project holds, has booked\n" +
 			"and waits for. Partitions, shares and fractions count as their part of a card. --project narrows the projects.",
 		Example: "  dibs status\n  dibs status --json | jq .models.H100.free",

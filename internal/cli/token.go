@@ -14,7 +14,7 @@ import (
 func (a *app) tokenCommand() *cobra.Command {
 	return group("token", "Create, list and revoke the tokens that a server accepts", a.tokenCreateCommand(),
 		&cobra.Command{
-			Use: "list", Short: "List tokens, without their secrets", Args: cobra.NoArgs,
+			Use: "list", Short: "List tokens, without their secrets", Args: noArguments,
 			RunE: func(cmd *cobra.Command, _ []string) error { return a.listTokens(cmd.Context()) },
 		},
 		&cobra.Command{

@@ -15,7 +15,7 @@ import (
 func (a *app) uiCommand() *cobra.Command {
 	var config server.Config
 	cmd := &cobra.Command{
-		Use: "ui", Short: "Show a database's dashboard in a browser", Args: cobra.NoArgs,
+		Use: "ui", Short: "Show a database's dashboard in a browser", Args: noArguments,
 		Long: "Serve the dashboard of a database to this machine, until interrupted, and print the link that opens it.\n" +
 			"It only reads, and no one gets in without that link. With an endpoint, print the address of that server's dashboard.",
 		Example: "  dibs ui\n  dibs ui --database fleet.db --listen 127.0.0.1:8080",

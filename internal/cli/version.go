@@ -10,7 +10,7 @@ import (
 // addVersion adds the version command, and the flag that means the same.
 func (a *app) addVersion(root *cobra.Command) {
 	root.AddCommand(&cobra.Command{
-		Use: "version", Short: "Print the version of this program", Args: cobra.NoArgs,
+		Use: "version", Short: "Print the version of this program", Args: noArguments,
 		RunE: func(*cobra.Command, []string) error { return a.printVersion() },
 	})
 	asked := root.Flags().Bool("version", false, "print the version of this program")

@@ -57,6 +57,9 @@ func (e *embedded) open(ctx context.Context, mustExist bool) (http.Handler, erro
 	if e.store == nil {
 		db, err := store.Open(ctx, e.location, store.Options{MustExist: mustExist, Now: e.now})
 		if refusal, _ := errors.AsType[*api.Error](err); e.mustExist && api.HasCode(err, api.WrongDatabase) {
+			if refusal.NoDatabase {
+				refusal.Detail += " A fleet's first terraform apply makes one."
+			}
 			refusal.Detail += " To use another, set " + EnvDatabase + " or " + EnvEndpoint + "."
 		}
 		if err != nil {
