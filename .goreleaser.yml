@@ -8,7 +8,7 @@ env:
 
 before:
   hooks:
-    - make completions
+    - make dist-files
 
 builds:
   - id: terraform-provider-dibs
@@ -35,12 +35,14 @@ archives:
     name_template: terraform-provider-dibs_{{ .Version }}_{{ .Os }}_{{ .Arch }}
     files:
       - src: LICENSE
+      - { src: .tools/NOTICES.txt, dst: NOTICES.txt }
   - id: dibs
     ids: [dibs]
     formats: [zip]
     name_template: dibs_{{ .Version }}_{{ .Os }}_{{ .Arch }}
     files:
       - src: LICENSE
+      - { src: .tools/NOTICES.txt, dst: NOTICES.txt }
       - { src: .tools/completions/dibs.bash, dst: completions/dibs.bash }
       - { src: .tools/completions/dibs.fish, dst: completions/dibs.fish }
       - { src: .tools/completions/dibs.ps1, dst: completions/dibs.ps1 }

@@ -30,7 +30,7 @@ FLEET_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImport
 TERRAFORM_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/acctest[] ]/ { print $$1 }')
 
 .DEFAULT_GOAL := help
-.PHONY: help valid-version build install uninstall completions dist demo test test-browser test-install test-shared test-versions test-robustness soak test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
+.PHONY: help valid-version build install uninstall dist-files dist demo test test-browser test-install test-shared test-versions test-robustness soak test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' GNUmakefile
@@ -56,13 +56,15 @@ install: build ## Put the provider in your plugin mirror, as terraform.local/dib
 uninstall: valid-version ## Remove the two files that make install put there
 	@scripts/install -remove
 
-dist: valid-version completions ## Build the archives of a release into dist/, for Linux, macOS and Windows
+dist: valid-version dist-files ## Build the archives of a release into dist/, for Linux, macOS and Windows
 	@go run ./internal/tools/dist $(VERSION) $(PLATFORMS)
 
-completions:
+# What the archives hold besides the programs, for dist and for GoReleaser.
+dist-files:
 	@mkdir -p .tools/completions
 	@for shell in bash fish zsh; do go run ./cmd/dibs completion $$shell >.tools/completions/dibs.$$shell || exit; done
 	@go run ./cmd/dibs completion powershell >.tools/completions/dibs.ps1
+	@go run ./internal/tools/dist -notices
 
 demo: build ## Apply an example fleet, a reservation and a gang, and print who got what
 	@scripts/isolate scripts/demo

@@ -65,9 +65,9 @@ func TestARelease(t *testing.T) {
 
 	t.Run("holds what the guide says", func(t *testing.T) {
 		for archive, want := range map[string]map[string]fs.FileMode{
-			provider: {"terraform-provider-dibs_v" + version: 0o755, "LICENSE": 0o644},
+			provider: {"terraform-provider-dibs_v" + version: 0o755, "LICENSE": 0o644, "NOTICES.txt": 0o644},
 			command: {
-				"dibs": 0o755, "LICENSE": 0o644, "dibs.service": 0o644,
+				"dibs": 0o755, "LICENSE": 0o644, "NOTICES.txt": 0o644, "dibs.service": 0o644,
 				"completions/dibs.bash": 0o644, "completions/dibs.fish": 0o644, "completions/dibs.ps1": 0o644, "completions/dibs.zsh": 0o644,
 			},
 		} {
@@ -75,6 +75,8 @@ func TestARelease(t *testing.T) {
 				t.Errorf("%s: -want +got\n%s", archive, diff)
 			}
 		}
+		newHome(t, "user").run(".", "unzip -p '"+filepath.Join(dist, command+platform+".zip")+"' NOTICES.txt | grep ^====",
+			"modernc.org/sqlite@", "golang.org/x/sys@", "github.com/hashicorp/terraform-plugin-framework@")
 		if sums := read(t, dist, provider+"SHA256SUMS"); strings.Count(sums, "\n") != 2 {
 			t.Errorf("a registry takes checksums of the provider and the manifest alone:\n%s", sums)
 		}

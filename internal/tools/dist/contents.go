@@ -66,7 +66,7 @@ type member struct {
 
 // extras is what an archive holds besides its program.
 func (p product) extras(target platform) []member {
-	members := []member{{"LICENSE", "LICENSE", 0o644}}
+	members := []member{{"LICENSE", "LICENSE", 0o644}, {"NOTICES.txt", noticesSource, 0o644}}
 	if p == provider {
 		return members
 	}

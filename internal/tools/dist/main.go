@@ -1,9 +1,10 @@
 // Dist builds the files of a release into dist/. Run it as `make dist`, which checks the version and
-// writes the completion scripts first.
+// writes the completion scripts and the notices first.
 //
 // Usage:
 //
 //	dist VERSION [OS_ARCH...]
+//	dist -notices
 //
 // The same sources, version and release of Go give the same bytes, in any folder and at any time. The
 // folder is also a filesystem mirror for Terraform. A build that fails leaves the earlier one whole.
@@ -30,7 +31,7 @@ const (
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) < 2 {
-		log.Fatal("usage: dist VERSION [OS_ARCH...]")
+		log.Fatal("usage: dist VERSION [OS_ARCH...], or dist -notices")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, os.Args[1], os.Args[2:])
@@ -41,6 +42,9 @@ func main() {
 }
 
 func run(ctx context.Context, version string, names []string) error {
+	if version == "-notices" {
+		return writeNotices(ctx)
+	}
 	chosen, err := choosePlatforms(names)
 	if err != nil {
 		return err
@@ -137,9 +141,13 @@ func (r release) archives(ctx context.Context, p product) ([]string, error) {
 
 func (r release) compile(ctx context.Context, p product, target platform) error {
 	args := slices.Concat([]string{"build", "-o", r.program, "-ldflags", linkerFlags(r.version)}, buildFlags, []string{p.main})
+	return goCommand(ctx, target, args...).Run()
+}
+
+func goCommand(ctx context.Context, target platform, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "go", args...)
 	// Go's defaults, whatever the user has set. An empty value would let those of `go env -w` through.
 	cmd.Env = slices.Concat(os.Environ(), target.env(), []string{"GOFLAGS=-mod=readonly", "GOWORK=off", "GOAMD64=v1", "GOARM64=v8.0"})
 	cmd.Stderr = os.Stderr
-	return cmd.Run()
+	return cmd
 }
