@@ -33,8 +33,13 @@ func read(t *testing.T, name string) string {
 
 func TestTheConfigurationInTheREADMEApplies(t *testing.T) {
 	t.Parallel()
+	config := fenced.FindStringSubmatch(read(t, "README.md"))[2]
+	if !strings.Contains(config, "required_providers") {
+		t.Fatal("pasted alone, it would make Terraform look for hashicorp/dibs in the registry")
+	}
 	fleet := acctest.New(t)
-	w := fleet.Workspace(fenced.FindStringSubmatch(read(t, "README.md"))[2])
+	w := fleet.Workspace(config)
+	w.Write("requirements.tf", "")
 	w.Apply()
 	w.ExpectNoChanges()
 	if held := fleet.Held("H100"); held != 2 {
