@@ -23,8 +23,13 @@ func optionsParameter(description string) function.Parameter {
 	return function.DynamicParameter{
 		Name: "options",
 		// Null stays refused: given one without a type, OpenTofu would skip the call and render nothing, without a word.
-		MarkdownDescription: description + " Any other key is an error. For no options, omit the argument or write `{}`, not null.",
+		MarkdownDescription: description + " Any other key is an error.",
 	}
+}
+
+// optionalOptionsParameter is for a function that needs none of its options.
+func optionalOptionsParameter(keys string) function.Parameter {
+	return optionsParameter("Optional: omit it or write `{}`, but not null. An object with any of " + keys)
 }
 
 // givenAllocation is an [api.Allocation] that may be written by hand, where an

@@ -17,7 +17,7 @@ func Docker() function.Function {
 				"`cpu_shares`, `ulimits`, and in MiB `memory`, `memory_reservation` and `shm_size`; a number or string that does not apply is null. " +
 				"Cards are named one by one, never counted. `warnings` lists what Docker will not enforce. See the [Docker guide](../guides/docker.md).",
 			Parameters: []function.Parameter{allocationParameter},
-			VariadicParameter: optionsParameter("Optional: an object with any of `shm` (a quantity, or `\"auto\"` for the memory limit; replaces the allocation's), " +
+			VariadicParameter: optionalOptionsParameter("`shm` (a quantity, or `\"auto\"` for the memory limit; replaces the allocation's), " +
 				"`ulimits` (a map from name to limit; -1 is unlimited), `driver` (a Docker device driver, such as `cdi`) and " +
 				"`partition_uuids` (a map from `INDEX/PROFILE/START` to the UUID of that MIG partition)."),
 		},

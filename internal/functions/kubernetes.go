@@ -16,7 +16,7 @@ func Kubernetes() function.Function {
 				"`requests`, `limits`, `node_selector`, `tolerations`, `env` and `shm_size_limit` (null without shared memory). " +
 				"`warnings` lists what Kubernetes will not enforce. See the [Kubernetes guide](../guides/kubernetes.md).",
 			Parameters: []function.Parameter{allocationParameter},
-			VariadicParameter: optionsParameter("Optional: an object with any of `shm` (a quantity, or `\"auto\"` for the memory limit; replaces the allocation's), " +
+			VariadicParameter: optionalOptionsParameter("`shm` (a quantity, or `\"auto\"` for the memory limit; replaces the allocation's), " +
 				"`image` (without it the spec has none), `mig_strategy` (that of the node's device plugin: `mixed`, the default, or `single`) and " +
 				"`resource_name` (replaces the cards' extended resource)."),
 		},
