@@ -1,6 +1,7 @@
 package tfschema
 
 import (
+	"context"
 	"errors"
 	"strconv"
 	"strings"
@@ -35,6 +36,8 @@ func DiagnoseError(err error, in tftypes.Type) diag.Diagnostics {
 	failure, fromDibs := errors.AsType[*api.Error](err)
 	switch {
 	case err == nil:
+	case !fromDibs && errors.Is(err, context.Canceled):
+		diags.AddError("Interrupted", "Terraform was stopped before dibs had done this. Run it again to go on.")
 	case !fromDibs:
 		diags.AddError("No answer from dibs", err.Error())
 	case len(failure.Problems) > 0:
