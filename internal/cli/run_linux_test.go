@@ -307,7 +307,7 @@ func sixtyJobs(r runner) {
 	blocker := r.reservation("reserve H100:8 --instance " + r.host)
 	jobs := make([]*runningJob, 60)
 	for i := range jobs {
-		jobs[i] = r.command("--gpu H100:1 --ttl 4s --wait 3m", script+[]string{"40", "0.1", "0.1"}[i%3])
+		jobs[i] = r.command("--gpu H100:1 --ttl 6s --wait 3m", script+[]string{"40", "0.1", "0.1"}[i%3])
 		jobs[i].Env = append(jobs[i].Env, "CARDS="+cards)
 		jobs[i].start()
 	}
@@ -332,10 +332,28 @@ func sixtyJobs(r runner) {
 	}
 	r.prints("release " + blocker.ID)
 	ended.Wait()
-	if used, _ := os.ReadDir(cards); len(used) != 8 {
+	// A card may go only to jobs that died in the queue, and so get no file.
+	if used, _ := os.ReadDir(cards); len(used) < 2 || len(used) > 8 {
 		r.t.Errorf("the jobs used the cards %v", used)
+	}
+	if granted := r.cardsGranted(); len(granted) != 8 {
+		r.t.Errorf("the jobs were granted the cards %v", granted)
 	}
 	waitUntil(r.t, "the killed jobs' leases have run out", func() bool { return r.Held("H100") == 0 })
 	r.expectNothingHeld()
 	r.lists("list", "")
+}
+
+// cardsGranted lists the cards that have gone to any waiter.
+func (r runner) cardsGranted() (cards []string) {
+	for event, err := range r.Client.Events(r.t.Context(), api.EventQuery{}) {
+		if err != nil {
+			r.t.Fatal(err)
+		}
+		if event.Action == "granted" {
+			cards = append(cards, dibstest.Cards(clitest.Decode[api.Reservation](r.t, string(event.Object)).Allocations[api.DefaultRequest]...)...)
+		}
+	}
+	slices.Sort(cards)
+	return slices.Compact(cards)
 }
