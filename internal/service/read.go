@@ -40,7 +40,7 @@ func (c *Collection[T]) List(ctx context.Context, call Call, query api.Query) (a
 	if err != nil {
 		return page, err
 	}
-	records, next, err := c.service.page(ctx, listing, query.ID, func(r store.Record) bool { return call.sees(r) && wanted(r) })
+	records, next, err := c.service.page(ctx, listing, func(r store.Record) bool { return call.sees(r) && wanted(r) })
 	if err == nil {
 		err = c.service.Ping(ctx) // what another database lacks would read as deleted
 	}
@@ -53,7 +53,7 @@ func (c *Collection[T]) List(ctx context.Context, call Call, query api.Query) (a
 }
 
 func listingOf(call Call, kind api.Kind, query api.Query) (store.Listing, error) {
-	listing := store.Listing{Kind: kind, Project: query.Project, Name: query.Name, Live: query.Live, Limit: query.Limit}
+	listing := store.Listing{Kind: kind, ID: query.ID, Project: query.Project, Name: query.Name, Live: query.Live, Limit: query.Limit}
 	if err := call.mayList(kind, query.Project); err != nil {
 		return listing, err
 	}
@@ -80,11 +80,11 @@ func parseCursor(cursor string) (int64, error) {
 }
 
 // page reads until it has a page of wanted records and knows whether more follow.
-func (s *Service) page(ctx context.Context, listing store.Listing, id string, wanted func(store.Record) bool) (page []store.Record, cursor string, err error) {
+func (s *Service) page(ctx context.Context, listing store.Listing, wanted func(store.Record) bool) (page []store.Record, cursor string, err error) {
 	size := listing.Limit
 	listing.Limit++
 	for {
-		records, err := s.listed(ctx, listing, id)
+		records, err := s.store.List(ctx, listing)
 		if err != nil {
 			return nil, "", err
 		}
@@ -102,18 +102,6 @@ func (s *Service) page(ctx context.Context, listing store.Listing, id string, wa
 		}
 		listing.From = records[len(records)-1].Position + 1
 	}
-}
-
-// listed reads the records that a listing picks or, given an id, that one if it is among them.
-func (s *Service) listed(ctx context.Context, l store.Listing, id string) ([]store.Record, error) {
-	if id == "" {
-		return s.store.List(ctx, l)
-	}
-	r, found, err := s.store.Get(ctx, l.Kind, id)
-	if !found || cmp.Or(l.Name, r.Name) != r.Name || cmp.Or(l.Project, r.Project) != r.Project || l.Live && r.Expired() || r.Position < l.From {
-		return nil, err
-	}
-	return []store.Record{r}, err
 }
 
 // filter tells the records that a filter matches.

@@ -64,8 +64,8 @@ func (r Reader) Get(ctx context.Context, kind api.Kind, id string) (Record, bool
 
 // Listing picks objects of one kind, oldest first. Empty fields pick all.
 type Listing struct {
-	Kind          api.Kind
-	Project, Name string
+	Kind              api.Kind
+	ID, Project, Name string
 	// Live leaves out expired claims.
 	Live bool
 	// From is the least position to return.
@@ -75,17 +75,20 @@ type Listing struct {
 
 // List reads the objects that a listing picks.
 func (r Reader) List(ctx context.Context, l Listing) ([]Record, error) {
-	if !Storable(l.Name) || !Storable(l.Project) {
+	if !Storable(l.ID) || !Storable(l.Name) || !Storable(l.Project) {
 		return nil, nil
 	}
 	kind, order := "kind", "position"
-	if l.Name != "" { // expressions keep the planner off the index of positions, and so on that of names
+	if l.ID != "" || l.Name != "" { // expressions keep the planner off the index of positions, and so on that of ids or names
 		kind, order = "kind || ''", "position + 0"
 	}
 	query, args := "SELECT "+recordColumns+" FROM objects WHERE "+kind+" = $1", []any{string(l.Kind)}
 	where := func(condition string, arg any) {
 		args = append(args, arg)
 		query += condition + "$" + strconv.Itoa(len(args))
+	}
+	if l.ID != "" {
+		where(" AND id = ", l.ID)
 	}
 	if l.Name != "" {
 		r = r.touchedOnlyBy(func(e *Event) bool { return e.Name == l.Name || e.Action == Updated })
