@@ -36,6 +36,11 @@ const (
 	KindToken            Kind = "token"
 )
 
+// Kinds lists every kind.
+func Kinds() []Kind {
+	return []Kind{KindResourceType, KindResourceInstance, KindReservation, KindResourceGroup, KindProject, KindToken}
+}
+
 // Noun is the kind as it reads in a sentence.
 func (k Kind) Noun() string { return strings.ReplaceAll(string(k), "_", " ") }
 

@@ -3,9 +3,6 @@ package cli
 import (
 	"context"
 	"encoding/json"
-	"maps"
-	"slices"
-	"strconv"
 
 	"k8s.io/utils/ptr"
 
@@ -72,25 +69,4 @@ func (c claim) release(ctx context.Context, dibs *client.Client, reason string) 
 	return nil
 }
 
-// part is an allocation, with the name of its request or the index of its bundle.
-type part struct {
-	name string
-	api.Allocation
-}
-
-func (c claim) parts() []part {
-	var parts []part
-	switch object := c.object.(type) {
-	case api.Reservation:
-		for _, name := range slices.Sorted(maps.Keys(object.Allocations)) {
-			for _, allocation := range object.Allocations[name] {
-				parts = append(parts, part{name, allocation})
-			}
-		}
-	case api.ResourceGroup:
-		for i, allocation := range object.Allocations {
-			parts = append(parts, part{strconv.Itoa(i), allocation})
-		}
-	}
-	return parts
-}
+func (c claim) parts() []api.Part { return api.PartsOf(c.object) }

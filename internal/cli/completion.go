@@ -31,7 +31,7 @@ func (a *app) completions() map[string]cobra.CompletionFunc {
 		"renew":   once(a.lookUp(claimNames(anyClaim))),
 		"release": a.lookUp(claimNames(ownClaim)),
 
-		"events --kind": oneOf(api.KindResourceType, api.KindResourceInstance, api.KindReservation, api.KindResourceGroup, api.KindProject, api.KindToken),
+		"events --kind": oneOf(api.Kinds()...),
 
 		"discover": files, "discover --from": oneOf(discover.Formats()...), "discover --to": oneOf("hcl", "yaml"),
 		"discover --decimal": oneOf(".", ","),

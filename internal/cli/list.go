@@ -44,7 +44,7 @@ func (a *app) printClaims(list []claim) error {
 }
 
 // instancesCell names the first few instances, and counts the rest: "a,b,c,+5".
-func instancesCell(parts []part) string {
+func instancesCell(parts []api.Part) string {
 	const most = 3
 	var names []string
 	for _, p := range parts {

@@ -38,7 +38,7 @@ func (a *app) printClaim(c claim) error {
 	fmt.Fprintln(a.Stdout)
 	t := newTable("PART", "INSTANCE", "DEVICES", "CPU", "CORES", "MEMORY", "DISK")
 	for _, p := range parts {
-		t.add(p.name, p.Instance, devicesCell(p.Devices), cpuCell(p.CPUMillis), cpuset.New(p.Cores...).String(), sizeCell(p.MemoryBytes), sizeCell(p.DiskBytes))
+		t.add(p.Name, p.Instance, devicesCell(p.Devices), cpuCell(p.CPUMillis), cpuset.New(p.Cores...).String(), sizeCell(p.MemoryBytes), sizeCell(p.DiskBytes))
 	}
 	return t.write(a.Stdout)
 }

@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/width"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
 // table is rows of text under a header, which may be nil.
@@ -85,5 +87,5 @@ func timeCell(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return t.UTC().Format(time.RFC3339)
+	return spell.Time(t)
 }

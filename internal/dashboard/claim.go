@@ -35,37 +35,23 @@ type partRow struct {
 	Cards, Cores, Amounts string
 }
 
-// part is an allocation, with the name of its request or the index of its bundle.
-type part struct {
-	name string
-	api.Allocation
-}
-
 // claim reads through the collections, since looking at a waiter must not count as asking after it.
 func (v *visit) claim() (content, error) {
 	id := v.at.get(idKey)
-	var parts []part
 	reservation, err := v.service.Reservations.Collection.Get(v.ctx, v.call, id)
 	if !api.HasCode(err, api.NotFound) {
-		for _, name := range slices.Sorted(maps.Keys(reservation.Allocations)) {
-			for _, allocation := range reservation.Allocations[name] {
-				parts = append(parts, part{name, allocation})
-			}
-		}
-		return v.claimPage(reservation.Kind(), reservation.Claim, reservation.ResourceGroup, parts), err
+		return v.claimPage(reservation, reservation.Claim, reservation.ResourceGroup), err
 	}
 	group, err := v.service.Groups.Collection.Get(v.ctx, v.call, id)
 	if api.HasCode(err, api.NotFound) {
 		return nil, api.Errorf(api.NotFound, "No such claim", "No claim has the id %s. It may have been released, which the events would show.", spell.Quote(id))
 	}
-	for i, allocation := range group.Allocations {
-		parts = append(parts, part{"bundle " + strconv.Itoa(i), allocation})
-	}
-	return v.claimPage(group.Kind(), group.Claim, nil, parts), err
+	return v.claimPage(group, group.Claim, nil), err
 }
 
-func (v *visit) claimPage(kind api.Kind, c api.Claim, group *string, parts []part) claimPage {
+func (v *visit) claimPage(object api.Object, c api.Claim, group *string) claimPage {
 	const partsOnAPage = 100
+	kind, parts := object.Kind(), api.PartsOf(object)
 	p := claimPage{
 		Name: ptr.Deref(c.Name, ""), Status: c.Status, Project: v.project(ptr.Deref(c.Project, "")), Events: v.at.only("events", objectKey, c.ID),
 		Facts: v.claimFacts(kind, c), Why: c.Queue, Pager: v.pager(len(parts), partsOnAPage),
@@ -77,8 +63,11 @@ func (v *visit) claimPage(kind api.Kind, c api.Claim, group *string, parts []par
 		p.Labels = append(p.Labels, pair{key, link{Text: c.Labels[key]}})
 	}
 	for _, part := range parts[p.Pager.from:p.Pager.to] {
+		if kind == api.KindResourceGroup {
+			part.Name = "bundle " + part.Name
+		}
 		p.Parts = append(p.Parts, partRow{
-			Name: part.name, Instance: v.instanceLink(part.Instance), Cards: cardsOf(part.Devices), Cores: cpuset.New(part.Cores...).String(),
+			Name: part.Name, Instance: v.instanceLink(part.Instance), Cards: cardsOf(part.Devices), Cores: cpuset.New(part.Cores...).String(),
 			Amounts: commas(amounts(api.Totals{CPUMillis: part.CPUMillis, MemoryBytes: part.MemoryBytes, DiskBytes: part.DiskBytes})),
 		})
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
 )
@@ -67,7 +68,7 @@ func deviceTotals(cards []demand.Card, devices []api.DeviceHold) map[string]floa
 		case d.Profile != "":
 			totals[model+"/"+d.Profile]++
 		case d.Shared:
-			totals[model+" shared"]++
+			totals[model+catalog.SharedSuffix]++
 		default:
 			totals[model] += float64(d.Fraction) / api.WholeCard
 		}

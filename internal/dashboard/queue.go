@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
 )
 
 // queuePage is the pending claims, in the order in which they came.
@@ -56,7 +57,7 @@ func (v *visit) queue() (content, error) {
 // asksFor reports whether a claim names a model, in any form, or would take any.
 func asksFor(t api.Totals, model string) bool {
 	for key := range t.Devices {
-		if key == model || key == api.AnyModel || key == model+" shared" || strings.HasPrefix(key, model+"/") {
+		if key == model || key == api.AnyModel || key == model+catalog.SharedSuffix || strings.HasPrefix(key, model+"/") {
 			return true
 		}
 	}

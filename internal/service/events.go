@@ -60,7 +60,7 @@ type eventScan struct {
 
 func newEventScan(call Call, query api.EventQuery) (*eventScan, error) {
 	const title = "Invalid query"
-	kinds := []api.Kind{api.KindResourceType, api.KindResourceInstance, api.KindReservation, api.KindResourceGroup, api.KindProject, api.KindToken}
+	kinds := api.Kinds()
 	if query.Kind != "" && !slices.Contains(kinds, query.Kind) {
 		return nil, api.Errorf(api.Invalid, title, "There is no kind %s. Choose %s.", spell.Quote(query.Kind), spell.Or(kinds))
 	}
