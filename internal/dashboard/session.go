@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -27,7 +28,8 @@ type signInPage struct {
 func (signInPage) template() string { return "sign-in" }
 func (signInPage) title() string    { return "Sign in" }
 
-const noToken = "No token"
+// errFirstVisit is the one refusal that the form does not show.
+var errFirstVisit = api.Errorf(api.Unauthenticated, "No token", "Sign in first.")
 
 func bearerOf(r *http.Request) (secret string, given bool) {
 	return api.BearerSecret(r.Header.Get("Authorization"))
@@ -41,7 +43,7 @@ func (d *Dashboard) admit(r *http.Request) (service.Call, error) {
 	if cookie, err := r.Cookie(d.cookieName(r)); err == nil {
 		return d.Gate.AdmitSession(r.Context(), cookie.Value)
 	}
-	return service.Call{}, api.Errorf(api.Unauthenticated, noToken, "Sign in first.")
+	return service.Call{}, errFirstVisit
 }
 
 // signInByForm takes the form that stood in for a page, and goes on to that page.
@@ -103,7 +105,7 @@ func (d *Dashboard) turnAway(w http.ResponseWriter, r *http.Request, cause error
 	problem := api.ErrorOf(cause)
 	if problem.Code == api.Unauthenticated {
 		page := signInPage{Local: d.Local != ""}
-		if problem.Title != noToken {
+		if !errors.Is(cause, errFirstVisit) {
 			page.Refusal = problem
 		}
 		w.Header().Set("WWW-Authenticate", api.Challenge)
