@@ -164,14 +164,17 @@ func (m *machine) bankAt(card int) *bank {
 
 // wholeHold lists all that the machine has.
 func (m *machine) wholeHold() api.Hold {
-	h := api.Hold{
+	return api.Hold{
 		Instance: m.Name, Whole: true, CPUMillis: m.vacant.room.millis, Cores: slices.Clone(m.Cores),
-		MemoryBytes: m.MemoryBytes, DiskBytes: m.DiskBytes,
+		MemoryBytes: m.MemoryBytes, DiskBytes: m.DiskBytes, Devices: m.wholeCards(),
 	}
+}
+
+func (m *machine) wholeCards() (devices []api.DeviceHold) {
 	for _, card := range m.Cards {
-		h.Devices = append(h.Devices, api.DeviceHold{Class: card.Class, Index: card.Index, Fraction: api.WholeCard})
+		devices = append(devices, api.DeviceHold{Class: card.Class, Index: card.Index, Fraction: api.WholeCard})
 	}
-	return h
+	return devices
 }
 
 // valueOf is an attribute in canonical form, or empty if it is not set or none is named.

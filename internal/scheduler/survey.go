@@ -29,10 +29,11 @@ func (f *Fleet) Survey(now time.Time, v Viewer) Survey {
 	s := Survey{Now: now, viewer: v, sites: slices.Clone(f.sites), types: maps.Clone(f.types), carved: map[string][]*Claim{}, waiting: map[string]int64{}}
 	for group := range f.inside {
 		for _, c := range f.claimsInside(group) {
+			if !v.sees(c) {
+				continue
+			}
 			for _, h := range c.Holds {
-				if v.sees(c) {
-					s.carved[h.Instance] = append(s.carved[h.Instance], c)
-				}
+				s.carved[h.Instance] = append(s.carved[h.Instance], c)
 			}
 		}
 	}
@@ -183,7 +184,7 @@ func (t *census) add(m *machine, e entry, booked bool) {
 // devicesOf is the cards that a hold keeps from others. A whole instance's include any added since the grant.
 func devicesOf(m *machine, h *api.Hold) []api.DeviceHold {
 	if h.Whole {
-		return m.wholeHold().Devices
+		return m.wholeCards()
 	}
 	return h.Devices
 }
