@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dashboard"
@@ -54,7 +53,7 @@ func (h *handler) withDashboard(local string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case dashboard.Serves(r):
-			x := &exchange{ResponseWriter: w, handler: h, request: r, route: noRoute, start: time.Now(), status: http.StatusOK}
+			x := h.newExchange(w, r)
 			defer x.end()
 			outcome := pages.Serve(x, r)
 			if x.route, x.call = cmp.Or(outcome.Route, noRoute), outcome.Call; outcome.Err != nil {

@@ -47,8 +47,12 @@ func exchangeOf(ctx context.Context) *exchange {
 	return x
 }
 
+func (h *handler) newExchange(w http.ResponseWriter, r *http.Request) *exchange {
+	return &exchange{ResponseWriter: w, handler: h, request: r, route: noRoute, start: time.Now(), status: http.StatusOK}
+}
+
 func (h *handler) begin(w http.ResponseWriter, r *http.Request) (*exchange, *http.Request) {
-	x := &exchange{ResponseWriter: w, handler: h, start: time.Now(), status: http.StatusOK}
+	x := h.newExchange(w, r)
 	r = r.Clone(context.WithValue(r.Context(), exchangeKey{}, x))
 	// Every body is JSON, though curl calls it a form. A slash at either end of a path means nothing.
 	r.Header.Set("Content-Type", "application/json")

@@ -76,17 +76,8 @@ func stock(t *testing.T, engine dibstest.Engine, database string) *dibstest.Flee
 // reading what has survived one more crash of everything.
 func (r *run) play(rounds int) {
 	ctx, cancel := context.WithTimeout(r.t.Context(), time.Duration(rounds+1)*2*time.Minute)
-	var over atomic.Bool
-	var all sync.WaitGroup
-	defer func() { cancel(); all.Wait() }()
-	for number := range workers {
-		w := newWorker(r, number)
-		all.Go(func() {
-			for !over.Load() && ctx.Err() == nil {
-				r.record(number, func() operation { return w.next(ctx) })
-			}
-		})
-	}
+	finish := r.startWorkers(ctx, func(w *worker) operation { return w.next(ctx) })
+	defer func() { cancel(); finish() }()
 	random, faults := rand.New(rand.NewPCG(r.seed, 0)), r.faults()
 	for range rounds {
 		for _, i := range random.Perm(len(faults)) {
@@ -95,12 +86,26 @@ func (r *run) play(rounds int) {
 		}
 	}
 	r.awaitCalls(ctx, callsBetweenFaults)
-	over.Store(true)
-	all.Wait()
+	finish()
 	r.crashEverything()
 	last := newWorker(r, workers)
 	r.record(workers, func() operation { return last.list(ctx) })
 	r.record(workers, func() operation { return last.capacity(ctx) })
+}
+
+// startWorkers has each worker make one call after another. finish waits for the calls in progress.
+func (r *run) startWorkers(ctx context.Context, call func(*worker) operation) (finish func()) {
+	var over atomic.Bool
+	var all sync.WaitGroup
+	for number := range workers {
+		w := newWorker(r, number)
+		all.Go(func() {
+			for !over.Load() && ctx.Err() == nil {
+				r.record(number, func() operation { return call(w) })
+			}
+		})
+	}
+	return func() { over.Store(true); all.Wait() }
 }
 
 func (r *run) faults() []func() {

@@ -10,7 +10,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -100,30 +99,20 @@ func TestLeasesBookingsAndWaitersSurviveCrashes(t *testing.T) {
 	r := newRun(t, dibstest.Build(t), dibstest.Postgres, chosenSeed(t))
 	d := diary{unit: 40 * time.Millisecond}
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-	var over atomic.Bool
-	var all sync.WaitGroup
-	defer func() { cancel(); all.Wait() }()
-	for number := range workers {
-		w := newWorker(r, number)
-		all.Go(func() {
-			for !over.Load() && ctx.Err() == nil {
-				// The history only paces the faults. A call that gets no answer leaves no entry in the diary.
-				r.record(number, func() operation {
-					if err := d.act(ctx, w.client, w.choices, time.Now()); api.HasCode(err, api.Internal) {
-						r.surprise(err)
-					}
-					return capacity{}
-				})
-			}
-		})
-	}
+	// The history only paces the faults. A call that gets no answer leaves no entry in the diary.
+	finish := r.startWorkers(ctx, func(w *worker) operation {
+		if err := d.act(ctx, w.client, w.choices, time.Now()); api.HasCode(err, api.Internal) {
+			r.surprise(err)
+		}
+		return capacity{}
+	})
+	defer func() { cancel(); finish() }()
 	for _, fault := range r.faults() {
 		r.awaitCalls(ctx, callsBetweenFaults)
 		fault()
 	}
 	r.awaitCalls(ctx, callsBetweenFaults)
-	over.Store(true)
-	all.Wait()
+	finish()
 	check(t, errors.Join(r.surprises...))
 	time.Sleep(30 * d.unit) // longer than any wait or booking with its lease
 	d.audit(t, newWorker(r, workers).client)
