@@ -53,12 +53,12 @@ linters:
           files:
             - "**/internal/**"
             - "**/cmd/**"
-            - "!**/internal/{provider,resources,datasources,functions,tfschema,acctest}/**"
+            - "!**/internal/{provider,resources,datasources,functions,tfschema,testing/acctest}/**"
           deny:
             - pkg: github.com/hashicorp/terraform-
               desc: only the provider's packages know Terraform
         sql:
-          files: ["!**/internal/{store,acctest,dibstest,pgtest}/**", "!$test"]
+          files: ["!**/internal/{store,testing}/**", "!$test"]
           deny:
             - { pkg: database/sql, desc: all SQL is in internal/store }
             - { pkg: modernc.org/sqlite, desc: all SQL is in internal/store }

@@ -25,9 +25,9 @@ GOTEST := scripts/isolate go run gotest.tools/gotestsum --format pkgname --forma
 RACE := -race -gcflags=modernc.org/sqlite/lib=-race=false -gcflags=modernc.org/libc/...=-race=false \
 	-exec 'env CGO_ENABLED=0 GORACE=atexit_sleep_ms=0'
 # The packages whose tests make a fleet, and so depend on the engine and the transport.
-FLEET_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/(acc|dibs)test[] ]/ && $$1 !~ /\/internal\/store$$/ { print $$1 }')
+FLEET_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/testing\/(acc|dibs)test[] ]/ && $$1 !~ /\/internal\/store$$/ { print $$1 }')
 # The packages whose tests run Terraform.
-TERRAFORM_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/acctest[] ]/ { print $$1 }')
+TERRAFORM_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/testing\/acctest[] ]/ { print $$1 }')
 
 .DEFAULT_GOAL := help
 .PHONY: help valid-version build install uninstall dist-files dist demo test test-browser test-install test-shared test-versions test-robustness soak test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/clitest"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/clitest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
 func TestBackupIsPrivateAndRestoresTheFleet(t *testing.T) {

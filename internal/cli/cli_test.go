@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/clitest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/clitest"
 )
 
 func TestVersionIsPrintedAsJSON(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/clitest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/discover"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/clitest"
 )
 
 func TestDiscoverWritesTheGuidesYAMLFromItsSpreadsheet(t *testing.T) {

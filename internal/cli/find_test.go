@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
 func TestAClaimIsFoundByItsIDWithoutListingTheOthers(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
 var terraformWords = regexp.MustCompile(`depends_on|apply|device block|starts_at|colocate_by|\w = \S+ and|[Ss]et (wait|ttl|class|cpu)`)

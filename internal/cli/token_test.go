@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/clitest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/clitest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
 var served = dibstest.Mode{Engine: dibstest.SQLite, Network: true}

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/clitest"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/clitest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
 func TestUILetsInOnlyTheHolderOfItsLinkAndServesNoAPI(t *testing.T) {

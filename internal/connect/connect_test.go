@@ -8,8 +8,8 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/server"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
 func TestGivenSettingsWinOverTheEnvironment(t *testing.T) {

@@ -5,9 +5,9 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
 // attributesAre checks attributes, given by data source and then by key.

@@ -13,9 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	tfjson "github.com/hashicorp/terraform-json"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
 type gpuConfigVector struct {

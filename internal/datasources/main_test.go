@@ -3,7 +3,7 @@ package datasources_test
 import (
 	"testing"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
 func TestMain(m *testing.M) { acctest.Main(m) }

@@ -12,9 +12,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/discover"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
 func TestMain(m *testing.M) { acctest.Main(m) }

@@ -11,13 +11,13 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/clitest"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast/planjson"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/provider"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/clitest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
 func TestMain(m *testing.M) { acctest.Main(m) }

@@ -3,7 +3,7 @@ package functions_test
 import (
 	"testing"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
 func TestBlueprintGrainsChecksAtPlanAndRendersAtApply(t *testing.T) {

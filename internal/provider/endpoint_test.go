@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/server"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
 const twoCards = `

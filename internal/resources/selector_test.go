@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
 func TestASelectorCanNameAnInstance(t *testing.T) {

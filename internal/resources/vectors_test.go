@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
 // object is JSON as the vectors have it, and as Terraform reads and writes it.

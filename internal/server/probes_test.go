@@ -9,11 +9,11 @@ import (
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/pgtest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/server"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/pgtest"
 )
 
 func TestMetricsCountRequestsRefusalsAndCapacity(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/server"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
 func TestRevocationTakesEffectAtOnceOnEveryServer(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/pgtest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/pgtest"
 )
 
 func succeed(t *testing.T, err error) {

@@ -13,9 +13,9 @@ import (
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/pgtest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/pgtest"
 )
 
 func backUp(t *testing.T, location string) []byte {

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/pgtest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/pgtest"
 )
 
 func check(t *testing.T, err error) {

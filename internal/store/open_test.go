@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
 // envWriteTo makes the test binary a process that writes once to a database.

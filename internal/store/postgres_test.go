@@ -11,9 +11,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/pgtest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/pgtest"
 )
 
 func ask[T any](t *testing.T, url, query string) (answer T) {

@@ -18,7 +18,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
 var inRig = flag.Bool("in-rig", false, "set by a test that runs itself again inside a rig")

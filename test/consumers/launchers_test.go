@@ -15,8 +15,8 @@ import (
 
 	"k8s.io/utils/cpuset"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
 // report makes a task print its node, its cores and the GPUs that it may see.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
 func TestMain(m *testing.M) { acctest.Main(m) }

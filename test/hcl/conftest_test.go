@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
 // conftest is the path of the pinned conftest, else of the one on PATH.

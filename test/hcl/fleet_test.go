@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
 func TestAFaultyFleetFileStopsEvenATargetedApply(t *testing.T) {

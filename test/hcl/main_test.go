@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
 // TestMain is the dibs command when it is called by that name, which saves linking one.

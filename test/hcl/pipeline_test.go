@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
 // pipelinePath is a folder with conftest, and this test binary as dibs: see [TestMain].

@@ -23,7 +23,7 @@ import (
 
 	"github.com/anishathalye/porcupine"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
 const checkTimeout = 2 * time.Minute

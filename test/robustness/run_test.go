@@ -15,8 +15,8 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dibstest"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/pgtest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/pgtest"
 )
 
 const (

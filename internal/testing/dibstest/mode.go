@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/pgtest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/pgtest"
 )
 
 // Engine is a database product.
