@@ -62,7 +62,9 @@ type Error struct {
 	Code     Code     `json:"code"`
 	Status   int      `json:"status"`
 	Title    string   `json:"title" doc:"A short summary."`
-	Detail   string   `json:"detail" doc:"The facts and a next step."`
+	Detail   string   `json:"detail" doc:"What happened, in sentences."`
+	Facts    Facts    `json:"facts,omitzero" doc:"What a refusal found, for programs."`
+	Hints    []Hint   `json:"hints,omitempty" doc:"Next steps, the likeliest first."`
 	Problems Problems `json:"errors,omitempty" doc:"With invalid: each field at fault."`
 	// ExistingID is the object that already has the name, in a [Conflict] over one.
 	ExistingID string `json:"existing_id,omitempty" doc:"With a conflict over a name: the id of the object that has it."`
@@ -73,6 +75,12 @@ type Error struct {
 // Errorf makes an [Error] whose detail is formatted.
 func Errorf(code Code, title, format string, args ...any) *Error {
 	return &Error{Code: code, Status: code.Status(), Title: title, Detail: fmt.Sprintf(format, args...)}
+}
+
+// WithHints adds next steps to the error, and returns it.
+func (e *Error) WithHints(hints ...Hint) *Error {
+	e.Hints = append(e.Hints, hints...)
+	return e
 }
 
 func (e *Error) Error() string { return e.Title + ": " + e.Detail }
@@ -105,6 +113,7 @@ type Problem struct {
 	Field   Path   `json:"pointer" doc:"A JSON Pointer into the request body."`
 	Summary string `json:"summary"`
 	Detail  string `json:"detail"`
+	Hints   []Hint `json:"hints,omitempty" doc:"Next steps, the likeliest first."`
 }
 
 func (p Problem) String() string {

@@ -3,7 +3,7 @@ package api_test
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"reflect"
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -48,7 +48,7 @@ func TestProblemsMakeOneErrorThatNamesEachField(t *testing.T) {
 	problems := api.Problems{{Field: "/requests/0/name", Summary: "Bad name", Detail: "Rename it."}, {Summary: "Too much", Detail: "Ask for less."}}
 	for i, want := range []string{"Bad name: requests[0].name: Rename it.", "Invalid values: requests[0].name: Rename it.\nAsk for less."} {
 		err, ok := errors.AsType[*api.Error](problems[:i+1].Err())
-		if !ok || err.Code != api.Invalid || err.Error() != want || !slices.Equal(err.Problems, problems[:i+1]) {
+		if !ok || err.Code != api.Invalid || err.Error() != want || !reflect.DeepEqual(err.Problems, problems[:i+1]) {
 			t.Errorf("got %#v, want %q", err, want)
 		}
 	}

@@ -12,6 +12,8 @@ type Standing struct {
 	Code        Code      `json:"code,omitempty" doc:"That of the refusal which the claim would get without a wait."`
 	Title       string    `json:"title,omitempty"`
 	Reason      string    `json:"reason,omitempty"`
+	Facts       Facts     `json:"facts,omitzero" doc:"What that refusal found, for programs."`
+	Hints       []Hint    `json:"hints,omitempty" doc:"That refusal's next steps."`
 	GivesUpAt   time.Time `json:"gives_up_at"`
 	SecondsLeft float64   `json:"seconds_left" doc:"Until gives_up_at, on the database's clock."`
 }

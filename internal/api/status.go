@@ -10,6 +10,16 @@ type Status struct {
 	Now time.Time `json:"now" doc:"On the database's clock."`
 	Capacity
 	Projects map[string]ProjectUsage `json:"projects" doc:"Those that hold, have booked or wait for anything."`
+
+	Unreadable []Unreadable `json:"unreadable,omitempty" doc:"The stored objects that this version of dibs cannot accept."`
+}
+
+// Unreadable is a stored object that this version of dibs would not accept. What is held on it or by it stays held.
+type Unreadable struct {
+	Kind    Kind   `json:"kind"`
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Problem string `json:"problem" doc:"What is wrong with it."`
 }
 
 // ProjectUsage is what one project has of a fleet. Reservations inside a resource group count as part of it.

@@ -1,0 +1,60 @@
+package api
+
+// Hint is a next step, as data. Terraform, the command line and the dashboard each word it for their own users.
+type Hint struct {
+	ID    HintID `json:"id" doc:"Which step to take. A later version may add ids."`
+	Field Path   `json:"field,omitempty" doc:"A JSON Pointer to the field that the step is about."`
+	Value string `json:"value,omitempty" doc:"The value that the step needs, if any."`
+	Text  string `json:"text,omitempty" doc:"The step as a sentence, in the words of the HTTP API."`
+}
+
+// HintID names a sort of next step.
+type HintID string
+
+// Steps that change one field of the request.
+const (
+	// HintSetField sets the field to the value.
+	HintSetField HintID = "set_field"
+	// HintRemoveField leaves the field out.
+	HintRemoveField HintID = "remove_field"
+	// HintSetAtMost sets the field to the value or less.
+	HintSetAtMost HintID = "set_at_most"
+	// HintSetAbove sets the field to more than the value.
+	HintSetAbove HintID = "set_above"
+	// HintStartBy starts a booking no later than the value, which is a time, or books it later.
+	HintStartBy HintID = "start_by"
+	// HintStartAt books the claim from the value, which is the time from which it fits.
+	HintStartAt HintID = "start_at"
+	// HintWaitInQueue sets a wait, so that the claim queues until there is room.
+	HintWaitInQueue HintID = "wait_in_queue"
+	// HintEndBeforeWaiter asks for a ttl that ends before the waiter ahead can start.
+	HintEndBeforeWaiter HintID = "end_before_waiter"
+	// HintShareCores sets a CPU limit above the CPU, so that the part needs no exclusive cores.
+	HintShareCores HintID = "share_cores"
+	// HintUseGroupID gives the id of a resource group in place of its name.
+	HintUseGroupID HintID = "use_group_id"
+)
+
+// Steps that take another request.
+const (
+	// HintQueueNewClaim keeps the claim as it is, and asks for the rest in a new claim with a wait.
+	HintQueueNewClaim HintID = "queue_new_claim"
+	// HintReplaceClaim releases the claim and makes it again, so that all its parts may move.
+	HintReplaceClaim HintID = "replace_claim"
+	// HintReplaceExpired releases a claim that has expired and asks again.
+	HintReplaceExpired HintID = "replace_expired"
+	// HintReadAgain reads the object again, since it has changed, and then repeats the update.
+	HintReadAgain HintID = "read_again"
+	// HintCreateType creates the resource type that the value names, before whatever needs it.
+	HintCreateType HintID = "create_type"
+	// HintCreateProject creates the project that the value names.
+	HintCreateProject HintID = "create_project"
+	// HintStopManaging leaves an object that cannot be deleted in place, and only stops managing it.
+	HintStopManaging HintID = "stop_managing"
+	// HintDrain drains an instance or some of its cards, to keep new claims away until its holders leave.
+	HintDrain HintID = "drain"
+	// HintUndrain puts drained hardware back in service.
+	HintUndrain HintID = "undrain"
+	// HintCheckToken checks the token, or asks an administrator for a new one.
+	HintCheckToken HintID = "check_token"
+)
