@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-serial-runners: true
-  build-tags: [browser, consumers, install, robustness, soak]
+  build-tags: [browser, consumers, install, released, robustness, soak]
   relative-path-mode: gomod
 
 issues:

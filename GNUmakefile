@@ -30,7 +30,7 @@ FLEET_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImport
 TERRAFORM_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/testing\/acctest[] ]/ { print $$1 }')
 
 .DEFAULT_GOAL := help
-.PHONY: help valid-version build install uninstall dist-files dist demo test test-browser test-install test-shared test-versions test-robustness soak test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
+.PHONY: help valid-version build install uninstall dist-files dist demo test test-browser test-install test-shared test-versions test-robustness test-released soak test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' GNUmakefile
@@ -98,6 +98,10 @@ test-robustness: ## Check clients' histories on two servers that crash and lose 
 
 soak: ## Do the same for SOAK (10m), with new seeds
 	DIBS_TEST_SOAK=$(SOAK) scripts/isolate go test -count=1 -timeout 0 -v -tags robustness,soak -run Soak ./test/robustness
+
+test-released: ## Check that SEEDS (30) random scenarios get the same answers as from the last release; SEED replays one
+	@DIBS_TEST_SEEDS=$(SEEDS) DIBS_TEST_SEED=$(SEED) DIBS_TEST_SENTENCES=$(SENTENCES) \
+		go test -C test/released -count=1 -timeout 0 -vet=off -tags released $(TESTFLAGS)
 
 lint: ## Check Go with golangci-lint and HCL with terraform fmt
 	scripts/tool golangci-lint golangci-lint run $(PKGS)

@@ -21,6 +21,8 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+          # Some tests build the last release from git history.
+          fetch-depth: 0
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"

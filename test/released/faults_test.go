@@ -1,0 +1,68 @@
+//go:build released
+
+package released
+
+import (
+	"slices"
+	"time"
+)
+
+// The release has faults that are mended since. Each function here keeps the scenarios away from one of them, and the
+// mended behaviour has a test of its own elsewhere.
+
+// mayResize is false for an instance that is held whole while quotas apply. The release goes on charging the holder
+// for the size that the instance had at the grant.
+func (s *scenario) mayResize(target instance) bool {
+	if !s.quotas {
+		return true
+	}
+	for _, claim := range s.fleet().children("claims") {
+		for _, hold := range claim.children("holds") {
+			if hold["whole"] == true && hold["instance"] == target.name {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// mayChangeDevices is false for a TPU host that is held. The release accepts edits of its device blocks after which
+// the holder can no longer be renewed.
+func mayChangeDevices(instance object) bool {
+	return instance["type"] != "tpu" || instance["holders"] == nil
+}
+
+// mayMoveStart is false for a claim that has started in a project that may have a max_ttl. The release counts the
+// limit from the new start, so that a member can keep hardware for ever.
+func mayMoveStart(claim object) bool {
+	return claim["project"] != limitedTeam || claim["status"] == "scheduled"
+}
+
+// streamsFor is a number of streams for a fraction of a card. While quotas apply it is no larger a part of the card's
+// 110 streams than the fraction is, because the release charges for the fraction alone.
+func (s *scenario) streamsFor(fraction float64) int {
+	if s.quotas {
+		return int(fraction * 100)
+	}
+	return pick(s, 10, 40, 70, 110)
+}
+
+// waitInsideGroup is the wait of a reservation inside a group.
+const waitInsideGroup = 20 * time.Minute
+
+// mayWaitInside reports whether a group is sure to outlast a waiter inside it. The release leaves such a waiter in the
+// queue when its group has gone.
+func (s *scenario) mayWaitInside(c claim, group object) bool {
+	end := group.time("expires_at")
+	return !c.polled && (end.IsZero() || end.After(s.now.Add(waitInsideGroup)))
+}
+
+// hasWaitersInside reports whether a claim is a group with waiters inside, which must not end, for the same reason.
+func (s *scenario) hasWaitersInside(c claim) bool {
+	if c.route != groupsRoute {
+		return false
+	}
+	return slices.ContainsFunc(s.fleet().children("waiters"), func(waiter object) bool {
+		return waiter.child("reservation").text("resource_group") == c.id
+	})
+}
