@@ -76,7 +76,7 @@ linters:
               desc: reach the backend through internal/client
         pure:
           files:
-            - "**/internal/{admit,scheduler,demand,launch,blueprint,catalog,spell}/**"
+            - "**/internal/{admit,scheduler,demand,launch,blueprint,catalog,hint,spell}/**"
             - "!$test"
           deny:
             - { pkg: os, desc: pure packages take their inputs as values }

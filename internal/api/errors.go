@@ -126,7 +126,7 @@ func (p Problem) String() string {
 // Problems is everything wrong with one object.
 type Problems []Problem
 
-// Err is the [Invalid] error that reports the problems, or nil for none.
+// Err is the [Invalid] error that reports the problems and carries their hints, or nil for none.
 func (ps Problems) Err() error {
 	if len(ps) == 0 {
 		return nil
@@ -141,5 +141,12 @@ func (ps Problems) Err() error {
 	}
 	err := Errorf(Invalid, title, "%s", strings.Join(lines, "\n"))
 	err.Problems = ps
+	for _, p := range ps {
+		for _, hint := range p.Hints {
+			if !slices.Contains(err.Hints, hint) {
+				err.Hints = append(err.Hints, hint)
+			}
+		}
+	}
 	return err
 }

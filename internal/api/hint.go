@@ -58,3 +58,45 @@ const (
 	// HintCheckToken checks the token, or asks an administrator for a new one.
 	HintCheckToken HintID = "check_token"
 )
+
+// Steps that mend a request which is not valid.
+const (
+	// HintSetLike sets the field, for which the value is an example.
+	HintSetLike HintID = "set_like"
+	// HintStartLater moves the start of a booking to a later time.
+	HintStartLater HintID = "start_later"
+	// HintWaitOrAttach gives a detached claim a wait, or makes it an ordinary claim.
+	HintWaitOrAttach HintID = "wait_or_attach"
+	// HintColocate keeps instances together by an attribute that they share.
+	HintColocate HintID = "colocate"
+	// HintAskForResources asks for some amount of a resource, or else for whole instances.
+	HintAskForResources HintID = "ask_for_resources"
+	// HintRepeatRequest sets the quantity of the selector, to get the same thing several times.
+	HintRepeatRequest HintID = "repeat_request"
+	// HintSpanInstances sets the quantity of the selector, to get cards on several instances.
+	HintSpanInstances HintID = "span_instances"
+	// HintOmitGPU leaves the GPU string out of a request that needs no cards.
+	HintOmitGPU HintID = "omit_gpu"
+	// HintOmitDevice leaves the device out of a request that needs none.
+	HintOmitDevice HintID = "omit_device"
+	// HintCountAnyGPU asks for cards of any NVIDIA model by their count alone.
+	HintCountAnyGPU HintID = "count_any_gpu"
+	// HintAskForPartOfCard asks for a share, a MIG partition or a fraction of a card.
+	HintAskForPartOfCard HintID = "ask_for_part_of_card"
+	// HintListCatalog looks the model up in the catalog of accelerators.
+	HintListCatalog HintID = "list_catalog"
+	// HintChooseClass gives a class to a device that is not in the catalog.
+	HintChooseClass HintID = "choose_class"
+	// HintSetClass gives a device the class in the value, which lifts the catalog's limits on it.
+	HintSetClass HintID = "set_class"
+	// HintSetTopology sets the partition of a TPU to a topology, to get more chips than one host has.
+	HintSetTopology HintID = "set_topology"
+	// HintUseCustomDevice asks for the model in the value, which is not in the catalog, as a device with a class.
+	HintUseCustomDevice HintID = "use_custom_device"
+	// HintUseDeviceCount asks for the value, a catalog model and a count such as "H100:9", as a device with a class.
+	HintUseDeviceCount HintID = "use_device_count"
+	// HintUseTPUDevice asks for the TPU model in the value as a device with a topology.
+	HintUseTPUDevice HintID = "use_tpu_device"
+	// HintUseReservation asks in a reservation for a device that no bundle can name.
+	HintUseReservation HintID = "use_reservation"
+)

@@ -40,7 +40,7 @@ func addClaims[T api.Object](h *handler, claims service.Claims[T]) {
 		func(ctx context.Context, call service.Call, in *createRequest[T]) (*claimReply[T], error) {
 			created, err := claims.Create(ctx, in.on(call), in.Body)
 			if api.ClaimOf(&created).Status == api.Pending {
-				return &claimReply[T]{http.StatusAccepted, created}, err
+				return &claimReply[T]{http.StatusAccepted, withHintText(created)}, err
 			}
 			return &claimReply[T]{http.StatusCreated, created}, err
 		})

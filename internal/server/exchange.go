@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
 )
 
@@ -87,7 +88,7 @@ func (x *exchange) fail(err error) *failure {
 			err = refusal
 		}
 	}
-	x.problem = api.ErrorOf(err)
+	x.problem = hint.ErrorWithText(api.ErrorOf(err))
 	switch x.problem.Status {
 	case http.StatusUnauthorized:
 		x.Header().Set("WWW-Authenticate", api.Challenge)

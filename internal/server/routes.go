@@ -147,4 +147,6 @@ func (k Keyed) on(call service.Call) service.Call {
 	return call
 }
 
-func replyWith[T any](body T, err error) (*reply[T], error) { return &reply[T]{body}, err }
+func replyWith[T any](body T, err error) (*reply[T], error) {
+	return &reply[T]{withHintText(body)}, err
+}

@@ -1,0 +1,174 @@
+package hint
+
+import "github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+
+// wordings has the sentences of every hint. Each must read well after the detail of an error, and after another hint.
+//
+// dibs run has fewer flags than dibs reserve, so a step that needs one of the others names dibs reserve.
+var wordings = map[api.HintID]wording{
+	api.HintSetField: {
+		general:   "Set {field} to {quoted}.",
+		terraform: "Set {field} = {quoted}.",
+	},
+	api.HintRemoveField: {general: "Remove {field}."},
+	api.HintSetAtMost:   {general: "Set {field} to {value} or less."},
+	api.HintSetAbove:    {general: "Set {field} to more than {value}."},
+	api.HintSetLike:     {general: "Set {field}, for example to {quoted}."},
+
+	// Times and the queue.
+	api.HintStartBy:    {general: "Move {/starts_at} to {value} or earlier, or book later."},
+	api.HintStartLater: {general: "You can also move {/starts_at} to a later time."},
+	api.HintStartAt: {
+		general:     "To book it from then, set {/starts_at} to {quoted}, with a ttl.",
+		terraform:   "To book it from then, set starts_at = {quoted}, with a ttl.",
+		commandLine: "To book it from then, use dibs reserve --starts-at {value}, with a --ttl.",
+		dashboard:   "You can book it from {value}.",
+	},
+	api.HintWaitInQueue: {
+		general:   "To queue until there is room, set {/wait}.",
+		dashboard: "To queue until there is room, give the claim a time to wait.",
+	},
+	api.HintEndBeforeWaiter: {
+		general:   "Ask for a {/ttl} that ends before the waiter can start.",
+		dashboard: "Ask for a lease that ends before the waiter can start.",
+	},
+	api.HintQueueNewClaim: {
+		general:   "For more, or for longer, make a new claim with {/wait}.",
+		dashboard: "For more, or for longer, make a new claim that waits in the queue.",
+	},
+	api.HintWaitOrAttach: {general: "Set {/wait}, or remove {/detached}."},
+
+	// Claims that exist.
+	api.HintReplaceClaim: {
+		general:   "Replacing the claim would fit: release it and ask again.",
+		terraform: "Replacing the claim would fit: terraform apply -replace=ADDRESS.",
+	},
+	api.HintReplaceExpired: {
+		general:   "Release it and ask again.",
+		terraform: `To ask again, apply with -replace, or set on_expiry = "recreate".`,
+	},
+	api.HintReadAgain: {
+		general:     "Read it again, and retry.",
+		terraform:   "Plan again, and apply the new plan.",
+		commandLine: "Run the command again.",
+		dashboard:   "Reload the page, and try again.",
+	},
+
+	// Inventory, projects and tokens.
+	api.HintCreateType: {
+		general: "Create it, or name another.",
+		terraform: "Create it, or name another. " +
+			"If the same apply creates it, refer to the name of its dibs_resource_type, or add depends_on.",
+	},
+	api.HintCreateProject: {
+		general:   "Create it, or name another.",
+		terraform: "Create it with dibs_project, or name another.",
+	},
+	api.HintUseGroupID: {
+		general:   "Give the id of a resource group, not its name.",
+		terraform: "Give the id of a dibs_resource_group, not its name.",
+	},
+	api.HintStopManaging: {
+		general:   "Leave it in place, and change its settings instead.",
+		terraform: "To stop managing it, remove it from Terraform's state instead.",
+	},
+	api.HintDrain: {
+		general:   "Until then, the instance's drain or a device's drained_indices keeps new claims away.",
+		terraform: "Until then, drain = true or drained_indices keeps new claims away.",
+		dashboard: "Until then, draining the instance or its cards keeps new claims away.",
+	},
+	api.HintUndrain: {
+		general:     "Clear drain or drained_indices when the hardware is back in service.",
+		commandLine: "Clear drain or drained_indices in the inventory when the hardware is back in service.",
+		dashboard:   "An administrator can end the drain when the hardware is back in service.",
+	},
+	api.HintCheckToken: {
+		general:     "Check the Authorization header, or ask an admin to run `dibs token create`.",
+		terraform:   "Check token (DIBS_TOKEN), or ask an admin to run `dibs token create`.",
+		commandLine: "Check DIBS_TOKEN, or ask an admin to run `dibs token create`.",
+		dashboard:   "Check the token, or ask an admin to run `dibs token create`.",
+	},
+
+	// The shape of a request.
+	api.HintShareCores: {general: "To share, set {/cpu_limit} above {/cpu}."},
+	api.HintColocate: {
+		general:   "{/colocate_by} keeps instances together.",
+		dashboard: "Colocating by an attribute keeps instances together.",
+	},
+	api.HintAskForResources: {
+		general: "Set cpu, memory, disk or gpu above 0, or add a device. " +
+			"To take whole instances, remove resources and keep a selector.",
+		commandLine: "Set --cpu, --memory, --disk or --gpu above 0. To take a whole instance, omit them all.",
+		dashboard:   "Ask for some CPU, memory, disk or GPUs. To take a whole instance, leave them all empty.",
+	},
+	api.HintRepeatRequest: {
+		general:     "For several, set the quantity of a selector.",
+		commandLine: "For several, use dibs reserve --quantity.",
+		dashboard:   "For several, raise the quantity.",
+	},
+	api.HintSpanInstances: {
+		general:     "For several instances, set the quantity of a selector.",
+		commandLine: "For several instances, use dibs reserve --quantity.",
+		dashboard:   "For several instances, raise the quantity.",
+	},
+
+	// Accelerators.
+	api.HintOmitGPU: {
+		general:   "For no cards, omit {/gpu}.",
+		terraform: "For no cards, omit gpu or write gpu = 0.",
+	},
+	api.HintOmitDevice: {
+		general:   "For no device, remove {/device}.",
+		terraform: "For no device, remove the device block.",
+	},
+	api.HintCountAnyGPU: {general: "To ask for any NVIDIA cards, set {/gpu} to a count."},
+	api.HintAskForPartOfCard: {
+		general:     partOfCard("a device with a partition"),
+		terraform:   partOfCard("a device block"),
+		commandLine: partOfCard("dibs reserve --device with --partition"),
+	},
+	api.HintListCatalog: {
+		general:   "The Terraform provider's dibs_accelerators data source lists the catalog.",
+		terraform: "The provider's dibs_accelerators data source lists the catalog.",
+	},
+	api.HintChooseClass: {
+		general:     "For a device outside the catalog, also set {/class} to {classes}.",
+		commandLine: "For a device outside the catalog, also set --class {classes}.",
+	},
+	api.HintSetClass: {
+		general:     "To ask for what the catalog does not list, also set {/class} to {quoted}.",
+		terraform:   "To ask for what the catalog does not list, also set class = {quoted}.",
+		commandLine: "To ask for what the catalog does not list, also set --class {quoted}.",
+	},
+	api.HintSetTopology: {general: "For more chips, set {/partition} to a topology."},
+	api.HintUseCustomDevice: {
+		general: `For a model outside the catalog, use a device with the name {quoted} and a class such as "GPU".`,
+		terraform: "For a model outside the catalog, " +
+			`use a device block with name = {quoted} and a class such as "GPU".`,
+		commandLine: "For a model outside the catalog, " +
+			`use dibs reserve --device {quoted} with a --class such as "GPU".`,
+	},
+	api.HintUseDeviceCount: {
+		general: "For {count} on one instance, " +
+			"use a device with the name {model}, the quantity {count} and the class {class}.",
+		terraform: "For {count} on one instance, " +
+			"use a device block with name = {model}, quantity = {count} and class = {class}.",
+		commandLine: "For {count} on one instance, use dibs reserve --device {quoted} --class {class}.",
+	},
+	api.HintUseTPUDevice: {
+		general:     "Use a device with the name {model} and a partition such as {topology}.",
+		terraform:   "Use a device block with name = {model} and a partition such as {topology}.",
+		commandLine: "Use dibs reserve --device {model} with a --partition such as {topology}.",
+	},
+	api.HintUseReservation: {
+		general:     "For a partition or another class of device, use the device of a reservation.",
+		terraform:   "For a partition or another class of device, use the device block of a reservation.",
+		commandLine: "For a partition or another class of device, use dibs reserve --device.",
+	},
+}
+
+// partOfCard lists the ways to ask for less than a card, given how an audience asks for a MIG partition.
+func partOfCard(mig string) string {
+	return `For part of a card, ask for a share ("T4 shared:1"), a MIG partition (` + mig +
+		") or a fraction (a bundle of a resource group)."
+}
