@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -11,81 +12,103 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/checkreport"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast/planjson"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
+// checkStatuses is the exit status of dibs check for each verdict.
 var checkStatuses = map[forecast.Verdict]int{forecast.Fits: 0, forecast.DoesNotFit: 2, forecast.Undecided: 3}
 
-type checkOptions struct {
+type checkFlags struct {
 	markdown    bool
 	providers   []string
 	parallelism int
 }
 
 func (a *app) checkCommand() *cobra.Command {
-	var options checkOptions
+	var f checkFlags
 	cmd := &cobra.Command{
-		Use: "check PLAN.json", Short: "Say whether a Terraform plan fits the fleet",
-		Args: oneArgument("the file that `terraform show -json plan.out` prints, or - for standard input"),
-		Long: "Try a whole plan on a private copy of the fleet, in the orders that apply may take. Nothing is changed or held.\n" +
+		Use:   "check PLAN.json",
+		Short: "Say whether a Terraform plan fits the fleet",
+		Long: "Try a whole plan on a private copy of the fleet, in the orders that apply may take. " +
+			"Nothing is changed or held.\n" +
 			"The exit status is 0 if it fits, 2 if it does not, 3 if that is undecided, and 1 for an error.",
-		Example: "  terraform plan -out=plan.out\n  terraform show -json plan.out | dibs check -\n  dibs check plan.json --markdown > comment.md",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if options.markdown && a.json {
-				return usageError(cmd, "Choose --json or --markdown, not both.")
-			} else if options.parallelism < 1 {
-				return usageError(cmd, "--parallelism is at least 1.")
-			}
-			report, err := a.check(cmd.Context(), args[0], options)
-			if err != nil {
-				return err
-			}
-			if err := a.printReport(report, options.markdown); err != nil {
-				return err
-			}
-			return &exitError{status: checkStatuses[report.Verdict]}
-		},
+		Example: `  terraform plan -out=plan.out
+  terraform show -json plan.out | dibs check -
+  dibs check plan.json --markdown > comment.md`,
+		Args: oneArgument("the file that `terraform show -json plan.out` prints, or - for standard input"),
+		RunE: func(cmd *cobra.Command, args []string) error { return a.check(cmd, args[0], f) },
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&options.markdown, "markdown", false, "print a comment for a pull request")
-	flags.StringArrayVar(&options.providers, "provider", nil, "only the resources of this provider configuration, such as dibs.east; may be repeated")
-	flags.IntVar(&options.parallelism, "parallelism", 10, "the -parallelism that apply will have")
+	flags.BoolVar(&f.markdown, "markdown", false, "print a comment for a pull request")
+	flags.StringArrayVar(&f.providers, "provider", nil,
+		"only the resources of this provider configuration, such as dibs.east; may be repeated")
+	flags.IntVar(&f.parallelism, "parallelism", 10, "the -parallelism that apply will have")
 	return cmd
 }
 
-func (a *app) check(ctx context.Context, file string, options checkOptions) (report forecast.Report, err error) {
-	plan, err := a.readPlan(file, options.providers)
-	if err != nil {
-		return report, err
+func (a *app) check(cmd *cobra.Command, path string, f checkFlags) error {
+	if f.markdown && a.json {
+		return usageError(cmd, "Choose --json or --markdown, not both.")
 	}
-	fleet, err := a.fleetFor(ctx, plan)
-	if err != nil {
-		return report, err
+	if f.parallelism < 1 {
+		return usageError(cmd, "--parallelism is at least 1.")
 	}
-	changes, err := changesIn(fleet.DatabaseID, plan, len(options.providers) > 0)
+	report, err := a.checkPlan(cmd.Context(), path, f)
 	if err != nil {
-		return report, err
+		return err
 	}
-	if report, err = forecast.Check(ctx, fleet, changes, options.parallelism); err != nil {
-		return report, err
+	switch {
+	case a.json:
+		err = output.WriteJSON(a.Stdout, report)
+	case f.markdown:
+		err = checkreport.WriteMarkdown(a.Stdout, report)
+	default:
+		err = checkreport.WritePlain(a.Stdout, report)
+	}
+	if err != nil {
+		return err
+	}
+	return &exitError{status: checkStatuses[report.Verdict]}
+}
+
+func (a *app) checkPlan(ctx context.Context, path string, f checkFlags) (forecast.Report, error) {
+	plan, err := a.readPlan(path, f.providers)
+	if err != nil {
+		return forecast.Report{}, err
+	}
+	fleet, err := a.readFleet(ctx, plan.Target)
+	if err != nil {
+		return forecast.Report{}, err
+	}
+	changes, err := changesIn(fleet.DatabaseID, plan, f.providers)
+	if err != nil {
+		return forecast.Report{}, err
+	}
+	report, err := forecast.Check(ctx, fleet, changes, f.parallelism)
+	if err != nil {
+		return forecast.Report{}, err
 	}
 	if fleet.DatabaseID == "" {
 		report.Notes = append(report.Notes, "The database does not exist yet, so the fleet counts as empty.")
 	}
 	if len(plan.Deferred) > 0 {
-		report.Notes = append(report.Notes, "Terraform has put off "+spell.AndMore(plan.Deferred, 5)+" to a later plan, which needs a check of its own.")
+		report.Notes = append(report.Notes, fmt.Sprintf(
+			"Terraform has put off %s to a later plan, which needs a check of its own.",
+			spell.AndMore(plan.Deferred, 5)))
 	}
 	return report, nil
 }
 
-func (a *app) readPlan(name string, providers []string) (planjson.Plan, error) {
-	if name == "-" {
+func (a *app) readPlan(path string, providers []string) (planjson.Plan, error) {
+	if path == "-" {
 		return planjson.Read(a.Stdin, providers)
 	}
-	file, err := os.Open(name)
+	file, err := os.Open(path)
 	if err != nil {
 		return planjson.Plan{}, err
 	}
@@ -96,18 +119,14 @@ func (a *app) readPlan(name string, providers []string) (planjson.Plan, error) {
 	return planjson.Read(file, providers)
 }
 
-// fleetFor reads the fleet that the command's own settings name. Those of the
-// plan are only compared: a file must not choose where a token is sent.
-func (a *app) fleetFor(ctx context.Context, plan planjson.Plan) (api.Fleet, error) {
-	settings := a.flags.Or(a.Getenv)
-	if settings.Endpoint == "" {
-		settings.Database = cmp.Or(settings.Database, connect.DefaultDatabase)
-	}
-	own := planjson.Target{Database: settings.Database, Endpoint: strings.TrimRight(settings.Endpoint, "/")}
-	plan.Target.Endpoint = strings.TrimRight(plan.Target.Endpoint, "/")
-	if a.flags.Database == "" && a.flags.Endpoint == "" && plan.Target != (planjson.Target{}) && plan.Target != own {
+// readFleet reads the fleet that the command's own settings name. The settings in the plan are
+// only compared with those, because a file must not choose where a token is sent.
+func (a *app) readFleet(ctx context.Context, planned planjson.Target) (api.Fleet, error) {
+	chosenByFlag := a.flags.Database != "" || a.flags.Endpoint != ""
+	if !chosenByFlag && planned != (planjson.Target{}) && !sameTarget(planned, a.settings()) {
 		return api.Fleet{}, api.Errorf(api.WrongDatabase, "The plan names another database",
-			"The plan's provider block sets its own database or endpoint, and this command would use another. Give the same with --database or --endpoint.")
+			"The plan's provider block sets its own database or endpoint, and this command would use another. "+
+				"Give the same with --database or --endpoint.")
 	}
 	dibs, err := a.connect()
 	if err != nil {
@@ -116,17 +135,33 @@ func (a *app) fleetFor(ctx context.Context, plan planjson.Plan) (api.Fleet, erro
 	return dibs.Client.Fleet(ctx)
 }
 
-// changesIn refuses a plan whose state is of another database. Where only some
-// providers count, a delete in another is not theirs: the plan does not say whose it is.
-func changesIn(databaseID string, plan planjson.Plan, someProviders bool) ([]forecast.Change, error) {
-	foreign := map[string]bool{}
-	for _, address := range slices.Sorted(maps.Keys(plan.Databases)) {
-		if id := plan.Databases[address]; id != databaseID {
-			if foreign[address] = true; !someProviders || !plan.Orphans[address] {
-				return nil, api.Errorf(api.WrongDatabase, "The plan is for another database", "%s was made in the database %s, and this command has reached %s. "+
-					"Give it the provider's settings, with --database or --endpoint (DIBS_DATABASE, DIBS_ENDPOINT).", address, id, cmp.Or(databaseID, "none"))
-			}
-		}
+func sameTarget(planned planjson.Target, settings connect.Settings) bool {
+	if settings.Endpoint == "" {
+		settings.Database = cmp.Or(settings.Database, connect.DefaultDatabase)
 	}
-	return slices.DeleteFunc(plan.Changes, func(c forecast.Change) bool { return foreign[c.Address] }), nil
+	sameEndpoint := strings.TrimRight(planned.Endpoint, "/") == strings.TrimRight(settings.Endpoint, "/")
+	return sameEndpoint && planned.Database == settings.Database
+}
+
+// changesIn returns the plan's changes to one database, and refuses a plan whose state belongs to another.
+//
+// A plan does not say which provider deletes a resource that has left the configuration. So if only some
+// providers are checked, such a delete in another database is taken to be another provider's, and left out.
+func changesIn(databaseID string, plan planjson.Plan, providers []string) ([]forecast.Change, error) {
+	leftOut := map[string]bool{}
+	for _, address := range slices.Sorted(maps.Keys(plan.Databases)) {
+		madeIn := plan.Databases[address]
+		if madeIn == databaseID {
+			continue
+		}
+		if len(providers) > 0 && plan.Orphans[address] {
+			leftOut[address] = true
+			continue
+		}
+		return nil, api.Errorf(api.WrongDatabase, "The plan is for another database",
+			"%s was made in the database %s, and this command has reached %s. "+
+				"Give it the provider's settings, with --database or --endpoint (DIBS_DATABASE, DIBS_ENDPOINT).",
+			address, madeIn, cmp.Or(databaseID, "none"))
+	}
+	return slices.DeleteFunc(plan.Changes, func(c forecast.Change) bool { return leftOut[c.Address] }), nil
 }

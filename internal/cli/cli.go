@@ -4,6 +4,9 @@
 // run it in their own. Results go to standard output, as a table or, with
 // --json, as one JSON value. Everything else goes to standard error, and no
 // control character in a user's text reaches either.
+//
+// This package reads the flags and chooses the exit status. Work that needs no
+// flags is in the packages below it, such as output and claims.
 package cli
 
 import (
@@ -55,12 +58,12 @@ func (a *app) sections() []section {
 // Help lists commands in the order in which they were added.
 func init() { cobra.EnableCommandSorting = false }
 
-// Process is the surroundings of a command.
+// Process is what a command takes from the process that runs it.
 type Process struct {
 	Version        string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	// Terminal says that Stderr is one, and so may show progress.
+	// Terminal says that Stderr is a terminal, which may show progress.
 	Terminal bool
 	Getenv   func(string) string
 	Hooks    connect.Hooks
@@ -69,7 +72,7 @@ type Process struct {
 // app is one run of the command.
 type app struct {
 	Process
-	// flags is the settings given on the command line, without the environment's.
+	// flags holds the settings that the command line gives. See [app.settings] for those of the environment too.
 	flags connect.Settings
 	json  bool
 
@@ -92,12 +95,14 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "dibs",
 		Short: "Share accelerators, machines and lab equipment without granting anything twice",
-		// report prints errors, and a page of usage would bury them.
-		SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRunE: refuseEmptySettings,
-		Args:              refuseUnknownCommand, SuggestionsMinimumDistance: 2,
+		// Errors are printed by [app.report]. A page of usage after each would hide it.
+		SilenceErrors:              true,
+		SilenceUsage:               true,
+		PersistentPreRunE:          refuseEmptySettings,
+		Args:                       refuseUnknownCommand,
+		SuggestionsMinimumDistance: 2,
 	}
-	// The flags after a misspelt command are not the mistake to report.
+	// Stop at the first argument, so that a misspelt command is reported, and not the unknown flags after it.
 	root.Flags().SetInterspersed(false)
 	root.SetIn(a.Stdin)
 	root.SetOut(a.Stdout)
@@ -128,13 +133,7 @@ func refuseUnknownCommand(root *cobra.Command, args []string) error {
 	return usageError(root, "There is no command %s.", spell.Quote(args[0]))
 }
 
-// group is a command that only holds others.
-func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, RunE: offerSubcommands}
-	cmd.AddCommand(commands...)
-	return cmd
-}
-
+// offerSubcommands is the body of a command that only holds others.
 func offerSubcommands(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return cmd.Help()
@@ -153,7 +152,7 @@ func noArguments(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// oneArgument accepts a command line with one argument, and else asks for what that is.
+// oneArgument requires exactly one argument. Its error describes the argument with the given words.
 func oneArgument(what string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) != 1 {

@@ -12,19 +12,29 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/discover"
 )
 
-// completions says what a shell offers for a command's arguments, or for one of
-// its flags. For any other it offers nothing, not even the names of files.
+// completions says what a shell offers for a command's arguments, or for one of its flags. A key is
+// a command, a flag or both. For anything else the shell offers nothing, not even the names of files.
 func (a *app) completions() map[string]cobra.CompletionFunc {
-	instances, types := a.lookUp(objectNames(instanceName)), a.lookUp(objectNames(typeName))
+	instances := a.lookUp(objectNames(instanceName))
+	types := a.lookUp(objectNames(typeName))
 	return map[string]cobra.CompletionFunc{
-		"--database": files, "--ca-file": files, "--project": a.lookUp(objectNames(projectName)),
+		"--database": files,
+		"--ca-file":  files,
+		"--project":  a.lookUp(objectNames(projectName)),
 
-		"reserve": once(gpuStrings), "reserve --gpu": gpuStrings, "reserve --device": oneOf(catalog.Names()...),
-		"reserve --partition": partitions, "reserve --class": oneOf(api.Classes()...),
-		"reserve --strategy": oneOf(demand.Strategies()...), "reserve --blueprint": files,
-		"reserve --type": types, "reserve --instance": instances,
+		"reserve":             once(gpuStrings),
+		"reserve --gpu":       gpuStrings,
+		"reserve --device":    oneOf(catalog.Names()...),
+		"reserve --partition": partitions,
+		"reserve --class":     oneOf(api.Classes()...),
+		"reserve --strategy":  oneOf(demand.Strategies()...),
+		"reserve --blueprint": files,
+		"reserve --type":      types,
+		"reserve --instance":  instances,
 
-		"run": files, "run --gpu": gpuStrings, "run --instance": instances,
+		"run":            files,
+		"run --gpu":      gpuStrings,
+		"run --instance": instances,
 
 		"show":    once(a.lookUp(claimNames(anyClaim))),
 		"wait":    once(a.lookUp(claimNames(unstartedClaim))),
@@ -33,28 +43,28 @@ func (a *app) completions() map[string]cobra.CompletionFunc {
 
 		"events --kind": oneOf(api.Kinds()...),
 
-		"discover": files, "discover --from": oneOf(discover.Formats()...), "discover --to": oneOf("hcl", "yaml"),
+		"discover":           files,
+		"discover --from":    oneOf(discover.Formats()...),
+		"discover --to":      oneOf("hcl", "yaml"),
 		"discover --decimal": oneOf(".", ","),
 
-		"check": once(files), "backup": once(files), "restore": once(files),
+		"check":   once(files),
+		"backup":  once(files),
+		"restore": once(files),
 
-		"serve --tls-cert": files, "serve --tls-key": files, "serve --log-level": oneOf("debug", "info", "warn", "error"),
+		"serve --tls-cert":  files,
+		"serve --tls-key":   files,
+		"serve --log-level": oneOf("debug", "info", "warn", "error"),
 
-		"token create --role": oneOf(api.Roles()...), "token revoke": once(a.lookUp(objectNames(tokenName))),
+		"token create --role": oneOf(api.Roles()...),
+		"token revoke":        once(a.lookUp(objectNames(tokenName))),
 	}
 }
 
 func (a *app) addCompletions(root *cobra.Command) {
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	for key, complete := range a.completions() {
-		path, flag, isFlag := strings.Cut(key, "--")
-		cmd, _, err := root.Find(strings.Fields(path))
-		if err == nil && isFlag {
-			err = cmd.RegisterFlagCompletionFunc(flag, complete)
-		} else if err == nil {
-			cmd.ValidArgsFunction = complete
-		}
-		if err != nil {
+		if err := registerCompletion(root, key, complete); err != nil {
 			panic(err) // the table names a command or a flag that does not exist
 		}
 	}
@@ -62,16 +72,30 @@ func (a *app) addCompletions(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {
 		if cmd.Name() == "completion" {
-			cmd.Args, cmd.RunE = nil, offerSubcommands
+			cmd.Args = nil
+			cmd.RunE = offerSubcommands
 		}
 	}
+}
+
+func registerCompletion(root *cobra.Command, key string, complete cobra.CompletionFunc) error {
+	path, flag, isFlag := strings.Cut(key, "--")
+	cmd, _, err := root.Find(strings.Fields(path))
+	if err != nil {
+		return err
+	}
+	if isFlag {
+		return cmd.RegisterFlagCompletionFunc(flag, complete)
+	}
+	cmd.ValidArgsFunction = complete
+	return nil
 }
 
 func files(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	return nil, cobra.ShellCompDirectiveDefault
 }
 
-// once is for a command that takes one argument.
+// once completes only the first argument, for a command that takes no more.
 func once(complete cobra.CompletionFunc) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		if len(args) > 0 {
@@ -97,12 +121,13 @@ func startingWith[T ~string](typed string, values []T) []string {
 	return matches
 }
 
-// gpuStrings offers the models, and the counts of one once it is chosen.
+// gpuStrings offers models until only one matches what is typed, and then offers that model with each count.
 func gpuStrings(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 	var models, spellings []string
 	for _, accelerator := range catalog.All() {
 		if matches := startingWith(typed, accelerator.Strings()); len(matches) > 0 {
-			models, spellings = append(models, accelerator.Name+":"), append(spellings, matches...)
+			models = append(models, accelerator.Name+":")
+			spellings = append(spellings, matches...)
 		}
 	}
 	if len(models) > 1 {
@@ -111,7 +136,7 @@ func gpuStrings(_ *cobra.Command, _ []string, typed string) ([]string, cobra.She
 	return spellings, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }
 
-// partitions offers those of the model in --device, or without it those of any.
+// partitions offers the partitions of the model in --device or, without that flag, of every model.
 func partitions(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 	model, _, _ := strings.Cut(cmd.Flag("device").Value.String(), ":")
 	var names []string

@@ -10,76 +10,81 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 )
 
 // lookUpTimeout is the longest that a shell is kept waiting for names.
 const lookUpTimeout = 2 * time.Second
 
-// plainWord is what means the same to every shell with no quoting. Nothing else
-// that users have named may be offered: bash puts the common start of several
-// candidates on the command line as it is, and the next Tab evaluates that line.
+// plainWord matches a word that needs no quoting in any shell. No other name may be offered: bash puts
+// the common start of several candidates on the command line unquoted, and the next Tab evaluates that line.
 var plainWord = regexp.MustCompile(`^[\pL\pN_][\pL\pN\pM_.:/+-]*$`)
 
 // candidate is an object that a shell may offer.
 type candidate struct {
 	name string
-	// id stands in for a name that is not a plain word, if the command takes ids.
+	// id is offered in place of a name that is not a plain word. It is empty if the command takes no ids.
 	id string
 	// note is shown beside the name, and holds no user's text.
 	note string
 }
 
-// offered spells a candidate for cobra, or is "" if there is no safe way to.
-func (c candidate) offered() string {
+// completion returns the word to offer, and its description. The word is empty if none is safe to offer.
+func (c candidate) completion() (word, description string) {
 	switch {
 	case plainWord.MatchString(c.name):
-		return cobra.CompletionWithDesc(c.name, c.note)
+		return c.name, c.note
 	case plainWord.MatchString(c.id):
-		return cobra.CompletionWithDesc(c.id, printable(c.name))
+		return c.id, output.Printable(c.name)
 	default:
-		return ""
+		return "", ""
 	}
 }
 
-// nameSource reads candidates from the dibs that a command line names.
+// nameSource reads candidates from the database or server that a command line names.
 type nameSource func(context.Context, *app) ([]candidate, error)
 
-// lookUp offers each name once, unless it is among the arguments already.
+// lookUp offers each name of a source once, unless it is among the arguments already.
 func (a *app) lookUp(source nameSource) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		var offers []string
 		taken := map[string]bool{}
 		for _, arg := range args {
 			taken[arg] = true
 		}
+		var offers []string
 		for _, c := range a.candidates(cmd.Context(), source) {
-			offer := c.offered()
-			if word, _, _ := strings.Cut(offer, "\t"); word != "" && !taken[word] && strings.HasPrefix(word, typed) {
-				offers, taken[word] = append(offers, offer), true
+			word, description := c.completion()
+			if word == "" || taken[word] || !strings.HasPrefix(word, typed) {
+				continue
 			}
+			taken[word] = true
+			offers = append(offers, cobra.CompletionWithDesc(word, description))
 		}
 		slices.Sort(offers)
 		return offers, cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
-// candidates is empty if dibs fails or is slow: the command itself will say why.
+// candidates returns nothing if dibs fails or is slow. The command itself will say why when it is run.
 func (a *app) candidates(ctx context.Context, source nameSource) []candidate {
 	ctx, cancel := context.WithTimeout(ctx, lookUpTimeout)
 	defer cancel()
+	// A wait for a locked SQLite file ignores the context. So the look-up runs in a goroutine
+	// that can be abandoned, on a copy of the app that opens a connection of its own.
+	separate := *a
 	answer := make(chan []candidate, 1)
-	// A wait for a locked file ignores the context, so the look-up has a connection of its own, and can be left behind.
-	go func(own app) {
-		found, err := source(ctx, &own)
-		if own.connection != nil {
-			_ = own.connection.Close() // nothing was written
+	go func() {
+		found, err := source(ctx, &separate)
+		if separate.connection != nil {
+			_ = separate.connection.Close() // nothing was written
 		}
 		if err != nil {
 			found = nil
 		}
 		answer <- found
-	}(*a)
+	}()
 	select {
 	case found := <-answer:
 		return found
@@ -88,6 +93,7 @@ func (a *app) candidates(ctx context.Context, source nameSource) []candidate {
 	}
 }
 
+// objectNames offers every object of one kind.
 func objectNames[T api.Object](describe func(T) candidate) nameSource {
 	return func(ctx context.Context, a *app) ([]candidate, error) {
 		dibs, err := a.connect()
@@ -95,41 +101,51 @@ func objectNames[T api.Object](describe func(T) candidate) nameSource {
 			return nil, err
 		}
 		objects, err := client.List[T](ctx, dibs.Client, api.Query{})
+		if err != nil {
+			return nil, err
+		}
 		found := make([]candidate, len(objects))
 		for i, object := range objects {
 			found[i] = describe(object)
 		}
-		return found, err
+		return found, nil
 	}
 }
 
 func projectName(p api.Project) candidate           { return candidate{name: p.Name} }
 func typeName(t api.ResourceType) candidate         { return candidate{name: t.Name} }
 func instanceName(i api.ResourceInstance) candidate { return candidate{name: i.Name} }
-func tokenName(t api.Token) candidate               { return candidate{t.Name, t.ID, string(t.Role)} }
+func tokenName(t api.Token) candidate               { return candidate{name: t.Name, id: t.ID, note: string(t.Role)} }
 
-func claimNames(wanted func(claims, claim) bool) nameSource {
+// claimNames offers the live claims that are wanted. The user's own come first, because
+// of two claims with one name, the commands take the user's own.
+func claimNames(wanted func(claims.Finder, claims.Claim) bool) nameSource {
 	return func(ctx context.Context, a *app) ([]candidate, error) {
-		all, err := a.claims(ctx)
+		finder, err := a.finder(ctx)
 		if err != nil {
 			return nil, err
 		}
-		live, err := all.list(ctx, api.Query{Live: true})
-		// Of two with one name, commands take the user's own.
+		live, err := finder.List(ctx, api.Query{Live: true})
+		if err != nil {
+			return nil, err
+		}
 		var own, others []candidate
 		for _, c := range live {
-			switch {
-			case !wanted(all, c):
-			case all.foreign(c):
-				others = append(others, candidate{c.name(), c.ID, string(c.Status) + ", of another project"})
-			default:
-				own = append(own, candidate{c.name(), c.ID, string(c.Status)})
+			if !wanted(finder, c) {
+				continue
+			}
+			offer := candidate{name: c.Name(), id: c.ID, note: string(c.Status)}
+			if finder.IsForeign(c) {
+				offer.note += ", of another project"
+				others = append(others, offer)
+			} else {
+				own = append(own, offer)
 			}
 		}
-		return append(own, others...), err
+		return append(own, others...), nil
 	}
 }
 
-func anyClaim(claims, claim) bool           { return true }
-func unstartedClaim(_ claims, c claim) bool { return c.Status != api.Active }
-func ownClaim(all claims, c claim) bool     { return !all.foreign(c) }
+func anyClaim(claims.Finder, claims.Claim) bool           { return true }
+func unstartedClaim(_ claims.Finder, c claims.Claim) bool { return c.Status != api.Active }
+func ownClaim(finder claims.Finder, c claims.Claim) bool  { return !finder.IsForeign(c) }

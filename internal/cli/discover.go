@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/discover"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
@@ -70,7 +71,7 @@ func (d *discovery) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	if d.json {
-		return writeJSON(d.Stdout, fleet)
+		return output.WriteJSON(d.Stdout, fleet)
 	}
 	if !cmd.Flags().Changed("standalone") {
 		d.standalone = d.to == "hcl" && !d.folderRequiresProviders()
@@ -206,7 +207,7 @@ func (d *discovery) showProgress(doing string, instances int) {
 	const step = 500
 	if d.Terminal && instances >= d.shown+step {
 		d.shown = instances
-		fmt.Fprintf(d.Stderr, "\r%-*s", progressWidth, fmt.Sprintf("%.40s: %s", printable(doing), spell.Count(instances, "instance")))
+		fmt.Fprintf(d.Stderr, "\r%-*s", progressWidth, fmt.Sprintf("%.40s: %s", output.Printable(doing), spell.Count(instances, "instance")))
 	}
 }
 

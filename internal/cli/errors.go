@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 )
 
 // The exit statuses that all commands share. A mistake in usage is a failure
@@ -15,6 +17,12 @@ import (
 const (
 	statusFailed      = 1
 	statusInterrupted = 130
+)
+
+// The exit statuses of the commands that work on claims.
+const (
+	statusRefused = 2
+	statusGone    = 3
 )
 
 // exitError ends a command with a status of its own. Its cause, if any, is printed.
@@ -27,33 +35,78 @@ func (e *exitError) Error() string { return fmt.Sprintf("exit status %d", e.stat
 func (e *exitError) Unwrap() error { return e.cause }
 
 func usageError(cmd *cobra.Command, format string, args ...any) error {
-	return api.Errorf(api.Invalid, "Wrong usage", "%s See `%s --help`.", fmt.Sprintf(format, args...), cmd.CommandPath())
+	mistake := fmt.Sprintf(format, args...)
+	return api.Errorf(api.Invalid, "Wrong usage", "%s See `%s --help`.", mistake, cmd.CommandPath())
 }
 
-// report prints a command's error, if it has one, and returns its exit status.
+// isRefusal reports whether dibs has said that there is no room for a claim.
+func isRefusal(err error) bool {
+	return api.HasCode(err, api.Busy, api.Infeasible, api.OverQuota, api.SearchLimit)
+}
+
+// runFunc is the body of a command.
+type runFunc = func(cmd *cobra.Command, args []string) error
+
+// withClaimStatuses gives the errors of a command that works on claims their exit statuses.
+func withClaimStatuses(run runFunc) runFunc {
+	return func(cmd *cobra.Command, args []string) error {
+		err := run(cmd, args)
+		switch {
+		case isRefusal(err) && cmd.Context().Err() != nil:
+			// An interrupted wait reports why the claim was still waiting.
+			return &exitError{statusInterrupted, err}
+		case isRefusal(err):
+			return &exitError{statusRefused, err}
+		case api.HasCode(err, api.NotFound):
+			return &exitError{statusGone, err}
+		default:
+			return err
+		}
+	}
+}
+
+// checkUnexpired refuses a claim whose lease is over.
+func checkUnexpired(c claims.Claim) error {
+	if c.Status != api.Expired {
+		return nil
+	}
+	return &exitError{statusGone, expiredError(c)}
+}
+
+func expiredError(c claims.Claim) error {
+	return api.Errorf(api.Conflict, "Claim has expired",
+		"The lease of the %s ended at %s, and its hardware may be someone else's by now. "+
+			"Ask again, with a longer --ttl if need be.", c, output.Time(c.ExpiresAt))
+}
+
+// report prints a command's error, if it has one, and returns the exit status.
 func (a *app) report(err error) int {
-	status := statusFailed
-	if exit, chosen := errors.AsType[*exitError](err); chosen {
-		status, err = exit.status, exit.cause
-	} else if err == nil {
+	if err == nil {
 		return 0
-	} else if errors.Is(err, context.Canceled) {
-		status, err = statusInterrupted, errors.New("Interrupted.")
 	}
-	if err != nil {
-		a.printError(err)
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		if exit.cause != nil {
+			a.printError(exit.cause)
+		}
+		return exit.status
 	}
-	return status
+	if errors.Is(err, context.Canceled) {
+		a.printError(errors.New("Interrupted."))
+		return statusInterrupted
+	}
+	a.printError(err)
+	return statusFailed
 }
 
+// printError writes an error to standard error. If that fails, there is nowhere left to report it.
 func (a *app) printError(err error) {
-	problem, coded := errors.AsType[*api.Error](err)
+	problem, fromDibs := errors.AsType[*api.Error](err)
 	switch {
-	case a.json && coded:
-		_ = writeJSON(a.Stderr, problem) // there is nowhere left to report a failure
+	case a.json && fromDibs:
+		_ = output.WriteJSON(a.Stderr, problem)
 	case a.json:
-		_ = writeJSON(a.Stderr, map[string]string{"title": "Error", "detail": err.Error()})
-	case coded:
+		_ = output.WriteJSON(a.Stderr, map[string]string{"title": "Error", "detail": err.Error()})
+	case fromDibs:
 		a.notef("Error: %s (%s)\n%s", problem.Title, problem.Code, problem.Detail)
 	default:
 		a.notef("Error: %v", err)

@@ -3,21 +3,25 @@ package cli
 import (
 	"context"
 	"slices"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 )
 
 func (a *app) eventsCommand() *cobra.Command {
 	var query api.EventQuery
 	cmd := &cobra.Command{
-		Use: "events", Short: "Show who changed what, and when", Args: noArguments,
-		Long: "Show the latest changes, oldest first. With --json, each has the object as the change left it;\n" +
-			"with --follow as well, they come as a stream of objects instead of a list.",
-		Example: "  dibs events --object gpu-01\n  dibs events --project ml --kind reservation --follow\n  dibs events --after 1200 --json",
+		Use:   "events",
+		Short: "Show who changed what, and when",
+		Long: `Show the latest changes, oldest first. With --json, each has the object as the change left it;
+with --follow as well, they come as a stream of objects instead of a list.`,
+		Example: `  dibs events --object gpu-01
+  dibs events --project ml --kind reservation --follow
+  dibs events --after 1200 --json`,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if query.Limit < 0 || query.After < 0 {
 				return usageError(cmd, "--limit and --after cannot be negative.")
@@ -30,7 +34,8 @@ func (a *app) eventsCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&query.Kind), "kind", "", "only this kind of object, such as reservation or resource_instance")
+	flags.StringVar((*string)(&query.Kind), "kind", "",
+		"only this kind of object, such as reservation or resource_instance")
 	flags.StringVar(&query.Object, "object", "", "only the objects with this name or id")
 	flags.Int64Var(&query.After, "after", 0, "only the events after this revision, and by default all of them")
 	flags.IntVar(&query.Limit, "limit", 50, "how many of the latest to show; 0 is all")
@@ -47,32 +52,37 @@ func (a *app) showEvents(ctx context.Context, query api.EventQuery) error {
 	if err != nil {
 		return err
 	}
-	t := newTable("REVISION", "TIME", "ACTOR", "ACTION", "KIND", "PROJECT", "NAME")
+	table := output.NewTable("REVISION", "TIME", "ACTOR", "ACTION", "KIND", "PROJECT", "NAME")
 	for _, event := range events {
-		t.add(eventRow(event)...)
+		table.Add(eventRow(event)...)
 	}
 	if !query.Follow {
-		return a.print(events, t)
+		return a.print(events, table)
 	}
-	// The events so far come again in the stream. Their rows have served to size its columns.
-	if query.Limit = 0; len(events) > 0 {
+	// The stream starts with the events that were just read. Their rows only served to size the columns.
+	table.DropRows()
+	query.Limit = 0
+	if len(events) > 0 {
 		query.After = events[0].Revision - 1
 	}
-	t.fit()
-	t.rows = nil
-	return a.followEvents(ctx, dibs.Client, query, t)
+	return a.followEvents(ctx, dibs.Client, query, table)
 }
 
-// latestEvents is the last query.Limit events, or all, in order.
+// latestEvents returns the last query.Limit events, oldest first. A limit of 0 returns all.
 func latestEvents(ctx context.Context, dibs *client.Client, query api.EventQuery) ([]api.Event, error) {
-	const largestPage = 1000
-	events, most := []api.Event{}, query.Limit
-	query.Newest, query.Follow, query.Limit = true, false, min(most, largestPage)
+	const maxPageSize = 1000 // the API's limit
+	wanted := query.Limit
+	query.Newest = true
+	query.Follow = false
+	query.Limit = min(wanted, maxPageSize)
+
+	events := []api.Event{}
 	for event, err := range dibs.Events(ctx, query) {
 		if err != nil {
 			return nil, err
 		}
-		if events = append(events, event); len(events) == most {
+		events = append(events, event)
+		if len(events) == wanted {
 			break
 		}
 	}
@@ -80,12 +90,11 @@ func latestEvents(ctx context.Context, dibs *client.Client, query api.EventQuery
 	return events, nil
 }
 
-func (a *app) followEvents(ctx context.Context, dibs *client.Client, query api.EventQuery, t *table) error {
+// followEvents prints each event as it comes. An interrupt is its normal end, and so is no error.
+func (a *app) followEvents(ctx context.Context, dibs *client.Client, query api.EventQuery, table *output.Table) error {
 	for event, err := range dibs.Events(ctx, query) {
 		if err == nil {
-			t.add(eventRow(event)...)
-			err = a.print(event, t)
-			t.header, t.rows = nil, nil
+			err = a.printEvent(event, table)
 		}
 		if err != nil && ctx.Err() == nil {
 			return err
@@ -94,6 +103,17 @@ func (a *app) followEvents(ctx context.Context, dibs *client.Client, query api.E
 	return nil
 }
 
-func eventRow(e api.Event) []string {
-	return []string{strconv.FormatInt(e.Revision, 10), timeCell(e.At), e.Actor, e.Action, string(e.Kind), e.Project, e.Name}
+func (a *app) printEvent(event api.Event, table *output.Table) error {
+	if a.json {
+		return output.WriteJSON(a.Stdout, event)
+	}
+	table.Add(eventRow(event)...)
+	return table.Write(a.Stdout)
+}
+
+func eventRow(event api.Event) []string {
+	return []string{
+		output.Count(event.Revision), output.Time(event.At), event.Actor, event.Action,
+		string(event.Kind), event.Project, event.Name,
+	}
 }

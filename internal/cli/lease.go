@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/supervise"
 )
 
 // lease is the claim under a running command, with its times on this machine's clock.
 type lease struct {
-	claim claim
+	claim claims.Claim
 	ttl   time.Duration
 	// asked is when the request left that last set the lease's end.
 	asked time.Time
@@ -38,12 +39,16 @@ func (l lease) renewAt() time.Time { return l.asked.Add(l.ttl / 4) }
 
 // refreshed renews the lease if that is due, and else only sees that it has not been released.
 func (l lease) refreshed(ctx context.Context, dibs *client.Client) lease {
-	var current claim
+	var current claims.Claim
 	var err error
 	if now := time.Now(); now.Before(l.renewAt()) {
-		current, err = l.claim.get(ctx, dibs)
-	} else if current, l.err = claimOf(client.KeepAlive(ctx, dibs, l.claim.ID)); l.err == nil {
-		l.claim, l.asked = current, now
+		current, err = l.claim.Get(ctx, dibs)
+	} else {
+		var renewed api.Reservation
+		renewed, l.err = client.KeepAlive(ctx, dibs, l.claim.ID)
+		if l.err == nil {
+			l.claim, l.asked = claims.Of(renewed), now
+		}
 	}
 	switch err = cmp.Or(err, l.err); {
 	case api.HasCode(err, api.NotFound):
@@ -79,7 +84,7 @@ func (l lease) keep(ctx context.Context, dibs *client.Client, news chan<- lease)
 // release tries for no longer than the lease would take to run out by itself.
 func (l lease) release(ctx context.Context, dibs *client.Client) error {
 	released := make(chan error, 1)
-	go func() { released <- l.claim.release(ctx, dibs, "Its command ended.") }()
+	go func() { released <- l.claim.Release(ctx, dibs, "Its command ended.") }()
 	select {
 	case err := <-released:
 		return err

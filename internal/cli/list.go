@@ -1,58 +1,60 @@
 package cli
 
 import (
-	"cmp"
+	"context"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 )
 
 func (a *app) listCommand() *cobra.Command {
-	var labels labelFilter
+	var labels claims.LabelFilter
 	var withExpired bool
 	cmd := &cobra.Command{
-		Use: "list", Short: "List reservations and resource groups, oldest first", Args: noArguments,
-		Example: "  dibs list --project ml\n  dibs list --label pipeline=1234 --all --json",
+		Use:   "list",
+		Short: "List reservations and resource groups, oldest first",
+		Example: `  dibs list --project ml
+  dibs list --label pipeline=1234 --all --json`,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			all, err := a.claims(cmd.Context())
-			if err := cmp.Or(labels.check(), err); err != nil {
-				return err
-			}
-			found, err := all.list(cmd.Context(), api.Query{Live: !withExpired})
-			if err != nil {
-				return err
-			}
-			return a.printClaims(slices.DeleteFunc(found, labels.rejects))
+			return a.list(cmd.Context(), api.Query{Live: !withExpired}, labels)
 		},
 	}
-	cmd.Flags().StringArrayVarP((*[]string)(&labels), "label", "l", nil, "only the claims with this label, as `KEY[=VALUE]`; may be repeated")
-	cmd.Flags().BoolVarP(&withExpired, "all", "a", false, "also the claims that have expired")
+	flags := cmd.Flags()
+	flags.StringArrayVarP((*[]string)(&labels), "label", "l", nil,
+		"only the claims with this label, as `KEY[=VALUE]`; may be repeated")
+	flags.BoolVarP(&withExpired, "all", "a", false, "also the claims that have expired")
 	return cmd
 }
 
-func (a *app) printClaims(list []claim) error {
-	t := newTable("NAME", "KIND", "PROJECT", "STATUS", "ASKS", "INSTANCES", "STARTS", "EXPIRES", "LABELS")
-	for _, c := range list {
-		t.add(c.name(), string(c.object.Kind()), c.project(), string(c.Status), totalsCell(c.Totals), instancesCell(c.parts()),
-			timeCell(c.HeldFrom), timeCell(c.ExpiresAt), labelsCell(c.Labels))
+func (a *app) list(ctx context.Context, query api.Query, labels claims.LabelFilter) error {
+	if err := labels.Validate(); err != nil {
+		return err
 	}
-	return a.print(list, t)
+	finder, err := a.finder(ctx)
+	if err != nil {
+		return err
+	}
+	found, err := finder.List(ctx, query)
+	if err != nil {
+		return err
+	}
+	matching := slices.DeleteFunc(found, func(c claims.Claim) bool { return !labels.Matches(c) })
+	return a.printClaims(matching)
 }
 
-// instancesCell names the first few instances, and counts the rest: "a,b,c,+5".
-func instancesCell(parts []api.Part) string {
-	const most = 3
-	var names []string
-	for _, p := range parts {
-		names = append(names, p.Instance)
+func (a *app) printClaims(list []claims.Claim) error {
+	table := output.NewTable("NAME", "KIND", "PROJECT", "STATUS", "ASKS", "INSTANCES", "STARTS", "EXPIRES", "LABELS")
+	for _, c := range list {
+		table.Add(
+			c.Name(), string(c.Kind()), c.Project(), string(c.Status),
+			output.Totals(c.Totals), output.Instances(c.Parts()),
+			output.Time(c.HeldFrom), output.Time(c.ExpiresAt), output.Labels(c.Labels),
+		)
 	}
-	slices.Sort(names)
-	if names = slices.Compact(names); len(names) > most {
-		names = append(names[:most], "+"+strconv.Itoa(len(names)-most))
-	}
-	return strings.Join(names, ",")
+	return a.print(list, table)
 }

@@ -1,34 +1,45 @@
 package cli
 
 import (
+	"context"
 	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 )
 
 func (a *app) queueCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "queue", Short: "Show the claims that are waiting, and why", Args: noArguments,
-		Long: "Show the claims that are waiting, in the order in which they came. A position counts only the waiters that\n" +
-			"want the same hardware. Of other projects' claims, a member sees the project, the position and the time left.",
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			dibs, err := a.connect()
-			if err != nil {
-				return err
-			}
-			waiters, err := dibs.Client.Queue(cmd.Context())
-			if err != nil {
-				return err
-			}
-			waiters = slices.DeleteFunc(waiters, func(w api.Waiter) bool { return a.flags.Project != "" && w.Project != a.flags.Project })
-			t := newTable("POSITION", "NAME", "PROJECT", "ASKS", "LEFT", "REASON")
-			for _, w := range waiters {
-				t.add(strconv.Itoa(w.Position), w.Name, w.Project, totalsCell(w.Totals), timeLeft(w.Standing), oneLine(w.Reason))
-			}
-			return a.print(waiters, t)
-		},
+		Use:   "queue",
+		Short: "Show the claims that are waiting, and why",
+		Long: `Show the claims that are waiting, in the order in which they came. A position counts only the waiters that
+want the same hardware. Of other projects' claims, a member sees the project, the position and the time left.`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.showQueue(cmd.Context()) },
 	}
+}
+
+func (a *app) showQueue(ctx context.Context) error {
+	dibs, err := a.connect()
+	if err != nil {
+		return err
+	}
+	waiters, err := dibs.Client.Queue(ctx)
+	if err != nil {
+		return err
+	}
+	if project := a.flags.Project; project != "" {
+		waiters = slices.DeleteFunc(waiters, func(w api.Waiter) bool { return w.Project != project })
+	}
+	table := output.NewTable("POSITION", "NAME", "PROJECT", "ASKS", "LEFT", "REASON")
+	for _, waiter := range waiters {
+		table.Add(
+			strconv.Itoa(waiter.Position), waiter.Name, waiter.Project,
+			output.Totals(waiter.Totals), output.TimeLeft(waiter.Standing), output.OneLine(waiter.Reason),
+		)
+	}
+	return a.print(waiters, table)
 }

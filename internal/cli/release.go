@@ -10,32 +10,42 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
 type releaseFlags struct {
-	labels                              labelFilter
-	expired, allProjects, force, dryRun bool
-	reason                              string
+	labels      claims.LabelFilter
+	expired     bool
+	allProjects bool
+	force       bool
+	dryRun      bool
+	reason      string
 }
 
 func (a *app) releaseCommand() *cobra.Command {
 	var f releaseFlags
 	cmd := &cobra.Command{
-		Use: "release [NAME_OR_ID...]", Short: "Release claims, withdraw waiting ones, or clear expired records",
-		Long: "Release claims by name, id or label, and list those released. Only the claims of your own project are\n" +
-			"touched: --project, else DIBS_PROJECT, else the token's, else default. An admin reaches others with --force.",
-		Example: "  dibs release train\n  dibs release --label pipeline=1234\n  dibs release --expired\n" +
-			"  dibs release stuck-job --force --reason 'gpu-01 is going down for repair'",
-		RunE: onClaims(func(cmd *cobra.Command, args []string) error {
-			if err := cmp.Or(f.check(cmd, args), f.labels.check()); err != nil {
+		Use:   "release [NAME_OR_ID...]",
+		Short: "Release claims, withdraw waiting ones, or clear expired records",
+		Long: `Release claims by name, id or label, and list those released. Only the claims of your own project are
+touched: --project, else DIBS_PROJECT, else the token's, else default. An admin reaches others with --force.`,
+		Example: `  dibs release train
+  dibs release --label pipeline=1234
+  dibs release --expired
+  dibs release stuck-job --force --reason 'gpu-01 is going down for repair'`,
+		RunE: withClaimStatuses(func(cmd *cobra.Command, names []string) error {
+			if err := f.validate(cmd, names); err != nil {
 				return err
 			}
-			return a.release(cmd.Context(), f, args)
+			return a.release(cmd.Context(), f, names)
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVarP((*[]string)(&f.labels), "label", "l", nil, "the claims with this label, as `KEY[=VALUE]`; if repeated, with all of them")
+	flags.StringArrayVarP((*[]string)(&f.labels), "label", "l", nil,
+		"the claims with this label, as `KEY[=VALUE]`; if repeated, with all of them")
 	flags.BoolVar(&f.expired, "expired", false, "the records of claims that have expired")
 	flags.BoolVar(&f.allProjects, "all-projects", false, "let --label and --expired reach every project; needs --force")
 	flags.BoolVar(&f.force, "force", false, "release claims of other projects too; needs --reason")
@@ -44,111 +54,141 @@ func (a *app) releaseCommand() *cobra.Command {
 	return cmd
 }
 
-func (f releaseFlags) check(cmd *cobra.Command, names []string) error {
-	switch bulk := len(f.labels) > 0 || f.expired; {
-	case bulk == (len(names) > 0):
+func (f releaseFlags) validate(cmd *cobra.Command, names []string) error {
+	byName := len(names) > 0
+	byFilter := len(f.labels) > 0 || f.expired
+	switch {
+	case byName == byFilter:
 		return usageError(cmd, "Say what to release: either names or ids, or --label, --expired or both.")
 	case f.force && strings.TrimSpace(f.reason) == "":
 		return usageError(cmd, "--force needs --reason, which tells the claim's owner why in the event log.")
-	case f.allProjects && (!bulk || cmd.Flags().Changed("project")):
+	case f.allProjects && (byName || cmd.Flags().Changed("project")):
 		return usageError(cmd, "--all-projects goes with --label or --expired, and without --project.")
 	case f.allProjects && !f.force && !f.dryRun:
-		return usageError(cmd, "--all-projects needs --force and --reason. See first what it would release with --dry-run.")
+		return usageError(cmd,
+			"--all-projects needs --force and --reason. See first what it would release with --dry-run.")
 	}
-	return nil
+	return f.labels.Validate()
 }
 
 func (a *app) release(ctx context.Context, f releaseFlags, names []string) error {
-	all, err := a.claims(ctx)
+	finder, err := a.finder(ctx)
 	if err != nil {
 		return err
 	}
-	var chosen []claim
+	var chosen []claims.Claim
 	if len(names) > 0 {
-		chosen, err = f.named(ctx, all, names)
+		chosen, err = chooseByName(ctx, finder, f, names)
 	} else {
-		chosen, err = a.matching(ctx, all, f)
+		chosen, err = a.chooseByFilter(ctx, finder, f)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case f.dryRun:
+	}
+	if f.dryRun {
 		return a.printClaims(chosen)
 	}
-	released, err := releaseAll(ctx, all, chosen, f.reason)
-	if a.json {
-		return errors.Join(err, a.printClaims(released))
-	}
-	for _, c := range released {
-		t := newTable()
-		t.add("Released the " + c.String() + ".")
-		err = cmp.Or(err, t.write(a.Stdout))
-	}
-	return err
+	released, err := releaseEach(ctx, finder.Client, chosen, f.reason)
+	return errors.Join(err, a.printReleased(released))
 }
 
-// named finds every claim before any is released, so that a mistake in one name releases nothing.
-func (f releaseFlags) named(ctx context.Context, all claims, names []string) ([]claim, error) {
-	var chosen []claim
+// chooseByName finds every claim before any is released, so that a mistake in one name releases nothing.
+func chooseByName(ctx context.Context, finder claims.Finder, f releaseFlags, names []string) ([]claims.Claim, error) {
+	var chosen []claims.Claim
+	seen := map[string]bool{}
 	for _, name := range names {
-		c, err := all.find(ctx, name)
-		switch {
-		case err != nil:
+		c, err := finder.Find(ctx, name)
+		if err != nil {
 			return nil, err
-		case all.foreign(c) && !f.force:
-			return nil, api.Errorf(api.Forbidden, "Another project's claim", "The %s belongs to the project %s, and you are working in %s. Nothing was released. "+
-				"To take it from its owner, add --force and --reason; if it is yours, name its project with --project.", c, spell.Quote(c.project()), spell.Quote(all.home))
-		case !slices.ContainsFunc(chosen, func(other claim) bool { return other.ID == c.ID }):
+		}
+		if finder.IsForeign(c) && !f.force {
+			return nil, api.Errorf(api.Forbidden, "Another project's claim",
+				"The %s belongs to the project %s, and you are working in %s. Nothing was released. "+
+					"To take it from its owner, add --force and --reason; "+
+					"if it is yours, name its project with --project.",
+				c, spell.Quote(c.Project()), spell.Quote(finder.OwnProject))
+		}
+		if !seen[c.ID] {
+			seen[c.ID] = true
 			chosen = append(chosen, c)
 		}
 	}
 	return chosen, nil
 }
 
-func (a *app) matching(ctx context.Context, all claims, f releaseFlags) ([]claim, error) {
-	found, err := all.list(ctx, api.Query{})
+// chooseByFilter finds the claims that --label and --expired pick, and tells the user of any that it leaves out.
+func (a *app) chooseByFilter(ctx context.Context, finder claims.Finder, f releaseFlags) ([]claims.Claim, error) {
+	all, err := finder.List(ctx, api.Query{})
 	if err != nil {
 		return nil, err
 	}
-	found = slices.DeleteFunc(found, func(c claim) bool { return f.labels.rejects(c) || f.expired && c.Status != api.Expired })
-	matches := len(found)
-	if !f.allProjects {
-		found = slices.DeleteFunc(found, all.foreign)
+	chosen := []claims.Claim{}
+	leftOut := 0
+	for _, c := range all {
+		if !f.labels.Matches(c) || (f.expired && c.Status != api.Expired) {
+			continue
+		}
+		if finder.IsForeign(c) && !f.allProjects {
+			leftOut++
+			continue
+		}
+		chosen = append(chosen, c)
 	}
-	switch {
-	case a.json:
-	case matches == 0:
+	if a.json {
+		return chosen, nil
+	}
+	if leftOut > 0 {
+		a.notef("Left alone %s outside the project %s. To reach them, add --all-projects.",
+			spell.Count(leftOut, "matching claim"), spell.Quote(finder.OwnProject))
+	} else if len(chosen) == 0 {
 		a.notef("No claim matches.")
-	case matches > len(found):
-		a.notef("Left alone %s outside the project %s. To reach them, add --all-projects.", spell.Count(matches-len(found), "matching claim"), spell.Quote(all.home))
 	}
-	return found, nil
+	return chosen, nil
 }
 
-// releaseAll goes on past a claim that is in use, and returns the first error. Waiters go
-// first, or they would be granted what the others free, and groups last, once they are empty.
-func releaseAll(ctx context.Context, all claims, chosen []claim, reason string) (released []claim, first error) {
-	turn := func(c claim) int {
-		switch {
-		case c.Status == api.Pending:
-			return 0
-		case c.object.Kind() == api.KindReservation:
-			return 1
-		default:
-			return 2
-		}
-	}
-	slices.SortStableFunc(chosen, func(a, b claim) int { return turn(a) - turn(b) })
-	released = []claim{}
+// releaseEach releases the claims one by one, and returns those that it has released. It goes on
+// past a claim that is in use, and reports the first of those at the end. Any other error stops it.
+func releaseEach(
+	ctx context.Context, dibs *client.Client, chosen []claims.Claim, reason string,
+) ([]claims.Claim, error) {
+	slices.SortStableFunc(chosen, func(a, b claims.Claim) int { return releaseOrder(a) - releaseOrder(b) })
+	released := []claims.Claim{}
+	var firstInUse error
 	for _, c := range chosen {
-		switch err := c.release(ctx, all.Client, reason); {
+		err := c.Release(ctx, dibs, reason)
+		switch {
 		case err == nil:
 			released = append(released, c)
 		case api.HasCode(err, api.InUse):
-			first = cmp.Or(first, err)
+			firstInUse = cmp.Or(firstInUse, err)
 		default:
 			return released, err
 		}
 	}
-	return released, first
+	return released, firstInUse
+}
+
+// releaseOrder puts waiters first, or they would be granted what the others free.
+// Resource groups go last, when the reservations inside them have gone.
+func releaseOrder(c claims.Claim) int {
+	switch {
+	case c.Status == api.Pending:
+		return 0
+	case !c.IsGroup():
+		return 1
+	default:
+		return 2
+	}
+}
+
+func (a *app) printReleased(released []claims.Claim) error {
+	if a.json {
+		return output.WriteJSON(a.Stdout, released)
+	}
+	for _, c := range released {
+		if err := a.printLine("Released the " + c.String() + "."); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -1,115 +1,190 @@
 package cli
 
 import (
-	"cmp"
-	"context"
+	"io"
+	"os"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/blueprint"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// optional is a flag that fills a field of the API, which stays nil if the flag is not given.
-type optional[T ~string] struct {
-	field **T
-	kind  string
-}
-
-func (o optional[T]) Type() string { return o.kind }
-
-func (o optional[T]) Set(text string) error {
-	*o.field = new(T(text))
-	return nil
-}
-
-func (o optional[T]) String() string {
-	if *o.field == nil {
-		return ""
-	}
-	return string(**o.field)
-}
-
-func optionalFlag[T ~string](cmd *cobra.Command, field **T, name, kind, usage string) {
-	cmd.Flags().Var(optional[T]{field, kind}, name, usage)
-}
-
-// requestFlags is what reserve and run both ask for.
+// requestFlags holds the flags that say what to reserve. Both reserve and run use them.
 type requestFlags struct {
 	claim     api.Claim
 	resources api.Resources
 	selector  api.Selector
-	labels    []string
+
+	labels     []string
+	attributes []string
+	device     *string
+	partition  *string
+	class      *string
+	blueprint  *string
+	inputs     []string
 }
 
+// addTo adds the flags that mean the same to reserve and to run.
 func (f *requestFlags) addTo(cmd *cobra.Command) {
-	optionalFlag(cmd, &f.resources.GPU, "gpu", "string", "a model and a count, such as H100:2, or a count of any NVIDIA cards")
-	optionalFlag(cmd, &f.resources.CPU, "cpu", "cores", "cores, such as 8 or 500m; a whole number gets cores of its own")
+	flags := cmd.Flags()
+	optionalFlag(cmd, &f.resources.GPU, "gpu", "string",
+		"a model and a count, such as H100:2, or a count of any NVIDIA cards")
+	optionalFlag(cmd, &f.resources.CPU, "cpu", "cores",
+		"cores, such as 8 or 500m; a whole number gets cores of its own")
 	optionalFlag(cmd, &f.resources.Memory, "memory", "size", "memory, such as 64Gi")
 	optionalFlag(cmd, &f.resources.Disk, "disk", "size", "disk space, such as 1Ti")
 	optionalFlag(cmd, &f.claim.Name, "name", "string", "the reservation's name (default a generated one)")
-	optionalFlag(cmd, &f.claim.Wait, "wait", "duration", "how long to queue if there is no room, such as 2h (default not at all)")
-	cmd.Flags().StringArrayVarP(&f.labels, "label", "l", nil, "a label, as `KEY=VALUE`; may be repeated")
+	optionalFlag(cmd, &f.claim.Wait, "wait", "duration",
+		"how long to queue if there is no room, such as 2h (default not at all)")
+	flags.StringArrayVarP(&f.labels, "label", "l", nil, "a label, as `KEY=VALUE`; may be repeated")
 }
 
-func (f *requestFlags) request() api.Request {
-	var request api.Request
-	if f.resources != (api.Resources{}) {
-		request.Resources = &f.resources
-	}
-	if s := f.selector; s.Type != nil || s.Instance != nil || s.Quantity != nil || s.Attributes != nil {
-		request.Selector = &f.selector
-	}
-	return request
+// addSelectionTo adds the flags that choose devices and instances.
+func (f *requestFlags) addSelectionTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	optionalFlag(cmd, &f.device, "device", "name[:count]", "a device by its name, in place of a GPU string")
+	optionalFlag(cmd, &f.partition, "partition", "string",
+		"a MIG profile or TPU topology of --device, such as 1g.5gb or 2x2x1")
+	optionalFlag(cmd, &f.class, "class", "string", "the class of a --device outside the catalog, such as NPU")
+	optionalFlag(cmd, &f.selector.Type, "type", "string", "only instances of this resource type")
+	flags.StringArrayVar(&f.attributes, "attribute", nil,
+		"only instances with this attribute, as `KEY=VALUE`; may be repeated")
+	optionalFlag(cmd, &f.blueprint, "blueprint", "file", "reserve the resources of this blueprint; - is standard input")
+	flags.StringArrayVar(&f.inputs, "input", nil, "an input of the blueprint, as `KEY=VALUE`; may be repeated")
+	optionalFlag(cmd, &f.claim.StartsAt, "starts-at", "time",
+		"book from this time on, such as 2027-01-05T14:00:00Z; needs --ttl")
+	optionalFlag(cmd, &f.claim.Strategy, "strategy", "string",
+		"PACK (default), SPREAD, STRICT_PACK, STRICT_SPREAD or None")
 }
 
-// reservation checks all that can be checked without a database.
-func (f *requestFlags) reservation(requests ...api.Request) (api.Reservation, demand.Lease, error) {
-	r := api.Reservation{Claim: f.claim, Requests: requests}
-	var err error
-	r.Labels, err = pairs("label", f.labels)
-	wanted, problems := demand.ParseReservation(r, nil)
-	return r, wanted.Lease, cmp.Or(err, namingFlags(problems.Err()))
-}
-
-// pairs reads the values of a flag that takes KEY=VALUE. It is nil for none.
-func pairs(flag string, texts []string) (map[string]string, error) {
-	if len(texts) == 0 {
-		return nil, nil
-	}
-	values := map[string]string{}
-	for _, text := range texts {
-		key, value, found := strings.Cut(text, "=")
-		if !found {
-			return nil, api.Errorf(api.Invalid, "Invalid "+flag, "--%s: %s has no value. Write KEY=VALUE.", flag, spell.Quote(text))
-		}
-		if _, repeated := values[key]; repeated {
-			return nil, api.Errorf(api.Invalid, "Duplicate "+flag, "--%s: %s is given twice. Give it once.", flag, spell.Quote(key))
-		}
-		values[key] = value
-	}
-	return values, nil
-}
-
-// reserve makes a reservation and, unless it is detached, waits until it has left the queue.
-func (a *app) reserve(ctx context.Context, r api.Reservation) (claim, error) {
-	dibs, err := a.connect()
+// reservation builds the reservation that the flags describe. The usage error for a command line
+// that asks for nothing is the given sentence.
+func (f *requestFlags) reservation(cmd *cobra.Command, nothingAsked string) (api.Reservation, error) {
+	request, err := f.request(cmd)
 	if err != nil {
-		return claim{}, err
+		return api.Reservation{}, err
 	}
-	if dibs.Project != "" {
-		r.Project = &dibs.Project
+	asksByFlags := request != (api.Request{})
+	if !asksByFlags && f.blueprint == nil {
+		return api.Reservation{}, usageError(cmd, "%s", nothingAsked)
 	}
-	var made api.Reservation
-	if r.Detached {
-		made, err = client.Create(ctx, dibs.Client, r)
-	} else {
-		progress := a.queueProgress()
-		made, err = client.Claim(ctx, dibs.Client, r, progress.show)
-		progress.clear()
+	if asksByFlags && f.blueprint != nil {
+		return api.Reservation{}, usageError(cmd, "A blueprint says what to reserve, so it takes no GPU string, "+
+			"resources or selector. Give it values with --input.")
 	}
-	return claimOf(made, namingFlags(err))
+	if err := f.checkDependentFlags(cmd); err != nil {
+		return api.Reservation{}, err
+	}
+	reservation := api.Reservation{Claim: f.claim, Requests: []api.Request{request}}
+	if f.blueprint != nil {
+		reservation.Requests, err = f.blueprintRequests(cmd.InOrStdin())
+		if err != nil {
+			return api.Reservation{}, err
+		}
+	}
+	reservation.Labels, err = parsePairs("label", f.labels)
+	return reservation, err
+}
+
+// request builds the request that the flags describe. It is empty if they name no resources and no selector.
+func (f *requestFlags) request(cmd *cobra.Command) (api.Request, error) {
+	if f.device == nil && (f.partition != nil || f.class != nil) {
+		return api.Request{}, usageError(cmd, "--partition and --class need --device.")
+	}
+	var request api.Request
+	resources := f.resources
+	resources.Device = f.deviceRequest()
+	if resources != (api.Resources{}) {
+		request.Resources = &resources
+	}
+	attributes, err := parsePairs("attribute", f.attributes)
+	if err != nil {
+		return api.Request{}, err
+	}
+	selector := f.selector
+	selector.Attributes = attributes
+	if selector.Type != nil || selector.Instance != nil || selector.Quantity != nil || selector.Attributes != nil {
+		request.Selector = &selector
+	}
+	return request, nil
+}
+
+// deviceRequest returns nil without --device. A colon that no number follows is part of the device's name.
+func (f *requestFlags) deviceRequest() *api.DeviceRequest {
+	if f.device == nil {
+		return nil
+	}
+	device := &api.DeviceRequest{Name: *f.device, Partition: f.partition, Class: f.class}
+	colon := strings.LastIndex(device.Name, ":")
+	if colon < 0 {
+		return device
+	}
+	if count, err := strconv.ParseInt(device.Name[colon+1:], 10, 64); err == nil {
+		device.Name = device.Name[:colon]
+		device.Quantity = &count
+	}
+	return device
+}
+
+// checkDependentFlags refuses a flag that needs another one, which is missing.
+func (f *requestFlags) checkDependentFlags(cmd *cobra.Command) error {
+	if len(f.inputs) > 0 && f.blueprint == nil {
+		return usageError(cmd, "--input needs --blueprint.")
+	}
+	if f.claim.StartsAt != nil && !cmd.Flags().Changed("ttl") {
+		// A time that cannot be read is the first thing to mend.
+		if _, problems := demand.Instant("/starts_at", *f.claim.StartsAt); len(problems) > 0 {
+			return namingFlags(problems.Err())
+		}
+		return usageError(cmd, "--starts-at needs --ttl, which is how long the booking lasts.")
+	}
+	if f.claim.Detached && f.claim.Wait == nil {
+		return usageError(cmd, "--detach needs --wait, which is how long the reservation may stay in the queue.")
+	}
+	return nil
+}
+
+func (f *requestFlags) blueprintRequests(stdin io.Reader) ([]api.Request, error) {
+	path := *f.blueprint
+	inputs, err := parsePairs("input", f.inputs)
+	if err != nil {
+		return nil, err
+	}
+	source, err := readBlueprint(path, stdin)
+	if err != nil {
+		return nil, api.Errorf(api.Invalid, "Cannot read the blueprint", "--blueprint: %v.", err)
+	}
+	read, err := blueprint.Read(string(source), inputs)
+	if err != nil {
+		return nil, api.Errorf(api.Invalid, "Invalid blueprint or --input", "%s:\n%v", path, err)
+	}
+	if len(read.Requests) == 0 {
+		return nil, api.Errorf(api.Invalid, "Nothing to reserve",
+			"--blueprint: %s has no resources. Give the blueprint that declares them.", path)
+	}
+	return read.Requests, nil
+}
+
+// readBlueprint reads at most one byte more than the limit, which is enough for the parser to refuse the file.
+func readBlueprint(path string, stdin io.Reader) ([]byte, error) {
+	source := stdin
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		source = file
+	}
+	return io.ReadAll(io.LimitReader(source, blueprint.MaxBytes+1))
+}
+
+// validateReservation checks all that can be checked without a database, and returns the lease that is asked for.
+func validateReservation(reservation api.Reservation) (demand.Lease, error) {
+	parsed, problems := demand.ParseReservation(reservation, nil)
+	return parsed.Lease, namingFlags(problems.Err())
 }

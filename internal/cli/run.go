@@ -14,6 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/supervise"
@@ -74,7 +76,7 @@ func runStatus(ctx context.Context, err error) error {
 		return err
 	case ctx.Err() != nil:
 		return &exitError{statusInterrupted, err}
-	case refused(err):
+	case isRefusal(err):
 		return &exitError{statusNotGranted, err}
 	default:
 		return &exitError{statusRunFailed, err}
@@ -97,7 +99,7 @@ func (a *app) run(cmd *cobra.Command, f *requestFlags, args []string) error {
 	}
 	r.Requests[0].Selector = &api.Selector{Instance: &instance.Name}
 	l := lease{ttl: ttl, asked: time.Now()}
-	if l.claim, err = a.reserve(ctx, r); err != nil {
+	if l.claim, err = a.createReservation(ctx, r); err != nil {
 		return err
 	}
 	// From here to the release, no signal may end this process.
@@ -115,10 +117,11 @@ func checkRun(cmd *cobra.Command, f *requestFlags, args []string) (r api.Reserva
 	if len(args) == 0 {
 		return r, 0, usageError(cmd, "Give the command to run, after --.")
 	}
-	if f.request() == (api.Request{}) {
-		return r, 0, usageError(cmd, "Say what to reserve, before the command: --gpu, --cpu, --memory or --disk, or --instance alone for all of one.")
+	r, err = f.reservation(cmd, "Say what to reserve, before the command: --gpu, --cpu, --memory or --disk, or --instance alone for all of one.")
+	if err != nil {
+		return r, 0, err
 	}
-	r, asked, err := f.reservation(f.request())
+	asked, err := validateReservation(r)
 	if err != nil {
 		return r, 0, err
 	}
@@ -153,8 +156,8 @@ func (a *app) runOn(ctx context.Context, dibs *client.Client, l lease, host laun
 }
 
 // confined is the command, kept to the one allocation of a claim.
-func (a *app) confined(c claim, host launch.Host, args []string) (supervise.Command, error) {
-	allocation := c.parts()[0].Allocation
+func (a *app) confined(c claims.Claim, host launch.Host, args []string) (supervise.Command, error) {
+	allocation := c.Parts()[0].Allocation
 	process, problems := launch.OnHost(allocation, host)
 	if len(problems) > 0 {
 		return supervise.Command{}, api.Errorf(api.Invalid, problems[0].Summary, "%s", problems[0].Detail)
@@ -192,7 +195,7 @@ func (a *app) attend(ctx context.Context, dibs *client.Client, l lease, job *sup
 		case latest := <-news:
 			job.SetDeadline(latest.deadline())
 			if latest.err != nil && l.err == nil && !latest.lost {
-				a.warn(fmt.Sprintf("The lease was not renewed. Unless a later try succeeds, the command is stopped at %s. %v", timeCell(latest.deadline().Terminate), latest.err))
+				a.warn(fmt.Sprintf("The lease was not renewed. Unless a later try succeeds, the command is stopped at %s. %v", output.Time(latest.deadline().Terminate), latest.err))
 			}
 			l = latest
 		case err := <-ended:

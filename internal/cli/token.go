@@ -8,26 +8,31 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 )
 
+// secretPattern matches the secrets that dibs generates: a prefix, and at least 128 random bits in base32.
+var secretPattern = regexp.MustCompile("^" + api.SecretPrefix + "[A-Z2-7]{26,}$")
+
 func (a *app) tokenCommand() *cobra.Command {
-	return group("token", "Create, list and revoke the tokens that a server accepts", a.tokenCreateCommand(),
-		&cobra.Command{
-			Use: "list", Short: "List tokens, without their secrets", Args: noArguments,
-			RunE: func(cmd *cobra.Command, _ []string) error { return a.listTokens(cmd.Context()) },
-		},
-		&cobra.Command{
-			Use: "revoke NAME_OR_ID_OR_SECRET", Short: "Revoke a token, at once and on every server", Args: oneArgument("the token's name, id or secret"),
-			RunE: func(cmd *cobra.Command, args []string) error { return a.revokeToken(cmd.Context(), args[0]) },
-		})
+	cmd := &cobra.Command{
+		Use:   "token",
+		Short: "Create, list and revoke the tokens that a server accepts",
+		RunE:  offerSubcommands,
+	}
+	cmd.AddCommand(a.tokenCreateCommand(), a.tokenListCommand(), a.tokenRevokeCommand())
+	return cmd
 }
 
 func (a *app) tokenCreateCommand() *cobra.Command {
 	var role, ttl string
 	cmd := &cobra.Command{
-		Use: "create NAME", Short: "Create a token, and print its secret once", Args: oneArgument("a name for the token"),
-		Example: "  dibs token create ml-ci --project ml --ttl 90d\n  dibs token create prometheus --role viewer",
+		Use:   "create NAME",
+		Short: "Create a token, and print its secret once",
+		Example: `  dibs token create ml-ci --project ml --ttl 90d
+  dibs token create prometheus --role viewer`,
+		Args: oneArgument("a name for the token"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			token := api.Token{Name: args[0], Role: api.Role(role)}
 			if cmd.Flags().Changed("ttl") {
@@ -36,8 +41,9 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 			return a.createToken(cmd.Context(), token)
 		},
 	}
-	cmd.Flags().StringVar(&role, "role", string(api.Member), "admin, viewer, or member of the project that --project names")
-	cmd.Flags().StringVar(&ttl, "ttl", "", "how long the token lasts, such as 90d (default until revoked)")
+	flags := cmd.Flags()
+	flags.StringVar(&role, "role", string(api.Member), "admin, viewer, or member of the project that --project names")
+	flags.StringVar(&ttl, "ttl", "", "how long the token lasts, such as 90d (default until revoked)")
 	return cmd
 }
 
@@ -46,23 +52,33 @@ func (a *app) createToken(ctx context.Context, token api.Token) error {
 	if err != nil {
 		return err
 	}
-	// The environment's project is a default, which is no reason to refuse a role that takes none.
+	// Only a member has a project. DIBS_PROJECT is a mere default, so other roles ignore it,
+	// while --project is passed on for dibs to refuse.
 	if dibs.Project != "" && (token.Role == api.Member || a.flags.Project != "") {
 		token.Project = &dibs.Project
 	}
-	if token, err = dibs.Client.CreateToken(ctx, token); err != nil {
+	created, err := dibs.Client.CreateToken(ctx, token)
+	if err != nil {
 		return err
 	}
-	if !a.json {
-		end := "never expires"
-		if !token.ExpiresAt.IsZero() {
-			end = "expires at " + timeCell(token.ExpiresAt)
-		}
-		a.notef("Created the %s token %q, which %s. Its secret is shown only once:", token.Role, token.Name, end)
+	if a.json {
+		return output.WriteJSON(a.Stdout, created)
 	}
-	secret := newTable()
-	secret.add(token.Secret)
-	return a.print(token, secret)
+	expiry := "never expires"
+	if !created.ExpiresAt.IsZero() {
+		expiry = "expires at " + output.Time(created.ExpiresAt)
+	}
+	a.notef("Created the %s token %q, which %s. Its secret is shown only once:", created.Role, created.Name, expiry)
+	return a.printLine(created.Secret)
+}
+
+func (a *app) tokenListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "list",
+		Short: "List tokens, without their secrets",
+		Args:  noArguments,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return a.listTokens(cmd.Context()) },
+	}
 }
 
 func (a *app) listTokens(ctx context.Context) error {
@@ -74,17 +90,28 @@ func (a *app) listTokens(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t := newTable("NAME", "ROLE", "PROJECT", "CREATED", "EXPIRES", "ID")
+	table := output.NewTable("NAME", "ROLE", "PROJECT", "CREATED", "EXPIRES", "ID")
 	for _, token := range tokens {
-		t.add(token.Name, string(token.Role), ptr.Deref(token.Project, ""), timeCell(token.CreatedAt), timeCell(token.ExpiresAt), token.ID)
+		table.Add(
+			token.Name, string(token.Role), ptr.Deref(token.Project, ""),
+			output.Time(token.CreatedAt), output.Time(token.ExpiresAt), token.ID,
+		)
 	}
-	return a.print(tokens, t)
+	return a.print(tokens, table)
 }
 
-var secretShape = regexp.MustCompile("^" + api.SecretPrefix + "[A-Z2-7]{26,}$")
+func (a *app) tokenRevokeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "revoke NAME_OR_ID_OR_SECRET",
+		Short: "Revoke a token, at once and on every server",
+		Args:  oneArgument("the token's name, id or secret"),
+		RunE:  func(cmd *cobra.Command, args []string) error { return a.revokeToken(cmd.Context(), args[0]) },
+	}
+}
 
 func (a *app) revokeToken(ctx context.Context, nameOrID string) error {
-	if secretShape.MatchString(nameOrID) { // whoever finds a leaked token has nothing else
+	// Whoever finds a leaked token knows only its secret.
+	if secretPattern.MatchString(nameOrID) {
 		nameOrID = api.TokenID(nameOrID)
 	}
 	dibs, err := a.connect()
@@ -98,8 +125,9 @@ func (a *app) revokeToken(ctx context.Context, nameOrID string) error {
 	if err := client.Delete[api.Token](ctx, dibs.Client, token.ID); err != nil {
 		return err
 	}
-	if !a.json {
-		a.notef("Revoked the token %q. Claims made with it are still held.", token.Name)
+	if a.json {
+		return output.WriteJSON(a.Stdout, token)
 	}
-	return a.print(token, newTable())
+	a.notef("Revoked the token %q. Claims made with it are still held.", token.Name)
+	return nil
 }

@@ -1,55 +1,72 @@
 package cli
 
 import (
-	"fmt"
 	"log/slog"
 	"strings"
 	_ "time/tzdata" // the dashboard's time zones, on systems that have none
 
 	"github.com/spf13/cobra"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dashboard"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/server"
 )
 
 func (a *app) uiCommand() *cobra.Command {
-	var config server.Config
+	var listen string
 	cmd := &cobra.Command{
-		Use: "ui", Short: "Show a database's dashboard in a browser", Args: noArguments,
-		Long: "Serve the dashboard of a database to this machine, until interrupted, and print the link that opens it.\n" +
-			"It only reads, and no one gets in without that link. With an endpoint, print the address of that server's dashboard.",
-		Example: "  dibs ui\n  dibs ui --database fleet.db --listen 127.0.0.1:8080",
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if settings := a.flags.Or(a.Getenv); settings.Endpoint != "" {
-				if config.Listen != "" {
-					return usageError(cmd, "--listen is for a database's dashboard, and the endpoint that is set has its own. Leave it out, or name a database with --database.")
-				}
-				if _, err := a.connect(); err != nil { // which checks the settings, and sends nothing
-					return err
-				}
-				return a.printLink("The server has the dashboard. Sign in with your token at", strings.TrimRight(settings.Endpoint, "/")+dashboard.Root)
+		Use:   "ui",
+		Short: "Show a database's dashboard in a browser",
+		Long: `Serve the dashboard of a database to this machine, until interrupted, and print the link that opens it.
+It only reads, and no one gets in without that link. With an endpoint, print the address of that server's dashboard.`,
+		Example: `  dibs ui
+  dibs ui --database fleet.db --listen 127.0.0.1:8080`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			endpoint := a.settings().Endpoint
+			if endpoint == "" {
+				return a.serveDashboard(cmd, listen)
 			}
-			if config.Database, err = a.database(cmd); err != nil {
-				return err
+			if listen != "" {
+				return usageError(cmd, "--listen is for a database's dashboard, and the endpoint that is set has "+
+					"its own. Leave it out, or name a database with --database.")
 			}
-			config.Now, config.Log = a.Hooks.Now, a.logger(slog.LevelError)
-			running, err := server.StartLocal(cmd.Context(), config)
-			if err != nil {
-				return err
-			}
-			_ = a.printLink("Open this link, and press Ctrl-C when you are done:", running.Link) // the server must be closed in any case
-			return running.Wait(cmd.Context())
+			return a.printServerDashboard(endpoint)
 		},
 	}
-	cmd.Flags().StringVar(&config.Listen, "listen", "", "loopback HOST:PORT to listen on (default "+server.LocalAddress+", or a free port)")
+	cmd.Flags().StringVar(&listen, "listen", "",
+		"loopback HOST:PORT to listen on (default "+server.LocalAddress+", or a free port)")
 	return cmd
+}
+
+func (a *app) serveDashboard(cmd *cobra.Command, listen string) error {
+	database, err := a.database(cmd)
+	if err != nil {
+		return err
+	}
+	config := server.Config{Database: database, Listen: listen, Now: a.Hooks.Now, Log: a.logger(slog.LevelError)}
+	running, err := server.StartLocal(cmd.Context(), config)
+	if err != nil {
+		return err
+	}
+	// A failure to print must not skip Wait, which closes the server.
+	_ = a.printLink("Open this link, and press Ctrl-C when you are done:", running.Link)
+	return running.Wait(cmd.Context())
+}
+
+func (a *app) printServerDashboard(endpoint string) error {
+	// Connecting checks the settings, and sends nothing.
+	if _, err := a.connect(); err != nil {
+		return err
+	}
+	link := strings.TrimRight(endpoint, "/") + dashboard.Root
+	return a.printLink("The server has the dashboard. Sign in with your token at", link)
 }
 
 func (a *app) printLink(preface, link string) error {
 	if a.json {
-		return writeJSON(a.Stdout, map[string]string{"url": link})
+		return output.WriteJSON(a.Stdout, map[string]string{"url": link})
 	}
 	a.notef("%s", preface)
-	_, err := fmt.Fprintln(a.Stdout, printable(link))
-	return err
+	return a.printLine(link)
 }

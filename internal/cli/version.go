@@ -1,17 +1,21 @@
 package cli
 
 import (
+	"fmt"
 	"runtime"
-	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 )
 
 // addVersion adds the version command, and the flag that means the same.
 func (a *app) addVersion(root *cobra.Command) {
 	root.AddCommand(&cobra.Command{
-		Use: "version", Short: "Print the version of this program", Args: noArguments,
-		RunE: func(*cobra.Command, []string) error { return a.printVersion() },
+		Use:   "version",
+		Short: "Print the version of this program",
+		Args:  noArguments,
+		RunE:  func(*cobra.Command, []string) error { return a.printVersion() },
 	})
 	asked := root.Flags().Bool("version", false, "print the version of this program")
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -24,7 +28,9 @@ func (a *app) addVersion(root *cobra.Command) {
 
 func (a *app) printVersion() error {
 	platform := runtime.GOOS + "/" + runtime.GOARCH
-	t := newTable()
-	t.add(strings.Join([]string{"dibs", a.Version, platform, runtime.Version()}, " "))
-	return a.print(map[string]string{"version": a.Version, "platform": platform, "go": runtime.Version()}, t)
+	if a.json {
+		fields := map[string]string{"version": a.Version, "platform": platform, "go": runtime.Version()}
+		return output.WriteJSON(a.Stdout, fields)
+	}
+	return a.printLine(fmt.Sprintf("dibs %s %s %s", a.Version, platform, runtime.Version()))
 }

@@ -1,74 +1,86 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 )
 
+type waitFlags struct {
+	keep   bool
+	active bool
+}
+
 func (a *app) waitCommand() *cobra.Command {
-	var keep, active bool
+	var f waitFlags
 	cmd := &cobra.Command{
-		Use: "wait NAME_OR_ID", Short: "Wait until a claim has left the queue, and show what it got", Args: oneArgument("the claim's name or id"),
-		Long:    "Wait until a claim has left the queue, and show what it got. An interrupt withdraws a waiting claim of\nyour own project, unless you give --keep.",
-		Example: "  dibs reserve H100:8 --name train --wait 1d --detach\n  dibs wait train",
-		RunE: onClaims(func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			all, c, err := a.findClaim(ctx, args[0])
-			if err == nil {
-				c, err = a.await(ctx, all.Client, c, !keep && !all.foreign(c))
-			}
-			if err == nil && active {
-				c, err = a.awaitStart(ctx, all.Client, c)
-			}
-			if err := cmp.Or(err, checkUnexpired(c)); err != nil {
-				return err
-			}
-			return a.printClaim(c)
+		Use:   "wait NAME_OR_ID",
+		Short: "Wait until a claim has left the queue, and show what it got",
+		Long: `Wait until a claim has left the queue, and show what it got. An interrupt withdraws a waiting claim of
+your own project, unless you give --keep.`,
+		Example: `  dibs reserve H100:8 --name train --wait 1d --detach
+  dibs wait train`,
+		Args: oneArgument("the claim's name or id"),
+		RunE: withClaimStatuses(func(cmd *cobra.Command, args []string) error {
+			return a.wait(cmd.Context(), args[0], f)
 		}),
 	}
-	cmd.Flags().BoolVar(&keep, "keep", false, "leave the claim in the queue if interrupted")
-	cmd.Flags().BoolVar(&active, "active", false, "also wait for a booking to start")
+	cmd.Flags().BoolVar(&f.keep, "keep", false, "leave the claim in the queue if interrupted")
+	cmd.Flags().BoolVar(&f.active, "active", false, "also wait for a booking to start")
 	return cmd
 }
 
-func (a *app) await(ctx context.Context, dibs *client.Client, c claim, withdraw bool) (claim, error) {
-	if c.Status != api.Pending {
-		return c.get(ctx, dibs) // a grant that nobody has asked after would be dropped
+func (a *app) wait(ctx context.Context, nameOrID string, f waitFlags) error {
+	finder, found, err := a.findClaim(ctx, nameOrID)
+	if err != nil {
+		return err
 	}
-	progress := a.queueProgress()
-	granted, err := c.await(ctx, dibs, progress.show)
-	progress.clear()
-	if err != nil && ctx.Err() != nil && withdraw {
-		if failure := c.release(context.WithoutCancel(ctx), dibs, "Its client stopped waiting."); failure != nil {
-			return c, errors.Join(failure, err)
+	granted, err := a.awaitGrant(ctx, finder.Client, found)
+	if err != nil {
+		interrupted := ctx.Err() != nil
+		if interrupted && found.Status == api.Pending && !f.keep && !finder.IsForeign(found) {
+			return errors.Join(a.withdraw(context.WithoutCancel(ctx), finder.Client, found), err)
 		}
-		if !a.json {
-			a.notef("Withdrew the %s from the queue.", c)
+		return err
+	}
+	if f.active && granted.Status == api.Scheduled {
+		if a.Terminal && !a.json {
+			a.notef("Waiting for the booking to start at %s.", output.Time(granted.HeldFrom))
+		}
+		granted, err = granted.AwaitStart(ctx, finder.Client)
+		if err != nil {
+			return err
 		}
 	}
-	return granted, err
+	if err := checkUnexpired(granted); err != nil {
+		return err
+	}
+	return a.printClaim(granted)
 }
 
-// awaitStart keeps asking, since only the database's clock says when a booking starts.
-func (a *app) awaitStart(ctx context.Context, dibs *client.Client, c claim) (_ claim, err error) {
-	const shortestPause, longestPause = 200 * time.Millisecond, 5 * time.Second
-	if c.Status == api.Scheduled && a.Terminal && !a.json {
-		a.notef("Waiting for the booking to start at %s.", timeCell(c.HeldFrom))
+// awaitGrant returns a claim once it has left the queue, and shows its progress meanwhile.
+func (a *app) awaitGrant(ctx context.Context, dibs *client.Client, c claims.Claim) (claims.Claim, error) {
+	if c.Status != api.Pending {
+		// The claim may have just been granted, and dibs drops a grant that nobody polls.
+		return c.Get(ctx, dibs)
 	}
-	for err == nil && c.Status == api.Scheduled {
-		select {
-		case <-ctx.Done():
-			return c, ctx.Err()
-		case <-time.After(min(max(time.Until(c.HeldFrom), shortestPause), longestPause)):
-			c, err = c.get(ctx, dibs)
-		}
+	progress := queueProgress{app: a}
+	defer progress.clear()
+	return c.Await(ctx, dibs, progress.show)
+}
+
+func (a *app) withdraw(ctx context.Context, dibs *client.Client, c claims.Claim) error {
+	if err := c.Release(ctx, dibs, "Its client stopped waiting."); err != nil {
+		return err
 	}
-	return c, err
+	if !a.json {
+		a.notef("Withdrew the %s from the queue.", c)
+	}
+	return nil
 }

@@ -1,0 +1,114 @@
+package output
+
+import (
+	"cmp"
+	"io"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/width"
+)
+
+// columnGap is the number of spaces between two columns.
+const columnGap = 2
+
+// Table is rows of text in aligned columns, under an optional header.
+type Table struct {
+	header []string
+	rows   [][]string
+	// widths only grow, so that a table written a few rows at a time stays aligned.
+	widths []int
+}
+
+// NewTable returns an empty table. With no arguments, the table has no header.
+func NewTable(header ...string) *Table {
+	t := &Table{header: header}
+	t.widen(header)
+	return t
+}
+
+// Add appends a row of any text. An empty cell becomes a dash, so that tools such as awk find a word in each column.
+func (t *Table) Add(cells ...string) {
+	row := make([]string, len(cells))
+	for i, cell := range cells {
+		row[i] = cmp.Or(Printable(cell), "-")
+	}
+	t.widen(row)
+	t.rows = append(t.rows, row)
+}
+
+// Rows returns the rows as they would be printed, without the header.
+func (t *Table) Rows() [][]string { return t.rows }
+
+// DropRows removes the rows, and keeps the widths of the columns.
+func (t *Table) DropRows() { t.rows = nil }
+
+// Write prints the header and the rows, and removes them. A later call prints only the rows added since.
+func (t *Table) Write(w io.Writer) error {
+	var text strings.Builder
+	if t.header != nil {
+		t.writeRow(&text, t.header)
+	}
+	for _, row := range t.rows {
+		t.writeRow(&text, row)
+	}
+	t.header, t.rows = nil, nil
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+func (t *Table) writeRow(text *strings.Builder, row []string) {
+	for i, cell := range row {
+		text.WriteString(cell)
+		if i < len(row)-1 {
+			padding := t.widths[i] - displayWidth(cell) + columnGap
+			text.WriteString(strings.Repeat(" ", padding))
+		}
+	}
+	text.WriteByte('\n')
+}
+
+// widen makes the columns wide enough for a row.
+func (t *Table) widen(row []string) {
+	for i, cell := range row {
+		if i == len(t.widths) {
+			t.widths = append(t.widths, 0)
+		}
+		t.widths[i] = max(t.widths[i], displayWidth(cell))
+	}
+}
+
+// displayWidth returns how many columns of a terminal the text takes.
+func displayWidth(text string) int {
+	columns := 0
+	for _, r := range text {
+		kind := width.LookupRune(r).Kind()
+		switch {
+		case unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
+			// Combining marks and format characters take no room.
+		case kind == width.EastAsianWide, kind == width.EastAsianFullwidth:
+			columns += 2
+		default:
+			columns++
+		}
+	}
+	return columns
+}
+
+// WriteTables prints the tables that have rows, with an empty line between them.
+func WriteTables(w io.Writer, tables ...*Table) error {
+	separator := ""
+	for _, table := range tables {
+		if len(table.rows) == 0 {
+			continue
+		}
+		if _, err := io.WriteString(w, separator); err != nil {
+			return err
+		}
+		if err := table.Write(w); err != nil {
+			return err
+		}
+		separator = "\n"
+	}
+	return nil
+}
