@@ -21,7 +21,7 @@ type AllocatedDevice struct {
 	Model     string  `json:"model"`
 	Index     int     `json:"index"`
 	UUID      *string `json:"uuid" doc:"The card's, also for a partition of it."`
-	Partition *string `json:"partition" doc:"A MIG profile, a TPU topology or a custom device's cut."`
+	Partition *string `json:"partition" doc:"A MIG profile, a TPU topology or the fixed partition of a custom device."`
 	Start     *int    `json:"start" doc:"The first memory slice of a MIG partition; null for anything else."`
 	Shared    bool    `json:"shared" doc:"Whether this is a time-sliced share."`
 	Fraction  float64 `json:"fraction" doc:"The part of the card; 1 for a whole one."`
@@ -45,8 +45,8 @@ type Hold struct {
 	// Whole excludes every other hold from the instance. The amounts below
 	// then list all that the instance had at the grant.
 	Whole bool `json:"whole,omitempty"`
-	// Bundle is the bundle that this hold is carved from, if its claim lies
-	// inside a resource group.
+	// Bundle is the index of the bundle that this hold takes its hardware from,
+	// if its claim is inside a resource group.
 	Bundle      int          `json:"bundle,omitempty"`
 	CPUMillis   int64        `json:"cpu_millis,omitempty"`
 	Cores       []int        `json:"cores,omitempty"`

@@ -1,9 +1,9 @@
-// Package api holds the nouns of dibs and its error codes, as they appear in
-// JSON. It has no behaviour beyond encoding, and imports nothing else of dibs.
+// Package api declares the objects of dibs and its errors, as they appear in
+// JSON. It has little behaviour beyond encoding, and imports nothing else of dibs.
 //
 // A field that users may omit is a pointer wherever its zero value would mean
 // something else, so that `name = ""` can be refused instead of being read as
-// no name. Objects come back spelled as they were sent; fields marked readOnly
+// no name. Objects come back written as they were sent. Fields marked readOnly
 // are filled by the service and ignored on the way in.
 package api
 
@@ -59,7 +59,7 @@ type Meta struct {
 	UpdatedAt  time.Time `json:"updated_at,omitzero" readOnly:"true"`
 }
 
-// Object is any stored noun. Each embeds [Meta].
+// Object is anything that dibs stores. Every such type embeds [Meta].
 type Object interface {
 	Kind() Kind
 }
@@ -79,7 +79,7 @@ func (m *Meta) meta() *Meta { return m }
 
 // Query narrows a list. Its zero value asks for the first page of everything.
 type Query struct {
-	ID      string `query:"id" doc:"Only the object with this id. Unlike getting it, this is not asking after a waiter."`
+	ID      string `query:"id" doc:"Only the object with this id. Unlike a GET of the object, this does not keep a waiting claim in the queue."`
 	Name    string `query:"name" doc:"Only the objects with this name."`
 	Project string `query:"project" doc:"Only the claims of this project."`
 	Live    bool   `query:"live" doc:"Leave out the claims that have expired."`
@@ -101,8 +101,8 @@ type Page[T any] struct {
 	NextCursor string `json:"next_cursor"`
 }
 
-// Quantity is an amount as a user spelled it: "64Gi", "500m", "H100:8". It is
-// written as a JSON string, and read from a string or a number.
+// Quantity is an amount as a user wrote it: "64Gi", "500m", "H100:8". It is
+// encoded as a JSON string, and decoded from a string or a number.
 type Quantity string
 
 // UnmarshalJSON implements [json.Unmarshaler].

@@ -9,14 +9,21 @@ import (
 )
 
 func TestAQuantityIsReadFromAStringOrANumberAsSpelled(t *testing.T) {
-	for text, want := range map[string]api.Quantity{`"64Gi"`: "64Gi", `""`: "", `0.50`: "0.50", `1e3`: "1e3", `9007199254740993`: "9007199254740993"} {
+	for text, want := range map[string]api.Quantity{
+		`"64Gi"`:           "64Gi",
+		`""`:               "",
+		`0.50`:             "0.50",
+		`1e3`:              "1e3",
+		`9007199254740993`: "9007199254740993",
+	} {
 		var got api.Quantity
 		if err := json.Unmarshal([]byte(text), &got); err != nil || got != want {
 			t.Errorf("%s is read as %q, with the error %v", text, got, err)
 		}
 	}
 	for _, text := range []string{`true`, `[1, 2]`, `{}`} {
-		if err := json.Unmarshal([]byte(text), new(api.Quantity)); err == nil || !strings.Contains(err.Error(), "a string or a number") {
+		err := json.Unmarshal([]byte(text), new(api.Quantity))
+		if err == nil || !strings.Contains(err.Error(), "a string or a number") {
 			t.Errorf("%s gives the error %v", text, err)
 		}
 	}
@@ -24,10 +31,13 @@ func TestAQuantityIsReadFromAStringOrANumberAsSpelled(t *testing.T) {
 
 func TestOmittedAndEmptyValuesSurviveJSON(t *testing.T) {
 	checkRoundTrip[api.Reservation](t, `{"requests":[{"selector":{}}]}`)
-	checkRoundTrip[api.Reservation](t, `{"name":"","labels":{},"requests":[{"bundle_index":0,"selector":{"attributes":{}},"resources":{"gpu":"0"}}]}`)
+	checkRoundTrip[api.Reservation](t,
+		`{"name":"","labels":{},"requests":[{"bundle_index":0,"selector":{"attributes":{}},"resources":{"gpu":"0"}}]}`)
 	checkRoundTrip[api.ResourceGroup](t, `{"bundles":[{},{"CPU":0}]}`)
-	checkRoundTrip[api.ResourceInstance](t, `{"name":"n","type":"t","attributes":{},"drain":false,"devices":[{"model":"T4","drained_indices":[],"streams":0}]}`)
-	checkRoundTrip[api.ResourceType](t, `{"name":"t","attributes":[{"name":"a","required":false,"default":"","allowed_values":[]},{"name":"b"}]}`)
+	checkRoundTrip[api.ResourceInstance](t,
+		`{"name":"n","type":"t","attributes":{},"drain":false,"devices":[{"model":"T4","drained_indices":[],"streams":0}]}`)
+	checkRoundTrip[api.ResourceType](t,
+		`{"name":"t","attributes":[{"name":"a","required":false,"default":"","allowed_values":[]},{"name":"b"}]}`)
 	checkRoundTrip[api.Project](t, `{"name":"p","quota":{"instances":0,"devices":{}}}`)
 }
 

@@ -29,8 +29,8 @@ type TypeCapacity struct {
 	DiskBytes   Usage `json:"disk_bytes"`
 }
 
-// Usage is one amount summed over instances. What lies unheld on a drained
-// instance is part of Total alone.
+// Usage is one amount summed over instances. What is not held on a drained
+// instance counts in Total, but in neither Held nor Free.
 type Usage struct {
 	Total                 int64 `json:"total"`
 	Held                  int64 `json:"held"`

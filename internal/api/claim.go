@@ -5,7 +5,7 @@ import "time"
 // DefaultProject always exists, and takes the claims that name no other.
 const DefaultProject = "default"
 
-// DefaultRequest is the name of a lone request that gives none.
+// DefaultRequest is the name of a request that has no name and is the only one of its reservation.
 const DefaultRequest = "default"
 
 // Claim is what reservations and resource groups have in common: a list of
@@ -22,7 +22,7 @@ type Claim struct {
 
 	// Wait and Detached belong to the request that creates the claim, and are not stored.
 	Wait     *string `json:"wait,omitempty" writeOnly:"true" doc:"How long a new claim may queue while busy, infeasible or over_quota. Default 0s."`
-	Detached bool    `json:"detached,omitempty" writeOnly:"true" doc:"Keep the claim in the queue although nobody asks after it."`
+	Detached bool    `json:"detached,omitempty" writeOnly:"true" doc:"Keep the claim in the queue even if nobody polls it."`
 
 	Status    ClaimStatus `json:"status,omitempty" readOnly:"true" enum:"pending,scheduled,active,expired"`
 	HeldFrom  time.Time   `json:"held_from,omitzero" readOnly:"true" doc:"When the lease starts or started."`
@@ -43,7 +43,7 @@ const (
 	Expired   ClaimStatus = "expired" // holding nothing, with its last allocations as a record
 )
 
-// ClaimOf gives generic code the Claim embedded in an object, or nil if it is no claim.
+// ClaimOf gives generic code the Claim embedded in an object, or nil if the object is not a claim.
 func ClaimOf[T Object](object *T) *Claim {
 	if embeds, ok := any(object).(interface{ claim() *Claim }); ok {
 		return embeds.claim()
@@ -53,10 +53,10 @@ func ClaimOf[T Object](object *T) *Claim {
 
 func (c *Claim) claim() *Claim { return c }
 
-// Reservation is a claim spelled as named requests.
+// Reservation is a claim written as named requests.
 type Reservation struct {
 	Claim
-	ResourceGroup *string   `json:"resource_group,omitempty" doc:"The id of a group to carve this reservation out of."`
+	ResourceGroup *string   `json:"resource_group,omitempty" doc:"The id of a resource group from which this reservation takes its hardware."`
 	Requests      []Request `json:"requests"`
 
 	Allocations map[string][]Allocation `json:"allocations,omitempty" readOnly:"true" doc:"By request name."`
@@ -68,7 +68,7 @@ func (Reservation) Kind() Kind { return KindReservation }
 // Request asks for whole instances or, with Resources, portions of them.
 type Request struct {
 	Name        *string    `json:"name,omitempty"`
-	BundleIndex *int64     `json:"bundle_index,omitempty" doc:"The bundle of the resource group to carve from."`
+	BundleIndex *int64     `json:"bundle_index,omitempty" doc:"The bundle of the resource group from which to take the hardware."`
 	Selector    *Selector  `json:"selector,omitempty"`
 	Resources   *Resources `json:"resources,omitempty"`
 }
@@ -101,7 +101,7 @@ type DeviceRequest struct {
 	Class     *string `json:"class,omitempty"`
 }
 
-// ResourceGroup is a claim spelled as a list of bundles.
+// ResourceGroup is a claim written as a list of bundles.
 type ResourceGroup struct {
 	Claim
 	Bundles  []Bundle  `json:"bundles"`

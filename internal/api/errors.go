@@ -57,12 +57,13 @@ func (c Code) Status() int {
 }
 
 // Error is a failure that dibs itself reports, sent as application/problem+json
-// (RFC 9457).
+// (RFC 9457). Its Detail has the facts, and advice that suits every audience.
+// Package hint words its Hints, which the Error method leaves out.
 type Error struct {
 	Code     Code     `json:"code"`
 	Status   int      `json:"status"`
 	Title    string   `json:"title" doc:"A short summary."`
-	Detail   string   `json:"detail" doc:"What happened, in sentences."`
+	Detail   string   `json:"detail" doc:"What happened, in sentences. The hints may add next steps."`
 	Facts    Facts    `json:"facts,omitzero" doc:"What a refusal found, for programs."`
 	Hints    []Hint   `json:"hints,omitempty" doc:"Next steps, the likeliest first."`
 	Problems Problems `json:"errors,omitempty" doc:"With invalid: each field at fault."`
@@ -92,7 +93,7 @@ func HasCode(err error, codes ...Code) bool {
 	return ok && slices.Contains(codes, e.Code)
 }
 
-// ErrorOf is what a caller is told of any error.
+// ErrorOf converts any error to the [Error] that a caller receives. An unexpected error becomes [Internal].
 func ErrorOf(err error) *Error {
 	if known, ok := errors.AsType[*Error](err); ok {
 		return known
@@ -103,9 +104,11 @@ func ErrorOf(err error) *Error {
 	return Errorf(Internal, "Fault in dibs", "Please report this: %v", err)
 }
 
-// DatabaseWithheld is what a caller without a token is told of a failure of the database, whose own text tells where that is.
+// DatabaseWithheld replaces a failure of the database for a caller without a token.
+// The text of the failure itself would reveal where the database is.
 func DatabaseWithheld() *Error {
-	return Errorf(Unavailable, "Database unavailable", "The server cannot read its database, and its log says why. Try again.")
+	return Errorf(Unavailable, "Database unavailable",
+		"The server cannot read its database, and its log says why. Try again.")
 }
 
 // Problem is one thing wrong with one field.

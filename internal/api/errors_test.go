@@ -45,8 +45,13 @@ func TestProblemsMakeOneErrorThatNamesEachField(t *testing.T) {
 	if err := api.Problems(nil).Err(); err != nil {
 		t.Errorf("no problems make the error %v", err)
 	}
-	problems := api.Problems{{Field: "/requests/0/name", Summary: "Bad name", Detail: "Rename it."}, {Summary: "Too much", Detail: "Ask for less."}}
-	for i, want := range []string{"Bad name: requests[0].name: Rename it.", "Invalid values: requests[0].name: Rename it.\nAsk for less."} {
+	problems := api.Problems{
+		{Field: "/requests/0/name", Summary: "Bad name", Detail: "Rename it."},
+		{Summary: "Too much", Detail: "Ask for less."},
+	}
+	for i, want := range []string{
+		"Bad name: requests[0].name: Rename it.", "Invalid values: requests[0].name: Rename it.\nAsk for less.",
+	} {
 		err, ok := errors.AsType[*api.Error](problems[:i+1].Err())
 		if !ok || err.Code != api.Invalid || err.Error() != want || !reflect.DeepEqual(err.Problems, problems[:i+1]) {
 			t.Errorf("got %#v, want %q", err, want)

@@ -5,7 +5,7 @@ import "time"
 // FleetRoute is where a [Fleet] is read.
 const FleetRoute = "/v1/fleet"
 
-// Fleet is all that decides a claim, as it stood at one moment.
+// Fleet is a snapshot of everything that the decision on a claim depends on.
 type Fleet struct {
 	DatabaseID string             `json:"database_id"`
 	Now        time.Time          `json:"now" doc:"On the database's clock."`
@@ -17,8 +17,8 @@ type Fleet struct {
 	Waiters    []FleetWaiter      `json:"waiters,omitempty" doc:"The pending claims."`
 }
 
-// FleetClaim is a claim in the ledger. Of one that the caller may not see, it
-// has the project, the window and the holds alone, and those without their parts.
+// FleetClaim is a claim in the ledger. For a claim that the caller may not see,
+// it has only the project, the times and the holds, whose part keys are empty.
 type FleetClaim struct {
 	ID            string    `json:"id,omitempty"`
 	Kind          Kind      `json:"kind,omitempty"`
@@ -30,8 +30,8 @@ type FleetClaim struct {
 	Holds         []Hold    `json:"holds"`
 }
 
-// FleetWaiter is a claim in the queue. Of one that the caller may not see, it has
-// the project and the time when it gives up alone.
+// FleetWaiter is a claim in the queue. For a claim that the caller may not see,
+// it has only the project and the time when the claim gives up.
 type FleetWaiter struct {
 	Project       string         `json:"project"`
 	GivesUpAt     time.Time      `json:"gives_up_at"`

@@ -63,6 +63,8 @@ const (
 const (
 	// HintSetLike sets the field, for which the value is an example.
 	HintSetLike HintID = "set_like"
+	// HintAlsoSet sets the field, which another field needs.
+	HintAlsoSet HintID = "also_set"
 	// HintStartLater moves the start of a booking to a later time.
 	HintStartLater HintID = "start_later"
 	// HintWaitOrAttach gives a detached claim a wait, or makes it an ordinary claim.
@@ -99,4 +101,12 @@ const (
 	HintUseTPUDevice HintID = "use_tpu_device"
 	// HintUseReservation asks in a reservation for a device that no bundle can name.
 	HintUseReservation HintID = "use_reservation"
+	// HintAddBundle adds a bundle to a resource group that has none.
+	HintAddBundle HintID = "add_bundle"
+	// HintListEachCard lists one element for each card of a device, or sets its count to the value.
+	HintListEachCard HintID = "list_each_card"
+	// HintDeclareShares declares a card of the model in the value, with a number of shares.
+	HintDeclareShares HintID = "declare_shares"
+	// HintDeclareMIG declares a card as one with MIG, in place of a fixed partition.
+	HintDeclareMIG HintID = "declare_mig"
 )

@@ -75,8 +75,8 @@ const (
 	Drained   InstanceStatus = "drained"   // grants nothing new, whatever is held
 )
 
-// Holder is a claim that holds something. Of a claim that the caller may not
-// see, it has the project and the end time alone.
+// Holder is a claim that holds something. For a claim that the caller may not
+// see, it has only the project and the end time.
 type Holder struct {
 	ID        string    `json:"id,omitempty"`
 	Kind      Kind      `json:"kind,omitempty"`

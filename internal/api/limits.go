@@ -1,6 +1,6 @@
 package api
 
-// Limits on input. Past one comes a quick error that names it.
+// Limits on input. Input that exceeds one is refused quickly, with an error that names the limit.
 const (
 	MaxParts         = 5000    // in a claim
 	MaxCores         = 4096    // on an instance
@@ -15,7 +15,8 @@ const (
 	MaxBodyBytes     = 4 << 20 // in a request body
 )
 
-// BodyTooLarge is the refusal of a body past [MaxBodyBytes].
+// BodyTooLarge is the refusal of a body larger than [MaxBodyBytes].
 func BodyTooLarge() *Error {
-	return Errorf(TooLarge, "Request too large", "The body is over the limit of %d MiB. Send less at a time.", MaxBodyBytes>>20)
+	return Errorf(TooLarge, "Request too large",
+		"The body is over the limit of %d MiB. Send less at a time.", MaxBodyBytes>>20)
 }

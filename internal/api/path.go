@@ -37,7 +37,7 @@ func (p Path) Steps() []string {
 // Parent is the path that holds p. The root is its own parent.
 func (p Path) Parent() Path { return p[:max(strings.LastIndexByte(string(p), '/'), 0)] }
 
-// String spells p for people: requests[0].resources.gpu.
+// String formats p for people: requests[0].resources.gpu.
 func (p Path) String() string {
 	var text strings.Builder
 	for _, step := range p.Steps() {

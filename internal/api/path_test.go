@@ -14,8 +14,14 @@ func TestAPathIsAJSONPointerThatPeopleCanRead(t *testing.T) {
 	}{
 		{api.Root, "", ""},
 		{api.Root.Parent(), "", ""},
-		{api.Root.Field("requests").Index(0).Field("resources").Field("gpu"), "/requests/0/resources/gpu", "requests[0].resources.gpu"},
-		{api.Root.Field("bundles").Index(2).Field("GPU/~/count"), "/bundles/2/GPU~1~0~1count", `bundles[2]["GPU/~/count"]`},
+		{
+			api.Root.Field("requests").Index(0).Field("resources").Field("gpu"), "/requests/0/resources/gpu",
+			"requests[0].resources.gpu",
+		},
+		{
+			api.Root.Field("bundles").Index(2).Field("GPU/~/count"), "/bundles/2/GPU~1~0~1count",
+			`bundles[2]["GPU/~/count"]`,
+		},
 		{api.Root.Field("labels").Field(""), "/labels/", `labels[""]`},
 		{api.Root.Field("labels").Field("a\n"), "/labels/a\n", `labels["a\n"]`},
 	} {

@@ -2,14 +2,15 @@ package api
 
 import "time"
 
-// AskWithin is how long a waiter's client may go without asking after it. Then
-// the claim is dropped, even if it has been granted meanwhile, unless it is detached.
+// AskWithin is the longest that a client may go without polling its waiting claim.
+// After that, dibs drops the claim, even if it has been granted meanwhile.
+// A detached claim needs no polling.
 const AskWithin = time.Minute
 
-// Standing is where a pending claim stands in the queue, and why.
+// Standing is the position of a pending claim in the queue, and the reason why it waits.
 type Standing struct {
 	Position    int       `json:"position" doc:"Among the waiters that want the same hardware; 1 is next."`
-	Code        Code      `json:"code,omitempty" doc:"That of the refusal which the claim would get without a wait."`
+	Code        Code      `json:"code,omitempty" doc:"The code of the refusal that the claim would get without a wait."`
 	Title       string    `json:"title,omitempty"`
 	Reason      string    `json:"reason,omitempty"`
 	Facts       Facts     `json:"facts,omitzero" doc:"What that refusal found, for programs."`
@@ -18,15 +19,15 @@ type Standing struct {
 	SecondsLeft float64   `json:"seconds_left" doc:"Until gives_up_at, on the database's clock."`
 }
 
-// Waiter is a pending claim in the list of all. Of one that the caller may not
-// see, it has the project, the position and the time left alone.
+// Waiter is a pending claim in the [Queue]. For a claim that the caller may not
+// see, it has only the project, the position and the time left.
 type Waiter struct {
 	Holder
 	Standing
 	Totals Totals `json:"totals,omitzero"`
 }
 
-// Queue is every pending claim, in the order in which they came.
+// Queue is every pending claim, in order of arrival.
 type Queue struct {
 	Items []Waiter `json:"items"`
 }
@@ -34,6 +35,7 @@ type Queue struct {
 // Renewal extends a lease without changing its ttl.
 type Renewal struct {
 	TTL *string `json:"ttl,omitempty" doc:"The lease will end no sooner than this long from now. By default, the claim's own ttl."`
-	// KeepAlive is for a short lease that shows its holder to be alive, and does not say when it will be done.
+	// KeepAlive marks the renewal of a short lease that a running job renews again and again.
+	// The end of such a lease does not say when the job will finish.
 	KeepAlive bool `json:"keep_alive,omitempty" doc:"For a job that is running: only waiters that asked before the claim did can refuse it."`
 }

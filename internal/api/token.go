@@ -30,13 +30,13 @@ type Token struct {
 	TTL     *string `json:"ttl,omitempty" doc:"How long it lasts, such as 90d. By default, until revoked."`
 
 	ExpiresAt time.Time `json:"expires_at,omitzero" readOnly:"true"`
-	Secret    string    `json:"secret,omitempty" readOnly:"true" doc:"The bearer token. Only the first reply to its creation has it: not a repeat with the same Idempotency-Key."`
+	Secret    string    `json:"secret,omitempty" readOnly:"true" doc:"The bearer token. Only the first reply to its creation has it. A repeat with the same Idempotency-Key does not."`
 }
 
 // Kind implements [Object].
 func (Token) Kind() Kind { return KindToken }
 
-// WellFormedSecret reports whether a header can carry a secret as it is.
+// WellFormedSecret reports whether a secret is printable ASCII without spaces, so that a header can carry it.
 func WellFormedSecret(secret string) bool {
 	return secret != "" && !strings.ContainsFunc(secret, func(r rune) bool { return r <= ' ' || r > '~' })
 }
@@ -51,10 +51,10 @@ func BearerSecret(header string) (secret string, given bool) {
 	return secret, secret != "" && strings.EqualFold(scheme, "Bearer")
 }
 
-// SecretPrefix lets people and scanners tell a leaked token for what it is.
+// SecretPrefix lets people and scanners recognise a leaked token.
 const SecretPrefix = "dibs_"
 
-// TokenID is the id of the token with a secret: a UUID of version 8, made of SHA-256.
+// TokenID is the id of the token with a secret: a UUID of version 8, derived from the SHA-256 of the secret.
 func TokenID(secret string) string {
 	return uuid.NewHash(sha256.New(), uuid.Nil, []byte(secret), 8).String()
 }

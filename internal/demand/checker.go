@@ -40,27 +40,41 @@ func (u Unknown) Touches(p api.Path) bool {
 // maxProblems keeps the reply to a huge, wholly wrong object small and quick.
 const maxProblems = 200
 
-// checker collects the problems of one object.
+// checker collects the problems of one object. A method that is named after a sort of value, such as name or
+// duration, checks one value of that sort. Its parameter "at" is the path of the field, and "what" is the noun that
+// messages use for it.
 type checker struct {
 	unknown  Unknown
 	problems api.Problems
-	// failures counts the checks that have failed, reported or not.
+	// failures counts the checks that have failed, reported or not. A function compares it before and after a group
+	// of checks to learn whether they all passed.
 	failures int
 }
 
-// failf reports a problem, unless the field is unknown.
-func (c *checker) failf(at api.Path, summary, format string, args ...any) {
+// fail reports a problem and the next steps that mend it, unless the field is unknown.
+func (c *checker) fail(at api.Path, summary, detail string, hints ...api.Hint) {
 	c.failures++
-	switch {
-	case c.unknown.Covers(at):
-	case len(c.problems) < maxProblems:
-		c.problems = append(c.problems, api.Problem{Field: at, Summary: summary, Detail: fmt.Sprintf(format, args...)})
-	case len(c.problems) == maxProblems:
-		c.problems = append(c.problems, api.Problem{
+	if c.unknown.Covers(at) || c.full() {
+		return
+	}
+	problem := api.Problem{Field: at, Summary: summary, Detail: detail, Hints: hints}
+	if len(c.problems) == maxProblems {
+		problem = api.Problem{
 			Summary: "Too many errors",
 			Detail:  fmt.Sprintf("Only the first %d errors are shown. Fix those to see the rest.", maxProblems),
-		})
+		}
 	}
+	c.problems = append(c.problems, problem)
+}
+
+// failf reports a problem whose formatted detail includes its fix.
+func (c *checker) failf(at api.Path, summary, format string, args ...any) {
+	c.fail(at, summary, fmt.Sprintf(format, args...))
+}
+
+// removeField is the hint to leave a field out.
+func removeField(at api.Path) api.Hint {
+	return api.Hint{ID: api.HintRemoveField, Field: at}
 }
 
 // full reports whether further problems would go unreported.
@@ -78,11 +92,15 @@ func (c *checker) name(at api.Path, what, name string) bool {
 	case strings.TrimSpace(name) == "":
 		c.failf(at, summary, "The %s is empty. Give it at least one visible character.", what)
 	case len(name) > api.MaxNameBytes:
-		c.failf(at, summary, "The %s is %s bytes long, and the limit is %d. Shorten it.", what, spell.Int(len(name)), api.MaxNameBytes)
+		c.failf(at, summary,
+			"The %s is %s bytes long, and the limit is %d. Shorten it.", what, spell.Int(len(name)), api.MaxNameBytes)
 	case unprintable(name) != "":
-		c.failf(at, summary, "The %s %s has %s, which is not printable. Remove it.", what, spell.Quote(name), unprintable(name))
+		c.failf(at, summary,
+			"The %s %s has %s, which is not printable. Remove it.", what, spell.Quote(name), unprintable(name))
 	case strings.TrimSpace(name) != name:
-		c.failf(at, summary, "The %s %s starts or ends with a space. Write %s.", what, spell.Quote(name), spell.Quote(strings.TrimSpace(name)))
+		c.failf(at, summary,
+			"The %s %s starts or ends with a space. Write %s.",
+			what, spell.Quote(name), spell.Quote(strings.TrimSpace(name)))
 	default:
 		return true
 	}
@@ -90,7 +108,8 @@ func (c *checker) name(at api.Path, what, name string) bool {
 }
 
 // unprintable names the first character of text that may not stand in a name, or
-// is "". It spares the two joiners, which Persian, Indic scripts and emoji need.
+// is "". It allows the zero-width non-joiner and joiner, which Persian, Indic
+// scripts and emoji need.
 func unprintable(text string) string {
 	if !utf8.ValidString(text) {
 		return "a byte outside UTF-8"
@@ -118,7 +137,8 @@ func (c *checker) value(at api.Path, value string) bool {
 		c.failf(at, "Value too long", "This value is %s bytes long, and the limit is %s (4 KiB). Shorten it.",
 			spell.Int(len(value)), spell.Int(api.MaxValueBytes))
 	case !utf8.ValidString(value) || strings.ContainsRune(value, 0):
-		c.failf(at, "Invalid text", "This value has a NUL character or is not UTF-8. Remove the character, or encode the value.")
+		c.failf(at, "Invalid text",
+			"This value has a NUL character or is not UTF-8. Remove the character, or encode the value.")
 	default:
 		return true
 	}
@@ -134,7 +154,8 @@ func (c *checker) description(at api.Path, description *string) {
 // fewEnough checks the length of a list or map, before any work is spent on its elements.
 func (c *checker) fewEnough(at api.Path, what string, count, most int) bool {
 	if count > most {
-		c.failf(at, "Too many "+what, "There are %s %s, and the limit is %s. Remove some.", spell.Int(count), what, spell.Int(most))
+		c.failf(at, "Too many "+what,
+			"There are %s %s, and the limit is %s. Remove some.", spell.Int(count), what, spell.Int(most))
 	}
 	return count <= most
 }
@@ -151,8 +172,9 @@ func (c *checker) pairs(at api.Path, what string, pairs map[string]string) {
 	}
 }
 
-// entryPath is where to report on an entry of a map. That is the map itself if
-// the key would drown the path, or if the value is unknown, as its key is not.
+// entryPath is the path at which to report a problem with an entry of a map. It
+// is the path of the map itself in two cases: when the key is too long to show,
+// and when the value is unknown, since a problem with the key would then be dropped.
 func (c *checker) entryPath(at api.Path, key string) api.Path {
 	if len(key) <= api.MaxValueBytes && c.known(at.Field(key)) {
 		return at.Field(key)
@@ -165,19 +187,22 @@ func oneOf[T ~string](c *checker, at api.Path, what, text string, choices []T) (
 	if slices.Contains(choices, T(text)) {
 		return T(text), true
 	}
-	c.failf(at, "Unknown "+what, "%s is not a %s.%s Choose %s.", spell.Quote(text), what, spell.DidYouMean(text, choices), spell.Or(choices))
+	c.failf(at, "Unknown "+what,
+		"%s is not a %s.%s Choose %s.", spell.Quote(text), what, spell.DidYouMean(text, choices), spell.Or(choices))
 	return "", false
 }
 
 // between checks a whole number against its bounds.
 func (c *checker) between(at api.Path, what string, n, least, most int64) bool {
 	if n < least || n > most {
-		c.failf(at, "Invalid "+what, "The %s is %d. Choose a whole number from %d to the limit of %s.", what, n, least, spell.Int(most))
+		c.failf(at, "Invalid "+what,
+			"The %s is %d. Choose a whole number from %d to the limit of %s.", what, n, least, spell.Int(most))
 	}
 	return least <= n && n <= most
 }
 
-// optionalBetween checks a number that may be omitted, and returns it or the default.
+// optionalBetween checks a number that may be omitted, and returns it or the fallback.
+// It reports whether the number is known and valid.
 func (c *checker) optionalBetween(at api.Path, what string, n *int64, fallback, least, most int64) (int64, bool) {
 	if n == nil {
 		return fallback, c.known(at)

@@ -33,10 +33,14 @@ func costlyPatterns(t fataler) []costly {
 		{"folded ASCII", "(?i)" + strings.Repeat(`[\\0-\\777]`, 27)},
 		{"repeated groups", strings.Repeat("(", 40) + "a" + strings.Repeat(")", 40) + "{500}"},
 		{"repeated classes", "[acegikmoqsuwyACEGIKMOQSUWY02468]{500}"},
-		{"optional letters", strings.Join(strings.Split("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", ""), "?")},
+		{
+			"optional letters",
+			strings.Join(strings.Split("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", ""), "?"),
+		},
 		{"longest repeat", ".{0,490}"},
 	} {
-		inputs = append(inputs, costlyObject(t, c[0], groups, `{"bundles": [`+numbered(api.MaxPatterns, `{"GPU/%d`+c[1]+`/count": 1}`)+`]}`))
+		bundles := numbered(api.MaxPatterns, `{"GPU/%d`+c[1]+`/count": 1}`)
+		inputs = append(inputs, costlyObject(t, c[0], groups, `{"bundles": [`+bundles+`]}`))
 	}
 	return inputs
 }
@@ -60,14 +64,24 @@ func costlyCheck(t fataler, name, rules, key, value string) costly {
 func BenchmarkCostlyInput(b *testing.B) {
 	digits, long, short := strings.Repeat("1234567", 570), strings.Repeat("ab", 120), strings.Repeat("ab", 12)
 	inputs := append(costlyPatterns(b),
-		costlyObject(b, "vast numbers", types, attributes(`{"name": "a", "type": "number", "default": "1", "allowed_values": [`+numbered(1024, `"%d.`+digits+`"`)+`]}`)),
-		costlyObject(b, "many allowed values", types, attributes(numbered(256, `{"name": "a%d", "type": "number", "allowed_values": [`+numbered(4000, `"1"`)+`]}`))),
-		costlyObject(b, "many indices", instances, blocks(`{"model": "T4", "indices": [`+numbered(2_000_000, `0`)+`]}`)),
-		costlyObject(b, "many bundle keys", groups, `{"bundles": [`+numbered(900, `{`+numbered(256, `"GPU/%d/count":1`)+`}`)+`]}`),
-		costlyObject(b, "many selectors", reservations, requests(numbered(1500, `{"name": "r%d", "selector": {"attributes": {`+numbered(256, `"%d":""`)+`}}}`))),
-		costlyObject(b, "many misspelt GPUs", reservations, requests(numbered(5000, `{"name": "r%d", "resources": {"gpu": "8 x nvidia h100 sxm5 80gb hbm3"}}`))),
+		costlyObject(b, "vast numbers", types,
+			attributes(`{"name": "a", "type": "number", "default": "1", "allowed_values": [`+
+				numbered(1024, `"%d.`+digits+`"`)+`]}`)),
+		costlyObject(b, "many allowed values", types,
+			attributes(numbered(256, `{"name": "a%d", "type": "number", "allowed_values": [`+
+				numbered(4000, `"1"`)+`]}`))),
+		costlyObject(b, "many indices", instances,
+			blocks(`{"model": "T4", "indices": [`+numbered(2_000_000, `0`)+`]}`)),
+		costlyObject(b, "many bundle keys", groups,
+			`{"bundles": [`+numbered(900, `{`+numbered(256, `"GPU/%d/count":1`)+`}`)+`]}`),
+		costlyObject(b, "many selectors", reservations,
+			requests(numbered(1500, `{"name": "r%d", "selector": {"attributes": {`+numbered(256, `"%d":""`)+`}}}`))),
+		costlyObject(b, "many misspelt GPUs", reservations,
+			requests(numbered(5000, `{"name": "r%d", "resources": {"gpu": "8 x nvidia h100 sxm5 80gb hbm3"}}`))),
 		costlyCheck(b, "near long names", numbered(256, `{"name": "%d`+long+`"}`), "x%d"+long+"y", ""),
-		costlyCheck(b, "near allowed values", numbered(200, `{"name": "a%d", "allowed_values": [`+numbered(680, `"%d`+short+`"`)+`]}`), "a%d", "xy"+short+"z"),
+		costlyCheck(b, "near allowed values",
+			numbered(200, `{"name": "a%d", "allowed_values": [`+numbered(680, `"%d`+short+`"`)+`]}`),
+			"a%d", "xy"+short+"z"),
 	)
 	for _, input := range inputs {
 		b.Run(input.name, func(b *testing.B) {

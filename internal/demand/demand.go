@@ -3,9 +3,15 @@
 //
 // It is the only parser: Terraform's validators and the service call the same
 // functions. Each reports every problem that it finds, with the path of the
-// field and the fix, and its result is meaningful only when it reports none and
-// nothing was [Unknown]. Its work is bounded by the limits in package api, and
-// it touches no clock, file or network.
+// field and the fix. A fix that users write differently in HCL, JSON and flags
+// is an [api.Hint]. The work is bounded by the limits in package api, and no
+// function touches a clock, a file or the network.
+//
+// A result is exact only when there are no problems and nothing was [Unknown].
+// Otherwise it has what could be read: most fields with a problem count as
+// omitted, and cards that cannot be identified or numbered are left out. Such a
+// result stays within the limits on parts, cores and cards, so a stored object
+// that is no longer valid can still be loaded.
 package demand
 
 import (
@@ -17,7 +23,7 @@ import (
 )
 
 // Demand is a claim in the scheduler's terms. Reservations and resource groups
-// differ in spelling only, so both end up as this.
+// are two ways to write a list of parts, so both are parsed into a Demand.
 type Demand struct {
 	// Parts are in bundle order, or in order of request name.
 	Parts      []Part
@@ -27,7 +33,7 @@ type Demand struct {
 	Lease      Lease
 }
 
-// Equal reports whether two demands ask for the same hardware, however they were spelled.
+// Equal reports whether two demands ask for the same hardware, however they were written.
 func (d Demand) Equal(other Demand) bool {
 	return d.SameRules(other) && slices.EqualFunc(d.Parts, other.Parts, Part.Equal)
 }
@@ -38,7 +44,7 @@ func (d Demand) SameRules(other Demand) bool {
 	return d.Strategy == other.Strategy && d.ColocateBy == other.ColocateBy
 }
 
-// Strategy says how the parts of a claim lie across instances.
+// Strategy says how the parts of a claim are spread over instances.
 type Strategy string
 
 // The strategies.
@@ -64,7 +70,7 @@ type Part struct {
 	Amounts
 	// Devices has at most one need for a request, and one for each model of a bundle.
 	Devices []DeviceNeed
-	// Bundle is the bundle of the enclosing group to carve from, or [AnyBundle].
+	// Bundle is the bundle of the enclosing group that serves the part, or [AnyBundle].
 	Bundle int
 }
 
@@ -76,8 +82,11 @@ func (p Part) Equal(other Part) bool { return p.Key == other.Key && p.SameShape(
 
 // SameShape reports whether two parts ask for the same, whatever their keys.
 func (p Part) SameShape(other Part) bool {
-	return p.Whole == other.Whole && p.Amounts == other.Amounts && p.Bundle == other.Bundle &&
-		p.Selector.Equal(other.Selector) && slices.EqualFunc(p.Devices, other.Devices, DeviceNeed.Equal)
+	return p.Whole == other.Whole &&
+		p.Amounts == other.Amounts &&
+		p.Bundle == other.Bundle &&
+		p.Selector.Equal(other.Selector) &&
+		slices.EqualFunc(p.Devices, other.Devices, DeviceNeed.Equal)
 }
 
 // Amounts is the CPU, memory and disk of a part. A limit of 0 is no limit.
@@ -110,7 +119,7 @@ type Selector struct {
 	Attributes map[string]string
 }
 
-// Equal reports whether two selectors are spelled alike.
+// Equal reports whether two selectors have the same text in every field.
 func (s Selector) Equal(other Selector) bool {
 	return s.Type == other.Type && s.Instance == other.Instance && maps.Equal(s.Attributes, other.Attributes)
 }
@@ -149,9 +158,15 @@ type DeviceNeed struct {
 
 // Equal reports whether two needs are the same.
 func (n DeviceNeed) Equal(o DeviceNeed) bool {
-	return n.Kind == o.Kind && slices.Equal(n.Classes, o.Classes) && n.Model.Name == o.Model.Name &&
-		n.Model.Pattern == o.Model.Pattern && n.Count == o.Count && n.Fraction == o.Fraction &&
-		n.Partition == o.Partition && n.Streams == o.Streams && n.LatencyMicros == o.LatencyMicros
+	return n.Kind == o.Kind &&
+		slices.Equal(n.Classes, o.Classes) &&
+		n.Model.Name == o.Model.Name &&
+		n.Model.Pattern == o.Model.Pattern &&
+		n.Count == o.Count &&
+		n.Fraction == o.Fraction &&
+		n.Partition == o.Partition &&
+		n.Streams == o.Streams &&
+		n.LatencyMicros == o.LatencyMicros
 }
 
 // Model matches card models: by Name, by Pattern or, with neither, all of them.
@@ -162,7 +177,7 @@ type Model struct {
 	compiled *regexp.Regexp
 }
 
-// Matches reports whether a card of the model will do.
+// Matches reports whether the model of a card is acceptable.
 func (m Model) Matches(model string) bool {
 	if m.compiled != nil {
 		return m.compiled.MatchString(model)

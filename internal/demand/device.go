@@ -1,6 +1,7 @@
 package demand
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -25,19 +26,55 @@ type Device struct {
 
 // need says which cards serve the device, and how.
 func (d Device) need() DeviceNeed {
-	n := DeviceNeed{Classes: []api.Class{d.Class}, Model: Model{Name: d.Name}, Count: d.Quantity, Partition: d.Partition}
-	switch model, shared := shareOf(d.Name); {
+	n := DeviceNeed{
+		Classes:   []api.Class{d.Class},
+		Model:     Model{Name: d.Name},
+		Count:     d.Quantity,
+		Partition: d.Partition,
+	}
+	sharedModel, shared := shareOf(d.Name)
+	switch {
 	case shared:
-		n.Kind, n.Model.Name = Share, model
+		n.Kind = Share
+		n.Model.Name = sharedModel
 	case d.Class == api.TPU && d.Partition == "":
 		n.Kind = Chips
 	case d.Class == api.TPU:
 		chips, _ := catalog.Chips(d.Partition)
-		n.Kind, n.Count = Slice, int(chips)
-	case d.Class == api.GPU && d.Partition != "" && catalog.MIG(d.Name) != nil:
+		n.Kind = Slice
+		n.Count = int(chips)
+	case d.Partition != "" && supportsMIG(d.Class, d.Name):
 		n.Kind = MIG
 	}
 	return n
+}
+
+// supportsMIG reports whether the MIG geometry of a card is known.
+func supportsMIG(class api.Class, model string) bool {
+	return class == api.GPU && catalog.MIG(model) != nil
+}
+
+// ruleSource says what decides the quantities and partitions that a device may have.
+type ruleSource int
+
+const (
+	// fromCatalog allows only what the catalog lists for the model.
+	fromCatalog ruleSource = iota
+	// fromHardware allows whatever the hardware is not known to lack.
+	fromHardware
+)
+
+// sourceOf is the source of the rules for a device. By giving a class, a user opts out of the catalog's lists.
+func sourceOf(class *string) ruleSource {
+	if class == nil {
+		return fromCatalog
+	}
+	return fromHardware
+}
+
+// setClass is the hint to give a class to the device at a path, and so to opt out of the catalog's lists.
+func setClass(deviceAt api.Path, class api.Class) api.Hint {
+	return api.Hint{ID: api.HintSetClass, Field: deviceAt.Field("class"), Value: string(class)}
 }
 
 // shareOf is the model that a name such as "T4 shared" asks for a share of.
@@ -48,88 +85,109 @@ func shareOf(name string) (model string, shared bool) {
 	return strings.CutSuffix(name, catalog.SharedSuffix)
 }
 
-// device reads the device block of a request. It returns nil for a problem, and
-// while it cannot tell what is asked for.
+// device reads the device of a request. It returns nil if the device has a problem or an unknown field.
 func (c *checker) device(at api.Path, r api.DeviceRequest) *Device {
 	before := c.failures
-	partitionAt, quantityAt := at.Field("partition"), at.Field("quantity")
-	class, identified := c.identify(at, "name", r.Name, r.Class)
-	d := Device{Class: class, Name: r.Name, Partition: c.optionalName(partitionAt, "partition", r.Partition)}
-	custom := r.Class != nil
-	if identified && d.Partition != "" {
-		c.partition(partitionAt, class, d.Name, d.Partition, !custom)
-	}
-	settled := identified && c.failures == before && c.known(partitionAt)
+	partitionAt := at.Field("partition")
+	quantityAt := at.Field("quantity")
+	source := sourceOf(r.Class)
 
-	switch quantity := ptr.Deref(r.Quantity, 1); {
+	class, identified := c.identify(at, "name", r.Name, r.Class)
+	partition := c.optionalName(partitionAt, "partition", r.Partition)
+	if identified && partition != "" {
+		c.partition(partitionAt, class, r.Name, partition, source)
+	}
+	hardwareKnown := identified && c.failures == before && c.known(partitionAt)
+
+	quantity := ptr.Deref(r.Quantity, 1)
+	switch {
 	case quantity < 1:
-		c.failf(quantityAt, "Invalid device quantity", "The quantity is %d. Ask for 1 or more, or remove the device block.", quantity)
-	case class == "", class == api.TPU && !settled: // the bound depends on what is wrong or unknown
-	case class == api.TPU && d.Partition != "":
-		c.sliceQuantity(quantityAt, d.Partition, quantity)
-	case custom:
+		detail := fmt.Sprintf("The quantity is %d. Ask for 1 or more.", quantity)
+		c.fail(quantityAt, invalidDeviceQuantity, detail, api.Hint{ID: api.HintOmitDevice, Field: at})
+	case class == "", class == api.TPU && !hardwareKnown:
+		// The upper bound depends on a field that is invalid or unknown.
+	case class == api.TPU && partition != "":
+		c.sliceQuantity(quantityAt, partition, quantity)
+	case source == fromHardware:
 		c.between(quantityAt, "device quantity", quantity, 1, api.MaxDevices)
 	default:
-		c.catalogQuantity(quantityAt, d.Name, quantity)
+		c.catalogQuantity(quantityAt, r.Name, quantity)
 	}
-	if !settled || c.failures > before || !c.known(quantityAt) {
+
+	if !hardwareKnown || c.failures > before || !c.known(quantityAt) {
 		return nil
 	}
-	d.Quantity = int(ptr.Deref(r.Quantity, 1))
-	return &d
+	return &Device{Class: class, Name: r.Name, Quantity: int(quantity), Partition: partition}
 }
 
-// identify finds the class of a device from its block, whose field nameField has
-// the model. It reports whether both are known and valid.
+// identify finds the class of the device at a path: the one given, or else that of its model in the catalog.
+// nameField is the field that has the model. It reports whether both model and class are known and valid.
 func (c *checker) identify(at api.Path, nameField, name string, class *string) (api.Class, bool) {
 	nameAt := at.Field(nameField)
-	named := c.name(nameAt, "device "+nameField, name)
+	classAt := at.Field("class")
+	validName := c.name(nameAt, "device "+nameField, name)
 	if name == api.AnyModel {
-		c.failf(nameAt, "Reserved name", `No device may be named %q, which stands for any model in totals. `+
-			"Name the model or, to ask for any NVIDIA cards, set gpu to a count.", name)
-		named = false
+		detail := fmt.Sprintf("No device may be named %q, which stands for any model in totals. Name the model.", name)
+		c.fail(nameAt, "Reserved name", detail, api.Hint{ID: api.HintCountAnyGPU})
+		validName = false
 	}
 	if class != nil {
-		given, ok := oneOf(c, at.Field("class"), "device class", *class, api.Classes())
-		return given, ok && named
+		given, validClass := oneOf(c, classAt, "device class", *class, api.Classes())
+		return given, validClass && validName
 	}
-	if !named || !c.known(at.Field("class")) {
+	if !validName || !c.known(classAt) {
 		return "", false
 	}
-	known, ok := catalog.Lookup(name)
-	if !ok {
-		c.failf(nameAt, "Unknown device", `%s is not in the catalog.%s For a device outside the catalog, also set class to %s.`,
-			spell.Quote(name), spell.DidYouMean(name, catalog.Names()), spell.Or(api.Classes()))
+
+	accelerator, found := catalog.Lookup(name)
+	if !found {
+		detail := spell.Quote(name) + " is not in the catalog." + spell.DidYouMean(name, catalog.Names())
+		c.fail(nameAt, "Unknown device", detail, api.Hint{ID: api.HintChooseClass, Field: classAt})
 	}
-	return known.Class, ok
+	return accelerator.Class, found
 }
 
+const invalidDeviceQuantity = "Invalid device quantity"
+
+// sliceQuantity checks the quantity of a TPU that has a topology.
 func (c *checker) sliceQuantity(at api.Path, topology string, quantity int64) {
-	if chips, _ := catalog.Chips(topology); quantity != 1 && quantity != chips {
-		c.failf(at, "Invalid device quantity", "A request for the topology %s takes the whole slice, so its quantity is 1 or its %s, not %d. "+
-			"For several slices, set the quantity of a selector.", topology, spell.Count(chips, "chip"), quantity)
+	chips, _ := catalog.Chips(topology)
+	if quantity == 1 || quantity == chips {
+		return
 	}
+	detail := fmt.Sprintf(
+		"A request for the topology %s takes the whole slice, so its quantity is 1 or its %s, not %d.",
+		topology, spell.Count(chips, "chip"), quantity)
+	c.fail(at, invalidDeviceQuantity, detail, api.Hint{ID: api.HintRepeatRequest})
 }
 
+// catalogQuantity checks a quantity of 1 or more against what the catalog allows for the model.
 func (c *checker) catalogQuantity(at api.Path, name string, quantity int64) {
-	const summary = "Invalid device quantity"
-	known, _ := catalog.Lookup(name)
+	deviceAt := at.Parent()
+	accelerator, _ := catalog.Lookup(name)
 	switch {
-	case known.Class == api.TPU:
-		if most := catalog.MostChipsOnOneHost(name); quantity > int64(most) {
-			c.failf(at, summary, "One %s host has at most %d chips, not %d. For more, set partition to a topology: %s.",
-				name, most, quantity, spell.Or(known.Partitions))
+	case accelerator.Class == api.TPU:
+		most := catalog.MostChipsOnOneHost(name)
+		if quantity > int64(most) {
+			detail := fmt.Sprintf("One %s host has at most %d chips, not %d. Its topologies are %s.",
+				name, most, quantity, spell.And(accelerator.Partitions))
+			c.fail(at, invalidDeviceQuantity, detail, api.Hint{
+				ID:    api.HintSetTopology,
+				Field: deviceAt.Field("partition"),
+			})
 		}
-	case known.ShareOf != "":
+	case accelerator.ShareOf != "":
 		if quantity > 1 {
-			c.failf(at, summary, "A share is access to one card, so the quantity of %s is 1, not %d. For several, set the quantity of a selector.", name, quantity)
+			detail := fmt.Sprintf("A share is access to one card, so the quantity of %s is 1, not %d.", name, quantity)
+			c.fail(at, invalidDeviceQuantity, detail, api.Hint{ID: api.HintRepeatRequest})
 		}
-	case known.Class == api.GPU:
+	case accelerator.Class == api.GPU:
 		if quantity > mostCatalogCards {
-			c.failf(at, summary, `The quantity of %s is 1 to %d, not %d. For more on one instance, also set class = "GPU".`, name, mostCatalogCards, quantity)
+			detail := fmt.Sprintf("The quantity of %s is 1 to %d, not %d.", name, mostCatalogCards, quantity)
+			c.fail(at, invalidDeviceQuantity, detail, setClass(deviceAt, api.GPU))
 		}
-	case quantity > api.MaxDevices || !slices.Contains(known.Counts, int(quantity)):
-		c.failf(at, summary, "The quantity of %s is %s, not %d. For another number, also set class = %q.",
-			name, countChoices(known.Counts), quantity, known.Class)
+	case quantity > api.MaxDevices || !slices.Contains(accelerator.Counts, int(quantity)):
+		detail := fmt.Sprintf("The quantity of %s is %s, not %d.", name, countChoices(accelerator.Counts), quantity)
+		c.fail(at, invalidDeviceQuantity, detail, setClass(deviceAt, accelerator.Class))
 	}
 }

@@ -23,8 +23,14 @@ var (
 	durationUnits = map[string]time.Duration{
 		"ms": time.Millisecond, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": day, "w": 7 * day,
 	}
+	// unitWords has the unit that each word stands for. It is used only to suggest a correction.
 	unitWords = map[string]string{
-		"millisecond": "ms", "sec": "s", "second": "s", "min": "m", "minute": "m", "hr": "h", "hour": "h", "day": "d", "wk": "w", "week": "w",
+		"millisecond": "ms",
+		"sec":         "s", "second": "s",
+		"min": "m", "minute": "m",
+		"hr": "h", "hour": "h",
+		"day": "d",
+		"wk":  "w", "week": "w",
 	}
 )
 
@@ -43,11 +49,13 @@ func (c *checker) duration(at api.Path, text *string) (time.Duration, bool) {
 		return 0, false
 	}
 	if len(*text) > api.MaxQuantityBytes {
-		c.failf(at, summary, `%s is longer than the limit of %d bytes. Write a duration such as "90s".`, spell.Quote(*text), api.MaxQuantityBytes)
+		c.failf(at, summary,
+			`%s is longer than the limit of %d bytes. Write a duration such as "90s".`,
+			spell.Quote(*text), api.MaxQuantityBytes)
 		return 0, false
 	}
 	if !durationForm.MatchString(*text) {
-		c.failf(at, summary, "%s is not a duration. %s", spell.Quote(*text), respellDuration(*text))
+		c.failf(at, summary, "%s is not a duration. %s", spell.Quote(*text), suggestDuration(*text))
 		return 0, false
 	}
 	var total float64
@@ -62,12 +70,13 @@ func (c *checker) duration(at api.Path, text *string) (time.Duration, bool) {
 	return time.Duration(total).Round(time.Millisecond), true
 }
 
-func respellDuration(text string) string {
+// suggestDuration says how to write an invalid duration, such as "2 hours".
+func suggestDuration(text string) string {
 	const general = `Write a number and a unit (s, m, h, d or w), such as "90s", "1h30m" or "7d".`
 	if strings.HasPrefix(text, "-") {
 		return "It may not be negative."
 	}
-	var respelled strings.Builder
+	var suggestion strings.Builder
 	for _, term := range durationTerm.FindAllStringSubmatch(strings.ToLower(text), -1) {
 		unit := term[2]
 		if durationUnits[unit] == 0 {
@@ -76,11 +85,11 @@ func respellDuration(text string) string {
 		if unit == "" {
 			return general
 		}
-		respelled.WriteString(term[1] + unit)
+		suggestion.WriteString(term[1] + unit)
 	}
-	// In "1,5h" the comma is a decimal one, and in "P1M" the M is a month.
-	if respelled.Len() == 0 || strings.ContainsAny(text, ",P") {
+	// A suggestion would be wrong for "1,5h", which has a decimal comma, and for the ISO 8601 "P1M", which is a month.
+	if suggestion.Len() == 0 || strings.ContainsAny(text, ",P") {
 		return general
 	}
-	return "Write " + spell.Quote(respelled.String()) + "."
+	return "Write " + spell.Quote(suggestion.String()) + "."
 }

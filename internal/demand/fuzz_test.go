@@ -49,6 +49,7 @@ func fuzzObjects[In, Out any](f *testing.F, parse parser[In, Out], check func(t 
 		for _, problem := range problems {
 			checkWording(t, problem)
 		}
+		checkLoadable(t, result)
 		if len(problems) == 0 {
 			check(t, result)
 		}
@@ -117,7 +118,9 @@ func FuzzProject(f *testing.F) {
 
 // FuzzQuantity tries one text as each field of resources.
 func FuzzQuantity(f *testing.F) {
-	for _, text := range []string{"1.5Gi", "500m", "1e-10000000", "100Ei", "Gi", "16 GB", "auto", "H100:8", "8xh100", "T4 shared:1"} {
+	for _, text := range []string{
+		"1.5Gi", "500m", "1e-10000000", "100Ei", "Gi", "16 GB", "auto", "H100:8", "8xh100", "T4 shared:1",
+	} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -143,7 +146,9 @@ func FuzzModelPattern(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, pattern string) {
 		checkFrugal(t, len(pattern), func() {
-			group, problems := demand.ParseGroup(api.ResourceGroup{Bundles: []api.Bundle{{"GPU/" + pattern + "/count": 1}}}, nil)
+			group, problems := demand.ParseGroup(api.ResourceGroup{
+				Bundles: []api.Bundle{{"GPU/" + pattern + "/count": 1}},
+			}, nil)
 			if len(problems) == 0 {
 				group.Parts[0].Devices[0].Model.Matches(strings.Repeat("a", api.MaxNameBytes))
 			}

@@ -14,12 +14,10 @@ import (
 
 var (
 	bareNumber = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)$`)
-	// Other tools' spellings: "H100x8", "H100 8" and "H100=8"; "8xH100" and "8:H100".
+	// These match the forms that other tools use: "H100x8", "H100 8" and "H100=8"; "8xH100" and "8:H100".
 	countLast  = regexp.MustCompile(`^(.+?)[ x*=]+(\d+)$`)
 	countFirst = regexp.MustCompile(`^(\d+)[ x*:]+(.+)$`)
 )
-
-const partOfACard = `For part of a card, ask for a share ("T4 shared:1"), a MIG partition (a device block) or a fraction (a bundle of a resource group).`
 
 // gpu reads a count of any NVIDIA cards, or a catalog string. It returns nil for
 // no cards and for a problem.
@@ -32,23 +30,28 @@ func (c *checker) gpu(at api.Path, text string) *Device {
 		return c.gpuCount(at, text)
 	}
 	name, countText, _ := strings.Cut(text, ":")
-	if known, ok := catalog.Lookup(name); ok && slices.Contains(known.Strings(), text) {
-		count, _ := strconv.Atoi(countText) // AppleSilicon may stand alone
-		return &Device{Class: known.Class, Name: name, Quantity: max(count, 1)}
+	accelerator, found := catalog.Lookup(name)
+	if found && slices.Contains(accelerator.Strings(), text) {
+		count, _ := strconv.Atoi(countText) // AppleSilicon may have no count, which means 1.
+		return &Device{Class: accelerator.Class, Name: name, Quantity: max(count, 1)}
 	}
-	c.failf(at, summary, "%s is not a GPU string. %s", spell.Quote(text), respellGPU(text))
+	advice, hints := suggestGPU(text)
+	c.fail(at, summary, spell.Quote(text)+" is not a GPU string. "+advice, hints...)
 	return nil
 }
 
+// gpuCount reads a bare number of cards. It returns nil for 0 and for a problem.
 func (c *checker) gpuCount(at api.Path, text string) *Device {
 	const summary = "Invalid GPU count"
 	whole, fraction, _ := strings.Cut(text, ".")
 	count, err := strconv.ParseUint(whole, 10, 16)
 	switch {
 	case strings.Trim(fraction, "0") != "":
-		c.failf(at, summary, "%s is not a whole number of cards. %s", spell.Quote(text), partOfACard)
+		detail := spell.Quote(text) + " is not a whole number of cards."
+		c.fail(at, summary, detail, api.Hint{ID: api.HintAskForPartOfCard})
 	case err != nil || count > api.MaxDevices:
-		c.failf(at, summary, "%s is not a count of cards. Write a whole number from 0 to the limit of %d on one instance.",
+		c.failf(at, summary,
+			"%s is not a count of cards. Write a whole number from 0 to the limit of %d on one instance.",
 			spell.Quote(text), api.MaxDevices)
 	case count > 0:
 		return &Device{Class: api.GPU, Quantity: int(count)}
@@ -56,37 +59,41 @@ func (c *checker) gpuCount(at api.Path, text string) *Device {
 	return nil
 }
 
-// respellGPU works out what a near miss was meant to say.
-func respellGPU(text string) string {
+// suggestGPU works out what an invalid GPU string was meant to say. It returns advice in sentences, and hints.
+func suggestGPU(text string) (string, []api.Hint) {
 	name, countText := guessNameAndCount(strings.TrimSpace(text))
-	nearest, found := spell.Nearest(name, catalog.Names())
-	known, _ := catalog.Lookup(nearest)
-	exact := found && spell.Alike(name, nearest)
 	count, err := strconv.Atoi(countText)
 	if err != nil {
 		count = 1
 	}
+	nearest, found := spell.Nearest(name, catalog.Names())
+	model, _ := catalog.Lookup(nearest)
+	sameName := found && spell.Alike(name, nearest)
+	validCount := slices.Contains(model.Counts, count)
+
 	switch {
-	case !exact && strings.HasSuffix(name, catalog.SharedSuffix):
-		return "The catalog has shares only as " + spell.Or(spell.QuoteAll(shareStrings())) + ". " + outsideCatalog(name)
+	case !sameName && strings.HasSuffix(name, catalog.SharedSuffix):
+		shares := spell.Or(spell.QuoteAll(shareStrings()))
+		return "The catalog has shares only as " + shares + ".", unknownModelHints(name)
 	case !found:
-		return `Write a count, or a catalog model and a count such as "H100:8". ` + outsideCatalog(name)
-	case known.Class == api.TPU:
-		return fmt.Sprintf("A TPU has no string form. Use a device block with name = %q and a partition such as %q.", known.Name, known.Partitions[0])
-	case !exact:
-		if !slices.Contains(known.Counts, count) {
+		return `Write a count, or a catalog model and a count such as "H100:8".`, unknownModelHints(name)
+	case model.Class == api.TPU:
+		return "A TPU has no string form.", []api.Hint{{ID: api.HintUseTPUDevice, Value: model.Name}}
+	case !sameName:
+		if !validCount {
 			count = 1
 		}
-		return fmt.Sprintf(`Did you mean "%s:%d"? %s`, known.Name, count, outsideCatalog(name))
+		return fmt.Sprintf(`Did you mean "%s:%d"?`, model.Name, count), unknownModelHints(name)
 	case strings.Contains(countText, "."):
-		return fmt.Sprintf("The count of %s is %s. %s", known.Name, countChoices(known.Counts), partOfACard)
-	case !slices.Contains(known.Counts, count):
-		return countAdvice(known, count)
+		return countRule(model), []api.Hint{{ID: api.HintAskForPartOfCard}}
+	case !validCount:
+		return countRule(model), wrongCountHints(model, count)
 	default:
-		return fmt.Sprintf(`Write "%s:%d".`, known.Name, count)
+		return fmt.Sprintf(`Write "%s:%d".`, model.Name, count), nil
 	}
 }
 
+// guessNameAndCount splits a text that may be in the form of another tool.
 func guessNameAndCount(text string) (name, count string) {
 	inCatalog := func(name string) bool {
 		return slices.ContainsFunc(catalog.Names(), func(known string) bool { return spell.Alike(name, known) })
@@ -101,47 +108,57 @@ func guessNameAndCount(text string) (name, count string) {
 	return strings.TrimSpace(name), strings.TrimSpace(count)
 }
 
+// shareStrings lists the GPU strings of the catalog that ask for a share.
 func shareStrings() []string {
-	var spellings []string
-	for _, known := range catalog.All() {
-		if known.ShareOf != "" {
-			spellings = append(spellings, known.Strings()...)
+	var texts []string
+	for _, accelerator := range catalog.All() {
+		if accelerator.ShareOf != "" {
+			texts = append(texts, accelerator.Strings()...)
 		}
 	}
-	return spellings
+	return texts
 }
 
-func outsideCatalog(name string) string {
-	advice := "The provider's dibs_accelerators data source lists the catalog"
-	if name == "" {
-		return advice + "."
+// unknownModelHints has the next steps for a model that is not in the catalog.
+func unknownModelHints(name string) []api.Hint {
+	hints := []api.Hint{{ID: api.HintListCatalog}}
+	if name != "" {
+		hints = append(hints, api.Hint{ID: api.HintUseCustomDevice, Value: name})
 	}
-	return fmt.Sprintf(`%s; for a model outside it, use a device block with name = %s and a class such as "GPU".`, advice, spell.Quote(name))
+	return hints
 }
 
-func countAdvice(known catalog.Accelerator, count int) string {
-	advice := fmt.Sprintf("The count of %s is %s.", known.Name, countChoices(known.Counts))
+// countRule says which counts a GPU string may have for a model.
+func countRule(model catalog.Accelerator) string {
+	rule := fmt.Sprintf("The count of %s is %s.", model.Name, countChoices(model.Counts))
+	if model.ShareOf != "" {
+		rule += " A share is access to one card."
+	}
+	return rule
+}
+
+// wrongCountHints has the next steps for a count that the catalog does not list for a model.
+func wrongCountHints(model catalog.Accelerator, count int) []api.Hint {
 	switch {
 	case count < 1:
-		return advice + " For no cards, omit gpu or write gpu = 0."
-	case known.ShareOf != "":
-		return advice + " A share is access to one card; for several, set the quantity of a selector."
+		return []api.Hint{{ID: api.HintOmitGPU}}
+	case model.ShareOf != "":
+		return []api.Hint{{ID: api.HintRepeatRequest}}
 	case count > api.MaxDevices:
-		return advice + " For several instances, set the quantity of a selector."
+		return []api.Hint{{ID: api.HintSpanInstances}}
 	default:
-		return fmt.Sprintf("%s For %d on one instance, use a device block with name = %q, quantity = %d and class = %q; "+
-			"for several instances, set the quantity of a selector.", advice, count, known.Name, count, known.Class)
+		return []api.Hint{
+			{ID: api.HintUseDeviceCount, Value: fmt.Sprintf("%s:%d", model.Name, count)},
+			{ID: api.HintSpanInstances},
+		}
 	}
 }
 
-// countChoices spells ascending counts: "1", "1 to 8" or "1, 4, 8 or 16".
+// countChoices words a list of ascending counts: "1", "1 to 8" or "1, 4, 8 or 16".
 func countChoices(counts []int) string {
-	if last := counts[len(counts)-1]; last == len(counts) && last > 2 {
+	last := counts[len(counts)-1]
+	if last == len(counts) && last > 2 {
 		return fmt.Sprintf("1 to %d", last)
 	}
-	choices := make([]string, len(counts))
-	for i, count := range counts {
-		choices[i] = strconv.Itoa(count)
-	}
-	return spell.Or(choices)
+	return spell.Or(decimals(counts))
 }

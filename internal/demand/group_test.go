@@ -15,7 +15,10 @@ func TestABadGroupIsRefusedWithTheFix(t *testing.T) {
 	checkRefusals(t, groups, []refusal{
 		{"no bundles", `{"bundles": []}`, "/bundles", "Add one, such as { CPU = 2000"},
 		{"named primary", `{"name": "primary", "bundles": [{}]}`, "/name", "Choose another name"},
-		{"selector with a quantity", `{"selector": {"quantity": 1}, "bundles": [{}]}`, "/selector/quantity", "Remove it."},
+		{
+			"selector with a quantity", `{"selector": {"quantity": 1}, "bundles": [{}]}`, "/selector/quantity",
+			"Remove it.",
+		},
 		{"sum past 8Ei", `{"bundles": [{"Memory": 5e12}, {"Memory": 5e12}]}`, "/bundles", "Check the units."},
 	})
 }
@@ -69,8 +72,18 @@ func TestBundlesBecomePartsInTheirOwnOrder(t *testing.T) {
 	got := groups.must(t, `{"selector": {"type": "server"}, "bundles": [{"CPU": 2000, "Memory": 0.5}, {}]}`)
 	server := demand.Selector{Type: "server"}
 	checkEqual(t, got.Demand, demand.Demand{Strategy: demand.Pack, Parts: []demand.Part{
-		{Key: api.PartKey{Index: 0}, Selector: server, Amounts: demand.Amounts{CPUMillis: 2000, MemoryBytes: 1 << 19}, Bundle: demand.AnyBundle},
-		{Key: api.PartKey{Index: 1}, Selector: server, Amounts: demand.Amounts{CPUMillis: 300, MemoryBytes: 128 << 20}, Bundle: demand.AnyBundle},
+		{
+			Key:      api.PartKey{Index: 0},
+			Selector: server,
+			Amounts:  demand.Amounts{CPUMillis: 2000, MemoryBytes: 1 << 19},
+			Bundle:   demand.AnyBundle,
+		},
+		{
+			Key:      api.PartKey{Index: 1},
+			Selector: server,
+			Amounts:  demand.Amounts{CPUMillis: 300, MemoryBytes: 128 << 20},
+			Bundle:   demand.AnyBundle,
+		},
 	}})
 	checkEqual(t, got.Totals, api.Totals{CPUMillis: 2300, MemoryBytes: 128<<20 + 1<<19})
 }
@@ -86,8 +99,14 @@ func TestTheMetricsOfOneModelMakeOneNeed(t *testing.T) {
 		{`"GPU/T4/count": 0.0001`, demand.DeviceNeed{Kind: demand.Fraction, Fraction: 1}, 0.0001},
 		{`"GPU/T4/count": 0.3333333333333333`, demand.DeviceNeed{Kind: demand.Fraction, Fraction: 3333}, 0.3333},
 		{`"GPU/T4/count": 0.9999999999999999`, demand.DeviceNeed{Count: 1}, 1},
-		{`"GPU/T4/count": 2, "GPU/T4/stream": 3, "GPU/T4/latency": 2.007`, demand.DeviceNeed{Count: 2, Streams: 3, LatencyMicros: 2007}, 2},
-		{`"GPU/T4/count": 0, "GPU/T4/stream": 3`, demand.DeviceNeed{Kind: demand.Fraction, Fraction: 100, Streams: 3}, 0.01},
+		{
+			`"GPU/T4/count": 2, "GPU/T4/stream": 3, "GPU/T4/latency": 2.007`,
+			demand.DeviceNeed{Count: 2, Streams: 3, LatencyMicros: 2007}, 2,
+		},
+		{
+			`"GPU/T4/count": 0, "GPU/T4/stream": 3`,
+			demand.DeviceNeed{Kind: demand.Fraction, Fraction: 100, Streams: 3}, 0.01,
+		},
 		{`"GPU/T4/latency": 1e-12`, demand.DeviceNeed{Kind: demand.Fraction, Fraction: 100, LatencyMicros: 1}, 0.01},
 	} {
 		t.Run(c.entries, func(t *testing.T) {
@@ -105,7 +124,8 @@ func TestTheNPUPrefixMatchesThreeClasses(t *testing.T) {
 }
 
 func TestFractionsAddUpExactlyInTotals(t *testing.T) {
-	got := groups.must(t, `{"bundles": [{"GPU/T4/count": 0.1}, {"GPU/T4/count": 0.2}, {"GPU/.+/count": 0.7, "NPU/a|b/count": 0.1}]}`)
+	got := groups.must(t, `{"bundles": [{"GPU/T4/count": 0.1}, {"GPU/T4/count": 0.2},
+		{"GPU/.+/count": 0.7, "NPU/a|b/count": 0.1}]}`)
 	checkEqual(t, got.Totals.Devices, map[string]float64{"T4": 0.3, "any": 0.8})
 }
 
@@ -144,5 +164,7 @@ func TestGroupsThatDifferInAnyOneMetricAreNotEqual(t *testing.T) {
 		`"GPU/a.*/count": 0.5`, `"GPU/b.*/count": 0.5`, `"NPU/a.*/count": 0.5`, `"GPU/a.*/count": 0.25`,
 		`"GPU/a.*/count": 0.5, "GPU/a.*/stream": 1`, `"GPU/a.*/count": 0.5, "GPU/a.*/latency": 1`,
 	}
-	checkOnlyEqualToThemselves(t, entries, func(entries string) demand.Demand { return groups.must(t, bundle(entries)).Demand })
+	checkOnlyEqualToThemselves(t, entries, func(entries string) demand.Demand {
+		return groups.must(t, bundle(entries)).Demand
+	})
 }

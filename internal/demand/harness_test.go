@@ -3,6 +3,7 @@ package demand_test
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 )
 
 // fataler is what testing.T and rapid.T share.
@@ -32,14 +34,18 @@ var (
 	groups       = parser[api.ResourceGroup, demand.Group](demand.ParseGroup)
 	instances    = parser[api.ResourceInstance, demand.Instance](demand.ParseInstance)
 	types        = parser[api.ResourceType, demand.Type](demand.ParseType)
-	projects     = parser[api.Project, demand.Quota](func(p api.Project, unknown demand.Unknown) (demand.Quota, api.Problems) {
-		project, problems := demand.ParseProject(p, unknown)
-		return project.Quota, problems
-	})
-	resources = parser[api.Resources, demand.Portion](func(r api.Resources, _ demand.Unknown) (demand.Portion, api.Problems) {
-		return demand.ParseResources(r)
-	})
+	projects     = parser[api.Project, demand.Quota](parseQuota)
+	resources    = parser[api.Resources, demand.Portion](parseResources)
 )
+
+func parseQuota(p api.Project, unknown demand.Unknown) (demand.Quota, api.Problems) {
+	project, problems := demand.ParseProject(p, unknown)
+	return project.Quota, problems
+}
+
+func parseResources(r api.Resources, _ demand.Unknown) (demand.Portion, api.Problems) {
+	return demand.ParseResources(r)
+}
 
 func decode[T any](body string) (T, error) {
 	var object T
@@ -73,7 +79,7 @@ func (parse parser[In, Out]) must(t fataler, body string) Out {
 	return result
 }
 
-// A refusal is an object with one problem: the field at fault, and words of the fix.
+// A refusal is an object with one problem: the field at fault, and words of the fix as Terraform shows it.
 type refusal struct {
 	name, body string
 	at         api.Path
@@ -91,11 +97,16 @@ func (r refusal) check(t *testing.T, v validator) {
 	if problem.Field != r.at {
 		t.Errorf("the problem is at %q, want %q", string(problem.Field), string(r.at))
 	}
-	if !strings.Contains(problem.Detail, r.fix) {
-		t.Errorf("the message lacks %q", r.fix)
+	if message := hint.Terraform.Problem(problem); !strings.Contains(message, r.fix) {
+		t.Errorf("the message lacks %q: %s", r.fix, message)
 	}
 	checkWording(t, problem)
+	if word := terraformWords.FindString(problem.Detail); word != "" {
+		t.Errorf("the detail says %q, which belongs in a hint", word)
+	}
 }
+
+var terraformWords = regexp.MustCompile(`\w = |\bblocks?\b|Terraform|provider|dibs_|colocate_by|starts_at`)
 
 // checkRefusals checks each refusal, and that no unknown value adds a problem to it.
 func checkRefusals(t *testing.T, v validator, refusals []refusal) {
@@ -117,8 +128,9 @@ func checkRefusals(t *testing.T, v validator, refusals []refusal) {
 // checkWording holds any message to a summary, whole sentences and a length that people will read.
 func checkWording(t fataler, p api.Problem) {
 	t.Helper()
-	if p.Summary == "" || !strings.HasSuffix(p.Detail, ".") || len(p.Detail) > 20<<10 {
-		t.Fatalf("ill-formed message: %q: %.500q", p.Summary, p.Detail)
+	message := hint.Terraform.Problem(p)
+	if p.Summary == "" || !strings.HasSuffix(message, ".") || len(message) > 20<<10 {
+		t.Fatalf("ill-formed message: %q: %.500q", p.Summary, message)
 	}
 }
 

@@ -2,6 +2,7 @@ package demand
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -21,23 +22,28 @@ type Lease struct {
 	Wait     time.Duration
 }
 
+// lease reads the fields of a claim that are about time, and checks that each has the others that it needs.
 func (c *checker) lease(claim api.Claim) Lease {
-	var l Lease
-	ttlAt, startAt := api.Root.Field("ttl"), api.Root.Field("starts_at")
-	l.TTL = c.ttl(ttlAt, claim.TTL)
-	var waits bool
-	l.Wait, waits = c.duration(api.Root.Field("wait"), claim.Wait)
-	if claim.Detached && (claim.Wait == nil || waits && l.Wait == 0) {
-		c.failf(api.Root.Field("detached"), "Detached without a wait", "Only a claim that waits can be detached. Set wait, or remove detached.")
+	ttlAt := api.Root.Field("ttl")
+	ttl := c.ttl(ttlAt, claim.TTL)
+	wait, validWait := c.duration(api.Root.Field("wait"), claim.Wait)
+
+	neverWaits := claim.Wait == nil || (validWait && wait == 0)
+	if claim.Detached && neverWaits {
+		c.fail(api.Root.Field("detached"), "Detached without a wait",
+			"Only a claim that waits can be detached.", api.Hint{ID: api.HintWaitOrAttach})
 	}
 	if claim.StartsAt == nil {
-		return l
+		return Lease{TTL: ttl, Wait: wait}
 	}
-	l.StartsAt = c.instant(startAt, *claim.StartsAt)
+
+	startAt := api.Root.Field("starts_at")
+	start := c.instant(startAt, *claim.StartsAt)
 	if claim.TTL == nil && c.known(ttlAt) {
-		c.failf(startAt, "Booking without an end", `starts_at needs ttl, which is how long the booking lasts. Set one, such as "4h".`)
+		c.fail(startAt, "Booking without an end",
+			"A booking must say how long it lasts.", api.Hint{ID: api.HintSetLike, Field: ttlAt, Value: "4h"})
 	}
-	return l
+	return Lease{TTL: ttl, StartsAt: start, Wait: wait}
 }
 
 // TTL reads the length of a lease. Problems are reported at the path given.
@@ -47,10 +53,12 @@ func TTL(at api.Path, text string) (time.Duration, api.Problems) {
 	return ttl, c.problems
 }
 
+// ttl reads the optional length of a lease. It returns 0 for none.
 func (c *checker) ttl(at api.Path, text *string) time.Duration {
 	ttl, given := c.duration(at, text)
 	if given && ttl == 0 {
-		c.failf(at, "Invalid duration", `A lease of no length would hold nothing. Write more, such as "30m", or omit it for no end.`)
+		c.failf(at, "Invalid duration",
+			`A lease of no length would hold nothing. Write more, such as "30m", or omit it for no end.`)
 	}
 	return ttl
 }
@@ -62,36 +70,47 @@ func Instant(at api.Path, text string) (time.Time, api.Problems) {
 	return instant, c.problems
 }
 
+// instant reads a time, in UTC and to the microsecond. It returns the zero time for a problem.
 func (c *checker) instant(at api.Path, text string) time.Time {
-	const summary, firstYear, lastYear = "Invalid time", 1971, 9000
+	const summary = "Invalid time"
+	// These years keep a time after the Unix epoch in any zone, and the end of a lease within four digits.
+	const firstYear, lastYear = 1971, 9000
 	instant, err := time.Parse(time.RFC3339, strings.ToUpper(text))
 	switch {
 	case err != nil:
-		c.failf(at, summary, "%s is not an RFC 3339 time. %s", spell.Quote(text), respellInstant(text))
+		c.failf(at, summary, "%s is not an RFC 3339 time. %s", spell.Quote(text), suggestInstant(text))
 	case instant.Year() < firstYear || instant.Year() > lastYear:
-		c.failf(at, summary, "The year of %s is out of range. Write one from %d to %d.", spell.Quote(text), firstYear, lastYear)
+		c.failf(at, summary,
+			"The year of %s is out of range. Write one from %d to %d.", spell.Quote(text), firstYear, lastYear)
 	default:
 		return instant.UTC().Truncate(time.Microsecond)
 	}
 	return time.Time{}
 }
 
-var looseInstant = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?:[T ]+(\d\d:\d\d)(:\d\d(?:\.\d{1,9})?)?)? *(Z|UTC|[+-]\d\d:?\d\d)?$`)
+// looseInstant matches a time that is close to RFC 3339. Its groups are the date, the hours and minutes, the seconds
+// and the zone. All but the date are optional.
+var looseInstant = regexp.MustCompile(
+	`^(\d{4}-\d\d-\d\d)(?:[T ]+(\d\d:\d\d)(:\d\d(?:\.\d{1,9})?)?)? *(Z|UTC|[+-]\d\d:?\d\d)?$`)
 
-func respellInstant(text string) string {
-	m := looseInstant.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
-	if m == nil {
+// suggestInstant says how to write an invalid time.
+func suggestInstant(text string) string {
+	match := looseInstant.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
+	if match == nil {
 		return `Write a date, a time and a zone, such as "2027-01-05T14:00:00Z".`
 	}
-	local, zone := m[1]+"T"+cmp.Or(m[2], "00:00")+cmp.Or(m[3], ":00"), "Z"
-	if offset := strings.ReplaceAll(m[4], ":", ""); len(offset) == len("+0100") {
+	date, clock, seconds, givenZone := match[1], match[2], match[3], match[4]
+	local := date + "T" + cmp.Or(clock, "00:00") + cmp.Or(seconds, ":00")
+	zone := "Z"
+	if offset := strings.ReplaceAll(givenZone, ":", ""); len(offset) == len("+0100") {
 		zone = offset[:3] + ":" + offset[3:]
 	}
+
 	if _, err := time.Parse(time.RFC3339, local+zone); err != nil {
 		return "There is no such date or time of day."
 	}
-	if m[4] == "" {
-		return "It has no zone. Write " + spell.Quote(local+"Z") + " for UTC, or an offset such as " + spell.Quote(local+"+01:00") + "."
+	if givenZone == "" {
+		return fmt.Sprintf("It has no zone. Write %q for UTC, or an offset such as %q.", local+"Z", local+"+01:00")
 	}
-	return "Write " + spell.Quote(local+zone) + "."
+	return fmt.Sprintf("Write %q.", local+zone)
 }

@@ -10,75 +10,98 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// partition checks the partition of a request: against the catalog's short list
-// if catalogOnly, else against whatever is known of the hardware.
-func (c *checker) partition(at api.Path, class api.Class, name, partition string, catalogOnly bool) {
-	known, inCatalog := catalog.Lookup(name)
-	_, shared := shareOf(name)
+// partition checks that a model can have a partition: a TPU topology, a MIG profile or a name of the user's own.
+func (c *checker) partition(at api.Path, class api.Class, model, partition string, source ruleSource) {
+	accelerator, inCatalog := catalog.Lookup(model)
+	_, shared := shareOf(model)
 	switch {
 	case shared:
-		c.failf(at, "Unknown partition", "%s is a time-sliced share, which has no partitions. Remove partition.", spell.Quote(name))
+		detail := spell.Quote(model) + " is a time-sliced share, which has no partitions."
+		c.fail(at, "Unknown partition", detail, removeField(at))
 	case class == api.TPU:
-		c.topology(at, name, partition, catalogOnly)
-	case class == api.GPU && catalog.MIG(name) != nil:
-		c.migProfile(at, name, partition, catalogOnly)
-	case class == api.GPU && inCatalog && known.Class == api.GPU:
-		c.failf(at, "Unknown MIG partition", "%s has no partitions, because it lacks MIG. Remove partition, or choose a card that has it: %s.",
-			name, spell.Or(catalog.MIGModels()))
-	case catalogOnly:
-		c.failf(at, "Unknown partition", "The catalog has no partitions of %s. Remove partition or, for a cut that your inventory declares, also set class = %q.",
-			name, class)
+		c.topology(at, model, partition, source)
+	case supportsMIG(class, model):
+		c.migProfile(at, model, partition, source)
+	case class == api.GPU && inCatalog && accelerator.Class == api.GPU:
+		detail := fmt.Sprintf("%s has no partitions, because it lacks MIG. The cards that have MIG are %s.",
+			model, spell.And(catalog.MIGModels()))
+		c.fail(at, "Unknown MIG partition", detail, removeField(at))
+	case source == fromCatalog:
+		detail := fmt.Sprintf("The catalog has no partitions of %s, though your inventory may declare some.", model)
+		c.fail(at, "Unknown partition", detail, removeField(at), setClass(at.Parent(), class))
 	}
 }
 
-func (c *checker) migProfile(at api.Path, model, profile string, catalogOnly bool) {
+// migProfile checks the partition of a model that has MIG.
+func (c *checker) migProfile(at api.Path, model, profile string, source ruleSource) {
 	const summary = "Unknown MIG partition"
 	card := catalog.MIG(model)
 	choices := card.ProfileNames()
-	if known, _ := catalog.Lookup(model); catalogOnly {
-		choices = known.Partitions
+	if source == fromCatalog {
+		accelerator, _ := catalog.Lookup(model)
+		choices = accelerator.Partitions
 	}
+	if slices.Contains(choices, profile) {
+		return
+	}
+
+	hardwareHasIt := card.Profile(profile) != nil
+	useHardware := setClass(at.Parent(), api.GPU)
 	switch {
-	case slices.Contains(choices, profile):
-	case card.Profile(profile) != nil && len(choices) == 0:
-		c.failf(at, summary, `The catalog has no partitions of %s, though its hardware has %q. Also set class = "GPU" to ask for it.`, model, profile)
-	case card.Profile(profile) != nil:
-		c.failf(at, summary, `The catalog has no partition %q of %s, though its hardware does. Also set class = "GPU" to ask for it, or choose %s.`,
-			profile, model, spell.Or(choices))
+	case hardwareHasIt && len(choices) == 0:
+		detail := fmt.Sprintf("The catalog has no partitions of %s, though its hardware has %q.", model, profile)
+		c.fail(at, summary, detail, useHardware)
+	case hardwareHasIt:
+		detail := fmt.Sprintf("The catalog has no partition %q of %s, though its hardware does. The catalog has %s.",
+			profile, model, spell.And(choices))
+		c.fail(at, summary, detail, useHardware)
 	case len(choices) == 0:
-		c.failf(at, summary, `%s has no partition %s%s Set class = "GPU" and choose %s.`,
-			model, spell.Quote(profile), profileHint(card, profile), spell.Or(card.ProfileNames()))
+		detail := fmt.Sprintf("%s Choose %s, which its hardware has but the catalog does not.",
+			noSuchProfile(model, profile), spell.Or(card.ProfileNames()))
+		c.fail(at, summary, detail, useHardware)
 	default:
-		c.failf(at, summary, "%s has no partition %s%s Choose %s.", model, spell.Quote(profile), profileHint(card, profile), spell.Or(choices))
+		c.failf(at, summary, "%s Choose %s.", noSuchProfile(model, profile), spell.Or(choices))
 	}
 }
 
-// profileHint ends a sentence about a profile that the card lacks.
-func profileHint(card *catalog.MIGCard, profile string) string {
-	if lower := strings.ToLower(profile); card.Profile(lower) != nil {
-		return fmt.Sprintf("; it is spelled %q.", lower)
+// noSuchProfile says that a model lacks a MIG profile and, where it can tell, what the mistake was.
+func noSuchProfile(model, profile string) string {
+	lacks := model + " has no partition " + spell.Quote(profile)
+	if lower := strings.ToLower(profile); catalog.MIG(model).Profile(lower) != nil {
+		return fmt.Sprintf("%s; it is spelled %q.", lacks, lower)
 	}
-	owners := slices.DeleteFunc(catalog.MIGModels(), func(model string) bool { return catalog.MIG(model).Profile(profile) == nil })
+	var owners []string
+	for _, other := range catalog.MIGModels() {
+		if catalog.MIG(other).Profile(profile) != nil {
+			owners = append(owners, other)
+		}
+	}
 	if len(owners) > 0 {
-		return "; that one belongs to " + spell.And(owners) + "."
+		return lacks + "; that one belongs to " + spell.And(owners) + "."
 	}
-	return "."
+	return lacks + "."
 }
 
-func (c *checker) topology(at api.Path, model, topology string, catalogOnly bool) {
+// topology checks the partition of a TPU.
+func (c *checker) topology(at api.Path, model, topology string, source ruleSource) {
 	const summary = "Unknown TPU topology"
-	known, _ := catalog.Lookup(model)
+	accelerator, _ := catalog.Lookup(model)
 	chips, _ := catalog.Chips(topology)
-	switch exists := catalog.HasTopology(model, topology); {
-	case !exists && known.Class == api.TPU:
-		c.failf(at, summary, "%s has no topology %s. Choose %s.", model, spell.Quote(topology), spell.Or(known.Partitions))
+	exists := catalog.HasTopology(model, topology)
+	switch {
+	case !exists && accelerator.Class == api.TPU:
+		c.failf(at, summary,
+			"%s has no topology %s. Choose %s.", model, spell.Quote(topology), spell.Or(accelerator.Partitions))
 	case !exists:
-		c.failf(at, summary, `%s is not a topology. Write two or three dimensions, such as "2x4" or "2x2x4".`, spell.Quote(topology))
-	case catalogOnly && !slices.Contains(known.Partitions, topology):
-		c.failf(at, summary, `The catalog has no topology %q of %s, though its hardware does. Also set class = "TPU" to ask for it, or choose %s.`,
-			topology, model, spell.Or(known.Partitions))
+		c.failf(at, summary,
+			`%s is not a topology. Write two or three dimensions, such as "2x4" or "2x2x4".`, spell.Quote(topology))
+	case source == fromCatalog && !slices.Contains(accelerator.Partitions, topology):
+		detail := fmt.Sprintf("The catalog has no topology %q of %s, though its hardware does. The catalog has %s.",
+			topology, model, spell.And(accelerator.Partitions))
+		c.fail(at, summary, detail, setClass(at.Parent(), api.TPU))
 	case hostsOf(chips) > api.MaxParts:
-		c.failf(at, "Too many parts", "A slice of %s has %s, and the limit is %s parts in a claim. Choose a smaller topology.",
+		c.failf(at, "Too many parts",
+			"A slice of %s has %s, and the limit is %s parts in a claim. Choose a smaller topology.",
 			topology, spell.Count(hostsOf(chips), "host"), spell.Int(api.MaxParts))
 	}
 }

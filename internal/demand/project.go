@@ -43,9 +43,10 @@ func (q Quota) Equal(o Quota) bool {
 // NoLimit is the length of a limit that is not set.
 const NoLimit time.Duration = math.MaxInt64
 
-// Project is a project, read.
+// Project is a parsed project.
 type Project struct {
 	Quota
+	// Each of these is [NoLimit] unless the project sets it.
 	MaxTTL, MaxWait, MaxAdvance time.Duration
 }
 
@@ -54,36 +55,41 @@ func ParseProject(p api.Project, unknown Unknown) (Project, api.Problems) {
 	c := checker{unknown: unknown}
 	c.name(api.Root.Field("name"), "name", p.Name)
 	c.description(api.Root.Field("description"), p.Description)
-	limit := func(field string, text *string) time.Duration {
-		if length, given := c.duration(api.Root.Field(field), text); given {
-			return length
-		}
-		return NoLimit
-	}
-	project := Project{
-		Quota: c.quota(p), MaxTTL: cmp.Or(c.ttl(api.Root.Field("max_ttl"), p.MaxTTL), NoLimit),
-		MaxWait: limit("max_wait", p.MaxWait), MaxAdvance: limit("max_advance", p.MaxAdvance),
-	}
+
+	var project Project
+	project.Quota = c.quota(api.Root.Field("quota"), p.Quota)
+	project.MaxTTL = cmp.Or(c.ttl(api.Root.Field("max_ttl"), p.MaxTTL), NoLimit)
+	project.MaxWait = c.timeLimit(api.Root.Field("max_wait"), p.MaxWait)
+	project.MaxAdvance = c.timeLimit(api.Root.Field("max_advance"), p.MaxAdvance)
 	return project, c.problems
 }
 
-func (c *checker) quota(p api.Project) Quota {
+// timeLimit reads an optional limit, which may be 0. It returns [NoLimit] for none.
+func (c *checker) timeLimit(at api.Path, text *string) time.Duration {
+	if length, given := c.duration(at, text); given {
+		return length
+	}
+	return NoLimit
+}
+
+func (c *checker) quota(at api.Path, q *api.Quota) Quota {
 	quota := NoQuota()
-	if p.Quota == nil {
+	if q == nil {
 		return quota
 	}
-	at := api.Root.Field("quota")
-	quota.Instances, _ = c.optionalBetween(at.Field("instances"), "number of instances", p.Quota.Instances, Unbounded, 0, maxQuota)
-	if millis, ok := c.millicores(at.Field("cpu"), p.Quota.CPU, maxQuota); ok {
+	instancesAt := at.Field("instances")
+	quota.Instances, _ = c.optionalBetween(instancesAt, "number of instances", q.Instances, Unbounded, 0, maxQuota)
+	if millis, ok := c.millicores(at.Field("cpu"), q.CPU, maxQuota); ok {
 		quota.CPUMillis = millis
 	}
-	if bytes, ok := c.bytes(at.Field("memory"), p.Quota.Memory); ok {
+	if bytes, ok := c.bytes(at.Field("memory"), q.Memory); ok {
 		quota.MemoryBytes = bytes
 	}
-	quota.Devices = c.deviceQuota(at.Field("devices"), p.Quota.Devices)
+	quota.Devices = c.deviceQuota(at.Field("devices"), q.Devices)
 	return quota
 }
 
+// deviceQuota reads the most cards of each model, and converts them to ten-thousandths.
 func (c *checker) deviceQuota(at api.Path, devices map[string]float64) map[string]int64 {
 	const summary = "Invalid device quota"
 	if devices == nil || !c.fewEnough(at, "models", len(devices), api.MaxAttributes) {
@@ -91,14 +97,23 @@ func (c *checker) deviceQuota(at api.Path, devices map[string]float64) map[strin
 	}
 	bounds := make(map[string]int64, len(devices))
 	for _, key := range slices.Sorted(maps.Keys(devices)) {
-		keyAt, cards := c.entryPath(at, key), devices[key]
-		if model := modelOfTotalsKey(key); c.name(keyAt, "model", key) && model != key {
-			c.failf(keyAt, summary, "A quota is by model, and partitions and shares count as their part of a card. Write %s.", spell.Quote(model))
+		keyAt := c.entryPath(at, key)
+		validName := c.name(keyAt, "model", key)
+		model := modelOfTotalsKey(key)
+		if validName && model != key {
+			c.failf(keyAt, summary,
+				"A quota is by model, and partitions and shares count as their part of a card. Write %s.",
+				spell.Quote(model))
 		} else if key == api.AnyModel {
-			c.failf(keyAt, summary, "A quota is by model, and a request for any model counts against the one it gets. List the models.")
+			c.failf(keyAt, summary,
+				"A quota is by model, and a request for any model counts against the one it gets. List the models.")
 		}
-		if !(cards >= 0 && cards <= maxQuota) {
-			c.failf(keyAt, summary, "The quota of %s is %s cards. Write 0 to %s.", spell.Quote(key), spell.Number(cards), spell.Int(maxQuota))
+
+		cards := devices[key]
+		if math.IsNaN(cards) || cards < 0 || cards > maxQuota {
+			c.failf(keyAt, summary,
+				"The quota of %s is %s cards. Write 0 to %s.",
+				spell.Quote(key), spell.Number(cards), spell.Int(maxQuota))
 			continue
 		}
 		bounds[key] = tenThousandths(cards)

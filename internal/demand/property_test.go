@@ -53,7 +53,8 @@ func TestASizeIsItsExactValueRoundedUpOrElseTooLarge(t *testing.T) {
 		want.Add(want, big.NewInt(int64(rest.Sign())))
 
 		got, problems := demand.Bytes("/size", text)
-		if fits := value.Cmp(big.NewRat(math.MaxInt64, 1)) < 0 && len(text) <= api.MaxQuantityBytes; fits != (len(problems) == 0) {
+		fits := value.Cmp(big.NewRat(math.MaxInt64, 1)) < 0 && len(text) <= api.MaxQuantityBytes
+		if fits != (len(problems) == 0) {
 			t.Fatalf("%s has the problems %v", text, problems)
 		} else if fits {
 			checkEqual(t, got, want.Int64())
@@ -64,7 +65,8 @@ func TestASizeIsItsExactValueRoundedUpOrElseTooLarge(t *testing.T) {
 
 func TestCPUIsItsExactValueOrElseRefused(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.StringMatching(`[0-9]{1,7}(\.[0-9]{0,4}0*)?(m|e-[1-3])?`).Filter(func(s string) bool { return len(s) <= 32 }).Draw(t, "cpu")
+		amounts := rapid.StringMatching(`[0-9]{1,7}(\.[0-9]{0,4}0*)?(m|e-[1-3])?`)
+		text := amounts.Filter(func(s string) bool { return len(s) <= 32 }).Draw(t, "cpu")
 		millis := new(big.Rat).Mul(exact(t, strings.Replace(text, "m", "e-3", 1)), big.NewRat(1000, 1))
 		got, problems := demand.ParseResources(api.Resources{CPU: (*api.Quantity)(&text)})
 		if valid := millis.IsInt() && millis.Num().Int64() <= api.MaxCores*1000; valid != (len(problems) == 0) {
@@ -108,7 +110,8 @@ func TestOnlyTheListedStringsNameAModel(t *testing.T) {
 	listed := readVectors[string](t, "gpu-strings.json")
 	for _, name := range catalog.Names() {
 		for _, count := range append(strings.Split(numbered(18, ":%d"), ","), "", ":", ":01", ":1 ", ":1:1") {
-			if valid := len(resources.problems(t, `{"gpu": "`+name+count+`"}`, nil)) == 0; valid != slices.Contains(listed, name+count) {
+			valid := len(resources.problems(t, `{"gpu": "`+name+count+`"}`, nil)) == 0
+			if valid != slices.Contains(listed, name+count) {
 				t.Errorf("%q: valid is %t", name+count, valid)
 			}
 		}
@@ -120,10 +123,14 @@ func TestRespellingOrReorderingRequestsChangesNothing(t *testing.T) {
 		var plain, respelled []string
 		for i := range rapid.IntRange(1, 4).Draw(t, "requests") {
 			millis, mib := rapid.IntRange(1, 64_000).Draw(t, "millis"), rapid.IntRange(1, 1<<20).Draw(t, "mib")
-			model, cards := rapid.SampledFrom([]string{"T4", "H100", "Inf1"}).Draw(t, "model"), rapid.IntRange(1, 8).Draw(t, "cards")
-			plain = append(plain, fmt.Sprintf(`{"name": "r%d", "resources": {"cpu": "%dm", "memory": "%dMi", "gpu": "%s:%d"}}`, i, millis, mib, model, cards))
+			model := rapid.SampledFrom([]string{"T4", "H100", "Inf1"}).Draw(t, "model")
+			cards := rapid.IntRange(1, 8).Draw(t, "cards")
+			plain = append(plain, fmt.Sprintf(
+				`{"name": "r%d", "resources": {"cpu": "%dm", "memory": "%dMi", "gpu": "%s:%d"}}`,
+				i, millis, mib, model, cards))
 			respelled = append(respelled, fmt.Sprintf(
-				`{"name": "r%d", "selector": {"quantity": 1, "attributes": {}}, "resources": {"cpu": %v, "memory": %d, "disk": 0, "device": {"name": %q, "quantity": %d}}}`,
+				`{"name": "r%d", "selector": {"quantity": 1, "attributes": {}}, "resources": {"cpu": %v, `+
+					`"memory": %d, "disk": 0, "device": {"name": %q, "quantity": %d}}}`,
 				i, float64(millis)/1000, mib<<20, model, cards))
 		}
 		respelled = rapid.Permutation(respelled).Draw(t, "order")
@@ -153,7 +160,9 @@ func TestEffectiveBundlesAskForTheSameAndAreTheirOwnEffect(t *testing.T) {
 
 func TestEveryFractionOfFourDecimalsIsHeldExactly(t *testing.T) {
 	for want := int64(1); want < api.WholeCard; want++ {
-		got, _ := demand.ParseGroup(api.ResourceGroup{Bundles: []api.Bundle{{"GPU/T4/count": float64(want) / api.WholeCard}}}, nil)
+		got, _ := demand.ParseGroup(api.ResourceGroup{
+			Bundles: []api.Bundle{{"GPU/T4/count": float64(want) / api.WholeCard}},
+		}, nil)
 		if fraction := got.Parts[0].Devices[0].Fraction; fraction != want {
 			t.Fatalf("0.%04d of a card is held as %d ten-thousandths", want, fraction)
 		}

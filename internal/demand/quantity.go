@@ -1,6 +1,7 @@
 package demand
 
 import (
+	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -12,8 +13,9 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// Kubernetes' parser reads "Gi" as 0, takes seconds over "1e-10000000" and caps
-// what is too large, so text reaches it only in this form, with a known unit.
+// quantityForm splits a quantity into its sign, digits, exponent and unit. Only text
+// of this form, with a known unit and a short exponent, is given to Kubernetes' parser.
+// That parser reads "Gi" as 0, and takes seconds to read "1e-10000000".
 var quantityForm = regexp.MustCompile(`^([+-]?)(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*([A-Za-z]*)$`)
 
 const maxExponentDigits = 2
@@ -23,7 +25,8 @@ var byteUnits = []string{"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "k", "M", "G", 
 // quantityText is a quantity cut into its pieces. The number includes any exponent.
 type quantityText struct {
 	number, unit string
-	spaced       bool
+	// spaced says that the text has white space, which a valid quantity does not.
+	spaced bool
 }
 
 // Bytes reads a Kubernetes quantity of memory or disk, rounded up to a byte.
@@ -42,11 +45,13 @@ func (c *checker) bytes(at api.Path, text *api.Quantity) (int64, bool) {
 		return 0, false
 	}
 	if q.unit == "m" {
-		c.failf(at, summary, `%s is in thousandths of a byte. Write "%[2]sMi" (mebibytes) or "%[2]sM" (megabytes).`, spell.Quote(*text), q.number)
+		c.failf(at, summary,
+			`%s is in thousandths of a byte. Write "%[2]sMi" (mebibytes) or "%[2]sM" (megabytes).`,
+			spell.Quote(*text), q.number)
 		return 0, false
 	}
 	if q.spaced || !slices.Contains(byteUnits, q.unit) {
-		c.failf(at, summary, "%s is not a Kubernetes quantity. %s", spell.Quote(*text), respellBytes(q))
+		c.failf(at, summary, "%s is not a Kubernetes quantity. %s", spell.Quote(*text), suggestBytes(q))
 		return 0, false
 	}
 	size, err := resource.ParseQuantity(string(*text))
@@ -57,8 +62,8 @@ func (c *checker) bytes(at api.Path, text *api.Quantity) (int64, bool) {
 	return size.Value(), true
 }
 
-// respellBytes suggests the right spelling of a size such as "16GB" or "1 gi".
-func respellBytes(q quantityText) string {
+// suggestBytes suggests the right spelling of a size such as "16GB" or "1 gi".
+func suggestBytes(q quantityText) string {
 	if slices.Contains(byteUnits, q.unit) {
 		return "Write " + spell.Quote(q.number+q.unit) + ", with no space."
 	}
@@ -73,7 +78,7 @@ func respellBytes(q quantityText) string {
 		return "Write " + spell.Quote(q.number+prefix+"i") + "."
 	default:
 		decimal := strings.Replace(prefix, "K", "k", 1)
-		return "Write " + spell.Quote(q.number+prefix+"i") + " (powers of 1024) or " + spell.Quote(q.number+decimal) + " (powers of 1000)."
+		return fmt.Sprintf("Write %q (powers of 1024) or %q (powers of 1000).", q.number+prefix+"i", q.number+decimal)
 	}
 }
 
@@ -87,15 +92,19 @@ func (c *checker) millicores(at api.Path, text *api.Quantity, mostCores int64) (
 	}
 	switch {
 	case q.unit != "" && q.unit != "m":
-		c.failf(at, summary, `%s is not an amount of CPU. Write %[2]s for cores, or "%[2]sm" for millicores.`, spell.Quote(*text), q.number)
+		c.failf(at, summary,
+			`%s is not an amount of CPU. Write %[2]s for cores, or "%[2]sm" for millicores.`,
+			spell.Quote(*text), q.number)
 		return 0, false
 	case q.spaced:
-		c.failf(at, summary, "%s is not an amount of CPU. Write %s, with no space.", spell.Quote(*text), spell.Quote(q.number+q.unit))
+		c.failf(at, summary,
+			"%s is not an amount of CPU. Write %s, with no space.", spell.Quote(*text), spell.Quote(q.number+q.unit))
 		return 0, false
 	}
 	cores, err := resource.ParseQuantity(string(*text))
 	if err != nil || cores.CmpInt64(mostCores) > 0 {
-		c.failf(at, summary, `%s is more than the limit of %s cores. Ask for fewer; millicores are written like "500m".`,
+		c.failf(at, summary,
+			`%s is more than the limit of %s cores. Ask for fewer; millicores are written like "500m".`,
 			spell.Quote(*text), spell.Int(mostCores))
 		return 0, false
 	}
@@ -107,7 +116,13 @@ func (c *checker) millicores(at api.Path, text *api.Quantity, mostCores int64) (
 	return millis, true
 }
 
-// splitQuantity makes the checks that sizes and CPU amounts share.
+// instanceMillicores reads an optional amount of CPU that one instance could have.
+func (c *checker) instanceMillicores(at api.Path, text *api.Quantity) (int64, bool) {
+	return c.millicores(at, text, api.MaxCores)
+}
+
+// splitQuantity makes the checks that sizes and CPU amounts share, and reports whether the text was given and
+// passes them. wanted describes a valid value, for messages.
 func (c *checker) splitQuantity(at api.Path, summary string, text *api.Quantity, wanted string) (quantityText, bool) {
 	if text == nil {
 		return quantityText{}, false
@@ -115,23 +130,28 @@ func (c *checker) splitQuantity(at api.Path, summary string, text *api.Quantity,
 	if !c.shortEnough(at, summary, string(*text), wanted) {
 		return quantityText{}, false
 	}
-	m := quantityForm.FindStringSubmatch(strings.TrimSpace(string(*text)))
-	if m == nil || (m[3] != "" && m[4] != "") {
+	var sign, digits, exponent, unit string
+	match := quantityForm.FindStringSubmatch(strings.TrimSpace(string(*text)))
+	if match != nil {
+		sign, digits, exponent, unit = match[1], match[2], match[3], match[4]
+	}
+	if match == nil || (exponent != "" && unit != "") {
 		c.failf(at, summary, "%s is not a quantity. Write %s.", spell.Quote(*text), wanted)
 		return quantityText{}, false
 	}
-	sign, digits, exponent, unit := m[1], m[2], m[3], m[4]
 	switch {
 	case sign == "-":
 		c.failf(at, summary, "%s is negative. Write 0 or more.", spell.Quote(*text))
 	case len(strings.TrimLeft(exponent, "eE+-0")) > maxExponentDigits:
 		c.failf(at, summary, "The exponent of %s is out of range. Write %s.", spell.Quote(*text), wanted)
 	default:
-		return quantityText{number: digits + exponent, unit: unit, spaced: sign+digits+exponent+unit != string(*text)}, true
+		spaced := sign+digits+exponent+unit != string(*text)
+		return quantityText{number: digits + exponent, unit: unit, spaced: spaced}, true
 	}
 	return quantityText{}, false
 }
 
+// shortEnough checks the length of a quantity, before any work is spent on parsing it.
 func (c *checker) shortEnough(at api.Path, summary, text, wanted string) bool {
 	if len(text) > api.MaxQuantityBytes {
 		c.failf(at, summary, "%s is %s bytes long, and the limit is %d. Write %s.",
@@ -140,20 +160,13 @@ func (c *checker) shortEnough(at api.Path, summary, text, wanted string) bool {
 	return len(text) <= api.MaxQuantityBytes
 }
 
-// addAmounts adds two amounts of 0 or more, and reports false if the sum overflows.
-func addAmounts(a, b int64) (int64, bool) {
-	if a > math.MaxInt64-b {
-		return math.MaxInt64, false
-	}
-	return a + b, true
-}
-
 // floatNoise is less than any ledger unit, and more than the error of scaling a decimal.
 const floatNoise = 1e-6
 
-// tenThousandths converts cards to the ledger's unit. It rounds down, so that
-// three thirds fill a card, but not so far that 0.29 becomes 0.2899.
+// tenThousandths converts cards to the ledger's unit. It rounds down, so that three
+// thirds fit on one card. Adding floatNoise keeps 0.29 from becoming 0.2899.
 func tenThousandths(cards float64) int64 { return int64(math.Floor(cards*api.WholeCard + floatNoise)) }
 
-// thousandths scales a positive amount. It rounds up, but not so far that 2.007 becomes 2,008.
+// thousandths multiplies a positive amount by 1,000 and rounds it up. Subtracting
+// floatNoise keeps 2.007 from becoming 2,008.
 func thousandths(amount float64) int64 { return max(int64(math.Ceil(amount*1000-floatNoise)), 1) }

@@ -18,7 +18,8 @@ func ParseReservation(r api.Reservation, unknown Unknown) (Demand, api.Problems)
 
 	at := api.Root.Field("requests")
 	if len(r.Requests) == 0 {
-		c.failf(at, "No request", "A reservation needs at least one request. Add one, with a selector, resources or both.")
+		c.failf(at, "No request",
+			"A reservation needs at least one request. Add one, with a selector, resources or both.")
 	}
 	if !c.withinPartLimit(at, int64(len(r.Requests))) {
 		return d, c.problems
@@ -41,6 +42,7 @@ type request struct {
 	maybeSlice bool
 }
 
+// requests reads the requests of a reservation, and sorts them by name.
 func (c *checker) requests(at api.Path, r api.Reservation) []request {
 	names := c.requestNames(at, r.Requests)
 	requests := make([]request, len(r.Requests))
@@ -50,13 +52,20 @@ func (c *checker) requests(at api.Path, r api.Reservation) []request {
 		}
 		requests[i] = c.request(at.Index(i), written)
 		requests[i].part.Key.Request = names[i]
-		requests[i].part.Bundle = c.bundleIndex(at.Index(i), written, r.ResourceGroup != nil)
+		if r.ResourceGroup != nil {
+			c.checkInsideGroup(at.Index(i), written)
+		} else {
+			c.checkOutsideGroup(at.Index(i), written)
+		}
+		requests[i].part.Bundle = c.bundleIndex(at.Index(i).Field("bundle_index"), written.BundleIndex)
 	}
-	slices.SortStableFunc(requests, func(a, b request) int { return cmp.Compare(a.part.Key.Request, b.part.Key.Request) })
+	slices.SortStableFunc(requests, func(a, b request) int {
+		return cmp.Compare(a.part.Key.Request, b.part.Key.Request)
+	})
 	return requests
 }
 
-// expand repeats each request's part, having first counted them all.
+// expand repeats the part of each request as often as its quantity says. It returns nil if there would be too many.
 func (c *checker) expand(at api.Path, requests []request) []Part {
 	var size int64
 	for _, r := range requests {
@@ -78,6 +87,7 @@ func (c *checker) expand(at api.Path, requests []request) []Part {
 // RequestName is the key of a request's allocations.
 func RequestName(r api.Request) string { return ptr.Deref(r.Name, api.DefaultRequest) }
 
+// requestNames returns the name of each request, and checks that no two are the same.
 func (c *checker) requestNames(at api.Path, requests []api.Request) []string {
 	names := make([]string, len(requests))
 	taken := make(map[string]bool, len(requests))
@@ -89,31 +99,40 @@ func (c *checker) requestNames(at api.Path, requests []api.Request) []string {
 			continue
 		case request.Name == nil && len(requests) > 1:
 			c.failf(nameAt, "Request without a name",
-				"Only a lone request may omit its name, which is the key of its allocations. Name each of the %d requests.", len(requests))
+				"Only a lone request may omit its name, which is the key of its allocations. "+
+					"Name each of the %d requests.",
+				len(requests))
 			continue
 		case c.name(nameAt, "request name", names[i]) && taken[names[i]]:
-			c.failf(nameAt, "Duplicate request name",
-				"Another request is named %s. Rename one or, for several alike, set the quantity of a selector.", spell.Quote(names[i]))
+			detail := "Another request is named " + spell.Quote(names[i]) + ". Rename one."
+			c.fail(nameAt, "Duplicate request name", detail, api.Hint{ID: api.HintRepeatRequest})
 		}
 		taken[names[i]] = true
 	}
 	return names
 }
 
+// request reads the selector and the resources of one request.
 func (c *checker) request(at api.Path, written api.Request) request {
-	selectorAt, resourcesAt := at.Field("selector"), at.Field("resources")
+	selectorAt := at.Field("selector")
+	resourcesAt := at.Field("resources")
 	r := request{part: Part{Selector: c.selector(selectorAt, written.Selector)}, quantity: 1}
 	if written.Selector != nil {
-		r.quantity, _ = c.optionalBetween(selectorAt.Field("quantity"), "quantity", written.Selector.Quantity, 1, 1, api.MaxParts)
+		quantityAt := selectorAt.Field("quantity")
+		r.quantity, _ = c.optionalBetween(quantityAt, "quantity", written.Selector.Quantity, 1, 1, api.MaxParts)
 	}
 	switch {
 	case written.Resources != nil:
 		r.part.Amounts, r.part.Devices = c.portion(resourcesAt, *written.Resources)
-		r.maybeSlice = r.part.takesSlice() || !c.known(resourcesAt.Field("device")) || (written.Resources.Device != nil && r.part.Devices == nil)
+		deviceUnknown := !c.known(resourcesAt.Field("device"))
+		deviceUnread := written.Resources.Device != nil && r.part.Devices == nil
+		r.maybeSlice = r.part.takesSlice() || deviceUnknown || deviceUnread
 	case !c.known(resourcesAt):
 		r.maybeSlice = true
 	case written.Selector == nil && c.known(selectorAt):
-		c.failf(at, "Empty request", "This request asks for nothing. Add a selector (for whole instances), resources (for a portion of one) or both.")
+		c.failf(at, "Empty request",
+			"This request asks for nothing. "+
+				"Add a selector (for whole instances), resources (for a portion of one) or both.")
 	default:
 		r.part.Whole = true
 	}
@@ -127,25 +146,36 @@ func (c *checker) portion(at api.Path, r api.Resources) (Amounts, []DeviceNeed) 
 	if p.Device != nil {
 		return p.Amounts, []DeviceNeed{p.Device.need()}
 	}
-	settled := c.failures == before && r.Device == nil &&
-		c.known(at.Field("cpu"), at.Field("memory"), at.Field("disk"), at.Field("gpu"), at.Field("device"))
-	if settled && p.CPUMillis == 0 && p.MemoryBytes == 0 && p.DiskBytes == 0 {
-		c.failf(at, "Resources ask for nothing",
-			"Set cpu, memory, disk or gpu above 0, or add a device. To take whole instances, remove resources and keep a selector.")
+	allValid := c.failures == before
+	allKnown := c.known(at.Field("cpu"), at.Field("memory"), at.Field("disk"), at.Field("gpu"), at.Field("device"))
+	empty := r.Device == nil && p.CPUMillis == 0 && p.MemoryBytes == 0 && p.DiskBytes == 0
+	if allValid && allKnown && empty {
+		c.fail(at, "Resources ask for nothing",
+			"This request would hold nothing.", api.Hint{ID: api.HintAskForResources, Field: at})
 	}
 	return p.Amounts, nil
 }
 
-func (c *checker) bundleIndex(at api.Path, r api.Request, inGroup bool) int {
-	indexAt := at.Field("bundle_index")
-	if r.BundleIndex != nil && !inGroup && c.known(api.Root.Field("resource_group")) {
-		c.failf(indexAt, "Bundle index without a group", "bundle_index names a bundle of a resource group. Set resource_group, or remove bundle_index.")
-	}
-	if inGroup && r.Selector != nil && r.Resources == nil && c.known(at.Field("resources")) {
+// checkInsideGroup checks a request of a reservation that names a resource group.
+func (c *checker) checkInsideGroup(at api.Path, r api.Request) {
+	if r.Selector != nil && r.Resources == nil && c.known(at.Field("resources")) {
 		c.failf(at.Field("selector"), "Whole instance inside a group",
-			"A resource group holds portions of instances, so a request inside it needs resources. Add them, or remove resource_group.")
+			"A resource group holds portions of instances, so a request inside it needs resources. "+
+				"Add them, or remove resource_group.")
 	}
-	index, _ := c.optionalBetween(indexAt, "bundle index", r.BundleIndex, AnyBundle, 0, api.MaxParts-1)
+}
+
+// checkOutsideGroup checks a request of a reservation that names no resource group.
+func (c *checker) checkOutsideGroup(at api.Path, r api.Request) {
+	if r.BundleIndex != nil && c.known(api.Root.Field("resource_group")) {
+		c.failf(at.Field("bundle_index"), "Bundle index without a group",
+			"bundle_index names a bundle of a resource group. Set resource_group, or remove bundle_index.")
+	}
+}
+
+// bundleIndex reads an optional bundle index. It returns [AnyBundle] for none.
+func (c *checker) bundleIndex(at api.Path, given *int64) int {
+	index, _ := c.optionalBetween(at, "bundle index", given, AnyBundle, 0, api.MaxParts-1)
 	return int(index)
 }
 
@@ -155,12 +185,13 @@ func (c *checker) fitOneInstance(requests []request) {
 	whole := false
 	for _, r := range requests {
 		if !r.maybeSlice {
-			parts, whole = parts+r.quantity, whole || r.part.Whole
+			parts += r.quantity
+			whole = whole || r.part.Whole
 		}
 	}
 	if whole && parts > 1 {
-		c.failf(api.Root.Field("strategy"), "Impossible strategy",
-			"STRICT_PACK puts all parts on one instance, but a whole instance leaves no room for another part. "+
-				"Choose another strategy; colocate_by keeps instances together.")
+		const detail = "STRICT_PACK puts all parts on one instance, " +
+			"but a whole instance leaves no room for another part. Choose another strategy."
+		c.fail(api.Root.Field("strategy"), "Impossible strategy", detail, api.Hint{ID: api.HintColocate})
 	}
 }

@@ -1,6 +1,8 @@
 package demand
 
 import (
+	"fmt"
+
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
@@ -8,7 +10,7 @@ import (
 // ShmAuto is the value of shm that means the instance's memory size.
 const ShmAuto = "auto"
 
-// Portion is a resources block, read.
+// Portion is the parsed resources of a request: a part of one instance.
 type Portion struct {
 	Amounts
 	Device *Device // nil for none
@@ -24,8 +26,7 @@ func ParseResources(r api.Resources) (Portion, api.Problems) {
 
 func (c *checker) resources(at api.Path, r api.Resources) Portion {
 	var p Portion
-	cores := func(at api.Path, text *api.Quantity) (int64, bool) { return c.millicores(at, text, api.MaxCores) }
-	p.CPUMillis, p.CPULimitMillis = c.withLimit(at, "cpu", r.CPU, r.CPULimit, cores)
+	p.CPUMillis, p.CPULimitMillis = c.withLimit(at, "cpu", r.CPU, r.CPULimit, c.instanceMillicores)
 	p.MemoryBytes, p.MemoryLimitBytes = c.withLimit(at, "memory", r.Memory, r.MemoryLimit, c.bytes)
 	p.DiskBytes, _ = c.bytes(at.Field("disk"), r.Disk)
 	p.ShmBytes, p.ShmAuto = c.shm(at.Field("shm"), r.Shm)
@@ -43,23 +44,30 @@ func (c *checker) resources(at api.Path, r api.Resources) Portion {
 	return p
 }
 
-// withLimit reads the field name and its companion name_limit.
+// quantityReader reads an optional quantity, and reports whether one was given and is valid.
+type quantityReader func(at api.Path, text *api.Quantity) (int64, bool)
+
+// withLimit reads a pair of fields such as cpu and cpu_limit, given the name of the first.
 func (c *checker) withLimit(
-	at api.Path, name string, requestText, limitText *api.Quantity, read func(api.Path, *api.Quantity) (int64, bool),
+	at api.Path, name string, requestText, limitText *api.Quantity, read quantityReader,
 ) (request, limit int64) {
-	requestAt, limitAt := at.Field(name), at.Field(name+"_limit")
+	requestAt := at.Field(name)
+	limitAt := at.Field(name + "_limit")
 	request, hasRequest := read(requestAt, requestText)
 	limit, hasLimit := read(limitAt, limitText)
 	switch {
 	case limitText != nil && requestText == nil && c.known(requestAt):
-		c.failf(limitAt, "Limit without a request", "%[1]s_limit needs %[1]s, because only the request is reserved. Set %[1]s too.", name)
+		detail := fmt.Sprintf("A %[1]s limit needs a %[1]s request, because only the request is reserved.", name)
+		c.fail(limitAt, "Limit without a request", detail, api.Hint{ID: api.HintAlsoSet, Field: requestAt})
 	case hasRequest && hasLimit && limit < request:
-		c.failf(limitAt, "Limit below its request", "The %s limit %s is less than the request %s. Raise the limit, or lower the request.",
+		c.failf(limitAt, "Limit below its request",
+			"The %s limit %s is less than the request %s. Raise the limit, or lower the request.",
 			name, spell.Quote(*limitText), spell.Quote(*requestText))
 	}
 	return request, limit
 }
 
+// shm reads the optional size of shared memory, which may also be [ShmAuto].
 func (c *checker) shm(at api.Path, text *api.Quantity) (bytes int64, auto bool) {
 	if text == nil {
 		return 0, false
@@ -68,7 +76,8 @@ func (c *checker) shm(at api.Path, text *api.Quantity) (bytes int64, auto bool) 
 		return 0, true
 	}
 	if _, near := spell.Nearest(string(*text), []string{ShmAuto}); near {
-		c.failf(at, "Invalid quantity", `%s is not a size. Write "auto", or a quantity such as "16Gi".`, spell.Quote(*text))
+		c.failf(at, "Invalid quantity",
+			`%s is not a size. Write "auto", or a quantity such as "16Gi".`, spell.Quote(*text))
 		return 0, false
 	}
 	bytes, _ = c.bytes(at, text)

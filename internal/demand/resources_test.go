@@ -13,7 +13,9 @@ const inResources = "/requests/0/resources/"
 func badValues(field string, cases [][2]string) []refusal {
 	var refusals []refusal
 	for _, c := range cases {
-		refusals = append(refusals, refusal{field + "=" + c[0], portion(`"` + field + `": "` + c[0] + `"`), api.Path(inResources + field), c[1]})
+		refusals = append(refusals, refusal{
+			field + "=" + c[0], portion(`"` + field + `": "` + c[0] + `"`), api.Path(inResources + field), c[1],
+		})
 	}
 	return refusals
 }
@@ -63,7 +65,10 @@ func TestALimitNeedsItsRequestAndMayNotBeBelowIt(t *testing.T) {
 		{"cpu limit alone", portion(`"memory": 1, "cpu_limit": 1`), inResources + "cpu_limit", "Set cpu too."},
 		{"memory limit alone", portion(`"memory_limit": "1Gi"`), inResources + "memory_limit", "Set memory too."},
 		{"cpu limit below", portion(`"cpu": 1, "cpu_limit": "999m"`), inResources + "cpu_limit", "Raise the limit"},
-		{"memory limit below", portion(`"memory": "1Gi", "memory_limit": "1G"`), inResources + "memory_limit", "Raise the limit"},
+		{
+			"memory limit below", portion(`"memory": "1Gi", "memory_limit": "1G"`), inResources + "memory_limit",
+			"Raise the limit",
+		},
 		{"limit of 0", portion(`"cpu": 1, "cpu_limit": 0`), inResources + "cpu_limit", "Raise the limit"},
 	})
 }
@@ -111,7 +116,10 @@ func TestABadDeviceBlockIsRefusedWithTheFix(t *testing.T) {
 		{"misspelt class", device(`"name": "x", "class": "gpu"`), class, `Did you mean "GPU"?`},
 		{"quantity of 0", device(`"name": "T4", "quantity": 0`), quantity, "Ask for 1 or more"},
 		{"nine NVIDIA cards", device(`"name": "T4", "quantity": 9`), quantity, `also set class = "GPU"`},
-		{"a count that Trainium lacks", device(`"name": "Trn1", "quantity": 2`), quantity, `1, 4, 8 or 16, not 2. For another number, also set class = "NEURON".`},
+		{
+			"a count that Trainium lacks", device(`"name": "Trn1", "quantity": 2`), quantity,
+			`1, 4, 8 or 16, not 2. To ask for what the catalog does not list, also set class = "NEURON".`,
+		},
 		{"two shares", device(`"name": "T4 shared", "quantity": 2`), quantity, "set the quantity of a selector"},
 		{"more chips than a host", device(`"name": "V5P", "quantity": 5`), quantity, "set partition to a topology"},
 		{"part of a slice", device(`"name": "V5P", "partition": "2x2x2", "quantity": 4`), quantity, "1 or its 8 chips"},
@@ -122,15 +130,36 @@ func TestABadDeviceBlockIsRefusedWithTheFix(t *testing.T) {
 			`A100_80G has no partition "2g.10gb"; that one belongs to A100. Choose 1g.10gb, 2g.20gb, 3g.40gb, 4g.40gb or 7g.80gb.`,
 		},
 		{"profile in capitals", device(`"name": "H200", "partition": "1G.18GB"`), partition, `it is spelled "1g.18gb"`},
-		{"profile outside the catalog", device(`"name": "A100", "partition": "1g.10gb"`), partition, `Also set class = "GPU"`},
-		{"card with no catalog profiles", device(`"name": "B200", "partition": "1g.23gb"`), partition, `Also set class = "GPU"`},
-		{"no such profile on that card", device(`"name": "B200", "partition": "1g.1gb"`), partition, `Set class = "GPU" and choose 1g.23gb`},
-		{"profile the hardware lacks", device(`"name": "A30", "class": "GPU", "partition": "7g.40gb"`), partition, "Choose 1g.6gb"},
-		{"card without MIG", device(`"name": "T4", "class": "GPU", "partition": "1g.5gb"`), partition, "Remove partition"},
+		{
+			"profile outside the catalog", device(`"name": "A100", "partition": "1g.10gb"`), partition,
+			`also set class = "GPU"`,
+		},
+		{
+			"card with no catalog profiles", device(`"name": "B200", "partition": "1g.23gb"`), partition,
+			`also set class = "GPU"`,
+		},
+		{
+			"no such profile on that card", device(`"name": "B200", "partition": "1g.1gb"`), partition,
+			`but the catalog does not. To ask for what the catalog does not list, also set class = "GPU"`,
+		},
+		{
+			"profile the hardware lacks", device(`"name": "A30", "class": "GPU", "partition": "7g.40gb"`), partition,
+			"Choose 1g.6gb",
+		},
+		{
+			"card without MIG", device(`"name": "T4", "class": "GPU", "partition": "1g.5gb"`), partition,
+			"Remove partition",
+		},
 		{"partition of a share", device(`"name": "T4 shared", "partition": "1g.5gb"`), partition, "Remove partition."},
-		{"cut of a catalog card", device(`"name": "MI300X", "partition": "cpx"`), partition, `also set class = "AMD_GPU"`},
+		{
+			"cut of a catalog card", device(`"name": "MI300X", "partition": "cpx"`), partition,
+			`also set class = "AMD_GPU"`,
+		},
 		{"no such topology", device(`"name": "V6E", "partition": "2x2x2"`), partition, "Choose 1x1, 2x2"},
-		{"topology outside the catalog", device(`"name": "V5P", "partition": "2x2x4"`), partition, `Also set class = "TPU"`},
+		{
+			"topology outside the catalog", device(`"name": "V5P", "partition": "2x2x4"`), partition,
+			`also set class = "TPU"`,
+		},
 		{"malformed topology", device(`"name": "v7", "class": "TPU", "partition": "big"`), partition, `such as "2x4"`},
 	})
 }
@@ -149,18 +178,39 @@ func TestEachSpellingOfADeviceBecomesItsKindOfNeed(t *testing.T) {
 		{portion(`"gpu": "Inf2:12"`), demand.Cards, api.Neuron, "Inf2", "", 12, "Inf2"},
 		{portion(`"gpu": "L40S shared:1"`), demand.Share, api.GPU, "L40s", "", 1, "L40S shared"},
 		{device(`"name": "A2", "quantity": 8`), demand.Cards, api.GPU, "A2", "", 8, "A2"},
-		{device(`"name": "L40 shared", "class": "GPU", "quantity": 2`), demand.Share, api.GPU, "L40", "", 2, "L40 shared"},
-		{device(`"name": "A100", "partition": "1g.5gb", "quantity": 2`), demand.MIG, api.GPU, "A100", "1g.5gb", 2, "A100/1g.5gb"},
-		{device(`"name": "A30", "class": "GPU", "partition": "1g.6gb+me"`), demand.MIG, api.GPU, "A30", "1g.6gb+me", 1, "A30/1g.6gb+me"},
-		{device(`"name": "x1", "class": "GPU", "partition": "half"`), demand.Cards, api.GPU, "x1", "half", 1, "x1/half"},
+		{
+			device(`"name": "L40 shared", "class": "GPU", "quantity": 2`), demand.Share, api.GPU, "L40", "", 2,
+			"L40 shared",
+		},
+		{
+			device(`"name": "A100", "partition": "1g.5gb", "quantity": 2`), demand.MIG, api.GPU, "A100", "1g.5gb", 2,
+			"A100/1g.5gb",
+		},
+		{
+			device(`"name": "A30", "class": "GPU", "partition": "1g.6gb+me"`), demand.MIG, api.GPU, "A30", "1g.6gb+me",
+			1, "A30/1g.6gb+me",
+		},
+		{
+			device(`"name": "x1", "class": "GPU", "partition": "half"`), demand.Cards, api.GPU, "x1", "half", 1,
+			"x1/half",
+		},
 		{device(`"name": "V6E", "quantity": 8`), demand.Chips, api.TPU, "V6E", "", 8, "V6E"},
 		{device(`"name": "V5P", "partition": "2x2x1"`), demand.Slice, api.TPU, "V5P", "2x2x1", 4, "V5P/2x2x1"},
-		{device(`"name": "V5P", "class": "TPU", "partition": "2x2x4", "quantity": 16`), demand.Slice, api.TPU, "V5P", "2x2x4", 16, "V5P/2x2x4"},
+		{
+			device(`"name": "V5P", "class": "TPU", "partition": "2x2x4", "quantity": 16`), demand.Slice, api.TPU, "V5P",
+			"2x2x4", 16, "V5P/2x2x4",
+		},
 	} {
 		t.Run(c.totalsKey, func(t *testing.T) {
 			got := reservations.must(t, c.body)
 			checkEqual(t, got.Parts[0].Devices, []demand.DeviceNeed{
-				{Kind: c.kind, Classes: []api.Class{c.class}, Model: demand.Model{Name: c.model}, Count: c.count, Partition: c.partition},
+				{
+					Kind:      c.kind,
+					Classes:   []api.Class{c.class},
+					Model:     demand.Model{Name: c.model},
+					Count:     c.count,
+					Partition: c.partition,
+				},
 			})
 			checkEqual(t, got.Totals.Devices, map[string]float64{c.totalsKey: float64(c.count)})
 		})
@@ -169,7 +219,11 @@ func TestEachSpellingOfADeviceBecomesItsKindOfNeed(t *testing.T) {
 
 func TestOnlyWholeCoresWithNoHigherLimitAreExclusive(t *testing.T) {
 	for body, want := range map[string]int{
-		`{"cpu": 2}`: 2, `{"cpu": "2000m", "cpu_limit": 2}`: 2, `{"cpu": 2, "cpu_limit": 3}`: 0, `{"cpu": 2.5}`: 0, `{}`: 0,
+		`{"cpu": 2}`:                       2,
+		`{"cpu": "2000m", "cpu_limit": 2}`: 2,
+		`{"cpu": 2, "cpu_limit": 3}`:       0,
+		`{"cpu": 2.5}`:                     0,
+		`{}`:                               0,
 	} {
 		if got := resources.must(t, body).ExclusiveCores(); got != want {
 			t.Errorf("%s has %d exclusive cores, want %d", body, got, want)

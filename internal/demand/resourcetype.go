@@ -1,6 +1,7 @@
 package demand
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -13,7 +14,7 @@ import (
 // maxAllowedValues bounds the allowed_values of one attribute.
 const maxAllowedValues = 4096
 
-// Type is a resource type, read.
+// Type is a parsed resource type.
 type Type struct {
 	Name       string
 	Attributes map[string]Attribute
@@ -39,32 +40,41 @@ func ParseType(t api.ResourceType, unknown Unknown) (Type, api.Problems) {
 	}
 	for i, a := range t.Attributes {
 		nameAt := at.Index(i).Field("name")
-		if _, taken := parsed.Attributes[a.Name]; c.name(nameAt, "attribute name", a.Name) && taken {
-			c.failf(nameAt, "Duplicate attribute", "The attribute %s is declared twice. Remove or rename one.", spell.Quote(a.Name))
+		validName := c.name(nameAt, "attribute name", a.Name)
+		_, taken := parsed.Attributes[a.Name]
+		if validName && taken {
+			c.failf(nameAt, "Duplicate attribute",
+				"The attribute %s is declared twice. Remove or rename one.", spell.Quote(a.Name))
 		}
 		parsed.Attributes[a.Name] = c.attribute(at.Index(i), a)
 	}
 	return parsed, c.problems
 }
 
+// attribute reads the declaration of one attribute, except for its name.
 func (c *checker) attribute(at api.Path, a api.Attribute) Attribute {
 	rule := Attribute{Type: String, Required: ptr.Deref(a.Required, false), Default: a.Default}
 	c.description(at.Field("description"), a.Description)
-	typed := c.known(at.Field("type"))
+	typeKnown := c.known(at.Field("type"))
 	if a.Type != nil {
-		rule.Type, typed = oneOf(c, at.Field("type"), "type of attribute", *a.Type, []ValueType{String, Number, Bool})
+		valueTypes := []ValueType{String, Number, Bool}
+		rule.Type, typeKnown = oneOf(c, at.Field("type"), "type of attribute", *a.Type, valueTypes)
 	}
 
-	if c.allowedValues(at.Field("allowed_values"), a.Name, rule, a.AllowedValues) && typed {
+	validValues := c.allowedValues(at.Field("allowed_values"), a.Name, rule, a.AllowedValues)
+	if validValues && typeKnown {
 		rule.Allowed = a.AllowedValues
 	}
 
-	switch defaultAt := at.Field("default"); {
-	case a.Default == nil:
-	case rule.Required:
-		c.failf(defaultAt, "Default on a required attribute", "Every instance sets a required attribute, so the default would never apply. Remove one of the two.")
-	case c.value(defaultAt, *a.Default):
-		c.admitted(defaultAt, a.Name, rule, *a.Default)
+	if a.Default == nil {
+		return rule
+	}
+	defaultAt := at.Field("default")
+	if rule.Required {
+		c.failf(defaultAt, "Default on a required attribute",
+			"Every instance sets a required attribute, so the default would never apply. Remove one of the two.")
+	} else if c.value(defaultAt, *a.Default) {
+		c.satisfiesRule(defaultAt, a.Name, rule, *a.Default)
 	}
 	return rule
 }
@@ -72,22 +82,29 @@ func (c *checker) attribute(at api.Path, a api.Attribute) Attribute {
 // allowedValues reports whether the values are all known and of the rule's type.
 func (c *checker) allowedValues(at api.Path, name string, rule Attribute, values []string) bool {
 	if values != nil && len(values) == 0 {
-		c.failf(at, "No allowed values", "An empty list allows nothing. List the values, or remove allowed_values to allow any.")
+		c.failf(at, "No allowed values",
+			"An empty list allows nothing. List the values, or remove allowed_values to allow any.")
 		return false
 	}
 	if !c.fewEnough(at, "allowed values", len(values), maxAllowedValues) {
 		return false
 	}
-	settled := true
-	for i := 0; i < len(values) && !c.full(); i++ {
+	allValid := true
+	for i, value := range values {
+		if c.full() {
+			break
+		}
 		valueAt := at.Index(i)
-		settled = c.value(valueAt, values[i]) && c.admitted(valueAt, name, rule, values[i]) && c.known(valueAt) && settled
+		valid := c.value(valueAt, value) && c.satisfiesRule(valueAt, name, rule, value)
+		if !valid || !c.known(valueAt) {
+			allValid = false
+		}
 	}
-	return settled
+	return allValid
 }
 
-// admitted checks a value against the rule for its attribute.
-func (c *checker) admitted(at api.Path, name string, rule Attribute, value string) bool {
+// satisfiesRule checks a value against the rule for its attribute.
+func (c *checker) satisfiesRule(at api.Path, name string, rule Attribute, value string) bool {
 	const summary = "Invalid attribute value"
 	canonical, ok := rule.Type.Canonical(value)
 	same := func(allowed string) bool {
@@ -96,9 +113,12 @@ func (c *checker) admitted(at api.Path, name string, rule Attribute, value strin
 	}
 	switch {
 	case !ok && rule.Type == Number:
-		c.failf(at, summary, "%s takes a number, and %s is not one. Write a number such as 8 or 2.5.", theAttribute(name), spell.Quote(value))
+		c.failf(at, summary,
+			"%s takes a number, and %s is not one. Write a number such as 8 or 2.5.",
+			theAttribute(name), spell.Quote(value))
 	case !ok:
-		c.failf(at, summary, "%s takes a bool, and %s is not one. Write true or false.", theAttribute(name), spell.Quote(value))
+		c.failf(at, summary,
+			"%s takes a bool, and %s is not one. Write true or false.", theAttribute(name), spell.Quote(value))
 	case rule.Allowed != nil && !slices.ContainsFunc(rule.Allowed, same):
 		c.failf(at, summary, "%s does not allow %s.%s", theAttribute(name), spell.Quote(value), rule.choices(value))
 	default:
@@ -115,17 +135,18 @@ func theAttribute(name string) string {
 	return "The attribute " + spell.Quote(name)
 }
 
-// choices says what to write in place of a value that is not allowed.
+// choices says what to write in place of a value that is not allowed. The text starts with a space.
 func (a Attribute) choices(value string) string {
-	const most = 20
-	hint := ""
+	const mostListed, examples = 20, 3
+	suggestion := ""
 	if a.Type == String {
-		hint = spell.DidYouMean(value, a.Allowed)
+		suggestion = spell.DidYouMean(value, a.Allowed)
 	}
-	if len(a.Allowed) <= most {
-		return hint + " Choose " + spell.Or(spell.QuoteAll(a.Allowed)) + "."
+	if len(a.Allowed) <= mostListed {
+		return suggestion + " Choose " + spell.Or(spell.QuoteAll(a.Allowed)) + "."
 	}
-	return hint + " Choose one of its " + spell.Int(len(a.Allowed)) + " allowed values, such as " + spell.Or(spell.QuoteAll(a.Allowed[:3])) + "."
+	return fmt.Sprintf("%s Choose one of its %s allowed values, such as %s.",
+		suggestion, spell.Int(len(a.Allowed)), spell.Or(spell.QuoteAll(a.Allowed[:examples])))
 }
 
 // Check reports how an instance's attributes break the type's rules.
@@ -135,15 +156,17 @@ func (t Type) Check(attributes map[string]string) api.Problems {
 	declared := slices.Sorted(maps.Keys(t.Attributes))
 	for _, name := range slices.Sorted(maps.Keys(attributes)) {
 		if rule, ok := t.Attributes[name]; ok {
-			c.admitted(at.Field(name), name, rule, attributes[name])
+			c.satisfiesRule(at.Field(name), name, rule, attributes[name])
 			continue
 		}
-		c.failf(at.Field(name), "Unknown attribute", "The type %s has no attribute %s.%s Declare it in the type, or remove it here.",
+		c.failf(at.Field(name), "Unknown attribute",
+			"The type %s has no attribute %s.%s Declare it in the type, or remove it here.",
 			spell.Quote(t.Name), spell.Quote(name), spell.DidYouMean(name, declared))
 	}
 	for _, name := range declared {
 		if _, given := attributes[name]; !given && t.Attributes[name].Required {
-			c.failf(at, "Missing attribute", "The type %s requires the attribute %s. Add it to attributes.", spell.Quote(t.Name), spell.Quote(name))
+			c.failf(at, "Missing attribute",
+				"The type %s requires the attribute %s. Add it to attributes.", spell.Quote(t.Name), spell.Quote(name))
 		}
 	}
 	return c.problems

@@ -12,17 +12,22 @@ import (
 func ParseToken(t api.Token) (time.Duration, api.Problems) {
 	var c checker
 	c.name(api.Root.Field("name"), "name", t.Name)
-	switch project := api.Root.Field("project"); {
+	projectAt := api.Root.Field("project")
+	switch {
 	case !slices.Contains(api.Roles(), t.Role):
-		c.failf(api.Root.Field("role"), "Unknown role", "There is no role %s. Choose %s.", spell.Quote(t.Role), spell.Or(api.Roles()))
+		c.failf(api.Root.Field("role"), "Unknown role",
+			"There is no role %s. Choose %s.", spell.Quote(t.Role), spell.Or(api.Roles()))
 	case t.Role == api.Member && t.Project == nil:
-		c.failf(project, "Member without a project", "A member's token is for the claims of one project. Name it, even if it is %q.", api.DefaultProject)
+		c.failf(projectAt, "Member without a project",
+			"A member's token is for the claims of one project. Name it, even if it is %q.", api.DefaultProject)
 	case t.Role != api.Member && t.Project != nil:
-		c.failf(project, "Role takes no project", "The role %s reaches every project. Omit project, or use the role member.", t.Role)
+		c.failf(projectAt, "Role takes no project",
+			"The role %s reaches every project. Omit project, or use the role member.", t.Role)
 	}
 	ttl, given := c.duration(api.Root.Field("ttl"), t.TTL)
 	if given && ttl == 0 {
-		c.failf(api.Root.Field("ttl"), "Invalid duration", "A token with a ttl of 0 would never work. Omit ttl for one that lasts until revoked.")
+		c.failf(api.Root.Field("ttl"), "Invalid duration",
+			"A token with a ttl of 0 would never work. Omit ttl for one that lasts until revoked.")
 	}
 	return ttl, c.problems
 }

@@ -1,6 +1,8 @@
 package demand
 
 import (
+	"math"
+
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
 )
@@ -30,32 +32,35 @@ func (n DeviceNeed) TotalsKey() string {
 	}
 }
 
+// totals adds up the parts of a demand. A sum that overflows is a problem, and stays at the largest int64.
 func (c *checker) totals(at api.Path, d Demand) api.Totals {
 	var t api.Totals
 	if d.Lease.TTL > 0 {
 		t.TTLSeconds = new(d.Lease.TTL.Seconds())
 	}
-	overflow := false
-	add := func(sum *int64, amount int64) {
-		var ok bool
-		*sum, ok = addAmounts(*sum, amount)
-		overflow = overflow || !ok
+	overflowed := false
+	add := func(a, b int64) int64 {
+		if a > math.MaxInt64-b {
+			overflowed = true
+			return math.MaxInt64
+		}
+		return a + b
 	}
-	cards := map[string]int64{}
+	cards := map[string]int64{} // in ten-thousandths, so that fractions add up exactly
 	for _, p := range d.Parts {
 		if p.Whole {
 			t.Instances++
 		}
 		for range p.hosts() {
-			add(&t.CPUMillis, p.CPUMillis)
-			add(&t.MemoryBytes, p.MemoryBytes)
-			add(&t.DiskBytes, p.DiskBytes)
+			t.CPUMillis = add(t.CPUMillis, p.CPUMillis)
+			t.MemoryBytes = add(t.MemoryBytes, p.MemoryBytes)
+			t.DiskBytes = add(t.DiskBytes, p.DiskBytes)
 		}
 		for _, n := range p.Devices {
 			cards[n.TotalsKey()] += int64(n.Count)*api.WholeCard + n.Fraction
 		}
 	}
-	if overflow {
+	if overflowed {
 		c.failf(at, "Claim too large", "The memory or disk of this claim adds up to 8Ei or more. Check the units.")
 	}
 	t.Devices = make(map[string]float64, len(cards))

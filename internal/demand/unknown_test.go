@@ -62,9 +62,14 @@ var validObjects = []struct {
 	{"whole instance beside a slice", reservations, `{"strategy": "STRICT_PACK", "requests": [
 		{"name": "a", "selector": {}},
 		{"name": "b", "selector": {}, "resources": {"cpu": 1, "device": {"name": "V5P", "partition": "4x4x4"}}}]}`},
-	{"group", groups, `{"name": "ocean", "strategy": "None", "selector": {"type": "server", "attributes": {"rack": ""}}, "bundles": [
-		{"CPU": 2000, "Memory": 2000}, {"NPU/Ascend(310|910)/count": 0.5, "NPU/Ascend(310|910)/stream": 2, "GPU/.+/latency": 1.5}]}`},
-	{"instance", instances, `{"name": "n1", "type": "server", "attributes": {"rack": "r1"}, "cores": "0-3,8", "memory": "1Ti", "disk": "4Ti", "drain": true,
+	{
+		"group", groups,
+		`{"name": "ocean", "strategy": "None", "selector": {"type": "server", "attributes": {"rack": ""}}, "bundles": [
+		{"CPU": 2000, "Memory": 2000}, {"NPU/Ascend(310|910)/count": 0.5, "NPU/Ascend(310|910)/stream": 2, "GPU/.+/latency": 1.5}]}`,
+	},
+	{
+		"instance", instances,
+		`{"name": "n1", "type": "server", "attributes": {"rack": "r1"}, "cores": "0-3,8", "memory": "1Ti", "disk": "4Ti", "drain": true,
 		"devices": [
 			{"model": "H100", "count": 2, "uuids": ["a", "b"], "streams": 8},
 			{"model": "H100", "count": 2, "mig": true, "drained_indices": [3]},
@@ -72,13 +77,20 @@ var validObjects = []struct {
 			{"model": "T4", "drained_indices": [6]},
 			{"model": "V5P", "count": 4, "partition": "2x2x2", "slice": "s1"},
 			{"model": "V6E", "count": 4, "partition": "2x2", "drained_indices": [7]},
-			{"model": "MI300X", "class": "AMD_GPU", "partition": "cpx"}]}`},
-	{"instance with swapped indices", instances, instance(`"cpu": 8, "devices": [{"model": "T4", "indices": [1]}, {"model": "L4", "indices": [0]}]`)},
+			{"model": "MI300X", "class": "AMD_GPU", "partition": "cpx"}]}`,
+	},
+	{
+		"instance with swapped indices", instances,
+		instance(`"cpu": 8, "devices": [{"model": "T4", "indices": [1]}, {"model": "L4", "indices": [0]}]`),
+	},
 	{"type", types, `{"name": "server", "description": "GPU node", "attributes": [
 		{"name": "rack", "required": true, "description": "Where it stands"},
 		{"name": "slots", "type": "number", "allowed_values": ["4", "8"], "default": "8.0"},
 		{"name": "cooled", "type": "bool", "default": "true"}]}`},
-	{"project", projects, `{"name": "lab", "description": "d", "quota": {"instances": 2, "cpu": 64, "memory": "1Ti", "devices": {"H100": 16}}}`},
+	{
+		"project", projects,
+		`{"name": "lab", "description": "d", "quota": {"instances": 2, "cpu": 64, "memory": "1Ti", "devices": {"H100": 16}}}`,
+	},
 }
 
 func TestAnUnknownValueCausesNoProblem(t *testing.T) {
@@ -102,24 +114,39 @@ func TestAnUnknownValueSkipsOnlyTheChecksThatNeedIt(t *testing.T) {
 		// bad has each field at fault, with the other fields that its check needs.
 		bad map[api.Path][]api.Path
 	}{
-		{"reservation", reservations, `{"name": "", "project": "lab", "strategy": "pack", "labels": {"a": "\u0000", "b": "c"}, "requests": [
+		{
+			"reservation", reservations,
+			`{"name": "", "project": "lab", "strategy": "pack", "labels": {"a": "\u0000", "b": "c"}, "requests": [
 			{"name": "a", "selector": {"type": "", "quantity": 0}, "resources": {"cpu": 2, "cpu_limit": 1, "memory": "1GB", "gpu": "h100:8"}},
 			{"name": "b", "resources": {"disk": "auto", "device": {"name": "A100", "quantity": 9, "partition": "1g.99gb"}}},
 			{"name": "b", "resources": {"device": {"name": "x1", "class": "NPU", "quantity": 257, "partition": "half"}}}]}`,
 			map[api.Path][]api.Path{
-				"/name": nil, "/strategy": nil, "/labels/a": nil,
-				"/requests/0/selector/type": nil, "/requests/0/selector/quantity": nil,
-				"/requests/0/resources/cpu_limit": {"/requests/0/resources/cpu"},
-				"/requests/0/resources/memory":    nil, "/requests/0/resources/gpu": nil, "/requests/1/resources/disk": nil,
+				"/name":                                  nil,
+				"/strategy":                              nil,
+				"/labels/a":                              nil,
+				"/requests/0/selector/type":              nil,
+				"/requests/0/selector/quantity":          nil,
+				"/requests/0/resources/cpu_limit":        {"/requests/0/resources/cpu"},
+				"/requests/0/resources/memory":           nil,
+				"/requests/0/resources/gpu":              nil,
+				"/requests/1/resources/disk":             nil,
 				"/requests/1/resources/device/partition": {"/requests/1/resources/device/name"},
 				"/requests/1/resources/device/quantity":  {"/requests/1/resources/device/name"},
 				"/requests/2/name":                       {"/requests/1/name"},
 				"/requests/2/resources/device/quantity":  {"/requests/2/resources/device/class"},
-			}},
+			},
+		},
 		{"group", groups, `{"name": "primary", "selector": {"type": "server", "quantity": 1}, "bundles": [
 			{"CPU": -1, "Memory": 1}, {"CPU": 1, "GPU/H100/count": 1.5}]}`,
-			map[api.Path][]api.Path{"/name": nil, "/selector/quantity": nil, "/bundles/0/CPU": nil, "/bundles/1/GPU~1H100~1count": nil}},
-		{"instance", instances, `{"name": "n1 ", "type": "server", "cores": "3-1", "memory": "1Gi", "disk": "1TB", "devices": [
+			map[api.Path][]api.Path{
+				"/name":                       nil,
+				"/selector/quantity":          nil,
+				"/bundles/0/CPU":              nil,
+				"/bundles/1/GPU~1H100~1count": nil,
+			}},
+		{
+			"instance", instances,
+			`{"name": "n1 ", "type": "server", "cores": "3-1", "memory": "1Gi", "disk": "1TB", "devices": [
 			{"model": "h100", "count": 2, "uuids": ["a"]},
 			{"model": "T4", "count": 2, "mig": true, "indices": [4, 5], "drained_indices": [6], "streams": -1}]}`,
 			map[api.Path][]api.Path{
@@ -127,7 +154,8 @@ func TestAnUnknownValueSkipsOnlyTheChecksThatNeedIt(t *testing.T) {
 				"/devices/0/uuids":             {"/devices/0/count"},
 				"/devices/1/mig":               {"/devices/1/model"},
 				"/devices/1/drained_indices/0": {"/devices/1/indices/0", "/devices/1/indices/1"},
-			}},
+			},
+		},
 		{"type", types, `{"name": "", "attributes": [
 			{"name": "a", "type": "number", "allowed_values": ["1", "two"]}, {"name": "b", "allowed_values": ["x"], "default": "y"}, {"name": "c", "type": "int"}]}`,
 			map[api.Path][]api.Path{

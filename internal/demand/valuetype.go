@@ -30,21 +30,24 @@ func (t ValueType) Canonical(text string) (string, bool) {
 	}
 }
 
-// canonicalNumber spells a decimal as its significant digits and a power of ten.
+// canonicalNumber writes a decimal as its significant digits and a power of ten.
 // It does no arithmetic on the digits, so it is exact and takes linear time.
 func canonicalNumber(text string) (string, bool) {
 	var power int64
 	if e := strings.IndexAny(text, "eE"); e >= 0 {
-		var err error
-		if power, err = strconv.ParseInt(text[e+1:], 10, 32); err != nil {
+		exponent, err := strconv.ParseInt(text[e+1:], 10, 32)
+		if err != nil {
 			return "", false
 		}
+		power = exponent
 		text = text[:e]
 	}
-	sign := "-"
-	text, negative := strings.CutPrefix(text, sign)
-	if !negative {
-		sign, text = "", strings.TrimPrefix(text, "+")
+	sign := ""
+	if strings.HasPrefix(text, "-") {
+		sign = "-"
+		text = text[1:]
+	} else {
+		text = strings.TrimPrefix(text, "+")
 	}
 	whole, fraction, _ := strings.Cut(text, ".")
 	digits := whole + fraction

@@ -37,7 +37,9 @@ func encode(t fataler, value any) string {
 }
 
 // checkVectors parses each input, and compares the fields that the vector expects.
-func checkVectors[In, Out any](t *testing.T, vectors []vector, parse parser[In, Out], fields func(In, Out) map[string]any) {
+func checkVectors[In, Out any](
+	t *testing.T, vectors []vector, parse parser[In, Out], fields func(In, Out) map[string]any,
+) {
 	for _, v := range vectors {
 		t.Run(v.ID, func(t *testing.T) {
 			var result Out
@@ -87,7 +89,12 @@ func TestResourceVectors(t *testing.T) {
 			"memory_bytes": p.MemoryBytes, "memory_limit_bytes": p.MemoryLimitBytes, "disk_bytes": p.DiskBytes,
 		}
 		if d := p.Device; d != nil {
-			fields["device"] = map[string]any{"class": d.Class, "name": nullIfEmpty(d.Name), "quantity": d.Quantity, "partition": nullIfEmpty(d.Partition)}
+			fields["device"] = map[string]any{
+				"class":     d.Class,
+				"name":      nullIfEmpty(d.Name),
+				"quantity":  d.Quantity,
+				"partition": nullIfEmpty(d.Partition),
+			}
 		}
 		if p.ShmAuto {
 			fields["shared_memory"] = ""
@@ -99,7 +106,8 @@ func TestResourceVectors(t *testing.T) {
 }
 
 func TestResourceGroupVectors(t *testing.T) {
-	checkVectors(t, readVectors[vector](t, "resource-groups.json"), groups, func(_ api.ResourceGroup, g demand.Group) map[string]any {
+	vectors := readVectors[vector](t, "resource-groups.json")
+	checkVectors(t, vectors, groups, func(_ api.ResourceGroup, g demand.Group) map[string]any {
 		return map[string]any{"effective_bundles": g.EffectiveBundles, "strategy": g.Strategy}
 	})
 }

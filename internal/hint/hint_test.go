@@ -35,6 +35,7 @@ func declaredIDs(t *testing.T) []api.HintID {
 
 func TestEveryHintIsWordedForEveryAudience(t *testing.T) {
 	const hcl = `\w = |\bblock\b|depends_on|\bapply\b`
+	unfilled := regexp.MustCompile(`\{[\w/]*\}`)
 	foreignWords := map[hint.Audience]*regexp.Regexp{
 		hint.API:         regexp.MustCompile(hcl + `|--\w`),
 		hint.Terraform:   regexp.MustCompile(`--\w`),
@@ -44,7 +45,7 @@ func TestEveryHintIsWordedForEveryAudience(t *testing.T) {
 	for _, id := range declaredIDs(t) {
 		for audience, foreign := range foreignWords {
 			text := audience.Text(api.Hint{ID: id, Field: "/starts_at", Value: "H100:9"})
-			if !strings.HasSuffix(text, ".") || strings.ContainsAny(text, "{}") {
+			if !strings.HasSuffix(text, ".") || unfilled.MatchString(text) {
 				t.Errorf("%s has no whole sentence for audience %d: %q", id, audience, text)
 			}
 			if word := foreign.FindString(text); word != "" {

@@ -14,6 +14,7 @@ var wordings = map[api.HintID]wording{
 	api.HintSetAtMost:   {general: "Set {field} to {value} or less."},
 	api.HintSetAbove:    {general: "Set {field} to more than {value}."},
 	api.HintSetLike:     {general: "Set {field}, for example to {quoted}."},
+	api.HintAlsoSet:     {general: "Set {field} too."},
 
 	// Times and the queue.
 	api.HintStartBy:    {general: "Move {/starts_at} to {value} or earlier, or book later."},
@@ -82,6 +83,18 @@ var wordings = map[api.HintID]wording{
 		commandLine: "Clear drain or drained_indices in the inventory when the hardware is back in service.",
 		dashboard:   "An administrator can end the drain when the hardware is back in service.",
 	},
+	api.HintListEachCard: {
+		general:   "Give one for each card, or set count to {value}.",
+		terraform: "Give one for each card, or set count = {value}.",
+	},
+	api.HintDeclareShares: {
+		general:   "Declare the card itself: the model {quoted} with 4 shares, say.",
+		terraform: "Declare the card itself: model = {quoted} with shares = 4, say.",
+	},
+	api.HintDeclareMIG: {
+		general:   "Remove partition, and set mig to true.",
+		terraform: "Replace partition with mig = true.",
+	},
 	api.HintCheckToken: {
 		general:     "Check the Authorization header, or ask an admin to run `dibs token create`.",
 		terraform:   "Check token (DIBS_TOKEN), or ask an admin to run `dibs token create`.",
@@ -91,6 +104,10 @@ var wordings = map[api.HintID]wording{
 
 	// The shape of a request.
 	api.HintShareCores: {general: "To share, set {/cpu_limit} above {/cpu}."},
+	api.HintAddBundle: {
+		general:   `Add one, such as {"CPU": 2000, "Memory": 4096}.`,
+		terraform: "Add one, such as { CPU = 2000, Memory = 4096 }.",
+	},
 	api.HintColocate: {
 		general:   "{/colocate_by} keeps instances together.",
 		dashboard: "Colocating by an attribute keeps instances together.",

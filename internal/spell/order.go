@@ -5,24 +5,30 @@ import (
 	"strings"
 )
 
-// CompareNames orders names as people count, with gpu9 before gpu10. Names that differ only in leading zeros are equal.
+// CompareNames compares names in natural order, in which gpu9 comes before gpu10.
+// Names that differ only in leading zeros are equal.
 func CompareNames(a, b string) int {
 	for a != "" && b != "" {
-		if !isDigit(a[0]) || !isDigit(b[0]) {
-			if a[0] != b[0] {
-				break
+		switch {
+		case isDigit(a[0]) && isDigit(b[0]):
+			numberA, restA := cutNumber(a)
+			numberB, restB := cutNumber(b)
+			if order := compareNumbers(numberA, numberB); order != 0 {
+				return order
 			}
+			a, b = restA, restB
+		case a[0] == b[0]:
 			a, b = a[1:], b[1:]
-			continue
-		}
-		var x, y string
-		x, a = cutNumber(a)
-		y, b = cutNumber(b)
-		if order := cmp.Or(len(x)-len(y), strings.Compare(x, y)); order != 0 {
-			return order
+		default:
+			return cmp.Compare(a[0], b[0])
 		}
 	}
-	return strings.Compare(a, b)
+	return cmp.Compare(len(a), len(b))
+}
+
+// compareNumbers compares decimals of any length that have no leading zeros, so that the longer is the larger.
+func compareNumbers(a, b string) int {
+	return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -1,4 +1,4 @@
-// Package spell words the pieces that error messages share: lists, counts,
+// Package spell formats the pieces that error messages share: lists, counts,
 // sizes, times and the nearest match for a misspelt name.
 package spell
 
@@ -44,7 +44,7 @@ func join[T ~string](items []T, conjunction string) string {
 	return text.String()
 }
 
-// Quote quotes a user's text, cutting it short if it would drown the message.
+// Quote quotes a user's text, cutting it short after 80 characters.
 func Quote[T ~string](text T) string {
 	const most = 80
 	if utf8.RuneCountInString(string(text)) > most {
@@ -65,6 +65,7 @@ func QuoteAll[T ~string](items []T) []string {
 // Int groups the digits of n: "5,000".
 func Int[T ~int | ~int64](n T) string {
 	digits := strconv.FormatInt(int64(n), 10)
+	// Insert commas from the right, but none straight after a minus sign.
 	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]
 	}
@@ -79,7 +80,7 @@ func Count[T ~int | ~int64](n T, noun string) string {
 	return Int(n) + " " + noun + "s"
 }
 
-// Number spells a number with no trailing zeros, and in full unless that would
+// Number formats a number with no trailing zeros, and in full unless that would
 // take more digits than anyone can read.
 func Number(n float64) string {
 	if size := math.Abs(n); size >= 1e21 || (size > 0 && size < 1e-9) {
@@ -88,7 +89,7 @@ func Number(n float64) string {
 	return strconv.FormatFloat(n, 'f', -1, 64)
 }
 
-// Percent spells a part of a whole: "42%". Only nothing is 0%, and only all of it 100%.
+// Percent formats a part of a whole: "42%". Rounding never gives 0% or 100%.
 func Percent(part, whole float64) string {
 	switch {
 	case part <= 0:
@@ -96,45 +97,53 @@ func Percent(part, whole float64) string {
 	case part >= whole:
 		return "100%"
 	default:
-		return Number(min(max(math.Round(100*part/whole), 1), 99)) + "%"
+		percent := math.Round(100 * part / whole)
+		return Number(min(max(percent, 1), 99)) + "%"
 	}
 }
 
-// Bytes spells a size in the largest binary unit that it fills, cut to two
+// Bytes formats a size in the largest binary unit that it fills, cut to two
 // decimals: "64Gi", "1.5Ti". Written as a quantity, it is never more than n.
 func Bytes(n int64) string {
 	if n < 1024 {
 		return strconv.FormatInt(n, 10)
 	}
-	power := (bits.Len64(uint64(n)) - 1) / 10
+	units := []string{"Ki", "Mi", "Gi", "Ti", "Pi", "Ei"}
+	power := (bits.Len64(uint64(n)) - 1) / 10 // of 1024
+
+	// n*100 may overflow 64 bits, and a float could round it up, so the division uses 128 bits.
 	high, low := bits.Mul64(uint64(n), 100)
 	hundredths, _ := bits.Div64(high, low, 1<<(10*power))
-	return Number(float64(hundredths)/100) + "KMGTPE"[power-1:power] + "i"
+	return Number(float64(hundredths)/100) + units[power-1]
 }
 
-// Nearest finds the candidate that text most likely misspells. Case, spaces and
-// punctuation count for nothing; of equally near candidates the first wins.
+// Nearest finds the candidate that text most likely misspells. It ignores case, spaces and
+// punctuation. Of equally near candidates it returns the first.
 func Nearest[T ~string](text string, candidates []T) (nearest T, found bool) {
-	const longest = 256
+	const longest = 256 // No valid name is longer.
 	if len(text) > longest {
 		return "", false
 	}
 	wanted := fold(text)
-	best := min(utf8.RuneCountInString(wanted)/3, 3) + 1
+	// A misspelling has at most one edit for every three characters, and at most three edits in all.
+	mostEdits := min(utf8.RuneCountInString(wanted)/3, 3)
+	best := mostEdits + 1
 	for _, candidate := range candidates {
 		if len(candidate) > longest {
 			continue
 		}
-		if distance := edits(wanted, fold(string(candidate))); distance < best {
-			nearest, found, best = candidate, true, distance
+		distance := editDistance(wanted, fold(string(candidate)))
+		if distance < best {
+			best = distance
+			nearest, found = candidate, true
 		}
 	}
 	return nearest, found
 }
 
-// edits is the Levenshtein distance. That takes quadratic time, so long names
+// editDistance is the Levenshtein distance. That takes quadratic time, so long names
 // count only as the same or as wholly different.
-func edits(a, b string) int {
+func editDistance(a, b string) int {
 	const longest = 32
 	switch {
 	case a == b:
@@ -154,6 +163,7 @@ func DidYouMean[T ~string](text string, candidates []T) string {
 	return ""
 }
 
+// fold keeps only the letters and digits of a text, in lower case.
 func fold(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
@@ -166,21 +176,26 @@ func fold(text string) string {
 // Alike reports whether two names differ only in case, spaces and punctuation.
 func Alike(a, b string) bool { return fold(a) == fold(b) }
 
-// Time spells an instant in RFC 3339 and UTC, to the second.
+// Time formats an instant in RFC 3339 and UTC, to the second.
 func Time(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-// Duration spells a length of time as users write one, to the second: "1d12h", "90ms".
+// Duration formats a length of time as users write one, to the second: "1d12h", "90ms".
 func Duration(d time.Duration) string {
 	if d < time.Second {
 		return d.Round(time.Millisecond).String()
 	}
 	var text strings.Builder
 	d = d.Round(time.Second)
-	for i, unit := range []time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Second} {
-		if count := int64(d / unit); count > 0 {
-			fmt.Fprintf(&text, "%d%c", count, "dhms"[i])
+	for _, unit := range timeUnits {
+		if count := int64(d / unit.length); count > 0 {
+			fmt.Fprintf(&text, "%d%s", count, unit.symbol)
 		}
-		d %= unit
+		d %= unit.length
 	}
 	return text.String()
 }
+
+var timeUnits = []struct {
+	symbol string
+	length time.Duration
+}{{"d", 24 * time.Hour}, {"h", time.Hour}, {"m", time.Minute}, {"s", time.Second}}

@@ -99,7 +99,10 @@ func TestNearestFindsAMisspellingAndNothingElse(t *testing.T) {
 			t.Errorf("the nearest to %q is %q (found: %t), want %q", text, got, found, want)
 		}
 	}
-	checkTexts(t, [][2]string{{spell.DidYouMean("a100", candidates), ` Did you mean "A100"?`}, {spell.DidYouMean("T4", candidates), ""}})
+	checkTexts(t, [][2]string{
+		{spell.DidYouMean("a100", candidates), ` Did you mean "A100"?`},
+		{spell.DidYouMean("T4", candidates), ""},
+	})
 }
 
 func TestNamesAreAlikeButForCaseAndPunctuation(t *testing.T) {
