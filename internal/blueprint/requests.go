@@ -8,6 +8,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -41,7 +42,7 @@ func (r *reader) requests(node *yaml.Node, s scope) []api.Request {
 	if len(requests) > 0 && len(r.problems) == 0 {
 		_, problems := demand.ParseReservation(api.Reservation{Requests: requests}, nil)
 		for _, p := range problems {
-			r.failf(from.of(p.Field), "%s", p.Detail)
+			r.failf(from.of(p.Field), "%s", hint.API.Problem(p))
 		}
 	}
 	return requests

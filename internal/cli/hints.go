@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 )
 
 // namingFlags rewrites an error about the fields of a reservation as one about flags.
@@ -17,31 +15,9 @@ func namingFlags(err error) error {
 		return err
 	}
 	named := *failure
-	if len(failure.Problems) > 0 {
-		var lines []string
-		for _, problem := range failure.Problems {
-			lines = append(lines, strings.TrimPrefix(flagOf(problem.Field)+": "+problem.Detail, ": "))
-		}
-		named.Detail = strings.Join(slices.Compact(lines), "\n")
-	}
-	named.Detail = hintWithFlags(named.Detail)
+	named.Detail = hintWithFlags(hint.CommandLine.Detail(failure))
+	named.Problems, named.Hints = nil, nil
 	return &named
-}
-
-// flagOf is the flag that fills a field of a reservation, or "" if no one flag does.
-func flagOf(field api.Path) string {
-	steps := field.Steps()
-	if len(steps) > 0 && steps[0] == "requests" {
-		steps = steps[min(len(steps), 3):] // past the index, and the selector or resources
-	}
-	if len(steps) == 0 {
-		return ""
-	}
-	if slices.Equal(steps, []string{"device", "partition"}) || slices.Equal(steps, []string{"device", "class"}) {
-		steps = steps[1:]
-	}
-	renamed := map[string]string{"labels": "label", "attributes": "attribute", "detached": "detach"}
-	return "--" + cmp.Or(renamed[steps[0]], strings.ReplaceAll(steps[0], "_", "-"))
 }
 
 const quoted = `"(?:[^"\\]|\\.)*"`

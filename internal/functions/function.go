@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
@@ -124,7 +125,7 @@ func argumentError(position int, problems api.Problems) *function.FuncError {
 	}
 	lines := make([]string, len(problems))
 	for i, p := range problems {
-		lines[i] = p.String()
+		lines[i] = hint.Terraform.ProblemWithField(p)
 	}
 	// Terraform ends the message with a full stop of its own.
 	return function.NewArgumentFuncError(int64(position), strings.TrimSuffix(strings.Join(lines, "\n"), "."))

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 )
 
 // Diagnose reports each problem on its own attribute of an object of the given type.
@@ -21,9 +22,9 @@ func Diagnose(problems api.Problems, in tftypes.Type) diag.Diagnostics {
 		case 0:
 			diags.AddError(p.Summary, p.String())
 		case len(p.Field.Steps()):
-			diags.AddAttributeError(at, p.Summary, p.Detail)
+			diags.AddAttributeError(at, p.Summary, hint.Terraform.Problem(p))
 		default:
-			diags.AddAttributeError(at, p.Summary, "In "+at.String()+": "+p.Detail)
+			diags.AddAttributeError(at, p.Summary, "In "+at.String()+": "+hint.Terraform.Problem(p))
 		}
 	}
 	return diags
@@ -43,7 +44,7 @@ func DiagnoseError(err error, in tftypes.Type) diag.Diagnostics {
 	case len(failure.Problems) > 0:
 		return Diagnose(failure.Problems, in)
 	default:
-		diags.AddError(failure.Title+" ("+string(failure.Code)+")", failure.Detail)
+		diags.AddError(failure.Title+" ("+string(failure.Code)+")", hint.Terraform.Detail(failure))
 	}
 	return diags
 }

@@ -130,7 +130,7 @@ resource "dibs_resource_group" "timed" {
 }
 
 resource "dibs_reservation" "nothing" { # want: at least one request
-  starts_at = "2027-01-05T14:00:00Z" # want: needs ttl
+  starts_at = "2027-01-05T14:00:00Z" # want: Set ttl
 }
 
 resource "dibs_resource_group" "g" {
