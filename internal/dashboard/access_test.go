@@ -7,6 +7,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -19,16 +20,19 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
-// crawl follows every link from the fleet's page, but for those that only narrow it twice or move on in time.
+// crawl follows every link from the fleet's page. To stay finite, it skips the links
+// that have several parameters, that move on in time or that turn on reloading.
 func (s site) crawl(secret string) (pages []page) {
 	s.t.Helper()
+	skipped := regexp.MustCompile(`&|ahead=|refresh=`)
 	seen := map[string]bool{"fleet": true}
 	for todo := []string{"fleet"}; len(todo) > 0; todo = todo[1:] {
 		p := s.getAs(secret, todo[0]).is(http.StatusOK)
 		pages = append(pages, p)
 		for _, link := range p.links() {
-			if !seen[link] && !strings.Contains(link, "&") && !strings.Contains(link, "ahead=") && !strings.Contains(link, "refresh=") {
-				seen[link], todo = true, append(todo, link)
+			if !seen[link] && !skipped.MatchString(link) {
+				seen[link] = true
+				todo = append(todo, link)
 			}
 		}
 	}
@@ -67,25 +71,31 @@ func TestAMemberCannotSearchForOthersClaims(t *testing.T) {
 		s.getAs(member, address).is(http.StatusOK).lacks(found)
 	}
 	s.get("instance?name=gpu-03").shows("4 × H100, 24 cores, 192Gi memory")
-	s.getAs(member, "instance?name=gpu-03").shows("another project’s vision 4 × H100 has begun", "2 × H100, 12 cores").lacks("24 cores")
+	s.getAs(member, "instance?name=gpu-03").
+		shows("another project’s vision 4 × H100 has begun", "2 × H100, 12 cores").
+		lacks("24 cores")
 	s.getAs(member, "instance?name=gpu-01").shows("another project’s language").lacks("inside")
 	s.getAs(member, "events?project=vision").is(http.StatusForbidden)
 	s.getAs(member, "events?kind=token").is(http.StatusForbidden)
 }
 
-func TestAStrangerGetsTheSameFormWhateverThePage(t *testing.T) {
+func TestASignedOutVisitorGetsTheSameFormWhateverThePage(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, dibstest.Node("gpu-01", "H100", 8))
 	form := fetch(t, s.url("fleet"), nil).is(http.StatusUnauthorized).shows("Sign in")
-	for _, address := range []string{"timeline", "queue", "events", "instance?name=gpu-01", "instance?name=none", "claim?id=1", "fleet?key=" + s.Settings.Token} {
+	addresses := []string{
+		"timeline", "queue", "events", "instance?name=gpu-01", "instance?name=none", "claim?id=1",
+		"fleet?key=" + s.Settings.Token,
+	}
+	for _, address := range addresses {
 		if got := fetch(t, s.url(address), nil).is(http.StatusUnauthorized); got.source != form.source {
-			t.Errorf("%s gives a stranger %s", address, got.text())
+			t.Errorf("%s gives a signed-out visitor %s", address, got.text())
 		}
 	}
 	s.getAs("dibs_WRONG", "fleet").is(http.StatusUnauthorized).lacks("gpu-01")
 }
 
-func TestAFailedDatabaseIsNotNamedToAStrangerAndStopsNoReloading(t *testing.T) {
+func TestAFailedDatabaseIsNotNamedBeforeSignInAndStopsNoReloading(t *testing.T) {
 	t.Parallel()
 	db, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "private.db"), store.Options{})
 	must(t, err)
@@ -97,7 +107,8 @@ func TestAFailedDatabaseIsNotNamedToAStrangerAndStopsNoReloading(t *testing.T) {
 	if logged := pages.Serve(reply, request).Err; logged == nil || !strings.Contains(logged.Error(), "private.db") {
 		t.Errorf("the log gets %v", logged)
 	}
-	page{t: t, source: reply.Body.String(), status: reply.Code}.is(http.StatusServiceUnavailable).shows("its log says why").lacks("private.db")
+	shown := page{t: t, source: reply.Body.String(), status: reply.Code}
+	shown.is(http.StatusServiceUnavailable).shows("its log says why").lacks("private.db")
 	if !strings.Contains(reply.Body.String(), `http-equiv="refresh" content="30"`) {
 		t.Error("a screen on the wall would show the failure for ever")
 	}
@@ -116,15 +127,17 @@ func withCookie(t *testing.T, address string, c *http.Cookie) page {
 func TestASessionOpensTheDashboardOnEveryServerAndNothingElse(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, dibstest.Node("gpu-01", "H100", 8))
-	other, err := server.Start(t.Context(), server.Config{Database: s.Database, AdminToken: "another-servers-own-token", Now: s.Clock.Now})
+	config := server.Config{Database: s.Database, AdminToken: "another-servers-own-token", Now: s.Clock.Now}
+	other, err := server.Start(t.Context(), config)
 	must(t, err)
 	t.Cleanup(func() { must(t, other.Close()) })
 	token := dibstest.Create(s.Fleet, api.Token{Name: "größe; \"ops\".1", Role: api.Admin})
 	session := s.signIn(token.Secret)
 
 	withCookie(t, other.URL+"/ui/fleet", session).is(http.StatusOK).shows(token.Name, "gpu-01")
-	withCookie(t, s.Settings.Endpoint+"/v1/capacity", session).is(http.StatusUnauthorized)
-	fetch(t, s.Settings.Endpoint+"/v1/capacity", nil, "Authorization", "Bearer "+session.Value).is(http.StatusUnauthorized)
+	apiURL := s.Settings.Endpoint + "/v1/capacity"
+	withCookie(t, apiURL, session).is(http.StatusUnauthorized)
+	fetch(t, apiURL, nil, "Authorization", "Bearer "+session.Value).is(http.StatusUnauthorized)
 	expectNone(t, "the cookie", session.Value, []string{token.Secret, token.ID})
 
 	own := s.signIn(s.Settings.Token)
@@ -135,7 +148,8 @@ func TestASessionOpensTheDashboardOnEveryServerAndNothingElse(t *testing.T) {
 func TestASessionEndsWithItsTokenOrAfterAWeek(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	lasting, brief := s.signIn(s.viewer().Secret), s.signIn(dibstest.Create(s.Fleet, api.Token{Name: "brief", Role: api.Viewer, TTL: new("1h")}).Secret)
+	lasting := s.signIn(s.viewer().Secret)
+	brief := s.signIn(dibstest.Create(s.Fleet, api.Token{Name: "brief", Role: api.Viewer, TTL: new("1h")}).Secret)
 	revoked := s.signIn(s.member("default").Secret)
 	dibstest.Delete[api.Token](s.Fleet, "default-ci")
 	s.member("default") // of the same name
@@ -158,12 +172,15 @@ func TestASessionEndsWithItsTokenOrAfterAWeek(t *testing.T) {
 func TestOtherSitesCannotSignAVisitorInOrOut(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
+	form := url.Values{"token": {s.Settings.Token}}
 	for _, address := range []string{"fleet", "sign-out"} {
-		if got := fetch(t, s.url(address), url.Values{"token": {s.Settings.Token}}, "Sec-Fetch-Site", "cross-site").is(http.StatusForbidden); len(got.cookies) > 0 {
+		got := fetch(t, s.url(address), form, "Sec-Fetch-Site", "cross-site").is(http.StatusForbidden)
+		if len(got.cookies) > 0 {
 			t.Errorf("%s set %v", address, got.cookies)
 		}
 	}
-	if c := s.signIn(s.Settings.Token, "Sec-Fetch-Site", "same-origin", "Origin", "https://dibs.example.com"); !c.Secure || !c.HttpOnly || c.SameSite != http.SameSiteLaxMode {
+	c := s.signIn(s.Settings.Token, "Sec-Fetch-Site", "same-origin", "Origin", "https://dibs.example.com")
+	if !c.Secure || !c.HttpOnly || c.SameSite != http.SameSiteLaxMode {
 		t.Errorf("behind a proxy that ends TLS, the cookie is %v", c)
 	}
 }
@@ -195,10 +212,11 @@ func TestLookingChangesNothingAndKeepsNoWaiterAlive(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, dibstest.Node("gpu-01", "H100", 8))
 	held := s.MustReserve("H100:8")
-	send(t, http.MethodPost, s.Settings.Endpoint+"/v1/reservations", `{"name": "forsaken", "wait": "1h", "requests": [{"resources": {"gpu": "H100:1"}}]}`,
-		"Authorization", "Bearer "+s.Settings.Token).is(http.StatusAccepted)
+	const waiter = `{"name": "forsaken", "wait": "1h", "requests": [{"resources": {"gpu": "H100:1"}}]}`
+	asAdmin := []string{"Authorization", "Bearer " + s.Settings.Token}
+	send(t, http.MethodPost, s.Settings.Endpoint+"/v1/reservations", waiter, asAdmin...).is(http.StatusAccepted)
 	for _, method := range []string{http.MethodPut, http.MethodDelete} {
-		send(t, method, s.url("claim?id="+held.ID), "", "Authorization", "Bearer "+s.Settings.Token).is(http.StatusNotFound)
+		send(t, method, s.url("claim?id="+held.ID), "", asAdmin...).is(http.StatusNotFound)
 	}
 	s.Clock.Advance(api.AskWithin - time.Second)
 	s.crawl(s.Settings.Token)

@@ -12,43 +12,63 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-const home = "fleet"
+// homePage is the page that a visitor sees first.
+const homePage = "fleet"
 
-// The parameters of an address.
+// The query parameters that the pages take.
 const (
-	textKey, typeKey, modelKey, projectKey, statusKey = "q", "type", "model", "project", "status"
-	kindKey, objectKey, nameKey, idKey                = "kind", "object", "name", "id"
-	pageKey, cursorKey, spanKey, aheadKey             = "page", "cursor", "span", "ahead"
-	zoneKey, refreshKey                               = "tz", "refresh"
+	textKey    = "q"
+	typeKey    = "type"
+	modelKey   = "model"
+	projectKey = "project"
+	statusKey  = "status"
+	kindKey    = "kind"
+	objectKey  = "object"
+	nameKey    = "name"
+	idKey      = "id"
+	pageKey    = "page"
+	cursorKey  = "cursor"
+	spanKey    = "span"
+	aheadKey   = "ahead"
+	zoneKey    = "tz"
+	refreshKey = "refresh"
+)
+
+// The largest page number, and the longest time between reloads, that an address may give.
+const (
+	maxPageNumber     = 1_000_000
+	maxRefreshSeconds = 24 * 60 * 60
 )
 
 var (
-	// pages has the parameters of each page, besides the settings.
-	pages = map[string][]string{
-		home:       {textKey, typeKey, modelKey, projectKey, statusKey, pageKey},
+	// pageKeys lists the parameters that each page takes in addition to settingKeys.
+	pageKeys = map[string][]string{
+		homePage:   {textKey, typeKey, modelKey, projectKey, statusKey, pageKey},
 		"timeline": {textKey, typeKey, modelKey, projectKey, statusKey, pageKey, spanKey, aheadKey},
 		"queue":    {textKey, modelKey, projectKey, pageKey},
 		"events":   {objectKey, kindKey, projectKey, cursorKey},
 		"instance": {nameKey, pageKey, spanKey, aheadKey},
 		"claim":    {idKey, pageKey},
 	}
-	// settingKeys go along to every page, and filterKeys to those that have them.
+	// settingKeys are the parameters that every link keeps.
 	settingKeys = []string{zoneKey, refreshKey}
-	filterKeys  = []string{textKey, typeKey, modelKey, projectKey, statusKey, objectKey, kindKey}
+	// filterKeys are the parameters that a link keeps if the page that it leads to takes them.
+	filterKeys = []string{textKey, typeKey, modelKey, projectKey, statusKey, objectKey, kindKey}
 
 	statuses = []string{string(api.Available), string(api.Partial), string(api.Reserved), string(api.Drained)}
 )
 
-// address is a page and the parameters that it has a use for. It never changes once made.
+// address is the relative URL of a page. It is immutable: its methods return changed copies.
 type address struct {
 	page   string
 	values url.Values
 }
 
-func addressOf(page string, given url.Values) address {
-	a := address{page, url.Values{}}
-	for _, key := range slices.Concat(pages[page], settingKeys) {
-		if value := strings.TrimSpace(given.Get(key)); value != "" {
+// newAddress keeps only the parameters that the page takes and that are not blank.
+func newAddress(page string, query url.Values) address {
+	a := address{page: page, values: url.Values{}}
+	for _, key := range slices.Concat(pageKeys[page], settingKeys) {
+		if value := strings.TrimSpace(query.Get(key)); value != "" {
 			a.values.Set(key, value)
 		}
 	}
@@ -64,76 +84,90 @@ func (a address) String() string {
 
 func (a address) get(key string) string { return a.values.Get(key) }
 
+// with sets a parameter, or removes it if the value is empty.
 func (a address) with(key, value string) address {
-	if a = a.without(key); value != "" {
-		a.values.Set(key, value)
+	changed := a.without(key)
+	if value != "" {
+		changed.values.Set(key, value)
 	}
-	return a
+	return changed
 }
 
 func (a address) without(keys ...string) address {
 	a.values = maps.Clone(a.values)
-	maps.DeleteFunc(a.values, func(key string, _ []string) bool { return slices.Contains(keys, key) })
+	for _, key := range keys {
+		a.values.Del(key)
+	}
 	return a
 }
 
-// to is the start of a page, with the same filters and settings.
-func (a address) to(page string) address {
-	return addressOf(page, a.without(pageKey, cursorKey, aheadKey, nameKey, idKey).values)
+// keepingFilters returns the address of the start of a page, with the same filters and settings.
+func (a address) keepingFilters(page string) address {
+	return newAddress(page, a.without(pageKey, cursorKey, aheadKey, nameKey, idKey).values)
 }
 
-// only is a page with one parameter and the same settings.
-func (a address) only(page, key, value string) address {
-	return a.to(page).without(filterKeys...).without(spanKey).with(key, value)
+// withOnly returns the address of a page with the same settings, no filters and one given parameter.
+func (a address) withOnly(page, key, value string) address {
+	return a.keepingFilters(page).without(filterKeys...).without(spanKey).with(key, value)
 }
 
 func (a address) isFiltered() bool { return slices.ContainsFunc(filterKeys, a.values.Has) }
 
-// number is a parameter that [address.check] has passed, or 0.
+// number returns a parameter as an integer, or 0 if it is absent or not a number.
 func (a address) number(key string) int {
 	n, _ := strconv.Atoi(a.get(key))
 	return n
 }
 
-// refresh is the seconds between reloads, or 0.
-func (a address) refresh() int {
-	if seconds := a.number(refreshKey); seconds >= shortestRefresh {
+// refreshSeconds returns the time between reloads, or 0 if the page does not reload.
+func (a address) refreshSeconds() int {
+	if seconds := a.number(refreshKey); seconds >= minRefreshSeconds {
 		return seconds
 	}
 	return 0
 }
 
-// check refuses a value that no link or form gives.
-func (a address) check() error {
-	const mostPages, longestRefresh = 1_000_000, 86_400
-	var problems api.Problems
-	refuse := func(key, wanted string) {
-		problems = append(problems, api.Problem{Summary: "Invalid address", Detail: key + " is " + wanted + ", not " + spell.Quote(a.get(key)) + "."})
-	}
-	within := func(key string, least, most int) {
-		if n, err := strconv.Atoi(a.get(key)); a.values.Has(key) && (err != nil || n < least || n > most) {
-			refuse(key, "a whole number from "+spell.Int(least)+" to "+spell.Int(most))
-		}
-	}
-	among := func(key string, choices []string) {
-		if a.values.Has(key) && !slices.Contains(choices, a.get(key)) {
-			refuse(key, spell.Or(choices))
-		}
-	}
-	within(pageKey, 1, mostPages)
-	within(aheadKey, 0, mostAhead)
-	within(refreshKey, shortestRefresh, longestRefresh)
-	among(statusKey, statuses)
-	among(spanKey, scaleNames())
-	return problems.Err()
+// validate reports every parameter whose value is out of range.
+func (a address) validate() error {
+	return api.Problems(slices.Concat(
+		a.checkRange(pageKey, 1, maxPageNumber),
+		a.checkRange(aheadKey, 0, maxSpansAhead),
+		a.checkRange(refreshKey, minRefreshSeconds, maxRefreshSeconds),
+		a.checkChoice(statusKey, statuses),
+		a.checkChoice(spanKey, spanNames()),
+	)).Err()
 }
 
-// zone is where the visitor wants times to be given for.
+func (a address) checkRange(key string, lowest, highest int) []api.Problem {
+	if !a.values.Has(key) {
+		return nil
+	}
+	n, err := strconv.Atoi(a.get(key))
+	if err != nil || n < lowest || n > highest {
+		return a.invalid(key, "a whole number from "+spell.Int(lowest)+" to "+spell.Int(highest))
+	}
+	return nil
+}
+
+func (a address) checkChoice(key string, choices []string) []api.Problem {
+	if a.values.Has(key) && !slices.Contains(choices, a.get(key)) {
+		return a.invalid(key, spell.Or(choices))
+	}
+	return nil
+}
+
+func (a address) invalid(key, expected string) []api.Problem {
+	detail := key + " is " + expected + ", not " + spell.Quote(a.get(key)) + "."
+	return []api.Problem{{Summary: "Invalid address", Detail: detail}}
+}
+
+// zone returns the time zone in which the page shows times. The default is UTC.
 func (a address) zone() (*time.Location, error) {
-	zone, err := time.LoadLocation(a.get(zoneKey))
+	name := a.get(zoneKey)
+	zone, err := time.LoadLocation(name)
 	if err != nil {
 		return nil, api.Errorf(api.Invalid, "Unknown time zone",
-			"%s is not a time zone. Give a name such as Europe/Berlin, America/New_York or UTC.", spell.Quote(a.get(zoneKey)))
+			"%s is not a time zone. Give a name such as Europe/Berlin, America/New_York or UTC.", spell.Quote(name))
 	}
 	return zone, nil
 }

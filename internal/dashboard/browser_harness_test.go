@@ -3,7 +3,6 @@
 package dashboard_test
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -43,10 +42,17 @@ func newBrowser(t *testing.T) browser {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(chromium(t)), chromedp.WSURLReadTimeout(2*time.Minute), // many start at once, which a busy machine takes its time over
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(chromium(t)),
+		// Many browsers start at once, which is slow on a busy machine.
+		chromedp.WSURLReadTimeout(2*time.Minute),
+		chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+	)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(cancel)
 	var mu sync.Mutex
 	var faults []string
@@ -122,7 +128,8 @@ func (b browser) enter() int64 { b.t.Helper(); return b.load(chromedp.KeyEvent(k
 func (b browser) click(text string) {
 	b.t.Helper()
 	b.expect("main, header, footer", text)
-	b.load(chromedp.Click(chromedp.JSPath(fmt.Sprintf(`[...document.querySelectorAll("a, button")].find(e => e.textContent.trim() == %q)`, text))))
+	find := fmt.Sprintf(`[...document.querySelectorAll("a, button")].find(e => e.textContent.trim() == %q)`, text)
+	b.load(chromedp.Click(chromedp.JSPath(find)))
 }
 
 // signIn opens a page as someone would who has yet to sign in.
@@ -136,7 +143,8 @@ func (b browser) signIn(url, secret string) {
 	}
 }
 
-// tabTo presses Tab until the control with a text or a name has the focus, which must show on each on the way.
+// tabTo presses Tab until the control with a given text or name has the focus.
+// It checks that the focus is visible on each control on the way.
 func (b browser) tabTo(name string) {
 	b.t.Helper()
 	for range 60 {
@@ -144,7 +152,10 @@ func (b browser) tabTo(name string) {
 		focus := eval[struct {
 			Name  string
 			Shows bool
-		}](b, `(e => ({Name: e.name || e.textContent.trim(), Shows: e == document.body || getComputedStyle(e).outlineStyle != "none" && e.offsetWidth > 8}))(document.activeElement)`)
+		}](b, `(e => ({
+			Name: e.name || e.textContent.trim(),
+			Shows: e == document.body || getComputedStyle(e).outlineStyle != "none" && e.offsetWidth > 8,
+		}))(document.activeElement)`)
 		if !focus.Shows {
 			b.t.Errorf("the focus does not show on %q", focus.Name)
 		}
@@ -158,7 +169,8 @@ func (b browser) tabTo(name string) {
 // texts is what the elements that match a selector show, each on one line.
 func (b browser) texts(selector string) []string {
 	b.t.Helper()
-	return eval[[]string](b, `[...document.querySelectorAll(%q)].map(e => e.innerText.replace(/\s+/g, " ").trim())`, selector)
+	const script = `[...document.querySelectorAll(%q)].map(e => e.innerText.replace(/\s+/g, " ").trim())`
+	return eval[[]string](b, script, selector)
 }
 
 func (b browser) expect(selector string, phrases ...string) {
@@ -177,7 +189,8 @@ func (b browser) resize(width int64) { b.t.Helper(); run(b, chromedp.EmulateView
 func (b browser) prefer(scheme string) {
 	b.t.Helper()
 	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-	if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
+	params := emulation.SetEmulatedMediaParams{Features: features}
+	if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, params); err != nil {
 		b.t.Fatal(err)
 	}
 }
@@ -186,9 +199,9 @@ func (b browser) prefer(scheme string) {
 func (b browser) snap(name string) {
 	b.t.Helper()
 	if folder := os.Getenv("DIBS_TEST_SCREENSHOTS"); folder != "" {
-		if err := cmp.Or(os.MkdirAll(folder, 0o755), os.WriteFile(filepath.Join(folder, name+".png"), run(b, chromedp.FullScreenshot(100)), 0o644)); err != nil {
-			b.t.Fatal(err)
-		}
+		picture := run(b, chromedp.FullScreenshot(100))
+		must(b.t, os.MkdirAll(folder, 0o755))
+		must(b.t, os.WriteFile(filepath.Join(folder, name+".png"), picture, 0o644))
 	}
 }
 

@@ -25,10 +25,12 @@ const faintTexts = `(() => {
 	const pixel = document.createElement("canvas").getContext("2d", {willReadFrequently: true});
 	const luminance = colours => {
 		for (const c of colours) { pixel.fillStyle = c; pixel.fillRect(0, 0, 1, 1); }
-		const [r, g, b] = [...pixel.getImageData(0, 0, 1, 1).data].map(v => (v /= 255) <= .04045 ? v / 12.92 : ((v + .055) / 1.055) ** 2.4);
+		const linear = v => v <= .04045 ? v / 12.92 : ((v + .055) / 1.055) ** 2.4;
+		const [r, g, b] = [...pixel.getImageData(0, 0, 1, 1).data].map(v => linear(v / 255));
 		return .2126 * r + .7152 * g + .0722 * b + .05;
 	};
-	const behind = e => e ? [...behind(e.parentElement), getComputedStyle(e.querySelector(":scope.lease > i") ?? e).backgroundColor] : [];
+	const background = e => getComputedStyle(e.querySelector(":scope.lease > i") ?? e).backgroundColor;
+	const behind = e => e ? [...behind(e.parentElement), background(e)] : [];
 	return [...document.querySelectorAll("body *")].filter(e => {
 		if (!e.offsetWidth || ![...e.childNodes].some(n => n.nodeType == Node.TEXT_NODE && n.data.trim())) return false;
 		const ratio = luminance([getComputedStyle(e).color]) / luminance(behind(e));
@@ -38,7 +40,9 @@ const faintTexts = `(() => {
 
 // brokenWords lists the short words that run over two lines.
 const brokenWords = `[...document.querySelectorAll("main *")].filter(e => e.checkVisibility())
-	.flatMap(e => [...e.childNodes]).filter(n => n.nodeType == Node.TEXT_NODE).flatMap(n => [...n.data.matchAll(/(?<![^\s-])\w{2,12}(?![^\s-])/g)].filter(word => {
+	.flatMap(e => [...e.childNodes])
+	.filter(n => n.nodeType == Node.TEXT_NODE)
+	.flatMap(n => [...n.data.matchAll(/(?<![^\s-])\w{2,12}(?![^\s-])/g)].filter(word => {
 		const range = new Range();
 		range.setStart(n, word.index);
 		range.setEnd(n, word.index + word[0].length);
@@ -57,7 +61,8 @@ func (b browser) expectReadable(picture string) {
 	if broken := eval[[]string](b, "%s", brokenWords); len(broken) > 0 {
 		b.t.Errorf("%s breaks the words %q", picture, broken)
 	}
-	if nameless := b.texts("input:not([type=hidden], label *), select:not(label *), [role=img]:not([aria-label])"); len(nameless) > 0 {
+	const unlabelled = "input:not([type=hidden], label *), select:not(label *), [role=img]:not([aria-label])"
+	if nameless := b.texts(unlabelled); len(nameless) > 0 {
 		b.t.Errorf("%s has %d controls or pictures without a name", picture, len(nameless))
 	}
 }
@@ -69,8 +74,14 @@ func TestEveryPageIsReadableLightAndDarkWideAndNarrow(t *testing.T) {
 	b.expectReadable("sign-in")
 	b.signIn(s.url(""), s.viewer().Secret)
 	pages := map[string]string{
-		"fleet": "fleet", "timeline": "timeline", "week": "timeline?span=7d&tz=Europe/Berlin", "queue": "queue", "events": "events",
-		"instance": "instance?name=mig-01", "claim": "claim?id=" + dibstest.Find[api.Reservation](s.Fleet, "segmenter").ID, "problem": "instance?name=gpu-99",
+		"fleet":    "fleet",
+		"timeline": "timeline",
+		"week":     "timeline?span=7d&tz=Europe/Berlin",
+		"queue":    "queue",
+		"events":   "events",
+		"instance": "instance?name=mig-01",
+		"claim":    "claim?id=" + dibstest.Find[api.Reservation](s.Fleet, "segmenter").ID,
+		"problem":  "instance?name=gpu-99",
 	}
 	for _, name := range slices.Sorted(maps.Keys(pages)) {
 		b.open(s.url(pages[name]))
@@ -98,7 +109,8 @@ type box struct {
 func (b browser) boxes(selector, within string) []box {
 	b.t.Helper()
 	return eval[[]box](b, `[...document.querySelectorAll(%q)].map(e => {
-		const r = e.getBoundingClientRect(), p = e.closest(%q).getBoundingClientRect(), part = x => Math.round(200 * x / p.width) / 200;
+		const r = e.getBoundingClientRect(), p = e.closest(%q).getBoundingClientRect();
+		const part = x => Math.round(200 * x / p.width) / 200;
 		return {Left: part(r.left - p.left), Width: part(r.width), Colour: getComputedStyle(e).getPropertyValue("--c")};
 	})`, selector, within)
 }
@@ -181,14 +193,23 @@ func TestCardsAndLeasesAreDrawnWhereTheyLieInTheirProjectsColours(t *testing.T) 
 func TestUsersTextStaysTextAndFitsTheScreen(t *testing.T) {
 	t.Parallel()
 	hostile := func(n int) string {
-		return fmt.Sprintf(`%d"'><script>document.title="ran"</script><img src=x>{{.}}&amp;?#/../%%41 größe 試験`, n) + strings.Repeat("W", 120)
+		const markup = `"'><script>document.title="ran"</script><img src=x>{{.}}&amp;?#/../%41 größe 試験`
+		return fmt.Sprint(n) + markup + strings.Repeat("W", 120)
 	}
 	s, b := newSite(t), newBrowser(t)
-	kind, instance, attribute, value, model, project, claim, waiter, token := hostile(0), hostile(1), hostile(2), hostile(3), hostile(4), hostile(5), hostile(6), hostile(7), hostile(8)
+	kind, instance, attribute, value, model := hostile(0), hostile(1), hostile(2), hostile(3), hostile(4)
+	project, claim, waiter, token := hostile(5), hostile(6), hostile(7), hostile(8)
 	dibstest.Create(s.Fleet, api.ResourceType{Name: kind, Attributes: []api.Attribute{{Name: attribute}}})
-	dibstest.Create(s.Fleet, api.ResourceInstance{Name: instance, Type: kind, Attributes: map[string]string{attribute: value}, Devices: []api.Device{{Model: model, Class: new("NPU")}}})
+	dibstest.Create(s.Fleet, api.ResourceInstance{
+		Name:       instance,
+		Type:       kind,
+		Attributes: map[string]string{attribute: value},
+		Devices:    []api.Device{{Model: model, Class: new("NPU")}},
+	})
 	s.projects(project)
-	held := s.reserve(project, claim, "1", whole(instance), func(r *api.Reservation) { r.Labels = map[string]string{attribute: "javascript:alert(1)"} })
+	held := s.reserve(project, claim, "1", whole(instance), func(r *api.Reservation) {
+		r.Labels = map[string]string{attribute: "javascript:alert(1)"}
+	})
 	s.reserve(project, waiter, "1", whole(instance), dibstest.Detached("1h"))
 	b.signIn(s.url("fleet"), dibstest.Create(s.Fleet, api.Token{Name: token, Role: api.Admin}).Secret)
 
@@ -223,7 +244,7 @@ func TestUsersTextStaysTextAndFitsTheScreen(t *testing.T) {
 
 func TestTenThousandNodesAreAPageAtATimeWithAChartOfAll(t *testing.T) {
 	t.Parallel()
-	s, b := newCampus(t, 10_000, func(node int) int { return max(0, 8-node%200, node/9_000) }), newBrowser(t)
+	s, b := newLargeSite(t, 10_000, func(node int) int { return max(0, 8-node%200, node/9_000) }), newBrowser(t)
 	b.signIn(s.url("fleet"), s.viewer().Secret)
 	b.expect("#models", "80,000")
 	b.expect(".pager", "1–60 of 10,000")

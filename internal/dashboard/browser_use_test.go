@@ -81,7 +81,11 @@ func TestAMemberSeesOthersClaimsOnlyAsAProjectAndATime(t *testing.T) {
 
 	secrets := s.secretsKeptFrom("speech")
 	segmenter := dibstest.Find[api.Reservation](s.Fleet, "segmenter")
-	for _, page := range []string{"fleet", "timeline?span=7d", "queue", "events", "instance?name=gpu-01", "instance?name=gpu-03", "instance?name=mig-01"} {
+	pages := []string{
+		"fleet", "timeline?span=7d", "queue", "events",
+		"instance?name=gpu-01", "instance?name=gpu-03", "instance?name=mig-01",
+	}
+	for _, page := range pages {
 		b.open(s.url(page))
 		expectNone(t, page, run(b, chromedp.OuterHTML(chromedp.CSS("html"))), secrets)
 	}

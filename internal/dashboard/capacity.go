@@ -9,16 +9,16 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// capacityRow is one model of card, or one type of instance.
+// capacityRow is a row of the capacity tables, for one model of card or one type of instance.
 type capacityRow struct {
 	Name                       link
 	Bar                        []segment
 	Total, Held, Free, Drained string
-	// MostOnOne is of a model.
+	// MostOnOne is the largest number of whole cards that are free on one instance. It is 0 for a type.
 	MostOnOne int64
 }
 
-// segment is a stretch of a bar. One that is held in no colour is several projects' or none's.
+// segment is one part of a bar. Its Colour is 0 if it does not belong to a single project.
 type segment struct {
 	Width   percent
 	Colour  colour
@@ -30,48 +30,71 @@ func (v *visit) modelRows(status api.Status) []capacityRow {
 	var rows []capacityRow
 	projects := slices.Sorted(maps.Keys(status.Projects))
 	for _, name := range slices.Sorted(maps.Keys(status.Models)) {
-		m := status.Models[name]
-		row := capacityRow{
-			Name:  link{Text: name, To: v.at.to(home).with(modelKey, name).String()},
-			Total: amount(m.Total), Held: amount(m.Held), Free: amount(m.Free), Drained: amount(m.Drained), MostOnOne: m.MostFreeOnOneInstance,
-		}
-		rest := m.Held
-		for _, project := range projects {
-			if held := status.Projects[project].Devices[name]; held > 0 {
-				row.Bar = append(row.Bar, segment{Width: percentOf(held, m.Total), Colour: v.palette[project], Title: project + ": " + amount(held)})
-				rest -= held
-			}
-		}
-		row.Bar = endBar(row.Bar, segment{Width: percentOf(rest, m.Total), Title: "Too small to grant: " + amount(rest)}, m.Drained, m.Total)
-		rows = append(rows, row)
-	}
-	return rows
-}
-
-func (v *visit) typeRows(status api.Status) []capacityRow {
-	var rows []capacityRow
-	for _, name := range slices.Sorted(maps.Keys(status.Types)) {
-		t := status.Types[name]
-		held := segment{Width: percentOf(float64(t.Held), float64(t.Total)), Title: "Held: " + spell.Int(t.Held)}
+		model := status.Models[name]
 		rows = append(rows, capacityRow{
-			Name: link{Text: name, To: v.at.to(home).with(typeKey, name).String()}, Bar: endBar(nil, held, float64(t.Drained), float64(t.Total)),
-			Total: spell.Int(t.Total), Held: spell.Int(t.Held), Free: spell.Int(t.Free), Drained: spell.Int(t.Drained),
+			Name:      link{Text: name, To: v.address.keepingFilters(homePage).with(modelKey, name).String()},
+			Bar:       v.modelBar(status, name, projects),
+			Total:     formatAmount(model.Total),
+			Held:      formatAmount(model.Held),
+			Free:      formatAmount(model.Free),
+			Drained:   formatAmount(model.Drained),
+			MostOnOne: model.MostFreeOnOneInstance,
 		})
 	}
 	return rows
 }
 
-func endBar(bar []segment, held segment, drained, total float64) []segment {
-	if held.Width > 0 {
-		bar = append(bar, held)
+// modelBar has a segment for each project that holds cards of a model. It ends with what counts as held
+// although no project has it, and with what is drained.
+func (v *visit) modelBar(status api.Status, name string, projects []string) []segment {
+	model := status.Models[name]
+	var bar []segment
+	unowned := model.Held
+	for _, project := range projects {
+		held := status.Projects[project].Devices[name]
+		if held > 0 {
+			title := project + ": " + formatAmount(held)
+			bar = append(bar, segment{Width: percentOf(held, model.Total), Colour: v.palette[project], Title: title})
+			unowned -= held
+		}
 	}
-	if drained > 0 {
-		bar = append(bar, segment{Width: percentOf(drained, total), Drained: true, Title: "Drained: " + amount(drained)})
+	if width := percentOf(unowned, model.Total); width > 0 {
+		bar = append(bar, segment{Width: width, Title: "Too small to grant: " + formatAmount(unowned)})
 	}
-	return bar
+	return appendDrained(bar, model.Drained, model.Total)
 }
 
-// holding says in words what a project has of the models' bars.
+func (v *visit) typeRows(status api.Status) []capacityRow {
+	var rows []capacityRow
+	for _, name := range slices.Sorted(maps.Keys(status.Types)) {
+		instances := status.Types[name]
+		total := float64(instances.Total)
+		var bar []segment
+		if width := percentOf(float64(instances.Held), total); width > 0 {
+			bar = append(bar, segment{Width: width, Title: "Held: " + spell.Int(instances.Held)})
+		}
+		rows = append(rows, capacityRow{
+			Name:    link{Text: name, To: v.address.keepingFilters(homePage).with(typeKey, name).String()},
+			Bar:     appendDrained(bar, float64(instances.Drained), total),
+			Total:   spell.Int(instances.Total),
+			Held:    spell.Int(instances.Held),
+			Free:    spell.Int(instances.Free),
+			Drained: spell.Int(instances.Drained),
+		})
+	}
+	return rows
+}
+
+// appendDrained adds a segment for what is drained, if anything is.
+func appendDrained(bar []segment, drained, total float64) []segment {
+	if drained <= 0 {
+		return bar
+	}
+	title := "Drained: " + formatAmount(drained)
+	return append(bar, segment{Width: percentOf(drained, total), Drained: true, Title: title})
+}
+
+// holding lists the cards that one project holds. It gives in text what the models' bars show in colour.
 type holding struct {
 	Project project
 	Cards   string
@@ -81,7 +104,8 @@ func (v *visit) holdings(status api.Status) []holding {
 	var holdings []holding
 	for _, name := range slices.Sorted(maps.Keys(status.Projects)) {
 		if cards := status.Projects[name].Devices; len(cards) > 0 {
-			holdings = append(holdings, holding{v.project(name), commas(amounts(api.Totals{Devices: cards}))})
+			amounts := listAmounts(api.Totals{Devices: cards})
+			holdings = append(holdings, holding{Project: v.project(name), Cards: joinWithCommas(amounts)})
 		}
 	}
 	return holdings
@@ -94,22 +118,29 @@ type legend struct {
 }
 
 func (v *visit) legend(status api.Status) legend {
-	const most = 2 * colours
+	const maxProjects = 2 * colourCount
 	held := map[string]float64{}
 	for name, usage := range status.Projects {
 		if usage.Active+usage.Scheduled > 0 {
-			held[name] = cardsIn(usage)
+			held[name] = totalCards(usage)
 		}
 	}
-	names := slices.SortedFunc(maps.Keys(held), func(a, b string) int { return cmp.Or(cmp.Compare(held[b], held[a]), cmp.Compare(a, b)) })
-	l := legend{More: int64(max(len(names)-most, 0))}
-	for _, name := range slices.Sorted(slices.Values(names[:min(len(names), most)])) {
+	largestFirst := slices.SortedFunc(maps.Keys(held), func(a, b string) int {
+		return cmp.Or(cmp.Compare(held[b], held[a]), cmp.Compare(a, b))
+	})
+	shown := firstN(largestFirst, maxProjects)
+	slices.Sort(shown)
+
+	l := legend{More: int64(len(held) - len(shown))}
+	for _, name := range shown {
 		l.Projects = append(l.Projects, v.project(name))
 	}
 	return l
 }
 
-func cardsIn(usage api.ProjectUsage) (cards float64) {
+// totalCards adds up a project's cards. It adds them in a fixed order, so that the sum always rounds the same way.
+func totalCards(usage api.ProjectUsage) float64 {
+	var cards float64
 	for _, model := range slices.Sorted(maps.Keys(usage.Devices)) {
 		cards += usage.Devices[model]
 	}

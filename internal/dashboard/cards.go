@@ -11,41 +11,46 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// The most pieces of one card that are drawn one by one. No card has more MIG partitions than either.
-const piecesOnATile, piecesOnAPage = 8, 32
+// A card with more holds than these limits is drawn with one piece for each colour.
+// No card has more than 8 MIG partitions, so partitions are always drawn one by one.
+const (
+	maxPiecesOnTile         = 8
+	maxPiecesOnInstancePage = 32
+)
 
-// bank is the cards of an instance that are alike.
-type bank struct {
+// cardGroup is the cards of an instance that have the same model and are divided in the same way.
+type cardGroup struct {
 	Caption string
-	// Divided says that they are cut into MIG partitions or shares.
+	// Divided is true if the cards are cut into MIG partitions or shares.
 	Divided bool
 	Cards   []card
 }
 
-// HasUUIDs reports whether any of the cards has one.
-func (b bank) HasUUIDs() bool {
-	return slices.ContainsFunc(b.Cards, func(c card) bool { return c.UUID != "" })
+// HasUUIDs reports whether any of the cards has a UUID.
+func (g cardGroup) HasUUIDs() bool {
+	return slices.ContainsFunc(g.Cards, func(c card) bool { return c.UUID != "" })
 }
 
-// card is drawn as a strip, with each piece where it lies.
+// card is drawn as a horizontal strip, with a coloured piece for each part that is held.
 type card struct {
 	Index   int
 	UUID    string
 	Drained bool
-	// Slot is the width of a MIG memory slice or of a share, if they are few enough to mark.
+	// Slot is the width of one MIG memory slice or one share. It is 0 if there are none, or too many to mark.
 	Slot   percent
 	Pieces []piece
-	// Booked is the colour of the next booking, and Next describes that.
+	// Booked is the colour of the next booking's project, and Next describes that booking.
 	Booked colour
 	Next   string
 }
 
-// piece is what one holder has of a card.
+// piece is the part of a card's strip that shows one hold.
 type piece struct {
 	Left, Width percent
 	Colour      colour
-	// Size is a MIG profile, shares, a fraction or nothing.
-	Size, Holder string
+	// Size is a MIG profile, a number of shares or a fraction. It is empty for a whole card.
+	Size   string
+	Holder string
 }
 
 // Summary says in words what the strip shows.
@@ -57,14 +62,14 @@ func (c card) Summary() string {
 	if c.Drained {
 		parts = append(parts, "drained")
 	}
-	text := fmt.Sprintf("Card %d: %s", c.Index, cmp.Or(commas(parts), "free"))
+	text := fmt.Sprintf("Card %d: %s", c.Index, cmp.Or(joinWithCommas(parts), "free"))
 	if c.Next != "" {
 		text += ". " + c.Next
 	}
 	return text
 }
 
-// Summary says who has how much.
+// Summary says who holds the piece, and how large it is.
 func (p piece) Summary() string {
 	if p.Size == "" {
 		return p.Holder
@@ -72,20 +77,23 @@ func (p piece) Summary() string {
 	return p.Size + " for " + p.Holder
 }
 
-func (v *visit) banks(instance scheduler.Surveyed, mostPieces int) []bank {
-	tenants := tenantsOf(instance)
-	var banks []bank
+// cardGroups draws the cards of an instance, and groups those that have the same caption.
+func (v *visit) cardGroups(instance scheduler.Surveyed, maxPieces int) []cardGroup {
+	holds := holdsByCard(instance)
+	var groups []cardGroup
 	for _, c := range instance.Cards {
-		caption := captionOf(c)
-		i := slices.IndexFunc(banks, func(b bank) bool { return b.Caption == caption })
-		if i < 0 {
-			i, banks = len(banks), append(banks, bank{Caption: caption, Divided: c.MIG || c.Shares > 0})
-		}
-		drawn := v.card(c, tenants[cardKey{c.Class, c.Index}], mostPieces)
+		drawn := v.card(c, holds[cardKey{c.Class, c.Index}], maxPieces)
 		drawn.Drained = c.Drained || instance.Drain
-		banks[i].Cards = append(banks[i].Cards, drawn)
+
+		caption := captionOf(c)
+		i := slices.IndexFunc(groups, func(g cardGroup) bool { return g.Caption == caption })
+		if i < 0 {
+			i = len(groups)
+			groups = append(groups, cardGroup{Caption: caption, Divided: c.MIG || c.Shares > 0})
+		}
+		groups[i].Cards = append(groups[i].Cards, drawn)
 	}
-	return banks
+	return groups
 }
 
 func captionOf(c demand.Card) string {
@@ -104,61 +112,86 @@ func captionOf(c demand.Card) string {
 	return caption
 }
 
-// card takes the tenants that have begun first, as tenancies come.
-func (v *visit) card(c demand.Card, tenants []tenant, mostPieces int) card {
-	const mostSlots = 16
+// card draws the current holds on a card, and names its next booking.
+// The holds that have begun must come first, and then the bookings, soonest first.
+func (v *visit) card(c demand.Card, holds []cardHold, maxPieces int) card {
+	const maxMarkedSlots = 16
 	drawn := card{Index: c.Index, UUID: c.UUID}
-	if next := slices.IndexFunc(tenants, func(t tenant) bool { return !t.StartsAt.IsZero() }); next >= 0 {
-		t := tenants[next]
-		drawn.Booked, drawn.Next = v.palette[t.Project], "Booked by "+nameOf(t.Name, t.Project)+", "+v.clock.period(t.StartsAt, t.ExpiresAt)
-		tenants = tenants[:next]
+
+	current := holds
+	firstBooking := slices.IndexFunc(holds, func(h cardHold) bool { return !h.holder.StartsAt.IsZero() })
+	if firstBooking >= 0 {
+		current = holds[:firstBooking]
+		next := holds[firstBooking].holder
+		period := v.clock.period(next.StartsAt, next.ExpiresAt)
+		drawn.Booked = v.palette[next.Project]
+		drawn.Next = "Booked by " + holderName(next.Name, next.Project) + ", " + period
 	}
+
 	slots := c.Shares
 	if c.MIG {
 		slots = catalog.MIG(c.Model).MemorySlices
 	}
-	if slots > 0 && slots <= mostSlots {
+	if slots > 0 && slots <= maxMarkedSlots {
 		drawn.Slot = percentOf(1, float64(slots))
 	}
-	if len(tenants) > mostPieces {
-		drawn.Pieces = v.mergedPieces(tenants)
+
+	if len(current) > maxPieces {
+		drawn.Pieces = v.piecesByColour(current)
 	} else {
-		drawn.Pieces = v.pieces(tenants, slots)
+		drawn.Pieces = v.pieces(current, slots)
 	}
 	return drawn
 }
 
-// pieces puts a MIG partition at its own position, and anything else after the piece before.
-func (v *visit) pieces(tenants []tenant, slots int) []piece {
+// pieces draws each hold. A MIG partition lies at its position on the card; other holds lie side by side.
+func (v *visit) pieces(holds []cardHold, slots int) []piece {
 	var pieces []piece
 	var left percent
-	for _, t := range tenants {
-		p := piece{Left: left, Width: t.width(), Colour: v.palette[t.Project], Size: t.size(), Holder: nameOf(t.Name, t.Project)}
-		if t.profile != "" {
-			p.Left, p.Size = percentOf(float64(t.start), float64(slots)), fmt.Sprintf("%s at %d", t.profile, t.start)
+	for _, h := range holds {
+		p := piece{
+			Left:   left,
+			Width:  h.portion.width(),
+			Colour: v.palette[h.holder.Project],
+			Size:   h.portion.size(),
+			Holder: holderName(h.holder.Name, h.holder.Project),
 		}
-		pieces, left = append(pieces, p), left+p.Width
+		if h.migProfile != "" {
+			p.Left = percentOf(float64(h.migStart), float64(slots))
+			p.Size = fmt.Sprintf("%s at %d", h.migProfile, h.migStart)
+		}
+		pieces = append(pieces, p)
+		left += p.Width
 	}
 	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(a.Left, b.Left) })
 	return pieces
 }
 
-// mergedPieces has one piece for each colour.
-func (v *visit) mergedPieces(tenants []tenant) []piece {
-	const mostNamed = 3
-	var portions [colours + 1]portion
-	var projects [colours + 1][]string
-	for _, t := range tenants {
-		c := v.palette[t.Project]
-		portions[c], projects[c] = t.plus(portions[c]), append(projects[c], t.Project)
+// piecesByColour draws one piece for all the holds whose projects have the same colour.
+func (v *visit) piecesByColour(holds []cardHold) []piece {
+	const maxProjectsNamed = 3
+	var portions [colourCount + 1]portion
+	var projects [colourCount + 1][]string
+	for _, h := range holds {
+		c := v.palette[h.holder.Project]
+		portions[c] = portions[c].plus(h.portion)
+		projects[c] = append(projects[c], h.holder.Project)
 	}
+
 	var pieces []piece
 	var left percent
 	for c, held := range portions {
-		if held.fraction > 0 {
-			p := piece{Left: left, Width: held.width(), Colour: colour(c), Size: held.size(), Holder: spell.AndMore(slices.Compact(projects[c]), mostNamed)}
-			pieces, left = append(pieces, p), left+p.Width
+		if held.fraction == 0 {
+			continue
 		}
+		pieces = append(pieces, piece{
+			Left:   left,
+			Width:  held.width(),
+			Colour: colour(c),
+			Size:   held.size(),
+			Holder: spell.AndMore(slices.Compact(projects[c]), maxProjectsNamed),
+		})
+		left += held.width()
 	}
 	return pieces
 }

@@ -13,14 +13,14 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// claimPage is all about one reservation or resource group.
+// claimPage shows one reservation or resource group.
 type claimPage struct {
 	Name          string
 	Status        api.ClaimStatus
 	Project       project
 	Events        address
 	Facts, Labels facts
-	// Why is nil unless it waits.
+	// Why says why the claim waits. It is nil for a claim that is not in the queue.
 	Why   *api.Standing
 	Parts []partRow
 	Pager pager
@@ -29,52 +29,74 @@ type claimPage struct {
 func (claimPage) template() string { return "claim" }
 func (p claimPage) title() string  { return p.Name }
 
+// partRow is one allocation of a claim.
 type partRow struct {
 	Name                  string
 	Instance              link
 	Cards, Cores, Amounts string
 }
 
-// claim reads through the collections, since looking at a waiter must not count as asking after it.
+// claim finds the reservation or resource group that the address names. It uses Collection.Get, because the
+// claims' own Get counts as a poll, which would keep an abandoned waiter in the queue.
 func (v *visit) claim() (content, error) {
-	id := v.at.get(idKey)
+	id := v.address.get(idKey)
 	reservation, err := v.service.Reservations.Collection.Get(v.ctx, v.call, id)
-	if !api.HasCode(err, api.NotFound) {
-		return v.claimPage(reservation, reservation.Claim, reservation.ResourceGroup), err
+	if err == nil {
+		page := v.claimPage(reservation, reservation.Claim)
+		if reservation.ResourceGroup != nil {
+			page.Facts = append(page.Facts, fact{"Inside the group", v.groupLink(*reservation.ResourceGroup)})
+		}
+		return page, nil
 	}
+	if !api.HasCode(err, api.NotFound) {
+		return nil, err
+	}
+
 	group, err := v.service.Groups.Collection.Get(v.ctx, v.call, id)
 	if api.HasCode(err, api.NotFound) {
-		return nil, api.Errorf(api.NotFound, "No such claim", "No claim has the id %s. It may have been released, which the events would show.", spell.Quote(id))
+		return nil, api.Errorf(api.NotFound, "No such claim",
+			"No claim has the id %s. It may have been released, which the events would show.", spell.Quote(id))
 	}
-	return v.claimPage(group, group.Claim, nil), err
+	if err != nil {
+		return nil, err
+	}
+	return v.claimPage(group, group.Claim), nil
 }
 
-func (v *visit) claimPage(object api.Object, c api.Claim, group *string) claimPage {
-	const partsOnAPage = 100
-	kind, parts := object.Kind(), api.PartsOf(object)
-	p := claimPage{
-		Name: ptr.Deref(c.Name, ""), Status: c.Status, Project: v.project(ptr.Deref(c.Project, "")), Events: v.at.only("events", objectKey, c.ID),
-		Facts: v.claimFacts(kind, c), Why: c.Queue, Pager: v.pager(len(parts), partsOnAPage),
+func (v *visit) claimPage(object api.Object, claim api.Claim) claimPage {
+	const partsPerPage = 100
+	kind := object.Kind()
+	parts := api.PartsOf(object)
+	page := claimPage{
+		Name:    ptr.Deref(claim.Name, ""),
+		Status:  claim.Status,
+		Project: v.project(ptr.Deref(claim.Project, "")),
+		Events:  v.address.withOnly("events", objectKey, claim.ID),
+		Facts:   v.claimFacts(kind, claim),
+		Why:     claim.Queue,
+		Pager:   v.pager(len(parts), partsPerPage),
 	}
-	if group != nil {
-		p.Facts = append(p.Facts, pair{"Inside the group", v.groupLink(*group)})
+	for _, key := range slices.Sorted(maps.Keys(claim.Labels)) {
+		page.Labels = append(page.Labels, fact{key, link{Text: claim.Labels[key]}})
 	}
-	for _, key := range slices.Sorted(maps.Keys(c.Labels)) {
-		p.Labels = append(p.Labels, pair{key, link{Text: c.Labels[key]}})
-	}
-	for _, part := range parts[p.Pager.from:p.Pager.to] {
+	for _, part := range parts[page.Pager.from:page.Pager.to] {
 		if kind == api.KindResourceGroup {
 			part.Name = "bundle " + part.Name
 		}
-		p.Parts = append(p.Parts, partRow{
-			Name: part.Name, Instance: v.instanceLink(part.Instance), Cards: cardsOf(part.Devices), Cores: cpuset.New(part.Cores...).String(),
-			Amounts: commas(amounts(api.Totals{CPUMillis: part.CPUMillis, MemoryBytes: part.MemoryBytes, DiskBytes: part.DiskBytes})),
+		totals := api.Totals{CPUMillis: part.CPUMillis, MemoryBytes: part.MemoryBytes, DiskBytes: part.DiskBytes}
+		page.Parts = append(page.Parts, partRow{
+			Name:     part.Name,
+			Instance: v.instanceLink(part.Instance),
+			Cards:    formatCards(part.Devices),
+			Cores:    cpuset.New(part.Cores...).String(),
+			Amounts:  joinWithCommas(listAmounts(totals)),
 		})
 	}
-	return p
+	return page
 }
 
-// groupLink is the bare id of a group that cannot be read, as one that was deleted after the reservation had expired.
+// groupLink links to a resource group. If the group cannot be read, it gives only the id.
+// That happens when the group was deleted after a reservation inside it had expired.
 func (v *visit) groupLink(id string) link {
 	group, err := v.service.Groups.Collection.Get(v.ctx, v.call, id)
 	if err != nil {
@@ -83,47 +105,56 @@ func (v *visit) groupLink(id string) link {
 	return v.claimLink(api.Holder{ID: id, Name: ptr.Deref(group.Name, id)})
 }
 
-func (v *visit) claimFacts(kind api.Kind, c api.Claim) (f facts) {
+func (v *visit) claimFacts(kind api.Kind, claim api.Claim) facts {
+	var f facts
 	f.add("Kind", kind.Noun())
-	f.add("Asks for", asked(c.Totals))
-	f.add("Strategy", ptr.Deref(c.Strategy, ""))
-	f.add("Colocated by", ptr.Deref(c.ColocateBy, ""))
-	if c.Queue != nil {
-		f.add("Position", spell.Int(c.Queue.Position))
-		f.add("Gives up", v.clock.withDistance(c.Queue.GivesUpAt))
+	f.add("Asks for", formatRequest(claim.Totals))
+	f.add("Strategy", ptr.Deref(claim.Strategy, ""))
+	f.add("Colocated by", ptr.Deref(claim.ColocateBy, ""))
+	if claim.Queue != nil {
+		f.add("Position", spell.Int(claim.Queue.Position))
+		f.add("Gives up", v.clock.withDistance(claim.Queue.GivesUpAt))
 	}
-	if !c.HeldFrom.IsZero() {
-		f.add("Start", v.clock.withDistance(c.HeldFrom))
+	if !claim.HeldFrom.IsZero() {
+		f.add("Start", v.clock.withDistance(claim.HeldFrom))
 	}
-	if !c.ExpiresAt.IsZero() {
-		f.add("End", v.clock.withDistance(c.ExpiresAt))
-	} else if c.Queue == nil {
+	if !claim.ExpiresAt.IsZero() {
+		f.add("End", v.clock.withDistance(claim.ExpiresAt))
+	} else if claim.Queue == nil {
 		f.add("End", "when released")
 	}
-	f.add("Drained since it was booked", commas(c.Drained))
-	f.add("Id", c.ID)
+	f.add("Drained since it was booked", joinWithCommas(claim.Drained))
+	f.add("Id", claim.ID)
 	return f
 }
 
-// cardsOf lists cards by model: "H100: 0, 1; A100: 2 (1g.5gb at 6)".
-func cardsOf(devices []api.AllocatedDevice) (text string) {
-	for i, d := range devices {
+// formatCards lists cards by model: "H100: 0, 1; A100: 2 (1g.5gb at 6)".
+func formatCards(devices []api.AllocatedDevice) string {
+	var text string
+	for i, device := range devices {
 		switch {
 		case i == 0:
-			text = d.Model + ": "
-		case d.Model != devices[i-1].Model:
-			text += "; " + d.Model + ": "
+			text += device.Model + ": "
+		case device.Model != devices[i-1].Model:
+			text += "; " + device.Model + ": "
 		default:
 			text += ", "
 		}
-		switch text += strconv.Itoa(d.Index); {
-		case d.Start != nil:
-			text += fmt.Sprintf(" (%s at %d)", ptr.Deref(d.Partition, ""), *d.Start)
-		case d.Shared:
-			text += " (1 share)"
-		case d.Fraction < 1:
-			text += " (" + amount(d.Fraction) + ")"
-		}
+		text += formatCard(device)
 	}
 	return text
+}
+
+// formatCard gives a card's index and, unless the whole card is held, the part that is.
+func formatCard(device api.AllocatedDevice) string {
+	switch {
+	case device.Start != nil:
+		return fmt.Sprintf("%d (%s at %d)", device.Index, ptr.Deref(device.Partition, ""), *device.Start)
+	case device.Shared:
+		return fmt.Sprintf("%d (1 share)", device.Index)
+	case device.Fraction < 1:
+		return fmt.Sprintf("%d (%s)", device.Index, formatAmount(device.Fraction))
+	default:
+		return strconv.Itoa(device.Index)
+	}
 }

@@ -6,17 +6,19 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// clock spells times for someone who reads them now, in now's zone.
+// clock formats times relative to now, in the time zone of now.
 type clock struct{ now time.Time }
 
-// short leaves out the day and the year where they are the present ones.
+// short formats a time to the minute.
 func (c clock) short(t time.Time) string { return c.format(t, "15:04") }
 
-// exact is short, to the second.
+// exact formats a time to the second.
 func (c clock) exact(t time.Time) string { return c.format(t, "15:04:05") }
 
+// format puts the day before the time unless it is today, and the year unless it is this year.
 func (c clock) format(t time.Time, layout string) string {
-	switch t = t.In(c.now.Location()); {
+	t = t.In(c.now.Location())
+	switch {
 	case t.Year() != c.now.Year():
 		return t.Format("2 Jan 2006 " + layout)
 	case t.YearDay() != c.now.YearDay():
@@ -26,20 +28,21 @@ func (c clock) format(t time.Time, layout string) string {
 	}
 }
 
-// withDistance adds how far off a time is: "14:30 (in 2h5m)".
+// withDistance formats a time and says how far off it is: "14:30 (in 2h5m)".
 func (c clock) withDistance(t time.Time) string {
-	switch d := t.Sub(c.now); {
-	case d.Abs() < time.Second:
+	distance := t.Sub(c.now)
+	switch {
+	case distance.Abs() < time.Second:
 		return c.short(t) + " (now)"
-	case d < 0:
-		return c.short(t) + " (" + roughly(d.Abs()) + " ago)"
+	case distance < 0:
+		return c.short(t) + " (" + roundedDuration(distance.Abs()) + " ago)"
 	default:
-		return c.short(t) + " (in " + roughly(d) + ")"
+		return c.short(t) + " (in " + roundedDuration(distance) + ")"
 	}
 }
 
-// roughly keeps two units of a duration.
-func roughly(d time.Duration) string {
+// roundedDuration formats a duration in its two largest units.
+func roundedDuration(d time.Duration) string {
 	switch {
 	case d >= 24*time.Hour:
 		d = d.Round(time.Hour)
@@ -49,7 +52,7 @@ func roughly(d time.Duration) string {
 	return spell.Duration(d)
 }
 
-// period spells a lease, whose start is zero once it has begun, and whose end is zero if it has none.
+// period formats the time of a lease. The start is zero once the lease has begun, and the end is zero if it has none.
 func (c clock) period(start, end time.Time) string {
 	switch {
 	case start.IsZero() && end.IsZero():
@@ -57,6 +60,8 @@ func (c clock) period(start, end time.Time) string {
 	case start.IsZero():
 		return "until " + c.short(end)
 	default:
-		return c.short(start) + " – " + clock{start.In(c.now.Location())}.short(end)
+		// The end repeats the day only if it differs from the start's.
+		atStart := clock{now: start.In(c.now.Location())}
+		return c.short(start) + " – " + atStart.short(end)
 	}
 }

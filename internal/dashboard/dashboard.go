@@ -1,15 +1,19 @@
-// Package dashboard shows a fleet in a browser.
+// Package dashboard serves web pages that show a fleet.
 //
-// It only reads, and only through the service as its visitor, so it never has what
-// the visitor's role may not see. A page is one reply, with no script and nothing
-// else to fetch. Its size is bounded whatever the fleet's, and its address is all
-// of its state. Links are relative, so a proxy may serve it under any path.
+// It only reads. Every read goes through the service with the visitor's role, so a page
+// cannot contain anything that the role may not see. Each page is a single response with
+// no script and nothing else to fetch. Its size is bounded however large the fleet is, and
+// all of its state is in its URL. Links are relative, so a proxy may serve it under any path.
+//
+// Each page has a Go file that builds its data, and a template in web/ that draws it.
 package dashboard
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
@@ -17,44 +21,48 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// Root is the path that the pages lie under.
+// Root is the path under which the pages are served.
 const Root = "/ui/"
 
 // Dashboard serves the pages of one database. It is safe for concurrent use.
 type Dashboard struct {
 	Service *service.Service
 	Gate    *service.Gate
-	// Local names the database if the dashboard is one user's own, who signs in by a [Link].
+	// Local is the name of the database if the dashboard serves a single user, who signs in with a [Link].
+	// It is empty on a server, where visitors sign in with a token.
 	Local string
 }
 
-// Outcome is what there is to log of a request.
+// Outcome describes a finished request, for the log.
 type Outcome struct {
-	// Route is a method and a path of the dashboard's own, or empty if the request matched none.
+	// Route is the method and the path that matched. It is empty if none did.
 	Route string
 	Call  service.Call
 	Err   error
 }
 
-// Serves reports whether a request is for the dashboard.
+// Serves reports whether a request is for the dashboard: for a name directly under [Root],
+// or for "/" or "/ui", which redirect there.
 func Serves(r *http.Request) bool {
-	name, under := strings.CutPrefix(r.URL.Path, Root)
-	return under && !strings.Contains(name, "/") || isRead(r) && (r.URL.Path == "/" || r.URL.Path+"/" == Root)
+	if name, underRoot := strings.CutPrefix(r.URL.Path, Root); underRoot {
+		return !strings.Contains(name, "/")
+	}
+	return isRead(r) && (r.URL.Path == "/" || r.URL.Path+"/" == Root)
 }
 
 func isRead(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
 
 // Serve answers a request for which [Serves] is true.
 func (d *Dashboard) Serve(w http.ResponseWriter, r *http.Request) Outcome {
-	protect(w.Header())
-	name, under := strings.CutPrefix(r.URL.Path, Root)
-	_, isPage := pages[name]
+	setSecurityHeaders(w.Header())
+	name, underRoot := strings.CutPrefix(r.URL.Path, Root)
+	_, isPage := pageKeys[name]
 	switch {
-	case !under:
-		redirect(w, Root[1:]+addressOf(home, r.URL.Query()).String())
+	case !underRoot:
+		redirect(w, strings.TrimPrefix(Root, "/")+newAddress(homePage, r.URL.Query()).String())
 		return Outcome{Route: "GET /"}
 	case name == "" && isRead(r):
-		redirect(w, addressOf(home, r.URL.Query()).String())
+		redirect(w, newAddress(homePage, r.URL.Query()).String())
 		return Outcome{Route: "GET /"}
 	case name == "sign-out" && r.Method == http.MethodPost:
 		return Outcome{Route: "POST " + Root + name, Err: d.signOut(w, r)}
@@ -62,60 +70,67 @@ func (d *Dashboard) Serve(w http.ResponseWriter, r *http.Request) Outcome {
 		call, err := d.signInByForm(w, r, name)
 		return Outcome{Route: "POST " + Root + name, Call: call, Err: err}
 	case isPage && isRead(r):
-		call, err := d.show(w, r, name)
+		call, err := d.servePage(w, r, name)
 		return Outcome{Route: "GET " + Root + name, Call: call, Err: err}
 	default:
-		return Outcome{Err: d.turnAway(w, r, api.Errorf(api.NoRoute, "No such page", "The dashboard has nothing at %s.", spell.Quote(r.Method+" "+r.URL.Path)))}
+		request := spell.Quote(r.Method + " " + r.URL.Path)
+		err := api.Errorf(api.NoRoute, "No such page", "The dashboard has nothing at %s.", request)
+		return Outcome{Err: d.refuse(w, r, err)}
 	}
 }
 
-// visit is one signed-in request for a page.
+// visit is one signed-in request for a page. Its methods build the data for the templates.
 type visit struct {
 	ctx     context.Context
 	service *service.Service
 	call    service.Call
-	at      address
-	// fleet is whole, whatever the filters.
+	address address
+
+	// The rest is set by loadFleet. The fleet has every instance, whatever the filters are.
 	fleet    scheduler.Survey
 	projects []string
 	palette  palette
 	clock    clock
 }
 
-func (d *Dashboard) show(w http.ResponseWriter, r *http.Request, name string) (service.Call, error) {
-	at := addressOf(name, r.URL.Query())
-	if key := r.URL.Query().Get(keyParameter); key != "" && d.Local != "" {
-		return d.signIn(w, r, key, at)
+func (d *Dashboard) servePage(w http.ResponseWriter, r *http.Request, name string) (service.Call, error) {
+	requested := newAddress(name, r.URL.Query())
+	if secret := r.URL.Query().Get(secretKey); secret != "" && d.Local != "" {
+		return d.signIn(w, r, secret, requested)
 	}
-	call, err := d.admit(r)
+	call, err := d.authenticate(r)
 	if err != nil {
-		return call, d.turnAway(w, r, err)
+		return call, d.refuse(w, r, err)
 	}
-	v := &visit{ctx: r.Context(), service: d.Service, call: call, at: at}
-	content, err := v.read()
+
+	v := &visit{ctx: r.Context(), service: d.Service, call: call, address: requested}
+	page, err := v.buildPage()
+	status := http.StatusOK
 	if err != nil {
 		problem := api.ErrorOf(err)
-		return call, send(w, problem.Status, v.frame(d, r, problem.Title), problemPage{problem, v.at.to(home).without(filterKeys...)}, err)
+		status = problem.Status
+		page = problemPage{Problem: problem, Home: v.address.keepingFilters(homePage).without(filterKeys...)}
 	}
-	return call, send(w, http.StatusOK, v.frame(d, r, content.title()), content, nil)
+	sendErr := send(w, status, d.layout(v, r, page.title()), page)
+	return call, errors.Join(sendErr, err)
 }
 
-func (v *visit) read() (content, error) {
-	zone, err := v.at.zone()
+// buildPage reads the data of the page that the address names. If a parameter is invalid, it also
+// removes that parameter from the address, so that the links on the error page do not repeat the error.
+func (v *visit) buildPage() (content, error) {
+	zone, err := v.address.zone()
 	if err != nil {
-		v.at = v.at.without(zoneKey)
+		v.address = v.address.without(zoneKey)
 		return nil, err
 	}
-	if v.fleet, err = v.service.Survey(v.ctx, v.call); err != nil {
+	if err := v.loadFleet(zone); err != nil {
 		return nil, err
 	}
-	v.projects = v.fleet.Projects()
-	v.palette, v.clock = newPalette(v.projects), clock{v.fleet.Now.In(zone)}
-	if err := v.at.check(); err != nil {
-		v.at = v.at.without(statusKey, spanKey, refreshKey) // which would go along to other pages
+	if err := v.address.validate(); err != nil {
+		v.address = v.address.without(statusKey, spanKey, refreshKey)
 		return nil, err
 	}
-	switch v.at.page {
+	switch v.address.page {
 	case "timeline":
 		return v.timeline(), nil
 	case "queue":
@@ -131,7 +146,21 @@ func (v *visit) read() (content, error) {
 	}
 }
 
-// redirect leaves a relative location as it is, which [http.Redirect] does not.
+// loadFleet reads the fleet as the visitor may see it, and sets the fields that follow from it.
+func (v *visit) loadFleet(zone *time.Location) error {
+	fleet, err := v.service.Survey(v.ctx, v.call)
+	if err != nil {
+		return err
+	}
+	v.fleet = fleet
+	v.projects = fleet.Projects()
+	v.palette = newPalette(v.projects)
+	v.clock = clock{now: fleet.Now.In(zone)}
+	return nil
+}
+
+// redirect sends the browser to a relative location. [http.Redirect] would make the location
+// absolute, which is wrong behind a proxy that adds a path.
 func redirect(w http.ResponseWriter, location string) {
 	w.Header().Set("Location", location)
 	w.WriteHeader(http.StatusSeeOther)

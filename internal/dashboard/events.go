@@ -4,11 +4,11 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
-// eventsPage is the changes that the visitor may read, newest first.
+// eventsPage lists the events that the visitor may read, newest first.
 type eventsPage struct {
 	Filters filters
 	Events  []eventRow
-	// More says that there are older ones to look through.
+	// More is true if the log goes further back than this page.
 	More  bool
 	Pager pager
 }
@@ -25,51 +25,84 @@ type eventRow struct {
 }
 
 func (v *visit) events() (content, error) {
-	const eventsOnAPage = 50
-	page, err := v.service.Events(v.ctx, v.call, api.EventQuery{
-		Kind: api.Kind(v.at.get(kindKey)), Object: v.at.get(objectKey), Project: v.at.get(projectKey),
-		Newest: true, Limit: eventsOnAPage, Cursor: v.at.get(cursorKey),
-	}, nil)
+	const eventsPerPage = 50
+	query := api.EventQuery{
+		Kind:    api.Kind(v.address.get(kindKey)),
+		Object:  v.address.get(objectKey),
+		Project: v.address.get(projectKey),
+		Newest:  true,
+		Limit:   eventsPerPage,
+		Cursor:  v.address.get(cursorKey),
+	}
+	events, err := v.service.Events(v.ctx, v.call, query, nil)
 	if err != nil {
 		return nil, err
 	}
-	p := eventsPage{Filters: v.eventFilters(), More: page.NextCursor != ""}
-	for _, e := range page.Items {
-		p.Events = append(p.Events, v.eventRow(e))
+
+	page := eventsPage{Filters: v.eventFilters(), More: events.NextCursor != ""}
+	for _, event := range events.Items {
+		page.Events = append(page.Events, v.eventRow(event))
 	}
-	if v.at.get(cursorKey) != "" {
-		p.Pager.Links = append(p.Pager.Links, link{Text: "Newest", To: v.at.without(cursorKey).String()})
+	if query.Cursor != "" {
+		newest := link{Text: "Newest", To: v.address.without(cursorKey).String()}
+		page.Pager.Links = append(page.Pager.Links, newest)
 	}
-	if p.More {
-		p.Pager.Links = append(p.Pager.Links, link{Text: "Older", To: v.at.with(cursorKey, page.NextCursor).String()})
+	if page.More {
+		older := link{Text: "Older", To: v.address.with(cursorKey, events.NextCursor).String()}
+		page.Pager.Links = append(page.Pager.Links, older)
 	}
-	return p, nil
+	return page, nil
 }
 
+// eventFilters offers only the kinds and projects whose events the visitor may read.
 func (v *visit) eventFilters() filters {
-	kinds := []string{string(api.KindReservation), string(api.KindResourceGroup), string(api.KindResourceInstance), string(api.KindResourceType), string(api.KindProject)}
-	projects := v.projects
-	switch v.call.Role {
-	case api.Admin:
-		kinds = append(kinds, string(api.KindToken))
-	case api.Member:
-		projects = []string{v.call.Project}
-	case api.Viewer:
+	kinds := []string{
+		string(api.KindReservation),
+		string(api.KindResourceGroup),
+		string(api.KindResourceInstance),
+		string(api.KindResourceType),
+		string(api.KindProject),
 	}
-	return v.filters(objectKey, "Object", "Its whole name or id", v.choice(kindKey, "Kind", kinds), v.choice(projectKey, "Project", projects))
+	if v.call.Role == api.Admin {
+		kinds = append(kinds, string(api.KindToken))
+	}
+	projects := v.projects
+	if v.call.Role == api.Member {
+		projects = []string{v.call.Project}
+	}
+	return v.filters(
+		v.searchBox(objectKey, "Object", "Its whole name or id"),
+		v.choice(kindKey, "Kind", kinds),
+		v.choice(projectKey, "Project", projects),
+	)
 }
 
-func (v *visit) eventRow(e api.Event) eventRow {
-	row := eventRow{Revision: e.Revision, At: v.clock.exact(e.At), Actor: e.Actor, Action: e.Action, Reason: e.Reason, Kind: e.Kind.Noun(), Object: link{Text: e.Name}}
-	if e.Project != "" {
-		row.Project = v.project(e.Project)
+func (v *visit) eventRow(event api.Event) eventRow {
+	row := eventRow{
+		Revision: event.Revision,
+		At:       v.clock.exact(event.At),
+		Actor:    event.Actor,
+		Action:   event.Action,
+		Reason:   event.Reason,
+		Kind:     event.Kind.Noun(),
+		Object:   v.objectLink(event),
 	}
-	switch {
-	case e.Action == "deleted":
-	case e.Kind.IsClaim():
-		row.Object = v.claimLink(api.Holder{ID: e.ID, Name: e.Name})
-	case e.Kind == api.KindResourceInstance:
-		row.Object = v.instanceLink(e.Name)
+	if event.Project != "" {
+		row.Project = v.project(event.Project)
 	}
 	return row
+}
+
+// objectLink names the object of an event, and links to its page if it has one.
+func (v *visit) objectLink(event api.Event) link {
+	switch {
+	case event.Action == "deleted":
+		return link{Text: event.Name}
+	case event.Kind.IsClaim():
+		return v.claimLink(api.Holder{ID: event.ID, Name: event.Name})
+	case event.Kind == api.KindResourceInstance:
+		return v.instanceLink(event.Name)
+	default:
+		return link{Text: event.Name}
+	}
 }

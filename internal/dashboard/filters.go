@@ -8,50 +8,68 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// filters is the form that narrows a page.
+// filters is the form that filters the list on a page.
 type filters struct {
 	form
-	Search  search
+	Search  searchBox
 	Choices []choice
-	// Clear is empty if nothing is narrowed.
+	// Clear is the address of the page without filters. It is empty if no filter is set.
 	Clear string
 }
 
-type search struct {
+type searchBox struct {
 	parameter
-	Label, Hint string
+	Label, Placeholder string
 }
 
+// choice is a drop-down list.
 type choice struct {
 	parameter
 	Label   string
 	Options []string
 }
 
-func (v *visit) filters(key, label, hint string, choices ...choice) filters {
-	rest := v.at.without(filterKeys...).without(pageKey, cursorKey)
-	f := filters{form: formOf(rest), Search: search{parameter{key, v.at.get(key)}, label, hint}, Choices: choices}
-	if v.at.isFiltered() {
-		f.Clear = rest.String()
+func (v *visit) filters(search searchBox, choices ...choice) filters {
+	unfiltered := v.address.without(filterKeys...).without(pageKey, cursorKey)
+	f := filters{form: formOf(unfiltered), Search: search, Choices: choices}
+	if v.address.isFiltered() {
+		f.Clear = unfiltered.String()
 	}
 	return f
 }
 
-// choice offers what is chosen too, so that the form always says what narrows the page.
+func (v *visit) searchBox(key, label, placeholder string) searchBox {
+	return searchBox{parameter: parameter{key, v.address.get(key)}, Label: label, Placeholder: placeholder}
+}
+
+// choice adds the chosen value to the options if they lack it, so that the form always shows the filter in force.
 func (v *visit) choice(key, label string, options []string) choice {
-	chosen := v.at.get(key)
+	chosen := v.address.get(key)
 	if chosen != "" && !slices.Contains(options, chosen) {
 		options = append([]string{chosen}, options...)
 	}
-	return choice{parameter{key, chosen}, label, options}
+	return choice{parameter: parameter{key, chosen}, Label: label, Options: options}
 }
 
-// narrowed is the instances that the visitor has asked for, and the form that asks.
-func (v *visit) narrowed() (scheduler.Survey, filters) {
+// instanceFilters is the form of the pages that list instances.
+func (v *visit) instanceFilters() filters {
+	return v.filters(
+		v.searchBox(textKey, "Search", "Instance, claim or rack=r1"),
+		v.choice(typeKey, "Type", v.fleet.Types()),
+		v.choice(modelKey, "Model", v.fleet.Models()),
+		v.choice(projectKey, "Project", v.projects),
+		v.choice(statusKey, "Status", statuses),
+	)
+}
+
+// matchingInstances returns the instances that pass the filters in the address, sorted by name.
+func (v *visit) matchingInstances() scheduler.Survey {
 	criteria := scheduler.Criteria{
-		Text: v.at.get(textKey), Type: v.at.get(typeKey), Model: v.at.get(modelKey), Project: v.at.get(projectKey), Status: api.InstanceStatus(v.at.get(statusKey)),
+		Text:    v.address.get(textKey),
+		Type:    v.address.get(typeKey),
+		Model:   v.address.get(modelKey),
+		Project: v.address.get(projectKey),
+		Status:  api.InstanceStatus(v.address.get(statusKey)),
 	}
-	return v.fleet.Where(criteria).SortedBy(spell.CompareNames), v.filters(textKey, "Search", "Instance, claim or rack=r1",
-		v.choice(typeKey, "Type", v.fleet.Types()), v.choice(modelKey, "Model", v.fleet.Models()),
-		v.choice(projectKey, "Project", v.projects), v.choice(statusKey, "Status", statuses))
+	return v.fleet.Where(criteria).SortedBy(spell.CompareNames)
 }

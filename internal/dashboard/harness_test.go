@@ -13,7 +13,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
-// page is a reply to bare HTTP, with no redirect followed.
+// page is the response to a plain HTTP request. Redirects are not followed.
 type page struct {
 	t           testing.TB
 	url, source string
@@ -29,7 +29,8 @@ func fetch(t testing.TB, address string, form url.Values, headers ...string) pag
 	if form != nil {
 		method = http.MethodPost
 	}
-	return send(t, method, address, form.Encode(), append(headers, "Content-Type", "application/x-www-form-urlencoded")...)
+	headers = append(headers, "Content-Type", "application/x-www-form-urlencoded")
+	return send(t, method, address, form.Encode(), headers...)
 }
 
 func send(t testing.TB, method, address, body string, headers ...string) page {

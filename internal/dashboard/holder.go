@@ -9,68 +9,85 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
 )
 
-// holder is a claim and what it has on one instance.
+// holder describes a claim and what it holds on one instance.
 type holder struct {
-	// Claim is empty if the visitor may not see it.
+	// Claim is empty if the visitor may not see the claim.
 	Claim   link
 	Project project
-	// Brief is the most telling part of Has.
-	Brief, Has string
-	// Next is the end of Period or, if it has not begun, its start.
+	// Has lists everything that is held. Brief lists only the cards or, if there are none, the first amount.
+	Has, Brief string
+	// Period is the time of the lease. Next says when a booking starts, or when a running lease ends.
 	Period, Next string
-	Booked       bool
+	// Booked is true if the lease has not begun.
+	Booked bool
 }
 
-func (v *visit) holder(instance scheduler.Surveyed, t scheduler.Tenancy) holder {
-	h := holder{Claim: v.claimLink(t.Holder), Project: v.project(t.Project), Period: v.clock.period(t.StartsAt, t.ExpiresAt), Booked: !t.StartsAt.IsZero()}
-	if h.Next = h.Period; h.Booked {
-		h.Next = "from " + v.clock.short(t.StartsAt)
+func (v *visit) holder(instance scheduler.Surveyed, tenancy scheduler.Tenancy) holder {
+	period := v.clock.period(tenancy.StartsAt, tenancy.ExpiresAt)
+	h := holder{
+		Claim:   v.claimLink(tenancy.Holder),
+		Project: v.project(tenancy.Project),
+		Period:  period,
+		Next:    period,
+		Booked:  !tenancy.StartsAt.IsZero(),
 	}
-	if t.Whole {
+	if h.Booked {
+		h.Next = "from " + v.clock.short(tenancy.StartsAt)
+	}
+	if tenancy.Whole {
 		h.Has = "the whole instance"
 		return h
 	}
-	totals := api.Totals{Devices: deviceTotals(instance.Cards, t.Devices), CPUMillis: t.CPUMillis, MemoryBytes: t.MemoryBytes, DiskBytes: t.DiskBytes}
-	if parts := amounts(totals); len(parts) > 0 {
-		h.Brief, h.Has = commas(parts[:max(len(totals.Devices), 1)]), commas(parts)
+
+	totals := api.Totals{
+		Devices:     deviceTotals(instance.Cards, tenancy.Devices),
+		CPUMillis:   tenancy.CPUMillis,
+		MemoryBytes: tenancy.MemoryBytes,
+		DiskBytes:   tenancy.DiskBytes,
 	}
+	amounts := listAmounts(totals)
+	h.Has = joinWithCommas(amounts)
+	h.Brief = joinWithCommas(firstN(amounts, max(len(totals.Devices), 1)))
 	return h
 }
 
-// Summary says it all in one line.
+// Summary names the holder, what it holds and its period, in one line.
 func (h holder) Summary() string {
-	return nameOf(h.Claim.Text, h.Project.Text) + ": " + cmp.Or(h.Has, "a part") + ", " + h.Period
+	return holderName(h.Claim.Text, h.Project.Text) + ": " + cmp.Or(h.Has, "a part") + ", " + h.Period
 }
 
-func nameOf(claim, project string) string {
+// holderName returns "claim (project)", or only the project if the claim's name is hidden.
+func holderName(claim, project string) string {
 	if claim == "" {
 		return project
 	}
 	return claim + " (" + project + ")"
 }
 
+// claimLink links to a claim's page. It is empty for a claim that the visitor may not see.
 func (v *visit) claimLink(h api.Holder) link {
 	if h.ID == "" {
 		return link{}
 	}
-	return link{Text: h.Name, To: v.at.only("claim", idKey, h.ID).String()}
+	return link{Text: h.Name, To: v.address.withOnly("claim", idKey, h.ID).String()}
 }
 
-// deviceTotals is keyed as [api.Totals] is.
+// deviceTotals adds up holds on cards, under the keys that [api.Totals] uses.
 func deviceTotals(cards []demand.Card, devices []api.DeviceHold) map[string]float64 {
 	models := make(map[cardKey]string, len(cards))
 	for _, c := range cards {
 		models[cardKey{c.Class, c.Index}] = c.Model
 	}
 	totals := map[string]float64{}
-	for _, d := range devices {
-		switch model := models[cardKey{d.Class, d.Index}]; {
-		case d.Profile != "":
-			totals[model+"/"+d.Profile]++
-		case d.Shared:
+	for _, device := range devices {
+		model := models[cardKey{device.Class, device.Index}]
+		switch {
+		case device.Profile != "":
+			totals[model+"/"+device.Profile]++
+		case device.Shared:
 			totals[model+catalog.SharedSuffix]++
 		default:
-			totals[model] += float64(d.Fraction) / api.WholeCard
+			totals[model] += float64(device.Fraction) / api.WholeCard
 		}
 	}
 	return totals

@@ -8,68 +8,93 @@ import (
 	"k8s.io/utils/cpuset"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// instancePage is all about one instance.
+// instancePage shows one instance.
 type instancePage struct {
-	Name    string
-	Status  api.InstanceStatus
-	Events  address
-	Facts   facts
-	Meters  []meter
-	Banks   []bank
-	Chart   chart
-	Holders []holderRow
-	Pager   pager
+	Name       string
+	Status     api.InstanceStatus
+	Events     address
+	Facts      facts
+	Meters     []meter
+	CardGroups []cardGroup
+	Chart      chart
+	Holders    []holderRow
+	Pager      pager
 }
 
 func (instancePage) template() string { return "instance" }
 func (p instancePage) title() string  { return p.Name }
 
+// holderRow is a row of the table of leases and bookings.
 type holderRow struct {
 	holder
 	Starts, Ends string
-	// Inside is the first reservations in a group, and MoreInside counts the rest.
+	// Inside lists the first reservations inside a resource group, and MoreInside counts the rest.
 	Inside     []link
 	MoreInside int64
 }
 
 func (v *visit) instance() (content, error) {
-	const mostLanes, mostBars, holdersOnAPage, mostInside = 64, 1000, 100, 10
-	name := v.at.get(nameKey)
+	const holdersPerPage = 100
+	name := v.address.get(nameKey)
 	found := v.fleet.Named(name).Instances()
 	if len(found) == 0 {
-		return nil, api.Errorf(api.NotFound, "No such instance", "No instance is named %s. Search the fleet for a part of its name.", spell.Quote(name))
+		return nil, api.Errorf(api.NotFound, "No such instance",
+			"No instance is named %s. Search the fleet for a part of its name.", spell.Quote(name))
 	}
-	instance, r := found[0], v.ruler()
-	p := instancePage{
-		Name: name, Status: instance.Status, Events: v.at.only("events", objectKey, name),
-		Facts:  facts{{"Type", link{Text: instance.Type, To: v.at.only(home, typeKey, instance.Type).String()}}},
-		Meters: metersOf(instance.Usage), Banks: v.banks(instance, piecesOnAPage),
-		Chart: chart{r, []track{v.track(r, instance, mostLanes, mostBars)}}, Pager: v.pager(len(instance.Tenancies), holdersOnAPage),
+	instance := found[0]
+
+	axis := v.timeAxis()
+	ownTrack := v.track(axis, instance, trackLimits{lanes: 64, bars: 1000})
+	ownTrack.Instance.To = "" // It would link to this page.
+
+	page := instancePage{
+		Name:       name,
+		Status:     instance.Status,
+		Events:     v.address.withOnly("events", objectKey, name),
+		Facts:      v.instanceFacts(instance),
+		Meters:     metersOf(instance.Usage),
+		CardGroups: v.cardGroups(instance, maxPiecesOnInstancePage),
+		Chart:      chart{Axis: axis, Tracks: []track{ownTrack}},
+		Pager:      v.pager(len(instance.Tenancies), holdersPerPage),
 	}
-	p.Chart.Tracks[0].Instance.To = ""
-	p.Facts.add("Core numbers", cpuset.New(instance.Cores...).String())
+	for _, tenancy := range instance.Tenancies[page.Pager.from:page.Pager.to] {
+		page.Holders = append(page.Holders, v.holderRow(instance, tenancy))
+	}
+	return page, nil
+}
+
+// instanceFacts lists an instance's type, cores and attributes. The type and each attribute
+// link to the instances that have the same value.
+func (v *visit) instanceFacts(instance scheduler.Surveyed) facts {
+	sameType := v.address.withOnly(homePage, typeKey, instance.Type)
+	f := facts{{"Type", link{Text: instance.Type, To: sameType.String()}}}
+	f.add("Core numbers", cpuset.New(instance.Cores...).String())
 	for _, attribute := range slices.Sorted(maps.Keys(instance.Attributes)) {
 		value := link{Text: instance.Attributes[attribute]}
 		if strings.TrimSpace(value.Text) != "" {
-			value.To = v.at.only(home, textKey, attribute+"="+value.Text).String()
+			value.To = v.address.withOnly(homePage, textKey, attribute+"="+value.Text).String()
 		}
-		p.Facts = append(p.Facts, pair{attribute, value})
+		f = append(f, fact{attribute, value})
 	}
-	for _, t := range instance.Tenancies[p.Pager.from:p.Pager.to] {
-		row := holderRow{holder: v.holder(instance, t), Starts: "has begun", Ends: "when released", MoreInside: int64(max(len(t.Inside)-mostInside, 0))}
-		if row.Booked {
-			row.Starts = v.clock.withDistance(t.StartsAt)
-		}
-		if !t.ExpiresAt.IsZero() {
-			row.Ends = v.clock.withDistance(t.ExpiresAt)
-		}
-		for _, inner := range t.Inside[:min(len(t.Inside), mostInside)] {
-			row.Inside = append(row.Inside, v.claimLink(inner))
-		}
-		p.Holders = append(p.Holders, row)
+	return f
+}
+
+func (v *visit) holderRow(instance scheduler.Surveyed, tenancy scheduler.Tenancy) holderRow {
+	const maxInside = 10
+	row := holderRow{holder: v.holder(instance, tenancy), Starts: "has begun", Ends: "when released"}
+	if row.Booked {
+		row.Starts = v.clock.withDistance(tenancy.StartsAt)
 	}
-	return p, nil
+	if !tenancy.ExpiresAt.IsZero() {
+		row.Ends = v.clock.withDistance(tenancy.ExpiresAt)
+	}
+	for _, inner := range firstN(tenancy.Inside, maxInside) {
+		row.Inside = append(row.Inside, v.claimLink(inner))
+	}
+	row.MoreInside = int64(len(tenancy.Inside) - len(row.Inside))
+	return row
 }

@@ -58,7 +58,8 @@ func (s site) reserve(project, name, gpu string, options ...option) api.Reservat
 
 func (s site) group(project, name, ttl string, bundles ...api.Bundle) api.ResourceGroup {
 	s.t.Helper()
-	return dibstest.Create(s.Fleet, api.ResourceGroup{Claim: api.Claim{Name: &name, Project: &project, TTL: &ttl}, Bundles: bundles})
+	claim := api.Claim{Name: &name, Project: &project, TTL: &ttl}
+	return dibstest.Create(s.Fleet, api.ResourceGroup{Claim: claim, Bundles: bundles})
 }
 
 func on(instance string) option {
@@ -87,7 +88,7 @@ func bookedIn(hours int, ttl string) option {
 func newLab(t testing.TB) site {
 	t.Helper()
 	s := newSite(t)
-	s.stockLab()
+	s.addLabInventory()
 	s.projects("language", "robotics", "speech", "vision")
 	ttl := dibstest.TTL
 
@@ -124,21 +125,33 @@ func newLab(t testing.TB) site {
 	return s
 }
 
-func (s site) stockLab() {
+func (s site) addLabInventory() {
 	node := func(name, rack string, devices ...api.Device) api.ResourceInstance {
 		n := dibstest.Node(name, "", 0)
 		n.Attributes, n.Devices, n.Disk = map[string]string{"rack": rack}, devices, nil
 		return n
 	}
 	cards := func(model string, count int64) api.Device { return api.Device{Model: model, Count: &count} }
-	faulty, mig, shared, spare := cards("H100", 8), cards("A100", 4), cards("T4", 2), node("gpu-05", "r3", cards("H100", 8))
-	faulty.DrainedIndices, mig.MIG, shared.Shares, spare.Drain = []int64{7}, new(true), new(int64(4)), new(true)
+	faulty := cards("H100", 8)
+	faulty.DrainedIndices = []int64{7}
+	shared := cards("T4", 2)
+	shared.Shares = new(int64(4))
+	spare := node("gpu-05", "r3", cards("H100", 8))
+	spare.Drain = new(true)
+	mig := cards("A100", 4)
+	mig.MIG = new(true)
 	for i := range 4 {
-		mig.UUIDs = append(mig.UUIDs, fmt.Sprintf("GPU-5d1f3a90-7c2e-4b68-a1d4-%s", strings.Repeat(fmt.Sprint(i+1), 12)))
+		mig.UUIDs = append(mig.UUIDs, "GPU-5d1f3a90-7c2e-4b68-a1d4-"+strings.Repeat(fmt.Sprint(i+1), 12))
 	}
-	dibstest.Create(s.Fleet, api.ResourceType{Name: "oscilloscope", Attributes: []api.Attribute{{Name: "band", Default: new("1GHz")}}})
+
+	band := api.Attribute{Name: "band", Default: new("1GHz")}
+	dibstest.Create(s.Fleet, api.ResourceType{Name: "oscilloscope", Attributes: []api.Attribute{band}})
 	for _, instance := range []api.ResourceInstance{
-		node("gpu-01", "r1", cards("H100", 8)), node("gpu-02", "r1", cards("H100", 8)), node("gpu-03", "r2", cards("H100", 8)), node("gpu-04", "r2", faulty), spare,
+		node("gpu-01", "r1", cards("H100", 8)),
+		node("gpu-02", "r1", cards("H100", 8)),
+		node("gpu-03", "r2", cards("H100", 8)),
+		node("gpu-04", "r2", faulty),
+		spare,
 		node("mig-01", "r3", mig), node("infer-01", "r3", cards("L4", 4), shared),
 		{Name: "scope-1", Type: "oscilloscope"},
 	} {
@@ -146,8 +159,8 @@ func (s site) stockLab() {
 	}
 }
 
-// newCampus has many nodes of eight cards, and on each as many claims of one card as a function says.
-func newCampus(t testing.TB, nodes int, claims func(node int) int) site {
+// newLargeSite has many nodes of eight cards. The function says how many one-card claims each node gets.
+func newLargeSite(t testing.TB, nodes int, claims func(node int) int) site {
 	t.Helper()
 	s := newSite(t)
 	projects := []string{"language", "robotics", "speech", "vision"}
@@ -160,7 +173,9 @@ func newCampus(t testing.TB, nodes int, claims func(node int) int) site {
 			_, err := client.Create(t.Context(), s.Client, node)
 			for card := 0; card < claims(i) && err == nil; card++ {
 				project := projects[(i/700+card/5)%len(projects)]
-				_, err = client.Create(t.Context(), s.Client, dibstest.GPUs("H100:1", on(node.Name), dibstest.InProject(project), dibstest.TTL(fmt.Sprint(2+card, "h"))))
+				ttl := dibstest.TTL(fmt.Sprint(2+card, "h"))
+				claim := dibstest.GPUs("H100:1", on(node.Name), dibstest.InProject(project), ttl)
+				_, err = client.Create(t.Context(), s.Client, claim)
 			}
 			return err
 		})

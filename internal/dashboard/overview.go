@@ -9,12 +9,12 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-const tilesOnAPage = 60
+const tilesPerPage = 60
 
-// overviewPage is the capacity of the instances that match, and a tile for each.
+// overviewPage shows the capacity of the instances that match the filters, and a tile for each.
 type overviewPage struct {
 	Filters filters
-	// Empty says that the fleet has no instances at all.
+	// Empty is true if the fleet has no instances at all.
 	Empty         bool
 	Models, Types []capacityRow
 	Holdings      []holding
@@ -28,56 +28,71 @@ func (overviewPage) template() string { return "fleet" }
 func (overviewPage) title() string    { return "Fleet" }
 
 func (v *visit) overview() overviewPage {
-	matched, filters := v.narrowed()
+	matched := v.matchingInstances()
 	status := matched.Status()
-	p := overviewPage{
-		Filters: filters, Empty: v.fleet.Len() == 0, Models: v.modelRows(status), Types: v.typeRows(status),
-		Holdings: v.holdings(status), Legend: v.legend(status), Pager: v.pager(matched.Len(), tilesOnAPage),
+	pager := v.pager(matched.Len(), tilesPerPage)
+	page := overviewPage{
+		Filters:  v.instanceFilters(),
+		Empty:    v.fleet.Len() == 0,
+		Models:   v.modelRows(status),
+		Types:    v.typeRows(status),
+		Holdings: v.holdings(status),
+		Legend:   v.legend(status),
+		Columns:  v.columns(matched, pager.from),
+		Pager:    pager,
 	}
-	p.Columns = v.columns(matched, p.Pager.from)
-	for _, instance := range matched.Slice(p.Pager.from, p.Pager.to).Instances() {
-		p.Tiles = append(p.Tiles, v.tile(instance))
+	for _, instance := range matched.Slice(pager.from, pager.to).Instances() {
+		page.Tiles = append(page.Tiles, v.tile(instance))
 	}
-	return p
+	return page
 }
 
-// column is how full some pages of instances are, in a chart of a fleet too large to see at once.
+// column is one column of the chart that sums up a large fleet. It shows how much
+// of one or more pages of instances is held, and links to the first of those pages.
 type column struct {
 	link
 	Bar []segment
 }
 
-func (v *visit) columns(matched scheduler.Survey, shownFrom int) []column {
-	const fewest, most = 4, 200
-	pages := (matched.Len() + tilesOnAPage - 1) / tilesOnAPage
-	if pages < fewest {
+// columns returns the chart, or nil if the instances fill only a few pages.
+// firstShown is the index of the first instance on the current page.
+func (v *visit) columns(matched scheduler.Survey, firstShown int) []column {
+	const minPages, maxColumns = 4, 200
+	pages := divideRoundingUp(matched.Len(), tilesPerPage)
+	if pages < minPages {
 		return nil
 	}
+	instancesPerColumn := divideRoundingUp(pages, maxColumns) * tilesPerPage
+
 	var columns []column
-	size := (pages + most - 1) / most * tilesOnAPage
-	for from := 0; from < matched.Len(); from += size {
-		to := min(from+size, matched.Len())
-		bar, share := v.fullness(matched.Slice(from, to).Status())
-		columns = append(columns, column{link{matched.Name(from) + " to " + matched.Name(to-1) + ": " + share, v.page(from/tilesOnAPage + 1), from <= shownFrom && shownFrom < to}, bar})
+	for from := 0; from < matched.Len(); from += instancesPerColumn {
+		to := min(from+instancesPerColumn, matched.Len())
+		bar, summary := v.columnBar(matched.Slice(from, to).Status())
+		target := link{
+			Text:    matched.Name(from) + " to " + matched.Name(to-1) + ": " + summary,
+			To:      v.pageURL(from/tilesPerPage + 1),
+			Current: from <= firstShown && firstShown < to,
+		}
+		columns = append(columns, column{link: target, Bar: bar})
 	}
 	return columns
 }
 
-// fullness is the share of cards that each colour holds or, with no cards, the share of instances that are held.
-func (v *visit) fullness(status api.Status) (bar []segment, words string) {
+// columnBar shows the share of cards that is held, with a segment for each colour.
+// If there are no cards, it shows the share of instances that is held.
+func (v *visit) columnBar(status api.Status) (bar []segment, summary string) {
 	var total, held float64
-	for _, m := range status.Models {
-		total, held = total+m.Total, held+m.Held
+	for _, model := range status.Models {
+		total += model.Total
+		held += model.Held
 	}
 	if total == 0 {
-		for _, t := range status.Types {
-			total, held = total+float64(t.Total), held+float64(t.Held)
-		}
-		return []segment{{Width: percentOf(held, total)}}, spell.Percent(held, total) + " held"
+		return heldInstancesBar(status)
 	}
+
 	byColour := map[colour]float64{}
 	for name, usage := range status.Projects {
-		byColour[v.palette[name]] += cardsIn(usage)
+		byColour[v.palette[name]] += totalCards(usage)
 	}
 	for _, c := range slices.Sorted(maps.Keys(byColour)) {
 		if byColour[c] > 0 {
@@ -85,4 +100,13 @@ func (v *visit) fullness(status api.Status) (bar []segment, words string) {
 		}
 	}
 	return bar, spell.Percent(held, total) + " of cards held"
+}
+
+func heldInstancesBar(status api.Status) (bar []segment, summary string) {
+	var total, held float64
+	for _, instances := range status.Types {
+		total += float64(instances.Total)
+		held += float64(instances.Held)
+	}
+	return []segment{{Width: percentOf(held, total)}}, spell.Percent(held, total) + " held"
 }

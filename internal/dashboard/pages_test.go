@@ -39,9 +39,21 @@ func TestFiltersNarrowTheInstancesAndTheirCapacity(t *testing.T) {
 	t.Parallel()
 	s := newLab(t)
 	for query, want := range map[string]string{
-		"type=oscilloscope": "scope-1", "model=T4": "infer-01", "project=language": "gpu-01 gpu-02 mig-01", "status=drained": "gpu-05", "status=reserved": "scope-1",
-		"q=+GPU-0+&model=H100&project=vision": "gpu-03 gpu-04", "q=RACK%3Dr1": "gpu-01 gpu-02", "q=rack%3Dr": "", "q=band%3D1GHz": "scope-1",
-		"q=note": "mig-01", "q=warmup": "gpu-01", "q=gpu-5d1f3a90-7c2e-4b68-a1d4-222222222222": "mig-01", "model=B200": "", "q=%00%FF": "",
+		"type=oscilloscope": "scope-1",
+		"model=T4":          "infer-01",
+		"model=B200":        "",
+		"project=language":  "gpu-01 gpu-02 mig-01",
+		"status=drained":    "gpu-05",
+		"status=reserved":   "scope-1",
+		"q=RACK%3Dr1":       "gpu-01 gpu-02",
+		"q=rack%3Dr":        "",
+		"q=band%3D1GHz":     "scope-1",
+		"q=note":            "mig-01",
+		"q=warmup":          "gpu-01",
+		"q=%00%FF":          "",
+
+		"q=+GPU-0+&model=H100&project=vision":        "gpu-03 gpu-04",
+		"q=gpu-5d1f3a90-7c2e-4b68-a1d4-222222222222": "mig-01",
 	} {
 		expectEqual(t, query, s.get("fleet?"+query).all(tileNames), strings.Fields(want)...)
 	}
@@ -57,7 +69,8 @@ func TestEachCardSaysInWordsWhatItShows(t *testing.T) {
 	t.Parallel()
 	s := newLab(t)
 	expectEqual(t, "mig-01", s.get("fleet?q=mig-01").all(cardLabels)[:3],
-		"Card 0: 1g.5gb at 1 for notebook-3 (robotics), 2g.10gb at 2 for notebook-2 (speech), 3g.20gb at 4 for notebook-1 (vision)",
+		"Card 0: 1g.5gb at 1 for notebook-3 (robotics), 2g.10gb at 2 for notebook-2 (speech), "+
+			"3g.20gb at 4 for notebook-1 (vision)",
 		"Card 1: 4g.20gb at 0 for evals (language)", "Card 2: free")
 	expectEqual(t, "gpu-04", s.get("fleet?q=gpu-04").all(cardLabels)[5:],
 		"Card 5: free. Booked by depth-ablation (vision), 14:00 – 23:00", "Card 6: free", "Card 7: drained")
@@ -79,11 +92,12 @@ func TestPagesFollowTheClock(t *testing.T) {
 	s.get("events").shows("second reservation expired")
 }
 
-func TestTheRulerKeepsToMidnightAcrossSummerTime(t *testing.T) {
+func TestTheTimeAxisKeepsToMidnightAcrossSummerTime(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, dibstest.Node("gpu-01", "H100", 1))
 	s.MustReserve("H100:1")
-	expectEqual(t, "the last days, of which Sunday has 23 hours", s.get("timeline?span=7d&tz=Europe/Berlin").all(tickLabels)[3:],
+	ticks := s.get("timeline?span=7d&tz=Europe/Berlin").all(tickLabels)
+	expectEqual(t, "the last days, of which Sunday has 23 hours", ticks[3:],
 		"50.794 Sat 27 Mar", "65.079 Sun 28 Mar", "78.77 Mon 29 Mar", "93.056 Tue 30 Mar")
 }
 
@@ -101,7 +115,8 @@ func TestAWholeInstanceHasTheCardsAddedSince(t *testing.T) {
 	s.reserve("default", "all", "1", whole("gpu-01"))
 	dibstest.Edit(s.Fleet, "gpu-01", func(n *api.ResourceInstance) {
 		*n = api.ResourceInstance{
-			Meta: n.Meta, Name: n.Name, Type: n.Type, CPU: n.CPU, Memory: n.Memory, Disk: n.Disk, Devices: []api.Device{{Model: "H100", Count: new(int64(2))}},
+			Meta: n.Meta, Name: n.Name, Type: n.Type, CPU: n.CPU, Memory: n.Memory, Disk: n.Disk,
+			Devices: []api.Device{{Model: "H100", Count: new(int64(2))}},
 		}
 	})
 	expectEqual(t, "the cards", s.get("fleet").all(cardLabels), "Card 0: all (default)", "Card 1: all (default)")
@@ -120,7 +135,7 @@ func TestACrowdedInstanceCountsWhatItLeavesOut(t *testing.T) {
 
 func TestEveryInstanceAndEventIsOnOnePage(t *testing.T) {
 	t.Parallel()
-	s := newCampus(t, 250, func(int) int { return 0 })
+	s := newLargeSite(t, 250, func(int) int { return 0 })
 	var names []string
 	for page := 1; page <= 5; page++ {
 		names = append(names, s.get(fmt.Sprint("fleet?page=", page)).all(tileNames)...)
@@ -153,14 +168,24 @@ func TestAWrongAddressSaysWhatIsWrong(t *testing.T) {
 	s := newSite(t)
 	s.get("fleet?utm_source=chat").shows("No instances yet", "dibs discover")
 	for address, says := range map[string]string{
-		"fleet?page=0": "page is a whole number from 1 to", "fleet?status=idle": `available, partial, reserved or drained, not "idle"`,
-		"timeline?span=1y": "6h, 1d, 7d or 30d", "timeline?ahead=99999999999999999999": "from 0 to 1,000", "queue?refresh=1": "from 5 to",
-		"fleet?tz=Mars/Olympus": "Europe/Berlin", "fleet?tz=../../etc/passwd": "not a time zone", "events?cursor=x": "not a cursor", "events?kind=gpu": "There is no kind",
+		"fleet?page=0":                        "page is a whole number from 1 to",
+		"fleet?status=idle":                   `available, partial, reserved or drained, not "idle"`,
+		"timeline?span=1y":                    "6h, 1d, 7d or 30d",
+		"timeline?ahead=99999999999999999999": "from 0 to 1,000",
+		"queue?refresh=1":                     "from 5 to",
+		"fleet?tz=Mars/Olympus":               "Europe/Berlin",
+		"fleet?tz=../../etc/passwd":           "not a time zone",
+		"events?cursor=x":                     "not a cursor",
+		"events?kind=gpu":                     "There is no kind",
 	} {
 		p := s.getAs(s.Settings.Token, address).is(http.StatusUnprocessableEntity).shows(says)
 		s.get(strings.Join(p.all(regexp.MustCompile(`href="([^"]*)">Go to the fleet`)), ""))
 	}
-	for address, says := range map[string]string{"instance?name=gpu-01": `No instance is named "gpu-01"`, "claim?id=7": "No claim has the id", "flet": "No such page"} {
+	for address, says := range map[string]string{
+		"instance?name=gpu-01": `No instance is named "gpu-01"`,
+		"claim?id=7":           "No claim has the id",
+		"flet":                 "No such page",
+	} {
 		s.getAs(s.Settings.Token, address).is(http.StatusNotFound).shows(says)
 	}
 }
@@ -171,7 +196,8 @@ func TestAClaimsPiecesOfOneCardAreOnePiece(t *testing.T) {
 	shared.Devices[0].Shares = new(int64(48))
 	s := newSite(t, dibstest.Node("gpu-01", "H100", 2), shared)
 	s.group("default", "gang", "1h", slices.Repeat([]api.Bundle{{"GPU/H100/count": 0.2}}, 7)...)
-	expectEqual(t, "fractions", s.get("fleet?q=gpu-01").all(cardLabels), "Card 0: gang (default)", "Card 1: 0.4 for gang (default)")
+	expectEqual(t, "fractions", s.get("fleet?q=gpu-01").all(cardLabels),
+		"Card 0: gang (default)", "Card 1: 0.4 for gang (default)")
 
 	s.reserve("default", "pair", "T4 shared:1", func(r *api.Reservation) {
 		r.Requests[0].Selector = &api.Selector{Type: new("server"), Quantity: new(int64(2))}
@@ -191,7 +217,8 @@ func TestATileCountsTheCardsThatItHasNoRoomFor(t *testing.T) {
 	}
 	s := newSite(t, dibstest.Node("rack", "H100", 256), varied)
 	for name, want := range map[string]struct{ drawn, rest int }{"rack": {32, 224}, "varied": {4, 16}} {
-		if got := len(s.get("fleet?q=" + name).shows(fmt.Sprint("and ", want.rest, " more cards")).all(cardLabels)); got != want.drawn {
+		tile := s.get("fleet?q=" + name).shows(fmt.Sprint("and ", want.rest, " more cards"))
+		if got := len(tile.all(cardLabels)); got != want.drawn {
 			t.Errorf("%s has %d cards drawn, want %d", name, got, want.drawn)
 		}
 		if got := strings.Count(s.get("instance?name="+name).text(), " free"); got != want.drawn+want.rest {
@@ -203,7 +230,11 @@ func TestATileCountsTheCardsThatItHasNoRoomFor(t *testing.T) {
 func TestWhatABarShowsIsAlsoInText(t *testing.T) {
 	t.Parallel()
 	s := newLab(t)
-	s.get("fleet").shows("language 0.5 × A100, 16 × H100", "robotics 0.125 × A100, 2 × H100, 0.25 × T4", "the most whole cards that are free on one instance")
+	s.get("fleet").shows(
+		"language 0.5 × A100, 16 × H100",
+		"robotics 0.125 × A100, 2 × H100, 0.25 × T4",
+		"the most whole cards that are free on one instance",
+	)
 	s.get("fleet?q=gpu-04").shows("robotics 2 × H100").lacks("× A100")
 }
 
@@ -238,11 +269,12 @@ func TestAnEmptyAttributeIsNoLink(t *testing.T) {
 	expectNone(t, "the page", newSite(t, node).get("instance?name=gpu-01").shows("rack").source, []string{`"></a>`})
 }
 
-func TestTheEntrancesKeepFiltersAndSettings(t *testing.T) {
+func TestRedirectsToTheFleetPageKeepFiltersAndSettings(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	for entrance, want := range map[string]string{"/": "ui/fleet", "/ui": "ui/fleet", "/ui/": "fleet"} {
-		got := fetch(t, s.Settings.Endpoint+entrance+"?refresh=30&model=T4&other=1", nil).is(http.StatusSeeOther).header.Get("Location")
+		response := fetch(t, s.Settings.Endpoint+entrance+"?refresh=30&model=T4&other=1", nil)
+		got := response.is(http.StatusSeeOther).header.Get("Location")
 		expectEqual(t, entrance, []string{got}, want+"?model=T4&refresh=30")
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
 )
 
-// queuePage is the pending claims, in the order in which they came.
+// queuePage lists the waiting claims, in the order in which they came.
 type queuePage struct {
 	Filters filters
 	Waiters []waiterRow
@@ -18,7 +18,7 @@ type queuePage struct {
 func (queuePage) template() string { return "queue" }
 func (queuePage) title() string    { return "Queue" }
 
-// waiterRow has a position, a project and a time alone if the visitor may not see its claim.
+// waiterRow is one waiting claim. If the visitor may not see the claim, only Position, Project and GivesUp are set.
 type waiterRow struct {
 	Position      int
 	Claim         link
@@ -28,36 +28,58 @@ type waiterRow struct {
 }
 
 func (v *visit) queue() (content, error) {
-	const waitersOnAPage = 100
+	const waitersPerPage = 100
 	lineup, err := v.service.Lineup(v.ctx, v.call)
 	if err != nil {
 		return nil, err
 	}
-	text, model, project := strings.ToLower(v.at.get(textKey)), v.at.get(modelKey), v.at.get(projectKey)
-	waiters := slices.DeleteFunc(lineup.Waiters, func(w api.Waiter) bool {
-		return project != "" && w.Project != project || model != "" && !asksFor(w.Totals, model) || w.ID != text && !strings.Contains(strings.ToLower(w.Name), text)
-	})
-	p := queuePage{
-		Filters: v.filters(textKey, "Search", "Claim", v.choice(modelKey, "Model", v.fleet.Models()), v.choice(projectKey, "Project", v.projects)),
-		Pager:   v.pager(len(waiters), waitersOnAPage),
+	waiters := slices.DeleteFunc(lineup.Waiters, func(w api.Waiter) bool { return !v.matchesFilters(w) })
+	page := queuePage{
+		Filters: v.filters(
+			v.searchBox(textKey, "Search", "Claim"),
+			v.choice(modelKey, "Model", v.fleet.Models()),
+			v.choice(projectKey, "Project", v.projects),
+		),
+		Pager: v.pager(len(waiters), waitersPerPage),
 	}
-	for _, w := range waiters[p.Pager.from:p.Pager.to] {
-		row := waiterRow{Position: w.Position, Claim: v.claimLink(w.Holder), Project: v.project(w.Project), GivesUp: v.clock.withDistance(w.GivesUpAt)}
-		if w.ID != "" {
-			if err := lineup.Explain(v.ctx, &w); err != nil {
+	for _, waiter := range waiters[page.Pager.from:page.Pager.to] {
+		row := waiterRow{
+			Position: waiter.Position,
+			Claim:    v.claimLink(waiter.Holder),
+			Project:  v.project(waiter.Project),
+			GivesUp:  v.clock.withDistance(waiter.GivesUpAt),
+		}
+		if waiter.ID != "" {
+			// A reason takes a search, so only the waiters on this page get one.
+			if err := lineup.Explain(v.ctx, &waiter); err != nil {
 				return nil, err
 			}
-			row.Asks, row.Why = asked(w.Totals), &w.Standing
+			row.Asks = formatRequest(waiter.Totals)
+			row.Why = &waiter.Standing
 		}
-		p.Waiters = append(p.Waiters, row)
+		page.Waiters = append(page.Waiters, row)
 	}
-	return p, nil
+	return page, nil
 }
 
-// asksFor reports whether a claim names a model, in any form, or would take any.
-func asksFor(t api.Totals, model string) bool {
-	for key := range t.Devices {
-		if key == model || key == api.AnyModel || key == model+catalog.SharedSuffix || strings.HasPrefix(key, model+"/") {
+// matchesFilters reports whether a waiter passes the filters in the address.
+// The search text matches the whole of an id, or any part of a name.
+func (v *visit) matchesFilters(waiter api.Waiter) bool {
+	if project := v.address.get(projectKey); project != "" && waiter.Project != project {
+		return false
+	}
+	if model := v.address.get(modelKey); model != "" && !asksFor(waiter.Totals, model) {
+		return false
+	}
+	text := strings.ToLower(v.address.get(textKey))
+	return waiter.ID == text || strings.Contains(strings.ToLower(waiter.Name), text)
+}
+
+// asksFor reports whether a claim asks for cards, shares or partitions of a model, or would take any model.
+func asksFor(totals api.Totals, model string) bool {
+	for key := range totals.Devices {
+		isShareOrPartition := key == model+catalog.SharedSuffix || strings.HasPrefix(key, model+"/")
+		if key == model || key == api.AnyModel || isShareOrPartition {
 			return true
 		}
 	}

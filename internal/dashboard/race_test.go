@@ -15,22 +15,23 @@ import (
 func TestPagesAreConsistentWhileClaimsAndInstancesComeAndGo(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, dibstest.Node("gpu-01", "H100", 8))
-	dibstest.Create(s.Fleet, api.Project{Name: "capped", Quota: &api.Quota{Devices: map[string]float64{"H100": 4, "T4": 1}}})
+	quota := api.Quota{Devices: map[string]float64{"H100": 4, "T4": 1}}
+	dibstest.Create(s.Fleet, api.Project{Name: "capped", Quota: &quota})
 	group := s.group("default", "gang", "1h", api.Bundle{"CPU": 4000, "Memory": 1024, "GPU/H100/count": 2})
 	s.reserve("default", "patient", "H100:8", dibstest.Detached("1h"))
 
 	var writers errgroup.Group
 	for _, churn := range []func(int) error{
 		func(int) error {
-			return comeAndGo(s, dibstest.GPUs("H100:1", dibstest.InProject("capped"), dibstest.TTL("10m")))
+			return createAndDelete(s, dibstest.GPUs("H100:1", dibstest.InProject("capped"), dibstest.TTL("10m")))
 		},
 		func(int) error {
-			return comeAndGo(s, dibstest.GPUs("H100:8", dibstest.InProject("capped"), dibstest.Detached("1h")))
+			return createAndDelete(s, dibstest.GPUs("H100:8", dibstest.InProject("capped"), dibstest.Detached("1h")))
 		},
 		func(int) error {
-			return comeAndGo(s, dibstest.GPUs("H100:1", func(r *api.Reservation) { r.ResourceGroup = &group.ID }))
+			return createAndDelete(s, dibstest.GPUs("H100:1", func(r *api.Reservation) { r.ResourceGroup = &group.ID }))
 		},
-		func(i int) error { return comeAndGo(s, dibstest.Node(fmt.Sprint("extra-", i), "T4", 1)) },
+		func(i int) error { return createAndDelete(s, dibstest.Node(fmt.Sprint("extra-", i), "T4", 1)) },
 	} {
 		writers.Go(func() (err error) {
 			for i := 0; i < 20 && err == nil; i++ {
@@ -50,7 +51,7 @@ func TestPagesAreConsistentWhileClaimsAndInstancesComeAndGo(t *testing.T) {
 	must(t, <-done)
 }
 
-func comeAndGo[T api.Object](s site, object T) error {
+func createAndDelete[T api.Object](s site, object T) error {
 	made, err := client.Create(s.t.Context(), s.Client, object)
 	if err != nil {
 		return err

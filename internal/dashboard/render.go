@@ -9,6 +9,7 @@ import (
 	"html/template"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -22,27 +23,37 @@ var (
 	style string
 
 	templates = sync.OnceValue(func() *template.Template {
-		return template.Must(template.New("").Funcs(template.FuncMap{
+		functions := template.FuncMap{
 			"style": func() template.CSS { return template.CSS(style) },
 			"int":   spell.Int[int64],
-		}).ParseFS(web, "web/*.html"))
+		}
+		return template.Must(template.New("").Funcs(functions).ParseFS(web, "web/*.html"))
 	})
 
-	// policy lets a page use its own style and nothing else. Widths and positions are in attributes.
-	policy = sync.OnceValue(func() string {
+	// contentSecurityPolicy lets a page use its own style sheet and icon, and nothing else.
+	// It allows style attributes, because they carry the widths and positions of bars.
+	contentSecurityPolicy = sync.OnceValue(func() string {
 		sum := sha256.Sum256([]byte(style))
-		return "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'; style-src-attr 'unsafe-inline'; " +
-			"img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+		return strings.Join([]string{
+			"default-src 'none'",
+			"style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'",
+			"style-src-attr 'unsafe-inline'",
+			"img-src data:",
+			"form-action 'self'",
+			"base-uri 'none'",
+			"frame-ancestors 'none'",
+		}, "; ")
 	})
 )
 
-// content is what a page has inside its [frame].
+// content is the data of the part of a page inside its [layout].
 type content interface {
+	// template returns the name of the template that draws it.
 	template() string
 	title() string
 }
 
-// problemPage stands in for a page that cannot be shown.
+// problemPage replaces a page that cannot be shown.
 type problemPage struct {
 	Problem *api.Error
 	Home    address
@@ -51,25 +62,29 @@ type problemPage struct {
 func (problemPage) template() string { return "problem" }
 func (p problemPage) title() string  { return p.Problem.Title }
 
-func protect(h http.Header) {
-	h.Set("Content-Security-Policy", policy())
+func setSecurityHeaders(h http.Header) {
+	h.Set("Content-Security-Policy", contentSecurityPolicy())
 	h.Set("X-Content-Type-Options", "nosniff")
 	h.Set("Referrer-Policy", "same-origin")
 	h.Set("Cache-Control", "no-store")
 }
 
-// send writes a whole page or none of it. It returns the cause of the page, if that
-// is an error, with any failure to render it.
-func send(w http.ResponseWriter, status int, f frame, c content, cause error) error {
+// send renders a page into a buffer and then writes it, so that a failed template never sends half a page.
+func send(w http.ResponseWriter, status int, l layout, c content) error {
 	var page bytes.Buffer
-	t := templates()
-	if err := errors.Join(t.ExecuteTemplate(&page, "top", f), t.ExecuteTemplate(&page, c.template(), c), t.ExecuteTemplate(&page, "bottom", f)); err != nil {
-		http.Error(w, "This page could not be drawn, which is a fault in dibs. The server's log says why.", http.StatusInternalServerError)
-		return errors.Join(err, cause)
+	err := errors.Join(
+		templates().ExecuteTemplate(&page, "top", l),
+		templates().ExecuteTemplate(&page, c.template(), c),
+		templates().ExecuteTemplate(&page, "bottom", l),
+	)
+	if err != nil {
+		const message = "This page could not be drawn, which is a fault in dibs. The server's log says why."
+		http.Error(w, message, http.StatusInternalServerError)
+		return err
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Length", strconv.Itoa(page.Len()))
 	w.WriteHeader(status)
-	_, _ = page.WriteTo(w) // fails only if the visitor has gone
-	return cause
+	_, _ = page.WriteTo(w) // This fails only if the visitor has disconnected.
+	return nil
 }

@@ -10,34 +10,34 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
 )
 
-// keyParameter carries the secret in a [Link].
-const keyParameter = "key"
+// secretKey is the query parameter that carries the secret in a [Link].
+const secretKey = "key"
 
-// Link is the address at which a local dashboard lets in whoever has a secret of letters and digits.
+// Link returns the URL that signs a user in to a local dashboard. The secret must be only letters and digits.
 func Link(endpoint, secret string) string {
-	return endpoint + Root + home + "?" + keyParameter + "=" + secret
+	return endpoint + Root + homePage + "?" + secretKey + "=" + secret
 }
 
-// signInPage stands in for any page until its visitor is known.
+// signInPage replaces every page until the visitor has signed in.
 type signInPage struct {
 	Local bool
-	// Refusal is nil on a first visit.
+	// Refusal says why the visitor's token or session was refused. It is nil on a first visit.
 	Refusal *api.Error
 }
 
 func (signInPage) template() string { return "sign-in" }
 func (signInPage) title() string    { return "Sign in" }
 
-// errFirstVisit is the one refusal that the form does not show.
+// errFirstVisit refuses a request that has neither a token nor a session. The form does not show it as an error.
 var errFirstVisit = api.Errorf(api.Unauthenticated, "No token", "Sign in first.")
 
-func bearerOf(r *http.Request) (secret string, given bool) {
+func bearerSecret(r *http.Request) (secret string, given bool) {
 	return api.BearerSecret(r.Header.Get("Authorization"))
 }
 
-// admit takes a token in a header, as from a proxy, or else a session.
-func (d *Dashboard) admit(r *http.Request) (service.Call, error) {
-	if secret, given := bearerOf(r); given {
+// authenticate accepts a token in the Authorization header, such as a proxy may add, or else a session cookie.
+func (d *Dashboard) authenticate(r *http.Request) (service.Call, error) {
+	if secret, given := bearerSecret(r); given {
 		return d.Gate.Admit(r.Context(), secret)
 	}
 	if cookie, err := r.Cookie(d.cookieName(r)); err == nil {
@@ -46,20 +46,22 @@ func (d *Dashboard) admit(r *http.Request) (service.Call, error) {
 	return service.Call{}, errFirstVisit
 }
 
-// signInByForm takes the form that stood in for a page, and goes on to that page.
+// signInByForm handles the sign-in form, which posts to the page that the visitor asked for.
 func (d *Dashboard) signInByForm(w http.ResponseWriter, r *http.Request, page string) (service.Call, error) {
-	const longestForm = 16 << 10
+	const maxFormBytes = 16 << 10
 	if err := checkOrigin(r); err != nil {
-		return service.Call{}, d.turnAway(w, r, err)
+		return service.Call{}, d.refuse(w, r, err)
 	}
-	r.Body = http.MaxBytesReader(w, r.Body, longestForm)
-	return d.signIn(w, r, strings.TrimSpace(r.PostFormValue("token")), addressOf(page, r.URL.Query()))
+	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
+	secret := strings.TrimSpace(r.PostFormValue("token"))
+	return d.signIn(w, r, secret, newAddress(page, r.URL.Query()))
 }
 
+// signIn exchanges a secret for a session cookie, and redirects to the next page.
 func (d *Dashboard) signIn(w http.ResponseWriter, r *http.Request, secret string, next address) (service.Call, error) {
 	session, call, err := d.Gate.OpenSession(r.Context(), secret)
 	if err != nil {
-		return call, d.turnAway(w, r, err)
+		return call, d.refuse(w, r, err)
 	}
 	http.SetCookie(w, d.cookie(r, session))
 	redirect(w, next.String())
@@ -68,31 +70,38 @@ func (d *Dashboard) signIn(w http.ResponseWriter, r *http.Request, secret string
 
 func (d *Dashboard) signOut(w http.ResponseWriter, r *http.Request) error {
 	if err := checkOrigin(r); err != nil {
-		return d.turnAway(w, r, err)
+		return d.refuse(w, r, err)
 	}
-	gone := d.cookie(r, "")
-	gone.MaxAge = -1
-	http.SetCookie(w, gone)
-	redirect(w, home)
+	expired := d.cookie(r, "")
+	expired.MaxAge = -1
+	http.SetCookie(w, expired)
+	redirect(w, homePage)
 	return nil
 }
 
 func checkOrigin(r *http.Request) error {
 	if new(http.CrossOriginProtection).Check(r) != nil {
-		return api.Errorf(api.Forbidden, "Form from another site", "Open the dashboard itself, and try again. If you did, have the proxy in front of it pass the Host header on.")
+		return api.Errorf(api.Forbidden, "Form from another site", "Open the dashboard itself, and try again. "+
+			"If you did, have the proxy in front of it pass the Host header on.")
 	}
 	return nil
 }
 
-// cookie has no path, and so gets the folder in which the browser found the dashboard.
+// cookie returns the session cookie. It sets no path, so the browser limits it to
+// the folder in which it found the dashboard, even behind a proxy that adds a path.
 func (d *Dashboard) cookie(r *http.Request, session string) *http.Cookie {
+	// Behind a proxy that ends TLS, only the Origin header shows that the browser uses HTTPS.
+	overHTTPS := r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://")
 	return &http.Cookie{
-		Name: d.cookieName(r), Value: session, HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://"), // as behind a proxy that ends TLS
+		Name:     d.cookieName(r),
+		Value:    session,
+		HttpOnly: true,
+		SameSite: http.SameSiteLaxMode,
+		Secure:   overHTTPS,
 	}
 }
 
-// cookieName keeps apart the dashboards on one host, which share their cookies.
+// cookieName differs between dashboards, because a browser shares cookies among all the ports of a host.
 func (d *Dashboard) cookieName(r *http.Request) string {
 	if d.Local != "" {
 		return "dibs-ui-" + (&url.URL{Host: r.Host}).Port()
@@ -100,8 +109,8 @@ func (d *Dashboard) cookieName(r *http.Request) string {
 	return "dibs-" + d.Service.DatabaseID()
 }
 
-// turnAway answers a stranger, and returns the cause for the log.
-func (d *Dashboard) turnAway(w http.ResponseWriter, r *http.Request, cause error) error {
+// refuse answers a visitor who is not known to be signed in. It returns the cause, for the log.
+func (d *Dashboard) refuse(w http.ResponseWriter, r *http.Request, cause error) error {
 	problem := api.ErrorOf(cause)
 	if problem.Code == api.Unauthenticated {
 		page := signInPage{Local: d.Local != ""}
@@ -109,13 +118,18 @@ func (d *Dashboard) turnAway(w http.ResponseWriter, r *http.Request, cause error
 			page.Refusal = problem
 		}
 		w.Header().Set("WWW-Authenticate", api.Challenge)
-		return send(w, problem.Status, frame{Title: page.title()}, page, cause)
+		sendErr := send(w, problem.Status, layout{Title: page.title()}, page)
+		return errors.Join(sendErr, cause)
 	}
-	var f frame
+
+	refresh := 0
 	if !api.HasCode(problem, api.Forbidden, api.NoRoute) {
-		// The database's failures tell where it is. A page that reloads goes on until they pass.
-		problem, f.Refresh = api.DatabaseWithheld(), addressOf(home, r.URL.Query()).refresh()
+		// The database has failed. Its error names its location, which this visitor must not learn.
+		// A page that reloads keeps reloading, so that it recovers when the database does.
+		problem = api.DatabaseWithheld()
+		refresh = newAddress(homePage, r.URL.Query()).refreshSeconds()
 	}
-	f.Title = problem.Title
-	return send(w, problem.Status, f, problemPage{problem, address{page: home}}, cause)
+	page := problemPage{Problem: problem, Home: address{page: homePage}}
+	sendErr := send(w, problem.Status, layout{Title: page.title(), Refresh: refresh}, page)
+	return errors.Join(sendErr, cause)
 }

@@ -9,82 +9,97 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// tile is one instance at a glance.
+// tile is the summary of one instance on the fleet page.
 type tile struct {
 	Name   link
 	Status api.InstanceStatus
-	// About is its type and its first attributes.
-	About   string
-	Banks   []bank
-	Meters  []meter
-	Holders []holder
-	// MoreCards says how many are left out, if any are. More counts the holders left out.
+	// About gives the type and the first attributes.
+	About      string
+	CardGroups []cardGroup
+	Meters     []meter
+	Holders    []holder
+	// MoreCards is text such as "224 more cards". It is empty if all the cards are drawn.
 	MoreCards string
-	More      int64
+	// MoreHolders counts the holders that are left out.
+	MoreHolders int64
 }
 
-// meter is how much of an instance's cores, memory or disk is held.
+// meter shows how much of an instance's cores, memory or disk is held.
 type meter struct {
 	Name, Text string
 	Width      percent
 }
 
+// These limits keep one tile from stretching all the others in its row.
+const (
+	maxAttributesOnTile = 4
+	maxAttributeLength  = 40
+	maxHoldersOnTile    = 4
+	maxCardGroupsOnTile = 4
+	maxCardsOnTile      = 32
+)
+
 func (v *visit) tile(instance scheduler.Surveyed) tile {
-	const mostAttributes, longestAttribute, mostHolders = 4, 40, 4
-	shown := len(instance.Tenancies)
-	if shown > mostHolders+1 { // the line that counts the rest takes the room of one
-		shown = mostHolders
-	}
 	t := tile{
-		Name: v.instanceLink(instance.Name), Status: instance.Status, About: instance.Type,
-		Meters: metersOf(instance.Usage), More: int64(len(instance.Tenancies) - shown),
+		Name:   v.instanceLink(instance.Name),
+		Status: instance.Status,
+		About:  instance.Type,
+		Meters: metersOf(instance.Usage),
 	}
-	t.Banks, t.MoreCards = v.firstBanks(instance)
-	names := slices.Sorted(maps.Keys(instance.Attributes))
-	for _, name := range names[:min(len(names), mostAttributes)] {
-		t.About += " · " + clip(name+"="+instance.Attributes[name], longestAttribute)
+	t.CardGroups, t.MoreCards = v.firstCardGroups(instance)
+
+	attributes := slices.Sorted(maps.Keys(instance.Attributes))
+	for _, name := range firstN(attributes, maxAttributesOnTile) {
+		t.About += " · " + truncate(name+"="+instance.Attributes[name], maxAttributeLength)
 	}
-	for _, tenancy := range instance.Tenancies[:shown] {
+
+	// A line that says "and 1 more" would take as much room as that holder, so one extra holder is shown.
+	shown := instance.Tenancies
+	if len(shown) > maxHoldersOnTile+1 {
+		shown = shown[:maxHoldersOnTile]
+	}
+	for _, tenancy := range shown {
 		t.Holders = append(t.Holders, v.holder(instance, tenancy))
 	}
+	t.MoreHolders = int64(len(instance.Tenancies) - len(shown))
 	return t
 }
 
-// firstBanks keeps a tile from stretching all the others in its row.
-func (v *visit) firstBanks(instance scheduler.Surveyed) (banks []bank, rest string) {
-	const mostBanks, mostCards = 4, 32
-	left := len(instance.Cards)
-	instance.Cards = instance.Cards[:min(left, mostCards)]
-	banks = v.banks(instance, piecesOnATile)
-	banks = banks[:min(len(banks), mostBanks)]
-	for _, b := range banks {
-		left -= len(b.Cards)
+// firstCardGroups draws as many cards as fit on a tile, and says how many are left out.
+func (v *visit) firstCardGroups(instance scheduler.Surveyed) (groups []cardGroup, more string) {
+	omitted := len(instance.Cards)
+	instance.Cards = firstN(instance.Cards, maxCardsOnTile)
+	groups = firstN(v.cardGroups(instance, maxPiecesOnTile), maxCardGroupsOnTile)
+	for _, group := range groups {
+		omitted -= len(group.Cards)
 	}
-	if left > 0 {
-		rest = spell.Count(left, "more card")
+	if omitted > 0 {
+		more = spell.Count(omitted, "more card")
 	}
-	return banks, rest
+	return groups, more
 }
 
-func clip(text string, most int) string {
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most]) + "…"
+func truncate(text string, maxRunes int) string {
+	if runes := []rune(text); len(runes) > maxRunes {
+		return string(runes[:maxRunes]) + "…"
 	}
 	return text
 }
 
 func (v *visit) instanceLink(name string) link {
-	return link{Text: name, To: v.at.only("instance", nameKey, name).String()}
+	return link{Text: name, To: v.address.withOnly("instance", nameKey, name).String()}
 }
 
+// metersOf returns a meter for each resource that the instance has.
 func metersOf(usage api.TypeCapacity) []meter {
 	var meters []meter
-	add := func(name string, u api.Usage, spelled func(int64) string) {
+	add := func(name string, u api.Usage, format func(int64) string) {
 		if u.Total > 0 {
-			meters = append(meters, meter{name, spelled(u.Held) + " / " + spelled(u.Total), percentOf(float64(u.Held), float64(u.Total))})
+			text := format(u.Held) + " / " + format(u.Total)
+			meters = append(meters, meter{Name: name, Text: text, Width: percentOf(float64(u.Held), float64(u.Total))})
 		}
 	}
-	add("Cores", usage.CPUMillis, cores)
+	add("Cores", usage.CPUMillis, formatCores)
 	add("Memory", usage.MemoryBytes, spell.Bytes)
 	add("Disk", usage.DiskBytes, spell.Bytes)
 	return meters

@@ -18,73 +18,100 @@ type timelinePage struct {
 func (timelinePage) template() string { return "timeline" }
 func (timelinePage) title() string    { return "Timeline" }
 
+// chart is a Gantt chart of leases and bookings.
 type chart struct {
-	Ruler  ruler
+	Axis   timeAxis
 	Tracks []track
 }
 
-// track is the leases and bookings of one instance. Those in one lane do not overlap.
+// track shows the leases and bookings of one instance. The bars in one lane do not overlap.
 type track struct {
 	Instance link
 	Drained  bool
-	Lanes    [][]bar
-	// Crowded counts those for which there was no room, and Later those that begin past the edge.
-	Crowded, Later int64
+	Lanes    [][]leaseBar
+	// NotDrawn counts the leases that are over the track's limits, and Later those that begin after the axis ends.
+	NotDrawn, Later int64
 }
 
-// bar is one lease or booking. Its label may run on as far as Room, where the next begins.
-type bar struct {
+// trackLimits bounds the size of a track.
+type trackLimits struct{ lanes, bars int }
+
+// leaseBar shows one lease or booking.
+type leaseBar struct {
 	holder
-	Left, Width, Room percent
-	// Open says that it goes on past the edge.
+	Left, Width percent
+	// Room is the width that the label may take, which is up to the next bar in the lane.
+	Room percent
+	// Open is true if the lease goes on after the axis ends.
 	Open bool
 }
 
-// Filled is the width as a part of the room.
-func (b bar) Filled() percent { return percentOf(float64(b.Width), float64(b.Room)) }
+// Filled returns the bar's width as a share of its room.
+func (b leaseBar) Filled() percent { return percentOf(float64(b.Width), float64(b.Room)) }
 
 func (v *visit) timeline() timelinePage {
-	const tracksOnAPage, mostLanes, mostBars = 40, 10, 60
-	matched, filters := v.narrowed()
-	matched = matched.Taken()
-	p := timelinePage{Filters: filters, Chart: chart{Ruler: v.ruler()}, Pager: v.pager(matched.Len(), tracksOnAPage)}
-	shown := matched.Slice(p.Pager.from, p.Pager.to)
-	p.Legend = v.legend(shown.Status())
+	const tracksPerPage = 40
+	matched := v.matchingInstances().Taken()
+	pager := v.pager(matched.Len(), tracksPerPage)
+	shown := matched.Slice(pager.from, pager.to)
+
+	axis := v.timeAxis()
+	var tracks []track
 	for _, instance := range shown.Instances() {
-		p.Chart.Tracks = append(p.Chart.Tracks, v.track(p.Chart.Ruler, instance, mostLanes, mostBars))
+		tracks = append(tracks, v.track(axis, instance, trackLimits{lanes: 10, bars: 60}))
 	}
-	return p
+	return timelinePage{
+		Filters: v.instanceFilters(),
+		Legend:  v.legend(shown.Status()),
+		Chart:   chart{Axis: axis, Tracks: tracks},
+		Pager:   pager,
+	}
 }
 
-func (v *visit) track(r ruler, instance scheduler.Surveyed, mostLanes, mostBars int) track {
+// track puts each lease in the first lane that is free at its start. The leases come in order
+// of their starts, so this is greedy interval partitioning, which uses the fewest lanes.
+func (v *visit) track(axis timeAxis, instance scheduler.Surveyed, limits trackLimits) track {
 	t := track{Instance: v.instanceLink(instance.Name), Drained: instance.Drain}
-	var ends []percent // of the lanes
+	var laneEnds []percent
+	drawn := 0
 	for _, tenancy := range instance.Tenancies {
-		b := bar{Left: r.position(tenancy.StartsAt), Open: tenancy.ExpiresAt.IsZero() || tenancy.ExpiresAt.After(r.end)}
-		end := r.position(cmp.Or(tenancy.ExpiresAt, r.end))
-		lane := slices.IndexFunc(ends, func(taken percent) bool { return taken <= b.Left })
-		switch {
-		case !b.Open && !tenancy.ExpiresAt.After(r.start):
-		case !tenancy.StartsAt.Before(r.end):
-			t.Later++
-		case mostBars == 0 || lane < 0 && len(ends) == mostLanes:
-			t.Crowded++
-		default:
-			if lane < 0 {
-				lane, ends, t.Lanes = len(ends), append(ends, 0), append(t.Lanes, nil)
-			}
-			b.holder, b.Width = v.holder(instance, tenancy), end-b.Left
-			t.Lanes[lane], ends[lane] = appendBar(t.Lanes[lane], b), end
-			mostBars--
+		open := tenancy.ExpiresAt.IsZero() || tenancy.ExpiresAt.After(axis.end)
+		if !open && !tenancy.ExpiresAt.After(axis.start) {
+			continue // It ends before the axis starts.
 		}
+		if !tenancy.StartsAt.Before(axis.end) {
+			t.Later++
+			continue
+		}
+
+		left := axis.position(tenancy.StartsAt)
+		right := axis.position(cmp.Or(tenancy.ExpiresAt, axis.end))
+		lane := slices.IndexFunc(laneEnds, func(end percent) bool { return end <= left })
+		needsNewLane := lane < 0
+		if drawn == limits.bars || (needsNewLane && len(t.Lanes) == limits.lanes) {
+			t.NotDrawn++
+			continue
+		}
+		if needsNewLane {
+			lane = len(t.Lanes)
+			t.Lanes = append(t.Lanes, nil)
+			laneEnds = append(laneEnds, 0)
+		}
+
+		bar := leaseBar{holder: v.holder(instance, tenancy), Left: left, Width: right - left, Open: open}
+		t.Lanes[lane] = appendBar(t.Lanes[lane], bar)
+		laneEnds[lane] = right
+		drawn++
 	}
 	return t
 }
 
-func appendBar(lane []bar, b bar) []bar {
-	if last := len(lane) - 1; last >= 0 {
-		lane[last].Room = b.Left - lane[last].Left
+// appendBar gives a new bar the rest of the lane as its room, and ends the room of the bar before it.
+func appendBar(lane []leaseBar, bar leaseBar) []leaseBar {
+	if len(lane) > 0 {
+		previous := &lane[len(lane)-1]
+		previous.Room = bar.Left - previous.Left
 	}
-	b.Room = 100 - b.Left
-	return append(lane, b)
+	bar.Room = 100 - bar.Left
+	return append(lane, bar)
 }

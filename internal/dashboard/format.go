@@ -1,0 +1,96 @@
+package dashboard
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
+)
+
+// formatAmount formats a number of cards or cores to the ledger's four decimal places: "80,000", "2.375".
+func formatAmount(n float64) string {
+	whole, fraction, _ := strings.Cut(strconv.FormatFloat(n, 'f', 4, 64), ".")
+	if count, err := strconv.ParseInt(whole, 10, 64); err == nil {
+		whole = spell.Int(count)
+	}
+	fraction = strings.TrimRight(fraction, "0")
+	if fraction == "" {
+		return whole
+	}
+	return whole + "." + fraction
+}
+
+func formatCores(millis int64) string { return formatAmount(float64(millis) / 1000) }
+
+// listAmounts lists what a claim holds or asks for, with cards before cores: "2 × H100", "8 cores", "64Gi memory".
+func listAmounts(t api.Totals) []string {
+	var parts []string
+	if t.Instances > 0 {
+		parts = append(parts, spell.Count(t.Instances, "whole instance"))
+	}
+	for _, model := range slices.Sorted(maps.Keys(t.Devices)) {
+		part := formatAmount(t.Devices[model]) + " × " + model
+		if model == api.AnyModel {
+			part += " model"
+		}
+		parts = append(parts, part)
+	}
+	if t.CPUMillis == 1000 {
+		parts = append(parts, "1 core")
+	} else if t.CPUMillis > 0 {
+		parts = append(parts, formatCores(t.CPUMillis)+" cores")
+	}
+	if t.MemoryBytes > 0 {
+		parts = append(parts, spell.Bytes(t.MemoryBytes)+" memory")
+	}
+	if t.DiskBytes > 0 {
+		parts = append(parts, spell.Bytes(t.DiskBytes)+" disk")
+	}
+	return parts
+}
+
+// formatRequest gives a claim's amounts and the length of its lease: "8 × H100 for 6h".
+func formatRequest(t api.Totals) string {
+	amounts := joinWithCommas(listAmounts(t))
+	if t.TTLSeconds == nil {
+		return amounts
+	}
+	ttl := time.Duration(*t.TTLSeconds * float64(time.Second))
+	return amounts + " for " + spell.Duration(ttl)
+}
+
+func joinWithCommas(parts []string) string { return strings.Join(parts, ", ") }
+
+// percent is a CSS width or position.
+type percent float64
+
+// percentOf rounds to three decimal places. It returns 0 if the whole is 0.
+func percentOf(part, whole float64) percent {
+	if whole <= 0 {
+		return 0
+	}
+	return percent(math.Round(1e5*part/whole) / 1e3)
+}
+
+func (p percent) String() string { return strconv.FormatFloat(float64(p), 'f', -1, 64) + "%" }
+
+// fact is one entry of a description list.
+type fact struct {
+	Name  string
+	Value link
+}
+
+// facts is a description list.
+type facts []fact
+
+// add appends a fact in plain text, unless its value is empty.
+func (f *facts) add(name, value string) {
+	if value != "" {
+		*f = append(*f, fact{Name: name, Value: link{Text: value}})
+	}
+}
