@@ -13,7 +13,8 @@ const tilesPerPage = 60
 
 // overviewPage shows the capacity of the instances that match the filters, and a tile for each.
 type overviewPage struct {
-	Filters filters
+	Unreadable unreadableList
+	Filters    filters
 	// Empty is true if the fleet has no instances at all.
 	Empty         bool
 	Models, Types []capacityRow
@@ -32,19 +33,32 @@ func (v *visit) overview() overviewPage {
 	status := matched.Status()
 	pager := v.pager(matched.Len(), tilesPerPage)
 	page := overviewPage{
-		Filters:  v.instanceFilters(),
-		Empty:    v.fleet.Len() == 0,
-		Models:   v.modelRows(status),
-		Types:    v.typeRows(status),
-		Holdings: v.holdings(status),
-		Legend:   v.legend(status),
-		Columns:  v.columns(matched, pager.from),
-		Pager:    pager,
+		Unreadable: listUnreadable(status.Unreadable),
+		Filters:    v.instanceFilters(),
+		Empty:      v.fleet.Len() == 0,
+		Models:     v.modelRows(status),
+		Types:      v.typeRows(status),
+		Holdings:   v.holdings(status),
+		Legend:     v.legend(status),
+		Columns:    v.columns(matched, pager.from),
+		Pager:      pager,
 	}
 	for _, instance := range matched.Slice(pager.from, pager.to).Instances() {
 		page.Tiles = append(page.Tiles, v.tile(instance))
 	}
 	return page
+}
+
+// unreadableList names the first stored objects that this version of dibs cannot accept, and counts the rest.
+type unreadableList struct {
+	Objects []api.Unreadable
+	More    int64
+}
+
+func listUnreadable(objects []api.Unreadable) unreadableList {
+	const maxListed = 20
+	listed := firstN(objects, maxListed)
+	return unreadableList{Objects: listed, More: int64(len(objects) - len(listed))}
 }
 
 // column is one column of the chart that sums up a large fleet. It shows how much

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -26,6 +27,9 @@ var (
 		functions := template.FuncMap{
 			"style": func() template.CSS { return template.CSS(style) },
 			"int":   spell.Int[int64],
+			// These add the next steps that an error or a waiter's reason carries, in the dashboard's words.
+			"errorText":  hint.Dashboard.Detail,
+			"reasonText": hint.Dashboard.Standing,
 		}
 		return template.Must(template.New("").Funcs(functions).ParseFS(web, "web/*.html"))
 	})
