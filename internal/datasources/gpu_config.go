@@ -12,7 +12,9 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch/docker"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch/gpuconfig"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch/kubernetes"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
@@ -62,12 +64,12 @@ func (gpuConfig) Schema(_ context.Context, _ datasource.SchemaRequest, resp *dat
 			},
 			"docker": schema.ObjectAttribute{
 				Computed:            true,
-				AttributeTypes:      tfschema.AttributesOf[launch.DockerSettings](),
+				AttributeTypes:      tfschema.AttributesOf[docker.Settings](),
 				MarkdownDescription: "The settings, shaped like the result of the function `docker`. Null for the other backend.",
 			},
 			"kubernetes": schema.ObjectAttribute{
 				Computed:            true,
-				AttributeTypes:      tfschema.AttributesOf[launch.KubernetesSettings](),
+				AttributeTypes:      tfschema.AttributesOf[kubernetes.Settings](),
 				MarkdownDescription: "The settings, shaped like the result of the function `kubernetes`. Null for the other backend.",
 			},
 		},
@@ -87,14 +89,14 @@ func (gpuConfig) Read(ctx context.Context, req datasource.ReadRequest, resp *dat
 	if resp.Diagnostics.Append(diags...); diags.HasError() {
 		return
 	}
-	if config.Backend == launch.BackendDocker {
+	if config.Backend == gpuconfig.BackendDocker {
 		setSettings(ctx, resp, config.Backend, config.Container().Settings())
 	} else {
 		setSettings(ctx, resp, config.Backend, config.Pod().Settings())
 	}
 }
 
-func setSettings[T launch.DockerSettings | launch.KubernetesSettings](ctx context.Context, resp *datasource.ReadResponse, name string, settings T) {
+func setSettings[T docker.Settings | kubernetes.Settings](ctx context.Context, resp *datasource.ReadResponse, name string, settings T) {
 	as := tfschema.TypeOf[T]()
 	value, err := as.ValueFromTerraform(ctx, tfschema.Encode(settings, as.TerraformType(ctx)))
 	if err != nil {
@@ -104,22 +106,22 @@ func setSettings[T launch.DockerSettings | launch.KubernetesSettings](ctx contex
 	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root(name), value)...)
 }
 
-// givenGPUConfig is [launch.GPUConfig] with a driver in either of its forms.
+// givenGPUConfig is [gpuconfig.Config] with a driver in either of its forms.
 type givenGPUConfig struct {
-	launch.GPUConfig
+	gpuconfig.Config
 	Driver *tftypes.Value `json:"driver"`
 }
 
-func readGPUConfig(raw tftypes.Value) (launch.GPUConfig, diag.Diagnostics) {
+func readGPUConfig(raw tftypes.Value) (gpuconfig.Config, diag.Diagnostics) {
 	given, unknown, problems := tfschema.Decode[givenGPUConfig](raw)
-	config := given.GPUConfig
+	config := given.Config
 	if given.Driver != nil {
 		problems = append(problems, readDriver(*given.Driver, &config.Driver, unknown)...)
 	}
 	return config, tfschema.Diagnose(append(problems, config.Check(unknown)...), raw.Type())
 }
 
-func readDriver(value tftypes.Value, driver *launch.Driver, unknown demand.Unknown) api.Problems {
+func readDriver(value tftypes.Value, driver *gpuconfig.Driver, unknown demand.Unknown) api.Problems {
 	const at api.Path = "/driver"
 	switch t := value.Type(); {
 	case t.Is(tftypes.String):
@@ -129,7 +131,7 @@ func readDriver(value tftypes.Value, driver *launch.Driver, unknown demand.Unkno
 		return api.Problems{{Field: at, Summary: "Invalid driver",
 			Detail: `Write a vendor's name, such as "amd", or an object such as { docker = "amd", kubernetes = "amd.com/gpu" }.`}}
 	}
-	byBackend, unknownKeys, problems := tfschema.DecodeStrictly[launch.Driver](value)
+	byBackend, unknownKeys, problems := tfschema.DecodeStrictly[gpuconfig.Driver](value)
 	*driver = byBackend
 	for key := range unknownKeys {
 		unknown[at+key] = true

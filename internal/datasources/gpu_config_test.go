@@ -13,7 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	tfjson "github.com/hashicorp/terraform-json"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch/docker"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch/kubernetes"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
@@ -79,8 +80,8 @@ func TestGPUConfigRendersEveryValidVectorWithoutADatabase(t *testing.T) {
 	}
 	for _, v := range vectors {
 		got := acctest.Output[[2]struct {
-			Docker     *launch.DockerSettings
-			Kubernetes *launch.KubernetesSettings
+			Docker     *docker.Settings
+			Kubernetes *kubernetes.Settings
 		}](w, v.ID)
 		if got[0].Kubernetes != nil || got[1].Docker != nil {
 			t.Errorf("%s: the other backend's output is not null", v.ID)

@@ -2,7 +2,6 @@ package functions
 
 import (
 	"context"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/function"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
@@ -15,21 +14,17 @@ import (
 
 var allocationParameter = function.DynamicParameter{
 	Name: "allocation",
-	MarkdownDescription: "One allocation of a reservation or a resource group, such as `dibs_reservation.train.allocations[\"default\"][0]`, " +
-		"or an object with some of the same fields.",
+	MarkdownDescription: "One allocation of a reservation or a resource group, such as " +
+		"`dibs_reservation.train.allocations[\"default\"][0]`, or an object with some of the same fields.",
 }
 
-func optionsParameter(description string) function.Parameter {
+// allocationsParameter is a list of allocations. The rule says what else the function needs of them.
+func allocationsParameter(rule string) function.Parameter {
 	return function.DynamicParameter{
-		Name: "options",
-		// Null stays refused: given one without a type, OpenTofu would skip the call and render nothing, without a word.
-		MarkdownDescription: description + " Any other key is an error.",
+		Name: "allocations",
+		MarkdownDescription: "A list of allocations: those of one request, of a resource group, or of a whole " +
+			"reservation as `flatten(values(dibs_reservation.x.allocations))`. " + rule,
 	}
-}
-
-// optionalOptionsParameter is for a function that needs none of its options.
-func optionalOptionsParameter(keys string) function.Parameter {
-	return optionsParameter("Optional: omit it or write `{}`, but not null. An object with any of " + keys)
 }
 
 // givenAllocation is an [api.Allocation] that may be written by hand, where an
@@ -51,49 +46,32 @@ func (given givenAllocation) allocation() api.Allocation {
 	return a
 }
 
-// withOptions reads the arguments of a function that takes one value and then
-// at most one object of options.
-func withOptions[T, O any](args arguments) (value T, options O, failure *function.FuncError) {
-	if len(args) > 2 {
-		return value, options, function.NewArgumentFuncError(2, "There is one object of options at most. Join them with merge()")
+// allocationArgument reads a first argument that is one allocation.
+func allocationArgument(args arguments) (api.Allocation, *function.FuncError) {
+	if isGroupedByRequest(args[0]) {
+		return api.Allocation{}, function.NewArgumentFuncError(0,
+			`These are all the allocations of a reservation. Pass one, such as allocations["default"][0]`)
 	}
-	if value, failure = argument[T](args, 0); failure == nil {
-		options, failure = argument[O](args, 1)
-	}
-	return value, options, failure
+	given, failure := argument[givenAllocation](args, 0)
+	return given.allocation(), failure
 }
 
-// oneAllocation reads the arguments of a function that renders one allocation.
-func oneAllocation[O any](args arguments) (api.Allocation, O, *function.FuncError) {
-	given, options, failure := withOptions[givenAllocation, O](args)
-	if byRequest(args) {
-		failure = function.NewArgumentFuncError(0, `These are all the allocations of a reservation. Pass one, such as allocations["default"][0]`)
+// allocationListArgument reads a first argument that is a list of allocations.
+func allocationListArgument(args arguments) ([]api.Allocation, *function.FuncError) {
+	if isGroupedByRequest(args[0]) {
+		return nil, function.NewArgumentFuncError(0, "These allocations are grouped by request. "+
+			`Pass one request's, such as allocations["default"], or all as flatten(values(allocations))`)
 	}
-	return given.allocation(), options, failure
+	given, failure := argument[[]givenAllocation](args, 0)
+	allocations := make([]api.Allocation, len(given))
+	for i, a := range given {
+		allocations[i] = a.allocation()
+	}
+	return allocations, failure
 }
 
-// byRequest reports whether the first argument is a reservation's map of allocations.
-func byRequest(args arguments) bool {
-	m, isMap := args[0].Type().(tftypes.Map)
-	if !isMap {
-		return false
-	}
-	list, isList := m.ElementType.(tftypes.List)
-	return isList && list.ElementType.Equal(tfschema.TypeOf[api.Allocation]().TerraformType(context.Background()))
-}
-
-// launchError reports problems from package launch, whose paths start with the
-// name of a parameter. Terraform blames one argument, so that is the first problem's.
-func launchError(problems api.Problems) *function.FuncError {
-	if len(problems) == 0 {
-		return nil
-	}
-	parameter, position := problems[0].Field.Steps()[0], 0
-	if parameter == "options" {
-		position = 1
-	}
-	for i, p := range problems {
-		problems[i].Field = api.Path(strings.TrimPrefix(string(p.Field), "/"+parameter))
-	}
-	return argumentError(position, problems)
+// isGroupedByRequest reports whether a value is a reservation's whole map of allocations.
+func isGroupedByRequest(value tftypes.Value) bool {
+	allocation := tfschema.TypeOf[api.Allocation]().TerraformType(context.Background())
+	return value.Type().Equal(tftypes.Map{ElementType: tftypes.List{ElementType: allocation}})
 }

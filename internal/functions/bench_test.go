@@ -27,13 +27,15 @@ func wholeNode(number int) api.Allocation {
 // benchmarkCall times the provider's side of a call, from the bytes of the argument to those of the result.
 func benchmarkCall[T any](b *testing.B, name string, argument T) {
 	b.Helper()
-	encoded, err := tfprotov6.NewDynamicValue(tftypes.DynamicPseudoType, tfschema.Encode(argument, tfschema.TypeOf[T]().TerraformType(b.Context())))
+	value := tfschema.Encode(argument, tfschema.TypeOf[T]().TerraformType(b.Context()))
+	encoded, err := tfprotov6.NewDynamicValue(tftypes.DynamicPseudoType, value)
 	if err != nil {
 		b.Fatal(err)
 	}
 	server := new(provider.Provider).Server()
+	request := &tfprotov6.CallFunctionRequest{Name: name, Arguments: []*tfprotov6.DynamicValue{&encoded}}
 	for b.Loop() {
-		resp, err := server.CallFunction(b.Context(), &tfprotov6.CallFunctionRequest{Name: name, Arguments: []*tfprotov6.DynamicValue{&encoded}})
+		resp, err := server.CallFunction(b.Context(), request)
 		if err != nil || resp.Error != nil {
 			b.Fatal(err, resp)
 		}

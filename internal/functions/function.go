@@ -2,7 +2,7 @@
 // database, and equal arguments give equal results.
 //
 // Structured arguments are dynamic and read strictly, because Terraform drops
-// the unknown keys of a typed object without a word.
+// the unknown keys of a typed object silently.
 package functions
 
 import (
@@ -22,7 +22,7 @@ import (
 // pure is a function whose result is the struct R.
 type pure[R any] struct {
 	name string
-	// definition has no Return; that follows from R.
+	// definition leaves Return unset, because that follows from R.
 	definition function.Definition
 	// run gets one value for each parameter, then one for each variadic argument.
 	run func(args arguments) (R, *function.FuncError)
@@ -72,10 +72,11 @@ func (f pure[R]) arguments(ctx context.Context, data function.ArgumentsData) (ar
 		if failure := data.GetArgument(ctx, i, &value); failure != nil {
 			return nil, failure
 		}
-		var err error
-		if args[i], err = value.ToTerraformValue(ctx); err != nil {
+		raw, err := value.ToTerraformValue(ctx)
+		if err != nil {
 			return nil, function.NewArgumentFuncError(int64(i), err.Error())
 		}
+		args[i] = raw
 	}
 	if f.definition.VariadicParameter == nil {
 		return args, nil

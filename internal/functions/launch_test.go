@@ -29,7 +29,8 @@ func placementVectors(t *testing.T, valid bool) []placementVector {
 	if err == nil {
 		err = json.Unmarshal(text, &vectors)
 	}
-	if vectors = slices.DeleteFunc(vectors, func(v placementVector) bool { return v.Valid != valid }); len(vectors) == 0 {
+	vectors = slices.DeleteFunc(vectors, func(v placementVector) bool { return v.Valid != valid })
+	if len(vectors) == 0 {
 		t.Fatalf("no vectors: %v", err)
 	}
 	return vectors
@@ -89,14 +90,24 @@ func expectRefusals(t *testing.T, phraseOfCall map[string]string) {
 func TestLaunchRefusesEveryInvalidPlacementVector(t *testing.T) {
 	t.Parallel()
 	phrases := map[string]string{
-		"node_name_empty": "has no name", "node_duplicate": `"n1" is listed twice`, "cores_not_nested": "cores[0]: This must be a list",
-		"core_set_empty": "has no core", "core_negative": "The core is -1", "core_duplicate": "The core 1 is listed twice",
-		"core_set_count": "one list for each node", "gpu_id_negative": "The GPU id is -1", "gpu_ids_count": "one id for each GPU",
-		"not_enough_cores": "too few for", "too_many_tasks_per_node": "max_tasks_per_node is 4",
-		"ntasks_invalid": "ntasks is 0", "cores_differ_between_nodes": "same core numbers on every node",
-		"too_many_nodes":  "runs on one node",
-		"legacy-bad-gpus": "cannot keep a step to some of the job's GPUs", "single-bad-gpus": "does not hand out GPUs",
-		"slurm-bad-unknown-version": "not a Slurm version", "login-bad": `"login" is not a launcher`,
+		"node_name_empty":            "has no name",
+		"node_duplicate":             `"n1" is listed twice`,
+		"cores_not_nested":           "cores[0]: This must be a list",
+		"core_set_empty":             "has no core",
+		"core_negative":              "The core is -1",
+		"core_duplicate":             "The core 1 is listed twice",
+		"core_set_count":             "one list for each node",
+		"gpu_id_negative":            "The GPU id is -1",
+		"gpu_ids_count":              "one id for each GPU",
+		"not_enough_cores":           "too few for",
+		"too_many_tasks_per_node":    "max_tasks_per_node is 4",
+		"ntasks_invalid":             "ntasks is 0",
+		"cores_differ_between_nodes": "same core numbers on every node",
+		"too_many_nodes":             "runs on one node",
+		"legacy-bad-gpus":            "cannot keep a step to some of the job's GPUs",
+		"single-bad-gpus":            "does not hand out GPUs",
+		"slurm-bad-unknown-version":  "not a Slurm version",
+		"login-bad":                  `"login" is not a launcher`,
 	}
 	calls := map[string]string{}
 	for _, v := range placementVectors(t, false) {
@@ -108,12 +119,23 @@ func TestLaunchRefusesEveryInvalidPlacementVector(t *testing.T) {
 func TestLaunchFunctionsBlameTheArgumentAtFault(t *testing.T) {
 	t.Parallel()
 	expectRefusals(t, map[string]string{
-		`provider::dibs::docker({}, { shm_size = 1 })`:                           `"options" parameter: shm_size: There is no key "shm_size"`,
-		`provider::dibs::docker({}, { shm = "1GB" })`:                            `"options" parameter: shm: "1GB" is not a Kubernetes quantity`,
-		`provider::dibs::docker({}, {}, {})`:                                     `one object of options at most`,
-		`provider::dibs::docker([{}])`:                                           `"allocation" parameter: This must be an object, not a list`,
-		`provider::dibs::docker({ cores = [-1] }, { driver = "" })`:              "\"allocation\" parameter: cores[0]: The core is -1. Choose a whole number from 0 to the limit of 65,535.\noptions.driver: ",
-		`provider::dibs::docker({ devices = [{ model = "H100" }] })`:             `devices[0].index: The device has no index`,
+		`provider::dibs::docker({}, { shm_size = 1 })`: "" +
+			`"options" parameter: shm_size: There is no key "shm_size"`,
+
+		`provider::dibs::docker({}, { shm = "1GB" })`: "" +
+			`"options" parameter: shm: "1GB" is not a Kubernetes quantity`,
+
+		`provider::dibs::docker({}, {}, {})`: `one object of options at most`,
+		`provider::dibs::docker([{}])`:       `"allocation" parameter: This must be an object, not a list`,
+
+		`provider::dibs::docker({ cores = [-1] }, { driver = "" })`: "" +
+			"\"allocation\" parameter: cores[0]: The core is -1. " +
+			"Choose a whole number from 0 to the limit of 65,535.\n" +
+			"options.driver: ",
+
+		`provider::dibs::docker({ devices = [{ model = "H100" }] })`: "" +
+			`devices[0].index: The device has no index`,
+
 		`provider::dibs::kubernetes({ device = [] })`:                            `Did you mean "devices"?`,
 		`provider::dibs::kubernetes({ devices = [{ indx = 1 }] })`:               `Did you mean "index"?`,
 		`provider::dibs::kubernetes({}, { mig_strategy = "mix" })`:               `Choose mixed or single`,

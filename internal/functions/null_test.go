@@ -11,7 +11,8 @@ import (
 
 func TestNullInputsCountAsOmittedAndNullOptionsAreRefused(t *testing.T) {
 	t.Parallel()
-	w := acctest.New(t).Workspace(`output "a" { value = provider::dibs::blueprint("inputs: {a: {default: 1}}", null).inputs.a }`)
+	w := acctest.New(t).Workspace(`
+		output "a" { value = provider::dibs::blueprint("inputs: {a: {default: 1}}", null).inputs.a }`)
 	w.Apply()
 	expectOutputJSON(t, w, "a", `"1"`)
 	w.Write("main.tf", `output "a" { value = provider::dibs::docker({}, null) }`)
@@ -24,11 +25,13 @@ func TestNullIsReadAsOpenTofuSendsIt(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	yaml, err := tfprotov6.NewDynamicValue(tftypes.String, tftypes.NewValue(tftypes.String, "inputs: {a: {default: 1}}"))
+	source := tftypes.NewValue(tftypes.String, "inputs: {a: {default: 1}}")
+	yaml, err := tfprotov6.NewDynamicValue(tftypes.String, source)
 	if err != nil {
 		t.Fatal(err)
 	}
-	resp, err := server.CallFunction(t.Context(), &tfprotov6.CallFunctionRequest{Name: "blueprint", Arguments: []*tfprotov6.DynamicValue{&yaml, {}}})
+	request := &tfprotov6.CallFunctionRequest{Name: "blueprint", Arguments: []*tfprotov6.DynamicValue{&yaml, {}}}
+	resp, err := server.CallFunction(t.Context(), request)
 	if err != nil || resp.Error != nil {
 		t.Fatal(err, resp)
 	}

@@ -2,6 +2,7 @@ package functions
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/function"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
@@ -17,13 +18,16 @@ func ParseResources() function.Function {
 		name: "parse_resources",
 		definition: function.Definition{
 			Summary: "Check a resources object and convert it to numbers",
-			MarkdownDescription: "Checks a `resources` object by the rules of a reservation's `resources` block, and gives " +
-				"`cpu_millis`, `memory_bytes` and `disk_bytes` (0 when unset), `cpu_limit_millis` and `memory_limit_bytes` (null when unset), " +
-				"`device` (`{ class, name, quantity, partition }`, or null) and `shared_memory` (the quantity as written, `\"\"` for `auto`, " +
-				"null when unset). Unlike a request, the object may ask for nothing.",
+			MarkdownDescription: "Checks a `resources` object by the rules of a reservation's `resources` block, " +
+				"and gives `cpu_millis`, `memory_bytes` and `disk_bytes` (0 when unset), " +
+				"`cpu_limit_millis` and `memory_limit_bytes` (null when unset), " +
+				"`device` (`{ class, name, quantity, partition }`, or null) and " +
+				"`shared_memory` (the quantity as written, `\"\"` for `auto`, null when unset). " +
+				"Unlike a request, the object may ask for nothing.",
 			Parameters: []function.Parameter{function.DynamicParameter{
 				Name: "value",
-				MarkdownDescription: "An object with any of `cpu`, `cpu_limit`, `memory`, `memory_limit`, `disk`, `shm`, `gpu` and `device`. " +
+				MarkdownDescription: "An object with any of `cpu`, `cpu_limit`, `memory`, `memory_limit`, " +
+					"`disk`, `shm`, `gpu` and `device`. " +
 					"`cpu` and `memory` also take a range, `[request, limit]`. Any other key is an error.",
 			}},
 		},
@@ -61,15 +65,21 @@ func parseResources(args arguments) (parsedResources, *function.FuncError) {
 		return parsedResources{}, failure
 	}
 	r := given.Resources
-	problems := append(splitRange("cpu", given.CPU, &r.CPU, &r.CPULimit), splitRange("memory", given.Memory, &r.Memory, &r.MemoryLimit)...)
-	if len(problems) > 0 {
+	var cpuProblems, memoryProblems api.Problems
+	r.CPU, r.CPULimit, cpuProblems = splitRange("cpu", given.CPU, r.CPULimit)
+	r.Memory, r.MemoryLimit, memoryProblems = splitRange("memory", given.Memory, r.MemoryLimit)
+	if problems := slices.Concat(cpuProblems, memoryProblems); len(problems) > 0 {
 		return parsedResources{}, argumentError(0, problems)
 	}
 	portion, problems := demand.ParseResources(r)
 	parsed := parsedResources{
-		CPUMillis: portion.CPUMillis, CPULimitMillis: portion.CPULimitMillis,
-		MemoryBytes: portion.MemoryBytes, MemoryLimitBytes: portion.MemoryLimitBytes,
-		DiskBytes: portion.DiskBytes, Device: (*parsedDevice)(portion.Device), SharedMemory: r.Shm,
+		CPUMillis:        portion.CPUMillis,
+		CPULimitMillis:   portion.CPULimitMillis,
+		MemoryBytes:      portion.MemoryBytes,
+		MemoryLimitBytes: portion.MemoryLimitBytes,
+		DiskBytes:        portion.DiskBytes,
+		Device:           (*parsedDevice)(portion.Device),
+		SharedMemory:     r.Shm,
 	}
 	if portion.ShmAuto {
 		parsed.SharedMemory = new(api.Quantity)
@@ -77,24 +87,26 @@ func parseResources(args arguments) (parsedResources, *function.FuncError) {
 	return parsed, argumentError(0, problems)
 }
 
-// splitRange reads the field name, a quantity or [request, limit], into its two fields.
-func splitRange(name string, value *tftypes.Value, request, limit **api.Quantity) api.Problems {
+// splitRange reads a field that is a quantity or [request, limit]. givenLimit is the field's own limit, if it was set.
+func splitRange(name string, value *tftypes.Value, givenLimit *api.Quantity) (
+	request, limit *api.Quantity, problems api.Problems,
+) {
 	if value == nil {
-		return nil
+		return nil, givenLimit, nil
 	}
-	if single, _, problems := tfschema.DecodeStrictly[api.Quantity](*value); len(problems) == 0 {
-		*request = &single
-		return nil
+	single, _, problems := tfschema.DecodeStrictly[api.Quantity](*value)
+	if len(problems) == 0 {
+		return &single, givenLimit, nil
 	}
+	pair, _, problems := tfschema.DecodeStrictly[[]api.Quantity](*value)
 	problem := api.Problem{Field: api.Root.Field(name), Summary: "Invalid range"}
-	switch pair, _, problems := tfschema.DecodeStrictly[[]api.Quantity](*value); {
+	switch {
 	case len(problems) > 0 || len(pair) != 2:
 		problem.Detail = "Write one quantity, or a range of exactly two: [request, limit]."
-	case *limit != nil:
+	case givenLimit != nil:
 		problem.Detail = fmt.Sprintf("A range already gives the limit. Remove %s_limit, or write one quantity.", name)
 	default:
-		*request, *limit = &pair[0], &pair[1]
-		return nil
+		return &pair[0], &pair[1], nil
 	}
-	return api.Problems{problem}
+	return nil, nil, api.Problems{problem}
 }

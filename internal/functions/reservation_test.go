@@ -20,13 +20,17 @@ func TestEditingLabelsReplacesNothingThatIsBuiltFromAnAllocation(t *testing.T) {
 			triggers_replace = [
 				provider::dibs::docker(local.allocation),
 				provider::dibs::kubernetes(local.allocation),
+				provider::dibs::gang([local.allocation]),
 				provider::dibs::launch(provider::dibs::placement_of([local.allocation]), { launcher = "slurm" }),
 			]
 		}`)
 	w.Apply()
 	for _, edit := range []struct{ body, want string }{
 		{`labels = { owner = "search" }`, "dibs_reservation.train [update]"},
-		{"request {\nresources { cpu = 4 }\n}", "dibs_reservation.train [update], terraform_data.built [delete create]"},
+		{
+			"request {\nresources { cpu = 4 }\n}",
+			"dibs_reservation.train [update], terraform_data.built [delete create]",
+		},
 	} {
 		w.Write("edit_override.tf", "resource \"dibs_reservation\" \"train\" {\n"+edit.body+"\n}")
 		var changes []string
@@ -59,7 +63,8 @@ func TestExamplesPrintTheCommandsThatTheirCommentsShow(t *testing.T) {
 	t.Parallel()
 	commented := regexp.MustCompile(`((?m:^#.*\n)+)output "(\w+)"`)
 	for _, file := range []string{
-		"functions/docker/function.tf", "functions/launch/function.tf", "data-sources/dibs_gpu_config/data-source.tf",
+		"functions/docker/function.tf", "functions/launch/function.tf", "functions/gang/function.tf",
+		"guides/gang/main.tf", "data-sources/dibs_gpu_config/data-source.tf",
 		"guides/slurm/main.tf", "guides/pbs/main.tf", "guides/single-node/main.tf",
 	} {
 		t.Run(file, func(t *testing.T) {

@@ -1,192 +1,207 @@
 package launch
 
 import (
+	"cmp"
 	"math"
 	"regexp"
+	"slices"
+	"strings"
 
 	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-const (
-	mebibyte = 1 << 20
-	// mostDevices is every card of the largest instance, cut into the smallest partitions.
-	mostDevices = 8 * api.MaxDevices
-)
+// maxGrantDevices is every card of the largest instance, cut into the smallest partitions.
+const maxGrantDevices = 8 * api.MaxDevices
 
-// NoIndex is the index of a device that was written by hand without one. It
-// serves wherever the card need not be named by it.
+// NoIndex is the index of a device that was written by hand without one. Such a
+// device is accepted wherever the card need not be named by its index.
 const NoIndex = math.MinInt
 
 var migProfile = regexp.MustCompile(`^(\d+c\.)?\d+g\.\d+gb`)
 
-// grant is a checked allocation. Limits are filled in, and so is whatever
-// follows from the rest of an allocation written by hand.
-type grant struct {
-	at                            api.Path
-	instance                      string
-	cpuMillis, cpuLimitMillis     int64
-	cores                         []int
-	memoryBytes, memoryLimitBytes int64
-	diskBytes, shmBytes           int64
-	devices                       []device
+// Grant is a checked allocation. Its limits are filled in, and so is whatever
+// an allocation written by hand leaves to be worked out.
+type Grant struct {
+	At               api.Path // of the allocation, for problems
+	Instance         string
+	Attributes       map[string]string
+	CPUMillis        int64
+	CPULimitMillis   int64
+	Cores            []int
+	MemoryBytes      int64
+	MemoryLimitBytes int64
+	DiskBytes        int64
+	ShmBytes         int64
+	Devices          []Device
 }
 
-// device is a card of a [grant], or a piece of one.
-type device struct {
-	at              api.Path
-	class           api.Class
-	model           string
-	index           int
-	uuid, partition string
-	start           int
-	cut             cut
+// Device is a card of a [Grant], or a part of one.
+type Device struct {
+	At        api.Path
+	Class     api.Class
+	Model     string
+	Index     int
+	UUID      string
+	Partition string
+	Start     int // the first memory slice of a MIG partition
+	Kind      DeviceKind
 }
 
-// cut says what piece of its card a [device] is.
-type cut uint8
+// DeviceKind says how much of its card a [Device] is.
+type DeviceKind uint8
 
+// The kinds of device.
 const (
-	wholeCard cut = iota // also a TPU chip, or a card with a fixed partition
-	migPartition
-	timeShare
-	fraction
+	WholeCard DeviceKind = iota // also a TPU chip, or a card with a fixed partition
+	MIGPartition
+	TimeShare
+	Fraction
 )
 
-func (r *report) grant(at api.Path, a api.Allocation) grant {
-	g := grant{at: at, instance: a.Instance, cores: a.Cores, cpuMillis: a.CPUMillis, memoryBytes: a.MemoryBytes, diskBytes: a.DiskBytes, shmBytes: a.ShmBytes}
-	if g.cpuMillis == 0 {
-		g.cpuMillis = 1000 * int64(len(a.Cores))
+// IsShared reports whether others may use the same card with no hardware boundary between them.
+func (d Device) IsShared() bool { return d.Kind == TimeShare || d.Kind == Fraction }
+
+// HasFixedPartition reports whether the inventory says that the card is cut in a way that dibs does not manage.
+func (d Device) HasFixedPartition() bool {
+	return d.Kind == WholeCard && d.Partition != "" && d.Class != api.TPU
+}
+
+// HasPartitionUUID reports whether the UUID names a MIG partition, and not the card that it lies on.
+func (d Device) HasPartitionUUID() bool { return strings.HasPrefix(d.UUID, "MIG-") }
+
+// CheckGrant checks an allocation, which may have been written by hand.
+func CheckGrant(r *Report, at api.Path, a api.Allocation) Grant {
+	g := Grant{
+		At:          at,
+		Instance:    a.Instance,
+		Attributes:  a.Attributes,
+		CPUMillis:   cmp.Or(a.CPUMillis, 1000*int64(len(a.Cores))),
+		Cores:       a.Cores,
+		MemoryBytes: a.MemoryBytes,
+		DiskBytes:   a.DiskBytes,
+		ShmBytes:    a.ShmBytes,
 	}
-	r.indices(at.Field("cores"), "core", a.Cores, api.MaxCores)
-	g.cpuLimitMillis = r.limit(at, "cpu_millis", g.cpuMillis, "cpu_limit_millis", a.CPULimitMillis)
-	if g.cpuLimitMillis > 1000*api.MaxCores {
-		r.failf(at, "Invalid amount", "%s millicores are more than the limit of %s cores. Lower the amount.", spell.Int(g.cpuLimitMillis), spell.Int(api.MaxCores))
+	r.CheckIndices(at.Field("cores"), "core", a.Cores, api.MaxCores)
+	g.CPULimitMillis = checkLimit(r, at, "cpu_millis", g.CPUMillis, "cpu_limit_millis", a.CPULimitMillis)
+	if g.CPULimitMillis > 1000*api.MaxCores {
+		r.Failf(at, "Invalid amount", "%s millicores are more than the limit of %s cores. Lower the amount.",
+			spell.Int(g.CPULimitMillis), spell.Int(api.MaxCores))
 	}
-	g.memoryLimitBytes = r.limit(at, "memory_bytes", g.memoryBytes, "memory_limit_bytes", a.MemoryLimitBytes)
-	r.amount(at.Field("disk_bytes"), a.DiskBytes)
-	r.amount(at.Field("shm_bytes"), a.ShmBytes)
-	if r.fewEnough(at.Field("devices"), "device", len(a.Devices), mostDevices) {
-		for i, d := range a.Devices {
-			g.devices = append(g.devices, r.device(at.Field("devices").Index(i), d))
-		}
+	g.MemoryLimitBytes = checkLimit(r, at, "memory_bytes", g.MemoryBytes, "memory_limit_bytes", a.MemoryLimitBytes)
+	checkAmount(r, at.Field("disk_bytes"), a.DiskBytes)
+	checkAmount(r, at.Field("shm_bytes"), a.ShmBytes)
+	if !r.CheckCount(at.Field("devices"), "device", len(a.Devices), maxGrantDevices) {
+		return g
+	}
+	for i, d := range a.Devices {
+		g.Devices = append(g.Devices, checkDevice(r, at.Field("devices").Index(i), d))
 	}
 	return g
 }
 
-func (r *report) amount(at api.Path, n int64) {
+func checkAmount(r *Report, at api.Path, n int64) {
 	if n < 0 {
-		r.failf(at, "Invalid amount", "The amount is %d. Write 0 or more.", n)
+		r.Failf(at, "Invalid amount", "The amount is %d. Write 0 or more.", n)
 	}
 }
 
-// limit checks a request and its limit, and gives the limit to render. A limit of 0 is unset.
-func (r *report) limit(at api.Path, requestField string, request int64, limitField string, limit *int64) int64 {
-	r.amount(at.Field(requestField), request)
+// checkLimit checks a request and its limit, and returns the limit to render.
+// A limit that is nil or 0 is the request itself.
+func checkLimit(r *Report, at api.Path, requestField string, request int64, limitField string, limit *int64) int64 {
+	checkAmount(r, at.Field(requestField), request)
 	if limit == nil || *limit == 0 {
 		return request
 	}
 	if *limit < request {
-		r.failf(at.Field(limitField), "Limit below its request", "%s is %d, below the %d of %s. Raise it or leave it out.", limitField, *limit, request, requestField)
+		r.Failf(at.Field(limitField), "Limit below its request",
+			"%s is %d, below the %d of %s. Raise it or leave it out.", limitField, *limit, request, requestField)
 	}
 	return *limit
 }
 
-func (r *report) device(at api.Path, d api.AllocatedDevice) device {
-	known, _ := catalog.Lookup(d.Model)
-	out := device{
-		at: at, class: r.class(at, d), model: d.Model, index: d.Index,
-		uuid: ptr.Deref(d.UUID, ""), partition: ptr.Deref(d.Partition, ""), start: ptr.Deref(d.Start, 0),
-	}
+func checkDevice(r *Report, at api.Path, d api.AllocatedDevice) Device {
+	class := checkClass(r, at, d)
 	if d.Index != NoIndex {
-		r.index(at.Field("index"), "card index", d.Index)
+		r.checkIndex(at.Field("index"), "card index", d.Index)
 	}
 	if d.Fraction < 0 || d.Fraction > 1 {
-		r.failf(at.Field("fraction"), "Invalid fraction", "The fraction is %s. Write a part of one card, up to 1 for all of it.", spell.Number(d.Fraction))
+		r.Failf(at.Field("fraction"), "Invalid fraction",
+			"The fraction is %s. Write a part of one card, up to 1 for all of it.", spell.Number(d.Fraction))
 	}
+	return Device{
+		At:        at,
+		Class:     class,
+		Model:     d.Model,
+		Index:     d.Index,
+		UUID:      ptr.Deref(d.UUID, ""),
+		Partition: ptr.Deref(d.Partition, ""),
+		Start:     ptr.Deref(d.Start, 0),
+		Kind:      kindOf(class, d),
+	}
+}
+
+func kindOf(class api.Class, d api.AllocatedDevice) DeviceKind {
+	partition := ptr.Deref(d.Partition, "")
+	looksLikeMIG := d.Start != nil || catalog.MIG(d.Model) != nil || migProfile.MatchString(partition)
+	known, _ := catalog.Lookup(d.Model)
 	switch {
-	case out.class == api.GPU && out.partition != "" && (d.Start != nil || catalog.MIG(d.Model) != nil || migProfile.MatchString(out.partition)):
-		out.cut = migPartition
+	case class == api.GPU && partition != "" && looksLikeMIG:
+		return MIGPartition
 	case d.Shared || known.ShareOf != "":
-		out.cut = timeShare
+		return TimeShare
 	case 0 < d.Fraction && d.Fraction < 1:
-		out.cut = fraction
+		return Fraction
+	default:
+		return WholeCard
 	}
-	return out
 }
 
-// indexed reports whether the device has the index that its target needs.
-func (r *report) indexed(d device) bool {
-	if d.index == NoIndex {
-		r.failf(d.at.Field("index"), "Device without an index", "The device has no index, and a guess could name someone else's card. Write its number on the instance.")
-	}
-	return d.index != NoIndex
-}
-
-// class is the device's class or, where that is left out, its model's.
-func (r *report) class(at api.Path, d api.AllocatedDevice) api.Class {
+// checkClass returns the device's class. If that is left out, it returns the class of the model, or else GPU.
+func checkClass(r *Report, at api.Path, d api.AllocatedDevice) api.Class {
 	known, inCatalog := catalog.Lookup(d.Model)
 	switch {
 	case d.Class != "":
-		choice(r, at.Field("class"), "device class", d.Class, api.Classes()...)
+		CheckChoice(r, at.Field("class"), "device class", d.Class, api.Classes()...)
 		return d.Class
 	case inCatalog:
 		return known.Class
 	case d.Model != "":
-		r.failf(at.Field("model"), "Unknown device", "%s is not in the catalog.%s For a device outside the catalog, also set class to %s.",
+		r.Failf(at.Field("model"), "Unknown device",
+			"%s is not in the catalog.%s For a device outside the catalog, also set class to %s.",
 			spell.Quote(d.Model), spell.DidYouMean(d.Model, catalog.Names()), spell.Or(api.Classes()))
 	}
 	return api.GPU
 }
 
-// sharedMemory is the size of /dev/shm: the option's if there is one, else the grant's.
-func (r *report) sharedMemory(g grant, option *api.Quantity) int64 {
-	size, at := g.shmBytes, atOptions.Field("shm")
-	switch {
-	case option == nil:
-	case *option != "auto":
-		var problems api.Problems
-		size, problems = demand.Bytes(at, string(*option))
-		r.problems = append(r.problems, problems...)
-	case g.memoryLimitBytes > 0:
-		size = g.memoryLimitBytes
-	case size == 0:
-		r.failf(at, "No size for shared memory", `"auto" is the allocation's memory limit, and this one has no memory. Reserve memory, or write a size such as "1Gi".`)
+// CheckHasIndex checks that a device has the index by which its target will name it.
+func (r *Report) CheckHasIndex(d Device) bool {
+	if d.Index == NoIndex {
+		r.Failf(d.At.Field("index"), "Device without an index",
+			"The device has no index, and a guess could name someone else's card. Write its number on the instance.")
 	}
-	if 0 < size && size < mebibyte {
-		r.warnf(`/dev/shm is only %s. A number without a unit is bytes; for MiB, write a size such as "128Mi".`, spell.Count(size, "byte"))
-	}
-	if 0 < g.memoryLimitBytes && g.memoryLimitBytes < size {
-		r.warnf("Shared memory counts within the memory limit, so at most %s of the %s in /dev/shm can be used.", spell.Bytes(g.memoryLimitBytes), spell.Bytes(size))
-	}
-	return size
+	return d.Index != NoIndex
 }
 
-// warnOfAmounts names what no container runtime can enforce of CPU and memory.
-func (r *report) warnOfAmounts(g grant) {
-	switch {
-	case g.cpuLimitMillis == 0:
-		r.warnf("No CPU was reserved, so the container's use of CPU is not limited.")
-	case len(g.cores) == 0:
-		r.warnf("Shared CPU is not pinned: the container may run on any core, also on others' exclusive ones. Reserve whole cores to get your own.")
+// ByClass groups devices by their class, and keeps their order.
+func ByClass(devices []Device) map[api.Class][]Device {
+	byClass := map[api.Class][]Device{}
+	for _, d := range devices {
+		byClass[d.Class] = append(byClass[d.Class], d)
 	}
-	if g.memoryLimitBytes == 0 {
-		r.warnf("No memory was reserved, so the container's use of memory is not limited.")
-	}
+	return byClass
 }
 
-// noNVIDIA overrides the "all" that CUDA images carry, which exposes every card
-// where NVIDIA's runtime is the default.
-var noNVIDIA = Variable{Name: "NVIDIA_VISIBLE_DEVICES", Value: "void"}
-
-// Variable is an environment variable of a container.
-type Variable struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
+// Indices lists the index of each card once, in order of first use.
+func Indices(devices []Device) []int {
+	var indices []int
+	for _, d := range devices {
+		if !slices.Contains(indices, d.Index) {
+			indices = append(indices, d.Index)
+		}
+	}
+	return indices
 }
-
-func (v Variable) String() string { return v.Name + "=" + v.Value }

@@ -1,5 +1,11 @@
-// Package launch renders allocations as the settings that confine a workload
-// to them: for Docker, Kubernetes, Slurm, PBS with PALS, and a single node.
+// Package launch turns allocations into the settings that confine a workload to
+// them. This package checks allocations and renders the environment of a plain
+// process. Each other target has a package below it:
+//
+//   - docker and kubernetes render a container and a pod.
+//   - gpuconfig renders the same two from GPU settings given without an allocation.
+//   - placement says where a parallel launch may run, and launcher renders its command.
+//   - gang describes several nodes to torchrun, MPI and Ansible.
 //
 // A rendering never names hardware that was not granted. What the target will
 // not enforce is listed in its warnings, and what would hand it someone else's
@@ -12,120 +18,64 @@
 package launch
 
 import (
-	"fmt"
+	"encoding/json"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// Where a function takes two arguments, the path of a problem starts with one of these.
+// The path of a problem starts with the name of the argument at fault.
 const (
-	atAllocation  api.Path = "/allocation"
-	atAllocations api.Path = "/allocations"
-	atPlacement   api.Path = "/placement"
-	atOptions     api.Path = "/options"
+	AtAllocation  api.Path = "/allocation"
+	AtAllocations api.Path = "/allocations"
+	AtPlacement   api.Path = "/placement"
+	AtOptions     api.Path = "/options"
 )
 
-// maxProblems keeps the answer to a huge, wholly wrong argument small.
-const maxProblems = 50
+// Mebibyte is the unit of sizes in Docker's settings.
+const Mebibyte = 1 << 20
 
-// report collects what one rendering refuses and what it warns of.
-type report struct {
-	unknown  demand.Unknown
-	problems api.Problems
-	warnings []string
+// Variable is an environment variable.
+type Variable struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
 }
 
-// failf reports a problem, unless the field is unknown.
-func (r *report) failf(at api.Path, summary, format string, args ...any) {
-	if len(r.problems) < maxProblems && !r.unknown.Covers(at) {
-		r.problems = append(r.problems, api.Problem{Field: at, Summary: summary, Detail: fmt.Sprintf(format, args...)})
-	}
-}
+func (v Variable) String() string { return v.Name + "=" + v.Value }
 
-func (r *report) failed() bool { return len(r.problems) > 0 }
+var plainShellWord = regexp.MustCompile(`^[A-Za-z0-9_.,:/=@+-]+$`)
 
-// warnf adds a warning, once however many cards it applies to.
-func (r *report) warnf(format string, args ...any) {
-	if warning := fmt.Sprintf(format, args...); !slices.Contains(r.warnings, warning) {
-		r.warnings = append(r.warnings, warning)
-	}
-}
-
-// fewEnough checks the length of a list against its limit.
-func (r *report) fewEnough(at api.Path, what string, count, most int) bool {
-	if count > most {
-		r.failf(at, "Too many "+what+"s", "There are %s, and the limit is %s. Remove some.", spell.Count(count, what), spell.Int(most))
-	}
-	return count <= most
-}
-
-// index checks the number of a core or a card.
-func (r *report) index(at api.Path, what string, n int) bool {
-	valid := 0 <= n && n <= api.MaxIndex
-	if !valid {
-		r.failf(at, "Invalid "+what, "The %s is %d. Choose a whole number from 0 to the limit of %s.", what, n, spell.Int(api.MaxIndex))
-	}
-	return valid
-}
-
-// indices checks the cores or the cards of one node.
-func (r *report) indices(at api.Path, what string, numbers []int, most int) {
-	if !r.fewEnough(at, what, len(numbers), most) {
-		return
-	}
-	seen := make(map[int]bool, len(numbers))
-	for i, n := range numbers {
-		if r.index(at.Index(i), what, n) && seen[n] {
-			r.failf(at.Index(i), "Duplicate "+what, "The %s %d is listed twice. List each once.", what, n)
+// ShellQuote joins arguments so that a POSIX shell reads each one back unchanged.
+func ShellQuote(args []string) string {
+	words := slices.Clone(args)
+	for i, word := range words {
+		if !plainShellWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
-		seen[n] = true
 	}
+	return strings.Join(words, " ")
 }
 
-// listItem checks text that will travel in a comma-separated list.
-func (r *report) listItem(at api.Path, what, text string) bool {
-	summary := "Invalid " + what
-	switch {
-	case strings.TrimSpace(text) == "":
-		r.failf(at, summary, "The %s is blank. Fill it in or remove it.", what)
-	case len(text) > api.MaxNameBytes:
-		r.failf(at, summary, "The %s is %s bytes long, and the limit is %d. Shorten it.", what, spell.Int(len(text)), api.MaxNameBytes)
-	case strings.Contains(text, ","):
-		r.failf(at, summary, "The %s %s has a comma, so it would be read as several. Give each one separately.", what, spell.Quote(text))
-	case !printable(text) || strings.TrimSpace(text) != text:
-		r.failf(at, summary, "The %s %s has a space at one end or a character that is not printable. Remove it.", what, spell.Quote(text))
-	default:
-		return true
-	}
-	return false
-}
-
-// choice checks that text is one of a few fixed words.
-func choice[T ~string](r *report, at api.Path, what string, text T, choices ...T) bool {
-	valid := slices.Contains(choices, text)
-	if !valid {
-		r.failf(at, "Unknown "+what, "%s is not a %s.%s Choose %s.", spell.Quote(text), what, spell.DidYouMean(string(text), choices), spell.Or(choices))
-	}
-	return valid
-}
-
-func printable(text string) bool {
-	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) })
-}
-
-func decimals(numbers []int) []string {
+// JoinNumbers writes numbers with commas between them, in their order.
+func JoinNumbers(numbers []int) string {
 	texts := make([]string, len(numbers))
 	for i, n := range numbers {
 		texts[i] = strconv.Itoa(n)
 	}
-	return texts
+	return strings.Join(texts, ",")
 }
 
-func commaList(numbers []int) string { return strings.Join(decimals(numbers), ",") }
+// NonNil copies a list into one that is empty rather than nil, because nil is null to Terraform and in JSON.
+func NonNil[T any](items []T) []T { return append([]T{}, items...) }
+
+// EncodeJSON encodes a document that holds only strings, integers and containers of them, which cannot fail.
+func EncodeJSON[T any](document T) string {
+	text, _ := json.Marshal(document)
+	return string(text)
+}
+
+// CeilDiv divides two positive numbers and rounds up.
+func CeilDiv[T int | int64](a, b T) T { return (a-1)/b + 1 }

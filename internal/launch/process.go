@@ -26,112 +26,119 @@ type Process struct {
 	Warnings []string
 }
 
-const cudaVariable = "CUDA_VISIBLE_DEVICES"
-
-var (
-	// uuidForm rules out what a runtime would read as a list or, from its first digits, as an index.
-	uuidForm = regexp.MustCompile(`^[A-Za-z][^,\s]*$`)
-	// neuronCores is the cores of one chip, for the models on which no setting changes their numbers.
-	neuronCores = map[string]int{"Inf1": 4, "Inf2": 2, "Trn1": 2, "Trn1n": 2}
+const (
+	cudaVariable = "CUDA_VISIBLE_DEVICES"
+	rocrVariable = "ROCR_VISIBLE_DEVICES"
 )
+
+// safeUUID rules out what a runtime would read as a list or, from its first digits, as an index.
+var safeUUID = regexp.MustCompile(`^[A-Za-z][^,\s]*$`)
 
 // OnHost renders an allocation for a process that runs directly on its instance.
 func OnHost(allocation api.Allocation, host Host) (Process, api.Problems) {
-	var r report
-	byClass := map[api.Class][]device{}
-	for _, d := range r.grant(atAllocation, allocation).devices {
-		byClass[d.class] = append(byClass[d.class], d)
-		switch d.cut {
-		case migPartition:
-			r.failf(d.at, "MIG partition without a UUID", "The card %d would expose other people's partitions too. Run in a container, and name the partition's UUID.", d.index)
-		case timeShare, fraction:
-			r.warnf("The command sees all of a card of which only a part is reserved. Nothing keeps it to its part of the compute or memory.")
-		}
+	r := new(Report)
+	g := CheckGrant(r, AtAllocation, allocation)
+	env := Environment(r, g.Devices, host)
+	return Process{Env: env, Warnings: r.Warnings}, r.Problems
+}
+
+// Environment returns the variables that show a process these devices and hide
+// the host's others. Even when it reports a problem, no variable names hardware
+// that was not granted.
+func Environment(r *Report, devices []Device, host Host) []Variable {
+	if slices.ContainsFunc(devices, Device.IsShared) {
+		r.Warnf("The command sees all of a card of which only a part is reserved. " +
+			"Nothing keeps it to its part of the compute or memory.")
 	}
+	byClass := ByClass(devices)
 	var env []Variable
 	for _, class := range api.Classes() {
-		if cards := byClass[class]; len(cards) > 0 {
-			env = append(env, r.show(class, cards, host)...)
-		} else if slices.Contains(host.Classes, class) {
-			env = append(env, r.hide(class)...)
+		switch {
+		case len(byClass[class]) > 0:
+			env = append(env, showCards(r, byClass[class], host)...)
+		case slices.Contains(host.Classes, class):
+			env = append(env, hideClass(r, class)...)
 		}
 	}
 	if !slices.ContainsFunc(env, func(v Variable) bool { return v.Name == cudaVariable }) {
 		// HIP reads this variable too, so an empty one would hide AMD's cards.
-		env = append(env, Variable{cudaVariable, firstIndices(len(byClass[api.AMDGPU]))})
+		env = append(env, Variable{cudaVariable, renumbered(byClass[api.AMDGPU])})
 	}
-	return Process{Env: env, Warnings: r.warnings}, r.problems
+	return env
 }
 
-func (r *report) show(class api.Class, cards []device, host Host) []Variable {
-	indices := make([]int, len(cards))
-	for i, d := range cards {
-		indices[i] = d.index
-	}
-	switch first := cards[0]; {
+// showCards returns the variables that select cards of one class.
+func showCards(r *Report, cards []Device, host Host) []Variable {
+	first := cards[0]
+	switch class := first.Class; {
 	case class == api.GPU:
-		// CUDA counts from the fastest card by default, and nvidia-smi by bus.
-		return []Variable{{cudaVariable, r.uuidsOr(cards, indices)}, {"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}}
+		// By default CUDA counts from the fastest card, while nvidia-smi counts by bus.
+		return []Variable{{cudaVariable, cardList(r, cards)}, {"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}}
 	case class == api.AMDGPU:
 		// HIP counts among the cards that ROCr shows it.
-		return []Variable{{"ROCR_VISIBLE_DEVICES", r.uuidsOr(cards, indices)}, {"HIP_VISIBLE_DEVICES", firstIndices(len(cards))}}
+		return []Variable{{rocrVariable, cardList(r, cards)}, {"HIP_VISIBLE_DEVICES", renumbered(cards)}}
 	case class == api.TPU:
-		return []Variable{{"TPU_VISIBLE_CHIPS", commaList(indices)}}
+		return []Variable{TPUChips(cards)}
 	case class == api.HabanaGaudi:
-		return []Variable{{"HABANA_VISIBLE_MODULES", commaList(indices)}}
-	case class == api.NPU && !slices.ContainsFunc(cards, notAscend):
-		return []Variable{{"ASCEND_RT_VISIBLE_DEVICES", commaList(indices)}}
-	case class == api.Neuron && neuronCores[first.model] > 0:
-		return []Variable{{"NEURON_RT_VISIBLE_CORES", coreRanges(indices, neuronCores[first.model])}}
+		return []Variable{GaudiModules(r, cards)}
+	case class == api.NPU && AllAscend(cards):
+		return []Variable{{"ASCEND_RT_VISIBLE_DEVICES", JoinNumbers(Indices(cards))}}
+	case class == api.Neuron && NeuronCores(cards) != nil:
+		WarnOfNeuronGaps(r, cards)
+		return []Variable{{"NEURON_RT_VISIBLE_CORES", cpuset.New(NeuronCores(cards)...).String()}}
 	case class != api.AppleSilicon && !host.Whole:
-		r.failf(first.at, "No way to confine the cards", "No variable is known to show a process some %s cards and hide the rest. "+
-			"Reserve the whole instance, or run in a container.", spell.Quote(first.model))
+		r.Failf(first.At, "No way to confine the cards",
+			"No variable is known to show a process some %s cards and hide the rest. "+
+				"Reserve the whole instance, or run in a container.", spell.Quote(first.Model))
 	}
 	return nil
 }
 
-func (r *report) hide(class api.Class) []Variable {
+func hideClass(r *Report, class api.Class) []Variable {
 	switch class {
 	case api.GPU:
 		return []Variable{{cudaVariable, ""}}
 	case api.AMDGPU:
-		return []Variable{{"ROCR_VISIBLE_DEVICES", ""}}
+		return []Variable{{rocrVariable, ""}}
 	default:
-		r.warnf("The instance's %s devices are not reserved, but no variable is known to hide them all from the command.", class)
+		r.Warnf("The instance's %s devices are not reserved, "+
+			"but no variable is known to hide them all from the command.", class)
 		return nil
 	}
 }
 
-// uuidsOr names cards by UUID if each has one, since indices can change at a reboot.
-func (r *report) uuidsOr(cards []device, indices []int) string {
-	var uuids []string
+// cardList names GPUs by UUID if each has one, because indices can change at a
+// reboot. A MIG partition is named by its own UUID, or else is left out.
+func cardList(r *Report, cards []Device) string {
+	lacksUUID := func(d Device) bool { return d.UUID == "" || d.UUID == strconv.Itoa(d.Index) }
+	byUUID := !slices.ContainsFunc(cards, lacksUUID)
+	var names []string
 	for _, d := range cards {
-		if d.uuid == "" || d.uuid == strconv.Itoa(d.index) {
-			return commaList(indices)
+		name := strconv.Itoa(d.Index)
+		switch {
+		case d.Kind == MIGPartition && (!d.HasPartitionUUID() || !safeUUID.MatchString(d.UUID)):
+			r.Failf(d.At, "MIG partition without a UUID", "The card %d would expose other people's partitions too. "+
+				"Run in a container, and name the partition's UUID.", d.Index)
+			continue
+		case d.Kind == MIGPartition, byUUID && safeUUID.MatchString(d.UUID):
+			name = d.UUID
+		case byUUID:
+			r.Failf(d.At.Field("uuid"), "Invalid UUID", "The UUID %s of the card %d could be read as some other card. "+
+				`Record the one that the driver shows, which starts with "GPU-", or none.`,
+				spell.Quote(d.UUID), d.Index)
 		}
-		if !uuidForm.MatchString(d.uuid) {
-			r.failf(d.at.Field("uuid"), "Invalid UUID", "The UUID %s of the card %d could be read as some other card. "+
-				`Record the one that the driver shows, which starts with "GPU-", or none.`, spell.Quote(d.uuid), d.index)
+		if !slices.Contains(names, name) {
+			names = append(names, name)
 		}
-		uuids = append(uuids, d.uuid)
 	}
-	return strings.Join(uuids, ",")
+	return strings.Join(names, ",")
 }
 
-func firstIndices(count int) string {
-	indices := make([]int, count)
-	for i := range indices {
-		indices[i] = i
+// renumbered lists the numbers that cards have once all others are hidden: 0, 1 and so on.
+func renumbered(cards []Device) string {
+	numbers := Indices(cards)
+	for i := range numbers {
+		numbers[i] = i
 	}
-	return commaList(indices)
-}
-
-func coreRanges(chips []int, coresEach int) string {
-	var cores []int
-	for _, chip := range chips {
-		for i := range coresEach {
-			cores = append(cores, chip*coresEach+i)
-		}
-	}
-	return cpuset.New(cores...).String()
+	return JoinNumbers(numbers)
 }

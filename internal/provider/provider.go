@@ -62,6 +62,7 @@ func (*Provider) Functions(context.Context) []func() function.Function {
 		functions.Placement,
 		functions.PlacementOf,
 		functions.Launch,
+		functions.Gang,
 		functions.Blueprint,
 		functions.BlueprintGrains,
 	}

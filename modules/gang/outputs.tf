@@ -1,20 +1,25 @@
+output "gang" {
+  description = "The result of `provider::dibs::gang`: the nodes with their `torchrun` commands, MPI host files and an Ansible inventory."
+  value       = local.gang
+}
+
 output "argv" {
-  description = "The launcher and its arguments. Append the program and its own."
-  value       = local.launch.argv
+  description = "The launcher and its arguments. Append the program and its own. Null without `launch`."
+  value       = one(local.launch[*].argv)
 }
 
 output "command" {
-  description = "`argv`, quoted for a POSIX shell."
-  value       = local.launch.command
+  description = "`argv`, quoted for a POSIX shell. Null without `launch`."
+  value       = one(local.launch[*].command)
 }
 
 output "warnings" {
-  description = "What the launcher will not enforce."
-  value       = local.launch.warnings
+  description = "What the launcher will not enforce or, without `launch`, the warnings of `gang`."
+  value       = var.launch == null ? local.gang.warnings : local.launch.warnings
 }
 
 output "placement" {
-  description = "The nodes, with their cores and GPUs, for `provider::dibs::launch` with other options."
+  description = "The nodes, with their cores and GPUs, for `provider::dibs::launch`. Null unless they have exclusive cores and no device but whole GPUs."
   value       = local.placement
 }
 

@@ -13,7 +13,7 @@ variable "nodes" {
 }
 
 variable "cpu" {
-  description = "Exclusive cores on each node. By default, the nodes are reserved whole."
+  description = "Exclusive cores on each node. Without `cpu`, `memory`, `gpu` and `device`, the nodes are reserved whole."
   type        = number
   default     = null
 
@@ -24,15 +24,26 @@ variable "cpu" {
 }
 
 variable "memory" {
-  description = "Memory on each node, such as `\"64Gi\"`. Needs `cpu`."
+  description = "Memory on each node, such as `\"64Gi\"`."
   type        = string
   default     = null
 }
 
 variable "gpu" {
-  description = "Whole GPUs on each node, such as `\"H100:8\"`. Needs `cpu`."
+  description = "GPUs on each node, such as `\"H100:8\"`."
   type        = string
   default     = null
+}
+
+variable "device" {
+  description = "Any device on each node, in place of `gpu`: an object with any of `name`, `class`, `quantity` and `partition`."
+  type        = any
+  default     = null
+
+  validation {
+    condition     = var.device == null || try(length(setsubtract(keys(var.device), ["name", "class", "quantity", "partition"])) == 0, false)
+    error_message = "device is an object with any of the keys name, class, quantity and partition. It has: ${try(join(", ", keys(var.device)), "no keys")}."
+  }
 }
 
 variable "selector" {
@@ -47,13 +58,31 @@ variable "selector" {
   }
 }
 
-variable "launch" {
-  description = "The options of `provider::dibs::launch`: `launcher`, and any of `ntasks`, `cpus_per_task`, `slurm_version`, `max_tasks_per_node`, `gpus_per_node`, `gpu_env_var` and `gpu_device_names`."
-  type        = any
+variable "address_attribute" {
+  description = "The attribute that holds each instance's host name or IP address. By default, the address is the instance's name."
+  type        = string
+  default     = null
+}
+
+variable "port" {
+  description = "The port on which the node of rank 0 listens for the others."
+  type        = number
+  default     = 29500
   nullable    = false
 
   validation {
-    condition = try(contains(keys(var.launch), "launcher") && length(setsubtract(keys(var.launch), [
+    condition     = var.port >= 1 && var.port <= 65535 && floor(var.port) == var.port
+    error_message = "port is a whole number from 1 to 65535."
+  }
+}
+
+variable "launch" {
+  description = "The options of `provider::dibs::launch`: `launcher`, and any of `ntasks`, `cpus_per_task`, `slurm_version`, `max_tasks_per_node`, `gpus_per_node`, `gpu_env_var` and `gpu_device_names`. By default, no launcher's command is rendered."
+  type        = any
+  default     = null
+
+  validation {
+    condition = var.launch == null || try(contains(keys(var.launch), "launcher") && length(setsubtract(keys(var.launch), [
       "launcher", "ntasks", "cpus_per_task", "slurm_version", "max_tasks_per_node", "gpus_per_node", "gpu_env_var", "gpu_device_names",
     ])) == 0, false)
     error_message = format(

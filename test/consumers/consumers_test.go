@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,10 +56,12 @@ func inside(t *testing.T, rig string) bool {
 		return true
 	}
 	need(t, "unshare", "ip", "hostname")
-	if output, err := exec.CommandContext(t.Context(), acctest.Root("test", "rigs", "loopback"), "true").CombinedOutput(); err != nil {
+	probe := exec.CommandContext(t.Context(), acctest.Root("test", "rigs", "loopback"), "true")
+	if output, err := probe.CombinedOutput(); err != nil {
 		lacks(t, "Linux namespaces ("+strings.TrimSpace(string(output))+")")
 	}
-	output := run(t, "", acctest.Root("test", "rigs", rig), os.Args[0], "-in-rig", "-test.v", "-test.timeout=4m", "-test.run=^"+t.Name()+"$")
+	output := run(t, "", acctest.Root("test", "rigs", rig), os.Args[0],
+		"-in-rig", "-test.v", "-test.timeout=4m", "-test.run=^"+t.Name()+"$")
 	if !strings.Contains(output, "--- PASS: "+t.Name()+" ") || strings.Contains(output, "--- SKIP") {
 		t.Fatalf("the test did not run to its end:\n%s", output)
 	}
@@ -76,6 +79,10 @@ func run(t *testing.T, stdin string, argv ...string) string {
 		t.Fatalf("%q: %v\n%s\n%s", argv, err, stdout, &stderr)
 	}
 	return string(stdout)
+}
+
+func sortedLines(text string) []string {
+	return slices.Sorted(strings.SplitSeq(strings.TrimSpace(text), "\n"))
 }
 
 func check(t *testing.T, err error) {
@@ -101,7 +108,7 @@ func fromJSON[T any](t *testing.T, text string) (value T) {
 }
 
 // kinds is the number of allocations in testdata/every_kind.tf.
-const kinds = 9
+const kinds = 10
 
 // everyKind reserves one allocation of each kind, and gives the value of an
 // expression for each, by name. The expression calls it allocation.
@@ -110,8 +117,11 @@ func everyKind[T any](t *testing.T, expression string) map[string]T {
 	fleet, err := os.ReadFile("testdata/every_kind.tf")
 	check(t, err)
 	w := acctest.New(t).Workspace(string(fleet))
-	w.Write("output.tf", `output "each" { value = { for name, allocation in local.allocations : name => `+expression+` } }`)
+	w.Write("output.tf", `output "each" {
+		value = { for name, allocation in local.allocations : name => `+expression+` }
+	}`)
 	w.Apply()
+	w.ExpectNoChanges()
 	each := acctest.Output[map[string]T](w, "each")
 	expect(t, "allocations", len(each), kinds)
 	return each
@@ -134,10 +144,13 @@ func wired(t *testing.T, namespace, provider, file string) *acctest.Workspace {
 	program := providerProgram(t, provider)
 	platform := filepath.Dir(program)
 	version := filepath.Dir(platform)
+	mirrors := filepath.Join(filepath.Dir(os.Getenv("TF_CLI_CONFIG_FILE")), "mirror")
 	for _, registry := range []string{"registry.terraform.io", "registry.opentofu.org"} {
-		mirror := filepath.Join(filepath.Dir(os.Getenv("TF_CLI_CONFIG_FILE")), "mirror", registry, namespace, provider, filepath.Base(version), filepath.Base(platform))
+		mirror := filepath.Join(mirrors, registry, namespace, provider, filepath.Base(version), filepath.Base(platform))
 		check(t, os.MkdirAll(mirror, 0o700))
-		check(t, os.Symlink(program, filepath.Join(mirror, filepath.Base(program))))
+		if err := os.Symlink(program, filepath.Join(mirror, filepath.Base(program))); !os.IsExist(err) {
+			check(t, err)
+		}
 	}
 	w := acctest.New(t).Example("guides/" + provider)
 	w.Write("requirements.tf", w.Read(filepath.Join("wiring", file)))

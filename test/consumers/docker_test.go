@@ -5,18 +5,13 @@ package consumers_test
 import (
 	"encoding/json"
 	"fmt"
-	"net"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch/docker"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
@@ -32,11 +27,12 @@ type creation struct {
 }
 
 type hostConfig struct {
-	CpusetCpus, Runtime                                                 string
-	NanoCpus, CPUShares, Memory, MemorySwap, MemoryReservation, ShmSize int64
-	DeviceRequests                                                      []deviceRequest
-	Devices                                                             []struct{ PathOnHost, PathInContainer, CgroupPermissions string }
-	Ulimits                                                             []ulimit
+	CpusetCpus, Runtime                   string
+	NanoCpus, CPUShares, ShmSize          int64
+	Memory, MemorySwap, MemoryReservation int64
+	DeviceRequests                        []deviceRequest
+	Devices                               []struct{ PathOnHost, PathInContainer, CgroupPermissions string }
+	Ulimits                               []ulimit
 }
 
 type deviceRequest struct {
@@ -51,92 +47,46 @@ type ulimit struct {
 	Soft, Hard int64
 }
 
-func creationOf(t *testing.T, s launch.DockerSettings) creation {
+func creationOf(t *testing.T, s docker.Settings) creation {
 	t.Helper()
 	return creation{Env: slices.Sorted(slices.Values(s.Env)), HostConfig: fromJSON[hostConfig](t, s.HostConfigJSON)}
-}
-
-// standIn answers on a socket of its own, as a daemon that has every image and
-// can start nothing. It passes on each request to create a container.
-func standIn(t *testing.T) (host string, created <-chan creation) {
-	t.Helper()
-	dir, err := os.MkdirTemp("", "dibs") //nolint:usetesting // t.TempDir is too long for a socket's path
-	check(t, err)
-	t.Cleanup(func() { os.RemoveAll(dir) })
-	listener, err := net.Listen("unix", filepath.Join(dir, "socket"))
-	check(t, err)
-	requests := make(chan creation, 1)
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Api-Version", "1.47")
-		w.Header().Set("Ostype", "linux")
-		w.Header().Set("Content-Type", "application/json")
-		switch path := r.URL.Path; {
-		case strings.HasSuffix(path, "/_ping"):
-		case strings.HasSuffix(path, "/containers/create"):
-			var c creation
-			if err := json.NewDecoder(r.Body).Decode(&c); err != nil {
-				t.Error(err)
-			}
-			requests <- c
-			fmt.Fprint(w, `{"Id": "c0ffee"}`)
-		case strings.HasSuffix(path, "/images/json"):
-			fmt.Fprint(w, `[{"Id": "sha256:0123456789abcdef", "RepoTags": ["ubuntu:24.04"]}]`)
-		case strings.Contains(path, "/images/"):
-			fmt.Fprint(w, `{"Id": "sha256:0123456789abcdef", "RepoTags": ["ubuntu:24.04"]}`)
-		default:
-			http.Error(w, `{"message": "only a stand-in"}`, http.StatusNotImplemented)
-		}
-	})}}
-	server.Start()
-	t.Cleanup(server.Close)
-	return "unix://" + listener.Addr().String(), requests
 }
 
 // dockerCreate starts a docker command that knows the stand-in and none of the user's settings.
 func dockerCreate(t *testing.T, host string) []string {
 	t.Helper()
-	docker, err := exec.LookPath("docker")
+	client, err := exec.LookPath("docker")
 	check(t, err)
-	return []string{"env", "-i", docker, "--config", t.TempDir(), "--host", host, "create"}
-}
-
-func received(t *testing.T, created <-chan creation) creation {
-	t.Helper()
-	if len(created) == 0 {
-		t.Fatal("no container was created")
-	}
-	c := <-created
-	slices.Sort(c.Env)
-	slices.SortFunc(c.HostConfig.Ulimits, func(a, b ulimit) int { return strings.Compare(a.Name, b.Name) })
-	return c
+	return []string{"env", "-i", client, "--config", t.TempDir(), "--host", host, "create"}
 }
 
 func TestDockerClientSendsTheRenderedHostConfig(t *testing.T) {
 	t.Parallel()
 	need(t, "docker")
-	host, created := standIn(t)
-	create := dockerCreate(t, host)
-	each := everyKind[launch.DockerSettings](t, dockerOfEach)
+	d := startDaemon(t)
+	create := dockerCreate(t, d.host)
+	each := everyKind[docker.Settings](t, dockerOfEach)
 	for name, s := range each {
 		run(t, "", slices.Concat(create, s.Args, []string{"ubuntu"})...)
-		expect(t, name+" from args", received(t, created), creationOf(t, s))
+		expect(t, name+" from args", d.created(t), creationOf(t, s))
 		run(t, "", slices.Concat([]string{"sh", "-c", `"$@" ` + s.ShellArgs + " ubuntu", "sh"}, create)...)
-		expect(t, name+" from shell_args", received(t, created), creationOf(t, s))
+		expect(t, name+" from shell_args", d.created(t), creationOf(t, s))
 	}
 
 	const gibibyte = 1 << 30
 	expect(t, "the two cards that are not drained", creationOf(t, each["cards"]), creation{HostConfig: hostConfig{
 		CpusetCpus: "4-5", NanoCpus: 2e9, Memory: gibibyte, MemorySwap: gibibyte, ShmSize: 16 * gibibyte,
-		DeviceRequests: []deviceRequest{{Driver: "nvidia", DeviceIDs: []string{"1", "3"}, Capabilities: [][]string{{"gpu"}}}},
+		DeviceRequests: []deviceRequest{{"nvidia", 0, []string{"1", "3"}, [][]string{{"gpu"}}}},
 		Ulimits:        []ulimit{{"memlock", -1, -1}, {"nofile", 4096, 4096}},
 	}})
-	expect(t, "odd UUIDs", creationOf(t, each["odd-uuids"]).HostConfig.DeviceRequests[0].DeviceIDs, []string{`GPU-"a" 'b'`, "GPU-$(id)-${HOME}-`id`\\"})
+	odd := creationOf(t, each["odd-uuids"]).HostConfig.DeviceRequests[0]
+	expect(t, "odd UUIDs", odd.DeviceIDs, []string{`GPU-"a" 'b'`, "GPU-$(id)-${HOME}-`id`\\"})
 }
 
 func TestDockerClientReadsCountsAndCDINames(t *testing.T) {
 	t.Parallel()
 	need(t, "docker")
-	host, created := standIn(t)
+	d := startDaemon(t)
 	w := acctest.New(t).Workspace(`
 		data "dibs_gpu_config" "counted" {
 			count     = 2
@@ -148,34 +98,38 @@ func TestDockerClientReadsCountsAndCDINames(t *testing.T) {
 		}`)
 	w.Apply()
 	var requests []deviceRequest
-	for _, s := range acctest.Output[[]launch.DockerSettings](w, "each") {
-		run(t, "", slices.Concat(dockerCreate(t, host), s.Args, []string{"ubuntu"})...)
-		requests = append(requests, received(t, created).HostConfig.DeviceRequests...)
+	for _, s := range acctest.Output[[]docker.Settings](w, "each") {
+		run(t, "", slices.Concat(dockerCreate(t, d.host), s.Args, []string{"ubuntu"})...)
+		requests = append(requests, d.created(t).HostConfig.DeviceRequests...)
 	}
 	gpu := [][]string{{"gpu"}}
-	expect(t, "requests", requests, []deviceRequest{{"nvidia", -1, nil, gpu}, {"nvidia", 2, nil, gpu}, {"cdi", 0, []string{"nvidia.com/gpu=1"}, gpu}})
+	expect(t, "requests", requests, []deviceRequest{
+		{"nvidia", -1, nil, gpu}, {"nvidia", 2, nil, gpu}, {"cdi", 0, []string{"nvidia.com/gpu=1"}, gpu},
+	})
 }
 
 func TestComposeAcceptsEachServiceAndKeepsItsTextAsText(t *testing.T) {
 	t.Parallel()
 	need(t, "docker-compose")
-	each, services := everyKind[launch.DockerSettings](t, dockerOfEach), map[string]map[string]any{}
+	each, services := everyKind[docker.Settings](t, dockerOfEach), map[string]map[string]any{}
 	for name, s := range each {
 		services[name] = fromJSON[map[string]any](t, s.ComposeJSON)
 		services[name]["image"] = "ubuntu"
 	}
 	file, err := json.Marshal(map[string]any{"services": services})
 	check(t, err)
-	host, _ := standIn(t)
-	printed := run(t, string(file), "env", "DOCKER_HOST="+host, "DOCKER_CONFIG="+t.TempDir(), "docker-compose", "-p", "dibs", "-f", "-", "config", "--format", "json")
+	printed := run(t, string(file), "env", "DOCKER_HOST="+startDaemon(t).host, "DOCKER_CONFIG="+t.TempDir(),
+		"docker-compose", "-p", "dibs", "-f", "-", "config", "--format", "json")
 
 	// What Compose prints is a Compose file again, so its dollars are doubled again.
 	read := fromJSON[struct{ Services map[string]composeService }](t, strings.ReplaceAll(printed, "$$", "$"))
 	for name, s := range each {
 		service, want := read.Services[name], creationOf(t, s).HostConfig
 		resources := service.Deploy.Resources
-		expect(t, name+" amounts", []string{service.CPUSet, resources.Limits.CPUs.String(), resources.Limits.Memory, service.MemswapLimit},
-			[]string{want.CpusetCpus, s.CPUs, strconv.FormatInt(want.Memory, 10), strconv.FormatInt(want.MemorySwap, 10)})
+		expect(t, name+" cores", service.CPUSet, want.CpusetCpus)
+		expect(t, name+" CPU limit", resources.Limits.CPUs.String(), fmt.Sprint(float64(want.NanoCpus)/1e9))
+		expect(t, name+" memory", resources.Limits.Memory, fmt.Sprint(want.Memory))
+		expect(t, name+" swap", service.MemswapLimit, fmt.Sprint(want.MemorySwap))
 		expect(t, name+" devices", resources.Reservations.Devices, s.DeviceRequests)
 	}
 }
@@ -189,22 +143,61 @@ type composeService struct {
 				CPUs   json.Number
 				Memory string
 			}
-			Reservations struct{ Devices []launch.DeviceRequestBlock }
+			Reservations struct{ Devices []docker.DeviceRequestBlock }
 		}
 	}
 }
 
-func TestDockerContainerOfTheGuideSendsTheRenderedHostConfig(t *testing.T) {
-	t.Parallel()
-	host, created := standIn(t)
+// dockerGuide is the guide's example with its docker_container, pointed at a stand-in daemon.
+func dockerGuide(t *testing.T, d *daemon) *acctest.Workspace {
+	t.Helper()
 	w := wired(t, "kreuzwerker", "docker", "container.tf")
 	w.Env["DOCKER_CONFIG"] = t.TempDir()
-	w.Write("provider.tf", fmt.Sprintf("provider \"docker\" { host = %q }\noutput \"settings\" { value = local.container }", host))
-	w.Fail(acctest.Says("Unable to start container", "only a stand-in"), "apply", "-auto-approve")
+	w.Write("provider.tf", fmt.Sprintf(`provider "docker" { host = %q }`, d.host))
+	return w
+}
 
-	got, want := received(t, created), creationOf(t, acctest.Output[launch.DockerSettings](w, "settings"))
+func TestDockerContainerOfTheGuideSendsTheRenderedHostConfigAndIsKept(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	w := dockerGuide(t, d)
+	w.Write("settings.tf", `output "settings" { value = local.container }`)
+	w.Apply()
+	w.ExpectNoChanges()
+
+	got := d.created(t)
 	for _, request := range got.HostConfig.DeviceRequests {
 		slices.Sort(request.DeviceIDs) // the provider keeps them as a set
 	}
+	want := creationOf(t, acctest.Output[docker.Settings](w, "settings"))
+	want.HostConfig.NanoCpus = 0 // the cores bound this container
 	expect(t, "request", got, want)
+}
+
+func TestDockerContainerIsKeptForEachKindOfAllocationAndCPULimit(t *testing.T) {
+	t.Parallel()
+	w := dockerGuide(t, startDaemon(t))
+	fleet, err := os.ReadFile("testdata/every_kind.tf")
+	check(t, err)
+	w.Write("fleet.tf", string(fleet))
+
+	// The guide's wiring becomes a module, which is called once for each allocation.
+	w.Write("container/main.tf", w.Read("requirements.tf")+`
+		variable "container" {}
+		locals { container = var.container }`)
+	requirements, _, _ := strings.Cut(w.Read("requirements.tf"), "\nresource ")
+	w.Write("requirements.tf", requirements)
+	w.Write("main.tf", `
+		locals {
+			limits = { for millis in [10, 50, 500, 1250, 2000, 10000, 10500, 100250] : millis => { cpu_millis = millis } }
+			all    = merge({ for name in keys(local.kinds) : name => local.allocations[name] }, local.limits)
+			each   = { for name, allocation in local.all : name => `+dockerOfEach+` }
+		}
+		module "container" {
+			source    = "./container"
+			for_each  = toset(concat(keys(local.kinds), keys(local.limits)))
+			container = local.each[each.key]
+		}`)
+	w.Apply("-parallelism=30")
+	w.ExpectNoChanges("-parallelism=30")
 }

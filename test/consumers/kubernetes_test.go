@@ -11,17 +11,25 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
-// offers is what the device plugins of each Node offer.
-var offers = map[string]string{
-	"shared-cpu": `"example.com/none": 0`,
-	"cards":      `"nvidia.com/gpu": 4`,
-	"odd-uuids":  `"nvidia.com/gpu": 2`,
-	"mig":        `"nvidia.com/mig-3g.20gb": 2`,
-	"share":      `"nvidia.com/gpu": 4`,
-	"tpu":        `"google.com/tpu": 4`,
-	"amd":        `"amd.com/gpu": 1`,
-	"neuron":     `"aws.amazon.com/neuron": 2`,
-	"gaudi":      `"habana.ai/gaudi": 1`,
+// offer is what a Node's device plugin offers, and the taint that such a Node has.
+type offer struct {
+	resource string
+	count    int
+	taint    string
+}
+
+// offers has the Node of each allocation in testdata/every_kind.tf.
+var offers = map[string]offer{
+	"shared-cpu": {"example.com/none", 0, ""},
+	"cpu-only":   {"nvidia.com/gpu", 1, "nvidia.com/gpu"},
+	"cards":      {"nvidia.com/gpu", 4, "nvidia.com/gpu"},
+	"odd-uuids":  {"nvidia.com/gpu", 2, "nvidia.com/gpu"},
+	"mig":        {"nvidia.com/mig-3g.20gb", 2, "nvidia.com/gpu"},
+	"share":      {"nvidia.com/gpu.shared", 4, "nvidia.com/gpu"},
+	"tpu":        {"google.com/tpu", 4, "google.com/tpu"},
+	"amd":        {"amd.com/gpu", 1, "amd.com/gpu"},
+	"neuron":     {"aws.amazon.com/neuron", 2, "aws.amazon.com/neuron"},
+	"gaudi":      {"habana.ai/gaudi", 1, "habana.ai/gaudi"},
 }
 
 func inCluster(t *testing.T) bool {
@@ -30,19 +38,28 @@ func inCluster(t *testing.T) bool {
 	return inside(t, "kubernetes")
 }
 
-// nodes declares a Node that is tainted for its devices, and a roomier and
-// untainted twin that the scheduler would prefer if it were free to.
-func nodes(name, offer string) string {
-	const node = `{"apiVersion": "v1", "kind": "Node",
-		"metadata": {"name": %q, "labels": {"kubernetes.io/hostname": %[1]q,
+// nodeJSON declares a Node. As on many clouds, its hostname label is not its name.
+func nodeJSON(name, taint string, cpus int, o offer) string {
+	if taint != "" {
+		taint = fmt.Sprintf(`{"key": %q, "effect": "NoSchedule"}`, taint)
+	}
+	return fmt.Sprintf(`{"apiVersion": "v1", "kind": "Node",
+		"metadata": {"name": %q, "labels": {"kubernetes.io/hostname": "host-%[1]s",
 			"cloud.google.com/gke-tpu-accelerator": "tpu-v6e-slice", "cloud.google.com/gke-tpu-topology": "2x2"}},
 		"spec": {"taints": [%s]},
-		"status": {"capacity": {"cpu": %d, "memory": "%[3]d0Gi", "ephemeral-storage": "100Gi", "pods": 9, %s}}}`
-	taint := ""
-	if resource, count, _ := strings.Cut(offer, ": "); count != "0" {
-		taint = `{"key": ` + resource + `, "effect": "NoSchedule"}`
-	}
-	return fmt.Sprintf(node, name, taint, 8, offer) + fmt.Sprintf(node, name+"-twin", "", 800, offer)
+		"status": {"capacity": {"cpu": %d, "memory": "%[3]d0Gi", "ephemeral-storage": "100Gi", "pods": 9, %q: %d}}}`,
+		name, taint, cpus, o.resource, o.count)
+}
+
+// reservedAndTwin declares a Node that is tainted for its devices, and a roomier
+// and untainted twin that the scheduler would prefer if it were free to.
+func reservedAndTwin(name string, o offer) string {
+	return nodeJSON(name, o.taint, 8, o) + nodeJSON(name+"-twin", "", 800, o)
+}
+
+func createNodes(t *testing.T, nodes string) {
+	t.Helper()
+	run(t, nodes, "kubectl", "create", "-f", "-")
 }
 
 // boundNodes waits until every pod is bound, and gives the Node of each.
@@ -50,7 +67,8 @@ func boundNodes(t *testing.T) map[string]string {
 	t.Helper()
 	run(t, "", "kubectl", "wait", "pods", "--all", "--for=condition=PodScheduled", "--timeout=60s")
 	nodeOf := map[string]string{}
-	for line := range strings.Lines(run(t, "", "kubectl", "get", "pods", "--no-headers", "-o", "custom-columns=:metadata.name,:spec.nodeName")) {
+	table := run(t, "", "kubectl", "get", "pods", "--no-headers", "-o", "custom-columns=:metadata.name,:spec.nodeName")
+	for line := range strings.Lines(table) {
 		fields := strings.Fields(line)
 		nodeOf[fields[0]] = fields[1]
 	}
@@ -64,17 +82,26 @@ func TestSchedulerBindsEachPodToItsReservedNode(t *testing.T) {
 	}
 	var cluster, pods strings.Builder
 	want := map[string]string{}
-	for name, spec := range everyKind[string](t, `provider::dibs::kubernetes(allocation, { image = "ubuntu" }).pod_spec_json`) {
-		cluster.WriteString(nodes(name, offers[name]))
-		fmt.Fprintf(&pods, `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": %q}, "spec": %s}`, name, spec)
+	specs := everyKind[string](t, `provider::dibs::kubernetes(allocation, {
+		image         = "ubuntu"
+		resource_name = name == "share" ? "nvidia.com/gpu.shared" : null
+	}).pod_spec_json`)
+	const pod = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": %q}, "spec": %s}`
+	for name, spec := range specs {
+		cluster.WriteString(reservedAndTwin(name, offers[name]))
+		fmt.Fprintf(&pods, pod, name, spec)
 		want[name] = name
 	}
-	run(t, cluster.String(), "kubectl", "create", "-f", "-")
+	// An instance may also be named after its Node's hostname label.
+	fmt.Fprintf(&pods, pod, "by-label", strings.ReplaceAll(specs["cpu-only"], `"cpu-only"`, `"host-cpu-only"`))
+	want["by-label"] = "cpu-only"
+	createNodes(t, cluster.String())
 	run(t, pods.String(), "kubectl", "create", "--validate=strict", "-f", "-")
 	expect(t, "nodes", boundNodes(t), want)
 
 	// A pod that asked for no device, or too few, would be bound too.
-	asked := run(t, "", "kubectl", "get", "pod", "tpu", "-o", `jsonpath={.spec.containers[0].resources.limits.google\.com/tpu}`)
+	asked := run(t, "", "kubectl", "get", "pod", "tpu", "-o",
+		`jsonpath={.spec.containers[0].resources.limits.google\.com/tpu}`)
 	expect(t, "TPU chips", asked, "4")
 }
 
@@ -84,7 +111,7 @@ func TestPodOfTheGuideMatchesItsManifestAndOutlivesAnEditOfLabels(t *testing.T) 
 	if !inCluster(t) {
 		return
 	}
-	run(t, nodes("gpu-01", offers["cards"]), "kubectl", "create", "-f", "-")
+	createNodes(t, reservedAndTwin("gpu-01", offers["cards"]))
 	w := wired(t, "hashicorp", "kubernetes", "pod.tf")
 	w.Write("provider.tf", fmt.Sprintf(`provider "kubernetes" { config_path = %q }`, os.Getenv("KUBECONFIG")))
 	w.Write("no_kubelet_override.tf", `resource "kubernetes_pod_v1" "serve" { target_state = ["Pending"] }`)
@@ -95,7 +122,8 @@ func TestPodOfTheGuideMatchesItsManifestAndOutlivesAnEditOfLabels(t *testing.T) 
 	for pod, node := range boundNodes(t) {
 		expect(t, "node of "+pod, node, "gpu-01")
 		specs = append(specs, run(t, "", "kubectl", "get", "pod", pod, "-o",
-			"jsonpath={.spec['nodeSelector','tolerations','volumes']} {.spec.containers[0].resources} {.spec.containers[0].volumeMounts[*].mountPath}"))
+			"jsonpath={.spec['nodeSelector','tolerations','volumes']} {.spec.containers[0].resources} "+
+				"{.spec.containers[0].volumeMounts[*].mountPath}"))
 	}
 	if len(specs) != 2 || specs[0] != specs[1] {
 		t.Errorf("want two equal pods, got %q", specs)

@@ -14,7 +14,7 @@ locals {
   step      = provider::dibs::launch(local.placement, { launcher = "single_node", gpu_env_var = "CUDA_VISIBLE_DEVICES" })
 }
 
-# env CUDA_VISIBLE_DEVICES=0 taskset -c 2-5 mpirun --bind-to none -n 4 ./solver
+# env CUDA_VISIBLE_DEVICES=0 taskset -c 2-5 mpirun --bind-to none --host localhost:4 -n 4 ./solver
 output "command" {
   value = "${local.step.command} ./solver"
 }

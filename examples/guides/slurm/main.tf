@@ -18,7 +18,9 @@ locals {
   step      = provider::dibs::launch(local.placement, { launcher = "slurm", ntasks = 4, cpus_per_task = 4 })
 }
 
-# srun -c 4 -n 4 -m arbitrary -w gpu-01,gpu-01,gpu-02,gpu-02 --exact --gpus=4 ./solver
+# env -u SLURM_GPUS_PER_NODE -u SLURM_GPUS_PER_TASK -u SLURM_GPUS_PER_SOCKET
+#   -u SLURM_NTASKS_PER_GPU -u SLURM_TRES_PER_TASK
+#   srun -c 4 -n 4 -m arbitrary -w gpu-01,gpu-01,gpu-02,gpu-02 --exact --mem=0 --gpus=4 ./solver
 output "command" {
   value = "${local.step.command} ./solver"
 }

@@ -22,7 +22,7 @@ run "portions_lie_on_different_nodes_of_one_rack" {
   }
 
   assert {
-    condition     = output.command == "srun -c 2 -n 4 -m arbitrary -w gpu-02,gpu-02,gpu-03,gpu-03 --exact --gpus=4" && join(" ", output.argv) == output.command
+    condition     = endswith(output.command, " srun -c 2 -n 4 -m arbitrary -w gpu-02,gpu-02,gpu-03,gpu-03 --exact --mem=0 --gpus=4") && join(" ", output.argv) == output.command
     error_message = "The command is ${output.command}."
   }
   assert {
@@ -56,13 +56,70 @@ run "without_cpu_the_nodes_are_whole" {
   }
 }
 
+run "without_launch_the_gang_is_handed_over" {
+  variables {
+    launch            = null
+    gpu               = "H100:4"
+    colocate_by       = "rack"
+    address_attribute = "ip"
+    port              = 1234
+  }
+
+  assert {
+    condition     = output.gang.hostfile == "10.0.0.2 slots=4\n10.0.0.3 slots=4\n" && output.gang.nodes[1].env.MASTER_PORT == "1234"
+    error_message = "The host file is ${output.gang.hostfile}."
+  }
+  assert {
+    condition     = output.command == null && output.argv == null && output.placement == null && length(output.warnings) == 0
+    error_message = "Without launch and cpu, there is no command, placement or warning."
+  }
+}
+
+run "any_device_can_be_asked_for" {
+  variables {
+    launch = null
+    cpu    = 2
+    device = { name = "Inf2", quantity = 2 }
+  }
+
+  assert {
+    condition     = alltrue([for node in output.gang.nodes : node.env.NEURON_RT_VISIBLE_CORES == "0-3"])
+    error_message = "The nodes do not have two Neuron chips each."
+  }
+}
+
+run "partitions_can_be_asked_for" {
+  variables {
+    launch = null
+    device = { name = "A100", partition = "3g.20gb" }
+  }
+
+  assert {
+    condition     = output.reservation.allocations.default[1].devices[0].partition == "3g.20gb" && length(output.warnings) == 1
+    error_message = "The nodes do not have a partition each, or nothing warns that its UUID is unknown."
+  }
+}
+
+run "a_device_can_be_launched_on" {
+  variables {
+    cpu    = 4
+    device = { name = "H100", quantity = 3 }
+  }
+
+  assert {
+    condition     = endswith(output.command, "--gpus=6")
+    error_message = "The command is ${output.command}."
+  }
+}
+
 run "misspelt_keys_are_refused" {
   command = plan
   variables {
     selector = { atributes = { rack = "r1" } }
     launch   = { launcher = "slurm", n_tasks = 4 }
+    device   = { model = "H100" }
   }
-  expect_failures = [var.selector, var.launch]
+  expect_failures = [var.selector, var.launch, var.device]
 }
 
 run "parts_of_nodes_and_cores_and_unknown_launchers_are_refused" {

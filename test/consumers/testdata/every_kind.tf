@@ -3,6 +3,7 @@
 locals {
   kinds = {
     shared-cpu = { request = { cpu = "500m", cpu_limit = "1500m", memory = "500M", memory_limit = "2Gi", disk = "10Gi" } }
+    cpu-only   = { device = { model = "H100" }, request = {} }
     cards = {
       device  = { model = "H100", count = 4, drained_indices = [0, 2] }
       request = { shm = "auto", device = { name = "H100", quantity = 2 } }

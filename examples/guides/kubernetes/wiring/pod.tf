@@ -11,7 +11,21 @@ resource "kubernetes_pod_v1" "serve" {
   }
 
   spec {
-    node_selector = local.pod.node_selector
+    node_selector = local.pod.node_labels
+
+    affinity {
+      node_affinity {
+        required_during_scheduling_ignored_during_execution {
+          node_selector_term {
+            match_fields {
+              key      = "metadata.name"
+              operator = "In"
+              values   = [local.pod.node_name]
+            }
+          }
+        }
+      }
+    }
 
     container {
       name  = "main"

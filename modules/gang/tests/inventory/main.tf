@@ -10,6 +10,9 @@ resource "dibs_resource_type" "server" {
   attribute {
     name = "rack"
   }
+  attribute {
+    name = "ip"
+  }
 }
 
 resource "dibs_resource_instance" "node" {
@@ -17,12 +20,29 @@ resource "dibs_resource_instance" "node" {
 
   name       = each.key
   type       = dibs_resource_type.server.name
-  attributes = { rack = each.value }
+  attributes = { rack = each.value, ip = "10.0.0.${substr(each.key, -1, 1)}" }
   cpu        = 16
   memory     = "64Gi"
 
   device {
     model = "H100"
     count = 4
+  }
+}
+
+resource "dibs_resource_instance" "mixed" {
+  count = 2
+
+  name = "mixed-${count.index}"
+  type = dibs_resource_type.server.name
+  cpu  = 2
+
+  device {
+    model = "Inf2"
+    count = 2
+  }
+  device {
+    model = "A100"
+    mig   = true
   }
 }
