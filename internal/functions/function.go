@@ -126,7 +126,9 @@ func argumentError(position int, problems api.Problems) *function.FuncError {
 	}
 	lines := make([]string, len(problems))
 	for i, p := range problems {
-		lines[i] = hint.Terraform.ProblemWithField(p)
+		// An argument is an object and has no blocks, so its lists keep their plural names.
+		p.Detail = hint.Terraform.Problem(p)
+		lines[i] = p.String()
 	}
 	// Terraform ends the message with a full stop of its own.
 	return function.NewArgumentFuncError(int64(position), strings.TrimSuffix(strings.Join(lines, "\n"), "."))
