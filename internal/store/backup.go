@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"compress/gzip"
 	"context"
 	"database/sql"
@@ -14,9 +13,10 @@ import (
 	"time"
 )
 
-// A backup is gzipped JSON, a value on each line: its [BackupInfo]; then for each
-// table its name and columns, an array for each row, and null. Gzip's checksum
-// and length tell a whole one from one that is damaged or cut short.
+// A backup is gzipped JSON with one value on each line. The first line is its
+// [BackupInfo]. Each table follows as a line with its name and columns, a line with
+// an array for each row, and the line null. Gzip's checksum and length show whether
+// a backup is damaged or cut short.
 
 // backupLayout is the version of that layout, which the schema's format does not affect.
 const backupLayout = 1
@@ -30,6 +30,7 @@ type BackupInfo struct {
 	TakenAt  time.Time `json:"taken_at"`
 }
 
+// table is the line that starts a table in a backup.
 type table struct {
 	Name    string   `json:"table"`
 	Columns []string `json:"columns"`
@@ -42,65 +43,106 @@ func (t table) columnList() string { return strings.Join(t.Columns, ", ") }
 func tablesOf(ctx context.Context, format int) ([]table, error) {
 	db := sql.OpenDB(sqliteConnector(":memory:"))
 	defer db.Close()
-	db.SetMaxOpenConns(1)
+	db.SetMaxOpenConns(1) // Each connection would have a database of its own.
 	if _, err := db.ExecContext(ctx, strings.Join(migrations[:format], "\n")); err != nil {
 		return nil, err
 	}
-	type row struct{ table, columns string }
+
+	rows, err := db.QueryContext(ctx, `
+		SELECT t.name, (SELECT group_concat(name, ' ' ORDER BY cid) FROM pragma_table_info(t.name))
+		FROM sqlite_schema t WHERE type = 'table' ORDER BY rowid`)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
 	var tables []table
-	err := scanAll(ctx, Reader{q: db, engine: &sqliteFile{path: "memory"}},
-		func(r *row) []any { return []any{&r.table, &r.columns} },
-		func(r row) error { tables = append(tables, table{r.table, strings.Fields(r.columns)}); return nil },
-		"SELECT t.name, (SELECT group_concat(name, ' ' ORDER BY cid) FROM pragma_table_info(t.name)) FROM sqlite_schema t WHERE type = 'table' ORDER BY rowid")
-	return tables, err
+	for rows.Next() {
+		var name, columns string
+		if err := rows.Scan(&name, &columns); err != nil {
+			return nil, err
+		}
+		tables = append(tables, table{Name: name, Columns: strings.Fields(columns)})
+	}
+	return tables, rows.Err()
 }
 
 // Backup writes all of a database as it was at one instant, while others go on
 // using it. It does not change the database, not even to migrate it.
 func Backup(ctx context.Context, location string, w io.Writer) (BackupInfo, error) {
-	info := BackupInfo{Layout: backupLayout, TakenAt: time.Now().UTC().Truncate(time.Second)}
 	s, err := connect(ctx, location, Options{MustExist: true})
 	if err != nil {
-		return info, err
+		return BackupInfo{}, err
 	}
-	zipped, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // the level is valid
-	err = s.Snapshot(ctx, func(r Reader) error { return r.dump(ctx, &info, json.NewEncoder(zipped)) })
-	if err == nil { // without its end, what was written is no backup
+	zipped, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // This fails only for an invalid level.
+	var info BackupInfo
+	err = s.Snapshot(ctx, func(r Reader) error {
+		info, err = r.dump(ctx, zipped)
+		return err
+	})
+	// Close writes the checksum. After a failure it is left out, so that a restore refuses what was written.
+	if err == nil {
 		err = zipped.Close()
 	}
 	return info, errors.Join(err, s.Close())
 }
 
-func (r Reader) dump(ctx context.Context, info *BackupInfo, lines *json.Encoder) (err error) {
-	if info.Format, err = r.usableFormat(ctx, true); err != nil {
-		return err
-	}
-	if err := r.q.QueryRowContext(ctx, "SELECT identity, revision FROM ledger").Scan(&info.Identity, &info.Revision); err != nil {
-		return r.explain(err)
-	}
-	tables, err := tablesOf(ctx, info.Format)
+// dump writes the lines of a backup.
+func (r Reader) dump(ctx context.Context, w io.Writer) (BackupInfo, error) {
+	format, err := r.usableFormat(ctx, true)
 	if err != nil {
-		return err
+		return BackupInfo{}, err
 	}
+	info := BackupInfo{Layout: backupLayout, Format: format, TakenAt: time.Now().UTC().Truncate(time.Second)}
+	err = r.q.QueryRowContext(ctx, "SELECT identity, revision FROM ledger").Scan(&info.Identity, &info.Revision)
+	if err != nil {
+		return info, r.explain(err)
+	}
+	tables, err := tablesOf(ctx, format)
+	if err != nil {
+		return info, err
+	}
+
+	lines := json.NewEncoder(w)
 	lines.SetEscapeHTML(false)
 	if err := lines.Encode(info); err != nil {
-		return err
+		return info, err
 	}
 	for _, t := range tables {
-		if err := cmp.Or(lines.Encode(t), r.dumpRows(ctx, t, lines), lines.Encode(nil)); err != nil {
+		if err := r.dumpTable(ctx, t, lines); err != nil {
+			return info, err
+		}
+	}
+	return info, nil
+}
+
+// dumpTable writes the line that starts a table, its rows, and the line that ends it.
+func (r Reader) dumpTable(ctx context.Context, t table, lines *json.Encoder) error {
+	if err := lines.Encode(t); err != nil {
+		return err
+	}
+	rows, err := r.q.QueryContext(ctx, "SELECT "+t.columnList()+" FROM "+t.Name)
+	if err != nil {
+		return r.explain(err)
+	}
+	defer rows.Close()
+
+	row := make([]cell, len(t.Columns))
+	destinations := make([]any, len(row))
+	for i := range row {
+		destinations[i] = &row[i]
+	}
+	for rows.Next() {
+		if err := rows.Scan(destinations...); err != nil {
+			return r.explain(err)
+		}
+		if err := lines.Encode(row); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-func (r Reader) dumpRows(ctx context.Context, t table, lines *json.Encoder) error {
-	row, fields := make([]cell, len(t.Columns)), make([]any, len(t.Columns))
-	for i := range row {
-		fields[i] = &row[i]
+	if err := rows.Err(); err != nil {
+		return r.explain(err)
 	}
-	return scanAll(ctx, r, func(*struct{}) []any { return fields }, func(struct{}) error { return lines.Encode(row) },
-		"SELECT "+t.columnList()+" FROM "+t.Name)
+	return lines.Encode(nil)
 }
 
 // cell is the value of a BIGINT or TEXT column: an int64, a string or nil.
@@ -120,10 +162,12 @@ func (c *cell) Scan(src any) error {
 
 func (c cell) MarshalJSON() ([]byte, error) { return json.Marshal(c.value) }
 
-func (c *cell) UnmarshalJSON(text []byte) (err error) {
-	if text[0] == '"' || text[0] == 'n' {
+// UnmarshalJSON parses a number itself, because encoding/json would round it to a float64.
+func (c *cell) UnmarshalJSON(text []byte) error {
+	if text[0] == '"' || string(text) == "null" {
 		return json.Unmarshal(text, &c.value)
 	}
-	c.value, err = strconv.ParseInt(string(text), 10, 64)
+	number, err := strconv.ParseInt(string(text), 10, 64)
+	c.value = number
 	return err
 }

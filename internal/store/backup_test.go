@@ -66,9 +66,12 @@ func contents(t *testing.T, path string) []string {
 		check(t, rows.Err())
 		return values
 	}
-	expect(t, column("SELECT t.name || '.' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' AND c.type NOT IN ('BIGINT', 'TEXT')"), nil)
+	ofOtherTypes := column(`SELECT t.name || '.' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c
+		WHERE t.type = 'table' AND c.type NOT IN ('BIGINT', 'TEXT')`)
+	expect(t, ofOtherTypes, nil)
 	var rows []string
-	for _, query := range column(`SELECT 'SELECT ''' || t.name || ''' || ' || group_concat('quote(' || c.name || ')', ' || '','' || ') || ' FROM ' || t.name
+	for _, query := range column(`SELECT 'SELECT ''' || t.name || ''' || ' ||
+		group_concat('quote(' || c.name || ')', ' || '','' || ') || ' FROM ' || t.name
 		FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' GROUP BY t.name`) {
 		rows = append(rows, column(query)...)
 	}

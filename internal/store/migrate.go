@@ -24,19 +24,22 @@ var migrations = func() (scripts []string) {
 	return scripts
 }()
 
-// migrate brings the schema up to date in one transaction. Processes that meet
-// on a new database therefore create it once, and a failure leaves nothing
-// behind; migration libraries promise neither on SQLite.
+// migrate brings the schema up to date in one transaction. Processes that open a
+// new database at the same time therefore create it once, and a failure leaves
+// nothing behind. Migration libraries promise neither on SQLite.
 func (s *Store) migrate(ctx context.Context, mustExist bool) error {
-	if format, err := s.usableFormat(ctx, mustExist); err != nil || format == len(migrations) {
+	format, err := s.usableFormat(ctx, mustExist)
+	if err != nil || format == len(migrations) {
 		return err
 	}
+	// Another process may migrate first, so the format is read again under the lock.
 	tx, format, err := s.beginMigration(ctx)
 	if err != nil {
 		return err
 	}
 	defer tx.Rollback()
-	if format > 0 { // writers hold the lock while they use the other tables, so it comes first here too
+	if format > 0 {
+		// Writers lock the ledger row before they use any other table. The same order here avoids a deadlock.
 		if err := tx.runScripts(ctx, lockHead("format")); err != nil {
 			return err
 		}
@@ -50,10 +53,11 @@ func (s *Store) beginMigration(ctx context.Context) (*Tx, int, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	var format int
-	if err = tx.explain(tx.engine.claimSchema(ctx, tx.q)); err == nil {
-		format, err = tx.usableFormat(ctx, false)
+	if err := tx.engine.claimSchema(ctx, tx.q); err != nil {
+		tx.Rollback()
+		return nil, 0, tx.explain(err)
 	}
+	format, err := tx.usableFormat(ctx, false)
 	if err != nil {
 		tx.Rollback()
 		return nil, 0, err
@@ -66,7 +70,9 @@ func (tx *Tx) finishMigration(ctx context.Context, format int) error {
 	if err := tx.runScripts(ctx, migrations[format:]...); err != nil {
 		return err
 	}
-	const setFormat = `INSERT INTO ledger (only_row, format, identity, revision, stamp, clock) VALUES (1, $1, $2, 0, 0, 0)
+	// A new database gets its ledger row, and with it an identity. Any other keeps the one that it has.
+	const setFormat = `
+		INSERT INTO ledger (only_row, format, identity, revision, stamp, clock) VALUES (1, $1, $2, 0, 0, 0)
 		ON CONFLICT (only_row) DO UPDATE SET format = $1`
 	return tx.commit(ctx, statement{setFormat, []any{int64(len(migrations)), uuid.NewString()}})
 }
@@ -80,6 +86,7 @@ func (tx *Tx) runScripts(ctx context.Context, scripts ...string) error {
 	return nil
 }
 
+// usableFormat reads the format. It fails for a newer one and, with mustExist, for an empty database.
 func (r Reader) usableFormat(ctx context.Context, mustExist bool) (int, error) {
 	format, err := r.engine.format(ctx, r.q)
 	if err != nil {
@@ -96,9 +103,12 @@ func checkFormat(format int) error {
 		return nil
 	}
 	return api.Errorf(api.WrongDatabase, "Database is newer than this program",
-		"The database has format %d, and this version of dibs reads up to format %d. Upgrade dibs. Nothing was changed.", format, len(migrations))
+		"The database has format %d, and this version of dibs reads up to format %d. Upgrade dibs. "+
+			"Nothing was changed.",
+		format, len(migrations))
 }
 
+// missing is the error for a database that had to exist, and does not.
 func missing(database engine) error {
 	err := api.Errorf(api.WrongDatabase, "Database not found", "There is no database at %s.", database)
 	err.NoDatabase = true

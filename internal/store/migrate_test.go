@@ -12,7 +12,8 @@ import (
 
 // This test changes the package's migrations, and so does not run in parallel.
 func TestLaterVersionMigratesADatabaseOrItsBackupWhollyOrNotAtAll(t *testing.T) {
-	const upgrade = `CREATE TABLE notes (note TEXT); INSERT INTO notes SELECT 'about ' || name FROM objects WHERE kind = 'reservation';`
+	const upgrade = `CREATE TABLE notes (note TEXT);
+		INSERT INTO notes SELECT 'about ' || name FROM objects WHERE kind = 'reservation';`
 	for _, engine := range []dibstest.Engine{dibstest.SQLite, dibstest.Postgres} {
 		t.Run(string(engine), func(t *testing.T) {
 			location := engine.Database(t)

@@ -31,14 +31,16 @@ func TestSchemaOfSomethingElseIsRefusedUntouched(t *testing.T) {
 		pgtest.Exec(t, url, "CREATE TABLE "+table+" (format BIGINT)")
 		_, err := store.Open(t.Context(), url, store.Options{})
 		dibstest.ExpectError(t, err, api.WrongDatabase, table, "left as it is", "search_path=")
-		expect(t, ask[[]string](t, url, "SELECT array_agg(tablename::text) FROM pg_tables WHERE schemaname = current_schema()"), []string{table})
+		const listTables = "SELECT array_agg(tablename::text) FROM pg_tables WHERE schemaname = current_schema()"
+		expect(t, ask[[]string](t, url, listTables), []string{table})
 	}
 }
 
 func TestEitherSchemeAndAListOfHostsOpenTheSameDatabase(t *testing.T) {
 	t.Parallel()
 	url := pgtest.Database(t)
-	respelled := strings.NewReplacer("postgres:", "postgresql:", "@", "@"+must(pgtest.FreeAddress())(t)+",").Replace(url)
+	deadHost := must(pgtest.FreeAddress())(t)
+	respelled := strings.NewReplacer("postgres:", "postgresql:", "@", "@"+deadHost+",").Replace(url)
 	expect(t, open(t, respelled, store.Options{}).Identity(), open(t, url, store.Options{}).Identity())
 }
 
@@ -84,7 +86,8 @@ func TestEverySessionHasTimeoutsAndDurableCommits(t *testing.T) {
 	url := pgtest.Database(t)
 	db := open(t, url+"&synchronous_commit=off", store.Options{})
 	pgtest.Exec(t, url, `ALTER TABLE events ADD settings TEXT DEFAULT
-		current_setting('lock_timeout') || ' ' || current_setting('idle_in_transaction_session_timeout') || ' ' || current_setting('synchronous_commit')`)
+		current_setting('lock_timeout') || ' ' || current_setting('idle_in_transaction_session_timeout') || ' ' ||
+		current_setting('synchronous_commit')`)
 	commit(t, db, claim("a"))
 	expect(t, ask[string](t, url, "SELECT settings FROM events"), "30s 15s on")
 }

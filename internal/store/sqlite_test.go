@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"bytes"
 	"database/sql"
 	"fmt"
 	"io/fs"
@@ -46,7 +47,9 @@ func TestFileThatIsNotAUsableDatabaseIsRefusedAndLeftAsItWas(t *testing.T) {
 		}
 	}
 	cut := func(bytes int64) func(*testing.T, string) {
-		return ours(func(t *testing.T, path string) { check(t, os.Truncate(path, must(os.Stat(path))(t).Size()-bytes)) })
+		return ours(func(t *testing.T, path string) {
+			check(t, os.Truncate(path, must(os.Stat(path))(t).Size()-bytes))
+		})
 	}
 	const foreign = "dibs did not make it"
 	for name, c := range map[string]struct {
@@ -58,12 +61,19 @@ func TestFileThatIsNotAUsableDatabaseIsRefusedAndLeftAsItWas(t *testing.T) {
 		"one byte":                  {text("x"), api.WrongDatabase, foreign},
 		"another program's":         {statements("CREATE TABLE ledger (format BIGINT)"), api.WrongDatabase, foreign},
 		"another's, with no tables": {statements("PRAGMA application_id = 7"), api.WrongDatabase, foreign},
-		"another's, with logging":   {statements("PRAGMA journal_mode = WAL; CREATE TABLE t (x)"), api.WrongDatabase, foreign},
-		"another's, after a crash":  {crashedElsewhere, api.WrongDatabase, foreign},
-		"a folder":                  {func(t *testing.T, path string) { check(t, os.Mkdir(path, 0o700)) }, api.WrongDatabase, "is not a file"},
-		"a newer format":            {ours(statements("UPDATE ledger SET format = 999; PRAGMA journal_mode = DELETE")), api.WrongDatabase, "Upgrade dibs"},
-		"short of some pages":       {cut(3 * 4096), api.Internal, "cut short"},
-		"short of a byte":           {cut(1), api.Internal, "cut short"},
+		"another's, with logging": {
+			statements("PRAGMA journal_mode = WAL; CREATE TABLE t (x)"), api.WrongDatabase, foreign,
+		},
+		"another's, after a crash": {crashedElsewhere, api.WrongDatabase, foreign},
+		"a folder": {
+			func(t *testing.T, path string) { check(t, os.Mkdir(path, 0o700)) }, api.WrongDatabase, "is not a file",
+		},
+		"a newer format": {
+			ours(statements("UPDATE ledger SET format = 999; PRAGMA journal_mode = DELETE")), api.WrongDatabase,
+			"Upgrade dibs",
+		},
+		"short of some pages": {cut(3 * 4096), api.Internal, "cut short"},
+		"short of a byte":     {cut(1), api.Internal, "cut short"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -90,7 +100,9 @@ func crashedElsewhere(t *testing.T, path string) {
 
 func TestAnyPathNamesExactlyThatFile(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"my fleet.db", "a?mode=ro", "a#b", "100%", "%41", "a&b=c", "file:x", "π'\".db", "postgres"} {
+	for _, name := range []string{
+		"my fleet.db", "a?mode=ro", "a#b", "100%", "%41", "a&b=c", "file:x", "π'\".db", "postgres",
+	} {
 		dir := filepath.Join(t.TempDir(), name)
 		check(t, os.Mkdir(dir, 0o700))
 		db := must(store.Open(t.Context(), filepath.Join(dir, name), store.Options{}))(t)
@@ -168,4 +180,21 @@ func TestWriteWithNoRoomChangesNothingAndTheNextWorks(t *testing.T) {
 
 	check(t, db.LimitPages(1000))
 	expect(t, commit(t, db, bulky("does now", 1<<20))[0].Revision, 1)
+}
+
+func TestABackupGivenAsTheDatabaseNamesRestore(t *testing.T) {
+	t.Parallel()
+	// The backup of an empty database is smaller than a page, so it is refused before SQLite sees it.
+	for _, count := range []int{0, 500} {
+		location := dibstest.SQLite.Database(t)
+		commit(t, open(t, location, store.Options{}), claims("c", count)...)
+		var backup bytes.Buffer
+		must(store.Backup(t.Context(), location, &backup))(t)
+		path := dibstest.SQLite.Database(t)
+		check(t, os.WriteFile(path, backup.Bytes(), 0o600))
+
+		_, err := store.Open(t.Context(), path, store.Options{})
+		dibstest.ExpectError(t, err, api.WrongDatabase, "is a backup", "dibs restore")
+		expect(t, files(t, filepath.Dir(path)), map[string][]byte{path: backup.Bytes()})
+	}
 }
