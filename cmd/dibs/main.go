@@ -20,10 +20,13 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks the command to finish, and a second ends the process.
 	context.AfterFunc(ctx, stop)
-	os.Exit(cli.Run(ctx, cli.Process{
-		Version: buildinfo.Version(version),
-		Stdin:   os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	process := cli.Process{
+		Version:  buildinfo.Version(version),
+		Stdin:    os.Stdin,
+		Stdout:   os.Stdout,
+		Stderr:   os.Stderr,
 		Terminal: term.IsTerminal(int(os.Stderr.Fd())),
 		Getenv:   os.Getenv,
-	}, os.Args[1:]))
+	}
+	os.Exit(cli.Run(ctx, process, os.Args[1:]))
 }

@@ -27,6 +27,8 @@ const (
 	HintStartAt HintID = "start_at"
 	// HintWaitInQueue sets a wait, so that the claim queues until there is room.
 	HintWaitInQueue HintID = "wait_in_queue"
+	// HintWaitLonger asks again with a longer wait, after one has run out.
+	HintWaitLonger HintID = "wait_longer"
 	// HintEndBeforeWaiter asks for a ttl that ends before the waiter ahead can start.
 	HintEndBeforeWaiter HintID = "end_before_waiter"
 	// HintShareCores sets a CPU limit above the CPU, so that the part needs no exclusive cores.
@@ -45,6 +47,8 @@ const (
 	HintReplaceExpired HintID = "replace_expired"
 	// HintReadAgain reads the object again, since it has changed, and then repeats the update.
 	HintReadAgain HintID = "read_again"
+	// HintLookBeforeRetry looks whether a write that was sent more than once has been made, before it is repeated.
+	HintLookBeforeRetry HintID = "look_before_retry"
 	// HintCreateType creates the resource type that the value names, before whatever needs it.
 	HintCreateType HintID = "create_type"
 	// HintCreateProject creates the project that the value names.
@@ -55,6 +59,10 @@ const (
 	HintDrain HintID = "drain"
 	// HintUndrain puts drained hardware back in service.
 	HintUndrain HintID = "undrain"
+	// HintCreateDatabase creates the database, which does not exist yet.
+	HintCreateDatabase HintID = "create_database"
+	// HintUseOtherDatabase names another database, or a server.
+	HintUseOtherDatabase HintID = "use_other_database"
 	// HintCheckToken checks the token, or asks an administrator for a new one.
 	HintCheckToken HintID = "check_token"
 )

@@ -20,14 +20,16 @@ func TestBackupIsPrivateAndRestoresTheFleet(t *testing.T) {
 	held := fleet.MustReserve("H100:8")
 	file, copied := filepath.Join(t.TempDir(), "fleet.dibs.gz"), dibstest.SQLite.Database(t)
 
-	info := clitest.Decode[store.BackupInfo](t, clitest.Shell{}.Must(t, "backup", "--json", "--database", fleet.Database, file))
+	printed := clitest.Shell{}.Must(t, "backup", "--json", "--database", fleet.Database, file)
+	info := clitest.Decode[store.BackupInfo](t, printed)
 	if info.Identity != held.DatabaseID || info.Revision != 3 {
 		t.Errorf("got %+v, want the database %s at revision 3", info, held.DatabaseID)
 	}
 	if stat, err := os.Stat(file); err != nil || stat.Mode().Perm() != 0o600 {
 		t.Errorf("got %v, %v; want a file for its owner alone", stat, err)
 	}
-	if output := (clitest.Shell{}).Must(t, "restore", "--database", copied, file); !strings.Contains(output, held.DatabaseID) {
+	output := (clitest.Shell{}).Must(t, "restore", "--database", copied, file)
+	if !strings.Contains(output, held.DatabaseID) {
 		t.Errorf("the output does not name the database:\n%s", output)
 	}
 	_, err := dibstest.LocalFile.Open(t, copied).Reserve("H100:1")

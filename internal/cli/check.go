@@ -13,7 +13,6 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/checkreport"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast/planjson"
@@ -64,7 +63,7 @@ func (a *app) check(cmd *cobra.Command, path string, f checkFlags) error {
 	}
 	switch {
 	case a.json:
-		err = output.WriteJSON(a.Stdout, report)
+		err = checkreport.WriteJSON(a.Stdout, report)
 	case f.markdown:
 		err = checkreport.WriteMarkdown(a.Stdout, report)
 	default:

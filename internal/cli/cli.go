@@ -84,11 +84,11 @@ func Run(ctx context.Context, process Process, args []string) int {
 	a := &app{Process: process}
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
-	err := root.ExecuteContext(ctx)
+	cmd, err := root.ExecuteContextC(ctx)
 	if a.connection != nil {
 		err = errors.Join(err, a.connection.Close())
 	}
-	return a.report(err)
+	return a.report(cmd, err)
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -120,17 +120,31 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.guardCommand())
 	a.addVersion(root)
 	a.addCompletions(root)
+	refuseUnknownHelpTopics(root)
 	return root
 }
 
-func refuseUnknownCommand(root *cobra.Command, args []string) error {
+func refuseUnknownCommand(parent *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	if similar := root.SuggestionsFor(args[0]); len(similar) > 0 {
-		return usageError(root, "There is no command %s. Did you mean %s?", spell.Quote(args[0]), spell.Or(similar))
+	if similar := parent.SuggestionsFor(args[0]); len(similar) > 0 {
+		return usageError(parent, "There is no command %s. Did you mean %s?", spell.Quote(args[0]), spell.Or(similar))
 	}
-	return usageError(root, "There is no command %s.", spell.Quote(args[0]))
+	return usageError(parent, "There is no command %s.", spell.Quote(args[0]))
+}
+
+// refuseUnknownHelpTopics makes dibs help fail for a command that does not exist. By itself, cobra would succeed.
+func refuseUnknownHelpTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"}) // the line above has added it
+	help.Args = func(_ *cobra.Command, topic []string) error {
+		found, unknown, err := root.Find(topic)
+		if err != nil || !found.HasSubCommands() {
+			return err
+		}
+		return refuseUnknownCommand(found, unknown)
+	}
 }
 
 // offerSubcommands is the body of a command that only holds others.

@@ -21,13 +21,19 @@ func TestMistakesInUsageSayWhatToDo(t *testing.T) {
 	clitest.Shell{}.Run(t, "versin", "--long").Expect(t, 1, `There is no command "versin". Did you mean version?`)
 	clitest.Shell{}.Run(t, "--json=false", "frobnicate").Expect(t, 1, `There is no command "frobnicate". See`)
 	clitest.Shell{}.Run(t, "status", "gpu-01").Expect(t, 1, `takes no argument, but got "gpu-01"`, "dibs status --help")
-	clitest.Shell{}.Run(t, "completion", "bsh").Expect(t, 1, `There is no command "bsh". Choose bash, zsh, fish or powershell.`)
+	clitest.Shell{}.Run(t, "help", "versin").Expect(t, 1, `There is no command "versin". Did you mean version?`)
+	clitest.Shell{}.Run(t, "help", "token", "make").Expect(t, 1, `There is no command "make"`, "dibs token --help")
+	clitest.Shell{}.Must(t, "help", "token", "create")
+	clitest.Shell{}.Must(t, "help")
+	clitest.Shell{}.Run(t, "completion", "bsh").
+		Expect(t, 1, `There is no command "bsh". Choose bash, zsh, fish or powershell.`)
 	clitest.Shell{}.Run(t, "version", "--long").Expect(t, 1, "--long", "dibs version --help")
 	clitest.Shell{}.Run(t, "serve", "--database", "").Expect(t, 1, "--database is empty")
 }
 
 func TestAMissingDatabaseSaysHowToGetOne(t *testing.T) {
-	clitest.Shell{}.Run(t, "status", "--database", filepath.Join(t.TempDir(), "dibs.db")).Expect(t, 1, "terraform apply", "DIBS_DATABASE")
+	missing := filepath.Join(t.TempDir(), "dibs.db")
+	clitest.Shell{}.Run(t, "status", "--database", missing).Expect(t, 1, "Terraform makes one", "DIBS_DATABASE")
 }
 
 func TestCompletionScriptsGoToStandardOutput(t *testing.T) {
@@ -56,7 +62,8 @@ func TestVersionFlagIsTheVersionCommand(t *testing.T) {
 
 func TestHelpLeadsFromAFleetToAService(t *testing.T) {
 	help := clitest.Shell{}.Must(t)
-	if !regexp.MustCompile(`(?s)Describe a fleet.*\n  discover .*Use hardware:\n  run .*Run a service:\n  serve `).MatchString(help) {
+	order := regexp.MustCompile(`(?s)Describe a fleet.*\n  discover .*Use hardware:\n  run .*Run a service:\n  serve `)
+	if !order.MatchString(help) {
 		t.Errorf("got\n%s", help)
 	}
 }

@@ -94,7 +94,7 @@ func (a *app) candidates(ctx context.Context, source nameSource) []candidate {
 }
 
 // objectNames offers every object of one kind.
-func objectNames[T api.Object](describe func(T) candidate) nameSource {
+func objectNames[T api.Object](toCandidate func(T) candidate) nameSource {
 	return func(ctx context.Context, a *app) ([]candidate, error) {
 		dibs, err := a.connect()
 		if err != nil {
@@ -106,7 +106,7 @@ func objectNames[T api.Object](describe func(T) candidate) nameSource {
 		}
 		found := make([]candidate, len(objects))
 		for i, object := range objects {
-			found[i] = describe(object)
+			found[i] = toCandidate(object)
 		}
 		return found, nil
 	}

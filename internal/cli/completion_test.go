@@ -26,7 +26,8 @@ func offers(t *testing.T, shell clitest.Shell, line string) string {
 	if err != nil {
 		t.Fatalf("%q ends with no directive", lines)
 	}
-	if lines = lines[:last]; cobra.ShellCompDirective(directive)&cobra.ShellCompDirectiveNoFileComp == 0 {
+	lines = lines[:last]
+	if cobra.ShellCompDirective(directive)&cobra.ShellCompDirectiveNoFileComp == 0 {
 		lines = append(lines, "<files>")
 	}
 	return strings.Join(lines, " ")
@@ -129,6 +130,7 @@ func (s stuck) RoundTrip(*http.Request) (*http.Response, error) {
 
 func TestCompletionDoesNotWaitForADibsThatNeverAnswers(t *testing.T) {
 	t.Parallel()
-	hooks := connect.Hooks{WrapTransport: func(http.RoundTripper) http.RoundTripper { return stuck{t.Context().Done()} }}
+	neverAnswer := func(http.RoundTripper) http.RoundTripper { return stuck{t.Context().Done()} }
+	hooks := connect.Hooks{WrapTransport: neverAnswer}
 	expectOffers(t, clitest.Shell{Hooks: hooks}, map[string]string{"show ": ""})
 }

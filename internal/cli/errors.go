@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 )
 
 // The exit statuses that all commands share. A mistake in usage is a failure
@@ -80,35 +83,59 @@ func expiredError(c claims.Claim) error {
 }
 
 // report prints a command's error, if it has one, and returns the exit status.
-func (a *app) report(err error) int {
+func (a *app) report(cmd *cobra.Command, err error) int {
 	if err == nil {
 		return 0
 	}
 	if exit, ok := errors.AsType[*exitError](err); ok {
 		if exit.cause != nil {
-			a.printError(exit.cause)
+			a.printError(cmd, exit.cause)
 		}
 		return exit.status
 	}
 	if errors.Is(err, context.Canceled) {
-		a.printError(errors.New("Interrupted."))
+		a.printError(cmd, errors.New("Interrupted."))
 		return statusInterrupted
 	}
-	a.printError(err)
+	a.printError(cmd, err)
 	return statusFailed
 }
 
 // printError writes an error to standard error. If that fails, there is nowhere left to report it.
-func (a *app) printError(err error) {
-	problem, fromDibs := errors.AsType[*api.Error](err)
+func (a *app) printError(cmd *cobra.Command, err error) {
+	failure, hasCode := errors.AsType[*api.Error](err)
 	switch {
-	case a.json && fromDibs:
-		_ = output.WriteJSON(a.Stderr, problem)
+	case a.json && hasCode:
+		worded := hint.CommandLine.ErrorWithText(failure)
+		worded.Detail = detailFor(cmd, failure)
+		_ = output.WriteJSON(a.Stderr, worded)
 	case a.json:
 		_ = output.WriteJSON(a.Stderr, map[string]string{"title": "Error", "detail": err.Error()})
-	case fromDibs:
-		a.notef("Error: %s (%s)\n%s", problem.Title, problem.Code, problem.Detail)
+	case hasCode:
+		a.notef("Error: %s (%s)\n%s", failure.Title, failure.Code, detailFor(cmd, failure))
 	default:
 		a.notef("Error: %v", err)
 	}
+}
+
+// detailFor explains an error, with its hints, in the words of the command line. It names a field's flag
+// only if the command has that flag: the name of a token, for example, is an argument.
+func detailFor(cmd *cobra.Command, failure *api.Error) string {
+	named := *failure
+	named.Problems = slices.Clone(failure.Problems)
+	for i, problem := range named.Problems {
+		flag, isFlag := strings.CutPrefix(hint.CommandLine.Field(problem.Field), "--")
+		if isFlag && cmd.Flag(flag) == nil {
+			named.Problems[i].Field = api.Root
+		}
+	}
+	return hint.CommandLine.Detail(&named)
+}
+
+// describe words an error for use inside a longer message.
+func describe(err error) string {
+	if failure, ok := errors.AsType[*api.Error](err); ok {
+		return failure.Title + ": " + hint.CommandLine.Detail(failure)
+	}
+	return err.Error()
 }

@@ -28,7 +28,8 @@ func TestEventsShowsTheLatestInOrder(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", flags, got, want)
 		}
 	}
-	if printed := shell.Must(t, "events"); !strings.HasSuffix(strings.Join(strings.Fields(printed), " "), "deleted reservation default train") {
+	printed := shell.Must(t, "events")
+	if !strings.HasSuffix(strings.Join(strings.Fields(printed), " "), "deleted reservation default train") {
 		t.Errorf("got\n%s", printed)
 	}
 }

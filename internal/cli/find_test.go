@@ -15,7 +15,8 @@ func TestAClaimIsFoundByItsIDWithoutListingTheOthers(t *testing.T) {
 	dibstest.Create(d.Fleet, api.Project{Name: "other"})
 	d.MustReserve("H100:1", dibstest.Named("first"))
 	expired := d.MustReserve("H100:1", dibstest.Named("short"), dibstest.TTL("1m"))
-	gang := dibstest.Create(d.Fleet, api.ResourceGroup{Claim: api.Claim{Name: new("gang")}, Bundles: []api.Bundle{{"CPU": 1000}}})
+	group := api.ResourceGroup{Claim: api.Claim{Name: new("gang")}, Bundles: []api.Bundle{{"CPU": 1000}}}
+	gang := dibstest.Create(d.Fleet, group)
 	d.Clock.Advance(time.Hour)
 	d.do("show --project other "+gang.ID).Expect(t, 3, "No such claim")
 	d.Hooks.WrapTransport = func(next http.RoundTripper) http.RoundTripper { return listSpy{next, t} }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 )
 
 // eraseLine moves a terminal's cursor to the start of its line, and clears the line.
@@ -24,9 +25,10 @@ func (p *queueProgress) show(standing api.Standing) {
 		return
 	}
 	p.clear()
-	if standing.Reason != p.lastReason {
-		p.lastReason = standing.Reason
-		p.app.notef("%s", standing.Reason)
+	reason := hint.CommandLine.Standing(standing)
+	if reason != p.lastReason {
+		p.lastReason = reason
+		p.app.notef("%s", reason)
 	}
 	fmt.Fprintf(p.app.Stderr, "Waiting at position %d, for up to %s more.",
 		standing.Position, output.TimeLeft(standing))

@@ -9,14 +9,16 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 )
 
 func (a *app) queueCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "queue",
 		Short: "Show the claims that are waiting, and why",
-		Long: `Show the claims that are waiting, in the order in which they came. A position counts only the waiters that
-want the same hardware. Of other projects' claims, a member sees the project, the position and the time left.`,
+		Long: `Show the claims that are waiting, in the order in which they came. A position counts only the
+waiters that want the same hardware. Of other projects' claims, a member sees the project, the position and
+the time left.`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.showQueue(cmd.Context()) },
 	}
@@ -35,10 +37,12 @@ func (a *app) showQueue(ctx context.Context) error {
 		waiters = slices.DeleteFunc(waiters, func(w api.Waiter) bool { return w.Project != project })
 	}
 	table := output.NewTable("POSITION", "NAME", "PROJECT", "ASKS", "LEFT", "REASON")
-	for _, waiter := range waiters {
+	for i, waiter := range waiters {
+		waiters[i].Hints = hint.CommandLine.WithText(waiter.Hints)
+		reason := hint.CommandLine.Standing(waiter.Standing)
 		table.Add(
 			strconv.Itoa(waiter.Position), waiter.Name, waiter.Project,
-			output.Totals(waiter.Totals), output.TimeLeft(waiter.Standing), output.OneLine(waiter.Reason),
+			output.Totals(waiter.Totals), output.TimeLeft(waiter.Standing), output.OneLine(reason),
 		)
 	}
 	return a.print(waiters, table)

@@ -12,9 +12,11 @@ import (
 func TestListAndReleasePickBothKindsByLabel(t *testing.T) {
 	d := oneNode(t)
 	gang := dibstest.Create(d.Fleet, api.ResourceGroup{
-		Claim: api.Claim{Name: new("gang"), Labels: map[string]string{"job": "1"}, TTL: new("1d")}, Bundles: []api.Bundle{{"GPU/H100/count": 2}},
+		Claim:   api.Claim{Name: new("gang"), Labels: map[string]string{"job": "1"}, TTL: new("1d")},
+		Bundles: []api.Bundle{{"GPU/H100/count": 2}},
 	})
-	d.MustReserve("H100:1", dibstest.Named("inner"), func(r *api.Reservation) { r.ResourceGroup, r.Labels = &gang.ID, gang.Labels })
+	inGang := func(r *api.Reservation) { r.ResourceGroup, r.Labels = &gang.ID, gang.Labels }
+	d.MustReserve("H100:1", dibstest.Named("inner"), inGang)
 	d.prints("reserve H100:1 --name other -l job=2")
 	d.prints("reserve H100:1 --name brief -l job=2 --ttl 1m")
 	d.Clock.Advance(time.Hour)
@@ -36,7 +38,8 @@ func TestListAndReleasePickBothKindsByLabel(t *testing.T) {
 
 func twoProjects(t *testing.T) daily {
 	t.Parallel()
-	d := dailyOn(t, dibstest.Mode{Engine: dibstest.Chosen(t).Engine, Network: true}.New(t, dibstest.Node("gpu-01", "H100", 8)))
+	mode := dibstest.Mode{Engine: dibstest.Chosen(t).Engine, Network: true}
+	d := dailyOn(t, mode.New(t, dibstest.Node("gpu-01", "H100", 8)))
 	dibstest.Create(d.Fleet, api.Project{Name: "ml"})
 	d.prints("reserve H100:1 -l ci=1 --name train")
 	d.prints("reserve H100:1 -l ci=1 --name train --project ml")

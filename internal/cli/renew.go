@@ -34,7 +34,7 @@ func (a *app) renew(ctx context.Context, nameOrID string, ttl *string) error {
 	}
 	renewed, err := found.Renew(ctx, finder.Client, ttl)
 	if err != nil {
-		return namingFlags(err)
+		return err
 	}
 	if renewed.ExpiresAt.IsZero() && !a.json {
 		a.notef("The %s lasts until it is released, so there was nothing to renew.", renewed)

@@ -138,7 +138,7 @@ func (f *requestFlags) checkDependentFlags(cmd *cobra.Command) error {
 	if f.claim.StartsAt != nil && !cmd.Flags().Changed("ttl") {
 		// A time that cannot be read is the first thing to mend.
 		if _, problems := demand.Instant("/starts_at", *f.claim.StartsAt); len(problems) > 0 {
-			return namingFlags(problems.Err())
+			return problems.Err()
 		}
 		return usageError(cmd, "--starts-at needs --ttl, which is how long the booking lasts.")
 	}
@@ -186,5 +186,5 @@ func readBlueprint(path string, stdin io.Reader) ([]byte, error) {
 // validateReservation checks all that can be checked without a database, and returns the lease that is asked for.
 func validateReservation(reservation api.Reservation) (demand.Lease, error) {
 	parsed, problems := demand.ParseReservation(reservation, nil)
-	return parsed.Lease, namingFlags(problems.Err())
+	return parsed.Lease, problems.Err()
 }

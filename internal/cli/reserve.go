@@ -20,9 +20,9 @@ func (a *app) reserveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reserve [GPU]",
 		Short: "Reserve cards, whole instances or the resources of a blueprint",
-		Long: `Reserve a portion of an instance (--gpu or --device, --cpu, --memory, --disk), whole instances (a selector
-alone: --type, --attribute, --instance, --quantity), portions of selected instances (both), or a blueprint.
-An interrupt withdraws a reservation that is still waiting.`,
+		Long: `Reserve a portion of an instance (--gpu or --device, --cpu, --memory, --disk), whole instances
+(a selector alone: --type, --attribute, --instance, --quantity), portions of selected instances (both),
+or a blueprint. An interrupt withdraws a reservation that is still waiting.`,
 		Example: `  dibs reserve H100:2 --name train --ttl 4h --wait 30m
   dibs reserve --type oscilloscope --attribute band=1GHz --starts-at 2027-01-05T14:00:00Z --ttl 2h
   dibs reserve --blueprint lab.yaml --input rack=r1 --wait 1d --detach`,
@@ -82,10 +82,10 @@ func (a *app) createReservation(ctx context.Context, reservation api.Reservation
 	}
 	if reservation.Detached {
 		created, err := client.Create(ctx, dibs.Client, reservation)
-		return claims.Of(created), namingFlags(err)
+		return claims.Of(created), err
 	}
 	progress := queueProgress{app: a}
 	defer progress.clear()
 	granted, err := client.Claim(ctx, dibs.Client, reservation, progress.show)
-	return claims.Of(granted), namingFlags(err)
+	return claims.Of(granted), err
 }

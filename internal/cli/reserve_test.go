@@ -82,7 +82,8 @@ func TestReserveTakesAGPUStringOrASelector(t *testing.T) {
 	racked := dibstest.Node("gpu-02", "H100", 8)
 	racked.Attributes = map[string]string{"rack": "r2"}
 	dibstest.Create(d.Fleet, racked)
-	d.prints("reserve H100:2 --instance gpu-02 --cpu 4 --memory 16Gi --disk 1Gi --name a -l note=x,y=z", "Status: active", "note=x,y=z", "default gpu-02 H100[0,1] 4 0-3 16Gi 1Gi")
+	d.prints("reserve H100:2 --instance gpu-02 --cpu 4 --memory 16Gi --disk 1Gi --name a -l note=x,y=z",
+		"Status: active", "note=x,y=z", "default gpu-02 H100[0,1] 4 0-3 16Gi 1Gi")
 	d.prints("reserve --gpu H100:1 --quantity 2 --strategy STRICT_SPREAD --name b", "gpu-01 H100[0]", "gpu-02 H100[2]")
 	d.do("reserve --attribute rack=r2").Expect(t, 2, "(busy)", "--wait")
 	d.do("reserve H100:6 --instance gpu-02").Expect(t, 2, "(busy)")
@@ -111,7 +112,8 @@ func TestKeepingAliveYieldsOnlyToEarlierWaiters(t *testing.T) {
 		t.Errorf("a claim that passed the waiter could delay it: %v", err)
 	}
 	d.do("renew earlier").Expect(t, 2, "kept for a waiter")
-	if kept, err := client.KeepAlive(t.Context(), d.Client, earlier.ID); err != nil || !kept.ExpiresAt.After(earlier.ExpiresAt) {
+	kept, err := client.KeepAlive(t.Context(), d.Client, earlier.ID)
+	if err != nil || !kept.ExpiresAt.After(earlier.ExpiresAt) {
 		t.Errorf("a claim from before the waiter ends at %v: %v", kept.ExpiresAt, err)
 	}
 }
@@ -130,10 +132,12 @@ func TestTimesAndDurationsGetTheirRightSpelling(t *testing.T) {
 		t.Errorf("7d lasts from %v to %v", r.HeldFrom, r.ExpiresAt)
 	}
 	const spelt = `: "30 minutes" is not a duration. Write "30m".`
-	d.Run(t, "reserve", "H100:1", "--ttl", "30 minutes", "--wait", "30 minutes").Expect(t, 1, "--ttl"+spelt, "--wait"+spelt)
+	d.Run(t, "reserve", "H100:1", "--ttl", "30 minutes", "--wait", "30 minutes").
+		Expect(t, 1, "--ttl"+spelt, "--wait"+spelt)
 	d.Run(t, "renew", "week", "--ttl", "30 minutes").Expect(t, 1, "--ttl"+spelt)
 	d.Run(t, "run", "--gpu", "1", "--ttl", "30 minutes", "true").Expect(t, 125, "--ttl"+spelt)
-	d.Run(t, "reserve", "H100:1", "--ttl", "1h", "--starts-at", "2031-01-05 14:00").Expect(t, 1, "--starts-at: ", `no zone. Write "2031-01-05T14:00:00Z"`)
+	d.Run(t, "reserve", "H100:1", "--ttl", "1h", "--starts-at", "2031-01-05 14:00").
+		Expect(t, 1, "--starts-at: ", `no zone. Write "2031-01-05T14:00:00Z"`)
 }
 
 func TestMistakesInARequestNameTheFlag(t *testing.T) {
@@ -159,7 +163,8 @@ func TestMistakesInARequestNameTheFlag(t *testing.T) {
 		"1 --input a=b":                      "--input needs --blueprint",
 		"1 --blueprint lab.yaml":             "A blueprint says what to reserve",
 	} {
-		if result := (clitest.Shell{}).Run(t, strings.Fields("reserve "+flags)...).Expect(t, 1, want); strings.Contains(result.Stderr, "requests[") {
+		result := (clitest.Shell{}).Run(t, strings.Fields("reserve "+flags)...).Expect(t, 1, want)
+		if strings.Contains(result.Stderr, "requests[") {
 			t.Errorf("%s names a field of the API: %s", flags, result.Stderr)
 		}
 	}
@@ -184,7 +189,9 @@ func TestProgressIsShownOnATerminalOnly(t *testing.T) {
 	d.MustReserve("H100:8")
 	for _, d.Terminal = range []bool{true, false} {
 		result := d.do("reserve H100:1 --wait 700ms").Expect(t, 2, "(busy)", "The wait ran out.")
-		if strings.Contains(result.Stderr, "Waiting at position 1") != d.Terminal || strings.Contains(result.Stderr, "\x1b") != d.Terminal {
+		showsPosition := strings.Contains(result.Stderr, "Waiting at position 1")
+		movesCursor := strings.Contains(result.Stderr, "\x1b")
+		if showsPosition != d.Terminal || movesCursor != d.Terminal {
 			t.Errorf("terminal %v: %q", d.Terminal, result.Stderr)
 		}
 	}

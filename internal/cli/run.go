@@ -17,6 +17,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/supervise"
 )
@@ -107,7 +108,7 @@ func (a *app) run(cmd *cobra.Command, f *requestFlags, args []string) error {
 	defer stop()
 	err = a.runOn(ctx, dibs.Client, l, launch.Host{Classes: classesOf(instance), Whole: r.Requests[0].Resources == nil}, args, signals)
 	if failure := l.release(context.WithoutCancel(ctx), dibs.Client); failure != nil {
-		a.warn(fmt.Sprintf("The %s could not be released, and is held until its lease runs out. %v", l.claim, failure))
+		a.warn(fmt.Sprintf("The %s could not be released, and is held until its lease runs out. %s", l.claim, describe(failure)))
 	}
 	return err
 }
@@ -160,7 +161,7 @@ func (a *app) confined(c claims.Claim, host launch.Host, args []string) (supervi
 	allocation := c.Parts()[0].Allocation
 	process, problems := launch.OnHost(allocation, host)
 	if len(problems) > 0 {
-		return supervise.Command{}, api.Errorf(api.Invalid, problems[0].Summary, "%s", problems[0].Detail)
+		return supervise.Command{}, api.Errorf(api.Invalid, problems[0].Summary, "%s", hint.CommandLine.Problem(problems[0]))
 	}
 	for _, warning := range process.Warnings {
 		a.warn(warning)
@@ -195,7 +196,7 @@ func (a *app) attend(ctx context.Context, dibs *client.Client, l lease, job *sup
 		case latest := <-news:
 			job.SetDeadline(latest.deadline())
 			if latest.err != nil && l.err == nil && !latest.lost {
-				a.warn(fmt.Sprintf("The lease was not renewed. Unless a later try succeeds, the command is stopped at %s. %v", output.Time(latest.deadline().Terminate), latest.err))
+				a.warn(fmt.Sprintf("The lease was not renewed. Unless a later try succeeds, the command is stopped at %s. %s", output.Time(latest.deadline().Terminate), describe(latest.err)))
 			}
 			l = latest
 		case err := <-ended:
@@ -212,7 +213,7 @@ func exitOf(outcome supervise.Outcome, l lease) error {
 		return &exitError{statusLeaseLost, l.err}
 	case outcome.Overdue:
 		why := cmp.Or(l.err, errors.New("No renewal was answered in time. A longer --ttl outlasts a longer pause or outage."))
-		return &exitError{statusLeaseLost, errors.New("The command was stopped before its lease ran out.\n" + why.Error())}
+		return &exitError{statusLeaseLost, errors.New("The command was stopped before its lease ran out.\n" + describe(why))}
 	default:
 		return &exitError{status: outcome.Status}
 	}

@@ -44,7 +44,9 @@ func TestRun(t *testing.T) {
 		tests.Go(func() { t.Run(name, func(t *testing.T) { test(newRunner(t, program)) }) })
 	}
 	tests.Wait()
-	t.Run("sixty jobs share eight cards, a third of them killed", func(t *testing.T) { sixtyJobs(newRunner(t, program)) })
+	t.Run("sixty jobs share eight cards, a third of them killed", func(t *testing.T) {
+		sixtyJobs(newRunner(t, program))
+	})
 }
 
 // runner starts dibs run on a fleet in which this host has eight cards.
@@ -72,8 +74,11 @@ type runningJob struct {
 }
 
 func (r runner) command(flags, script string) *runningJob {
-	j := &runningJob{t: r.t, Cmd: exec.CommandContext(r.t.Context(), string(r.program), slices.Concat([]string{"run"}, strings.Fields(flags), []string{"--", "sh", "-c", script})...)}
-	j.Env, j.Stderr, j.SysProcAttr = []string{"PATH=" + os.Getenv("PATH"), "CUDA_VISIBLE_DEVICES=7"}, &j.stderr, &syscall.SysProcAttr{Setsid: true}
+	args := slices.Concat([]string{"run"}, strings.Fields(flags), []string{"--", "sh", "-c", script})
+	j := &runningJob{t: r.t, Cmd: exec.CommandContext(r.t.Context(), string(r.program), args...)}
+	j.Env = []string{"PATH=" + os.Getenv("PATH"), "CUDA_VISIBLE_DEVICES=7"}
+	j.Stderr = &j.stderr
+	j.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	for name, value := range r.Shell.Env {
 		j.Env = append(j.Env, name+"="+value)
 	}
@@ -151,7 +156,8 @@ func confinesAndReleases(r runner) {
 	if got := j.line(); got != "1,2 PCI_BUS_ID" {
 		t.Errorf("got %q", got)
 	}
-	if got := clitest.Decode[api.Allocation](t, j.end().Expect(t, 7).Stdout); got.Instance != r.host || len(got.Devices) != 2 {
+	got := clitest.Decode[api.Allocation](t, j.end().Expect(t, 7).Stdout)
+	if got.Instance != r.host || len(got.Devices) != 2 {
 		t.Errorf("got %+v", got)
 	}
 	r.start("--memory 1Gi", `test "${CUDA_VISIBLE_DEVICES-unset}" = ""`).end().Expect(t, 0)
@@ -180,7 +186,8 @@ func pinsCores(r runner) {
 		dibstest.Edit(r.Fleet, r.host, func(i *api.ResourceInstance) { i.CPU, i.Cores = nil, &cores })
 	}
 	setCores(strconv.Itoa(core))
-	if got := r.start("--cpu 1", "grep Cpus_allowed_list /proc/self/status | cut -f2").end().Expect(r.t, 0).Stdout; got != fmt.Sprintln(core) {
+	got := r.start("--cpu 1", "grep Cpus_allowed_list /proc/self/status | cut -f2").end().Expect(r.t, 0).Stdout
+	if got != fmt.Sprintln(core) {
 		r.t.Errorf("it runs on %q, want %d", got, core)
 	}
 	setCores("60000")
@@ -201,7 +208,8 @@ func passesOnSignals(r runner) {
 }
 
 func sharesTheTerminal(r runner) {
-	j := r.command("--gpu 1", `trap 'echo INT' INT; trap 'exit 0' TERM; read word; echo $word; while :; do sleep 1 & wait; done`)
+	const script = `trap 'echo INT' INT; trap 'exit 0' TERM; read word; echo $word; while :; do sleep 1 & wait; done`
+	j := r.command("--gpu 1", script)
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
 	j.must(err)
 	defer keyboard.Close()
@@ -247,7 +255,8 @@ func (r runner) expectEndBeforeTheLease(pid int) {
 	r.t.Helper()
 	for ended := false; !ended; time.Sleep(20 * time.Millisecond) {
 		job, err := client.Named[api.Reservation](r.t.Context(), r.Client, "job", "")
-		if ended = err != nil || job.Status == api.Expired; ended && alive(pid) {
+		ended = err != nil || job.Status == api.Expired
+		if ended && alive(pid) {
 			r.t.Errorf("the command has outlived its lease (%v)", err)
 		}
 	}
@@ -256,7 +265,10 @@ func (r runner) expectEndBeforeTheLease(pid int) {
 // serve makes later jobs go through a server of their own.
 func (r *runner) serve() *dibstest.Process {
 	server := r.program.Serve(r.t, r.Database)
-	r.Shell.Env = map[string]string{connect.EnvEndpoint: server.Settings.Endpoint, connect.EnvToken: server.Settings.Token}
+	r.Shell.Env = map[string]string{
+		connect.EnvEndpoint: server.Settings.Endpoint,
+		connect.EnvToken:    server.Settings.Token,
+	}
 	return server
 }
 
@@ -325,7 +337,8 @@ func sixtyJobs(r runner) {
 				want.Status = -1
 			}
 			got := j.end()
-			if got.Stdout = first + got.Stdout; got != want {
+			got.Stdout = first + got.Stdout
+			if got != want {
 				r.t.Errorf("job %d: got %+v, want %+v", i, got, want)
 			}
 		})
@@ -351,7 +364,8 @@ func (r runner) cardsGranted() (cards []string) {
 			r.t.Fatal(err)
 		}
 		if event.Action == "granted" {
-			cards = append(cards, dibstest.Cards(clitest.Decode[api.Reservation](r.t, string(event.Object)).Allocations[api.DefaultRequest]...)...)
+			granted := clitest.Decode[api.Reservation](r.t, string(event.Object))
+			cards = append(cards, dibstest.Cards(granted.Allocations[api.DefaultRequest]...)...)
 		}
 	}
 	slices.Sort(cards)

@@ -31,8 +31,10 @@ func TestServeTakesItsTokenAndCertificateAsGiven(t *testing.T) {
 	t.Parallel()
 	certFile, keyFile := dibstest.Certificate(t)
 	running := clitest.Shell{Env: map[string]string{"DIBS_ADMIN_TOKEN": "short\n"}}.Start(t,
-		"serve", "--database", dibstest.SQLite.Database(t), "--listen", "127.0.0.1:0", "--tls-cert", certFile, "--tls-key", keyFile, "--log-level", "debug")
+		"serve", "--database", dibstest.SQLite.Database(t), "--listen", "127.0.0.1:0",
+		"--tls-cert", certFile, "--tls-key", keyFile, "--log-level", "debug")
 	endpoint := strings.TrimPrefix(running.Line(), "Listening on ")
-	clitest.Shell{Env: map[string]string{connect.EnvEndpoint: endpoint, connect.EnvToken: "short", connect.EnvCAFile: certFile}}.Must(t, "events")
+	env := map[string]string{connect.EnvEndpoint: endpoint, connect.EnvToken: "short", connect.EnvCAFile: certFile}
+	clitest.Shell{Env: env}.Must(t, "events")
 	running.Interrupt().Expect(t, 0, "short enough to guess", "url=https://", `route="GET /v1/events" status=200`)
 }

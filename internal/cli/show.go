@@ -10,6 +10,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -57,7 +58,7 @@ func summaryTable(c claims.Claim) *output.Table {
 	if c.Queue != nil {
 		addIfSet("Position", strconv.Itoa(c.Queue.Position))
 		addIfSet("Gives up", output.Time(c.Queue.GivesUpAt))
-		addIfSet("Reason", output.OneLine(c.Queue.Reason))
+		addIfSet("Reason", output.OneLine(hint.CommandLine.Standing(*c.Queue)))
 	}
 	return table
 }

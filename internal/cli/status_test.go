@@ -18,8 +18,12 @@ func TestStatusSumsUpCardsInstancesAndProjects(t *testing.T) {
 	fleet := dibstest.New(t, dibstest.Node("gpu-01", "H100", 8), dibstest.Node("gpu-02", "H100", 8), spare)
 	dibstest.Create(fleet, api.Project{Name: "vision"})
 	half := api.Bundle{"CPU": 2000, "Memory": 1024, "GPU/H100/count": 0.5}
-	gang := dibstest.Create(fleet, api.ResourceGroup{Claim: api.Claim{Strategy: new("STRICT_SPREAD")}, Bundles: []api.Bundle{half, half}})
-	dibstest.Create(fleet, api.Reservation{ResourceGroup: &gang.ID, Requests: []api.Request{{Resources: &api.Resources{CPU: new(api.Quantity("1"))}}}})
+	gang := dibstest.Create(fleet, api.ResourceGroup{
+		Claim:   api.Claim{Strategy: new("STRICT_SPREAD")},
+		Bundles: []api.Bundle{half, half},
+	})
+	oneCore := api.Request{Resources: &api.Resources{CPU: new(api.Quantity("1"))}}
+	dibstest.Create(fleet, api.Reservation{ResourceGroup: &gang.ID, Requests: []api.Request{oneCore}})
 	fleet.MustReserve("H100:4", dibstest.InProject("vision"))
 	fleet.MustReserve("H100:2", dibstest.InProject("vision"), dibstest.Booked(time.Now().Add(time.Hour), "1h"))
 	fleet.MustReserve("H100:8", dibstest.InProject("vision"), dibstest.Detached("1h"))
@@ -40,8 +44,10 @@ vision   1       1          1        1          H100:4
 		t.Error(diff)
 	}
 	status := clitest.Decode[api.Status](t, shell.Must(t, "status", "--json", "--project", "vision"))
-	vision := api.ProjectUsage{Devices: map[string]float64{"H100": 4}, Instances: 1, Active: 1, Scheduled: 1, Pending: 1}
-	if diff := cmp.Diff(map[string]api.ProjectUsage{"vision": vision}, status.Projects); diff != "" || status.Models["H100"].Free != 11 {
+	cards := map[string]float64{"H100": 4}
+	vision := api.ProjectUsage{Devices: cards, Instances: 1, Active: 1, Scheduled: 1, Pending: 1}
+	diff := cmp.Diff(map[string]api.ProjectUsage{"vision": vision}, status.Projects)
+	if diff != "" || status.Models["H100"].Free != 11 {
 		t.Errorf("%s in %+v", diff, status)
 	}
 }

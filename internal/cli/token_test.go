@@ -23,7 +23,9 @@ func TestATokenIsCreatedListedAndRevoked(t *testing.T) {
 	admin.Run(t, "token", "list", "--token", secret).Expect(t, 1, "(forbidden)", "an admin's token")
 
 	listed := admin.Must(t, "token", "list")
-	if words := strings.Fields(listed); len(words) != 12 || strings.Join(words[6:9], " ") != "ml-ci member ml" || words[10] <= words[9] || strings.Contains(listed, secret) {
+	words := strings.Fields(listed)
+	hasOneRow := len(words) == 12 && strings.Join(words[6:9], " ") == "ml-ci member ml"
+	if !hasOneRow || words[10] <= words[9] || strings.Contains(listed, secret) {
 		t.Errorf("got\n%s", listed)
 	}
 	admin.Run(t, "token", "revoke", "ml-ci").Expect(t, 0, "Revoked")
@@ -34,9 +36,11 @@ func TestATokenIsCreatedListedAndRevoked(t *testing.T) {
 func TestALeakedSecretRevokesItsTokenAndIsNotRepeated(t *testing.T) {
 	t.Parallel()
 	admin := clitest.Shell{Env: served.New(t).Env()}
-	secret := strings.TrimSpace(admin.Run(t, "token", "create", "board", "--role", "viewer").Expect(t, 0, "never expires").Stdout)
+	created := admin.Run(t, "token", "create", "board", "--role", "viewer").Expect(t, 0, "never expires")
+	secret := strings.TrimSpace(created.Stdout)
 	admin.Run(t, "token", "revoke", secret).Expect(t, 0, `Revoked the token "board"`)
-	if again := admin.Run(t, "token", "revoke", secret).Expect(t, 1, "(not_found)"); strings.Contains(again.Stderr, secret) {
+	again := admin.Run(t, "token", "revoke", secret).Expect(t, 1, "(not_found)")
+	if strings.Contains(again.Stderr, secret) {
 		t.Errorf("the error has the secret: %s", again.Stderr)
 	}
 }
@@ -44,9 +48,12 @@ func TestALeakedSecretRevokesItsTokenAndIsNotRepeated(t *testing.T) {
 func TestWhoeverCanOpenTheDatabaseCanMakeAToken(t *testing.T) {
 	t.Parallel()
 	fleet := served.New(t)
-	shell := clitest.Shell{Env: map[string]string{connect.EnvEndpoint: fleet.Settings.Endpoint, connect.EnvProject: "ml"}}
-	token := clitest.Decode[api.Token](t, shell.Must(t, "token", "create", "rescue", "--role", "admin", "--database", fleet.Database, "--json"))
-	if listed := clitest.Decode[[]api.Token](t, shell.Must(t, "token", "list", "--token", token.Secret, "--json")); len(listed) != 1 || listed[0].ID != token.ID {
+	env := map[string]string{connect.EnvEndpoint: fleet.Settings.Endpoint, connect.EnvProject: "ml"}
+	shell := clitest.Shell{Env: env}
+	printed := shell.Must(t, "token", "create", "rescue", "--role", "admin", "--database", fleet.Database, "--json")
+	token := clitest.Decode[api.Token](t, printed)
+	listed := clitest.Decode[[]api.Token](t, shell.Must(t, "token", "list", "--token", token.Secret, "--json"))
+	if len(listed) != 1 || listed[0].ID != token.ID {
 		t.Errorf("got %+v", listed)
 	}
 }
@@ -57,7 +64,8 @@ func TestMistakesWithTokensSayWhatToDo(t *testing.T) {
 	shell.Run(t, "token", "delete", "x").Expect(t, 1, "create, list or revoke")
 	shell.Run(t, "token", "create").Expect(t, 1, "a name for the token")
 	shell.Run(t, "token", "create", "ci").Expect(t, 1, "one project")
-	shell.Run(t, "token", "create", "ci", "--role", "admin", "--project", "default").Expect(t, 1, "reaches every project")
+	shell.Run(t, "token", "create", "ci", "--role", "admin", "--project", "default").
+		Expect(t, 1, "--project: ", "reaches every project")
 	shell.Run(t, "token", "create", "ci", "--role", "admin", "--ttl", "").Expect(t, 1, "not a duration")
 	shell.Run(t, "token", "list", "--database", dibstest.SQLite.Database(t)).Expect(t, 1, "no database at")
 }

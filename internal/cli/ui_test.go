@@ -37,7 +37,8 @@ func TestUILetsInOnlyTheHolderOfItsLinkAndServesNoAPI(t *testing.T) {
 func TestTwoUIsOnOneDatabaseDoNotSignEachOtherOut(t *testing.T) {
 	t.Parallel()
 	shell := clitest.Shell{Env: dibstest.LocalFile.New(t, dibstest.Node("gpu-01", "H100", 8)).Env()}
-	first, second := shell.Start(t, "ui", "--listen", "127.0.0.1:0").Line(), shell.Start(t, "ui", "--listen", "127.0.0.1:0").Line()
+	first := shell.Start(t, "ui", "--listen", "127.0.0.1:0").Line()
+	second := shell.Start(t, "ui", "--listen", "127.0.0.1:0").Line()
 	firstAgain, _, _ := strings.Cut(first, "?")
 	browser := newBrowser(t)
 	for _, link := range []string{first, second, firstAgain} {

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,68 +25,86 @@ func Claim[T api.Object](ctx context.Context, c *Client, object T, progress func
 		return granted, nil
 	}
 	id := api.MetaOf(&created).ID
-	if failure := Release[T](context.WithoutCancel(ctx), c, id, "Its client stopped waiting."); failure != nil && !api.HasCode(failure, api.NotFound) {
-		// Unless it is detached, dibs drops the claim by itself within a minute.
-		return object, errors.Join(err, failure)
+	releaseErr := Release[T](context.WithoutCancel(ctx), c, id, "Its client stopped waiting.")
+	if releaseErr != nil && !api.HasCode(releaseErr, api.NotFound) {
+		// Unless the claim is detached, dibs drops it by itself within a minute.
+		return object, errors.Join(err, releaseErr)
 	}
 	return object, err
 }
 
-// Await returns a claim once it has left the queue; any other object it returns
-// at once. Meanwhile it tells progress, if not nil, where the claim stands. If
-// the wait runs out, the error is the claim's last refusal.
+// Await returns a claim once it has left the queue, and any other object at once. Meanwhile it
+// tells progress, if that is not nil, where the claim stands. If the wait runs out, the error is
+// the claim's last refusal, with its facts and hints.
 func Await[T api.Object](ctx context.Context, c *Client, object T, progress func(api.Standing)) (T, error) {
 	var last api.Standing
-	for claim := api.ClaimOf(&object); claim != nil && claim.Status == api.Pending; {
+	for {
+		claim := api.ClaimOf(&object)
+		if claim == nil || claim.Status != api.Pending {
+			return object, nil
+		}
 		if claim.Queue != nil && claim.Queue.Code != "" {
-			if last = *claim.Queue; progress != nil {
+			last = *claim.Queue
+			if progress != nil {
 				progress(last)
 			}
 		}
-		asked := time.Now()
-		current, err := call[T](ctx, c, http.MethodGet, routeOf[T](claim.ID)+"?wait="+pollFor(claim.Queue).String(), nil)
-		switch {
-		case ctx.Err() != nil:
-			return object, gaveUp(last, "The wait was interrupted.", ctx.Err())
-		case api.HasCode(err, api.NotFound) && last.SecondsLeft <= (time.Since(asked)+lastLook).Seconds():
-			return object, gaveUp(last, ranOut(last.Code), err)
-		case api.HasCode(err, api.NotFound):
-			return object, gaveUp(last, "The claim is no longer in the queue; `dibs events` says why.", err)
-		case err != nil:
-			return object, err
+		sentAt := time.Now()
+		route := routeOf[T](claim.ID) + "?wait=" + pollLength(claim.Queue).String()
+		current, err := call[T](ctx, c, http.MethodGet, route, nil)
+		if err := cmp.Or(ctx.Err(), err); err != nil {
+			return object, waitError(ctx, last, time.Since(sentAt), err)
 		}
 		object = current
 	}
-	return object, nil
 }
 
-// lastLook is how long before a wait runs out its reason is read once more.
-const lastLook = 200 * time.Millisecond
+// lastPollMargin is how long before the end of a wait a poll returns, so that the final reason is read.
+const lastPollMargin = 200 * time.Millisecond
 
-func pollFor(standing *api.Standing) time.Duration {
+// pollLength is how long the server may hold one poll open.
+func pollLength(standing *api.Standing) time.Duration {
 	const longest = 10 * time.Second
 	if standing == nil {
 		return longest
 	}
-	if left := time.Duration(standing.SecondsLeft * float64(time.Second)); left > 2*lastLook {
-		return min(left-lastLook, longest).Round(time.Millisecond)
+	left := time.Duration(standing.SecondsLeft * float64(time.Second))
+	if left <= 2*lastPollMargin {
+		return time.Second // this poll is the last, and ends when the wait does
 	}
-	return time.Second
+	return min(left-lastPollMargin, longest).Round(time.Millisecond)
 }
 
-// ranOut adds the next step that a busy waiter's reason goes without.
-func ranOut(code api.Code) string {
-	if code == api.Busy {
-		return "The wait ran out. Ask again with a longer wait, or for less, or release what is held."
+// waitError explains why a poll has ended a wait. The standing is the last one that was read before that poll.
+func waitError(ctx context.Context, last api.Standing, pollTook time.Duration, err error) error {
+	switch {
+	case last.Code == "":
+		return err
+	case ctx.Err() != nil:
+		return lastRefusal(last, "The wait was interrupted.")
+	case !api.HasCode(err, api.NotFound):
+		return err
+	case last.SecondsLeft > (pollTook + lastPollMargin).Seconds():
+		return lastRefusal(last, "The claim is no longer in the queue; `dibs events` says why.")
 	}
-	return "The wait ran out."
+	ranOut := lastRefusal(last, "The wait ran out.")
+	if last.Code == api.Busy {
+		ranOut.WithHints(api.Hint{ID: api.HintWaitLonger})
+	}
+	return ranOut
 }
 
-func gaveUp(last api.Standing, how string, cause error) error {
-	if last.Code == "" {
-		return cause
+// lastRefusal turns a waiter's standing into an error, and adds how the wait ended.
+// It leaves out the hint to set a wait, since the claim had one.
+func lastRefusal(last api.Standing, ending string) *api.Error {
+	refusal := api.Errorf(last.Code, last.Title, "%s\n\n%s", last.Reason, ending)
+	refusal.Facts = last.Facts
+	for _, step := range last.Hints {
+		if step.ID != api.HintWaitInQueue {
+			refusal.WithHints(step)
+		}
 	}
-	return api.Errorf(last.Code, last.Title, "%s\n\n%s", last.Reason, how)
+	return refusal
 }
 
 // Renew makes a claim's lease last at least ttl from now or, if that is nil, its own ttl from now.
@@ -105,7 +124,8 @@ func renew[T api.Object](ctx context.Context, c *Client, id string, renewal api.
 
 // Release deletes a claim, with a reason for the event log.
 func Release[T api.Object](ctx context.Context, c *Client, id, reason string) error {
-	_, err := call[struct{}](ctx, c, http.MethodDelete, routeOf[T](id)+"?"+url.Values{"reason": {reason}}.Encode(), nil)
+	query := url.Values{"reason": {reason}}
+	_, err := call[struct{}](ctx, c, http.MethodDelete, routeOf[T](id)+"?"+query.Encode(), nil)
 	return err
 }
 

@@ -48,9 +48,19 @@ func cutOff(r *http.Response) (*http.Response, error) { //nolint:unparam // it h
 	return r, nil
 }
 
-// reply is from no dibs, unless its header, given as names and values, says so.
+// replaceWith is a spoiler that puts a proxy's reply in place of the real one.
+func replaceWith(status int) func(*http.Response) (*http.Response, error) {
+	return func(*http.Response) (*http.Response, error) { return reply(status, "") }
+}
+
+// reply builds a response, with a header given as names and values. Only that header can mark it as one from dibs.
 func reply(status int, body string, header ...string) (*http.Response, error) {
-	response := &http.Response{StatusCode: status, Status: http.StatusText(status), Header: http.Header{}, Body: io.NopCloser(strings.NewReader(body))}
+	response := &http.Response{
+		StatusCode: status,
+		Status:     http.StatusText(status),
+		Header:     http.Header{},
+		Body:       io.NopCloser(strings.NewReader(body)),
+	}
 	for pair := range slices.Chunk(header, 2) {
 		response.Header.Set(pair[0], pair[1])
 	}
@@ -77,10 +87,10 @@ func TestAWriteWhoseReplyIsLostHappensOnce(t *testing.T) {
 	for name, spoil := range map[string]func(*http.Response) (*http.Response, error){
 		"connection lost": lose,
 		"body cut off":    cutOff,
-		"429":             func(*http.Response) (*http.Response, error) { return reply(http.StatusTooManyRequests, "") },
-		"502":             func(*http.Response) (*http.Response, error) { return reply(http.StatusBadGateway, "") },
-		"503":             func(*http.Response) (*http.Response, error) { return reply(http.StatusServiceUnavailable, "") },
-		"504":             func(*http.Response) (*http.Response, error) { return reply(http.StatusGatewayTimeout, "") },
+		"429":             replaceWith(http.StatusTooManyRequests),
+		"502":             replaceWith(http.StatusBadGateway),
+		"503":             replaceWith(http.StatusServiceUnavailable),
+		"504":             replaceWith(http.StatusGatewayTimeout),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -89,10 +99,12 @@ func TestAWriteWhoseReplyIsLostHappensOnce(t *testing.T) {
 			if held := fleet.Held("H100"); err != nil || held != 2 {
 				t.Fatalf("%v, with %v cards held", err, held)
 			}
-			if claim, err = client.Update(t.Context(), spoiling(fleet, spoil), claim); err != nil || claim.Version != 2 {
+			claim, err = client.Update(t.Context(), spoiling(fleet, spoil), claim)
+			if err != nil || claim.Version != 2 {
 				t.Fatalf("%v, at version %d", err, claim.Version)
 			}
-			if err := client.Delete[api.Reservation](t.Context(), spoiling(fleet, spoil), claim.ID); err != nil || fleet.Held("H100") != 0 {
+			err = client.Delete[api.Reservation](t.Context(), spoiling(fleet, spoil), claim.ID)
+			if err != nil || fleet.Held("H100") != 0 {
 				t.Fatalf("the release failed: %v", err)
 			}
 		})
@@ -103,7 +115,8 @@ func TestAProxysRefusalAfterALostReplyLeavesTheOutcomeOpen(t *testing.T) {
 	t.Parallel()
 	attempts := 0
 	dibs := clientOf(func(*http.Request) (*http.Response, error) {
-		if attempts++; attempts == 1 {
+		attempts++
+		if attempts == 1 {
 			return lose(nil)
 		}
 		return reply(http.StatusNotFound, "no healthy backend")
@@ -129,7 +142,8 @@ func TestAnInterruptedWriteStillReportsItsGrant(t *testing.T) {
 	if claim, err := client.Create(ctx, dibs, dibstest.GPUs("H100:2")); err != nil || claim.ID == "" {
 		t.Errorf("got %+v, %v", claim, err)
 	}
-	if _, err := client.Create(ctx, dibs, dibstest.GPUs("H100:2")); !errors.Is(err, context.Canceled) || fleet.Held("H100") != 2 {
+	_, err := client.Create(ctx, dibs, dibstest.GPUs("H100:2"))
+	if !errors.Is(err, context.Canceled) || fleet.Held("H100") != 2 {
 		t.Errorf("a write after the interrupt gave %v", err)
 	}
 }
@@ -137,7 +151,8 @@ func TestAnInterruptedWriteStillReportsItsGrant(t *testing.T) {
 func TestATokenWhoseSecretIsLostIsMadeAgain(t *testing.T) {
 	fleet := dibstest.New(t)
 	token, err := spoiling(fleet, lose).CreateToken(t.Context(), api.Token{Name: "board", Role: api.Viewer})
-	if all := dibstest.All[api.Token](fleet); err != nil || token.Secret == "" || len(all) != 1 || all[0].ID != token.ID {
+	all := dibstest.All[api.Token](fleet)
+	if err != nil || token.Secret == "" || len(all) != 1 || all[0].ID != token.ID {
 		t.Errorf("got %+v, %v, and the database has %+v", token, err, all)
 	}
 }
@@ -172,7 +187,8 @@ func TestGivingUpSaysWhetherTheChangeMayHaveBeenMade(t *testing.T) {
 		start := time.Now()
 		_, err := client.Create(t.Context(), clientOf(refused), api.Project{})
 		expectPlainError(t, err, "cannot reach http://dibs.invalid", "dibs serve is running")
-		if waited := time.Since(start); strings.Contains(err.Error(), maybe) || waited < 14*time.Second || waited > 18*time.Second {
+		waited := time.Since(start)
+		if strings.Contains(err.Error(), maybe) || waited < 14*time.Second || waited > 18*time.Second {
 			t.Errorf("got %v after %v", err, waited)
 		}
 
@@ -185,7 +201,8 @@ func TestGivingUpSaysWhetherTheChangeMayHaveBeenMade(t *testing.T) {
 		}), api.Project{})
 		expectPlainError(t, err, maybe)
 
-		_, err = client.Create(t.Context(), clientOf(func(*http.Request) (*http.Response, error) { return reply(http.StatusGatewayTimeout, "") }), api.Project{})
+		timeOut := func(*http.Request) (*http.Response, error) { return reply(http.StatusGatewayTimeout, "") }
+		_, err = client.Create(t.Context(), clientOf(timeOut), api.Project{})
 		expectPlainError(t, err, "Gateway Timeout", maybe)
 	})
 }
@@ -195,7 +212,8 @@ func TestAnInterruptEndsAWriteThatWasNeverSent(t *testing.T) {
 		ctx, interrupt := context.WithCancel(t.Context())
 		time.AfterFunc(200*time.Millisecond, interrupt)
 		start := time.Now()
-		if _, err := client.Create(ctx, clientOf(refused), api.Project{}); !errors.Is(err, context.Canceled) || time.Since(start) > time.Second {
+		_, err := client.Create(ctx, clientOf(refused), api.Project{})
+		if !errors.Is(err, context.Canceled) || time.Since(start) > time.Second {
 			t.Errorf("got %v after %v", err, time.Since(start))
 		}
 	})
@@ -213,7 +231,8 @@ func TestAProxysAnswerIsNeverTakenForThatOfDibs(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			_, err := client.Get[api.Reservation](t.Context(), clientOf(proxy), "1")
 			expectPlainError(t, err, "did not come from dibs")
-			expectPlainError(t, client.Delete[api.Reservation](t.Context(), clientOf(proxy), "1"), "did not come from dibs")
+			err = client.Delete[api.Reservation](t.Context(), clientOf(proxy), "1")
+			expectPlainError(t, err, "did not come from dibs")
 		})
 	}
 }
@@ -247,11 +266,13 @@ func TestListsAndEventsAreReadToTheirEnd(t *testing.T) {
 			t.Errorf("looking for %q found %q", name, found.Name)
 		}
 	}
-	if all, err := client.List[api.ResourceType](t.Context(), fleet.Client, api.Query{Limit: 2}); err != nil || len(all) != 5 {
+	all, err := client.List[api.ResourceType](t.Context(), fleet.Client, api.Query{Limit: 2})
+	if err != nil || len(all) != 5 {
 		t.Errorf("got %d types, %v", len(all), err)
 	}
 	var revisions []int64
-	for event, err := range fleet.Client.Events(t.Context(), api.EventQuery{Limit: 2, Newest: true, Kind: api.KindResourceType}) {
+	query := api.EventQuery{Limit: 2, Newest: true, Kind: api.KindResourceType}
+	for event, err := range fleet.Client.Events(t.Context(), query) {
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
-// Fleet reads all that decides a claim. It never creates a database: one that
-// does not exist yet reads as a new one would, but has no identity.
+// Fleet reads the inventory, the projects and the claims, as a plan check needs them. It never creates
+// a database. A database that does not exist yet reads as an empty fleet with no identity.
 func (c *Client) Fleet(ctx context.Context) (api.Fleet, error) {
 	fleet, err := call[api.Fleet](ctx, c, http.MethodGet, api.FleetRoute, nil)
 	if failure, ok := errors.AsType[*api.Error](err); ok && failure.NoDatabase && c.database == "" {

@@ -7,12 +7,12 @@ import (
 	"net/url"
 
 	"github.com/google/uuid"
-	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
+// pageSize is the most objects that the API returns on one page.
 const pageSize = 1000
 
 // Create makes an object.
@@ -20,7 +20,7 @@ func Create[T api.Object](ctx context.Context, c *Client, object T) (T, error) {
 	return send(ctx, c, http.MethodPost, object.Kind().Route(), object)
 }
 
-// Update replaces the object that has this one's id and, if that is not 0, its version.
+// Update replaces the stored object that has this one's id. If the version is not 0, it must match too.
 func Update[T api.Object](ctx context.Context, c *Client, object T) (T, error) {
 	return send(ctx, c, http.MethodPut, routeOf[T](api.MetaOf(&object).ID), object)
 }
@@ -30,7 +30,7 @@ func send[T api.Object](ctx context.Context, c *Client, method, route string, ob
 	if err != nil {
 		return object, err
 	}
-	// A server that hangs up on a large body would look like one worth trying again.
+	// A server may close the connection on a body that is too large, and the client would then retry in vain.
 	if len(body) > api.MaxBodyBytes {
 		return object, api.BodyTooLarge()
 	}
@@ -56,7 +56,7 @@ func routeOf[T api.Object](id string) string {
 	return api.KindOf[T]().Route() + "/" + url.PathEscape(id)
 }
 
-// List reads all the objects that a query picks, page by page.
+// List reads all the objects that match a query, page by page.
 func List[T api.Object](ctx context.Context, c *Client, query api.Query) ([]T, error) {
 	all := []T{}
 	if query.Limit == 0 {
@@ -67,14 +67,15 @@ func List[T api.Object](ctx context.Context, c *Client, query api.Query) ([]T, e
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, page.Items...); page.NextCursor == "" {
+		all = append(all, page.Items...)
+		if page.NextCursor == "" {
 			return all, nil
 		}
 		query.Cursor = page.NextCursor
 	}
 }
 
-// Find reads an object by id, else by name: see [Named].
+// Find reads an object by its id or, failing that, by its name: see [Named].
 func Find[T api.Object](ctx context.Context, c *Client, idOrName, project string) (T, error) {
 	if uuid.Validate(idOrName) == nil {
 		if object, err := Get[T](ctx, c, idOrName); !api.HasCode(err, api.NotFound) {
@@ -89,63 +90,46 @@ func Find[T api.Object](ctx context.Context, c *Client, idOrName, project string
 // up their names, but the latest is found if no other has it.
 func Named[T api.Object](ctx context.Context, c *Client, name, project string) (T, error) {
 	var none T
-	noun, where := none.Kind().Noun(), ""
-	if !none.Kind().IsClaim() {
-		project = ""
-	} else if project != "" {
-		where = " in the project " + spell.Quote(project)
-	}
+	noun := none.Kind().Noun()
 	if name == "" {
 		return none, api.Errorf(api.Invalid, "Empty name", "Give the name or the id of a %s.", noun)
 	}
-	found, err := List[T](ctx, c, api.Query{Name: name, Project: project, Live: true})
-	if err == nil && len(found) == 0 && none.Kind().IsClaim() {
-		found, err = List[T](ctx, c, api.Query{Name: name, Project: project})
-		found = found[max(len(found)-1, 0):]
+	if !none.Kind().IsClaim() {
+		project = ""
 	}
-	switch {
-	case err != nil:
+	found, err := listNamed[T](ctx, c, name, project)
+	if err != nil {
 		return none, err
-	case len(found) == 0:
-		return none, api.Errorf(api.NotFound, "No such "+noun, "There is no %s %s%s. Check the name, and that this is the right database.", noun, spell.Quote(name), where)
-	case len(found) == 1:
+	}
+	if len(found) == 1 {
 		return found[0], nil
+	}
+	if len(found) == 0 {
+		where := ""
+		if project != "" {
+			where = " in the project " + spell.Quote(project)
+		}
+		return none, api.Errorf(api.NotFound, "No such "+noun,
+			"There is no %s %s%s. Check the name, and that this is the right database.", noun, spell.Quote(name), where)
 	}
 	ids := make([]string, len(found))
 	for i := range found {
 		ids[i] = api.MetaOf(&found[i]).ID
 	}
-	return none, api.Errorf(api.Conflict, "Ambiguous name", "%s are named %s. Name the project, or give one of their ids: %s.",
+	return none, api.Errorf(api.Conflict, "Ambiguous name",
+		"%s are named %s. Name the project, or give one of their ids: %s.",
 		spell.Count(len(found), noun), spell.Quote(name), spell.AndMore(ids, 5))
 }
 
-// FilterOf spells a selector, which may be nil, for a query.
-func FilterOf(selector *api.Selector) api.Filter {
-	if selector == nil {
-		return api.Filter{}
+// listNamed lists the live objects with a name. If there are none, it lists the latest expired claim, if any.
+func listNamed[T api.Object](ctx context.Context, c *Client, name, project string) ([]T, error) {
+	live, err := List[T](ctx, c, api.Query{Name: name, Project: project, Live: true})
+	if err != nil || len(live) > 0 || !api.KindOf[T]().IsClaim() {
+		return live, err
 	}
-	filter := api.Filter{Type: ptr.Deref(selector.Type, ""), Instance: ptr.Deref(selector.Instance, "")}
-	if len(selector.Attributes) > 0 {
-		attributes, _ := json.Marshal(selector.Attributes) // a map of strings always encodes
-		filter.Attributes = string(attributes)
+	expired, err := List[T](ctx, c, api.Query{Name: name, Project: project})
+	if err != nil || len(expired) == 0 {
+		return nil, err
 	}
-	return filter
-}
-
-func encodeQuery(query api.Query) string {
-	return encode(map[string]string{
-		"id": query.ID, "name": query.Name, "project": query.Project, "cursor": query.Cursor, "limit": positive(int64(query.Limit)), "live": flag(query.Live),
-		"type": query.Type, "instance": query.Instance, "attributes": query.Attributes,
-	})
-}
-
-// encode spells the parameters that are not empty.
-func encode(parameters map[string]string) string {
-	values := url.Values{}
-	for name, value := range parameters {
-		if value != "" {
-			values.Set(name, value)
-		}
-	}
-	return values.Encode()
+	return expired[len(expired)-1:], nil
 }

@@ -17,28 +17,30 @@ import (
 // longestRetryAfter bounds the pause that a server or a proxy may ask for.
 const longestRetryAfter = 10 * time.Second
 
-// retrying repeats a request that was lost or put off, for about 15 seconds
-// unless Retry-After asks for longer.
-func retrying(transport http.RoundTripper) *retryablehttp.Client {
+// newRetryingClient returns a client that repeats a request which was lost, or which the server was
+// not ready for. It tries for about 15 seconds, unless Retry-After asks for longer.
+func newRetryingClient(transport http.RoundTripper) *retryablehttp.Client {
 	return &retryablehttp.Client{
 		HTTPClient: &http.Client{
-			Transport:     wholeReplies{transport},
+			Transport:     bufferingTransport{next: transport},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
 		RetryWaitMin: 100 * time.Millisecond,
 		RetryWaitMax: 4 * time.Second,
 		RetryMax:     8,
-		CheckRetry:   worthRetrying,
+		CheckRetry:   shouldRetry,
 		Backoff:      backoff,
 		ErrorHandler: retryablehttp.PassthroughErrorHandler,
 	}
 }
 
-func worthRetrying(ctx context.Context, response *http.Response, err error) (bool, error) {
+func shouldRetry(ctx context.Context, response *http.Response, err error) (bool, error) {
 	if known, ok := errors.AsType[*api.Error](err); ok {
 		return known.Code == api.Unavailable, nil
 	}
-	if d := deliveryOf(ctx); !d.sent && (d.cancelled() != nil || misconfiguration(err) != "") {
+	// While nothing has been sent, giving up leaves no doubt about the outcome.
+	d := deliveryOf(ctx)
+	if !d.sent && (d.callerErr() != nil || configurationAdvice(err) != "") {
 		return false, err
 	}
 	if err != nil {
@@ -55,20 +57,20 @@ func worthRetrying(ctx context.Context, response *http.Response, err error) (boo
 // backoff doubles its pause, with jitter, so that clients cut off together do not return together.
 func backoff(shortest, longest time.Duration, attempt int, response *http.Response) time.Duration {
 	pause := retryablehttp.DefaultBackoff(shortest, longest, attempt, nil)
-	asked := min(retryablehttp.DefaultBackoff(0, 0, attempt, response), longestRetryAfter)
-	return max(pause, asked) + rand.N(pause/4) //nolint:gosec // jitter
+	retryAfter := min(retryablehttp.DefaultBackoff(0, 0, attempt, response), longestRetryAfter)
+	return max(pause, retryAfter) + rand.N(pause/4) //nolint:gosec // jitter
 }
 
-// wholeReplies reads each reply to its end, so that one cut off in its body is
-// retried like one that never began.
-type wholeReplies struct {
+// bufferingTransport reads each reply to its end, so that a reply that is cut off in its body is
+// retried like one that never began. It also records each attempt in the call's [delivery].
+type bufferingTransport struct {
 	next http.RoundTripper
 }
 
-func (t wholeReplies) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t bufferingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.next.RoundTrip(request)
-	if d := deliveryOf(request.Context()); !neverLeft(err) {
-		d.sent, d.resent = true, d.sent
+	if !failedBeforeSending(err) {
+		deliveryOf(request.Context()).recordSent()
 	}
 	if err != nil {
 		return nil, err
@@ -96,10 +98,11 @@ func Persist(ctx context.Context, patience func(error) time.Duration, try func()
 		if left <= 0 {
 			return err
 		}
+		jittered := pause/2 + rand.N(pause/2) //nolint:gosec // jitter
 		select {
 		case <-ctx.Done():
 			return err
-		case <-time.After(min(pause/2+rand.N(pause/2), left)): //nolint:gosec // jitter
+		case <-time.After(min(jittered, left)):
 		}
 	}
 }

@@ -11,13 +11,14 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
 
-// Hooks are where a test steps in. The zero value changes nothing.
+// Hooks let a test replace the clock or watch the requests. The zero value changes nothing.
 type Hooks struct {
 	// Now replaces the clock of a database opened in this process.
 	Now func() time.Time
-	// WrapTransport stands between the client and dibs.
+	// WrapTransport wraps the transport that carries the requests.
 	WrapTransport func(http.RoundTripper) http.RoundTripper
 }
 
@@ -31,34 +32,43 @@ type Connection struct {
 }
 
 // Open prepares a connection. Nothing is opened or sent before the first call.
-func Open(settings Settings, hooks Hooks) (*Connection, error) { return open(settings, hooks, false) }
+func Open(settings Settings, hooks Hooks) (*Connection, error) {
+	return open(settings, hooks, store.Options{Now: hooks.Now})
+}
 
 // OpenExisting is like [Open], but its calls fail where they would create the database.
 func OpenExisting(settings Settings, hooks Hooks) (*Connection, error) {
-	return open(settings, hooks, true)
+	return open(settings, hooks, store.Options{Now: hooks.Now, MustExist: true})
 }
 
-func open(settings Settings, hooks Hooks, mustExist bool) (*Connection, error) {
-	if err := settings.check(); err != nil {
+// open uses the store's options only if the settings name no endpoint.
+func open(settings Settings, hooks Hooks, storeOptions store.Options) (*Connection, error) {
+	if err := settings.checkComplete(); err != nil {
 		return nil, err
 	}
-	c := &Connection{Project: settings.Project}
-	options := client.Options{Endpoint: cmp.Or(settings.Endpoint, embeddedEndpoint), Token: settings.token()}
+	connection := &Connection{Project: settings.Project}
+	options := client.Options{Endpoint: settings.Endpoint, Token: settings.token()}
 	if settings.Endpoint == "" {
-		local := &embedded{location: cmp.Or(settings.Database, DefaultDatabase), mustExist: mustExist, now: hooks.Now}
-		options.Transport, c.close = local, local.close
+		transport := &embeddedTransport{location: cmp.Or(settings.Database, DefaultDatabase), options: storeOptions}
+		options.Endpoint = embeddedEndpoint
+		options.Transport = transport
+		connection.close = transport.close
 	} else {
-		network, err := remote(settings.CAFile)
+		transport, err := newRemoteTransport(settings.CAFile)
 		if err != nil {
 			return nil, err
 		}
-		options.Transport, c.close = network, func() error { network.CloseIdleConnections(); return nil }
+		options.Transport = transport
+		connection.close = func() error {
+			transport.CloseIdleConnections()
+			return nil
+		}
 	}
 	if hooks.WrapTransport != nil {
 		options.Transport = hooks.WrapTransport(options.Transport)
 	}
-	c.Client = client.New(options)
-	return c, nil
+	connection.Client = client.New(options)
+	return connection, nil
 }
 
 // Close releases what the connection has opened.

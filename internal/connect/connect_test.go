@@ -3,6 +3,7 @@ package connect_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,14 +14,27 @@ import (
 )
 
 func TestGivenSettingsWinOverTheEnvironment(t *testing.T) {
-	served := map[string]string{connect.EnvEndpoint: "https://env", connect.EnvToken: "env", connect.EnvCAFile: "env.pem", connect.EnvProject: "env"}
+	served := map[string]string{
+		connect.EnvEndpoint: "https://env",
+		connect.EnvToken:    "env",
+		connect.EnvCAFile:   "env.pem",
+		connect.EnvProject:  "env",
+	}
 	local := map[string]string{connect.EnvDatabase: "env.db", connect.EnvToken: "env"}
 	for _, c := range []struct {
 		env         map[string]string
 		given, want connect.Settings
 	}{
-		{served, connect.Settings{}, connect.Settings{Endpoint: "https://env", Token: "env", CAFile: "env.pem", Project: "env"}},
-		{served, connect.Settings{Token: "own", CAFile: "own.pem", Project: "own"}, connect.Settings{Endpoint: "https://env", Token: "own", CAFile: "own.pem", Project: "own"}},
+		{
+			served,
+			connect.Settings{},
+			connect.Settings{Endpoint: "https://env", Token: "env", CAFile: "env.pem", Project: "env"},
+		},
+		{
+			served,
+			connect.Settings{Token: "own", CAFile: "own.pem", Project: "own"},
+			connect.Settings{Endpoint: "https://env", Token: "own", CAFile: "own.pem", Project: "own"},
+		},
 		{served, connect.Settings{Database: "own.db"}, connect.Settings{Database: "own.db", Project: "env"}},
 		{local, connect.Settings{}, connect.Settings{Database: "env.db"}},
 		{local, connect.Settings{Endpoint: "https://own"}, connect.Settings{Endpoint: "https://own", Token: "env"}},
@@ -52,7 +66,8 @@ func TestFaultySettingsAreRefusedWithoutShowingSecrets(t *testing.T) {
 		{connect.Settings{Endpoint: endpoint, CAFile: keyFile}, "holds no certificate"},
 	} {
 		_, err := connect.Open(c.settings, connect.Hooks{})
-		if dibstest.ExpectError(t, err, api.Invalid, c.phrase); strings.Contains(err.Error(), "hunter2") {
+		dibstest.ExpectError(t, err, api.Invalid, c.phrase)
+		if strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q shows the secret", err)
 		}
 	}
@@ -65,8 +80,10 @@ func must(t *testing.T, err error) {
 	}
 }
 
+type openFunc func(connect.Settings, connect.Hooks) (*connect.Connection, error)
+
 // try makes one call with the settings.
-func try(t *testing.T, open func(connect.Settings, connect.Hooks) (*connect.Connection, error), settings connect.Settings) error {
+func try(t *testing.T, open openFunc, settings connect.Settings) error {
 	t.Helper()
 	connection, err := open(settings, connect.Hooks{})
 	must(t, err)
@@ -78,7 +95,8 @@ func try(t *testing.T, open func(connect.Settings, connect.Hooks) (*connect.Conn
 func TestAServerIsTrustedOnlyThroughItsCertificate(t *testing.T) {
 	certFile, keyFile := dibstest.Certificate(t)
 	otherCert, _ := dibstest.Certificate(t)
-	running, err := server.Start(t.Context(), server.Config{Database: dibstest.SQLite.Database(t), TLSCert: certFile, TLSKey: keyFile})
+	config := server.Config{Database: dibstest.SQLite.Database(t), TLSCert: certFile, TLSKey: keyFile}
+	running, err := server.Start(t.Context(), config)
 	must(t, err)
 	defer running.Close()
 	pem, err := os.ReadFile(certFile)
@@ -87,10 +105,11 @@ func TestAServerIsTrustedOnlyThroughItsCertificate(t *testing.T) {
 	must(t, os.WriteFile(fromNotepad, []byte("\ufeff"+strings.ReplaceAll(string(pem), "\n", "\r\n")), 0o600))
 
 	must(t, try(t, connect.Open, connect.Settings{Endpoint: running.URL, Token: running.FirstToken, CAFile: certFile}))
-	must(t, try(t, connect.Open, connect.Settings{Endpoint: running.URL + "/", Token: running.FirstToken + "\r\n", CAFile: fromNotepad}))
+	pasted := connect.Settings{Endpoint: running.URL + "/", Token: running.FirstToken + "\r\n", CAFile: fromNotepad}
+	must(t, try(t, connect.Open, pasted))
 	for _, caFile := range []string{"", otherCert} {
 		err := try(t, connect.Open, connect.Settings{Endpoint: running.URL, Token: running.FirstToken, CAFile: caFile})
-		if err == nil || !strings.Contains(err.Error(), "set ca_file") {
+		if err == nil || !strings.Contains(err.Error(), "set the CA file (DIBS_CA_FILE)") {
 			t.Errorf("with the CA file %q, got %v", caFile, err)
 		}
 	}
@@ -106,7 +125,11 @@ func TestHTTPSToAPlainServerSaysSo(t *testing.T) {
 
 func TestOnlyOpenCreatesTheDefaultDatabase(t *testing.T) {
 	t.Chdir(t.TempDir())
-	dibstest.ExpectError(t, try(t, connect.OpenExisting, connect.Settings{}), api.WrongDatabase, "dibs.db", "DIBS_ENDPOINT")
+	err := try(t, connect.OpenExisting, connect.Settings{})
+	dibstest.ExpectError(t, err, api.WrongDatabase, "dibs.db")
+	if !slices.Contains(api.ErrorOf(err).Hints, api.Hint{ID: api.HintUseOtherDatabase}) {
+		t.Errorf("got the hints %v", api.ErrorOf(err).Hints)
+	}
 	if _, err := os.Stat("dibs.db"); err == nil {
 		t.Error("OpenExisting made a database")
 	}

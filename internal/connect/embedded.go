@@ -2,14 +2,12 @@ package connect
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"net/http"
 	"os/user"
 	"strconv"
 	"sync"
-	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/server"
@@ -20,21 +18,18 @@ import (
 // embeddedEndpoint only fills the URL of a request; nothing is ever dialled.
 const embeddedEndpoint = "http://dibs.invalid"
 
-// embedded is a transport that serves each request itself, from a database that
-// it opens at the first.
-type embedded struct {
-	location  string
-	mustExist bool
-	now       func() time.Time
+// embeddedTransport serves each request in this process. It opens the database at the first request.
+type embeddedTransport struct {
+	location string
+	options  store.Options
 
 	mu      sync.Mutex
 	store   *store.Store
 	handler http.Handler
 }
 
-func (e *embedded) RoundTrip(request *http.Request) (*http.Response, error) {
-	// A caller that expects a certain database must not leave an empty one in its place, nor may a plan.
-	handler, err := e.open(request.Context(), e.mustExist || request.Header.Get(api.HeaderDatabase) != "" || request.URL.Path == api.FleetRoute)
+func (e *embeddedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	handler, err := e.handlerFor(request)
 	if err != nil {
 		return nil, err
 	}
@@ -46,40 +41,63 @@ func (e *embedded) RoundTrip(request *http.Request) (*http.Response, error) {
 	reply := recorder{header: http.Header{}, status: http.StatusOK}
 	handler.ServeHTTP(&reply, served)
 	return &http.Response{
-		StatusCode: reply.status, Status: strconv.Itoa(reply.status) + " " + http.StatusText(reply.status),
-		Header: reply.header, Body: io.NopCloser(&reply.Buffer), Request: request,
+		StatusCode: reply.status,
+		Status:     strconv.Itoa(reply.status) + " " + http.StatusText(reply.status),
+		Header:     reply.header,
+		Body:       io.NopCloser(&reply.body),
+		Request:    request,
 	}, nil
 }
 
-func (e *embedded) open(ctx context.Context, mustExist bool) (http.Handler, error) {
+// handlerFor returns the API's handler, and opens the database if the request is the first.
+func (e *embeddedTransport) handlerFor(request *http.Request) (http.Handler, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.store == nil {
-		db, err := store.Open(ctx, e.location, store.Options{MustExist: mustExist, Now: e.now})
-		if refusal, _ := errors.AsType[*api.Error](err); e.mustExist && api.HasCode(err, api.WrongDatabase) {
-			if refusal.NoDatabase {
-				refusal.Detail += " A fleet's first terraform apply makes one."
-			}
-			refusal.Detail += " To use another, set " + EnvDatabase + " or " + EnvEndpoint + "."
-		}
-		if err != nil {
-			return nil, err
-		}
-		e.store, e.handler = db, server.New(service.New(db), server.Options{LocalActor: localUser()})
+	if e.store != nil {
+		return e.handler, nil
 	}
+	options := e.options
+	// A caller that expects a certain database must not leave an empty one in its place, and a plan creates nothing.
+	if request.Header.Get(api.HeaderDatabase) != "" || request.URL.Path == api.FleetRoute {
+		options.MustExist = true
+	}
+	db, err := store.Open(request.Context(), e.location, options)
+	if err != nil {
+		if e.options.MustExist {
+			addDatabaseHints(err)
+		}
+		return nil, err
+	}
+	e.store = db
+	e.handler = server.New(service.New(db), server.Options{LocalActor: localUser()})
 	return e.handler, nil
 }
 
-func (e *embedded) close() error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	db := e.store
-	if e.store, e.handler = nil, nil; db == nil {
-		return nil
+// addDatabaseHints adds the next steps to an error which says that there is no dibs database at a location.
+func addDatabaseHints(err error) {
+	refusal, ok := errors.AsType[*api.Error](err)
+	if !ok || refusal.Code != api.WrongDatabase {
+		return
 	}
-	return db.Close()
+	if refusal.NoDatabase {
+		refusal.WithHints(api.Hint{ID: api.HintCreateDatabase})
+	}
+	refusal.WithHints(api.Hint{ID: api.HintUseOtherDatabase})
 }
 
+func (e *embeddedTransport) close() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.store == nil {
+		return nil
+	}
+	err := e.store.Close()
+	e.store = nil
+	e.handler = nil
+	return err
+}
+
+// localUser names who makes the changes, for the event log.
 func localUser() string {
 	if current, err := user.Current(); err == nil {
 		return "local:" + current.Username
@@ -89,10 +107,11 @@ func localUser() string {
 
 // recorder keeps a reply in memory.
 type recorder struct {
-	bytes.Buffer
+	body   bytes.Buffer
 	header http.Header
 	status int
 }
 
-func (r *recorder) Header() http.Header    { return r.header }
-func (r *recorder) WriteHeader(status int) { r.status = status }
+func (r *recorder) Header() http.Header            { return r.header }
+func (r *recorder) Write(data []byte) (int, error) { return r.body.Write(data) }
+func (r *recorder) WriteHeader(status int)         { r.status = status }

@@ -19,38 +19,47 @@ const (
 	replyTimeout = time.Minute
 	// idleTimeout is below the server's, so that it is the client that closes an idle connection.
 	idleTimeout = 90 * time.Second
-	// mostIdle keeps a connection for each of Terraform's parallel operations.
-	mostIdle = 64
+	// maxIdleConnections keeps a connection for each of Terraform's parallel operations.
+	maxIdleConnections = 64
 )
 
-// checkEndpoint never repeats the endpoint, which may hold a password.
+// checkEndpoint refuses a URL that cannot be an endpoint. Its errors never quote the URL, which may hold a password.
 func checkEndpoint(endpoint string) error {
 	const title = "Invalid endpoint"
 	u, err := url.Parse(endpoint)
 	switch {
-	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
-		return invalid("endpoint", title, "An endpoint is the URL of a dibs server, such as https://dibs.example.com:7419. A SQLite path or a postgres:// URL belongs in database.")
+	case err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "":
+		return invalid("endpoint", title,
+			"An endpoint is the URL of a dibs server, such as https://dibs.example.com:7419. "+
+				"A SQLite path or a postgres:// URL belongs in database.")
 	case u.User != nil || strings.ContainsAny(endpoint, "?#"):
-		return invalid("endpoint", title, "An endpoint has no user, password, query or fragment. Give the credential as token.")
+		return invalid("endpoint", title,
+			"An endpoint has no user, password, query or fragment. Give the credential as token.")
 	case strings.HasSuffix(strings.TrimRight(u.Path, "/"), "/v1"):
 		return invalid("endpoint", title, "An endpoint is the URL below which /v1 lies. Remove /v1 from its end.")
 	}
 	return nil
 }
 
-func remote(caFile string) (*http.Transport, error) {
-	roots, err := trusting(caFile)
+func newRemoteTransport(caFile string) (*http.Transport, error) {
+	roots, err := trustedRoots(caFile)
+	if err != nil {
+		return nil, err
+	}
 	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
-		TLSHandshakeTimeout: connectTimeout, ResponseHeaderTimeout: replyTimeout,
-		IdleConnTimeout: idleTimeout, MaxIdleConnsPerHost: mostIdle,
-	}, err
+		Proxy:                 http.ProxyFromEnvironment,
+		DialContext:           (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSClientConfig:       &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+		TLSHandshakeTimeout:   connectTimeout,
+		ResponseHeaderTimeout: replyTimeout,
+		IdleConnTimeout:       idleTimeout,
+		MaxIdleConnsPerHost:   maxIdleConnections,
+	}, nil
 }
 
-// trusting is the system's roots and those in a file. With no file it is nil, which means the system's.
-func trusting(caFile string) (*x509.CertPool, error) {
+// trustedRoots returns the system's certificates and those in a file.
+// With no file it returns nil, which to package tls means the system's.
+func trustedRoots(caFile string) (*x509.CertPool, error) {
 	const title = "Unusable CA file"
 	if caFile == "" {
 		return nil, nil
@@ -64,11 +73,13 @@ func trusting(caFile string) (*x509.CertPool, error) {
 		roots = x509.NewCertPool()
 	}
 	if !roots.AppendCertsFromPEM([]byte(strings.TrimPrefix(string(pem), "\ufeff"))) {
-		return nil, invalid("ca_file", title, caFile+" holds no certificate. It should be PEM, with a line -----BEGIN CERTIFICATE-----.")
+		return nil, invalid("ca_file", title,
+			caFile+" holds no certificate. It should be PEM, with a line -----BEGIN CERTIFICATE-----.")
 	}
 	return roots, nil
 }
 
+// invalid reports a problem with one setting, which is named as in [Settings]' JSON.
 func invalid(setting, summary, detail string) error {
 	return api.Problems{{Field: api.Root.Field(setting), Summary: summary, Detail: detail}}.Err()
 }

@@ -32,40 +32,48 @@ type Settings struct {
 // an endpoint are one choice: given either, the environment supplies neither.
 func (s Settings) Or(getenv func(string) string) Settings {
 	if s.Database == "" && s.Endpoint == "" {
-		s.Database, s.Endpoint = getenv(EnvDatabase), getenv(EnvEndpoint)
+		s.Database = getenv(EnvDatabase)
+		s.Endpoint = getenv(EnvEndpoint)
 	}
 	if s.Database == "" {
-		s.Token, s.CAFile = cmp.Or(s.Token, getenv(EnvToken)), cmp.Or(s.CAFile, getenv(EnvCAFile))
+		s.Token = cmp.Or(s.Token, getenv(EnvToken))
+		s.CAFile = cmp.Or(s.CAFile, getenv(EnvCAFile))
 	}
 	s.Project = cmp.Or(s.Project, getenv(EnvProject))
 	return s
 }
 
-// CheckGiven says what is wrong with settings whatever the environment may add.
+// CheckGiven refuses settings that are wrong whatever the environment may add to them.
 func (s Settings) CheckGiven() error {
-	const unused = "A database is opened with no server, and whoever can open it may do anything to it. Remove this setting, or use an endpoint."
+	const unused = "A database is opened with no server, and whoever can open it may do anything to it. " +
+		"Remove this setting, or use an endpoint."
 	switch {
 	case s.Database != "" && s.Endpoint != "":
-		return invalid("endpoint", "Both a database and an endpoint", "Set database ("+EnvDatabase+") to work with no server, or endpoint ("+EnvEndpoint+") to use one, but not both.")
+		return invalid("endpoint", "Both a database and an endpoint",
+			"Set database ("+EnvDatabase+") to work with no server, "+
+				"or endpoint ("+EnvEndpoint+") to use one, but not both.")
 	case s.Database != "" && s.Token != "":
 		return invalid("token", "Token without an endpoint", unused)
 	case s.Database != "" && s.CAFile != "":
 		return invalid("ca_file", "CA file without an endpoint", unused)
 	case s.Token != "" && !api.WellFormedSecret(s.token()):
-		return invalid("token", "Invalid token", "A token is one word of ASCII letters, digits and punctuation. Check that nothing else was pasted with it.")
+		return invalid("token", "Invalid token",
+			"A token is one word of ASCII letters, digits and punctuation. Check that nothing else was pasted with it.")
 	case s.Endpoint != "":
 		return checkEndpoint(s.Endpoint)
 	}
 	return nil
 }
 
-// check says what is wrong with complete settings.
-func (s Settings) check() error {
+// checkComplete refuses settings that are wrong once the environment has filled them in.
+func (s Settings) checkComplete() error {
 	if s.Token != "" && s.Database == "" && s.Endpoint == "" {
-		return invalid("token", "Token without an endpoint", "A token is set, but no server to send it to. Set endpoint ("+EnvEndpoint+") or, to work with no server, database ("+EnvDatabase+").")
+		return invalid("token", "Token without an endpoint",
+			"A token is set, but no server to send it to. Set endpoint ("+EnvEndpoint+") "+
+				"or, to work with no server, database ("+EnvDatabase+").")
 	}
 	return s.CheckGiven()
 }
 
-// token is without the newline that ends the file it may have been read from.
+// token returns the token without surrounding space, such as the newline of a file that it was read from.
 func (s Settings) token() string { return strings.TrimSpace(s.Token) }

@@ -92,22 +92,28 @@ func (a Audience) withHints(detail string, hints []api.Hint) string {
 	return strings.TrimSpace(strings.TrimSpace(detail) + separator + strings.Join(sentences, " "))
 }
 
-// WithText is a copy of the hints in which each has its Text, in the words of the HTTP API.
-func WithText(hints []api.Hint) []api.Hint {
+// WithText is [Audience.WithText] in the words of the HTTP API.
+func WithText(hints []api.Hint) []api.Hint { return API.WithText(hints) }
+
+// ErrorWithText is [Audience.ErrorWithText] in the words of the HTTP API.
+func ErrorWithText(e *api.Error) *api.Error { return API.ErrorWithText(e) }
+
+// WithText is a copy of the hints in which each has its Text, in the audience's words.
+func (a Audience) WithText(hints []api.Hint) []api.Hint {
 	hints = slices.Clone(hints)
 	for i := range hints {
-		hints[i].Text = API.Text(hints[i])
+		hints[i].Text = a.Text(hints[i])
 	}
 	return hints
 }
 
 // ErrorWithText is a copy of an error in which every hint has its Text, those of its problems included.
-func ErrorWithText(e *api.Error) *api.Error {
+func (a Audience) ErrorWithText(e *api.Error) *api.Error {
 	worded := *e
-	worded.Hints = WithText(e.Hints)
+	worded.Hints = a.WithText(e.Hints)
 	worded.Problems = slices.Clone(e.Problems)
 	for i, problem := range worded.Problems {
-		worded.Problems[i].Hints = WithText(problem.Hints)
+		worded.Problems[i].Hints = a.WithText(problem.Hints)
 	}
 	return &worded
 }

@@ -29,6 +29,10 @@ var wordings = map[api.HintID]wording{
 		general:   "To queue until there is room, set {/wait}.",
 		dashboard: "To queue until there is room, give the claim a time to wait.",
 	},
+	api.HintWaitLonger: {
+		general:   "Ask again with a longer {/wait}, or for less, or release what is held.",
+		dashboard: "Ask again with a longer wait, or for less, or release what is held.",
+	},
 	api.HintEndBeforeWaiter: {
 		general:   "Ask for a {/ttl} that ends before the waiter can start.",
 		dashboard: "Ask for a lease that ends before the waiter can start.",
@@ -47,6 +51,9 @@ var wordings = map[api.HintID]wording{
 	api.HintReplaceExpired: {
 		general:   "Release it and ask again.",
 		terraform: `To ask again, apply with -replace, or set on_expiry = "recreate".`,
+	},
+	api.HintLookBeforeRetry: {
+		general: "The write was sent more than once, so look for the object before you try again.",
 	},
 	api.HintReadAgain: {
 		general:     "Read it again, and retry.",
@@ -95,6 +102,8 @@ var wordings = map[api.HintID]wording{
 		general:   "Remove partition, and set mig to true.",
 		terraform: "Replace partition with mig = true.",
 	},
+	api.HintCreateDatabase:   {general: "Terraform makes one when it first applies a fleet's inventory."},
+	api.HintUseOtherDatabase: {general: "To use another, set DIBS_DATABASE or DIBS_ENDPOINT."},
 	api.HintCheckToken: {
 		general:     "Check the Authorization header, or ask an admin to run `dibs token create`.",
 		terraform:   "Check token (DIBS_TOKEN), or ask an admin to run `dibs token create`.",

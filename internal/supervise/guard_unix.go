@@ -16,53 +16,56 @@ import (
 // leftoverGrace is how long the processes that a command leaves behind get to end.
 const leftoverGrace = 2 * time.Second
 
-// Guard is the whole work of the guard's process. Its arguments are those that follow [Command.GuardArgs].
+// Guard is the main function of the guard's process. Its arguments are those that follow
+// [Command.GuardArgs]: the descriptor of the socket to the caller, and then the command.
 func Guard(args []string) error {
-	errByHand := errors.New("this command is a part of another, and cannot be used alone")
+	errStartedByUser := errors.New("this command is a part of another, and cannot be used alone")
 	if len(args) < 2 {
-		return errByHand
+		return errStartedByUser
 	}
 	descriptor, err := strconv.Atoi(args[0])
 	if err != nil {
-		return errByHand
+		return errStartedByUser
 	}
 	syscall.CloseOnExec(descriptor)
 	link := os.NewFile(uintptr(descriptor), "caller")
-	orders := readOrders(link)
-	first := <-orders
+	messages := readMessages(link)
+	first := <-messages
 	if first.Deadline == nil {
-		return errByHand
+		return errStartedByUser
 	}
 	// A signal sent to every process of this name must not remove the guard.
 	_, stop := Signals()
 	defer stop()
-	_ = json.NewEncoder(link).Encode(run(args[1:], first, orders)) // it fails only if the caller has died
+	outcome := runCommand(args[1:], first, messages)
+	_ = json.NewEncoder(link).Encode(outcome) // it fails only if the caller has died
 	return nil
 }
 
-// readOrders closes its channel when the caller has died.
-func readOrders(link *os.File) <-chan order {
-	orders := make(chan order)
+// readMessages delivers the caller's messages. It closes the channel when the caller has died.
+func readMessages(link *os.File) <-chan message {
+	messages := make(chan message)
 	go func() {
-		defer close(orders)
-		for decoder := json.NewDecoder(link); ; {
-			var o order
-			if decoder.Decode(&o) != nil {
+		defer close(messages)
+		decoder := json.NewDecoder(link)
+		for {
+			var m message
+			if decoder.Decode(&m) != nil {
 				return
 			}
-			orders <- o
+			messages <- m
 		}
 	}()
-	return orders
+	return messages
 }
 
-func run(args []string, first order, orders <-chan order) Outcome {
-	// The signal for a parent's death follows the thread that forked, so that thread must last.
+func runCommand(args []string, first message, messages <-chan message) Outcome {
+	// Linux kills the command when the thread that started it ends, so that thread must last as long as the guard.
 	runtime.LockOSThread()
 	adoptOrphans()
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	cmd.SysProcAttr = dyingWithParent(syscall.SysProcAttr{Setpgid: true, Pgid: first.Group})
+	cmd.SysProcAttr = killedWithParent(syscall.SysProcAttr{Setpgid: true, Pgid: first.Group})
 	if !time.Now().Before(first.Deadline.Terminate) {
 		return Outcome{Overdue: true}
 	}
@@ -70,71 +73,72 @@ func run(args []string, first order, orders <-chan order) Outcome {
 		return Outcome{NotStarted: err.Error()}
 	}
 	g := guard{command: cmd.Process, deadline: *first.Deadline}
-	return g.watch(orders)
+	return g.watch(messages)
 }
 
 // guard watches over one command.
 type guard struct {
 	command  *os.Process
 	deadline Deadline
-	// ending says that the processes have been asked to end, and asked lists them.
-	ending bool
-	asked  []int
-	// outcome has its status once ended is set.
-	outcome Outcome
-	ended   bool
+	// terminating says that the processes have been sent SIGTERM, and terminated lists them.
+	terminating bool
+	terminated  []int
 }
 
-func (g *guard) watch(orders <-chan order) Outcome {
-	status, childless := reap(g.command.Pid)
+// watch returns when the command and its descendants have ended, or have been killed.
+func (g *guard) watch(messages <-chan message) Outcome {
+	var outcome Outcome
+	commandEnded := false
+	status, noChildren := reap(g.command.Pid)
 	for {
 		next := g.deadline.Terminate
-		if g.ending {
+		if g.terminating {
 			next = g.deadline.Kill
 		}
 		select {
-		case o, alive := <-orders:
-			if !alive {
-				killDescendants(g.asked)
-				return g.outcome
+		case m, callerAlive := <-messages:
+			if !callerAlive {
+				killDescendants(g.terminated)
+				return outcome
 			}
-			g.obey(o)
-		case g.outcome.Status = <-status:
-			g.ended = true
-			if !g.ending {
+			g.handle(m)
+		case outcome.Status = <-status:
+			commandEnded = true
+			if !g.terminating {
 				g.terminate()
-				g.hurry(time.Now().Add(leftoverGrace))
+				g.killBy(time.Now().Add(leftoverGrace))
 			}
-		case <-childless:
-			killDescendants(g.asked)
-			return g.outcome
+		case <-noChildren:
+			killDescendants(g.terminated)
+			return outcome
 		case <-time.After(time.Until(next)):
-			if !g.ending {
-				g.outcome.Overdue = true
+			if !g.terminating {
+				outcome.Overdue = true
 				g.terminate()
 				continue
 			}
-			killDescendants(g.asked)
-			if !g.ended {
-				g.outcome.Status = <-status
+			killDescendants(g.terminated)
+			if !commandEnded {
+				outcome.Status = <-status
 			}
-			return g.outcome
+			return outcome
 		}
 	}
 }
 
-func (g *guard) obey(o order) {
+func (g *guard) handle(m message) {
 	switch {
-	case o.Deadline == nil:
-		_ = g.command.Signal(o.Signal) // it may have just ended
-	case g.ending:
-		g.hurry(o.Deadline.Kill)
+	case m.Deadline == nil:
+		_ = g.command.Signal(m.Signal) // it may have just ended
+	case g.terminating:
+		g.killBy(m.Deadline.Kill)
 	default:
-		g.deadline = *o.Deadline
+		g.deadline = *m.Deadline
 	}
 }
 
-func (g *guard) hurry(kill time.Time) {
+// killBy moves the time of the kill earlier, and never later.
+func (g *guard) killBy(kill time.Time) {
 	if kill.Before(g.deadline.Kill) {
 		g.deadline.Kill = kill
 	}
@@ -142,20 +146,24 @@ func (g *guard) hurry(kill time.Time) {
 
 // terminate asks every process to end, and wakes those that are stopped so that they can.
 func (g *guard) terminate() {
-	g.ending, g.asked = true, descendants(nil)
-	signalAll(g.asked, syscall.SIGTERM)
-	signalAll(g.asked, syscall.SIGCONT)
+	g.terminating = true
+	g.terminated = descendants(nil)
+	signalAll(g.terminated, syscall.SIGTERM)
+	signalAll(g.terminated, syscall.SIGCONT)
 }
 
-// reap waits for every child, adopted ones too. It gives the command's status, and later says that none is left.
-func reap(command int) (status <-chan int, childless <-chan struct{}) {
+// reap waits for every child, including adopted ones. It sends the command's exit status on the
+// first channel, and closes the second when no child is left.
+func reap(command int) (status <-chan int, noChildren <-chan struct{}) {
 	statuses, none := make(chan int), make(chan struct{})
 	go func() {
 		defer close(none)
 		for {
 			var state syscall.WaitStatus
-			switch pid, err := syscall.Wait4(-1, &state, 0, nil); {
+			pid, err := syscall.Wait4(-1, &state, 0, nil)
+			switch {
 			case errors.Is(err, syscall.EINTR):
+				continue
 			case err != nil:
 				return
 			case pid == command && state.Signaled():

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-var forwarded = []os.Signal{os.Interrupt, syscall.SIGTERM}
+var forwardedSignals = []os.Signal{os.Interrupt, syscall.SIGTERM}
 
 // statusKilled is what a shell reports of a command that SIGKILL ended.
 const statusKilled = 137
@@ -33,17 +33,7 @@ func Start(c Command) (*Job, error) {
 		return nil, err
 	}
 	j := &Job{cmd: exec.Command(c.Args[0], c.Args[1:]...), object: object}
-	j.cmd.Env, j.cmd.Stdin, j.cmd.Stdout, j.cmd.Stderr = c.Env, c.Stdin, c.Stdout, c.Stderr
-	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
-	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-	_, err = windows.SetInformationJobObject(object, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
-	if err == nil {
-		err = startOn(c.Cores, j.cmd, c.Warn)
-	}
-	if err == nil {
-		err = j.enrol()
-	}
-	if err != nil {
+	if err := j.start(c); err != nil {
 		return nil, errors.Join(err, windows.CloseHandle(object))
 	}
 	j.timer = time.AfterFunc(time.Until(c.Deadline.Terminate), func() {
@@ -53,13 +43,33 @@ func Start(c Command) (*Job, error) {
 	return j, nil
 }
 
-func (j *Job) enrol() error {
-	var refusal error
-	err := j.cmd.Process.WithHandle(func(process uintptr) { refusal = windows.AssignProcessToJobObject(j.object, windows.Handle(process)) })
-	if err = errors.Join(err, refusal); err != nil {
+// start starts the process, and puts it into the job object.
+func (j *Job) start(c Command) error {
+	if err := killOnClose(j.object); err != nil {
+		return err
+	}
+	j.cmd.Env = c.Env
+	j.cmd.Stdin, j.cmd.Stdout, j.cmd.Stderr = c.Stdin, c.Stdout, c.Stderr
+	if err := startOnCores(c.Cores, j.cmd, c.Warn); err != nil {
+		return err
+	}
+	var assignErr error
+	handleErr := j.cmd.Process.WithHandle(func(process uintptr) {
+		assignErr = windows.AssignProcessToJobObject(j.object, windows.Handle(process))
+	})
+	if err := errors.Join(handleErr, assignErr); err != nil {
 		return errors.Join(err, j.cmd.Process.Kill())
 	}
 	return nil
+}
+
+// killOnClose makes Windows kill the processes of a job object when its last handle is closed.
+func killOnClose(object windows.Handle) error {
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	_, err := windows.SetInformationJobObject(object, windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	return err
 }
 
 // SetDeadline moves the deadline. Windows cannot ask a process to end, so it is killed at the earlier time.

@@ -2,11 +2,13 @@
 // process that started it.
 //
 // The command keeps its caller's terminal and process group, so it behaves as
-// it would alone. On Unix a guard stands between the two: a second copy of this
-// program, in a group of its own, which ends the command and its descendants at
-// the deadline even if the caller is stopped, and at once if the caller dies.
-// On Linux no descendant escapes, even as a daemon; on other Unix systems, one
-// whose parent has ended does. On Windows a job object holds them all.
+// it would alone.
+//
+// On Unix the command's parent is a guard: a second copy of this program, in a
+// process group of its own. The guard ends the command and its descendants at the
+// deadline, even if the caller is suspended, and at once if the caller dies. On
+// Linux it finds every descendant, even a daemon. On other Unix systems it cannot
+// find one whose parent has ended. On Windows a job object holds them all.
 package supervise
 
 import (
@@ -33,7 +35,8 @@ type Command struct {
 
 // Deadline is when a command is asked to end, and when it is killed.
 type Deadline struct {
-	Terminate, Kill time.Time
+	Terminate time.Time
+	Kill      time.Time
 }
 
 // Outcome is how a command ended.
@@ -46,11 +49,11 @@ type Outcome struct {
 	NotStarted string
 }
 
-// Signals catches those that a command should get in its caller's place, until
-// stop is called. One that is ignored, as under nohup, stays so for both.
+// Signals catches the signals that should be passed on to a command, until stop is called.
+// A signal that this process ignores, as under nohup, stays ignored by it and by the command.
 func Signals() (caught <-chan os.Signal, stop func()) {
 	signals := make(chan os.Signal, 16)
-	for _, s := range forwarded {
+	for _, s := range forwardedSignals {
 		if !signal.Ignored(s) {
 			signal.Notify(signals, s)
 		}

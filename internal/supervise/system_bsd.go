@@ -10,13 +10,14 @@ import (
 	"syscall"
 )
 
+// orphansEscape says that a process whose parent has ended becomes a child of process 1, and not of the guard.
 const orphansEscape = true
 
 func executable() (string, error) { return os.Executable() }
 
 func adoptOrphans() {}
 
-func dyingWithParent(attributes syscall.SysProcAttr) *syscall.SysProcAttr { return &attributes }
+func killedWithParent(attributes syscall.SysProcAttr) *syscall.SysProcAttr { return &attributes }
 
 // parents maps each living process to its parent.
 func parents() map[int]int {
@@ -26,7 +27,11 @@ func parents() map[int]int {
 	for line := range strings.Lines(string(listing)) {
 		var pid, parent int
 		var state string
-		if _, err := fmt.Sscan(line, &pid, &parent, &state); err == nil && state[0] != 'Z' && pid != ps.Process.Pid {
+		if _, err := fmt.Sscan(line, &pid, &parent, &state); err != nil {
+			continue
+		}
+		isZombie := state[0] == 'Z'
+		if !isZombie && pid != ps.Process.Pid {
 			found[pid] = parent
 		}
 	}

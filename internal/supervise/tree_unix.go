@@ -13,13 +13,15 @@ import (
 // were seen there earlier and may have been orphaned since.
 func descendants(earlier []int) []int {
 	children := map[int][]int{}
-	found := []int{os.Getpid()}
+	self := os.Getpid()
 	for pid, parent := range parents() {
 		if orphansEscape && parent == 1 && slices.Contains(earlier, pid) {
-			parent = found[0]
+			parent = self
 		}
 		children[parent] = append(children[parent], pid)
 	}
+	// This is a breadth-first search. Deleting each visited entry guards against a cycle from a reused id.
+	found := []int{self}
 	for i := 0; i < len(found); i++ {
 		found = append(found, children[found[i]]...)
 		delete(children, found[i])
@@ -30,16 +32,19 @@ func descendants(earlier []int) []int {
 // signalAll reports whether any of the processes could be sent the signal.
 func signalAll(pids []int, s syscall.Signal) (reached bool) {
 	for _, pid := range pids {
-		reached = syscall.Kill(pid, s) == nil || reached
+		if syscall.Kill(pid, s) == nil {
+			reached = true
+		}
 	}
 	return reached
 }
 
-// killDescendants returns once none is left that this user may kill. It looks
-// again each time, since a process can fork between a look and its death.
+// killDescendants kills until no descendant is left that this user may kill. It lists them
+// again after each round, since a process can fork between being listed and being killed.
 func killDescendants(earlier []int) {
 	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
-		if earlier = descendants(earlier); !signalAll(earlier, syscall.SIGKILL) {
+		earlier = descendants(earlier)
+		if !signalAll(earlier, syscall.SIGKILL) {
 			return
 		}
 		time.Sleep(pause)

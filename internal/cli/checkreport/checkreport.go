@@ -1,19 +1,37 @@
-// Package checkreport writes the result of dibs check for people, as plain text or as Markdown.
+// Package checkreport writes the result of dibs check as plain text, Markdown or JSON.
+//
+// A refusal in a report is about a resource of a plan, and is mended by editing HCL. So unlike all
+// else that the dibs command prints, it is worded for Terraform's users and names no flags.
 package checkreport
 
 import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
 // maxExplained is how many changes a report explains. The JSON output has them all.
 const maxExplained = 20
+
+// WriteJSON writes a report for programs.
+func WriteJSON(w io.Writer, report forecast.Report) error {
+	report.Changes = slices.Clone(report.Changes)
+	for i, outcome := range report.Changes {
+		if outcome.Refusal != nil {
+			worded := hint.Terraform.ErrorWithText(outcome.Refusal)
+			worded.Detail = hint.Terraform.Detail(outcome.Refusal)
+			report.Changes[i].Refusal = worded
+		}
+	}
+	return output.WriteJSON(w, report)
+}
 
 // WritePlain writes a report for a terminal.
 func WritePlain(w io.Writer, report forecast.Report) error {
@@ -143,7 +161,7 @@ func explanation(outcome forecast.Outcome) []string {
 	lines := []string{fmt.Sprintf("%s (%s) %s", outcome.Address, outcome.Action, verdictText(outcome))}
 	if outcome.Refusal != nil {
 		isLineBreak := func(r rune) bool { return r == '\n' }
-		lines = append(lines, strings.FieldsFunc(outcome.Refusal.Detail, isLineBreak)...)
+		lines = append(lines, strings.FieldsFunc(hint.Terraform.Detail(outcome.Refusal), isLineBreak)...)
 	}
 	lines = append(lines, outcome.Notes...)
 	for i, line := range lines {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -23,9 +24,15 @@ type Claim struct {
 	Object api.Object
 }
 
-// Of wraps a reservation or a resource group.
+// Of wraps a reservation or a resource group. The hints of a waiter get their text in the command line's words.
 func Of[T api.Object](object T) Claim {
-	return Claim{Claim: *api.ClaimOf(&object), Object: object}
+	claim := api.ClaimOf(&object)
+	if claim.Queue != nil {
+		standing := *claim.Queue
+		standing.Hints = hint.CommandLine.WithText(standing.Hints)
+		claim.Queue = &standing
+	}
+	return Claim{Claim: *claim, Object: object}
 }
 
 // fromReply wraps the results of a call to the client.
