@@ -37,6 +37,10 @@ func (a *app) showStatus(ctx context.Context) error {
 	if project := a.flags.Project; project != "" {
 		maps.DeleteFunc(status.Projects, func(name string, _ api.ProjectUsage) bool { return name != project })
 	}
+	return a.printStatus(status)
+}
+
+func (a *app) printStatus(status api.Status) error {
 	if a.json {
 		return output.WriteJSON(a.Stdout, status)
 	}
