@@ -74,19 +74,27 @@ func TestBlueprintGivesInputsRequestsAndGrains(t *testing.T) {
 		Inputs: map[string]string{"band": "500MHz", "scopes": "2", "firmware": "1.10", "agent": ""},
 		Requests: []api.Request{
 			{Name: new("scopes"), Selector: &api.Selector{
-				Type: new("oscilloscope"), Quantity: new(int64(2)), Attributes: map[string]string{"band": "500MHz", "channels": "4", "serial": ""},
+				Type: new("oscilloscope"), Quantity: new(int64(2)),
+				Attributes: map[string]string{"band": "500MHz", "channels": "4", "serial": ""},
 			}},
 			{Name: new("host"), Selector: &api.Selector{Quantity: new(int64(1)), Attributes: map[string]string{}}},
 		},
 		Grains: []blueprint.Grain{{
-			Name:    "flash",
-			Deploy:  blueprint.Activity{Commands: []string{`flash "${DIBS_VALUE_1}"`}, Environment: map[string]string{"DIBS_VALUE_1": "1.10"}},
+			Name: "flash",
+			Deploy: blueprint.Activity{
+				Commands:    []string{`flash "${DIBS_VALUE_1}"`},
+				Environment: map[string]string{"DIBS_VALUE_1": "1.10"},
+			},
 			Destroy: nothing,
 		}, {
 			Name: "measure",
 			Deploy: blueprint.Activity{
-				Commands:    []string{"sweep --band \"${DIBS_VALUE_1}\" \\\n  --label \"mesuré on ${DIBS_VALUE_2}\"\n"},
-				Environment: map[string]string{"SCOPES": "scope-1,scope-2", "RETRIES": "3", "DIBS_VALUE_1": "500MHz", "DIBS_VALUE_2": "pc-1"},
+				Commands: []string{
+					"sweep --band \"${DIBS_VALUE_1}\" \\\n  --label \"mesuré on ${DIBS_VALUE_2}\"\n",
+				},
+				Environment: map[string]string{
+					"SCOPES": "scope-1,scope-2", "RETRIES": "3", "DIBS_VALUE_1": "500MHz", "DIBS_VALUE_2": "pc-1",
+				},
 			},
 			Destroy: blueprint.Activity{
 				Commands:    []string{`park ''"${DIBS_VALUE_1}"''`},
@@ -114,8 +122,9 @@ func TestEveryWayOfSavingOrSpellingReadsTheSame(t *testing.T) {
 		"both":            "\ufeff# saved on Windows\r\n" + crlf,
 		"UTF-16":          utf16,
 		"document marks":  "---\n" + bench + "---\n",
-		"quoted numbers": edited(t, "spec_version: 2", `spec_version: "2"`, "default: 2", "default: '2'", "1.10", `"1.10"`,
-			"channels: 4", `channels: "4"`, "quantity: 1", `quantity: "1"`, "RETRIES: 3", `RETRIES: "3"`),
+		"quoted numbers": edited(t, "spec_version: 2", `spec_version: "2"`, "default: 2", "default: '2'",
+			"1.10", `"1.10"`, "channels: 4", `channels: "4"`, "quantity: 1", `quantity: "1"`,
+			"RETRIES: 3", `RETRIES: "3"`),
 		"bare numbers":               edited(t, `["1", "2", "4"]`, "[1, 2, 4]", "quantity: 1", "quantity: 1.0"),
 		"selectors level with names": edited(t, "    selector:", "  selector:", "    selector:", "  selector:"),
 		"one selector level":         edited(t, "    selector:", "  selector:"),
@@ -158,7 +167,7 @@ func TestEachMistakeIsOneErrorOnItsLine(t *testing.T) {
 		{"spec_version: 2", "spec_version: 1", 1, "only version 2"},
 		{"resources:", "resource:", 18, `Did you mean "resources"?`},
 		{"allowed-values: [5", "allowed_values: [5", 8, `Did you mean "allowed-values"?`},
-		{"type: agent", "type: credentials\n    default: a", 16, `no inputs of type "credentials"`},
+		{"type: agent", "type: strng\n    default: a", 16, `no inputs of type "strng"`},
 		{"default: 1GHz", "default: 2GHz", 7, `The allowed values are "500MHz" and "1GHz"`},
 		{"default: 1GHz", "default: 1GHz\n    sensitive: true", 25, "is sensitive"},
 		{"default: 1.10", "default: '{{ .inputs.band }}'", 14, "not a template"},
@@ -186,19 +195,21 @@ func TestEachMistakeIsOneErrorOnItsLine(t *testing.T) {
 		{"depends-on: flash", "depends-on: flash, flush", 34, `no grain "flush"`},
 		{"  flash:", "  flash:\n    depends-on: measure", 52, `circle through "measure" and "flash"`},
 		{"depends-on: flash", "when: [{condition: a}]", 34, `does not support "when"`},
-		{"      agent:", "      files: [{path: a}]\n      agent:", 36, `does not support "files"`},
+		{"      agent:", "      files: [{path: a, branch: b}]\n      agent:", 36, `does not support "branch"`},
 		{".inputs.agent", ".inputs.agnet", 37, `There is no input "agnet"`},
 		{"name: '{{ .inputs.agent }}'", "service-account: root", 37, "not a key that dibs reads in an agent"},
-		{"- name: sweep", "- outputs: [peak]", 44, `does not support "outputs"`},
-		{"grains:", "outputs: {a: {value: b}}\ngrains:", 31, `does not support "outputs"`},
-		{"grains:", "workflow: {triggers: [{type: cron, cron: '0 9 * * 1'}]}\ngrains:", 31, `no trigger of type "cron"`},
+		{"- name: sweep", "- outputs: [peak-1]", 44, "cannot name a variable"},
+		{"      agent:", "      files: [{source: a}]\n      agent:", 36, "has no path"},
+		{"grains:", "labels: {a: b}\ngrains:", 31, `does not support "labels"`},
+		{"grains:", "workflow: {triggers: [{type: cron, cron: '@daily'}]}\ngrains:", 31, `no trigger of type "cron"`},
 		{"destroy:", "destroys:", 48, `Did you mean "destroy"?`},
 		{"RETRIES", "RE-TRIES", 40, "cannot name a variable"},
 		{"RETRIES", "DIBS_VALUE_1", 40, "carry the values"},
 		{"- park '", "- echo parked: '", 50, "Put the whole command in quotes"},
 		{".inputs.firmware", ".resources.scope", 57, `no resource "scope"`},
 		{".inputs.firmware", ".resources.host.instance", 57, ".resources.NAME[0].instance"},
-		{".inputs.firmware", "envId", 57, `but not "envId"`},
+		{".inputs.firmware", "envId", 57, `Torque supplies "envId" itself`},
+		{".inputs.firmware", ".input.firmware", 57, `but not "input". Did you mean "inputs"?`},
 		{"{{ .inputs.firmware }}", "$(({{ .inputs.firmware }}))", 57, "in arithmetic"},
 	} {
 		_, err := read(edited(t, c.old, c.new), nil)
@@ -213,7 +224,7 @@ func TestInputsAreCheckedAgainstTheirDeclarations(t *testing.T) {
 		{"{type: numeric}", "x", "must be a number"},
 		{"{type: boolean}", "1", "must be true or false"},
 		{`{pattern: '^[\w-\.]+$', validation-description: No spaces.}`, "a b", "No spaces."},
-		{"{sensitive: true, allowed-values: [b]}", "secret", "is (sensitive). The allowed values are in the blueprint."},
+		{"{sensitive: true, allowed-values: [b]}", "secret", "(sensitive). The allowed values are in the blueprint."},
 	} {
 		_, err := read("inputs: {a: "+c.declaration+"}", map[string]string{"a": c.value})
 		expectProblem(t, err, 0, c.detail)
@@ -254,13 +265,16 @@ func TestGrainsAreCheckedBeforeAnythingIsReserved(t *testing.T) {
 }
 
 func grain(name, dependsOn, command string) string {
-	return fmt.Sprintf("  %s: {kind: shell, depends-on: %q, spec: {activities: {deploy: {commands: [%q]}}}}\n", name, dependsOn, command)
+	const format = "  %s: {kind: shell, depends-on: %q, spec: {activities: {deploy: {commands: [%q]}}}}\n"
+	return fmt.Sprintf(format, name, dependsOn, command)
 }
 
 func TestGrainsFollowTheirDependenciesAndOtherwiseTheFile(t *testing.T) {
 	t.Parallel()
 	var order []string
-	for _, g := range mustRead(t, "grains:\n"+grain("z", "", ":")+grain("d", "b,c", ":")+grain("c", "a", ":")+grain("b", "a", ":")+grain("a", "", ":"), nil).Grains {
+	source := "grains:\n" + grain("z", "", ":") + grain("d", "b,c", ":") +
+		grain("c", "a", ":") + grain("b", "a", ":") + grain("a", "", ":")
+	for _, g := range mustRead(t, source, nil).Grains {
 		order = append(order, g.Name)
 	}
 	if got := strings.Join(order, ""); got != "zabcd" {
@@ -270,17 +284,20 @@ func TestGrainsFollowTheirDependenciesAndOtherwiseTheFile(t *testing.T) {
 
 func TestWorkflowReadsAnExistingReservationAsJSON(t *testing.T) {
 	t.Parallel()
-	b, err := blueprint.Read("workflow: {scope: env, triggers: [{type: manual}]}\ngrains:\n"+grain("a", "", "echo {{ .resources.gpu }}"), nil)
+	const workflow = "workflow: {scope: env, triggers: [{type: manual}]}\ngrains:\n"
+	b, err := blueprint.Read(workflow+grain("a", "", "echo {{ .resources.gpu }}"), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	grains, err := b.Grains(map[string][]api.Allocation{"gpu": {{
-		Instance: `a"<`, Type: "server", MemoryBytes: 1<<53 + 1, Devices: []api.AllocatedDevice{{Class: "GPU", Model: "T4", Fraction: 0.25}},
+		Instance: `a"<`, Type: "server", MemoryBytes: 1<<53 + 1,
+		Devices: []api.AllocatedDevice{{Class: "GPU", Model: "T4", Fraction: 0.25}},
 	}}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	const want = `[{"attributes":{},"cores":[],"cpu_limit_millis":null,"cpu_millis":0,"devices":[{"class":"GPU","fraction":0.25,"index":0,` +
+	const want = `[{"attributes":{},"cores":[],"cpu_limit_millis":null,"cpu_millis":0,` +
+		`"devices":[{"class":"GPU","fraction":0.25,"index":0,` +
 		`"model":"T4","partition":null,"shared":false,"start":null,"uuid":null}],"disk_bytes":0,"instance":"a\"<",` +
 		`"memory_bytes":9007199254740993,"memory_limit_bytes":null,"shm_bytes":0,"type":"server"}]`
 	if got := grains[0].Deploy.Environment["DIBS_VALUE_1"]; got != want {
@@ -296,6 +313,19 @@ func aliasBomb() string {
 	return strings.Join(lines, "\n")
 }
 
+func looping(name string, iterations int64) string {
+	return grain(name, "", fmt.Sprintf("{%% for i in (1..%d) %%}{%% endfor %%}", iterations))
+}
+
+// repeatedOutput has a grain whose 2,000 commands must each load and check an output in 100 places.
+func repeatedOutput() string {
+	variable := strings.Repeat("{{ .grains.a.outputs.n }}", 100)
+	commands := strings.Repeat("a, ", 2000)
+	return "grains:\n  a: {kind: shell, spec: {outputs: [n], activities: {deploy: {commands: [n=1]}}}}\n" +
+		"  b: {kind: shell, spec: {env-vars: {RANDOM: '" + variable + "'}, " +
+		"activities: {deploy: {commands: [" + commands + "]}}}}"
+}
+
 var oversized = []struct {
 	name, source string
 	line         int
@@ -307,8 +337,9 @@ var oversized = []struct {
 	{"deep nesting", strings.Repeat("[", 1<<19), 1, "max depth"},
 	{"long file", strings.Repeat("#", blueprint.MaxBytes+1), 1, "limit is 1 MiB"},
 	{"slow pattern", "inputs: {a: {pattern: '(a?){1000}b', default: " + strings.Repeat("a", 1<<19) + "}}", 1, "32 MiB"},
-	{"endless template", "grains:\n" + grain("a", "", "{% for i in (1..9999999999) %}{% endfor %}") + grain("b", "", ":"), 2, "500,000 steps"},
-	{"loops that add up", "grains:\n" + grain("a", "", "{% for i in (1..100000) %}{% endfor %}") + grain("b", "", "{% for i in (1..100000) %}{% endfor %}"), 3, "500,000 steps"},
+	{"endless template", "grains:\n" + looping("a", 9_999_999_999) + grain("b", "", ":"), 2, "500,000 steps"},
+	{"long variable in many commands", repeatedOutput(), 3, "32 MiB"},
+	{"loops that add up", "grains:\n" + looping("a", 100_000) + looping("b", 100_000), 3, "500,000 steps"},
 }
 
 func TestBombsAreRefusedByCount(t *testing.T) {

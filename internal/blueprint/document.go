@@ -1,10 +1,10 @@
 package blueprint
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"regexp"
-	"slices"
 	"sort"
 	"strings"
 
@@ -26,7 +26,8 @@ var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // document parses the YAML, and returns its top node with no alias left in it.
 func (r *reader) document(source string) *yaml.Node {
 	if len(source) > MaxBytes {
-		r.report(1, "The blueprint is %s bytes long, and the limit is 1 MiB. Move long scripts into files.", spell.Int(len(source)))
+		r.report(1, "The blueprint is %s bytes long, and the limit is 1 MiB. Move long scripts into files.",
+			spell.Int(len(source)))
 		return nil
 	}
 	source, ok := r.decode(source)
@@ -40,9 +41,11 @@ func (r *reader) document(source string) *yaml.Node {
 	case len(documents) == 0:
 		r.report(1, "The blueprint is empty. Give it resources, grains or both.")
 	case len(documents) > 1:
-		r.failf(documents[1], "A second YAML document starts here, and a blueprint is one. Remove the --- before it, or split the file.")
+		r.failf(documents[1], "A second YAML document starts here, and a blueprint is one. "+
+			"Remove the --- before it, or split the file.")
 	default:
-		if left := MaxBytes; r.expand(documents[0], nil, 0, &left) {
+		bytesLeft := MaxBytes
+		if r.expandAliases(documents[0], nil, 0, &bytesLeft) {
 			return documents[0]
 		}
 	}
@@ -55,8 +58,10 @@ func (r *reader) decode(source string) (string, bool) {
 		source = decoded
 	}
 	source = newlines.Replace(source)
-	if _, valid, err := transform.String(encoding.UTF8Validator, source); err != nil {
-		r.report(1+strings.Count(source[:valid], "\n"), "This line is not UTF-8. Save the file as UTF-8.")
+	_, validBytes, err := transform.String(encoding.UTF8Validator, source)
+	if err != nil {
+		line := 1 + strings.Count(source[:validBytes], "\n")
+		r.report(line, "This line is not UTF-8. Save the file as UTF-8.")
 		return "", false
 	}
 	return source, true
@@ -65,11 +70,14 @@ func (r *reader) decode(source string) (string, bool) {
 // parse returns the documents that are not empty.
 func parse(source string) ([]*yaml.Node, error) {
 	var documents []*yaml.Node
-	for decoder := yaml.NewDecoder(strings.NewReader(source)); ; {
+	decoder := yaml.NewDecoder(strings.NewReader(source))
+	for {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return documents, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		if !isNull(document.Content[0]) {
@@ -79,12 +87,13 @@ func parse(source string) ([]*yaml.Node, error) {
 }
 
 var (
-	position   = regexp.MustCompile(`^yaml: (line \d+: )?`)
-	falseSpace = regexp.MustCompile(`^(?:[ -]*|[^:]*:)\x{a0}`)
+	libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	// noBreakSpace matches a line with U+00A0 in its indentation or after its first colon.
+	noBreakSpace = regexp.MustCompile(`^(?:[ -]*|[^:]*:)\x{a0}`)
 )
 
-// faultyLine is the first line at which the text so far fails as the whole does.
-// The library's own number is often that of an enclosing block, or missing.
+// faultyLine finds the line of a syntax error, by a binary search for the fewest lines that give the same error.
+// The line number in the library's own message is often that of an enclosing block, or is missing.
 func faultyLine(source string, failure error) int {
 	var ends []int
 	end := 0
@@ -100,59 +109,56 @@ func faultyLine(source string, failure error) int {
 
 func (r *reader) syntaxError(source string, err error) {
 	line := faultyLine(source, err)
-	// A line that only looks like "key: value" reads as text, and fails the next.
+	// With a no-break space, "key: value" reads as plain text, and the error may be on the line after it.
 	lines := strings.SplitN(source, "\n", line+1)
 	for i := max(line-2, 0); i < line; i++ {
-		if falseSpace.MatchString(lines[i]) {
-			r.report(i+1, "This line has a no-break space where YAML needs a plain one, as pasted text may. Type the spaces again.")
+		if noBreakSpace.MatchString(lines[i]) {
+			r.report(i+1, "This line has a no-break space where YAML needs a plain one, as pasted text may. "+
+				"Type the spaces again.")
 			return
 		}
 	}
-	message := position.ReplaceAllString(err.Error(), "")
+	message := libraryPrefix.ReplaceAllString(err.Error(), "")
 	r.report(line, "This is not valid YAML: %.200s.%s", message, syntaxHint(message, lines[line-1]))
 }
 
+// syntaxHint returns advice for common syntax errors. The library gives no error codes, so this reads its messages.
 func syntaxHint(message, line string) string {
 	switch {
 	case strings.HasPrefix(line, "```"):
 		return " Remove the ``` lines of Markdown around the blueprint."
 	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
 		return " Indent with spaces, not tabs, and quote a value that starts with @, ` or %."
-	case strings.Contains(message, "mapping values"), strings.Contains(message, "expected key"), strings.Contains(message, "expected '-'"):
+	case strings.Contains(message, "mapping values"),
+		strings.Contains(message, "expected key"),
+		strings.Contains(message, "expected '-'"):
 		return ` Check the indentation, and quote the whole of a value that holds ": " or starts with {{.`
 	}
 	return ""
 }
 
-var standardTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!map", "!!seq", "!!merge"}
-
-// expand replaces each alias below node with what it names. It counts the bytes
-// that a copy would take, though none is made, and blames the outermost alias.
-func (r *reader) expand(node, alias *yaml.Node, depth int, left *int) bool {
-	blamed := node
-	if alias != nil {
-		blamed = alias
+// expandAliases replaces each alias below node with the node that it names, and reports whether the result
+// is within the limits. No copy is made, but the bytes that a copy would take are subtracted from bytesLeft.
+// outerAlias is the first alias on the way to node, or nil. A problem is reported on its line.
+func (r *reader) expandAliases(node, outerAlias *yaml.Node, depth int, bytesLeft *int) bool {
+	at := cmp.Or(outerAlias, node)
+	*bytesLeft -= len(node.Value) + 1
+	if *bytesLeft < 0 {
+		r.failf(at, "With its aliases expanded, the blueprint is over the limit of 1 MiB. Use fewer aliases.")
+		return false
 	}
-	*left -= len(node.Value) + 1
-	switch {
-	case *left < 0:
-		r.failf(blamed, "With its aliases expanded, the blueprint is over the limit of 1 MiB. Use fewer aliases.")
-		return false
-	case depth > maxDepth:
-		r.failf(blamed, "The YAML is nested deeper than the limit of %d. Check for an alias inside its own anchor.", maxDepth)
-		return false
-	case !slices.Contains(standardTags, node.ShortTag()):
-		r.failf(node, "dibs does not read the YAML tag %s. If it is part of the value, quote the value.", spell.Quote(node.Tag))
+	if depth > maxDepth {
+		r.failf(at, "The YAML is nested deeper than the limit of %d. Check for an alias inside its own anchor.",
+			maxDepth)
 		return false
 	}
 	for i, child := range node.Content {
-		via := alias
+		childAlias := outerAlias
 		if child.Kind == yaml.AliasNode {
-			if node.Content[i] = child.Alias; via == nil {
-				via = child
-			}
+			node.Content[i] = child.Alias
+			childAlias = cmp.Or(outerAlias, child)
 		}
-		if !r.expand(node.Content[i], via, depth+1, left) {
+		if !r.expandAliases(node.Content[i], childAlias, depth+1, bytesLeft) {
 			return false
 		}
 	}

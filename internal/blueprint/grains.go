@@ -2,8 +2,8 @@ package blueprint
 
 import (
 	"cmp"
-
-	"go.yaml.in/yaml/v3"
+	"fmt"
+	"path"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/blueprint/shell"
@@ -18,152 +18,203 @@ type Grain struct {
 	Deploy, Destroy Activity
 }
 
-// Activity is commands to run in order, each in a bash of its own, with
-// Environment added to its variables. Neither field is nil.
+// Activity is commands to run in order, each in a bash of its own, with Environment added to its variables.
+// Neither field is nil. A command that sets or prints an output also needs DIBS_OUTPUT_DIR: see [shell.Output].
 type Activity struct {
 	Commands    []string
 	Environment map[string]string
 }
 
-const noOutputs = "Remove it; a command can write what it finds to a file."
+const noRevision = "dibs fetches no files, so remove it, and check out that revision where the commands run."
 
 var (
 	grainKeys = schema{
-		what: "a grain", known: []string{"kind", "spec", "depends-on"}, prose: []string{"description"},
+		what:    "a grain",
+		known:   []string{"kind", "spec", "depends-on"},
+		ignored: []string{"description"},
 		refused: map[string]string{"when": "Put the condition in its commands, with {% if %}."},
 	}
 	specKeys = schema{
-		what: "the spec of a shell grain", known: []string{"activities", "env-vars", "agent", "host"},
-		refused: map[string]string{
-			"files":   "Keep the scripts where the commands run, and name them by path.",
-			"inputs":  "Read the blueprint's inputs in the commands, or use env-vars.",
-			"outputs": noOutputs,
-		},
+		what:    "the spec of a shell grain",
+		known:   []string{"activities", "env-vars", "outputs", "files", "agent", "host", "target"},
+		refused: map[string]string{"inputs": "Read the blueprint's inputs in the commands, or use env-vars."},
+	}
+	fileKeys = schema{
+		what:    "a file",
+		known:   []string{"path"},
+		ignored: []string{"source"},
+		refused: map[string]string{"branch": noRevision, "commit": noRevision, "tag": noRevision},
 	}
 	agentKeys      = schema{what: "an agent", known: []string{"name"}}
 	activitiesKeys = schema{what: "activities", known: []string{"deploy", "destroy"}}
-	activityKeys   = schema{what: "an activity", known: []string{"commands"}}
-	commandKeys    = schema{what: "a command", known: []string{"command"}, prose: []string{"name"}, refused: map[string]string{"outputs": noOutputs}}
 )
 
 // Grains renders the grains on the allocations of a reservation, by request
 // name. Each comes after those that it depends on, and otherwise in the order
 // of the file. A grain of another kind than shell is an error.
 func (b *Blueprint) Grains(allocations map[string][]api.Allocation) ([]Grain, error) {
-	s := b.grainScope()
-	var err error
-	if s.resources, err = resourceValues(allocations); err != nil {
+	resources, err := resourceValues(allocations)
+	if err != nil {
 		return nil, err
 	}
-	return b.grains(s)
+	grains, _, err := b.grains(b.grainScope(resources))
+	return grains, err
 }
 
 // CheckGrains reports, before anything is reserved, what [Blueprint.Grains]
 // would refuse on any reservation made from the blueprint's requests.
 func (b *Blueprint) CheckGrains() error {
-	s := b.grainScope()
-	s.pending = true
-	if len(b.Requests) > 0 {
-		s.resources = map[string]any{}
-		for _, request := range b.Requests {
-			s.resources[*request.Name] = nil
-		}
-	}
-	_, err := b.grains(s)
+	_, _, err := b.grains(b.pendingScope())
 	return err
 }
 
-func (b *Blueprint) grains(s scope) ([]Grain, error) {
+// grains renders the grains in the order in which they run, and also returns the outputs of their commands.
+func (b *Blueprint) grains(s scope) ([]Grain, *outputTable, error) {
 	r := newReader()
-	r.refuse(b.sections["outputs"], "a blueprint that it runs", noOutputs)
-	r.workflow(b.sections["workflow"].value)
-	var vertices []*vertex
-	for _, e := range r.distinct(r.entries(b.sections["grains"].value, "grains")) {
-		vertices = append(vertices, r.grain(e, s))
-	}
-	grains := r.order(vertices)
+	r.add(b.grainProblems...)
 	if err := r.err(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return grains, nil
+	notices := r.workflow(b.sections["workflow"].value)
+	entries := r.distinct(r.entries(b.sections["grains"].value, "grains"))
+	var definitions []grainDefinition
+	for _, e := range entries {
+		definitions = append(definitions, r.grainDefinition(e))
+	}
+	definitions = r.sortByDependencies(definitions)
+	// A grain that could not be read has no outputs, so rendering the others would report false problems.
+	if err := r.err(); err != nil {
+		return nil, nil, err
+	}
+
+	s.outputs = newOutputTable(entries)
+	var grains []Grain
+	for _, definition := range definitions {
+		grain := r.renderGrain(definition, notices, s)
+		grains = append(grains, grain)
+		if len(grain.Deploy.Commands) > 0 {
+			notices = nil
+		}
+	}
+	if err := r.err(); err != nil {
+		return nil, nil, err
+	}
+	return grains, s.outputs, nil
 }
 
-func (r *reader) grain(e entry, s scope) *vertex {
-	v := &vertex{Grain: Grain{Name: e.name}}
-	if r.kind(e) != "shell" {
-		return v
+// grainDefinition is a grain as it is written, before its templates are rendered.
+type grainDefinition struct {
+	name            string
+	dependencies    []dependency
+	spec            map[string]entry
+	variables       []entry
+	deploy, destroy []command
+}
+
+func (r *reader) grainDefinition(e entry) grainDefinition {
+	g := grainDefinition{name: e.name}
+	// The kind is checked first, because it decides which other keys a grain may have.
+	if !r.checkIsShell(e) {
+		return g
 	}
 	fields := r.fields(e.value, grainKeys)
-	v.needs = r.dependencies(fields["depends-on"].value)
-	before := r.failures
-	spec := r.fields(fields["spec"].value, specKeys)
-	v.Agent = cmp.Or(r.agent(spec["agent"].value, s), r.agent(spec["host"].value, s))
-	activities := r.fields(spec["activities"].value, activitiesKeys)
-	if len(activities) == 0 && r.failures == before {
-		r.failf(e.key, "The grain %s has nothing to run. List its commands under spec, activities, deploy, commands.", spell.Quote(e.name))
+	g.dependencies = r.dependencies(fields["depends-on"].value)
+
+	failuresBefore := r.failures
+	g.spec = r.fields(fields["spec"].value, specKeys)
+	activities := r.fields(g.spec["activities"].value, activitiesKeys)
+	if len(activities) == 0 && r.failures == failuresBefore {
+		r.failf(e.key, "The grain %s has nothing to run. List its commands under spec, activities, deploy, commands.",
+			spell.Quote(e.name))
 	}
-	variables := r.distinct(r.pairs(spec["env-vars"].value, "env-vars"))
-	v.Deploy = r.activity(activities["deploy"].value, variables, s)
-	v.Destroy = r.activity(activities["destroy"].value, variables, s)
-	return v
+	g.variables = r.distinct(r.pairs(g.spec["env-vars"].value, "env-vars"))
+	g.deploy = r.deployCommands(activities["deploy"].value, g.spec["outputs"])
+	g.destroy = r.destroyCommands(activities["destroy"].value)
+	return g
 }
 
-func (r *reader) agent(node *yaml.Node, s scope) (name string) {
-	if node = r.fields(node, agentKeys)["name"].value; !isNull(node) {
-		name, _ = r.renderText(node, "The agent's name", s)
-	}
-	return name
-}
-
-// kind comes before the grain's other keys, which depend on it.
-func (r *reader) kind(grain entry) string {
+func (r *reader) checkIsShell(grain entry) bool {
 	for _, e := range r.entries(grain.value, "A grain") {
 		if e.name != "kind" {
 			continue
 		}
 		kind, ok := r.text(e.value, "kind")
 		if ok && kind != "shell" {
-			r.failf(e.value, "The grain %s is of kind %s, and dibs runs only shell grains.%s Remove it, and give the allocations to that tool yourself.",
+			r.failf(e.value, "The grain %s is of kind %s, and dibs runs only shell grains.%s "+
+				"Remove it, and give the allocations to that tool yourself.",
 				spell.Quote(grain.name), spell.Quote(kind), spell.DidYouMean(kind, []string{"shell"}))
 		}
-		return kind
+		return kind == "shell"
 	}
 	r.failf(grain.key, `The grain %s has no kind. Add "kind: shell".`, spell.Quote(grain.name))
-	return ""
+	return false
 }
 
-func (r *reader) activity(node *yaml.Node, variables []entry, s scope) Activity {
-	var environment shell.Environment
-	for _, variable := range variables {
-		value, _ := r.renderText(variable.value, "The variable "+spell.Quote(variable.name), s)
-		r.check(variable.key, environment.Set(variable.name, value))
+// renderGrain renders a grain and adds its outputs to the scope's table.
+// Its first deploy command starts by printing the notices.
+func (r *reader) renderGrain(g grainDefinition, notices []string, s scope) Grain {
+	var preamble []string
+	for _, notice := range notices {
+		preamble = append(preamble, shell.Notice(notice))
 	}
-	commands := []string{}
-	for _, item := range r.list(r.fields(node, activityKeys)["commands"].value, "commands") {
-		if item = r.command(item); item == nil {
-			continue
-		}
-		if pieces, ok := r.render(item, "The command", s); ok {
-			command, err := environment.Command(pieces)
-			r.check(item, err)
-			commands = append(commands, command)
-		}
-	}
-	return Activity{Commands: commands, Environment: environment.Variables()}
+	preamble = append(preamble, r.fileChecks(g, s)...)
+
+	// The variables are rendered before the grain starts, since they cannot hold its own outputs.
+	deploy := r.environment(g, s)
+	destroy := r.environment(g, s)
+	// After a deployment that stopped early, there is nothing to undo for an output that was never saved.
+	destroy.SkipIfOutputMissing = true
+	s.outputs.startGrain(g.name)
+
+	grain := Grain{Name: g.name, Agent: r.agentName(g, s)}
+	grain.Deploy = r.renderActivity(g.name, g.deploy, deploy, preamble, s)
+	grain.Destroy = r.renderActivity(g.name, g.destroy, destroy, nil, s)
+	return grain
 }
 
-// command finds the text of a command, which may come with a name.
-func (r *reader) command(item *yaml.Node) *yaml.Node {
-	if item.Kind != yaml.MappingNode || len(item.Content) == 0 || item.Content[0].Kind == yaml.MappingNode {
-		return item
+// agentName returns the name under agent, or under one of the two keys that Torque takes in its place.
+func (r *reader) agentName(g grainDefinition, s scope) string {
+	s.outputs = nil
+	var first string
+	for _, key := range []string{"agent", "host", "target"} {
+		node := r.fields(g.spec[key].value, agentKeys)["name"].value
+		if !isNull(node) {
+			name, _ := r.renderText(node, "The agent's name", s)
+			first = cmp.Or(first, name)
+		}
 	}
-	if len(item.Content) == 2 && !hasKey(item, "command") && !hasKey(item, "name") && !hasKey(item, "<<") {
-		r.failf(item, `YAML reads this command as a map, because it holds ": ". Put the whole command in quotes.`)
+	return first
+}
+
+// fileChecks returns shell code that fails unless the grain's files are in the current folder.
+// Torque downloads each file there, under the last part of its path. dibs leaves that to the user.
+func (r *reader) fileChecks(g grainDefinition, s scope) []string {
+	s.outputs = nil
+	if isEmpty(g.spec["files"].value) {
 		return nil
 	}
-	text := r.fields(item, commandKeys)["command"].value
-	if text == nil {
-		r.failf(item, `This command has no text. Add "command:" beside its name.`)
+	var checks []string
+	for _, item := range r.list(g.spec["files"].value, "files") {
+		node := r.fields(item, fileKeys)["path"].value
+		if node == nil {
+			r.failf(item, `This file has no path. Add "path:".`)
+			continue
+		}
+		filePath, _ := r.renderText(node, "The path", s)
+		name := path.Base(filePath)
+		message := fmt.Sprintf("The grain %s needs the file %s, and dibs fetches no files. "+
+			"Put it in the folder where the commands start.", spell.Quote(g.name), spell.Quote(name))
+		checks = append(checks, shell.RequireFile(name, message))
 	}
-	return text
+	return checks
+}
+
+// environment renders the grain's env-vars.
+func (r *reader) environment(g grainDefinition, s scope) *shell.Environment {
+	environment := &shell.Environment{}
+	for _, variable := range g.variables {
+		value, _ := r.render(variable.value, "The variable "+spell.Quote(variable.name), s)
+		r.check(variable.key, environment.Set(variable.name, value))
+	}
+	return environment
 }

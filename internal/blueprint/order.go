@@ -1,74 +1,80 @@
 package blueprint
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// vertex is a grain in the graph of dependencies.
-type vertex struct {
-	Grain
-	needs           []entry
-	visited, placed bool
+// dependency is one name in a grain's depends-on.
+type dependency struct {
+	name string
+	node *yaml.Node
 }
 
 // dependencies reads depends-on: names between commas, or a list of them.
-func (r *reader) dependencies(node *yaml.Node) []entry {
+func (r *reader) dependencies(node *yaml.Node) []dependency {
 	if isNull(node) {
 		return nil
 	}
+	var dependencies []dependency
 	if node.Kind == yaml.SequenceNode {
-		var needs []entry
 		for _, item := range node.Content {
 			if name, ok := r.text(item, "A name in depends-on"); ok {
-				needs = append(needs, entry{name: name, key: item})
+				dependencies = append(dependencies, dependency{name, item})
 			}
 		}
-		return needs
+		return dependencies
 	}
-	var needs []entry
 	names, _ := r.text(node, "depends-on")
-	for name := range strings.SplitSeq(names, ",") {
-		if name = strings.TrimSpace(name); name != "" {
-			needs = append(needs, entry{name: name, key: node})
-		}
+	for _, name := range splitAtCommas(names) {
+		dependencies = append(dependencies, dependency{name, node})
 	}
-	return needs
+	return dependencies
 }
 
-// order puts each grain after those that it needs.
-func (r *reader) order(vertices []*vertex) []Grain {
-	byName := make(map[string]*vertex, len(vertices))
-	for _, v := range vertices {
-		byName[v.Name] = v
+// sortByDependencies puts each grain after those that it depends on, and otherwise keeps the order of the file.
+// It is a topological sort by depth-first search.
+func (r *reader) sortByDependencies(grains []grainDefinition) []grainDefinition {
+	byName := make(map[string]grainDefinition, len(grains))
+	for _, g := range grains {
+		byName[g.name] = g
 	}
-	var grains []Grain
-	var place func(v *vertex, path []string)
-	place = func(v *vertex, path []string) {
-		v.visited, path = true, append(path, v.Name)
-		for _, need := range v.needs {
-			switch needed := byName[need.name]; {
-			case r.stopped():
-			case needed == nil:
-				r.failf(need.key, "There is no grain %s to depend on.%s", spell.Quote(need.name), alternatives(need.name, slices.Sorted(maps.Keys(byName))))
-			case !needed.visited:
-				place(needed, path)
-			case !needed.placed:
-				circle := spell.QuoteAll(path[slices.Index(path, need.name):])
-				r.failf(need.key, "depends-on goes in a circle through %s. Remove one of the dependencies.", spell.AndMore(circle, 10))
+	var sorted []grainDefinition
+	started := map[string]bool{}
+	finished := map[string]bool{}
+
+	// path names the grains that are being visited, so that a cycle can be reported.
+	var visit func(g grainDefinition, path []string)
+	visit = func(g grainDefinition, path []string) {
+		started[g.name] = true
+		path = append(path, g.name)
+		for _, d := range g.dependencies {
+			if r.stopped() {
+				break
+			}
+			needed, exists := byName[d.name]
+			switch {
+			case !exists:
+				r.failf(d.node, "There is no grain %s to depend on.%s",
+					spell.Quote(d.name), alternatives(d.name, byName))
+			case !started[d.name]:
+				visit(needed, path)
+			case !finished[d.name]:
+				cycle := path[slices.Index(path, d.name):]
+				r.failf(d.node, "depends-on goes in a circle through %s. Remove one of the dependencies.",
+					spell.AndMore(spell.QuoteAll(cycle), 10))
 			}
 		}
-		v.placed, grains = true, append(grains, v.Grain)
+		finished[g.name] = true
+		sorted = append(sorted, g)
 	}
-	for _, v := range vertices {
-		if !v.visited {
-			place(v, nil)
+	for _, g := range grains {
+		if !started[g.name] {
+			visit(g, nil)
 		}
 	}
-	return grains
+	return sorted
 }

@@ -3,6 +3,7 @@ package blueprint
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/blueprint/template"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
 // Problem is one thing wrong with a blueprint, or with what was given to it.
@@ -27,7 +29,7 @@ func (p Problem) String() string {
 	return fmt.Sprintf("Line %d: %s", p.Line, p.Detail)
 }
 
-// Error is the first few things wrong, in the order of the file.
+// Error lists the first problems that were found, in the order of the file.
 type Error struct{ Problems []Problem }
 
 func (e *Error) Error() string {
@@ -40,11 +42,13 @@ func (e *Error) Error() string {
 
 const maxProblems = 20
 
-// reader collects the problems of one pass over a blueprint.
+// reader collects the problems of one pass over a blueprint. Its methods report a problem and go on,
+// so that the author sees several at once.
 type reader struct {
 	engine   *template.Engine
 	problems []Problem
-	// failures also counts a problem met again, through an alias or a second activity.
+	// failures counts every report, while problems holds a repeated one only once.
+	// An alias, or a variable that both activities use, can repeat a problem.
 	failures int
 }
 
@@ -53,25 +57,47 @@ func newReader() *reader { return &reader{engine: template.NewEngine()} }
 // stopped reports whether reading on would report nothing new.
 func (r *reader) stopped() bool { return r.failures >= maxProblems || r.engine.Exhausted() }
 
-func (r *reader) report(line int, format string, args ...any) {
-	if r.failures >= maxProblems {
-		return
-	}
-	r.failures++
-	if p := (Problem{line, fmt.Sprintf(format, args...)}); !slices.Contains(r.problems, p) {
-		r.problems = append(r.problems, p)
+func (r *reader) add(problems ...Problem) {
+	for _, p := range problems {
+		if r.failures >= maxProblems {
+			return
+		}
+		r.failures++
+		if !slices.Contains(r.problems, p) {
+			r.problems = append(r.problems, p)
+		}
 	}
 }
 
+// report adds a problem on a line.
+func (r *reader) report(line int, format string, args ...any) {
+	r.add(Problem{Line: line, Detail: fmt.Sprintf(format, args...)})
+}
+
+// failf adds a problem on the line of a node.
 func (r *reader) failf(at *yaml.Node, format string, args ...any) { r.report(at.Line, format, args...) }
 
-// check reports an error as a sentence, and whether there was none.
+// check returns true if err is nil. Otherwise it adds err as a problem, written as a sentence.
 func (r *reader) check(at *yaml.Node, err error) bool {
-	if err != nil {
-		first, size := utf8.DecodeRuneInString(err.Error())
-		r.failf(at, "%c%s.", unicode.ToUpper(first), err.Error()[size:])
+	if err == nil {
+		return true
 	}
-	return err == nil
+	first, size := utf8.DecodeRuneInString(err.Error())
+	r.failf(at, "%c%s.", unicode.ToUpper(first), err.Error()[size:])
+	return false
+}
+
+// alternatives returns a sentence about a name that is not a key of known.
+// The sentence suggests the nearest key, or else lists the keys.
+func alternatives[V any](name string, known map[string]V) string {
+	names := slices.Sorted(maps.Keys(known))
+	if suggestion := spell.DidYouMean(name, names); suggestion != "" {
+		return suggestion
+	}
+	if len(names) == 0 {
+		return " There are none."
+	}
+	return " The names are " + spell.AndMore(spell.QuoteAll(names), 10) + "."
 }
 
 func (r *reader) err() error {

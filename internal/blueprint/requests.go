@@ -13,17 +13,18 @@ import (
 )
 
 var (
-	resourceKeys = schema{what: "a resource", known: []string{"selector"}, prose: []string{"description"}}
+	resourceKeys = schema{what: "a resource", known: []string{"selector"}, ignored: []string{"description"}}
 	selectorKeys = schema{
 		what:    "a selector",
 		known:   []string{"type", "quantity", "attributes"},
-		refused: map[string]string{"any-of": "Give the instances that will do a common attribute, and select by that."},
+		refused: map[string]string{"any-of": "Give all suitable instances one attribute, and select by that."},
 	}
 )
 
-// origins finds the node that each field of a reservation came from.
+// origins has the node that each field of a reservation came from, so that a problem with the field gets a line.
 type origins map[api.Path]*yaml.Node
 
+// of returns the node of a field, or else of the nearest field that contains it.
 func (o origins) of(field api.Path) *yaml.Node {
 	for o[field] == nil && field != api.Root {
 		field = field.Parent()
@@ -37,7 +38,8 @@ func (r *reader) requests(node *yaml.Node, s scope) []api.Request {
 	for i, resource := range r.distinct(r.selectors(node)) {
 		at := api.Root.Field("requests").Index(i)
 		from[at] = resource.key
-		requests = append(requests, api.Request{Name: &resource.name, Selector: r.selector(resource.value, s, at.Field("selector"), from)})
+		selector := r.selector(resource.value, s, at.Field("selector"), from)
+		requests = append(requests, api.Request{Name: &resource.name, Selector: selector})
 	}
 	if len(requests) > 0 && len(r.problems) == 0 {
 		_, problems := demand.ParseReservation(api.Reservation{Requests: requests}, nil)
@@ -48,15 +50,18 @@ func (r *reader) requests(node *yaml.Node, s scope) []api.Request {
 	return requests
 }
 
-// selectors pairs the name of each resource with its selector, which stands
-// either below the name or, after it, level with it.
+// selectors returns the name of each resource with its selector as the value. A selector is normally indented
+// below the name, but Torque's documentation also shows it on the next line, level with the name.
 func (r *reader) selectors(node *yaml.Node) []entry {
 	var selectors []entry
-	for entries := r.entries(node, "resources"); len(entries) > 0; entries = entries[1:] {
-		resource := entries[0]
+	entries := r.entries(node, "resources")
+	for i := 0; i < len(entries); i++ {
+		resource := entries[i]
+		selectorFollows := i+1 < len(entries) && entries[i+1].name == "selector"
 		switch {
-		case isNull(resource.value) && len(entries) > 1 && entries[1].name == "selector":
-			resource.value, entries = entries[1].value, entries[1:]
+		case isNull(resource.value) && selectorFollows:
+			i++
+			resource.value = entries[i].value
 		case resource.name == "selector" && !hasKey(resource.value, "selector"):
 			r.failf(resource.key, `This selector belongs to no resource. Put a name before it, such as "gpu:".`)
 			continue
@@ -72,32 +77,26 @@ func (r *reader) selectors(node *yaml.Node) []entry {
 	return selectors
 }
 
-func hasKey(node *yaml.Node, name string) bool {
-	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
-		if node.Content[i].Value == name {
-			return true
-		}
-	}
-	return false
-}
-
+// selector renders the selector at a path of the reservation, and adds the nodes of its fields to from.
 func (r *reader) selector(node *yaml.Node, s scope, at api.Path, from origins) *api.Selector {
 	fields := r.fields(node, selectorKeys)
 	for name, field := range fields {
 		from[at.Field(name)] = field.value
 	}
-	selector := &api.Selector{Quantity: new(r.quantity(fields["quantity"].value, s)), Attributes: map[string]string{}}
+	quantity := r.quantity(fields["quantity"].value, s)
+	selector := &api.Selector{Quantity: &quantity, Attributes: map[string]string{}}
 	if field, found := fields["type"]; found {
 		name, _ := r.renderText(field.value, "The type", s)
 		selector.Type = &name
 	}
 	for _, attribute := range r.distinct(r.pairs(fields["attributes"].value, "attributes")) {
 		from[at.Field("attributes").Field(attribute.name)] = attribute.key
+		what := "The attribute " + spell.Quote(attribute.name)
 		if isNull(attribute.value) {
-			r.failf(attribute.key, "The attribute %s is null. Give it a value, or '' to match any.", spell.Quote(attribute.name))
+			r.failf(attribute.key, "%s is null. Give it a value, or '' to match any.", what)
 			continue
 		}
-		selector.Attributes[attribute.name], _ = r.renderText(attribute.value, "The attribute "+spell.Quote(attribute.name), s)
+		selector.Attributes[attribute.name], _ = r.renderText(attribute.value, what, s)
 	}
 	return selector
 }
@@ -117,6 +116,7 @@ func (r *reader) quantity(node *yaml.Node, s scope) int64 {
 			return n
 		}
 	}
-	r.failf(node, "The quantity is %s. Choose a whole number from 1 to the limit of %s.", spell.Quote(text), spell.Int(api.MaxParts))
+	r.failf(node, "The quantity is %s. Choose a whole number from 1 to the limit of %s.",
+		spell.Quote(text), spell.Int(api.MaxParts))
 	return 0
 }

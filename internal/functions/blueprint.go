@@ -10,12 +10,15 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/blueprint"
 )
 
-// The positions of the arguments of blueprint and blueprint_grains.
+// The positions of the arguments of blueprint, blueprint_grains and blueprint_outputs.
 const (
 	yamlArgument = iota
 	inputsArgument
 	allocationsArgument
+	savedArgument
 )
+
+const blueprintGuide = "The guide [Blueprints](../guides/blueprints.md) describes the YAML."
 
 var (
 	yamlParameter = function.StringParameter{
@@ -26,8 +29,15 @@ var (
 		Name:           "inputs",
 		ElementType:    types.StringType,
 		AllowNullValue: true,
-		MarkdownDescription: "Values for the blueprint's inputs, by name. Numbers and bools are read as text. An input that is omitted " +
-			"or null takes its default, and a name that the blueprint does not declare is an error.",
+		MarkdownDescription: "Values for the blueprint's inputs, by name. Numbers and bools are read as text. " +
+			"An input that is omitted or null takes its default. A name that the blueprint does not declare " +
+			"is an error, unless it names a value that Torque would supply, such as `envId` or `params.region`.",
+	}
+	allocationsParameter = function.DynamicParameter{
+		Name:               "allocations",
+		AllowUnknownValues: true,
+		MarkdownDescription: "The `allocations` of a reservation, which templates read as `.resources`. " +
+			"While they are unknown, so is the result, but the blueprint is already checked.",
 	}
 )
 
@@ -37,10 +47,11 @@ func Blueprint() function.Function {
 		name: "blueprint",
 		definition: function.Definition{
 			Summary: "Read the inputs and resource requirements of a blueprint",
-			MarkdownDescription: "Gives `inputs`, with defaults applied and allowed values checked, and `requests`: a list of " +
-				"`{ name, selector }` in the order of the file, ready for `dynamic \"request\"`. Each selector has `type` (or null), " +
-				"`quantity` and `attributes`. The grains are not read, so they may be of any kind. " +
-				"The guide [Blueprints](../guides/blueprints.md) describes the YAML.",
+			MarkdownDescription: "Gives `inputs`, with defaults applied and allowed values checked, and `requests`: " +
+				"a list of `{ name, selector }` in the order of the file, ready for `dynamic \"request\"`. " +
+				"Each selector has `type` (or null), `quantity` and `attributes`. Whatever no selector reads is " +
+				"ignored: the grains may be of any kind, and an unread input that has no value or that dibs cannot " +
+				"read is left out of `inputs`. " + blueprintGuide,
 			Parameters: []function.Parameter{yamlParameter, inputsParameter},
 		},
 		run: requestsOfBlueprint,
@@ -57,7 +68,7 @@ type blueprintRequest struct {
 	Selector blueprintSelector `json:"selector"`
 }
 
-// blueprintSelector is the part of a selector that a blueprint can spell.
+// blueprintSelector is the part of a selector that a blueprint can set.
 type blueprintSelector struct {
 	Type       *string           `json:"type,omitempty"`
 	Quantity   *int64            `json:"quantity,omitempty"`
@@ -72,7 +83,8 @@ func requestsOfBlueprint(args arguments) (blueprintRequests, *function.FuncError
 	result := blueprintRequests{Inputs: b.Inputs, Requests: make([]blueprintRequest, len(b.Requests))}
 	for i, request := range b.Requests {
 		s := request.Selector
-		result.Requests[i] = blueprintRequest{Name: *request.Name, Selector: blueprintSelector{s.Type, s.Quantity, s.Attributes}}
+		selector := blueprintSelector{Type: s.Type, Quantity: s.Quantity, Attributes: s.Attributes}
+		result.Requests[i] = blueprintRequest{Name: *request.Name, Selector: selector}
 	}
 	return result, nil
 }
@@ -96,7 +108,8 @@ func readBlueprint(args arguments) (*blueprint.Blueprint, *function.FuncError) {
 	return b, blueprintError(err)
 }
 
-// blueprintError blames the inputs if no line of the YAML is at fault.
+// blueprintError reports an error on the yaml argument or, if no problem has a line, on the inputs argument.
+// Problems are sorted by line, so it is enough to look at the last.
 func blueprintError(err error) *function.FuncError {
 	if err == nil {
 		return nil

@@ -12,16 +12,15 @@ func BlueprintGrains() function.Function {
 		name: "blueprint_grains",
 		definition: function.Definition{
 			Summary: "Render the shell grains of a blueprint on what was reserved",
-			MarkdownDescription: "Gives `[grain].deploy` and `[grain].destroy`, each with `commands` (to run in order, each in a bash of its own), " +
-				"`environment` (the variables that they need), `agent` (the name of the grain's agent, or null) and `order` (the grain's turn in that activity, from 0, which respects " +
-				"`depends-on`). Values reach the shell only through `environment`, and stay text. A grain of another kind than `shell` " +
-				"is an error. The guide [Blueprints](../guides/blueprints.md) describes the YAML.",
-			Parameters: []function.Parameter{yamlParameter, inputsParameter, function.DynamicParameter{
-				Name:               "allocations",
-				AllowUnknownValues: true,
-				MarkdownDescription: "The `allocations` of a reservation, which templates read as `.resources`. " +
-					"While they are unknown, so is the result, but the grains are already checked.",
-			}},
+			MarkdownDescription: "Gives `[grain].deploy` and `[grain].destroy`. Each has `commands` (to run in " +
+				"order, each in a bash of its own), `environment` (the variables that they need), `agent` (the name " +
+				"of the grain's agent, or null) and `order` (the grain's position in that activity, from 0, which " +
+				"respects `depends-on`). Values reach the shell only through variables, and stay text. " +
+				"A grain of another kind than `shell` is an error.\n\n" +
+				"If any command has `outputs`, also set `DIBS_OUTPUT_DIR` for all commands to the absolute path of " +
+				"one empty folder, and keep that folder until the destroy commands have run. The commands save " +
+				"their outputs there and read them back. " + blueprintGuide,
+			Parameters: []function.Parameter{yamlParameter, inputsParameter, allocationsParameter},
 		},
 		run: grainsOfBlueprint,
 	}
@@ -52,6 +51,9 @@ func grainsOfBlueprint(args arguments) (activitiesByGrain, *function.FuncError) 
 		return nil, failure
 	}
 	grains, err := b.Grains(allocations)
+	if err != nil {
+		return nil, blueprintError(err)
+	}
 	result := activitiesByGrain{}
 	for i, grain := range grains {
 		result[grain.Name] = map[string]grainActivity{
@@ -59,5 +61,5 @@ func grainsOfBlueprint(args arguments) (activitiesByGrain, *function.FuncError) 
 			"destroy": {grain.Destroy.Commands, grain.Destroy.Environment, grain.Agent, len(grains) - 1 - i},
 		}
 	}
-	return result, blueprintError(err)
+	return result, nil
 }

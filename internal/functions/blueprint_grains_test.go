@@ -23,7 +23,8 @@ grains:
 	w.Write("b.yaml", second+"  first: {kind: helm}")
 	w.Fail(acctest.Says(`Line 7: The grain "first" is of kind "helm", and dibs runs only shell grains`), "plan")
 
-	w.Write("b.yaml", second+"  first: {kind: shell, spec: {env-vars: [A: 1], activities: {destroy: {commands: [pwd]}}}}")
+	w.Write("b.yaml", second+
+		"  first: {kind: shell, spec: {env-vars: [A: 1], activities: {destroy: {commands: [pwd]}}}}")
 	w.Apply()
 	expectOutputJSON(t, w, "grains", `{
 		"first": {

@@ -25,12 +25,15 @@ func TestBlueprintReadsAFileSavedOnWindows(t *testing.T) {
 	w := acctest.New(t).Workspace(`
 		output "read" { value = provider::dibs::blueprint(file("b.yaml"), { count = 2, band = null }) }
 		output "bare" { value = provider::dibs::blueprint("resources: {any: {selector: {}}}", null) }`)
-	w.Write("b.yaml", "\ufeffinputs:\r\n  count:\r\n    allowed-values: ['1', '2']\r\n  band:\r\n    default: 1\r\n"+
-		"resources:\r\n  scopes:\r\n  selector:\r\n    type: scope\r\n    quantity: '{{ .inputs.count }}'\r\n    attributes:\r\n      - serial: ''\r\n")
+	w.Write("b.yaml", "\ufeffinputs:\r\n  count:\r\n    allowed-values: ['1', '2']\r\n"+
+		"  band:\r\n    default: 1\r\n"+
+		"resources:\r\n  scopes:\r\n  selector:\r\n    type: scope\r\n"+
+		"    quantity: '{{ .inputs.count }}'\r\n    attributes:\r\n      - serial: ''\r\n")
 	w.Apply()
 	expectOutputJSON(t, w, "read", `{"inputs": {"band": "1", "count": "2"},
 		"requests": [{"name": "scopes", "selector": {"type": "scope", "quantity": 2, "attributes": {"serial": ""}}}]}`)
-	expectOutputJSON(t, w, "bare", `{"inputs": {}, "requests": [{"name": "any", "selector": {"type": null, "quantity": 1, "attributes": {}}}]}`)
+	expectOutputJSON(t, w, "bare", `{"inputs": {},
+		"requests": [{"name": "any", "selector": {"type": null, "quantity": 1, "attributes": {}}}]}`)
 }
 
 func TestBlueprintBlamesTheArgumentAtFault(t *testing.T) {
@@ -38,5 +41,6 @@ func TestBlueprintBlamesTheArgumentAtFault(t *testing.T) {
 	acctest.New(t).Workspace(`
 		locals { yaml = provider::dibs::blueprint("inputs:\n  a: b: c", {}) }
 		output "inputs" { value = provider::dibs::blueprint("inputs: {band: {default: a}}", { bnad = 1, bands = 1 }) }`,
-	).Fail(acctest.Says(`"yaml" parameter: Line 2: This is not valid YAML`, `"inputs" parameter: The blueprint has no input "bands"`), "validate")
+	).Fail(acctest.Says(`"yaml" parameter: Line 2: This is not valid YAML`,
+		`"inputs" parameter: The blueprint has no input "bands"`), "validate")
 }

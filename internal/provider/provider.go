@@ -65,5 +65,6 @@ func (*Provider) Functions(context.Context) []func() function.Function {
 		functions.Gang,
 		functions.Blueprint,
 		functions.BlueprintGrains,
+		functions.BlueprintOutputs,
 	}
 }

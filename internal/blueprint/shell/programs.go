@@ -13,12 +13,21 @@ var (
 	shellCode = regexp.MustCompile(`^-[a-zA-Z]*c[a-zA-Z]*$`)
 	evalCode  = regexp.MustCompile(`^(-[a-zA-Z]*[eE]|--eval)`)
 
-	// codeOptions has each interpreter's option that is followed by code. Given
-	// neither that nor a script, it runs its standard input.
+	// codeOptions has, for each interpreter, the option that is followed by code. An interpreter
+	// that gets neither that option nor a script runs its standard input.
 	codeOptions = map[string]*regexp.Regexp{
-		"sh": shellCode, "bash": shellCode, "dash": shellCode, "ash": shellCode, "ksh": shellCode, "zsh": shellCode,
-		"su": regexp.MustCompile(`^(-[a-z]*c|--command)`), "python": regexp.MustCompile(`^-[A-Za-z]*c`),
-		"perl": evalCode, "ruby": evalCode, "node": evalCode, "sbatch": regexp.MustCompile(`^--wrap`),
+		"sh":     shellCode,
+		"bash":   shellCode,
+		"dash":   shellCode,
+		"ash":    shellCode,
+		"ksh":    shellCode,
+		"zsh":    shellCode,
+		"perl":   evalCode,
+		"ruby":   evalCode,
+		"node":   evalCode,
+		"python": regexp.MustCompile(`^-[A-Za-z]*c`),
+		"su":     regexp.MustCompile(`^(-[a-z]*c|--command)`),
+		"sbatch": regexp.MustCompile(`^--wrap`),
 	}
 
 	// optionsWithValues are followed by a word that is not an operand.
@@ -34,16 +43,17 @@ var (
 // call is a simple command, from the word that names its program on.
 type call struct {
 	words []*syntax.Word
+	// texts has the literal text of each word.
 	texts []string
 }
 
-func callOf(stmt *syntax.Stmt) call {
+func newCall(stmt *syntax.Stmt) call {
 	var c call
 	if simple, ok := stmt.Cmd.(*syntax.CallExpr); ok {
 		c.words = simple.Args
 	}
 	for _, word := range c.words {
-		c.texts = append(c.texts, spelling(word))
+		c.texts = append(c.texts, literalText(word))
 	}
 	for len(c.words) > 1 && slices.Contains([]string{"command", "builtin", "exec", "--"}, c.texts[0]) {
 		c = c.from(1)
@@ -51,10 +61,13 @@ func callOf(stmt *syntax.Stmt) call {
 	return c
 }
 
+// from returns the call that starts at word i.
 func (c call) from(i int) call { return call{c.words[i:], c.texts[i:]} }
 
-// program is the name of the program, without its folder and version.
-func (c call) program() string { return strings.TrimRight(path.Base(c.texts[0]), "0123456789.") }
+func (c call) program() string { return programName(c.texts[0]) }
+
+// programName drops the folder and the version from a program: /usr/bin/python3.12 is python.
+func programName(text string) string { return strings.TrimRight(path.Base(text), "0123456789.") }
 
 // operands are the positions of the arguments that are not options.
 func (c call) operands() []int {
@@ -73,16 +86,16 @@ func (c call) operands() []int {
 	return positions
 }
 
-// interpreters finds each word that may start a program that runs code, also
-// behind one that only starts it: sudo sh, docker exec box python3. The first
-// such word may be something else, as in srun -w node1 sh.
+// interpreters returns a call for each word that may start a program that runs code. It looks at every word,
+// because another program may start the interpreter, as in sudo sh or docker exec box python3.
+// It goes on after a match, because a match may be wrong: in srun -w node1 sh, node1 is not Node.js.
 func (c call) interpreters() []call {
-	const most = 32 // bounds the work on a very long command
+	const maxInterpreters = 32 // bounds the work on a very long command
 	if len(c.words) == 0 || slices.Contains([]string{"echo", "printf", "grep"}, c.program()) {
 		return nil
 	}
 	var found []call
-	for i := 0; i < len(c.words) && len(found) < most; i++ {
+	for i := 0; i < len(c.words) && len(found) < maxInterpreters; i++ {
 		if rest := c.from(i); rest.program() == "ssh" || codeOptions[rest.program()] != nil {
 			found = append(found, rest)
 		}
@@ -90,20 +103,27 @@ func (c call) interpreters() []call {
 	return found
 }
 
-// code is the arguments that an interpreter runs.
+// code returns the arguments that an interpreter runs as code.
 func (c call) code() []*syntax.Word {
 	operands := c.operands()
-	if c.program() == "ssh" { // its arguments are joined and parsed on the other side
+	if c.program() == "ssh" {
+		// ssh joins its arguments, and the remote shell parses them.
 		if len(operands) == 0 {
 			return nil
 		}
 		return c.words[operands[0]:]
 	}
 	option := slices.IndexFunc(c.texts, codeOptions[c.program()].MatchString)
-	switch {
-	case option < 0, len(operands) > 0 && operands[0] < option && c.program() != "su" && c.program() != "sbatch":
+	if option < 0 {
 		return nil
-	case marker.MatchString(c.texts[option]): // --wrap=code
+	}
+	// In python train.py -c x, the option belongs to the script. Only su and sbatch take it after an operand.
+	followsOperand := len(operands) > 0 && operands[0] < option
+	if followsOperand && c.program() != "su" && c.program() != "sbatch" {
+		return nil
+	}
+	if marker.MatchString(c.texts[option]) {
+		// The code is in the same word as the option, as in --wrap=code.
 		return c.words[option : option+1]
 	}
 	last := len(c.words) - 1
@@ -115,7 +135,7 @@ func (c call) code() []*syntax.Word {
 
 // runsItsInput reports whether a statement runs its standard input as code.
 func runsItsInput(stmt *syntax.Stmt) bool {
-	return slices.ContainsFunc(callOf(stmt).interpreters(), call.runsItsInput)
+	return slices.ContainsFunc(newCall(stmt).interpreters(), call.runsItsInput)
 }
 
 func (c call) runsItsInput() bool {
@@ -125,8 +145,9 @@ func (c call) runsItsInput() bool {
 		if len(operands) < 2 {
 			return true
 		}
-		return slices.ContainsFunc(strings.Fields(strings.Join(c.texts[operands[1]:], " ")), func(field string) bool {
-			return codeOptions[call{texts: []string{field}}.program()] != nil
+		remoteCommand := strings.Join(c.texts[operands[1]:], " ")
+		return slices.ContainsFunc(strings.Fields(remoteCommand), func(field string) bool {
+			return codeOptions[programName(field)] != nil
 		})
 	case "su":
 		return c.code() == nil
@@ -138,80 +159,80 @@ func (c call) runsItsInput() bool {
 	return slices.Contains(options, "-s") || slices.Contains(options, "-") || c.texts[operands[0]] == "/dev/stdin"
 }
 
-// statement sets the rules that depend on which program a statement runs.
-func (s *surveyor) statement(stmt *syntax.Stmt) {
-	c := callOf(stmt)
+// restrictStatement sets the rules that depend on which program a statement runs.
+func (l *locator) restrictStatement(stmt *syntax.Stmt) {
+	c := newCall(stmt)
 	if len(c.words) == 0 {
 		return
 	}
 	if !strings.Contains(c.texts[0], "/") {
-		s.rules[c.words[0]] = asProgram
+		l.rules[c.words[0]] = asProgram
 	}
-	s.byName(c)
+	l.restrictByProgram(c)
 	for _, interpreter := range c.interpreters() {
-		s.restrictAll(interpreter.code(), inCode)
-		s.generatedScript(interpreter)
+		l.restrictAll(interpreter.code(), inCode)
+		l.restrictGeneratedScript(interpreter)
 	}
 	if runsItsInput(stmt) {
 		for _, r := range stmt.Redirs {
 			if r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc || r.Op == syntax.WordHdoc {
-				s.rules[r] = inCode
+				l.rules[r] = inCode
 			}
 		}
 	}
 }
 
-func (s *surveyor) byName(c call) {
+func (l *locator) restrictByProgram(c call) {
 	switch c.texts[0] {
 	case "eval", "trap", "alias", "watch":
-		s.restrictAll(c.words, inCode)
+		l.restrictAll(c.words, inCode)
 	case "source", ".":
-		s.generatedScript(c)
+		l.restrictGeneratedScript(c)
 	case "awk":
 		if operands := c.operands(); len(operands) > 0 && !slices.Contains(c.texts, "-f") {
-			s.rules[c.words[operands[0]]] = inCode
+			l.rules[c.words[operands[0]]] = inCode
 		}
 	case "let":
-		s.restrictAll(c.words, inArithmetic)
+		l.restrictAll(c.words, inArithmetic)
 	case "unset", "wait", "declare", "typeset", "local":
-		s.restrictAll(c.words, asName)
+		l.restrictAll(c.words, asName)
 	case "read", "mapfile", "readarray":
 		for _, i := range c.operands() {
-			s.rules[c.words[i]] = asName
+			l.rules[c.words[i]] = asName
 		}
 	case "test", "[":
 		if i := slices.Index(c.texts, "-v"); i >= 0 && i+1 < len(c.words) {
-			s.rules[c.words[i+1]] = asName
+			l.rules[c.words[i+1]] = asName
 		}
 	case "printf":
-		s.printf(c.from(1))
+		l.restrictPrintf(c.from(1))
 	}
 }
 
-func (s *surveyor) printf(args call) {
+func (l *locator) restrictPrintf(args call) {
 	if len(args.words) > 1 && args.texts[0] == "-v" {
-		s.rules[args.words[1]] = asName
+		l.rules[args.words[1]] = asName
 		args = args.from(2)
 	}
 	if len(args.words) > 1 && args.texts[0] == "--" {
 		args = args.from(1)
 	}
 	if len(args.words) > 0 {
-		s.rules[args.words[0]] = inFormat
+		l.rules[args.words[0]] = inFormat
 	}
 }
 
-// generatedScript covers a script that comes from another command: sh <(...).
-func (s *surveyor) generatedScript(c call) {
+// restrictGeneratedScript treats a command that prints a script as code, as in sh <(...).
+func (l *locator) restrictGeneratedScript(c call) {
 	if operands := c.operands(); len(operands) > 0 {
 		if generator, ok := c.words[operands[0]].Parts[0].(*syntax.ProcSubst); ok {
-			s.rules[generator] = inCode
+			l.rules[generator] = inCode
 		}
 	}
 }
 
-func (s *surveyor) restrictAll(words []*syntax.Word, r *rule) {
+func (l *locator) restrictAll(words []*syntax.Word, r *rule) {
 	for _, word := range words {
-		s.rules[word] = r
+		l.rules[word] = r
 	}
 }

@@ -6,16 +6,23 @@ import "strings"
 type quoting uint8
 
 const (
-	nowhere      quoting = iota // no expansion happens: a name, a delimiter
-	tooEarly                    // expanded before variables are: {1..n}, ~user
-	bare                        // words are split and patterns matched
-	expanding                   // double quotes, a here-document, arithmetic
-	literal                     // a comment, or a quoted here-document once it is escaped
-	singleQuoted                // '...'
-	dollarQuoted                // $'...'
+	// noExpansion is a place where the shell expands no variable, such as the name of a function.
+	noExpansion quoting = iota
+	// beforeVariables is a place that the shell expands before it expands variables: {1..n} or ~user.
+	beforeVariables
+	// bare is outside all quotes, where the shell splits words and matches patterns.
+	bare
+	// expanding is inside double quotes, a here-document or arithmetic.
+	expanding
+	// literal is inside a comment, or a quoted here-document that has been rewritten as an unquoted one.
+	literal
+	// singleQuoted is inside '...'.
+	singleQuoted
+	// dollarQuoted is inside $'...'.
+	dollarQuoted
 )
 
-// reference expands a variable as text, and leaves the quoting as it was.
+// reference returns shell code that expands a variable as text, and leaves the quoting as it was.
 func (q quoting) reference(name string) string {
 	switch q {
 	case bare:
@@ -29,21 +36,38 @@ func (q quoting) reference(name string) string {
 	}
 }
 
-// swallows reports whether the text before a reference would change its meaning.
-func (q quoting) swallows(before string) bool {
-	if q == literal || q == singleQuoted {
+// joinsWithReference reports whether the text before a reference ends in a \ or $ that would change its meaning.
+func (q quoting) joinsWithReference(before string) bool {
+	switch q {
+	case literal, singleQuoted:
 		return false
+	case dollarQuoted:
+		return endsInEscape(before)
+	default:
+		before = trimLineContinuations(before)
+		if rest, endsInDollar := strings.CutSuffix(before, "$"); endsInDollar {
+			return !endsInEscape(rest)
+		}
+		return endsInEscape(before)
 	}
-	for q != dollarQuoted && strings.HasSuffix(before, "\n") && escapes(before[:len(before)-1]) {
-		before = before[:len(before)-2]
-	}
-	if rest, dollar := strings.CutSuffix(before, "$"); dollar {
-		return q != dollarQuoted && !escapes(rest)
-	}
-	return escapes(before)
 }
 
-// escapes reports whether text ends in a backslash that is not itself escaped.
-func escapes(text string) bool {
-	return (len(text)-len(strings.TrimRight(text, `\`)))%2 == 1
+// trimLineContinuations removes each backslash and newline from the end of text, as the shell does.
+func trimLineContinuations(text string) string {
+	for {
+		rest, endsInNewline := strings.CutSuffix(text, "\n")
+		if !endsInNewline || !endsInEscape(rest) {
+			return text
+		}
+		text = strings.TrimSuffix(rest, `\`)
+	}
 }
+
+// endsInEscape reports whether text ends in a backslash that is not itself escaped.
+func endsInEscape(text string) bool {
+	backslashes := len(text) - len(strings.TrimRight(text, `\`))
+	return backslashes%2 == 1
+}
+
+// quote returns text as one single-quoted word.
+func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -19,14 +19,20 @@ const slot = "§"
 // awkward has each thing that a shell could mistake. If run, it leaves a file.
 const awkward = "it's \"a, b\" $(touch ran) `touch ran` $HOME * \\n & %s {1,2}\nEOF\n;touch ran #"
 
-func render(command, value string) (string, map[string]string, error) {
+// fillSlots splits text at its slots, and puts the value in each.
+func fillSlots(text string, value template.Piece) []template.Piece {
 	var pieces []template.Piece
-	for i, text := range strings.Split(command, slot) {
+	for i, part := range strings.Split(text, slot) {
 		if i > 0 {
-			pieces = append(pieces, template.Piece{Text: value, Expression: "{{ v }}"})
+			pieces = append(pieces, value)
 		}
-		pieces = append(pieces, template.Piece{Text: text})
+		pieces = append(pieces, template.Piece{Text: part})
 	}
+	return pieces
+}
+
+func render(command, value string) (string, map[string]string, error) {
+	pieces := fillSlots(command, template.Piece{Text: value, Expression: "{{ v }}"})
 	var environment shell.Environment
 	rendered, err := environment.Command(pieces)
 	return rendered, environment.Variables(), err
@@ -53,7 +59,8 @@ func expectPrints(t rapid.TB, program, dir, command, value, want string) {
 		cmd.Env = append(cmd.Env, name+"="+text)
 	}
 	got, err := cmd.CombinedOutput()
-	if want = strings.ReplaceAll(want, slot, value); err != nil || string(got) != want {
+	want = strings.ReplaceAll(want, slot, value)
+	if err != nil || string(got) != want {
 		t.Fatalf("%s -c %q\n got %q (%v)\nwant %q", program, rendered, got, err, want)
 	}
 	if files, _ := os.ReadDir(dir); len(files) != 1 {
@@ -122,8 +129,9 @@ func TestValuesStayTextWhereverTheyStand(t *testing.T) {
 
 var values = rapid.Custom(func(t *rapid.T) string {
 	bits := rapid.SampledFrom([]string{
-		"'", `"`, `\`, "$", "`", "$(touch ran)", "`touch ran`", "a[$(touch ran)]", "${HOME}", ",", " ", "\t", "\n", "\r", "\nEOF\n",
-		"*", "?", "[a-z]", "~", "#", ";", "&", "|", "(", ")", "{", "}", "<", ">ran", "!", "-n", "%s", "=", "é", "\ufdd00\ufdd1", "x",
+		"'", `"`, `\`, "$", "`", "$(touch ran)", "`touch ran`", "a[$(touch ran)]", "${HOME}",
+		",", " ", "\t", "\n", "\r", "\nEOF\n", "*", "?", "[a-z]", "~", "#", ";", "&", "|",
+		"(", ")", "{", "}", "<", ">ran", "!", "-n", "%s", "=", "é", "\ufdd00\ufdd1", "x",
 	})
 	return strings.Join(rapid.SliceOfN(bits, 0, 6).Draw(t, "bits"), "")
 })
@@ -131,7 +139,8 @@ var values = rapid.Custom(func(t *rapid.T) string {
 // word draws one word of nested quotes and expansions, with the text that it means.
 func word(t *rapid.T, depth int) sample {
 	leaves := []sample{
-		{`§`, `§`}, {`'§'`, `§`}, {`"§"`, `§`}, {`'a "§\'`, `a "§\`}, {`"'§' \" \\"`, `'§' " \`}, {`\'`, `'`}, {`\"`, `"`}, {`a`, `a`},
+		{`§`, `§`}, {`'§'`, `§`}, {`"§"`, `§`}, {`'a "§\'`, `a "§\`},
+		{`"'§' \" \\"`, `'§' " \`}, {`\'`, `'`}, {`\"`, `"`}, {`a`, `a`},
 	}
 	var w sample
 	for range rapid.IntRange(1, 3).Draw(t, "parts") {
@@ -145,7 +154,8 @@ func word(t *rapid.T, depth int) sample {
 				{"\"$(cat <<E#\n$(printf '%s.' ¶)\nE#\n)\"", `¶.`},
 			}).Draw(t, "outer")
 			command := strings.Replace(outer.command, "#", strings.Repeat("E", depth), 2)
-			part = sample{strings.Replace(command, "¶", inner.command, 1), strings.Replace(outer.prints, "¶", inner.prints, 1)}
+			part.command = strings.Replace(command, "¶", inner.command, 1)
+			part.prints = strings.Replace(outer.prints, "¶", inner.prints, 1)
 		}
 		w = sample{w.command + part.command, w.prints + part.prints}
 	}
@@ -166,19 +176,23 @@ func TestAnyValueStaysTextInAnyNestingOfQuotes(t *testing.T) {
 // readTwice are places where text is read again. Each prints 7 for the value 7.
 var readTwice = map[string][]string{
 	"in arithmetic": {
-		`echo $((§))`, `echo "$(( (§) * 1 ))"`, `echo $[§]`, `((a = §)); echo $a`, `let a=§; echo $a`, `let "a = §"; echo $a`,
+		`echo $((§))`, `echo "$(( (§) * 1 ))"`, `echo $[§]`, `((a = §)); echo $a`,
+		`let a=§; echo $a`, `let "a = §"; echo $a`,
 		`for ((a = §; a < 8; a++)); do echo $a; done`, `[[ § -eq 7 ]] && echo 7`, `[[ 8 -gt "§" ]] && echo 7`,
 		`a=01234567; echo ${a:§:1}`, `a[§]=7; echo ${a[7]}`, `a=([§]=7); echo "${a[§]}"`,
-		`declare -i a=§; echo $a`, `declare -i a; a='§'; echo $a`, `echo $(( $(echo §) ))`, "cat <<EOF\n$((§))\nEOF",
+		`declare -i a=§; echo $a`, `declare -i a; a='§'; echo $a`, `echo $(( $(echo §) ))`,
+		"cat <<EOF\n$((§))\nEOF",
 	},
 	"name of a variable": {
-		`read -r a§ <<< 7; echo $a7`, `printf -v a§ 7; echo $a7`, `declare "a§=7"; echo $a7`, `export "a§"=7; echo $a7`,
+		`read -r a§ <<< 7; echo $a7`, `printf -v a§ 7; echo $a7`, `declare "a§=7"; echo $a7`,
+		`export "a§"=7; echo $a7`,
 		`a7=7; declare -n b=a§; echo $b`, `unset a§; echo 7`, `[[ -v a§ ]] || echo 7`, `[ -v a§ ] || echo 7`,
 	},
 	"run as code": {
 		`eval echo §`, `command eval 'echo "§"'`, `eval "$(echo echo §)"`, `trap 'echo §' EXIT`,
 		`sh -c 'echo §'`, `/bin/sh -ec "echo '§'"`, `bash -o pipefail -c "echo §"`, `env A=1 bash -c -- 'echo §'`,
-		`echo echo § | sh`, `echo echo § | cat | bash -s a`, "bash <<EOF\necho §\nEOF", "sh <<'EOF'\necho §\nEOF", `sh <<< 'echo §'`,
+		`echo echo § | sh`, `echo echo § | cat | bash -s a`,
+		"bash <<EOF\necho §\nEOF", "sh <<'EOF'\necho §\nEOF", `sh <<< 'echo §'`,
 		`source <(echo echo §)`, `bash <(echo echo §)`,
 	},
 	"format of printf":   {`printf "§\n"`},
@@ -193,7 +207,8 @@ func TestWhereTextIsReadTwiceOnlyAHarmlessValueIsAccepted(t *testing.T) {
 	dir := folder(t)
 	for reason, commands := range readTwice {
 		for _, command := range commands {
-			if _, _, err := render(command, awkward); err == nil || !strings.Contains(err.Error(), reason) || strings.Contains(err.Error(), "touch") {
+			_, _, err := render(command, awkward)
+			if err == nil || !strings.Contains(err.Error(), reason) || strings.Contains(err.Error(), "touch") {
 				t.Errorf("%q: got %v, want a refusal with %q that does not quote the value", command, err, reason)
 			}
 			if !strings.Contains(command, "none") {
@@ -229,13 +244,17 @@ func TestCodeForOtherProgramsIsToldFromTheirData(t *testing.T) {
 		`ssh node "echo §"`: true, `ssh § true`: true, `sudo ssh -p 22 node echo §`: true,
 		"ssh -i key node <<EOF\necho §\nEOF": true, `echo § | ssh node 'bash -s'`: true,
 		`docker exec box sh -c 'echo §'`: true, `su me -c "echo §"`: true, `sbatch -p gpu --wrap="echo §"`: true,
-		`python3.12 -c 'print("§")'`: true, `python3 -W ignore -c 'print("§")'`: true, "python3 - <<EOF\nprint('§')\nEOF": true,
-		`srun -w node1 bash -c 'echo §'`: true, `"$SHELL" -c 'echo §'`: true, "cat <<EOF | docker exec -i node sh\necho §\nEOF": true,
-		`perl -ne 'print "§"'`: true, `awk '{ print "§" }' file`: true, `awk -F , -v a=1 '/§/'`: true,
+		`python3.12 -c 'print("§")'`: true, `python3 -W ignore -c 'print("§")'`: true,
+		"python3 - <<EOF\nprint('§')\nEOF": true,
+		`srun -w node1 bash -c 'echo §'`:   true, `"$SHELL" -c 'echo §'`: true,
+		"cat <<EOF | docker exec -i node sh\necho §\nEOF": true,
+		`perl -ne 'print "§"'`:                            true, `awk '{ print "§" }' file`: true,
+		`awk -F , -v a=1 '/§/'`: true,
 
 		`echo § | ssh node 'cat > file'`: false, `ssh -i § node true`: false, `python3 train.py eval -c §`: false,
 		`python3 -m train -c §`: false, `echo § | python3 -m json.tool`: false, `python3 -c 'import sys' §`: false,
-		`echo § | python3 train.py`: false, `bash run.sh §`: false, `echo ssh sh -c §`: false, `awk '{ print }' §`: false,
+		`echo § | python3 train.py`: false, `bash run.sh §`: false, `echo ssh sh -c §`: false,
+		`awk '{ print }' §`:         false,
 		`sbatch --comment § job.sh`: false, `§/run.sh`: false, `read -p § a`: false,
 	} {
 		if _, _, err := render(command, awkward); (err != nil) != isCode {

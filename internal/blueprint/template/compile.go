@@ -22,22 +22,24 @@ var (
 	otherTags = []string{"elsif", "else", "when", "break", "continue", "assign"}
 )
 
-// compiler rewrites a template as a program for the library, in which every
-// text, output and turn of a loop calls back into the engine.
+// compiler rewrites a template as a program for the Liquid library. In that program every text, every {{ }}
+// and every iteration of a loop is a call back into the engine, which records it and charges it to the budget.
 type compiler struct {
-	engine     *Engine
-	program    []string
+	engine  *Engine
+	program []string
+	// open holds the blocks whose end tags have not been read yet, the innermost last.
 	open       []block
 	references []Reference
-	locals     map[string]bool
+	// locals are the variables that the template sets itself.
+	locals map[string]bool
 }
 
-// block is a tag that awaits its end.
+// block is a tag, such as if or for, that needs an end tag.
 type block struct {
 	name string
-	// stepsBefore is the engine's count at the opening, and stepsInside what one
-	// pass through the block adds to it, known at the end.
+	// stepsBefore is the engine's count of steps at the opening tag.
 	stepsBefore int
+	// stepsInside is the cost of one pass through the block. It is filled in at the end tag.
 	stepsInside *int
 }
 
@@ -63,19 +65,20 @@ func (c *compiler) chunk(ch chunk) error {
 	default:
 		if ch.body != "" {
 			write := c.writer()
-			c.call(func(w io.Writer, _ render.Context) error { return write(w, Piece{Text: ch.body}) })
+			c.addAction(func(w io.Writer, _ render.Context) error { return write(w, Piece{Text: ch.body}) })
 		}
 		return nil
 	}
 }
 
-func (c *compiler) call(a action) {
+// addAction appends to the program a tag that calls a.
+func (c *compiler) addAction(a action) {
 	c.program = append(c.program, fmt.Sprintf("{%% %s %d %%}", actionTag, len(c.engine.actions)))
 	c.engine.actions = append(c.engine.actions, a)
 }
 
-// writer sends pieces to the result or, inside a capture, to the library. What
-// is captured is therefore one value when it is printed.
+// writer returns the function that prints at the current place in the template. Inside a capture it writes plain
+// text to the library, so all that is captured counts as one value when it is printed later.
 func (c *compiler) writer() func(io.Writer, Piece) error {
 	e := c.engine
 	if c.inside("capture") {
@@ -98,28 +101,34 @@ func (c *compiler) inside(name string) bool {
 	return slices.ContainsFunc(c.open, func(b block) bool { return b.name == name })
 }
 
+// output compiles a {{ }}.
 func (c *compiler) output(ch chunk) error {
-	words, err := c.words(ch)
+	tokens, err := c.readExpression(ch)
 	if err != nil {
 		return err
 	}
 	var expression expressions.Expression
-	if c.engine.guard(func() (err error) {
-		expression, err = expressions.Parse(metered(words))
+	err = c.engine.callLibrary(func() (err error) {
+		expression, err = expressions.Parse(withOperatorFilters(tokens))
 		return err
-	}) != nil {
+	})
+	if err != nil {
 		return notLiquid(ch)
 	}
 	write := c.writer()
-	c.call(func(w io.Writer, ctx render.Context) error {
+	c.addAction(func(w io.Writer, ctx render.Context) error {
 		value, err := ctx.Evaluate(expression)
 		if err != nil {
 			return err
 		}
-		if value == nil {
+		switch value := value.(type) {
+		case nil:
 			return fmt.Errorf("%s has no value. %s", spell.Quote(ch.source), missingHint)
+		case Deferred:
+			return write(w, Piece{Expression: ch.source, DeferredID: value.ID})
+		default:
+			return write(w, Piece{Expression: ch.source, Text: text(value)})
 		}
-		return write(w, Piece{Text: text(value), Expression: ch.source})
 	})
 	return nil
 }
@@ -151,7 +160,7 @@ func (c *compiler) begin(name string) error {
 	b := block{name: name, stepsBefore: c.engine.steps, stepsInside: new(int)}
 	c.open = append(c.open, b)
 	if name == "for" {
-		c.call(func(io.Writer, render.Context) error { return c.engine.Spend(*b.stepsInside, 0) })
+		c.addAction(func(io.Writer, render.Context) error { return c.engine.Spend(*b.stepsInside, 0) })
 	}
 	return nil
 }
@@ -169,20 +178,20 @@ func (c *compiler) end(name string) error {
 
 // arguments rewrites what follows the name of a tag.
 func (c *compiler) arguments(ch chunk) (string, error) {
-	words, err := c.words(ch)
+	tokens, err := c.readExpression(ch)
 	if err != nil {
 		return "", err
 	}
 	switch ch.name {
 	case "assign", "capture":
-		c.locals[words[0]] = true
+		c.locals[tokens[0]] = true
 	case "for":
-		c.locals[words[0]] = true
-		return loop(words), nil
+		c.locals[tokens[0]] = true
+		return rewriteFor(tokens), nil
 	case "case":
-		return asText(words), nil
+		return pipeTo(textFilter, tokens), nil
 	case "when":
-		return choices(words), nil
+		return rewriteWhen(tokens), nil
 	}
-	return metered(words), nil
+	return withOperatorFilters(tokens), nil
 }

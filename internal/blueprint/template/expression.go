@@ -14,129 +14,154 @@ import (
 const namePattern = `[\pL_][\pL\pM\pN_-]*\??`
 
 var (
-	// word follows the library's lexer: a string, a number, an operator, a
-	// property, a name or keyword, or any other character.
-	word     = regexp.MustCompile(`^(?s:"[^"]*"|'[^']*'|-?\d+(?:\.\d+)?|\.\.|[=!<>]=|\.` + namePattern + `|` + namePattern + `:?|.)`)
-	name     = regexp.MustCompile(`^` + namePattern + `$`)
-	property = regexp.MustCompile(`^\.` + namePattern + `$`)
+	// nextToken follows the library's lexer. It matches a string, a number, an operator, a property,
+	// a name or keyword, or any other single character.
+	nextToken = regexp.MustCompile(
+		`^(?s:"[^"]*"|'[^']*'|-?\d+(?:\.\d+)?|\.\.|[=!<>]=|\.` + namePattern + `|` + namePattern + `:?|.)`)
+	nameToken     = regexp.MustCompile(`^` + namePattern + `$`)
+	propertyToken = regexp.MustCompile(`^\.` + namePattern + `$`)
 
-	reserved  = []string{"and", "or", "contains", "in", "true", "false", "nil", "reversed"}
-	selectors = map[string]string{
+	keywords = []string{"and", "or", "contains", "in", "true", "false", "nil", "reversed"}
+
+	// statementSelectors tells the library's parser which grammar the arguments of a tag follow.
+	statementSelectors = map[string]string{
 		"assign": expressions.AssignStatementSelector,
 		"for":    expressions.LoopStatementSelector,
 		"when":   expressions.WhenStatementSelector,
 	}
 )
 
-// words cuts an expression into standard Liquid, checks it and notes what it reads.
-func (c *compiler) words(ch chunk) ([]string, error) {
-	var words []string
+// readExpression checks the expression in a chunk, records the variables that it reads, and returns its tokens.
+func (c *compiler) readExpression(ch chunk) ([]string, error) {
+	tokens, err := c.tokenize(ch)
+	if err != nil {
+		return nil, err
+	}
+	if !c.wellFormed(ch.name, tokens) {
+		return nil, notLiquid(ch)
+	}
+	for i, token := range tokens {
+		if i > 0 && tokens[i-1] == "|" {
+			if err := c.engine.checkFilter(strings.TrimSuffix(token, ":")); err != nil {
+				return nil, err
+			}
+		} else if nameToken.MatchString(token) && !slices.Contains(keywords, token) {
+			fields, rest := leadingFields(tokens[i+1:])
+			printed := ch.kind == outputChunk && i == 0 && len(rest) == 0 && !c.inside("capture")
+			c.references = append(c.references, Reference{Variable: token, Fields: fields, Printed: printed})
+		}
+	}
+	return tokens, nil
+}
+
+// tokenize splits an expression into the tokens of standard Liquid.
+// It drops the extra dots that blueprints allow, as in .inputs.["Two words"].
+func (c *compiler) tokenize(ch chunk) ([]string, error) {
+	var tokens []string
 	for rest := ch.body; rest != ""; {
 		if err := c.engine.Spend(1, 0); err != nil {
 			return nil, err
 		}
 		trimmed := strings.TrimSpace(rest)
-		w := word.FindString(trimmed)
-		attached := len(words) > 0 && len(trimmed) == len(rest) && endsValue(words[len(words)-1])
-		rest = trimmed[len(w):]
+		followsSpace := len(trimmed) < len(rest)
+		continuesValue := !followsSpace && len(tokens) > 0 && endsValue(tokens[len(tokens)-1])
+		token := nextToken.FindString(trimmed)
+		rest = trimmed[len(token):]
 		switch {
-		case w == ";", w == "%", w == "{":
+		case token == ";", token == "%", token == "{":
 			return nil, notLiquid(ch)
-		case w == "." && strings.HasPrefix(rest, "[") && attached: // .inputs.["Two words"]
-		case property.MatchString(w) && !attached:
-			words = append(words, w[1:])
+		case token == "." && continuesValue && strings.HasPrefix(rest, "["):
+			// The dot before a bracket is dropped.
+		case propertyToken.MatchString(token) && !continuesValue:
+			tokens = append(tokens, strings.TrimPrefix(token, "."))
 		default:
-			words = append(words, w)
+			tokens = append(tokens, token)
 		}
 	}
-	if !c.wellFormed(ch.name, words) {
-		return nil, notLiquid(ch)
-	}
-	return words, c.note(words)
+	return tokens, nil
 }
 
-func endsValue(w string) bool {
-	return w == "]" || w == ")" || name.MatchString(strings.TrimPrefix(w, "."))
+func endsValue(token string) bool {
+	return token == "]" || token == ")" || nameToken.MatchString(strings.TrimPrefix(token, "."))
 }
 
-func (c *compiler) wellFormed(tag string, words []string) bool {
+// wellFormed reports whether the tokens are valid arguments of the tag or, if tag is "", a valid {{ }}.
+func (c *compiler) wellFormed(tag string, tokens []string) bool {
 	switch tag {
 	case "else", "break", "continue":
-		return len(words) == 0
+		return len(tokens) == 0
 	case "capture":
-		return len(words) == 1 && name.MatchString(words[0])
+		return len(tokens) == 1 && nameToken.MatchString(tokens[0])
 	}
-	return c.engine.guard(func() error {
-		_, err := expressions.ParseStatement(selectors[tag], strings.Join(words, " "))
+	err := c.engine.callLibrary(func() error {
+		_, err := expressions.ParseStatement(statementSelectors[tag], strings.Join(tokens, " "))
 		return err
-	}) == nil
+	})
+	return err == nil
 }
 
 func notLiquid(ch chunk) error {
 	return fmt.Errorf("%s is not valid Liquid. %s", spell.Quote(ch.source), rawHint)
 }
 
-// note checks the filters of an expression and records its variables.
-func (c *compiler) note(words []string) error {
-	for i, w := range words {
-		if i > 0 && words[i-1] == "|" {
-			if err := c.engine.checkFilter(strings.TrimSuffix(w, ":")); err != nil {
-				return err
-			}
-		} else if name.MatchString(w) && !slices.Contains(reserved, w) {
-			c.references = append(c.references, Reference{Variable: w, Field: fieldAt(words[i+1:])})
-		}
-	}
-	return nil
-}
-
-// fieldAt is the field that words start with, as .name or ["name"], if any.
-func fieldAt(words []string) string {
-	switch {
-	case len(words) > 0 && property.MatchString(words[0]):
-		return words[0][1:]
-	case len(words) > 2 && words[0] == "[" && words[2] == "]" && strings.ContainsAny(words[1][:1], `"'`):
-		return words[1][1 : len(words[1])-1]
-	}
-	return ""
-}
-
-// metered spells an expression with each operator as a filter, which puts its
-// work on the budget.
-func metered(words []string) string {
-	out := slices.Clone(words)
-	for i, w := range words {
-		if operator, ok := operators[w]; ok {
-			out[i] = "| " + operator.filter + ":"
-		}
-	}
-	return strings.Join(out, " ")
-}
-
-func through(filter string, words []string) string {
-	return "((" + metered(words) + ") | " + filter + ")"
-}
-
-func asText(words []string) string { return through(textFilter, words) }
-
-// choices spells the values of a when as text, like the value of its case.
-func choices(words []string) string {
-	var out []string
+// leadingFields reads fields written as .name or ["name"] from the start of tokens, and returns the other tokens too.
+func leadingFields(tokens []string) (fields, rest []string) {
 	for {
-		end := slices.IndexFunc(words, func(w string) bool { return w == "," || w == "or" })
-		if end < 0 {
-			return strings.Join(append(out, asText(words)), ", ")
+		switch {
+		case len(tokens) > 0 && propertyToken.MatchString(tokens[0]):
+			fields = append(fields, strings.TrimPrefix(tokens[0], "."))
+			tokens = tokens[1:]
+		case len(tokens) > 2 && tokens[0] == "[" && isQuoted(tokens[1]) && tokens[2] == "]":
+			quoted := tokens[1]
+			fields = append(fields, quoted[1:len(quoted)-1])
+			tokens = tokens[3:]
+		default:
+			return fields, tokens
 		}
-		out, words = append(out, asText(words[:end])), words[end+1:]
 	}
 }
 
-// loop spells "x in list limit: 2" with its list checked.
-func loop(words []string) string {
-	list := words[2:]
-	end := slices.IndexFunc(list, func(w string) bool { return w == "reversed" || w == "limit:" || w == "offset:" })
-	if end < 0 {
-		end = len(list)
+func isQuoted(token string) bool { return len(token) > 1 && (token[0] == '"' || token[0] == '\'') }
+
+// withOperatorFilters joins tokens into an expression in which each operator is a filter: a == b becomes
+// a | _equal: b. That lets the engine define the operators, and charge their work to the budget.
+func withOperatorFilters(tokens []string) string {
+	rewritten := slices.Clone(tokens)
+	for i, token := range tokens {
+		if operator, ok := operators[token]; ok {
+			rewritten[i] = "| " + operator.filter + ":"
+		}
 	}
-	return words[0] + " in " + through(itemsFilter, list[:end]) + " " + metered(list[end:])
+	return strings.Join(rewritten, " ")
+}
+
+// pipeTo returns an expression that passes the value of tokens through a filter.
+func pipeTo(filter string, tokens []string) string {
+	return "((" + withOperatorFilters(tokens) + ") | " + filter + ")"
+}
+
+// rewriteWhen turns each value of a when tag into text, because the value of its case tag is text too.
+func rewriteWhen(tokens []string) string {
+	var values []string
+	start := 0
+	for i, token := range tokens {
+		if token == "," || token == "or" {
+			values = append(values, pipeTo(textFilter, tokens[start:i]))
+			start = i + 1
+		}
+	}
+	values = append(values, pipeTo(textFilter, tokens[start:]))
+	return strings.Join(values, ", ")
+}
+
+// rewriteFor passes the list in "x in list limit: 2" through the filter that checks it.
+func rewriteFor(tokens []string) string {
+	variable, rest := tokens[0], tokens[2:]
+	isOption := func(token string) bool { return token == "reversed" || token == "limit:" || token == "offset:" }
+	end := slices.IndexFunc(rest, isOption)
+	if end < 0 {
+		end = len(rest)
+	}
+	list, options := rest[:end], rest[end:]
+	return variable + " in " + pipeTo(itemsFilter, list) + " " + withOperatorFilters(options)
 }

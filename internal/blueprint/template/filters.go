@@ -19,34 +19,38 @@ const (
 	itemsFilter = "_items"
 )
 
-const missingHint = `Check each name and index in it; a resource is a list, so its first instance is .resources.NAME[0].instance. ` +
-	`If the value may be absent, add | default: ""`
+const missingHint = `Check each name and index in it; a resource is a list, so its first instance is ` +
+	`.resources.NAME[0].instance. If the value may be absent, add | default: ""`
 
-// dictionary collects the library's filters.
-type dictionary map[string]any
+// filterSet collects the library's filters.
+type filterSet map[string]any
 
-func (d dictionary) AddFilter(name string, fn any) { d[name] = fn }
+func (s filterSet) AddFilter(name string, fn any) { s[name] = fn }
 
 func (e *Engine) addFilters() {
-	standard := dictionary{}
+	standard := filterSet{}
 	filters.AddStandardFilters(standard)
 	for _, name := range []string{"date", "type", "inspect", "truncatewords"} {
 		delete(standard, name)
 	}
 	standard["json"] = toJSON
 	standard["truncate"] = truncate
-	e.filters = slices.Sorted(maps.Keys(standard))
+	e.filterNames = slices.Sorted(maps.Keys(standard))
 	for name, fn := range standard {
-		e.addFilter(name, func(args []any) (any, error) { return e.callStandard(name, reflect.ValueOf(fn), args) })
+		e.addFilter(name, func(args []any) (any, error) {
+			return e.callStandard(name, reflect.ValueOf(fn), args)
+		})
 	}
 	for _, operator := range operators {
-		e.addFilter(operator.filter, func(args []any) (any, error) { return operator.apply(e, args[0], args[1]) })
+		e.addFilter(operator.filter, func(args []any) (any, error) {
+			return operator.apply(e, args[0], args[1])
+		})
 	}
 	e.addFilter(textFilter, func(args []any) (any, error) { return text(args[0]), nil })
-	e.addFilter(itemsFilter, func(args []any) (any, error) { return items(args[0]) })
+	e.addFilter(itemsFilter, func(args []any) (any, error) { return loopItems(args[0]) })
 }
 
-// addFilter registers a filter that pays for its arguments before it runs.
+// addFilter registers a filter. The size of its arguments is charged to the budget before it runs.
 func (e *Engine) addFilter(name string, apply func(args []any) (any, error)) {
 	e.config.AddFilter(name, func(first any, rest ...any) (any, error) {
 		args := append([]any{first}, rest...)
@@ -60,25 +64,28 @@ func (e *Engine) addFilter(name string, apply func(args []any) (any, error)) {
 
 func (e *Engine) checkFilter(name string) error {
 	switch {
-	case slices.Contains(e.filters, name):
+	case slices.Contains(e.filterNames, name):
 		return nil
 	case name == "date":
-		return errors.New("the filter date depends on the clock and time zone, and a blueprint must render the same each time. Pass the date as an input")
+		return errors.New("the filter date depends on the clock and time zone, and a blueprint must render " +
+			"the same each time. Pass the date as an input, or run date in a command and make it an output")
 	}
 	return fmt.Errorf("%s is not a filter that a blueprint can use.%s The filters are %s",
-		spell.Quote(name), spell.DidYouMean(name, e.filters), spell.And(e.filters))
+		spell.Quote(name), spell.DidYouMean(name, e.filterNames), spell.And(e.filterNames))
 }
 
 // callStandard runs one of the library's filters. Its errors are not passed on,
 // since they quote values, which may be secret.
 func (e *Engine) callStandard(name string, fn reflect.Value, args []any) (result any, err error) {
-	if name != "default" && name != "json" && slices.ContainsFunc(args, func(arg any) bool { return arg == nil }) {
+	acceptsNil := name == "default" || name == "json"
+	if !acceptsNil && slices.Contains(args, nil) {
 		return nil, fmt.Errorf("the filter %s was given something that has no value. %s", name, missingHint)
 	}
 	if err := e.Spend(0, extraWork(name, args)); err != nil {
 		return nil, err
 	}
-	refusal := fmt.Errorf("the filter %s cannot work on what it was given. Check the kind and number of its arguments", name)
+	refusal := fmt.Errorf("the filter %s cannot work on what it was given. "+
+		"Check the kind and number of its arguments", name)
 	defer func() {
 		if recover() != nil {
 			result, err = nil, refusal
@@ -87,44 +94,50 @@ func (e *Engine) callStandard(name string, fn reflect.Value, args []any) (result
 	if !convertArguments(name, fn.Type(), args) {
 		return nil, refusal
 	}
-	if result, err = values.Call(fn, args); err != nil {
+	result, err = values.Call(fn, args)
+	if err != nil {
 		return nil, refusal
 	}
-	result = normal(result)
+	result = normalize(result)
 	return result, e.Spend(0, size(result))
 }
 
 var arithmetic = []string{"plus", "minus", "times", "divided_by"}
 
-// convertArguments makes the conversions that the library would make wrongly: a
-// map to a list in random order, a list to Go's spelling of it, a word to 0.
+// convertArguments converts the arguments of a filter in place, and reports whether all of them fit it.
+// Left to itself, the library would turn a map into a list in random order, print a list in Go's syntax,
+// and read any word as the number 0.
 func convertArguments(name string, fn reflect.Type, args []any) bool {
 	for i, arg := range args[:min(len(args), fn.NumIn())] {
 		list, isList := arg.([]any)
-		switch kind := fn.In(i).Kind(); {
+		_, isMap := arg.(map[string]any)
+		wanted := fn.In(i).Kind()
+		switch {
 		case slices.Contains(arithmetic, name):
-			n, ok := number(arg)
+			n, ok := toNumber(arg)
 			if !ok {
 				return false
 			}
 			args[i] = n
-		case kind == reflect.String:
+		case wanted == reflect.String:
 			args[i] = text(arg)
 		case name == "join" && isList:
-			args[i] = texts(list)
-		case name == "slice" && reflect.TypeOf(arg).Kind() == reflect.Map, kind == reflect.Slice && !isList:
+			args[i] = textItems(list)
+		case name == "slice" && isMap, wanted == reflect.Slice && !isList:
 			return false
 		}
 	}
 	return true
 }
 
-// extraWork bounds, before they run, the filters whose work is a product.
+// extraWork estimates, in bytes, the work of the filters whose cost grows faster than the size of their arguments.
 func extraWork(name string, args []any) int {
 	list, _ := args[0].([]any)
 	switch {
 	case name == "replace" && len(args) > 2:
-		return (size(args[0])/max(len(text(args[1])), 1) + 1) * len(text(args[2]))
+		old, replacement := text(args[1]), text(args[2])
+		maxMatches := size(args[0])/max(len(old), 1) + 1
+		return maxMatches * len(replacement)
 	case name == "join" && len(args) > 1:
 		return len(list) * size(args[1])
 	case name == "uniq":
@@ -133,16 +146,21 @@ func extraWork(name string, args []any) int {
 	return 0
 }
 
-func truncate(s string, length func(int) int, ellipsis func(string) string) string {
-	runes, most, end := []rune(s), length(50), ellipsis("...")
-	if len(runes) <= most {
+// truncate shortens text to a number of characters. The library passes each optional argument of a filter
+// as a function, which takes the default and returns the value to use.
+func truncate(s string, optionalLength func(int) int, optionalEllipsis func(string) string) string {
+	length := optionalLength(50)
+	ellipsis := optionalEllipsis("...")
+	runes := []rune(s)
+	if len(runes) <= length {
 		return s
 	}
-	return string(runes[:max(most-len([]rune(end)), 0)]) + end
+	kept := max(length-len([]rune(ellipsis)), 0)
+	return string(runes[:kept]) + ellipsis
 }
 
-// items is what a loop goes over: a list, or the pairs of a map in key order.
-func items(value any) (any, error) {
+// loopItems returns what a for loop goes over: a list, or the pairs of a map in key order.
+func loopItems(value any) (any, error) {
 	switch value := value.(type) {
 	case []any:
 		return value, nil
@@ -153,5 +171,6 @@ func items(value any) (any, error) {
 		}
 		return pairs, nil
 	}
-	return nil, errors.New(`a for loop was given something that is not a list. Check each name in it; | split: "," makes a list of text`)
+	return nil, errors.New(`a for loop was given something that is not a list. ` +
+		`Check each name in it; | split: "," makes a list of text`)
 }

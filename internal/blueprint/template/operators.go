@@ -10,8 +10,7 @@ import (
 
 // operator is a comparison or a range, run as a filter.
 //
-// Inputs are text however the blueprint spells them, so text that is a number
-// compares with a number as one. The library would answer false.
+// Inputs are always text, so the text "2" must equal the number 2. The library's own operators say that it does not.
 type operator struct {
 	filter string
 	apply  func(e *Engine, a, b any) (any, error)
@@ -25,13 +24,17 @@ var operators = map[string]operator{
 	">":        {"_greater", ordered(1)},
 	">=":       {"_at_least", ordered(0, 1)},
 	"contains": {"_contains", contains},
-	"..":       {"_range", span},
+	"..":       {"_range", makeRange},
 }
+
+var errNotComparable = errors.New(
+	"<, <=, > and >= compare two numbers or two texts. Check the names and values on both sides")
 
 func equal(a, b any) bool {
 	_, aIsText := a.(string)
 	_, bIsText := b.(string)
-	switch order, numeric := compareNumbers(a, b); {
+	order, numeric := compareNumbers(a, b)
+	switch {
 	case aIsText && bIsText:
 		return a == b
 	case numeric:
@@ -55,23 +58,23 @@ func isEmpty(value any) bool {
 }
 
 func compareNumbers(a, b any) (order int, ok bool) {
-	x, xOK := float(a)
-	y, yOK := float(b)
+	x, xOK := toFloat(a)
+	y, yOK := toFloat(b)
 	return cmp.Compare(x, y), xOK && yOK
 }
 
-// ordered is the comparison that holds for the given results of [cmp.Compare].
-func ordered(holds ...int) func(*Engine, any, any) (any, error) {
+// ordered returns a comparison that is true when [cmp.Compare] gives one of the results.
+func ordered(results ...int) func(*Engine, any, any) (any, error) {
 	return func(_ *Engine, a, b any) (any, error) {
 		if order, ok := compareNumbers(a, b); ok {
-			return slices.Contains(holds, order), nil
+			return slices.Contains(results, order), nil
 		}
 		x, xOK := a.(string)
 		y, yOK := b.(string)
 		if !xOK || !yOK {
-			return nil, errors.New("<, <=, > and >= compare two numbers or two texts. Check the names and values on both sides")
+			return nil, errNotComparable
 		}
-		return slices.Contains(holds, cmp.Compare(x, y)), nil
+		return slices.Contains(results, cmp.Compare(x, y)), nil
 	}
 }
 
@@ -91,16 +94,18 @@ func contains(e *Engine, whole, part any) (any, error) {
 	return false, nil
 }
 
-// span lists the whole numbers from first to last.
-func span(e *Engine, first, last any) (any, error) {
-	a, _ := number(first)
-	b, _ := number(last)
+// makeRange lists the whole numbers from first to last.
+func makeRange(e *Engine, first, last any) (any, error) {
+	a, _ := toNumber(first)
+	b, _ := toNumber(last)
 	from, fromOK := a.(int)
 	to, toOK := b.(int)
 	if !fromOK || !toOK {
 		return nil, errors.New("a range needs a whole number at each end, as in (1..4)")
 	}
-	count := int(min(max(float64(to)-float64(from)+1, 0), MaxSteps+1))
+	// The length is a float64 because the difference of two ints can overflow.
+	length := max(float64(to)-float64(from)+1, 0)
+	count := int(min(length, maxSteps+1))
 	if err := e.Spend(count, 0); err != nil {
 		return nil, err
 	}

@@ -9,9 +9,6 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// The library's own scanner takes quadratic time over some text, and passes an
-// unclosed or multi-line {{ through as text.
-
 type chunkKind uint8
 
 const (
@@ -20,9 +17,13 @@ const (
 	tagChunk              // {% name body %}
 )
 
+// chunk is a run of text, a {{ }} or a {% %}.
 type chunk struct {
-	kind               chunkKind
-	source, name, body string
+	kind chunkKind
+	// source is the markup as written, with its braces.
+	source string
+	// name is the name of a tag, and body is the text or the expression.
+	name, body string
 }
 
 var (
@@ -38,6 +39,9 @@ const rawHint = "Text that is not meant for Liquid goes between {% raw %} and {%
 
 // scan cuts a template into chunks. It applies whitespace control, drops
 // comments and turns raw blocks into text.
+//
+// The library's own scanner is not used, because it takes quadratic time over some text,
+// and passes an unclosed or multi-line {{ through as text.
 func scan(source string, emit func(chunk) error) error {
 	for {
 		at := opening.FindStringIndex(source)
@@ -49,19 +53,21 @@ func scan(source string, emit func(chunk) error) error {
 			return err
 		}
 		text := source[:at[0]]
-		if markup.source[2] == '-' {
+		if trimsBefore(markup.source) {
 			text = strings.TrimRightFunc(text, unicode.IsSpace)
 		}
 		if err := emit(chunk{body: text}); err != nil {
 			return err
 		}
-		source = after(markup.source, source[at[0]+len(markup.source):])
-		if end := blockEnd[markup.name]; end != nil {
-			if markup, source, err = verbatim(markup.name, end, source); err != nil {
+		source = trimAfter(markup.source, source[at[0]+len(markup.source):])
+		switch markup.name {
+		case "#":
+			continue
+		case "raw", "comment":
+			markup, source, err = readBlock(markup.name, source)
+			if err != nil {
 				return err
 			}
-		} else if markup.name == "#" {
-			continue
 		}
 		if err := emit(markup); err != nil {
 			return err
@@ -79,29 +85,33 @@ func markupAt(source string) (chunk, error) {
 	if !closed {
 		return chunk{}, fmt.Errorf("%s has no closing %s. %s", spell.Quote(source), closing, rawHint)
 	}
-	c := chunk{kind: kind, source: source[:len(inside)+4]}
+	c := chunk{kind: kind, source: source[:2] + inside + closing}
 	c.body = strings.TrimSpace(strings.TrimSuffix(strings.TrimPrefix(inside, "-"), "-"))
 	if kind == tagChunk {
-		m := tagName.FindStringSubmatch(c.body)
-		c.name, c.body = m[1], c.body[len(m[0]):]
+		match := tagName.FindStringSubmatch(c.body)
+		c.name = match[1]
+		c.body = c.body[len(match[0]):]
 	}
 	return c, nil
 }
 
-// verbatim reads the rest of a raw or comment block.
-func verbatim(name string, end *regexp.Regexp, source string) (text chunk, rest string, err error) {
-	at := end.FindStringIndex(source)
+// readBlock reads the rest of a raw or comment block.
+func readBlock(name, source string) (text chunk, rest string, err error) {
+	at := blockEnd[name].FindStringIndex(source)
 	if at == nil {
 		return chunk{}, "", fmt.Errorf("{%% %s %%} has no {%% end%[1]s %%}. Add one", name)
 	}
 	if name == "raw" {
 		text.body = source[:at[0]]
 	}
-	return text, after(source[at[0]:at[1]], source[at[1]:]), nil
+	return text, trimAfter(source[at[0]:at[1]], source[at[1]:]), nil
 }
 
-// after is the text that follows markup, trimmed if the markup asks for it.
-func after(markup, text string) string {
+// trimsBefore reports whether markup starts with {{- or {%-.
+func trimsBefore(markup string) bool { return markup[2] == '-' }
+
+// trimAfter removes the leading white space of text if the markup before it ends with -}} or -%}.
+func trimAfter(markup, text string) string {
 	if markup[len(markup)-3] == '-' {
 		return strings.TrimLeftFunc(text, unicode.IsSpace)
 	}

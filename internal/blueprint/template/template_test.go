@@ -10,7 +10,9 @@ import (
 )
 
 var variables = map[string]any{
-	"inputs": map[string]any{"n": "10", "model": "L40", "Two words": "yes", "on": "false", "none": "", "braces": "{{ .inputs.n }}"},
+	"inputs": map[string]any{
+		"n": "10", "model": "L40", "Two words": "yes", "on": "false", "none": "", "braces": "{{ .inputs.n }}",
+	},
 	"nodes": []any{
 		map[string]any{"name": "b<1>", "cores": []any{0, 1}, "uuid": nil},
 		map[string]any{"name": "a", "cores": []any{2}, "uuid": "u"},
@@ -26,38 +28,41 @@ func render(source string) ([]template.Piece, error) {
 	return t.Render(variables)
 }
 
-var rendered = map[string]string{
-	`{{ .inputs.model }} {{inputs.model}} {{.inputs["model"]}}`:          "L40 L40 L40",
-	`{{ .inputs.["Two words"] }}`:                                        "yes",
-	`{{ .inputs.model | downcase | append: .inputs.n | append: " .x" }}`: "l4010 .x",
-	"a {{- .inputs.model\n | size -}}\n b":                               "a3b",
-	`{{ .inputs.braces }}`:                                               "{{ .inputs.n }}",
-	`{{ .inputs.n | times: 1000000 | append: "" }}`:                      "10000000",
-	`{{ 25 | divided_by: .inputs.n }} {{ .inputs.n | divided_by: 4.0 }}`: "2 2.5",
-	`{{ .nodes[0] }}`:                                                             `{"cores":[0,1],"name":"b<1>","uuid":null}`,
-	`{{ .nodes | map: "cores" | join: ";" }}`:                                     "[0,1];[2]",
-	"{{ .nodes | sort: 'name' | map: 'name' | join: '\n' }}":                      "a\nb<1>",
-	`{{ .nodes.first.uuid | default: "none" }} {{ .nodes.size }}`:                 "none 2",
-	`{% assign i = 0 | plus: 1 %}{{ .nodes[i].name }}`:                            "a",
-	`{{ "héllo world" | truncate: 4, "x" }}`:                                      "hélx",
-	`{% for n in .nodes reversed limit: 1 %}{{ n.name }}{% endfor %}`:             "a",
-	`{% for p in .nodes[1] %}{{ p[0] }},{% endfor %}`:                             "cores,name,uuid,",
-	`{% for i in (8...inputs.n) %}{{ i }}{% endfor %}`:                            "8910",
-	`{% for i in (2..1) %}a{% else %}b{% endfor %}`:                               "b",
-	`{% for i in (1..9) %}{% if i > 2 %}{% break %}{% endif %}x{% endfor %}`:      "xx",
-	`{% if .inputs.n > 9 and .inputs.n == 10 %}a{% endif %}`:                      "a",
-	`{% if .inputs.on == true %}a{% elsif .inputs.on == false %}b{% endif %}`:     "b",
-	`{% if .inputs.none == empty and .inputs.n != blank %}a{% endif %}`:           "a",
-	`{% unless .nodes[0].cores contains 2 %}a{% endunless %}`:                     "a",
-	`{% case .inputs.n %}{% when 1, 10 %}a{% else %}b{% endcase %}`:               "a",
-	`{% raw %}{{.Names}} {% {% endraw %}{% comment %}{{{% endcomment %}{% # a %}`: "{{.Names}} {% ",
+type sample struct{ source, want string }
+
+var rendered = []sample{
+	{`{{ .inputs.model }} {{inputs.model}} {{.inputs["model"]}}`, "L40 L40 L40"},
+	{`{{ .inputs.["Two words"] }}`, "yes"},
+	{`{{ .inputs.model | downcase | append: .inputs.n | append: " .x" }}`, "l4010 .x"},
+	{"a {{- .inputs.model\n | size -}}\n b", "a3b"},
+	{`{{ .inputs.braces }}`, "{{ .inputs.n }}"},
+	{`{{ .inputs.n | times: 1000000 | append: "" }}`, "10000000"},
+	{`{{ 25 | divided_by: .inputs.n }} {{ .inputs.n | divided_by: 4.0 }}`, "2 2.5"},
+	{`{{ .nodes[0] }}`, `{"cores":[0,1],"name":"b<1>","uuid":null}`},
+	{`{{ .nodes | map: "cores" | join: ";" }}`, "[0,1];[2]"},
+	{"{{ .nodes | sort: 'name' | map: 'name' | join: '\n' }}", "a\nb<1>"},
+	{`{{ .nodes.first.uuid | default: "none" }} {{ .nodes.size }}`, "none 2"},
+	{`{% assign i = 0 | plus: 1 %}{{ .nodes[i].name }}`, "a"},
+	{`{{ "héllo world" | truncate: 4, "x" }}`, "hélx"},
+	{`{% for n in .nodes reversed limit: 1 %}{{ n.name }}{% endfor %}`, "a"},
+	{`{% for p in .nodes[1] %}{{ p[0] }},{% endfor %}`, "cores,name,uuid,"},
+	{`{% for i in (8...inputs.n) %}{{ i }}{% endfor %}`, "8910"},
+	{`{% for i in (2..1) %}a{% else %}b{% endfor %}`, "b"},
+	{`{% for i in (1..9) %}{% if i > 2 %}{% break %}{% endif %}x{% endfor %}`, "xx"},
+	{`{% if .inputs.n > 9 and .inputs.n == 10 %}a{% endif %}`, "a"},
+	{`{% if .inputs.on == true %}a{% elsif .inputs.on == false %}b{% endif %}`, "b"},
+	{`{% if .inputs.none == empty and .inputs.n != blank %}a{% endif %}`, "a"},
+	{`{% unless .nodes[0].cores contains 2 %}a{% endunless %}`, "a"},
+	{`{% case .inputs.n %}{% when 1, 10 %}a{% else %}b{% endcase %}`, "a"},
+	{`{% raw %}{{.Names}} {% {% endraw %}{% comment %}{{{% endcomment %}{% # a %}`, "{{.Names}} {% "},
 }
 
 func TestLiquidRenders(t *testing.T) {
 	t.Parallel()
-	for source, want := range rendered {
-		if pieces, err := render(source); err != nil || template.Join(pieces) != want {
-			t.Errorf("%s\n got %q (%v)\nwant %q", source, template.Join(pieces), err, want)
+	for _, c := range rendered {
+		pieces, err := render(c.source)
+		if got := template.Join(pieces); err != nil || got != c.want {
+			t.Errorf("%s\n got %q (%v)\nwant %q", c.source, got, err, c.want)
 		}
 	}
 }
@@ -116,41 +121,52 @@ func TestTemplatesReadNoFileClockOrMapOrder(t *testing.T) {
 	})
 }
 
-var endless = map[string]string{
-	`{% for i in (1..9223372036854775807) %}{% endfor %}`: "500,000 steps",
-	`{{ (1..99999999999).AsArray }}`:                      "500,000 steps",
-	`{% assign r = (1..999) %}` + strings.Repeat(`{% for i in r %}`, 3) + strings.Repeat(`{% endfor %}`, 3):         "limit of",
-	`{% for i in (1..9999) %}{% if false %}` + strings.Repeat(`{% elsif false %}`, 999) + `{% endif %}{% endfor %}`: "500,000 steps",
-	`{% assign s = "a" %}{% for i in (1..99) %}{% assign s = s | append: s %}{% endfor %}`:                          "32 MiB",
-	`{% assign s = "a" %}{% for i in (1..99) %}{% capture s %}{{ s }}{{ s }}{% endcapture %}{% endfor %}`:           "32 MiB",
-	`{% assign s = (1..2) %}{% for i in (1..99) %}{% assign s = s | concat: s %}{% endfor %}`:                       "32 MiB",
-	`{% for i in (1..9999) %}{% if big contains "b" %}{% endif %}{% endfor %}`:                                      "32 MiB",
-	`{{ big | replace: "", big }}`:                "32 MiB",
-	`{{ (1..99999) | join: big }}`:                "32 MiB",
-	`{{ big | split: "" | uniq }}`:                "32 MiB",
-	`{% for i in (1..99) %}{{ big }}{% endfor %}`: "1 MiB",
-	strings.Repeat(`{% if true %}`, 50_000):       "nested deeper",
-	strings.Repeat(`{{ {% a %} `, 90_000):         "no closing",
+var endless = []sample{
+	{`{% for i in (1..9223372036854775807) %}{% endfor %}`, "500,000 steps"},
+	{`{{ (1..99999999999).AsArray }}`, "500,000 steps"},
+	{
+		`{% assign r = (1..999) %}` + strings.Repeat(`{% for i in r %}`, 3) + strings.Repeat(`{% endfor %}`, 3),
+		"limit of",
+	},
+	{
+		`{% for i in (1..9999) %}{% if false %}` + strings.Repeat(`{% elsif false %}`, 999) + `{% endif %}{% endfor %}`,
+		"500,000 steps",
+	},
+	{`{% assign s = "a" %}{% for i in (1..99) %}{% assign s = s | append: s %}{% endfor %}`, "32 MiB"},
+	{
+		`{% assign s = "a" %}{% for i in (1..99) %}{% capture s %}{{ s }}{{ s }}{% endcapture %}{% endfor %}`,
+		"32 MiB",
+	},
+	{`{% assign s = (1..2) %}{% for i in (1..99) %}{% assign s = s | concat: s %}{% endfor %}`, "32 MiB"},
+	{`{% for i in (1..9999) %}{% if big contains "b" %}{% endif %}{% endfor %}`, "32 MiB"},
+	{`{{ big | replace: "", big }}`, "32 MiB"},
+	{`{{ (1..99999) | join: big }}`, "32 MiB"},
+	{`{{ big | split: "" | uniq }}`, "32 MiB"},
+	{`{% for i in (1..99) %}{{ big }}{% endfor %}`, "1 MiB"},
+	{strings.Repeat(`{% if true %}`, 50_000), "nested deeper"},
+	{strings.Repeat(`{{ {% a %} `, 90_000), "no closing"},
 }
 
 func TestEndlessOrHugeTemplatesAreRefusedByCount(t *testing.T) {
 	t.Parallel()
-	expectRefusals(t, endless)
+	for _, c := range endless {
+		expectRefusals(t, map[string]string{c.source: c.want})
+	}
 }
 
 func BenchmarkRefusals(b *testing.B) {
 	for b.Loop() {
-		for source := range endless {
-			if _, err := render(source); err == nil {
-				b.Fatalf("%.80s was accepted", source)
+		for _, c := range endless {
+			if _, err := render(c.source); err == nil {
+				b.Fatalf("%.80s was accepted", c.source)
 			}
 		}
 	}
 }
 
 func FuzzRender(f *testing.F) {
-	for source := range rendered {
-		f.Add(source)
+	for _, c := range rendered {
+		f.Add(c.source)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
 		first, err := render(source)

@@ -10,9 +10,10 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// itemBytes is what any value weighs on the budget, besides its text.
+// itemBytes is charged to the budget for every value, besides its text. It is the size of a Go interface.
 const itemBytes = 16
 
+// size estimates the bytes that a value takes, for the budget.
 func size(value any) int {
 	total := itemBytes
 	switch value := value.(type) {
@@ -30,7 +31,7 @@ func size(value any) int {
 	return total
 }
 
-// text is a value as it prints.
+// text returns a value as a template prints it.
 func text(value any) string {
 	switch value := value.(type) {
 	case nil:
@@ -45,7 +46,8 @@ func text(value any) string {
 	return toJSON(value)
 }
 
-func texts(list []any) []any {
+// textItems turns each item of a list into text, except for nil items, which the join filter skips.
+func textItems(list []any) []any {
 	out := make([]any, len(list))
 	for i, item := range list {
 		if item != nil {
@@ -59,7 +61,8 @@ func toJSON(value any) string {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	if encoder.Encode(value) != nil { // only an infinity or NaN, which JSON lacks
+	if err := encoder.Encode(value); err != nil {
+		// Only an infinity or NaN fails, since JSON has neither.
 		return "null"
 	}
 	return strings.TrimSuffix(out.String(), "\n")
@@ -67,8 +70,8 @@ func toJSON(value any) string {
 
 var decimal = regexp.MustCompile(`^-?\d{1,19}(\.\d{1,19})?$`)
 
-// number reads a number, or text that spells one, as an int or a float64.
-func number(value any) (any, bool) {
+// toNumber reads a number, or text that holds one, as an int or a float64.
+func toNumber(value any) (any, bool) {
 	switch value := value.(type) {
 	case int, float64:
 		return value, true
@@ -85,8 +88,9 @@ func number(value any) (any, bool) {
 	return nil, false
 }
 
-func float(value any) (float64, bool) {
-	n, ok := number(value)
+// toFloat is like toNumber, but always gives a float64.
+func toFloat(value any) (float64, bool) {
+	n, ok := toNumber(value)
 	if whole, isInt := n.(int); isInt {
 		return float64(whole), true
 	}
@@ -94,14 +98,14 @@ func float(value any) (float64, bool) {
 	return f, ok
 }
 
-// normal brings the result of a filter back to the types that variables have.
-func normal(value any) any {
-	const exact = 1 << 53
+// normalize converts the result of a filter to one of the types that variables have.
+func normalize(value any) any {
+	const maxExactInteger = 1 << 53 // a float64 holds every whole number below this
 	switch value := value.(type) {
 	case int64:
 		return int(value)
 	case float64:
-		if value == math.Trunc(value) && math.Abs(value) < exact {
+		if value == math.Trunc(value) && math.Abs(value) < maxExactInteger {
 			return int(value)
 		}
 	case []string:
