@@ -33,6 +33,15 @@ locals {
     commands    = local.commands.deploy
     values      = sensitive(local.values)
   }
+
+  # The commands pass their outputs to each other as files in this folder.
+  output_dir = "${path.root}/.terraform/dibs-outputs/${terraform_data.destroy.id}"
+  # The condition is unknown until the deploy commands have run, so Terraform does not read the folder before then.
+  deployed_output_dir = terraform_data.deploy.id == "" ? "" : local.output_dir
+  # An output that is not UTF-8 cannot be a string in Terraform, and is null.
+  saved_outputs = {
+    for name, encoded in terraform_data.outputs.triggers_replace.files : name => try(base64decode(encoded), null)
+  }
 }
 
 resource "dibs_reservation" "this" {
@@ -67,8 +76,8 @@ resource "dibs_reservation" "this" {
   }
 }
 
-# Terraform skips the destroy provisioner of a resource whose creation failed. This one is apart,
-# and made first, so that a deployment that stopped halfway is still cleaned up.
+# Terraform skips the destroy provisioner of a resource whose creation failed. This resource is separate
+# from deploy, and is created first, so that a deployment that stopped halfway is still cleaned up.
 resource "terraform_data" "destroy" {
   input            = merge(local.commands.destroy, var.destroy_after_expiry ? {} : local.lease)
   triggers_replace = local.deployment
@@ -78,7 +87,9 @@ resource "terraform_data" "destroy" {
     interpreter = ["bash", abspath("${path.module}/run.sh")]
     command     = "destroy"
     working_dir = self.triggers_replace.working_dir
-    environment = merge(self.input, nonsensitive(self.triggers_replace.values).destroy)
+    environment = merge(self.input, nonsensitive(self.triggers_replace.values).destroy, {
+      DIBS_OUTPUT_DIR = abspath("${path.root}/.terraform/dibs-outputs/${self.id}")
+    })
   }
 
   lifecycle {
@@ -98,6 +109,32 @@ resource "terraform_data" "deploy" {
     interpreter = ["bash", abspath("${path.module}/run.sh")]
     command     = "deploy"
     working_dir = var.working_dir
-    environment = merge(local.commands.deploy, local.values.deploy, local.lease)
+    environment = merge(local.commands.deploy, local.values.deploy, local.lease, {
+      DIBS_OUTPUT_DIR = abspath(local.output_dir)
+    })
+  }
+}
+
+# This copies the commands' outputs into the state once, and writes them back before the destroy commands run.
+# A later plan or destroy therefore works on a machine that does not have the files.
+resource "terraform_data" "outputs" {
+  # Unlike input, triggers_replace is not copied to an attribute that a plan would show.
+  triggers_replace = {
+    dir = local.output_dir
+    files = sensitive({
+      for name in fileset(local.deployed_output_dir, "[0-9]*") : name => filebase64("${local.output_dir}/${name}")
+    })
+  }
+
+  provisioner "local-exec" {
+    when        = destroy
+    interpreter = ["bash", abspath("${path.module}/restore.sh")]
+    command     = abspath(self.triggers_replace.dir)
+    environment = { for name, encoded in nonsensitive(self.triggers_replace.files) : "DIBS_SAVED_${name}" => encoded }
+  }
+
+  lifecycle {
+    ignore_changes       = [triggers_replace]
+    replace_triggered_by = [terraform_data.deploy.id]
   }
 }

@@ -8,11 +8,19 @@
 #   DIBS_RUN_N_COMMAND_I   its command number I, from 0
 #   DIBS_RUN_N_ENV_NAME    its variable NAME
 # DIBS_RUN_EXPIRES_AT, if set, is the time in UTC from which no command may start.
+# DIBS_OUTPUT_DIR is passed on to the commands, which keep their outputs in that folder.
+
+succeed() { # activity
+  if [[ $1 == destroy && -d ${DIBS_OUTPUT_DIR-} ]]; then
+    rm -r -- "$DIBS_OUTPUT_DIR"
+  fi
+  exit 0
+}
 
 stop_if_expired() { # activity
   [[ ${DIBS_RUN_EXPIRES_AT-} && ! $(date -u +%Y-%m-%dT%H:%M:%SZ) < $DIBS_RUN_EXPIRES_AT ]] || return 0
   printf "The lease ended at %s, and its resources may be someone else's, so no more %s commands run.\n" "$DIBS_RUN_EXPIRES_AT" "$1" >&2
-  [[ $1 == destroy ]] && exit 0
+  [[ $1 == destroy ]] && succeed "$1"
   echo 'Set on_expiry = "recreate", or replace the reservation.' >&2
   exit 1
 }
@@ -30,7 +38,7 @@ run_command() ( # turn, command
 
 for ((turn = 0; ; turn++)); do
   grain=DIBS_RUN_${turn}_GRAIN agent=DIBS_RUN_${turn}_AGENT
-  [[ ${!grain+set} ]] || exit 0
+  [[ ${!grain+set} ]] || succeed "$1"
   for ((i = 0; ; i++)); do
     command=DIBS_RUN_${turn}_COMMAND_$i
     [[ ${!command+set} ]] || break

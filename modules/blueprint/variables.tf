@@ -5,7 +5,7 @@ variable "blueprint" {
 }
 
 variable "inputs" {
-  description = "Values for the blueprint's inputs. One that is omitted or null takes its default; a name that the blueprint lacks is an error."
+  description = "Values for the blueprint's inputs. One that is omitted or null takes its default; a name that the blueprint lacks is an error, unless Torque would supply it, such as `envId` or `params.region`."
   type        = map(string)
   default     = {}
   nullable    = false

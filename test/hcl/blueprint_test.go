@@ -38,7 +38,11 @@ func TestGrainsRunInOrderAndAgainOnlyWhenWhatTheyUseChanges(t *testing.T) {
 	const opened = "opened (Ada's $(board), rev. B)"
 	w := acctest.New(t).Example("guides/blueprint")
 	w.Apply()
-	expectLog(t, w, opened, "connected to scope-1.lab.example", "connected to scope-2.lab.example", "calibrated scope-1")
+	expectLog(t, w, opened, "connected to scope-1.lab.example", "connected to scope-2.lab.example",
+		"calibrated scope-1")
+	if log := acctest.Output[string](w, "log"); !strings.HasSuffix(log, "/session.log") {
+		t.Errorf("the output log is %q", log)
+	}
 
 	edit(t, w, "main.tf", `owner = "ada"`, `owner = "grace"`)
 	edit(t, w, "blueprint.yaml", "echo closed", "echo ended")
@@ -50,14 +54,16 @@ func TestGrainsRunInOrderAndAgainOnlyWhenWhatTheyUseChanges(t *testing.T) {
 	edit(t, w, "main.tf", "scopes = 2", "scopes = 1")
 	output := w.Apply()
 	kept := acctest.Output[[]string](w, "scopes")[0]
-	expectLog(t, w, "disconnected scope-1,scope-2", "ended", opened, "connected to "+kept+".lab.example", "calibrated "+kept)
-	if !acctest.Says("bench.terraform_data.destroy: Destruction complete", "bench.dibs_reservation.this[0]: Modifying").MatchString(output) {
+	expectLog(t, w, "disconnected scope-1,scope-2", "ended",
+		opened, "connected to "+kept+".lab.example", "calibrated "+kept)
+	const cleanedUp = "bench.terraform_data.destroy: Destruction complete"
+	if !acctest.Says(cleanedUp, "bench.dibs_reservation.this[0]: Modifying").MatchString(output) {
 		t.Errorf("hardware was given up before the destroy commands ended:\n%s", output)
 	}
 
 	output = w.Destroy()
 	expectLog(t, w, "disconnected "+kept, "ended")
-	if !acctest.Says("bench.terraform_data.destroy: Destruction complete", "bench.dibs_reservation.this[0]: Destroying").MatchString(output) {
+	if !acctest.Says(cleanedUp, "bench.dibs_reservation.this[0]: Destroying").MatchString(output) {
 		t.Errorf("the reservation was released before the destroy commands ended:\n%s", output)
 	}
 }
@@ -83,6 +89,91 @@ grains:
 	expectLog(t, w, "up")
 	w.Destroy()
 	expectLog(t, w, "down")
+}
+
+// twoGrainsWithOutputs starts something whose ID is the text of the file id, and logs that ID in each other command.
+const twoGrainsWithOutputs = `
+grains:
+  start:
+    kind: shell
+    spec:
+      activities:
+        deploy:
+          commands:
+            - {name: run, command: 'export id=$(cat id)', outputs: [id]}
+        destroy:
+          commands:
+            - printf 'stop %s\n' {{ .grains.start.outputs.id }} >> session.log
+  use:
+    kind: shell
+    depends-on: start
+    spec:
+      env-vars: [ID: 'use {{ .grains.start.activities.deploy.commands.run.outputs.id }}']
+      outputs: [port]
+      activities:
+        deploy:
+          commands: [printenv ID >> session.log, test ! -e broken, port=80]
+        destroy:
+          commands: ['echo close {{ .grains.use.outputs.port }} >> session.log']
+outputs:
+  id: {value: '<{{ .grains.start.outputs.id }}>'}
+`
+
+func TestOutputsStayTextAndOutliveTheFolderThatHeldThem(t *testing.T) {
+	t.Parallel()
+	const id = "hunter2 '\"$(touch ran)\";\n`touch ran` ${a} {{ 1 }} *"
+	w := standalone(t, twoGrainsWithOutputs, `reservation = { allocations = {} }`)
+	w.Write("outputs.tf", `output "id" {
+		value     = module.it.outputs["id"]
+		sensitive = true
+	}`)
+	w.Write("id", id)
+	printed := w.Apply()
+	expectLog(t, w, "use "+id)
+
+	// A fresh checkout on another machine has only the state.
+	saved := filepath.Join(w.Dir, ".terraform", "dibs-outputs")
+	if err := os.Rename(saved, filepath.Join(t.TempDir(), "gone")); err != nil {
+		t.Fatal(err)
+	}
+	if output := w.Apply(); !strings.Contains(output, "No changes") {
+		t.Error(output)
+	}
+	if got := acctest.Output[string](w, "id"); got != "<"+id+">" {
+		t.Errorf("the output id is %q", got)
+	}
+
+	w.Write("id", "second")
+	edit(t, w, "b.yaml", "port=80", "port=81")
+	printed += w.Apply()
+	expectLog(t, w, "close 80", "stop "+id, "use second")
+	if got := acctest.Output[string](w, "id"); got != "<second>" {
+		t.Errorf("the output id is %q", got)
+	}
+	if strings.Contains(printed, "hunter2") || strings.Contains(printed, "aHVudGVy") {
+		t.Errorf("an output was shown, as text or in base64:\n%s", printed)
+	}
+
+	w.Destroy()
+	expectLog(t, w, "close 81", "stop second")
+	if left, err := os.ReadDir(saved); err != nil || len(left) > 0 {
+		t.Errorf("the outputs were not removed: %v (%v)", left, err)
+	}
+	if _, err := os.Stat(filepath.Join(w.Dir, "ran")); err == nil {
+		t.Error("an output was run as code")
+	}
+}
+
+func TestAFailedDeploymentIsCleanedUpWithTheOutputsThatItSaved(t *testing.T) {
+	t.Parallel()
+	w := standalone(t, twoGrainsWithOutputs, `reservation = { allocations = {} }`)
+	w.Write("id", "first")
+	w.Write("broken", "")
+	w.Fail(acctest.Says(`Command 2 of the deploy activity of the grain "use" failed`), "apply", "-auto-approve")
+	if output := w.Destroy(); !strings.Contains(output, "was never saved, so the command that uses it is skipped") {
+		t.Error(output)
+	}
+	expectLog(t, w, "use first", "stop first")
 }
 
 func TestSecretsStayTextOutOfSightAndWithinTheirGrain(t *testing.T) {
@@ -116,8 +207,12 @@ grains:
 
 func TestMistakesFailThePlanBeforeAnythingIsReserved(t *testing.T) {
 	t.Parallel()
-	w := standalone(t, "resources: {gpu: {selector: {type: gpu}}}\ngrains: {chart: {kind: helm}}", `labels = { a = "b" }`)
+	w := standalone(t, "resources: {gpu: {selector: {type: gpu}}}\ngrains: {chart: {kind: helm}}",
+		`labels = { a = "b" }`)
 	w.Fail(acctest.Says(`Line 2: The grain "chart" is of kind "helm", and dibs runs only shell grains`), "plan")
+
+	w.Write("b.yaml", upAndDown+"outputs: {a: {value: '{{ .grains.log.outputs.a }}'}}")
+	w.Fail(acctest.Says(`Line 5: No earlier command of the grain "log" lists "a" in its outputs`), "plan")
 
 	w.Write("b.yaml", "workflow: {scope: env}")
 	w.Fail(acctest.Says("The blueprint has no resources"), "plan")
@@ -166,7 +261,12 @@ func TestABookingRunsNothingBeforeItStartsOrAfterItEndsAndDeploysAgainWhenRecrea
 	t.Parallel()
 	fleet := acctest.New(t, dibstest.Node("gpu-01", "H100", 8))
 	booking := `starts_at = "` + time.Now().Add(time.Hour).Format(time.RFC3339) + `"`
-	w := using(t, fleet, "blueprint", "blueprint = file(\"b.yaml\")\nname = \"r\"\nttl = \"1h\"\non_expiry = \"recreate\"\n"+booking)
+	w := using(t, fleet, "blueprint", `
+		blueprint = file("b.yaml")
+		name      = "r"
+		ttl       = "1h"
+		on_expiry = "recreate"
+		`+booking)
 	w.Write("b.yaml", upAndDown)
 	w.Apply()
 	expectLog(t, w)
@@ -183,7 +283,8 @@ func TestABookingRunsNothingBeforeItStartsOrAfterItEndsAndDeploysAgainWhenRecrea
 	end := dibstest.Find[api.Reservation](fleet.Fleet, "r").ExpiresAt.UTC().Format(time.RFC3339)
 	w.Write("terraform.tfstate", strings.ReplaceAll(w.Read("terraform.tfstate"), end, "2001-01-01T00:00:00Z"))
 	fleet.Clock.Advance(3 * time.Hour)
-	dibstest.Create(fleet.Fleet, api.Project{Name: "any"}) // a write records the expiry, for processes on the real clock
+	// A write records the expiry, for processes on the real clock.
+	dibstest.Create(fleet.Fleet, api.Project{Name: "any"})
 	if output := w.Apply(); !strings.Contains(output, "so no more destroy commands run") {
 		t.Error(output)
 	}

@@ -25,7 +25,10 @@ grains:
       activities:
         deploy:
           commands:
-            - echo "opened ({{ .inputs.note }})" >> session.log
+            - command: |
+                echo "opened ({{ .inputs.note }})" >> session.log
+                export log="$PWD/session.log"
+              outputs: [log]
         destroy:
           commands:
             - echo closed >> session.log
@@ -39,11 +42,14 @@ grains:
       activities:
         deploy:
           commands:
-            - name: connect to each
-              command: |
-                {% for scope in .resources.scopes %}
-                echo connected to {{ scope.attributes.address }} >> session.log
-                {% endfor %}
+            - |
+              {% for scope in .resources.scopes %}
+              echo connected to {{ scope.attributes.address }} >> {{ .grains.session.outputs.log }}
+              {% endfor %}
         destroy:
           commands:
-            - echo "disconnected $SCOPES" >> session.log
+            - echo "disconnected $SCOPES" >> {{ .grains.session.outputs.log }}
+
+outputs:
+  log:
+    value: '{{ .grains.session.outputs.log }}'

@@ -11,3 +11,7 @@ module "bench" {
 output "scopes" {
   value = module.bench.reservation.allocations["scopes"][*].instance
 }
+
+output "log" {
+  value = nonsensitive(module.bench.outputs["log"])
+}
