@@ -33,7 +33,7 @@ var (
 			"An input that is omitted or null takes its default. A name that the blueprint does not declare " +
 			"is an error, unless it names a value that Torque would supply, such as `envId` or `params.region`.",
 	}
-	allocationsParameter = function.DynamicParameter{
+	blueprintAllocationsParameter = function.DynamicParameter{
 		Name:               "allocations",
 		AllowUnknownValues: true,
 		MarkdownDescription: "The `allocations` of a reservation, which templates read as `.resources`. " +
@@ -106,6 +106,28 @@ func readBlueprint(args arguments) (*blueprint.Blueprint, *function.FuncError) {
 	}
 	b, err := blueprint.Read(source, inputs)
 	return b, blueprintError(err)
+}
+
+// readReservedBlueprint reads the yaml, inputs and allocations arguments. The blueprint is nil after a failure, and
+// also while any argument is unknown. It is then only checked, so that a mistake fails the plan and not the apply.
+func readReservedBlueprint(
+	args arguments, check func(*blueprint.Blueprint) error,
+) (*blueprint.Blueprint, map[string][]api.Allocation, *function.FuncError) {
+	if !args[:allocationsArgument].known() {
+		return nil, nil, nil
+	}
+	b, failure := readBlueprint(args)
+	if failure != nil {
+		return nil, nil, failure
+	}
+	if !args.known() {
+		return nil, nil, blueprintError(check(b))
+	}
+	allocations, failure := argument[map[string][]api.Allocation](args, allocationsArgument)
+	if failure != nil {
+		return nil, nil, failure
+	}
+	return b, allocations, nil
 }
 
 // blueprintError reports an error on the yaml argument or, if no problem has a line, on the inputs argument.

@@ -3,7 +3,7 @@ package functions
 import (
 	"github.com/hashicorp/terraform-plugin-framework/function"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/blueprint"
 )
 
 // BlueprintGrains is the function blueprint_grains.
@@ -20,7 +20,7 @@ func BlueprintGrains() function.Function {
 				"If any command has `outputs`, also set `DIBS_OUTPUT_DIR` for all commands to the absolute path of " +
 				"one empty folder, and keep that folder until the destroy commands have run. The commands save " +
 				"their outputs there and read them back. " + blueprintGuide,
-			Parameters: []function.Parameter{yamlParameter, inputsParameter, allocationsParameter},
+			Parameters: []function.Parameter{yamlParameter, inputsParameter, blueprintAllocationsParameter},
 		},
 		run: grainsOfBlueprint,
 	}
@@ -36,18 +36,8 @@ type grainActivity struct {
 }
 
 func grainsOfBlueprint(args arguments) (activitiesByGrain, *function.FuncError) {
-	if !args[:allocationsArgument].known() {
-		return nil, nil
-	}
-	b, failure := readBlueprint(args)
-	if failure != nil {
-		return nil, failure
-	}
-	if !args.known() {
-		return nil, blueprintError(b.CheckGrains())
-	}
-	allocations, failure := argument[map[string][]api.Allocation](args, allocationsArgument)
-	if failure != nil {
+	b, allocations, failure := readReservedBlueprint(args, (*blueprint.Blueprint).CheckGrains)
+	if b == nil {
 		return nil, failure
 	}
 	grains, err := b.Grains(allocations)

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/blueprint"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -27,25 +28,17 @@ func BlueprintOutputs() function.Function {
 			Summary: "Render the outputs of a blueprint after its grains have run",
 			MarkdownDescription: "Gives the text of each item of the blueprint's top-level `outputs`, by name. " +
 				"An item is null if it reads a command's output that `saved` lacks. " + blueprintGuide,
-			Parameters: []function.Parameter{yamlParameter, inputsParameter, allocationsParameter, savedParameter},
+			Parameters: []function.Parameter{
+				yamlParameter, inputsParameter, blueprintAllocationsParameter, savedParameter,
+			},
 		},
 		run: outputsOfBlueprint,
 	}
 }
 
 func outputsOfBlueprint(args arguments) (map[string]*string, *function.FuncError) {
-	if !args[:allocationsArgument].known() {
-		return nil, nil
-	}
-	b, failure := readBlueprint(args)
-	if failure != nil {
-		return nil, failure
-	}
-	if !args.known() {
-		return nil, blueprintError(b.CheckOutputs())
-	}
-	allocations, failure := argument[map[string][]api.Allocation](args, allocationsArgument)
-	if failure != nil {
+	b, allocations, failure := readReservedBlueprint(args, (*blueprint.Blueprint).CheckOutputs)
+	if b == nil {
 		return nil, failure
 	}
 	saved, failure := readSavedOutputs(args)
