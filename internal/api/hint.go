@@ -63,6 +63,8 @@ const (
 	HintCreateDatabase HintID = "create_database"
 	// HintUseOtherDatabase names another database, or a server.
 	HintUseOtherDatabase HintID = "use_other_database"
+	// HintSendToken gives a token to a server that needs one.
+	HintSendToken HintID = "send_token"
 	// HintCheckToken checks the token, or asks an administrator for a new one.
 	HintCheckToken HintID = "check_token"
 )

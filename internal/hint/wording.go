@@ -104,6 +104,12 @@ var wordings = map[api.HintID]wording{
 	},
 	api.HintCreateDatabase:   {general: "Terraform makes one when it first applies a fleet's inventory."},
 	api.HintUseOtherDatabase: {general: "To use another, set DIBS_DATABASE or DIBS_ENDPOINT."},
+	api.HintSendToken: {
+		general:     "Send it in the header Authorization: Bearer TOKEN.",
+		terraform:   "Set token (DIBS_TOKEN).",
+		commandLine: "Set DIBS_TOKEN, or pass --token.",
+		dashboard:   "Sign in with it.",
+	},
 	api.HintCheckToken: {
 		general:     "Check the Authorization header, or ask an admin to run `dibs token create`.",
 		terraform:   "Check token (DIBS_TOKEN), or ask an admin to run `dibs token create`.",

@@ -1,14 +1,12 @@
 package server
 
 import (
-	"errors"
-
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
 )
 
-// admit finds out who calls. What they may do is the service's to decide.
-func (x *exchange) admit() error {
+// authenticate finds out who the caller is, and records that in x.call. The service decides what the caller may do.
+func (x *exchange) authenticate() error {
 	h := x.handler
 	if h.options.LocalActor != "" {
 		x.call = service.Admin(h.options.LocalActor)
@@ -17,31 +15,35 @@ func (x *exchange) admit() error {
 	if h.anonymous[x.route] {
 		return nil
 	}
-	err := x.admitBearer()
+	err := x.authenticateBearer()
 	if err == nil {
 		return nil
 	}
-	refusal, _ := errors.AsType[*api.Error](err)
-	if refusal == nil || refusal.Code != api.Unauthenticated {
-		return x.withhold(err)
+	if !api.HasCode(err, api.Unauthenticated) {
+		return x.hideCause(err)
 	}
+	refusal := api.ErrorOf(err)
 	if h.checkDatabase(x.request) != nil {
 		refusal.Detail += " This server also has another database than the one expected, so check the endpoint first."
 	}
 	return refusal
 }
 
-func (x *exchange) admitBearer() (err error) {
+// authenticateBearer identifies the caller by the token in the Authorization header.
+func (x *exchange) authenticateBearer() error {
 	secret, given := api.BearerSecret(x.request.Header.Get("Authorization"))
 	if !given {
-		return api.Errorf(api.Unauthenticated, "No token",
-			"This server needs a token. Set token (DIBS_TOKEN), or send the header Authorization: Bearer TOKEN. An admin makes one with `dibs token create`.")
+		const detail = "This server needs a token, which an admin makes with `dibs token create`."
+		return api.Errorf(api.Unauthenticated, "No token", detail).WithHints(api.Hint{ID: api.HintSendToken})
 	}
-	if x.reads() {
+
+	var err error
+	if x.isRead() {
 		x.call, err = x.handler.gate.Admit(x.request.Context(), secret)
 		return err
 	}
+	// For a write, the gate may answer from its cache, because the service checks the token again under the lock.
 	x.call, err = x.handler.gate.AdmitWrite(x.request.Context(), secret)
-	x.unconfirmed = err == nil
+	x.tokenUnconfirmed = err == nil
 	return err
 }

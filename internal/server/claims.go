@@ -27,42 +27,51 @@ type (
 		Keyed
 		Body *api.Renewal
 	}
+	// claimReply is the reply to a creation, whose status says whether the claim was granted or has to wait.
 	claimReply[T any] struct {
 		Status int
 		Body   T
 	}
 )
 
+// addClaims registers the routes of reservations or of resource groups.
 func addClaims[T api.Object](h *handler, claims service.Claims[T]) {
 	kind := api.KindOf[T]()
-	one, noun := kind.Route()+"/{id}", kind.Noun()
+	one := kind.Route() + "/{id}"
+	noun := kind.Noun()
+
 	add(h, operation(http.MethodPost, kind.Route(), "Create "+noun, http.StatusCreated),
 		func(ctx context.Context, call service.Call, in *createRequest[T]) (*claimReply[T], error) {
-			created, err := claims.Create(ctx, in.on(call), in.Body)
+			created, err := claims.Create(ctx, in.withKey(call), in.Body)
 			if api.ClaimOf(&created).Status == api.Pending {
 				return &claimReply[T]{http.StatusAccepted, withHintText(created)}, err
 			}
 			return &claimReply[T]{http.StatusCreated, created}, err
 		})
+	// Huma documents one status for a success, so the other is added by hand.
 	responses := h.api.OpenAPI().Paths[kind.Route()].Post.Responses
 	responses["202"] = &huma.Response{Description: "Pending in the queue", Content: responses["201"].Content}
+
 	addList[T](h, claims)
 	addUpdate(h, claims.Collection)
-	add(h, operation(http.MethodGet, one, "Get "+noun, http.StatusOK),
+	add(h, get(one, "Get "+noun),
 		func(ctx context.Context, call service.Call, in *awaitRequest) (*reply[T], error) {
-			return await(ctx, claims, call, in)
+			return getClaim(ctx, claims, call, in)
 		})
 	add(h, operation(http.MethodDelete, one, "Delete "+noun, http.StatusNoContent),
 		func(ctx context.Context, call service.Call, in *releaseRequest) (*struct{}, error) {
-			return &struct{}{}, claims.Release(ctx, in.on(call), in.ID, in.Reason)
+			return &struct{}{}, claims.Release(ctx, in.withKey(call), in.ID, in.Reason)
 		})
 	add(h, operation(http.MethodPost, one+"/renew", "Renew "+noun, http.StatusOK),
 		func(ctx context.Context, call service.Call, in *renewRequest) (*reply[T], error) {
-			return replyWith(claims.Renew(ctx, in.on(call), in.ID, ptr.Deref(in.Body, api.Renewal{})))
+			return replyWith(claims.Renew(ctx, in.withKey(call), in.ID, ptr.Deref(in.Body, api.Renewal{})))
 		})
 }
 
-func await[T api.Object](ctx context.Context, claims service.Claims[T], call service.Call, in *awaitRequest) (*reply[T], error) {
+// getClaim reads a claim. If the request has a wait, it gives a pending claim that long to leave the queue.
+func getClaim[T api.Object](
+	ctx context.Context, claims service.Claims[T], call service.Call, in *awaitRequest,
+) (*reply[T], error) {
 	if in.Wait == "" {
 		return replyWith(claims.Get(ctx, call, in.ID))
 	}
@@ -70,5 +79,7 @@ func await[T api.Object](ctx context.Context, claims service.Claims[T], call ser
 	if len(problems) > 0 {
 		return nil, problems.Err()
 	}
-	return poll(ctx, wait, func(over <-chan struct{}) (T, error) { return claims.Await(ctx, call, in.ID, over) })
+	return poll(ctx, wait, func(stop <-chan struct{}) (T, error) {
+		return claims.Await(ctx, call, in.ID, stop)
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"log/slog"
 	"net"
 	"net/http"
 
@@ -15,54 +14,80 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
 
-// LocalAddress is where [StartLocal] listens by default, if nothing else does.
+// LocalAddress is where [StartLocal] listens by default, if that port is free.
 const LocalAddress = "127.0.0.1:7420"
 
-// StartLocal serves the dashboard of a database that exists, and no API, to this machine.
-// Other users of the machine are kept out by the secret in [Server.Link].
-// Of the config, it uses Database, Listen, Log and Now.
+// StartLocal serves only the dashboard of an existing database, and only on loopback.
+// The secret in [Server.Link] keeps out the other users of the machine.
+// It uses the fields Database, Listen, Log and Now of the config.
 func StartLocal(ctx context.Context, config Config) (*Server, error) {
-	listener, err := listenLocally(ctx, config.Listen)
+	listener, url, err := listenLocally(ctx, config.Listen)
 	if err != nil {
 		return nil, err
 	}
-	secret, url := rand.Text(), "http://"+listener.Addr().String()
-	s := &Server{URL: url, Link: dashboard.Link(url, secret), log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), failed: make(chan error, 1)}
-	if s.store, err = store.Open(ctx, config.Database, store.Options{MustExist: true, Now: config.Now}); err != nil {
+	db, err := store.Open(ctx, config.Database, store.Options{MustExist: true, Now: config.Now})
+	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	s.serve(listener, service.New(s.store), Options{AdminToken: secret, Log: s.log}, s.store.String())
+
+	secret := rand.Text()
+	s := &Server{URL: url, Link: dashboard.Link(url, secret), log: logOrDiscard(config.Log), store: db}
+	running, stop := context.WithCancel(context.Background())
+	h := newHandler(running, service.New(db), Options{AdminToken: secret, Log: s.log})
+	s.serve(listener, h.onlyDashboard(db.String()), stop)
 	return s, nil
 }
 
-func listenLocally(ctx context.Context, given string) (net.Listener, error) {
-	if address, err := net.ResolveTCPAddr("tcp", given); given != "" && err == nil && !address.IP.IsLoopback() {
-		return nil, api.Errorf(api.Invalid, "Not a loopback address",
-			"Other machines can reach %s. Listen on 127.0.0.1 and forward the port with ssh -L or, for many users, run `dibs serve`, which has the same dashboard.", given)
+// listenLocally listens on the given address, which must be on loopback. Given none, it tries [LocalAddress] and then
+// any free port.
+func listenLocally(ctx context.Context, given string) (listener net.Listener, url string, err error) {
+	if given == "" {
+		listener, url, err = Config{Listen: LocalAddress}.listen(ctx)
+		if err != nil {
+			return Config{}.listen(ctx)
+		}
+		return listener, url, nil
 	}
-	listener, _, err := Config{Listen: cmp.Or(given, LocalAddress)}.listen(ctx)
-	if err != nil && given == "" {
-		listener, _, err = Config{}.listen(ctx)
+	// An address that cannot be resolved is reported by listen.
+	address, err := net.ResolveTCPAddr("tcp", given)
+	if err == nil && !address.IP.IsLoopback() {
+		return nil, "", api.Errorf(api.Invalid, "Not a loopback address",
+			"Other machines can reach %s. "+
+				"Listen on 127.0.0.1 and forward the port with ssh -L or, for many users, run `dibs serve`, "+
+				"which has the same dashboard.",
+			given)
 	}
-	return listener, err
+	return Config{Listen: given}.listen(ctx)
 }
 
-// withDashboard puts the dashboard beside the API or, given the name of a local database, in its place.
-func (h *handler) withDashboard(local string) http.Handler {
-	pages := &dashboard.Dashboard{Service: h.service, Gate: h.gate, Local: local}
+// withDashboard serves both the dashboard and the API.
+func (h *handler) withDashboard() http.Handler {
+	return h.dashboardOr(&dashboard.Dashboard{Service: h.service, Gate: h.gate}, h.ServeHTTP)
+}
+
+// onlyDashboard serves the dashboard of the local database with the given name, and no API.
+func (h *handler) onlyDashboard(database string) http.Handler {
+	pages := &dashboard.Dashboard{Service: h.service, Gate: h.gate, Local: database}
+	return h.dashboardOr(pages, func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "dibs ui serves the dashboard alone. For the API, run dibs serve.", http.StatusNotFound)
+	})
+}
+
+// dashboardOr serves the pages of a dashboard, and passes any other request on.
+func (h *handler) dashboardOr(pages *dashboard.Dashboard, other http.HandlerFunc) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case dashboard.Serves(r):
-			x := h.newExchange(w, r)
-			defer x.end()
-			outcome := pages.Serve(x, r)
-			if x.route, x.call = cmp.Or(outcome.Route, noRoute), outcome.Call; outcome.Err != nil {
-				x.problem = api.ErrorOf(outcome.Err)
-			}
-		case local != "":
-			http.Error(w, "dibs ui serves the dashboard alone. For the API, run dibs serve.", http.StatusNotFound)
-		default:
-			h.ServeHTTP(w, r)
+		if !dashboard.Serves(r) {
+			other(w, r)
+			return
+		}
+		// The exchange puts a page into the log and the metrics, like a request to the API.
+		x := h.newExchange(w, r)
+		defer x.end()
+		outcome := pages.Serve(x, r)
+		x.route = cmp.Or(outcome.Route, noRoute)
+		x.call = outcome.Call
+		if outcome.Err != nil {
+			x.problem = api.ErrorOf(outcome.Err)
 		}
 	})
 }

@@ -27,7 +27,8 @@ func TestEventsSayWhoChangedWhatAndWhen(t *testing.T) {
 	for _, e := range list[api.Event](ml, "/v1/events?kind=reservation").Items {
 		var object api.Reservation
 		must(t, json.Unmarshal(e.Object, &object))
-		got = append(got, fmt.Sprintln(e.Actor, e.Action, e.Project, e.Name, object.Labels, e.ID == claim.ID && e.At.Equal(noon)))
+		ofClaimAtNoon := e.ID == claim.ID && e.At.Equal(noon)
+		got = append(got, fmt.Sprintln(e.Actor, e.Action, e.Project, e.Name, object.Labels, ofClaimAtNoon))
 	}
 	want := []string{
 		"token:ml-ci created ml train map[] true\n",
@@ -59,7 +60,12 @@ func TestEventsPageInBothDirections(t *testing.T) {
 		all = append(all, i+1)
 	}
 	for query, want := range map[string][]int64{
-		"limit=23": all, "limit=1000": all, "after=220&limit=3": all[220:], "after=230": nil, "object=type-2": {2}, "object=type-229&limit=1": {229},
+		"limit=23":                all,
+		"limit=1000":              all,
+		"after=220&limit=3":       all[220:],
+		"after=230":               nil,
+		"object=type-2":           {2},
+		"object=type-229&limit=1": {229},
 	} {
 		for _, direction := range []string{"", "&newest=true"} {
 			got := revisionsOf(s.admin, "/v1/events?"+query+direction)
@@ -79,7 +85,8 @@ func revisionsOf(c caller, path string) (revisions []int64) {
 		for _, event := range page.Items {
 			revisions = append(revisions, event.Revision)
 		}
-		if cursor = page.NextCursor; cursor == "" {
+		cursor = page.NextCursor
+		if cursor == "" {
 			return revisions
 		}
 	}
@@ -102,8 +109,9 @@ func TestAFollowerWaitsForAnEventFromAnyServer(t *testing.T) {
 	answers := follow(s.another().admin, "kind=project")
 	create(s.admin, dibstest.Server())
 	create(s.admin, api.Project{Name: "ml"})
-	if page := decode[api.Page[api.Event]](<-answers); len(page.Items) != 1 || page.Items[0].Name != "ml" || page.NextCursor != "2" {
-		t.Errorf("got %+v", page)
+	next := decode[api.Page[api.Event]](<-answers)
+	if len(next.Items) != 1 || next.Items[0].Name != "ml" || next.NextCursor != "2" {
+		t.Errorf("got %+v", next)
 	}
 }
 

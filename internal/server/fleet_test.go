@@ -16,12 +16,14 @@ func TestTheFleetShowsAMemberOnlyTheHardwareOfOthersClaims(t *testing.T) {
 		r.Labels, r.Requests[0].Name = map[string]string{"goal": "moonshot"}, new("moonshot-trainer")
 	}
 	held := create(rival, dibstest.GPUs("H100:8", dibstest.Named("skunkworks"), dibstest.TTL("1h"), secret))
-	waiter := decode[api.Meta](rival.post(dibstest.GPUs("H100:4", dibstest.Named("skunkworks-2"), dibstest.Detached("1h"), secret)).is(http.StatusAccepted))
+	waiting := dibstest.GPUs("H100:4", dibstest.Named("skunkworks-2"), dibstest.Detached("1h"), secret)
+	waiter := decode[api.Meta](rival.post(waiting).is(http.StatusAccepted))
 
 	reply := ml.get(api.FleetRoute).is(http.StatusOK)
 	reply.hides("skunkworks", "moonshot", "H100:4", "rival-ci", held.ID, waiter.ID)
 	fleet := decode[api.Fleet](reply)
-	if len(fleet.Claims) != 1 || len(fleet.Claims[0].Holds[0].Devices) != 8 || !fleet.Claims[0].ExpiresAt.Equal(held.ExpiresAt) ||
+	if len(fleet.Claims) != 1 || len(fleet.Claims[0].Holds[0].Devices) != 8 ||
+		!fleet.Claims[0].ExpiresAt.Equal(held.ExpiresAt) ||
 		len(fleet.Waiters) != 1 || len(fleet.Projects) != 1 || fleet.Project != "ml" {
 		t.Errorf("got %s", reply.body)
 	}

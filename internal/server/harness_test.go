@@ -91,7 +91,8 @@ type caller struct {
 }
 
 func (c caller) with(name, value string) caller {
-	if c.header = c.header.Clone(); c.header == nil {
+	c.header = c.header.Clone()
+	if c.header == nil {
 		c.header = http.Header{}
 	}
 	c.header.Set(name, value)
@@ -115,7 +116,13 @@ func (c caller) do(method, path string, body any) answer {
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	must(c.t, err)
-	return answer{t: c.t, asked: method + " " + path, status: response.StatusCode, header: response.Header, body: string(text)}
+	return answer{
+		t:      c.t,
+		asked:  method + " " + path,
+		status: response.StatusCode,
+		header: response.Header,
+		body:   string(text),
+	}
 }
 
 func (c caller) reader(body any) io.Reader {

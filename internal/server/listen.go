@@ -17,8 +17,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
 
-// The limits on a connection. The time to reply has room for a slow body, a
-// long poll and a wait for the database's lock.
+// The limits on a connection. replyTimeout is longer than a slow body, a long
+// poll and a wait for the database's lock together.
 const (
 	headerTimeout   = 10 * time.Second
 	bodyTimeout     = 30 * time.Second
@@ -33,11 +33,12 @@ type Config struct {
 	Database string
 	// Listen is HOST:PORT, by default a free port on loopback.
 	Listen string
-	// TLSCert and TLSKey are PEM files. Beyond loopback, only InsecureHTTP does without them.
+	// TLSCert and TLSKey are PEM files. Any address but loopback needs them, unless InsecureHTTP is set.
 	TLSCert, TLSKey string
-	InsecureHTTP    bool
+	// InsecureHTTP allows plain HTTP on an address that other machines can reach.
+	InsecureHTTP bool
 	// AdminToken is an administrator's token that this server accepts, and does not store.
-	// With none, the server makes one unless the database has one.
+	// If it is empty and the database has no administrator's token, the server creates one.
 	AdminToken string
 	// Log may be nil.
 	Log *slog.Logger
@@ -59,78 +60,103 @@ type Server struct {
 	http  *http.Server
 	// failed gets the error with which serving ended.
 	failed chan error
-	close  func() error
+	// close shuts the server down the first time that it is called.
+	close func() error
 }
 
 // Start opens a database and serves it until [Server.Close]. The context bounds only the start.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	config.Log = logOrDiscard(config.Log)
 	if err := config.checkAdminToken(); err != nil {
 		return nil, err
 	}
-	// Listening comes first, so that a start that fails has not used up the first token.
+	// Listening comes first. Otherwise a start could create the first token, and then fail without showing it.
 	listener, url, err := config.listen(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{URL: url, log: config.Log, failed: make(chan error, 1)}
-	if s.store, err = store.Open(ctx, config.Database, store.Options{Now: config.Now}); err != nil {
+	db, err := store.Open(ctx, config.Database, store.Options{Now: config.Now})
+	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	svc := service.New(s.store)
+
+	s := &Server{URL: url, log: config.Log, store: db}
+	svc := service.New(db)
 	if config.AdminToken == "" {
-		if s.FirstToken, err = svc.Tokens.EnsureAdmin(ctx, "dibs serve"); err != nil {
-			return nil, errors.Join(err, listener.Close(), s.store.Close())
+		s.FirstToken, err = svc.Tokens.EnsureAdmin(ctx, "dibs serve")
+		if err != nil {
+			return nil, errors.Join(err, listener.Close(), db.Close())
 		}
 	}
-	s.serve(listener, svc, Options{AdminToken: config.AdminToken, Log: s.log}, "")
+	running, stop := context.WithCancel(context.Background())
+	h := newHandler(running, svc, Options{AdminToken: config.AdminToken, Log: s.log})
+	s.serve(listener, h.withDashboard(), stop)
 	return s, nil
 }
 
-func (s *Server) serve(listener net.Listener, svc *service.Service, options Options, local string) {
-	running, stop := context.WithCancel(context.Background())
+// serve starts to answer requests in the background. A shutdown begins by calling endLongPolls.
+func (s *Server) serve(listener net.Listener, handler http.Handler, endLongPolls func()) {
 	s.http = &http.Server{
-		Handler:           newHandler(running, svc, options).withDashboard(local),
-		ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, WriteTimeout: replyTimeout, IdleTimeout: idleTimeout,
-		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		Handler:           handler,
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       bodyTimeout,
+		WriteTimeout:      replyTimeout,
+		IdleTimeout:       idleTimeout,
+		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
-	s.http.RegisterOnShutdown(stop)
+	s.http.RegisterOnShutdown(endLongPolls)
 	s.close = sync.OnceValue(s.shutDown)
+	s.failed = make(chan error, 1)
 	go func() { s.failed <- s.http.Serve(listener) }()
-	s.log.Info("serving", "url", s.URL, "dashboard", s.URL+dashboard.Root, "database", s.store.String(), "database_id", s.store.Identity())
+
+	s.log.Info("serving",
+		"url", s.URL,
+		"dashboard", s.URL+dashboard.Root,
+		"database", s.store.String(),
+		"database_id", s.store.Identity())
 }
 
+// checkAdminToken refuses a token that no client could send, and warns of a short one.
 func (c Config) checkAdminToken() error {
 	const shortest = 16
-	if c.AdminToken != "" && !api.WellFormedSecret(c.AdminToken) {
-		return api.Errorf(api.Invalid, "Invalid token", "DIBS_ADMIN_TOKEN is one word of ASCII letters, digits and punctuation, or no client could send it.")
+	if c.AdminToken == "" {
+		return nil
 	}
-	if c.AdminToken != "" && len(c.AdminToken) < shortest {
+	if !api.WellFormedSecret(c.AdminToken) {
+		return api.Errorf(api.Invalid, "Invalid token",
+			"DIBS_ADMIN_TOKEN is one word of ASCII letters, digits and punctuation, or no client could send it.")
+	}
+	if len(c.AdminToken) < shortest {
 		c.Log.Warn("DIBS_ADMIN_TOKEN is short enough to guess; use at least 16 random characters")
 	}
 	return nil
 }
 
+// listen opens the listener, with TLS if there is a certificate, and returns its URL.
 func (c Config) listen(ctx context.Context) (listener net.Listener, url string, err error) {
-	secure, err := c.tls()
+	tlsConfig, err := c.tlsConfig()
 	if err != nil {
 		return nil, "", err
 	}
 	address, err := net.ResolveTCPAddr("tcp", cmp.Or(c.Listen, "127.0.0.1:0"))
 	if err != nil {
-		return nil, "", api.Errorf(api.Invalid, "Invalid address", "%v. Give --listen as HOST:PORT, such as 127.0.0.1:7419.", err)
+		return nil, "", api.Errorf(api.Invalid, "Invalid address",
+			"%v. Give --listen as HOST:PORT, such as 127.0.0.1:7419.", err)
 	}
-	if secure == nil && !c.InsecureHTTP && !address.IP.IsLoopback() {
-		return nil, "", api.Errorf(api.Invalid, "TLS required", "Other machines can reach %s, and plain HTTP would show them every token. "+
-			"Give --tls-cert and --tls-key or, behind a proxy that ends TLS, --insecure-http.", c.Listen)
+	if tlsConfig == nil && !c.InsecureHTTP && !address.IP.IsLoopback() {
+		return nil, "", api.Errorf(api.Invalid, "TLS required",
+			"Other machines can reach %s, and plain HTTP would show them every token. "+
+				"Give --tls-cert and --tls-key or, behind a proxy that ends TLS, --insecure-http.",
+			c.Listen)
 	}
-	if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address.String()); err != nil {
+	listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address.String())
+	if err != nil {
 		return nil, "", api.Errorf(api.Invalid, "Cannot listen", "%v. Choose another address with --listen.", err)
 	}
-	if secure == nil {
+	if tlsConfig == nil {
 		return listener, "http://" + listener.Addr().String(), nil
 	}
-	return tls.NewListener(listener, secure), "https://" + listener.Addr().String(), nil
+	return tls.NewListener(listener, tlsConfig), "https://" + listener.Addr().String(), nil
 }
 
 // Wait serves until the context ends or the listener fails, and then closes the server.
@@ -150,7 +176,7 @@ func (s *Server) shutDown() error {
 	s.log.Info("stopping")
 	ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 	defer cancel()
-	if s.http.Shutdown(ctx) != nil {
+	if err := s.http.Shutdown(ctx); err != nil {
 		s.log.Warn("cutting off requests that did not finish", "after", shutdownTimeout)
 		return errors.Join(s.http.Close(), s.store.Close())
 	}

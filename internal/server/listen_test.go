@@ -50,7 +50,8 @@ func TestARenewedCertificateIsServedWithoutARestart(t *testing.T) {
 	handshake := func(config *tls.Config) {
 		t.Helper()
 		s.clock.Advance(time.Minute)
-		conn, err := (&tls.Dialer{Config: config}).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.URL, "https://"))
+		dialer := tls.Dialer{Config: config}
+		conn, err := dialer.DialContext(t.Context(), "tcp", strings.TrimPrefix(s.URL, "https://"))
 		must(t, err)
 		must(t, conn.Close())
 	}
@@ -74,7 +75,9 @@ func announce(s *site, secret string, length int) (conn net.Conn, status func() 
 	conn, err := new(net.Dialer).DialContext(s.t.Context(), "tcp", strings.TrimPrefix(s.URL, "http://"))
 	must(s.t, err)
 	s.t.Cleanup(func() { _ = conn.Close() })
-	_, err = fmt.Fprintf(conn, "POST /v1/projects HTTP/1.1\r\nHost: dibs\r\nAuthorization: Bearer %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", secret, length)
+	const headers = "POST /v1/projects HTTP/1.1\r\nHost: dibs\r\nAuthorization: Bearer %s\r\n" +
+		"Expect: 100-continue\r\nContent-Length: %d\r\n\r\n"
+	_, err = fmt.Fprintf(conn, headers, secret, length)
 	must(s.t, err)
 	replies := bufio.NewReader(conn)
 	return conn, func() int {

@@ -14,7 +14,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
 )
 
-// metrics has labels from the routes, the codes and the inventory, and none that a caller chooses.
+// metrics is what the server reports to Prometheus. Its labels come from the routes, the error codes and the
+// inventory. No request can invent a label, so the number of series stays bounded.
 type metrics struct {
 	requests, refusals *prometheus.CounterVec
 	durations          *prometheus.HistogramVec
@@ -24,19 +25,23 @@ type metrics struct {
 func newMetrics(svc *service.Service) *metrics {
 	m := &metrics{
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "dibs_http_requests_total", Help: "Requests answered by this server.",
+			Name: "dibs_http_requests_total",
+			Help: "Requests answered by this server.",
 		}, []string{"route", "status"}),
 		refusals: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "dibs_refusals_total", Help: "Requests that this server answered with an error, by its code.",
+			Name: "dibs_refusals_total",
+			Help: "Requests that this server answered with an error, by its code.",
 		}, []string{"code"}),
 		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "dibs_http_request_duration_seconds", Help: "Time from a request's headers to its reply.",
+			Name:    "dibs_http_request_duration_seconds",
+			Help:    "Time from a request's headers to its reply.",
 			Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, 1, 5, 30},
 		}, []string{"route"}),
 	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.requests, m.refusals, m.durations, fleetCollector{svc},
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(m.requests, m.refusals, m.durations, fleetCollector{svc})
+	registry.MustRegister(collectors.NewGoCollector())
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.serve = promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP
 	return m
 }
@@ -50,10 +55,14 @@ func (m *metrics) observe(route string, status int, problem *api.Error, took tim
 }
 
 var (
-	databaseUp = prometheus.NewDesc("dibs_database_up", "1 if this scrape could read the database.", nil, nil)
-	cards      = prometheus.NewDesc("dibs_cards", "Cards in the fleet that are held, free or drained.", []string{"model", "state"}, nil)
-	mostFree   = prometheus.NewDesc("dibs_cards_most_free_on_one_instance", "The most whole cards that one request could get.", []string{"model"}, nil)
-	instances  = prometheus.NewDesc("dibs_instances", "Instances in the fleet that are held, free or drained.", []string{"type", "state"}, nil)
+	databaseUp = prometheus.NewDesc("dibs_database_up",
+		"1 if this scrape could read the database.", nil, nil)
+	cards = prometheus.NewDesc("dibs_cards",
+		"Cards in the fleet that are held, free or drained.", []string{"model", "state"}, nil)
+	mostFree = prometheus.NewDesc("dibs_cards_most_free_on_one_instance",
+		"The most whole cards that one request could get.", []string{"model"}, nil)
+	instances = prometheus.NewDesc("dibs_instances",
+		"Instances in the fleet that are held, free or drained.", []string{"type", "state"}, nil)
 )
 
 // fleetCollector reads the fleet's capacity at each scrape.

@@ -9,15 +9,15 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 )
 
-// probeTimeout bounds the database's part in a probe or a scrape.
+// probeTimeout is how long a readiness probe or a scrape of the metrics waits for the database.
 const probeTimeout = 5 * time.Second
 
 // addProbes adds the routes for supervisors, load balancers and tools.
 func (h *handler) addProbes() {
-	h.addPlain(anonymous(operation(http.MethodGet, "/healthz", "Check liveness", http.StatusOK)), "text/plain", sayOK)
-	h.addPlain(anonymous(operation(http.MethodGet, "/readyz", "Check readiness", http.StatusOK)), "text/plain", h.serveReady)
-	h.addPlain(operation(http.MethodGet, "/metrics", "Get metrics", http.StatusOK), "text/plain", h.metrics.serve)
-	h.addPlain(operation(http.MethodGet, "/openapi.json", "Get OpenAPI document", http.StatusOK), "application/json", h.serveDocument)
+	h.addPlain(anonymous(get("/healthz", "Check liveness")), "text/plain", sayOK)
+	h.addPlain(anonymous(get("/readyz", "Check readiness")), "text/plain", h.serveReady)
+	h.addPlain(get("/metrics", "Get metrics"), "text/plain", h.metrics.serve)
+	h.addPlain(get("/openapi.json", "Get OpenAPI document"), "application/json", h.serveDocument)
 }
 
 // anonymous opens a route to callers without a token.
@@ -26,7 +26,7 @@ func anonymous(op huma.Operation) huma.Operation {
 	return op
 }
 
-// addPlain registers a route whose handler writes its own reply, of a media type.
+// addPlain registers a route whose handler writes its own reply, which has the given media type.
 func (h *handler) addPlain(op huma.Operation, mediaType string, serve http.HandlerFunc) {
 	op.Responses = map[string]*huma.Response{
 		"200":     {Description: "OK", Content: map[string]*huma.MediaType{mediaType: {}}},
@@ -50,7 +50,7 @@ func (h *handler) serveReady(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	if err := h.service.Ping(ctx); err != nil {
 		x := exchangeOf(ctx)
-		x.refuse(x.withhold(err))
+		x.refuse(x.hideCause(err))
 		return
 	}
 	sayOK(w, r)

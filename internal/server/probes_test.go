@@ -46,7 +46,8 @@ func TestTheLogSaysWhoAskedForWhat(t *testing.T) {
 	remove(s.holderOf(memberOf("ml")), claim).fails(api.Forbidden)
 	must(t, s.Close())
 	answer{t: t, asked: "the log", body: s.log.String()}.shows(
-		`"level":"WARN","msg":"request","route":"DELETE /v1/reservations/{id}","status":403`, `"actor":"token:ml-ci"`, `"id":"`+claim.ID+`","code":"forbidden"`)
+		`"level":"WARN","msg":"request","route":"DELETE /v1/reservations/{id}","status":403`,
+		`"actor":"token:ml-ci"`, `"id":"`+claim.ID+`","code":"forbidden"`)
 }
 
 func TestWithoutItsDatabaseAServerIsAliveButNotReady(t *testing.T) {
@@ -54,7 +55,10 @@ func TestWithoutItsDatabaseAServerIsAliveButNotReady(t *testing.T) {
 	file, log := filepath.Join(t.TempDir(), "private.db"), &logBuffer{}
 	db, err := store.Open(t.Context(), file, store.Options{})
 	must(t, err)
-	running := httptest.NewServer(server.New(service.New(db), server.Options{AdminToken: adminSecret, Log: slog.New(slog.NewTextHandler(log, nil))}))
+	running := httptest.NewServer(server.New(service.New(db), server.Options{
+		AdminToken: adminSecret,
+		Log:        slog.New(slog.NewTextHandler(log, nil)),
+	}))
 	defer running.Close()
 	stranger := caller{t: t, url: running.URL, secret: "dibs_unchecked"}
 	stranger.get("/readyz").is(http.StatusOK)
@@ -80,7 +84,9 @@ func TestADatabaseReplacedUnderAServerNeverReadsAsADeletedObject(t *testing.T) {
 	s.another()
 	s.admin.get(pathOf(claim)).fails(api.WrongDatabase, "replaced")
 	remove(s.admin, claim).fails(api.WrongDatabase, "replaced")
-	for _, path := range []string{"/v1/projects?name=ml", "/v1/resource-types", "/v1/reservations", "/v1/tokens", "/v1/events"} {
+	for _, path := range []string{
+		"/v1/projects?name=ml", "/v1/resource-types", "/v1/reservations", "/v1/tokens", "/v1/events",
+	} {
 		s.admin.get(path).fails(api.WrongDatabase, "replaced")
 	}
 	s.admin.get("/readyz").fails(api.Unavailable)

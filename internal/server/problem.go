@@ -15,32 +15,34 @@ import (
 
 const problemJSON = "application/problem+json"
 
-// failure is an [api.Error] as Huma wants one.
-type failure api.Error
+// humaError is an [api.Error] with the methods that Huma needs to send it.
+type humaError api.Error
 
-func (f *failure) Error() string           { return (*api.Error)(f).Error() }
-func (f *failure) GetStatus() int          { return f.Status }
-func (*failure) ContentType(string) string { return problemJSON }
+func (e *humaError) Error() string           { return (*api.Error)(e).Error() }
+func (e *humaError) GetStatus() int          { return e.Status }
+func (*humaError) ContentType(string) string { return problemJSON }
 
 // configureHuma sets what Huma keeps in package variables.
 var configureHuma = sync.OnceFunc(func() {
 	huma.ValidateStrictCasing = true
 	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
-		return (*failure)(api.ErrorOf(translate(status, message, causes)))
+		return (*humaError)(api.ErrorOf(fromHumaError(status, message, causes)))
 	}
 	huma.NewErrorWithContext = func(ctx huma.Context, status int, message string, causes ...error) huma.StatusError {
-		return exchangeOf(ctx.Context()).fail(translate(status, message, causes))
+		return exchangeOf(ctx.Context()).fail(fromHumaError(status, message, causes))
 	}
 })
 
-// translate gives a code to an error that Huma found before any handler ran.
-func translate(status int, message string, causes []error) error {
+// fromHumaError converts an error that Huma found before any handler ran, such as a body that breaks the schema.
+func fromHumaError(status int, message string, causes []error) error {
 	const mostProblems = 200
 	switch {
 	case status == http.StatusRequestEntityTooLarge:
 		return api.BodyTooLarge()
 	case status == http.StatusRequestTimeout, message == "cannot read request body":
-		return api.Errorf(api.Unavailable, "Request incomplete", "The body was cut off, or took more than %s to arrive. Try again.", bodyTimeout)
+		// Huma gives a body that was cut off no status or type of its own, so only its message tells.
+		return api.Errorf(api.Unavailable, "Request incomplete",
+			"The body was cut off, or took more than %s to arrive. Try again.", bodyTimeout)
 	case status >= http.StatusInternalServerError:
 		return errors.Join(append([]error{errors.New(message)}, causes...)...)
 	case len(causes) == 0:
@@ -53,6 +55,7 @@ func translate(status int, message string, causes []error) error {
 	return problems.Err()
 }
 
+// fieldProblem converts one of the causes of such an error.
 func fieldProblem(cause error) api.Problem {
 	problem := api.Problem{Summary: "Malformed request", Detail: cause.Error()}
 	detail, ok := errors.AsType[*huma.ErrorDetail](cause)
@@ -68,26 +71,34 @@ func fieldProblem(cause error) api.Problem {
 	problem.Detail = detail.Message
 	switch {
 	case detail.Message == validation.MsgUnexpectedProperty:
-		problem.Summary, problem.Detail = "Unknown key", "There is no such key. Remove it, or check its spelling against /openapi.json."
-	case detail.Message == validation.MsgExpectedMatchExactlyOneSchema: // only a quantity has several
+		problem.Summary = "Unknown key"
+		problem.Detail = "There is no such key. Remove it, or check its spelling against /openapi.json."
+	case detail.Message == validation.MsgExpectedMatchExactlyOneSchema:
+		// Only a quantity has more than one schema.
 		problem.Detail = "expected a string or a number"
-	case location == "" && !strings.HasPrefix(detail.Message, "expected"): // not the schema's, so from decodeBody
+	case location == "" && !strings.HasPrefix(detail.Message, "expected"):
+		// Every message of the schema starts with "expected", so this one is from decodeBody.
 		problem.Detail = "The body cannot be read: " + detail.Message + "."
 	}
 	return problem
 }
 
-// inMap splits a location at a key of the user's, which may itself have dots and brackets.
-var inMap = regexp.MustCompile(`(?s)^(.*?\.(?:labels|attributes|devices|bundles\[\d+\]))\.(.*)$`)
+// mapEntry splits a location into a map and a key of the user's own, which may itself have dots and brackets.
+var mapEntry = regexp.MustCompile(`(?s)^(.*?\.(?:labels|attributes|devices|bundles\[\d+\]))\.(.*)$`)
 
-// pathOf reads a location of Huma's, such as ".requests[0].name".
+// pathOf converts a location as Huma writes it, such as ".requests[0].name", to a path.
 func pathOf(location string) api.Path {
-	var key []string
-	if parts := inMap.FindStringSubmatch(location); parts != nil {
-		location, key = parts[1], parts[2:]
+	if match := mapEntry.FindStringSubmatch(location); match != nil {
+		return pathOfFields(match[1]).Field(match[2])
 	}
+	return pathOfFields(location)
+}
+
+// pathOfFields converts a location that has only names of fields and indices.
+func pathOfFields(location string) api.Path {
+	isSeparator := func(r rune) bool { return r == '.' || r == '[' || r == ']' }
 	path := api.Root
-	for _, step := range append(strings.FieldsFunc(location, func(r rune) bool { return r == '.' || r == '[' || r == ']' }), key...) {
+	for _, step := range strings.FieldsFunc(location, isSeparator) {
 		path = path.Field(step)
 	}
 	return path

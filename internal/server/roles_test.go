@@ -159,7 +159,10 @@ func sampleObject(path, name string) api.Object {
 	for _, object := range []api.Object{
 		api.ResourceType{Name: name},
 		dibstest.Node(name, "T4", 1),
-		api.Reservation{Claim: claim, Requests: []api.Request{{Resources: &api.Resources{Memory: new(api.Quantity("1Mi"))}}}},
+		api.Reservation{
+			Claim:    claim,
+			Requests: []api.Request{{Resources: &api.Resources{Memory: new(api.Quantity("1Mi"))}}},
+		},
 		api.ResourceGroup{Claim: claim, Bundles: []api.Bundle{{"CPU": 1}}},
 		api.Project{Name: name},
 		api.Token{Name: name, Role: api.Viewer},
@@ -179,8 +182,12 @@ func TestOthersClaimsShowToAMemberOnlyAsAProject(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).withFleet()
 	rival, ml := s.holderOf(memberOf("rival")), s.holderOf(memberOf("ml"))
-	claim := create(rival, dibstest.GPUs("H100:8", dibstest.Named("skunkworks"), func(r *api.Reservation) { r.Labels = map[string]string{"goal": "moonshot"} }))
-	group := create(rival, api.ResourceGroup{Claim: api.Claim{Name: new("skunkworks-gang")}, Bundles: []api.Bundle{{"CPU": 1000}}})
+	labelled := func(r *api.Reservation) { r.Labels = map[string]string{"goal": "moonshot"} }
+	claim := create(rival, dibstest.GPUs("H100:8", dibstest.Named("skunkworks"), labelled))
+	group := create(rival, api.ResourceGroup{
+		Claim:   api.Claim{Name: new("skunkworks-gang")},
+		Bundles: []api.Bundle{{"CPU": 1000}},
+	})
 	node := list[api.ResourceInstance](s.admin, "/v1/resource-instances").Items[0]
 	secrets := []string{"skunkworks", "moonshot", claim.ID, group.ID, "rival-ci"}
 
@@ -189,15 +196,19 @@ func TestOthersClaimsShowToAMemberOnlyAsAProject(t *testing.T) {
 		rival.get(path).shows("skunkworks")
 	}
 	for _, path := range []string{
-		"/v1/reservations", "/v1/reservations?name=skunkworks", "/v1/resource-groups", "/v1/projects", "/v1/capacity", "/metrics",
-		"/v1/events", "/v1/events?newest=true", "/v1/events?object=" + claim.ID,
+		"/v1/reservations", "/v1/reservations?name=skunkworks", "/v1/resource-groups", "/v1/projects", "/v1/capacity",
+		"/metrics", "/v1/events", "/v1/events?newest=true", "/v1/events?object=" + claim.ID,
 	} {
 		ml.get(path).is(http.StatusOK).hides(secrets...).hides("rival")
 	}
 	ml.post(dibstest.GPUs("H100:1")).fails(api.Busy).hides(secrets...)
-	ml.post(api.Reservation{Requests: []api.Request{{Selector: &api.Selector{Type: new("server")}}}}).fails(api.Busy).hides(secrets...)
-	ml.post(dibstest.GPUs("H100:1", dibstest.Named("skunkworks"), dibstest.InProject("rival"))).fails(api.Forbidden).hides(secrets...)
-	ml.post(dibstest.GPUs("H100:1", func(r *api.Reservation) { r.ResourceGroup = &group.ID })).fails(api.Forbidden).hides(secrets...)
+	ml.post(api.Reservation{
+		Requests: []api.Request{{Selector: &api.Selector{Type: new("server")}}},
+	}).fails(api.Busy).hides(secrets...)
+	inRivalsProject := dibstest.GPUs("H100:1", dibstest.Named("skunkworks"), dibstest.InProject("rival"))
+	ml.post(inRivalsProject).fails(api.Forbidden).hides(secrets...)
+	inRivalsGroup := dibstest.GPUs("H100:1", func(r *api.Reservation) { r.ResourceGroup = &group.ID })
+	ml.post(inRivalsGroup).fails(api.Forbidden).hides(secrets...)
 	claim.Version = 99
 	ml.do(http.MethodPut, pathOf(claim), claim).fails(api.Forbidden).hides(secrets...)
 	// A name is taken within its project only.
@@ -210,7 +221,8 @@ func TestOthersWaitersShowToAMemberOnlyAsAProject(t *testing.T) {
 	rival, ml := s.holderOf(memberOf("rival")), s.holderOf(memberOf("ml"))
 	waits := func(r *api.Reservation) { r.Wait = new("1h") }
 	holder := create(rival, dibstest.GPUs("H100:8", dibstest.Named("skunkworks")))
-	waiter := decode[api.Reservation](rival.post(dibstest.GPUs("H100:4", dibstest.Named("moonshot"), waits)).is(http.StatusAccepted))
+	waiting := dibstest.GPUs("H100:4", dibstest.Named("moonshot"), waits)
+	waiter := decode[api.Reservation](rival.post(waiting).is(http.StatusAccepted))
 	secrets := []string{"skunkworks", "moonshot", holder.ID, waiter.ID, `"H100":4`}
 
 	own := decode[api.Reservation](ml.post(dibstest.GPUs("H100:1", waits)).is(http.StatusAccepted).hides(secrets...))
@@ -227,7 +239,8 @@ func TestAMembersClaimsGoToItsProject(t *testing.T) {
 	if claim := create(ml, dibstest.GPUs("H100:1")); *claim.Project != "ml" {
 		t.Errorf("the claim went to %s", *claim.Project)
 	}
-	ml.post(dibstest.GPUs("H100:1", dibstest.InProject("default"))).fails(api.Forbidden, `member in the project "ml"`, `"default"`)
+	inDefault := dibstest.GPUs("H100:1", dibstest.InProject("default"))
+	ml.post(inDefault).fails(api.Forbidden, `member in the project "ml"`, `"default"`)
 	ml.post(dibstest.GPUs("H100:1", dibstest.InProject("rivl"))).fails(api.Forbidden).hides("rival")
 	ml.post(dibstest.GPUs("H100:1", dibstest.InProject(""))).fails(api.Invalid)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
 )
 
-// The pieces of a request. Huma reads embedded structs only if they are exported.
+// The parts that requests share. Huma reads embedded structs only if they are exported.
 type (
 	// ByID is the path of one object.
 	ByID struct {
@@ -42,7 +42,7 @@ type (
 	}
 )
 
-// collection is what all kinds of object can do.
+// collection has the methods that the service offers for every kind of object.
 type collection[T api.Object] interface {
 	Create(ctx context.Context, call service.Call, object T) (T, error)
 	List(ctx context.Context, call service.Call, query api.Query) (api.Page[T], error)
@@ -50,6 +50,7 @@ type collection[T api.Object] interface {
 	Delete(ctx context.Context, call service.Call, id string) error
 }
 
+// addRoutes registers every route under /v1. The OpenAPI document is generated from them.
 func (h *handler) addRoutes() {
 	addEditable(h, h.service.Types)
 	addEditable(h, h.service.Instances)
@@ -57,56 +58,60 @@ func (h *handler) addRoutes() {
 	addClaims(h, h.service.Groups)
 	addEditable(h, h.service.Projects)
 	addCollection(h, h.service.Tokens)
-	add(h, operation(http.MethodGet, "/v1/capacity", "Get capacity", http.StatusOK),
+
+	add(h, get("/v1/capacity", "Get capacity"),
 		func(ctx context.Context, call service.Call, in *api.Filter) (*reply[api.Capacity], error) {
 			return replyWith(h.service.Capacity(ctx, call, *in))
 		})
-	add(h, operation(http.MethodGet, api.FleetRoute, "Get fleet", http.StatusOK),
+	add(h, get(api.FleetRoute, "Get fleet"),
 		func(ctx context.Context, call service.Call, _ *struct{}) (*reply[api.Fleet], error) {
 			return replyWith(h.service.Fleet(ctx, call))
 		})
-	add(h, operation(http.MethodGet, api.StatusRoute, "Get status", http.StatusOK),
+	add(h, get(api.StatusRoute, "Get status"),
 		func(ctx context.Context, call service.Call, _ *struct{}) (*reply[api.Status], error) {
 			return replyWith(h.service.Status(ctx, call))
 		})
-	add(h, operation(http.MethodGet, "/v1/queue", "List waiters", http.StatusOK),
+	add(h, get("/v1/queue", "List waiters"),
 		func(ctx context.Context, call service.Call, _ *struct{}) (*reply[api.Queue], error) {
 			return replyWith(h.service.Queue(ctx, call))
 		})
-	add(h, operation(http.MethodGet, "/v1/events", "List events", http.StatusOK),
+	add(h, get("/v1/events", "List events"),
 		func(ctx context.Context, call service.Call, in *api.EventQuery) (*reply[api.Page[api.Event]], error) {
-			return poll(ctx, longPoll, func(over <-chan struct{}) (api.Page[api.Event], error) {
-				return h.service.Events(ctx, call, *in, over)
+			return poll(ctx, longPoll, func(stop <-chan struct{}) (api.Page[api.Event], error) {
+				return h.service.Events(ctx, call, *in, stop)
 			})
 		})
 }
 
+// addCollection registers the routes to create, list, get and delete objects of one kind.
 func addCollection[T api.Object](h *handler, objects collection[T]) {
 	kind := api.KindOf[T]()
-	all, one, noun := kind.Route(), kind.Route()+"/{id}", kind.Noun()
-	add(h, operation(http.MethodPost, all, "Create "+noun, http.StatusCreated),
+	one := kind.Route() + "/{id}"
+	noun := kind.Noun()
+	add(h, operation(http.MethodPost, kind.Route(), "Create "+noun, http.StatusCreated),
 		func(ctx context.Context, call service.Call, in *createRequest[T]) (*reply[T], error) {
-			return replyWith(objects.Create(ctx, in.on(call), in.Body))
+			return replyWith(objects.Create(ctx, in.withKey(call), in.Body))
 		})
 	addList(h, objects)
-	add(h, operation(http.MethodGet, one, "Get "+noun, http.StatusOK),
+	add(h, get(one, "Get "+noun),
 		func(ctx context.Context, call service.Call, in *ByID) (*reply[T], error) {
 			return replyWith(objects.Get(ctx, call, in.ID))
 		})
 	add(h, operation(http.MethodDelete, one, "Delete "+noun, http.StatusNoContent),
 		func(ctx context.Context, call service.Call, in *deleteRequest) (*struct{}, error) {
-			return &struct{}{}, objects.Delete(ctx, in.on(call), in.ID)
+			return &struct{}{}, objects.Delete(ctx, in.withKey(call), in.ID)
 		})
 }
 
 func addList[T api.Object](h *handler, objects collection[T]) {
 	kind := api.KindOf[T]()
-	add(h, operation(http.MethodGet, kind.Route(), "List "+kind.Noun()+"s", http.StatusOK),
+	add(h, get(kind.Route(), "List "+kind.Noun()+"s"),
 		func(ctx context.Context, call service.Call, in *api.Query) (*reply[api.Page[T]], error) {
 			return replyWith(objects.List(ctx, call, *in))
 		})
 }
 
+// addEditable registers the routes of [addCollection], and the one to update an object.
 func addEditable[T api.Object](h *handler, objects *service.Collection[T]) {
 	addCollection(h, objects)
 	addUpdate(h, objects)
@@ -116,20 +121,30 @@ func addUpdate[T api.Object](h *handler, objects *service.Collection[T]) {
 	kind := api.KindOf[T]()
 	add(h, operation(http.MethodPut, kind.Route()+"/{id}", "Update "+kind.Noun(), http.StatusOK),
 		func(ctx context.Context, call service.Call, in *updateRequest[T]) (*reply[T], error) {
-			return replyWith(objects.Update(ctx, in.on(call), in.ID, in.Body))
+			return replyWith(objects.Update(ctx, in.withKey(call), in.ID, in.Body))
 		})
 }
 
+// operation describes a route, given the status of a reply that succeeds. The summary also gives the operation's id.
 func operation(method, path, summary string, status int) huma.Operation {
 	return huma.Operation{
-		OperationID: strings.ReplaceAll(strings.ToLower(summary), " ", "-"),
-		Method:      method, Path: path, Summary: summary, DefaultStatus: status,
-		MaxBodyBytes: api.MaxBodyBytes, BodyReadTimeout: bodyTimeout,
+		OperationID:     strings.ReplaceAll(strings.ToLower(summary), " ", "-"),
+		Method:          method,
+		Path:            path,
+		Summary:         summary,
+		DefaultStatus:   status,
+		MaxBodyBytes:    api.MaxBodyBytes,
+		BodyReadTimeout: bodyTimeout,
 	}
 }
 
-// add registers a route whose handler is told who calls, and may fail in any way.
-// One that writes must do so through the service, which is where a write's token is checked.
+// get describes a GET route.
+func get(path, summary string) huma.Operation {
+	return operation(http.MethodGet, path, summary, http.StatusOK)
+}
+
+// add registers a route. Its handler is told who calls, and may return any error.
+// A handler that writes must do so through the service, which is where the token of a write is confirmed.
 func add[In, Out any](h *handler, op huma.Operation, handle func(context.Context, service.Call, *In) (*Out, error)) {
 	op.Responses = map[string]*huma.Response{"default": h.problemResponse()}
 	huma.Register(h.api, op, func(ctx context.Context, in *In) (*Out, error) {
@@ -142,11 +157,13 @@ func add[In, Out any](h *handler, op huma.Operation, handle func(context.Context
 	})
 }
 
-func (k Keyed) on(call service.Call) service.Call {
+// withKey adds the idempotency key of the request to a call.
+func (k Keyed) withKey(call service.Call) service.Call {
 	call.IdempotencyKey = k.Key
 	return call
 }
 
+// replyWith turns the results of a call to the service into those of a handler.
 func replyWith[T any](body T, err error) (*reply[T], error) {
 	return &reply[T]{withHintText(body)}, err
 }

@@ -44,9 +44,11 @@ func TestMalformedRequestsGetAProblemThatNamesTheFault(t *testing.T) {
 		`[]`:   "expected object",
 		`null`: "expected object",
 		`{}`:   "requests",
-		`{"requests":[{"resources":{"gpus":"H100:8"}}]}`:            "requests[0].resources.gpus: There is no such key",
-		`{"requests":[{"resources":{"GPU":"H100:8"}}]}`:             "requests[0].resources.GPU: There is no such key",
-		`{"requests":[{"resources":{"gpu":true}}]}`:                 "requests[0].resources.gpu: expected a string or a number",
+		`{"requests":[{"resources":{"gpus":"H100:8"}}]}`: "requests[0].resources.gpus: There is no such key",
+		`{"requests":[{"resources":{"GPU":"H100:8"}}]}`:  "requests[0].resources.GPU: There is no such key",
+
+		`{"requests":[{"resources":{"gpu":true}}]}`: "requests[0].resources.gpu: expected a string or a number",
+
 		`{"requests":[{"resources":{"gpu":"h100:8"}}]}`:             "H100:8",
 		`{"requests":[{"selector":{"quantity":1.5}}]}`:              "requests[0].selector.quantity",
 		`{"requests":[{"selector":{"quantity":1e30}}]}`:             "quantity",
@@ -62,15 +64,24 @@ func TestMalformedRequestsGetAProblemThatNamesTheFault(t *testing.T) {
 		s.admin.do(http.MethodPost, "/v1/reservations", body).fails(api.Invalid, phrase)
 	}
 	for query, phrase := range map[string]string{
-		"reservations?limit=0": "limit", "reservations?limit=1001": "1000", "reservations?limit=many": "limit", "reservations?label=x": "label",
-		"reservations?cursor=x": "next_cursor", "reservations?name=%00": "NUL", "reservations?type=server": "Only instances",
-		"reservations/1?wait=3":    "wait: ",
-		"capacity?attributes=rack": "JSON object", "capacity?type=sever": `"server"`,
-		"events?kind=claim": "Choose", "events?cursor=-1": "next_cursor", "events?follow=true&newest=true": "one of them",
+		"reservations?limit=0":           "limit",
+		"reservations?limit=1001":        "1000",
+		"reservations?limit=many":        "limit",
+		"reservations?label=x":           "label",
+		"reservations?cursor=x":          "next_cursor",
+		"reservations?name=%00":          "NUL",
+		"reservations?type=server":       "Only instances",
+		"reservations/1?wait=3":          "wait: ",
+		"capacity?attributes=rack":       "JSON object",
+		"capacity?type=sever":            `"server"`,
+		"events?kind=claim":              "Choose",
+		"events?cursor=-1":               "next_cursor",
+		"events?follow=true&newest=true": "one of them",
 	} {
 		s.admin.get("/v1/"+query).fails(api.Invalid, phrase)
 	}
-	s.admin.with(api.HeaderIdempotencyKey, strings.Repeat("k", 256)).post(dibstest.GPUs("H100:1")).fails(api.Invalid, "255")
+	tooLong := strings.Repeat("k", 256)
+	s.admin.with(api.HeaderIdempotencyKey, tooLong).post(dibstest.GPUs("H100:1")).fails(api.Invalid, "255")
 	s.admin.with("Accept", "text/html").get("/v1/reservations/1").fails(api.NotFound)
 	if claims := list[api.Reservation](s.admin, "/v1/reservations"); len(claims.Items) != 0 {
 		t.Errorf("a refused request left %+v", claims)
@@ -91,7 +102,10 @@ func TestRequestsAsPeopleSendThemAreAnswered(t *testing.T) {
 func TestAWrongURLNeverReadsAsAMissingObject(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	for _, route := range []string{"POST /", "GET /v2/reservations/1", "DELETE /v1/reservations/", "POST /v1/reservations//renew", "PATCH /v1/reservations/1", "PUT /v1/tokens/1", "GET /docs"} {
+	for _, route := range []string{
+		"POST /", "GET /v2/reservations/1", "DELETE /v1/reservations/", "POST /v1/reservations//renew",
+		"PATCH /v1/reservations/1", "PUT /v1/tokens/1", "GET /docs",
+	} {
 		method, path, _ := strings.Cut(route, " ")
 		s.admin.do(method, path, nil).fails(api.NoRoute)
 		s.as("").do(method, path, nil).fails(api.Unauthenticated)
@@ -121,7 +135,8 @@ func TestPagesHoldEachLastingObjectOnce(t *testing.T) {
 			got = append(got, item.Name)
 			remove(s.admin, item).is(http.StatusNoContent)
 		}
-		if cursor = page.NextCursor; cursor == "" {
+		cursor = page.NextCursor
+		if cursor == "" {
 			if !slices.Equal(got, want) || pages != 3 {
 				t.Errorf("got %q in %d pages, want %q in 3", got, pages, want)
 			}
@@ -140,7 +155,8 @@ func TestARepeatedWriteGetsItsFirstAnswerFromAnyServer(t *testing.T) {
 		t.Errorf("got %s, then %s", first.body, again.body)
 	}
 	there.post(dibstest.GPUs("H100:4")).fails(api.Conflict, "Idempotency-Key")
-	s.holderOf(api.Token{Name: "ops", Role: api.Admin}).with(api.HeaderIdempotencyKey, "1").post(dibstest.GPUs("H100:8")).fails(api.Conflict, "Idempotency-Key")
+	ops := s.holderOf(api.Token{Name: "ops", Role: api.Admin})
+	ops.with(api.HeaderIdempotencyKey, "1").post(dibstest.GPUs("H100:8")).fails(api.Conflict, "Idempotency-Key")
 
 	// A refusal is not kept, so its key may be tried again.
 	waiter := here.with(api.HeaderIdempotencyKey, "2")
@@ -154,7 +170,8 @@ func TestARepeatedWriteGetsItsFirstAnswerFromAnyServer(t *testing.T) {
 func TestARepeatedCreateNeverShowsHardwareThatIsNoLongerHeld(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).withFleet()
-	job, wanted := s.admin.with(api.HeaderIdempotencyKey, "job-42"), dibstest.GPUs("H100:8", func(r *api.Reservation) { r.TTL = new("1m") })
+	job := s.admin.with(api.HeaderIdempotencyKey, "job-42")
+	wanted := dibstest.GPUs("H100:8", func(r *api.Reservation) { r.TTL = new("1m") })
 	claim := create(job, wanted)
 	job.post(wanted).is(http.StatusCreated).shows(claim.ID)
 	s.clock.Advance(time.Hour)
@@ -188,10 +205,13 @@ func TestWhatIsReadCanBeWrittenBack(t *testing.T) {
 	s := newSite(t).withFleet()
 	create(s.admin, dibstest.GPUs("H100:2"))
 	create(s.admin, api.ResourceGroup{Bundles: []api.Bundle{{"GPU/H100/count": 0.5}}})
-	for _, kind := range []api.Kind{api.KindResourceType, api.KindResourceInstance, api.KindReservation, api.KindResourceGroup, api.KindProject} {
+	for _, kind := range []api.Kind{
+		api.KindResourceType, api.KindResourceInstance, api.KindReservation, api.KindResourceGroup, api.KindProject,
+	} {
 		path := kind.Route() + "/" + list[api.Meta](s.admin, kind.Route()).Items[0].ID
 		read := s.admin.get(path)
-		before, after := decode[map[string]json.RawMessage](read), decode[map[string]json.RawMessage](s.admin.do(http.MethodPut, path, read.body).is(http.StatusOK))
+		before := decode[map[string]json.RawMessage](read)
+		after := decode[map[string]json.RawMessage](s.admin.do(http.MethodPut, path, read.body).is(http.StatusOK))
 		before["version"], before["updated_at"] = json.RawMessage("2"), after["updated_at"]
 		if diff := cmp.Diff(before, after); diff != "" {
 			t.Errorf("%s changed:\n%s", kind, diff)
@@ -206,5 +226,15 @@ func TestARequestForAnotherDatabaseIsRefused(t *testing.T) {
 	s.admin.with(api.HeaderDatabase, identity).get("/v1/reservations/1").fails(api.NotFound)
 	s.admin.with(api.HeaderDatabase, "other").get("/v1/reservations/1").fails(api.WrongDatabase, identity)
 	s.admin.with(api.HeaderDatabase, "other").post(api.Project{Name: "ml"}).fails(api.WrongDatabase)
-	s.as("dibs_foreign").with(api.HeaderDatabase, "other").get("/v1/reservations/1").fails(api.Unauthenticated, "check the endpoint")
+	stranger := s.as("dibs_foreign").with(api.HeaderDatabase, "other")
+	stranger.get("/v1/reservations/1").fails(api.Unauthenticated, "check the endpoint")
+}
+
+func TestAProblemHasItsHintsInTheWordsOfTheAPI(t *testing.T) {
+	t.Parallel()
+	refusal := decode[api.Error](newSite(t).admin.post(dibstest.GPUs("H100:0")).fails(api.Invalid))
+	want := []api.Hint{{ID: api.HintOmitGPU, Text: "For no cards, omit gpu."}}
+	if !slices.Equal(refusal.Hints, want) || !slices.Equal(refusal.Problems[0].Hints, want) {
+		t.Errorf("got %+v, want the hints %v", refusal, want)
+	}
 }

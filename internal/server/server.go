@@ -1,5 +1,5 @@
-// Package server is the HTTP face of the service. The same handler serves the
-// network and, called in-process, a provider that has no server.
+// Package server serves the service over HTTP. The same handler answers requests
+// from the network and, when no server is configured, those made within the process.
 //
 // Every reply names the database, and every error is application/problem+json
 // with a code. Unknown keys in a body are refused. Over the network, a request
@@ -22,13 +22,13 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// longPoll is the longest that a handler waits for news, well within the timeouts of common proxies.
+// longPoll is the longest that a handler waits for a change. It is well within the timeouts of common proxies.
 const longPoll = 20 * time.Second
 
 // Options adjusts a handler.
 type Options struct {
-	// LocalActor is who makes every request to a handler that is called
-	// in-process. Whoever can open the database may do anything to it.
+	// LocalActor, if set, turns authentication off, and every request is made by an administrator of this name.
+	// It is for a handler that is called in-process, since whoever can open the database may do anything to it.
 	LocalActor string
 	// AdminToken is an administrator's token besides those in the database.
 	AdminToken string
@@ -50,7 +50,7 @@ type handler struct {
 	running context.Context
 }
 
-// New is the handler of a service.
+// New returns the handler of the API for a service.
 func New(svc *service.Service, options Options) http.Handler {
 	return newHandler(context.Background(), svc, options)
 }
@@ -58,53 +58,80 @@ func New(svc *service.Service, options Options) http.Handler {
 func newHandler(running context.Context, svc *service.Service, options Options) *handler {
 	configureHuma()
 	h := &handler{
-		service: svc, gate: svc.NewGate(options.AdminToken), options: options,
-		log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), metrics: newMetrics(svc),
-		mux: http.NewServeMux(), anonymous: map[string]bool{}, running: running,
+		service:   svc,
+		gate:      svc.NewGate(options.AdminToken),
+		options:   options,
+		log:       logOrDiscard(options.Log),
+		metrics:   newMetrics(svc),
+		mux:       http.NewServeMux(),
+		anonymous: map[string]bool{},
+		running:   running,
 	}
-	h.api = humago.New(h.mux, config())
+	h.api = humago.New(h.mux, humaConfig())
 	h.addRoutes()
 	h.addProbes()
 	return h
+}
+
+func logOrDiscard(log *slog.Logger) *slog.Logger {
+	return cmp.Or(log, slog.New(slog.DiscardHandler))
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x, r := h.begin(w, r)
 	defer x.end()
 	x.Header().Set(api.HeaderDatabase, h.service.DatabaseID())
-	if err := cmp.Or(x.admit(), h.checkDatabase(r), x.checkRequest()); err != nil {
+	if err := x.checkRequest(); err != nil {
 		x.refuse(err)
 		return
 	}
 	h.mux.ServeHTTP(x, r)
 }
 
-// checkRequest refuses what can be refused before the body is read.
+// checkRequest makes the checks that need no body, so that a request which fails them is refused before it is read.
 func (x *exchange) checkRequest() error {
-	switch r := x.request; {
-	case x.route == noRoute: // with a code of its own, so that a wrong URL never reads as a missing object
-		return api.Errorf(api.NoRoute, "No such route", "%s is not part of the API. /openapi.json lists what is.", spell.Quote(r.Method+" "+r.URL.Path))
-	case r.ContentLength > api.MaxBodyBytes:
-		return api.BodyTooLarge()
-	default:
-		return nil
+	r := x.request
+	if err := x.authenticate(); err != nil {
+		return err
 	}
-}
-
-func (h *handler) checkDatabase(r *http.Request) error {
-	if actual, expected := h.service.DatabaseID(), r.Header.Get(api.HeaderDatabase); expected != "" && expected != actual {
-		return api.Errorf(api.WrongDatabase, "Wrong database", "This is the database %s, not %s.", actual, spell.Quote(expected))
+	if err := x.handler.checkDatabase(r); err != nil {
+		return err
+	}
+	if x.route == noRoute {
+		// The code is not NotFound, so that no client takes a wrong URL for a missing object.
+		return api.Errorf(api.NoRoute, "No such route",
+			"%s is not part of the API. /openapi.json lists what is.", spell.Quote(r.Method+" "+r.URL.Path))
+	}
+	if r.ContentLength > api.MaxBodyBytes {
+		return api.BodyTooLarge()
 	}
 	return nil
 }
 
-// poll answers a request that may wait for news. Its channel is closed when wait should
-// return with what it has: after longest or [longPoll], or once the server begins to shut down.
-func poll[T any](ctx context.Context, longest time.Duration, wait func(over <-chan struct{}) (T, error)) (*reply[T], error) {
+// checkDatabase refuses a request that names another database than this one.
+func (h *handler) checkDatabase(r *http.Request) error {
+	actual := h.service.DatabaseID()
+	expected := r.Header.Get(api.HeaderDatabase)
+	if expected != "" && expected != actual {
+		return api.Errorf(api.WrongDatabase, "Wrong database",
+			"This is the database %s, not %s.", actual, spell.Quote(expected))
+	}
+	return nil
+}
+
+// poll answers a long poll. It calls wait, which must return what it has once its channel is closed. That happens
+// after the timeout, after [longPoll], or when the server begins to shut down, whichever is first.
+func poll[T any](
+	ctx context.Context, timeout time.Duration, wait func(stop <-chan struct{}) (T, error),
+) (*reply[T], error) {
 	x := exchangeOf(ctx)
-	patience, release := context.WithTimeout(x.handler.running, min(longest, longPoll))
-	defer release()
-	news, err := wait(patience.Done())
-	// The token may have been revoked meanwhile.
-	return replyWith(news, cmp.Or(x.handler.gate.Confirm(ctx, x.call), err))
+	waiting, cancel := context.WithTimeout(x.handler.running, min(timeout, longPoll))
+	defer cancel()
+	result, err := wait(waiting.Done())
+
+	// The token may have been revoked during the wait.
+	if err := x.handler.gate.Confirm(ctx, x.call); err != nil {
+		return nil, err
+	}
+	return replyWith(result, err)
 }

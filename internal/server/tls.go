@@ -23,8 +23,8 @@ type certificateFiles struct {
 	readAt  time.Time
 }
 
-// tls is nil for plain HTTP.
-func (c Config) tls() (*tls.Config, error) {
+// tlsConfig loads the certificate. It returns nil for plain HTTP.
+func (c Config) tlsConfig() (*tls.Config, error) {
 	const title = "Unusable certificate"
 	if c.TLSCert == "" && c.TLSKey == "" {
 		return nil, nil
@@ -37,18 +37,21 @@ func (c Config) tls() (*tls.Config, error) {
 		files.now = time.Now
 	}
 	if err := files.read(); err != nil {
-		return nil, api.Errorf(api.Invalid, title, "%v. --tls-cert and --tls-key name PEM files of a certificate and its private key.", err)
+		return nil, api.Errorf(api.Invalid, title,
+			"%v. --tls-cert and --tls-key name PEM files of a certificate and its private key.", err)
 	}
 	return &tls.Config{GetCertificate: files.get, MinVersion: tls.VersionTLS12}, nil
 }
 
+// read loads the files. If that fails, the certificate read earlier stays in use.
 func (f *certificateFiles) read() error {
 	f.readAt = f.now()
 	certificate, err := tls.LoadX509KeyPair(f.certFile, f.keyFile)
-	if err == nil {
-		f.current = &certificate
+	if err != nil {
+		return err
 	}
-	return err
+	f.current = &certificate
+	return nil
 }
 
 func (f *certificateFiles) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {

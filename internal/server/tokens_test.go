@@ -24,9 +24,11 @@ func testRevocation(t *testing.T, engine dibstest.Engine) {
 	claim := dibstest.GPUs("H100:1")
 	// Each request is the first that the second server sees after the revocation.
 	for name, request := range map[string]func(caller) answer{
-		"read":              func(c caller) answer { return c.get("/v1/capacity") },
-		"write":             func(c caller) answer { return c.post(claim) },
-		"repeated write":    func(c caller) answer { return c.with(api.HeaderIdempotencyKey, c.secret[5:15]).post(claim) },
+		"read":  func(c caller) answer { return c.get("/v1/capacity") },
+		"write": func(c caller) answer { return c.post(claim) },
+		"repeated write": func(c caller) answer {
+			return c.with(api.HeaderIdempotencyKey, c.secret[5:15]).post(claim)
+		},
 		"invalid write":     func(c caller) answer { return c.post(dibstest.GPUs("h100")) },
 		"malformed write":   func(c caller) answer { return c.do(http.MethodPost, "/v1/reservations", "{") },
 		"forbidden write":   func(c caller) answer { return c.post(api.Project{Name: "mine"}) },
@@ -93,7 +95,8 @@ func TestASecretIsShownOnceAndKeptNowhere(t *testing.T) {
 		must(t, err)
 		kept = append(kept, content...)
 	}
-	if text := string(kept); !strings.Contains(text, token.ID) || strings.Contains(text, random) || strings.Contains(text, adminSecret) {
+	text := string(kept)
+	if !strings.Contains(text, token.ID) || strings.Contains(text, random) || strings.Contains(text, adminSecret) {
 		t.Error("the log or the database has a secret, or lacks the token")
 	}
 }
@@ -114,7 +117,11 @@ func TestFaultyTokensAreRefused(t *testing.T) {
 	} {
 		s.admin.post(token).fails(api.Invalid, phrase)
 	}
-	s.admin.post(api.Token{Name: "ml-ci", Role: api.Member, Project: new("rival")}).fails(api.Conflict, "already exists")
+	s.admin.post(api.Token{
+		Name:    "ml-ci",
+		Role:    api.Member,
+		Project: new("rival"),
+	}).fails(api.Conflict, "already exists")
 }
 
 func TestAProjectWithTokensCannotBeDeleted(t *testing.T) {
