@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
@@ -111,17 +112,43 @@ func releasedBuild(t *testing.T, d driver) *build {
 	b := newBuild(t, d.url, driverToken)
 	b.header.Set("Test-Database", databaseFile(t))
 	b.setClock = func(now time.Time) { b.header.Set("Test-Clock", now.Format(time.RFC3339)) }
-	t.Cleanup(func() { b.send(request{caller: admin, method: http.MethodPost, path: "/close"}) })
+	t.Cleanup(b.closeDatabase)
+	return b
+}
+
+// closeDatabase has the driver close the release's database, until the next request.
+func (b *build) closeDatabase() {
+	b.send(request{caller: admin, method: http.MethodPost, path: "/close"})
+}
+
+// upgradedBuild is this build on a copy of the release's database.
+func upgradedBuild(t *testing.T, released *build) *build {
+	released.closeDatabase()
+	content, err := os.ReadFile(released.header.Get("Test-Database"))
+	must(t, err)
+	database := databaseFile(t)
+	must(t, os.WriteFile(database, content, 0o600))
+
+	b := openBuild(t, dibstest.SQLite, database)
+	maps.Copy(b.ids, released.ids)
+	maps.Copy(b.aliases, released.aliases)
+	for caller, secret := range released.secrets {
+		if caller != admin {
+			b.secrets[caller] = secret
+		}
+	}
 	return b
 }
 
 func currentBuild(t *testing.T) *build {
-	mode := dibstest.Mode{Engine: dibstest.Chosen(t).Engine, Network: true}
-	database := databaseFile(t)
-	if mode.Engine != dibstest.SQLite {
-		database = mode.Engine.Database(t)
+	if engine := dibstest.Chosen(t).Engine; engine != dibstest.SQLite {
+		return openBuild(t, engine, engine.Database(t))
 	}
-	fleet := mode.Open(t, database)
+	return openBuild(t, dibstest.SQLite, databaseFile(t))
+}
+
+func openBuild(t *testing.T, engine dibstest.Engine, database string) *build {
+	fleet := dibstest.Mode{Engine: engine, Network: true}.Open(t, database)
 	b := newBuild(t, fleet.Settings.Endpoint, fleet.Settings.Token)
 	b.setClock = fleet.Clock.Set
 	return b

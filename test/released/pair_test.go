@@ -60,6 +60,8 @@ type pair struct {
 	now      time.Time
 	trace    []exchange
 	outcomes map[string]int
+	// upgradedAfter is the number of requests before the upgrade, or 0 if there has been none.
+	upgradedAfter int
 }
 
 func newPair(t *testing.T, d driver, seed int, settings settings) *pair {
@@ -80,6 +82,14 @@ func (p *pair) setClock(now time.Time) {
 	p.now = now
 	p.released.setClock(now)
 	p.current.setClock(now)
+}
+
+// upgrade moves this build onto a copy of the release's database, as it is now.
+func (p *pair) upgrade() {
+	p.current = upgradedBuild(p.t, p.released)
+	p.current.setClock(p.now)
+	p.upgradedAfter = len(p.trace)
+	p.outcomes["upgraded"]++
 }
 
 // send returns the release's answer, once this build has given the same.
@@ -152,6 +162,9 @@ func (p *pair) delete(caller, path string) answer {
 func (p *pair) fail(differences []string) {
 	var report strings.Builder
 	fmt.Fprintf(&report, "Seed %d: the builds answer request %d differently.\n", p.seed, len(p.trace))
+	if p.upgradedAfter > 0 {
+		fmt.Fprintf(&report, "After request %d, this build opened a copy of the release's database.\n", p.upgradedAfter)
+	}
 	for _, line := range p.traceLines() {
 		fmt.Fprintln(&report, line)
 	}

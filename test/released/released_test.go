@@ -7,6 +7,8 @@
 // equal. The scenario chooses its next request from the release's answers alone, so a seed always means the same
 // requests. They are plain JSON, which keeps them as the release knew them when the types in internal/api grow.
 //
+// Half way through every third scenario, this build opens a copy of the release's database and goes on from there.
+//
 // An answer may have new fields, and its sentences may be reworded. Where the release is wrong, the scenarios keep
 // away: see faults_test.go.
 //
@@ -62,6 +64,7 @@ var expectedOutcomes = []string{
 	"granted: colocated",
 	"granted: on a fleet above 128 instances",
 	"granted: from the queue",
+	"upgraded",
 }
 
 func TestScenariosGetTheSameAnswersAsFromTheRelease(t *testing.T) {

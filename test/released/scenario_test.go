@@ -36,6 +36,8 @@ type scenario struct {
 	waitChance int
 	// unattended scenarios let several deadlines pass with no request between them.
 	unattended bool
+	// upgrades says that this build goes on, half way, from a copy of the release's database.
+	upgrades bool
 
 	instances []instance
 	projects  map[string]string // aliases, by name
@@ -51,6 +53,7 @@ func newScenario(builds *pair, seed int) *scenario {
 		random:     rand.New(rand.NewPCG(uint64(seed), 0)),
 		large:      seed%10 == 0,
 		unattended: seed%4 == 3,
+		upgrades:   seed%3 == 2,
 		projects:   map[string]string{},
 	}
 	s.quotas = s.chance(60)
@@ -90,7 +93,11 @@ func (s *scenario) run() {
 	for _, action := range actions {
 		weighted = append(weighted, slices.Repeat([]func(){action.do}, action.weight)...)
 	}
-	for range stepsPerScenario {
+	for step := range stepsPerScenario {
+		if s.upgrades && step == stepsPerScenario/2 {
+			s.upgrade()
+			s.readEverything()
+		}
 		pick(s, weighted...)()
 	}
 	s.readEverything()

@@ -19,6 +19,7 @@ import (
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/provider"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/checkout"
 )
 
 // Requirements is the terraform block that names the provider.
@@ -73,8 +74,12 @@ func isolate(home string) error {
 		}
 	}
 	for name, value := range map[string]string{
-		"CHECKPOINT_DISABLE": "1", "TF_IN_AUTOMATION": "1", "TF_CLI_CONFIG_FILE": config, "TF_ACC_TERRAFORM_PATH": terraform,
-		"TF_ACC_PROVIDER_HOST": "terraform.local", "TF_ACC_PROVIDER_NAMESPACE": "dibs",
+		"CHECKPOINT_DISABLE":        "1",
+		"TF_IN_AUTOMATION":          "1",
+		"TF_CLI_CONFIG_FILE":        config,
+		"TF_ACC_TERRAFORM_PATH":     terraform,
+		"TF_ACC_PROVIDER_HOST":      "terraform.local",
+		"TF_ACC_PROVIDER_NAMESPACE": "dibs",
 	} {
 		if err := os.Setenv(name, value); err != nil {
 			return err
@@ -99,11 +104,13 @@ func WriteMirror(dir string, program []byte) (string, error) {
 	if err := os.MkdirAll(plugins, 0o700); err != nil {
 		return "", err
 	}
-	if err := os.WriteFile(filepath.Join(plugins, "terraform-provider-dibs"), program, 0o700); err != nil { //nolint:gosec // it must run
+	executable := filepath.Join(plugins, "terraform-provider-dibs")
+	if err := os.WriteFile(executable, program, 0o700); err != nil { //nolint:gosec // it must run
 		return "", err
 	}
 	config := filepath.Join(dir, "terraformrc")
-	return config, os.WriteFile(config, fmt.Appendf(nil, "provider_installation {\n  filesystem_mirror { path = %q }\n}\n", mirror), 0o600)
+	settings := fmt.Sprintf("provider_installation {\n  filesystem_mirror { path = %q }\n}\n", mirror)
+	return config, os.WriteFile(config, []byte(settings), 0o600)
 }
 
 func findTerraform() (string, error) {
@@ -117,16 +124,5 @@ func findTerraform() (string, error) {
 
 // Root is the path of a file or folder in the repository.
 func Root(elements ...string) string {
-	return filepath.Join(repository, filepath.Join(elements...))
+	return filepath.Join(checkout.Root(), filepath.Join(elements...))
 }
-
-// repository is found from the folder in which tests start, since -trimpath keeps the paths of sources out of their programs.
-var repository = func() string {
-	dir, _ := os.Getwd()
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			break
-		}
-	}
-	return dir
-}()

@@ -32,7 +32,8 @@ func (p *Process) Await(text string) {
 	p.w.t.Helper()
 	for {
 		line, err := p.lines.ReadString('\n')
-		if p.output.WriteString(line); strings.Contains(line, text) {
+		p.output.WriteString(line)
+		if strings.Contains(line, text) {
 			return
 		}
 		if err != nil {

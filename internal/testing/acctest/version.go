@@ -12,7 +12,7 @@ import (
 
 // program gives the words of `terraform version`, such as "OpenTofu" and "v1.11.5".
 var program = sync.OnceValues(func() ([]string, error) {
-	output, err := exec.Command(os.Getenv("TF_ACC_TERRAFORM_PATH"), "version").Output() //nolint:gosec,noctx // chosen by Main, and shared by all tests
+	output, err := exec.Command(os.Getenv("TF_ACC_TERRAFORM_PATH"), "version").Output()
 	return strings.Fields(string(output)), err
 })
 
@@ -25,7 +25,10 @@ func NeedsTerraform(t testing.TB, since, feature string) {
 	if err != nil || len(words) < 2 {
 		t.Fatalf("terraform version printed %q: %v", words, err)
 	}
-	if words[0] != "Terraform" || version.Must(version.NewVersion(words[1])).Core().LessThan(version.Must(version.NewVersion(since))) {
-		t.Skipf("%s needs Terraform %s, and this is %s %s; make test-versions runs it", feature, since, words[0], words[1])
+	product := words[0]
+	actual := version.Must(version.NewVersion(words[1]))
+	needed := version.Must(version.NewVersion(since))
+	if product != "Terraform" || actual.Core().LessThan(needed) {
+		t.Skipf("%s needs Terraform %s, and this is %s %s; make test-versions runs it", feature, since, product, actual)
 	}
 }

@@ -41,12 +41,16 @@ func (f *Fleet) Workspace(config string) *Workspace {
 // relative sources work. [Requirements] are added if the example has none.
 func (f *Fleet) Example(name string) *Workspace {
 	f.t.Helper()
+	return f.ExampleFrom(Root(), name)
+}
+
+// ExampleFrom is [Fleet.Example] on another copy of the project's source, such as a release.
+func (f *Fleet) ExampleFrom(source, name string) *Workspace {
+	f.t.Helper()
 	root := f.t.TempDir()
 	w := f.workspaceIn(filepath.Join(root, "examples", name))
-	w.check(os.CopyFS(w.Dir, os.DirFS(Root("examples", name))))
-	if _, err := os.Stat(Root("modules")); err == nil {
-		w.check(os.CopyFS(filepath.Join(root, "modules"), os.DirFS(Root("modules"))))
-	}
+	w.check(os.CopyFS(w.Dir, os.DirFS(filepath.Join(source, "examples", name))))
+	w.check(os.CopyFS(filepath.Join(root, "modules"), os.DirFS(filepath.Join(source, "modules"))))
 	if !w.mentions("required_providers") {
 		w.Write("requirements.tf", Requirements)
 	}
@@ -60,7 +64,9 @@ func (f *Fleet) workspaceIn(dir string) *Workspace {
 func (w *Workspace) mentions(text string) bool {
 	files, err := filepath.Glob(filepath.Join(w.Dir, "*.tf"))
 	w.check(err)
-	return slices.ContainsFunc(files, func(file string) bool { return strings.Contains(w.Read(filepath.Base(file)), text) })
+	return slices.ContainsFunc(files, func(file string) bool {
+		return strings.Contains(w.Read(filepath.Base(file)), text)
+	})
 }
 
 func (w *Workspace) check(err error) {
@@ -98,8 +104,10 @@ func (w *Workspace) Command(subcommand string, args ...string) *exec.Cmd {
 }
 
 func (w *Workspace) command(subcommand string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(w.t.Context(), os.Getenv("TF_ACC_TERRAFORM_PATH"), append([]string{subcommand}, args...)...)
-	cmd.Dir, cmd.Env = w.Dir, append(os.Environ(), "TF_INPUT=0", "TF_CLI_ARGS_"+subcommand+"=-no-color")
+	terraform := os.Getenv("TF_ACC_TERRAFORM_PATH")
+	cmd := exec.CommandContext(w.t.Context(), terraform, append([]string{subcommand}, args...)...)
+	cmd.Dir = w.Dir
+	cmd.Env = append(os.Environ(), "TF_INPUT=0", "TF_CLI_ARGS_"+subcommand+"=-no-color")
 	for name, value := range w.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}

@@ -4,24 +4,21 @@ package checkout
 import (
 	"os"
 	"path/filepath"
-	"testing"
 )
 
+// root is found from the folder in which tests start, before any of them can leave it. The path of this source file
+// would not do, since -trimpath keeps it out of the program.
+var root = findRoot()
+
 // Root is the folder that has go.mod.
-func Root(t testing.TB) string {
-	t.Helper()
-	dir, err := os.Getwd()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for {
+func Root() string { return root }
+
+func findRoot() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			return dir
+			break
 		}
-		parent := filepath.Dir(dir)
-		if parent == dir {
-			t.Fatal("No folder above this test has a go.mod.")
-		}
-		dir = parent
 	}
+	return dir
 }

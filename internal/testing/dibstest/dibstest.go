@@ -44,7 +44,7 @@ func (m Mode) New(t testing.TB, instances ...api.ResourceInstance) *Fleet {
 func (m Mode) Open(t testing.TB, database string, instances ...api.ResourceInstance) *Fleet {
 	t.Helper()
 	f := &Fleet{Mode: m, Database: database, Clock: &Clock{}, t: t}
-	f.Settings = f.reach()
+	f.Settings = f.serve()
 	f.Client = f.open(f.Settings, connect.Hooks{})
 	if len(instances) > 0 {
 		Create(f, Server())
@@ -67,17 +67,18 @@ func (f *Fleet) Env() map[string]string {
 // network, that process is another server.
 func (f *Fleet) Connect(hooks connect.Hooks) *client.Client {
 	f.t.Helper()
-	return f.open(f.reach(), hooks)
+	return f.open(f.serve(), hooks)
 }
 
-// reach gives settings for the database, starting a server if the mode has one.
-func (f *Fleet) reach() connect.Settings {
+// serve starts a server if the mode has one, and returns the settings that reach the database.
+func (f *Fleet) serve() connect.Settings {
 	f.t.Helper()
 	if !f.Mode.Network {
 		return connect.Settings{Database: f.Database}
 	}
 	token := rand.Text()
-	running, err := server.Start(f.t.Context(), server.Config{Database: f.Database, AdminToken: token, Now: f.Clock.Now})
+	config := server.Config{Database: f.Database, AdminToken: token, Now: f.Clock.Now}
+	running, err := server.Start(f.t.Context(), config)
 	f.must(err)
 	f.t.Cleanup(func() { f.must(running.Close()) })
 	return connect.Settings{Endpoint: running.URL, Token: token}

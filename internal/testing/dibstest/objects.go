@@ -15,7 +15,11 @@ func Server() api.ResourceType {
 // Node is a server with 64 cores, 512Gi of memory, 1Ti of disk and these cards.
 func Node(name, model string, cards int64) api.ResourceInstance {
 	return api.ResourceInstance{
-		Name: name, Type: "server", CPU: new(api.Quantity("64")), Memory: new(api.Quantity("512Gi")), Disk: new(api.Quantity("1Ti")),
+		Name:    name,
+		Type:    "server",
+		CPU:     new(api.Quantity("64")),
+		Memory:  new(api.Quantity("512Gi")),
+		Disk:    new(api.Quantity("1Ti")),
 		Devices: []api.Device{{Model: model, Count: &cards}},
 	}
 }

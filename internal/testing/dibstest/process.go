@@ -20,7 +20,8 @@ func Build(t testing.TB, flags ...string) Program {
 	t.Helper()
 	program := filepath.Join(t.TempDir(), "dibs")
 	args := append([]string{"build", "-buildvcs=false", "-ldflags=-s", "-o", program}, flags...)
-	if output, err := exec.CommandContext(t.Context(), "go", append(args, "github.com/dibs-scheduler/terraform-provider-dibs/cmd/dibs")...).CombinedOutput(); err != nil {
+	args = append(args, "github.com/dibs-scheduler/terraform-provider-dibs/cmd/dibs")
+	if output, err := exec.CommandContext(t.Context(), "go", args...).CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, output)
 	}
 	return Program(program)
@@ -46,12 +47,16 @@ func (p Program) Serve(t testing.TB, database string) *Process {
 	}
 	server := &Process{
 		Settings: connect.Settings{Endpoint: "http://" + address, Token: rand.Text()},
-		t:        t, argv: []string{string(p), "serve", "--database", database, "--listen", address},
+		t:        t,
+		argv:     []string{string(p), "serve", "--database", database, "--listen", address},
 	}
 	if server.log, err = os.Create(filepath.Join(t.TempDir(), "log")); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { server.Kill(); _ = server.log.Close() })
+	t.Cleanup(func() {
+		server.Kill()
+		_ = server.log.Close()
+	})
 	server.Start()
 	return server
 }
@@ -60,15 +65,18 @@ func (p Program) Serve(t testing.TB, database string) *Process {
 func (p *Process) Start() {
 	p.t.Helper()
 	cmd := exec.Command(p.argv[0], p.argv[1:]...)
-	cmd.Env, cmd.Stderr, cmd.SysProcAttr = []string{"DIBS_ADMIN_TOKEN=" + p.Settings.Token}, p.log, dieWithParent()
+	cmd.Env = []string{"DIBS_ADMIN_TOKEN=" + p.Settings.Token}
+	cmd.Stderr = p.log
+	cmd.SysProcAttr = dieWithParent()
 	announcement, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
 	if err != nil {
 		p.t.Fatal(err)
 	}
-	if p.cmd = cmd; !bufio.NewScanner(announcement).Scan() {
+	if err := cmd.Start(); err != nil {
+		p.t.Fatal(err)
+	}
+	p.cmd = cmd
+	if !bufio.NewScanner(announcement).Scan() {
 		log, _ := os.ReadFile(p.log.Name())
 		p.t.Fatalf("the server did not start:\n%s", log[max(0, len(log)-2000):])
 	}
@@ -77,7 +85,8 @@ func (p *Process) Start() {
 // Kill ends the server as kill -9 does.
 func (p *Process) Kill() {
 	if p.cmd != nil {
-		_, _ = p.cmd.Process.Kill(), p.cmd.Wait() // the error of Wait is the signal
+		_ = p.cmd.Process.Kill()
+		_ = p.cmd.Wait() // the error of Wait is the signal
 	}
 	p.cmd = nil
 }

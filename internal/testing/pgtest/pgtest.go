@@ -66,7 +66,8 @@ func require(t testing.TB, err error) {
 	t.Helper()
 	if errors.Is(err, errNotInstalled) && os.Getenv("DIBS_TEST_STRICT") != "1" {
 		t.Skip(err)
-	} else if err != nil {
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
 }

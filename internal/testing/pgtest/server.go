@@ -23,7 +23,8 @@ import (
 //go:embed supervise.sh
 var supervise string
 
-var errNotInstalled = errors.New("this test needs the PostgreSQL server (Debian's postgresql), and initdb is not on PATH, in `pg_config --bindir` or under /usr/lib/postgresql")
+var errNotInstalled = errors.New("this test needs the PostgreSQL server (Debian's postgresql), " +
+	"and initdb is not on PATH, in `pg_config --bindir` or under /usr/lib/postgresql")
 
 // Server is a PostgreSQL with its default durability.
 type Server struct {
@@ -34,9 +35,9 @@ type Server struct {
 
 	dir        string
 	supervisor *exec.Cmd
-	orders     io.WriteCloser
+	commands   io.WriteCloser
 	replies    *bufio.Scanner
-	complaints strings.Builder
+	stderr     strings.Builder
 }
 
 // URL names the server's first database.
@@ -45,17 +46,19 @@ func (s *Server) URL() string {
 }
 
 // Crash ends the server with no checkpoint, so that it must recover from its log.
-func (s *Server) Crash() error { return s.order() }
+func (s *Server) Crash() error { return s.toggle() }
 
 // Recover starts the server after a crash, and waits until it answers.
 func (s *Server) Recover() error {
-	if err := s.order(); err != nil {
+	if err := s.toggle(); err != nil {
 		return err
 	}
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		if err := execute(s.URL(), "SELECT 1"); err == nil {
+		err := execute(s.URL(), "SELECT 1")
+		if err == nil {
 			return nil
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
 			log, _ := os.ReadFile(filepath.Join(s.dir, "log"))
 			return fmt.Errorf("PostgreSQL did not start: %w\n%s", err, log)
 		}
@@ -89,16 +92,17 @@ func (s *Server) startSupervisor(programs string) error {
 	if err := os.WriteFile(password, []byte(s.Password), 0o600); err != nil {
 		return err
 	}
-	owner, err := giveAway(s.dir, password)
+	owner, err := giveToNobody(s.dir, password)
 	if err != nil {
 		return err
 	}
 	_, port, _ := net.SplitHostPort(s.Address)
 	s.supervisor = exec.Command("sh", "-c", supervise, "supervise", programs, port)
-	s.supervisor.Dir, s.supervisor.Stderr = s.dir, &s.complaints
+	s.supervisor.Dir = s.dir
+	s.supervisor.Stderr = &s.stderr
 	// In a process group of its own, it outlives an interrupt of the tests and can clean up.
 	s.supervisor.SysProcAttr = &syscall.SysProcAttr{Credential: owner, Setpgid: true}
-	if s.orders, err = s.supervisor.StdinPipe(); err != nil {
+	if s.commands, err = s.supervisor.StdinPipe(); err != nil {
 		return err
 	}
 	replies, err := s.supervisor.StdoutPipe()
@@ -112,8 +116,8 @@ func (s *Server) startSupervisor(programs string) error {
 	return s.awaitReply()
 }
 
-// giveAway hands root's files to the user nobody, as PostgreSQL refuses to run as root.
-func giveAway(paths ...string) (*syscall.Credential, error) {
+// giveToNobody hands root's files to the user nobody, as PostgreSQL refuses to run as root.
+func giveToNobody(paths ...string) (*syscall.Credential, error) {
 	if os.Geteuid() != 0 {
 		return nil, nil
 	}
@@ -130,8 +134,9 @@ func giveAway(paths ...string) (*syscall.Credential, error) {
 	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, err
 }
 
-func (s *Server) order() error {
-	if _, err := io.WriteString(s.orders, "\n"); err != nil {
+// toggle has the supervisor start the server if it is stopped, and crash it if it is running.
+func (s *Server) toggle() error {
+	if _, err := io.WriteString(s.commands, "\n"); err != nil {
 		return err
 	}
 	return s.awaitReply()
@@ -142,11 +147,11 @@ func (s *Server) awaitReply() error {
 		return nil
 	}
 	err := s.supervisor.Wait()
-	return errors.Join(fmt.Errorf("starting PostgreSQL: %s", &s.complaints), err)
+	return errors.Join(fmt.Errorf("starting PostgreSQL: %s", &s.stderr), err)
 }
 
 func (s *Server) remove() {
-	_ = s.orders.Close()
+	_ = s.commands.Close()
 	_ = s.supervisor.Wait() // its status is that of the server that it ended
 }
 

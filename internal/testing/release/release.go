@@ -17,7 +17,7 @@ const Commit = "262768f"
 // release, as in a shallow clone, the test is skipped or, with DIBS_TEST_STRICT=1, fails.
 func Export(t testing.TB) string {
 	t.Helper()
-	root := checkout.Root(t)
+	root := checkout.Root()
 	if err := exec.CommandContext(t.Context(), "git", "-C", root, "cat-file", "-e", Commit).Run(); err != nil {
 		stop := t.Skipf
 		if os.Getenv("DIBS_TEST_STRICT") == "1" {
