@@ -1,4 +1,5 @@
-# `make help` lists the targets. They need Go and make; any other program is installed under .tools/.
+# `make help` lists the targets. They need Go and make; any other program is installed under .tools/. OpenTofu, and
+# the programs of test-consumers and of the benchmarks against other schedulers, need micromamba for that.
 
 VERSION  := 0.1.0
 PREFIX   := $(HOME)/.local
@@ -29,8 +30,11 @@ FLEET_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImport
 # The packages whose tests run Terraform.
 TERRAFORM_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/testing\/acctest[] ]/ { print $$1 }')
 
+# The policy tests run conftest. Where it cannot be fetched, they use the one on PATH, or say that they were skipped.
+FETCH_CONFTEST = $(if $(filter %/test/hcl,$(shell go list $(PKGS))),scripts/tool conftest >/dev/null || true)
+
 .DEFAULT_GOAL := help
-.PHONY: help valid-version build install uninstall dist-files dist demo test test-browser test-install test-shared test-versions test-robustness test-released soak test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
+.PHONY: help valid-version build install uninstall dist-files dist demo test test-browser test-install test-shared test-versions test-robustness test-released test-upgrade soak test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' GNUmakefile
@@ -57,19 +61,20 @@ uninstall: valid-version ## Remove the two files that make install put there
 	@scripts/install -remove
 
 dist: valid-version dist-files ## Build the archives of a release into dist/, for Linux, macOS and Windows
-	@go run ./internal/tools/dist $(VERSION) $(PLATFORMS)
+	@scripts/dist $(PLATFORMS)
 
 # What the archives hold besides the programs, for dist and for GoReleaser.
 dist-files:
 	@mkdir -p .tools/completions
 	@for shell in bash fish zsh; do go run ./cmd/dibs completion $$shell >.tools/completions/dibs.$$shell || exit; done
 	@go run ./cmd/dibs completion powershell >.tools/completions/dibs.ps1
-	@go run ./internal/tools/dist -notices
+	@scripts/notices >.tools/NOTICES.txt
 
 demo: build ## Apply an example fleet, a reservation and a gang, and print who got what
 	@scripts/isolate scripts/demo
 
 test: ## Run all tests, acceptance tests included, and list any that were skipped
+	@$(FETCH_CONFTEST)
 	$(GOTEST) $(TESTFLAGS) $(PKGS)
 	$(if $(filter ./... ./internal/service,$(PKGS)),DIBS_TEST_ENGINE=postgres $(GOTEST) $(TESTFLAGS) ./internal/service)
 
@@ -81,9 +86,11 @@ test-install: ## Follow the guide to installing in an empty home folder, from a 
 	$(GOTEST) -tags install $(TESTFLAGS) ./test/install
 
 test-shared: ## Run the tests that use a fleet again, through a server on PostgreSQL
+	@$(FETCH_CONFTEST)
 	DIBS_TEST_ENGINE=postgres DIBS_TEST_TRANSPORT=network $(GOTEST) $(TESTFLAGS) $(FLEET_PKGS)
 
 test-versions: ## Run the tests that use Terraform, and match RUN (all), on the pinned Terraform and OpenTofu
+	@$(FETCH_CONFTEST)
 	bin=$$(scripts/tool terraform) && TERRAFORM=$$bin/terraform $(GOTEST) -run '$(value RUN)' $(TESTFLAGS) $(TERRAFORM_PKGS)
 	bin=$$(scripts/tool opentofu) && TERRAFORM=$$bin/tofu $(GOTEST) -run '$(value RUN)' $(TESTFLAGS) $(TERRAFORM_PKGS)
 
@@ -102,6 +109,9 @@ soak: ## Do the same for SOAK (10m), with new seeds
 test-released: ## Check that SEEDS (30) random scenarios get the same answers as from the last release; SEED replays one
 	@DIBS_TEST_SEEDS=$(SEEDS) DIBS_TEST_SEED=$(SEED) DIBS_TEST_SENTENCES=$(SENTENCES) \
 		go test -C test/released -count=1 -timeout 0 -vet=off -tags released $(TESTFLAGS)
+
+test-upgrade: ## Apply the last release's examples with its provider, and check that this one plans no change
+	$(GOTEST) -tags released $(TESTFLAGS) ./test/upgrade
 
 lint: ## Check Go with golangci-lint and HCL with terraform fmt
 	scripts/tool golangci-lint golangci-lint run $(PKGS)

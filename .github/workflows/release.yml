@@ -29,6 +29,10 @@ jobs:
           # What is signed is built from the sources alone.
           cache: false
 
+      - uses: mamba-org/setup-micromamba@v3
+        with:
+          init-shell: none
+
       - run: make dist VERSION="$GITHUB_REF_NAME"
 
       - name: Sign the checksums

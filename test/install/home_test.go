@@ -37,7 +37,8 @@ func read(t *testing.T, elements ...string) string {
 // steps is the first commands under a heading of the guide, for this platform.
 func steps(t *testing.T, heading string) string {
 	t.Helper()
-	found := regexp.MustCompile("(?s)\n## " + heading + "\n.*?```shell\n(.*?)```").FindStringSubmatch(read(t, "../../docs/guides/install.md"))
+	firstCommands := regexp.MustCompile("(?s)\n## " + heading + "\n.*?```shell\n(.*?)```")
+	found := firstCommands.FindStringSubmatch(read(t, "../../docs/guides/install.md"))
 	if found == nil {
 		t.Fatalf("the guide has no commands under %q", heading)
 	}
@@ -58,14 +59,20 @@ func newHome(t *testing.T, name string) home {
 	check(t, err)
 	values := strings.Split(string(output), "\n")
 
-	h, programs := home{t: t, dir: filepath.Join(t.TempDir(), name)}, t.TempDir()
+	h := home{t: t, dir: filepath.Join(t.TempDir(), name)}
+	programs := t.TempDir()
 	check(t, os.Mkdir(h.dir, 0o700))
 	terraform, err := exec.LookPath(os.Getenv("TF_ACC_TERRAFORM_PATH"))
 	if err != nil {
 		t.Fatalf("run this as make test-install: %v", err)
 	}
 	check(t, os.Symlink(terraform, filepath.Join(programs, "terraform")))
-	h.env = []string{"HOME=" + h.dir, "PATH=" + programs + ":" + values[0] + "/bin:/usr/bin:/bin", "CHECKPOINT_DISABLE=1", "TF_CLI_ARGS=-no-color"}
+	h.env = []string{
+		"HOME=" + h.dir,
+		"PATH=" + programs + ":" + values[0] + "/bin:/usr/bin:/bin",
+		"CHECKPOINT_DISABLE=1",
+		"TF_CLI_ARGS=-no-color",
+	}
 	for i, name := range names {
 		h.env = append(h.env, name+"="+values[i])
 	}
@@ -77,7 +84,9 @@ func newHome(t *testing.T, name string) home {
 // shell prepares bash in a folder of the home, away from the terminal that the test may have.
 func (h home) shell(dir string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(h.t.Context(), "bash", args...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = filepath.Join(h.dir, dir), h.env, &syscall.SysProcAttr{Setsid: true}
+	cmd.Dir = filepath.Join(h.dir, dir)
+	cmd.Env = h.env
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	check(h.t, os.MkdirAll(cmd.Dir, 0o700))
 	return cmd
 }
@@ -118,5 +127,6 @@ func (h home) reserve(version string) {
 	h.t.Helper()
 	check(h.t, os.CopyFS(filepath.Join(h.dir, "fleet"), os.DirFS("../../examples/provider")))
 	h.run("fleet", steps(h.t, "A first reservation")+"dibs --version",
-		"Installed terraform.local/dibs/dibs v"+version, "Resources: 3 added", " active ", " gpu-01 ", "dibs "+version+" ")
+		"Installed terraform.local/dibs/dibs v"+version, "Resources: 3 added",
+		" active ", " gpu-01 ", "dibs "+version+" ")
 }

@@ -8,6 +8,7 @@ import (
 	"archive/zip"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -28,7 +29,8 @@ func TestAClonesMakeInstallIsEnoughToReserve(t *testing.T) {
 	h.reserve(version)
 
 	h.run(checkout, "! make install VERSION=1.2", "VERSION=1.2 is not a version")
-	h.run(checkout, "make install PREFIX='~/opt' && ~/opt/bin/dibs version && make uninstall BINDIR=~/opt/bin && make uninstall")
+	h.run(checkout, "make install PREFIX='~/opt' && ~/opt/bin/dibs version")
+	h.run(checkout, "make uninstall BINDIR=~/opt/bin && make uninstall")
 	if left := h.run(".", "find .terraform.d/plugins .local/bin opt -type f -o -name "+version); left != "" {
 		t.Errorf("make uninstall left\n%s", left)
 	}
@@ -38,8 +40,22 @@ func TestAClonesMakeInstallIsEnoughToReserve(t *testing.T) {
 func release(t *testing.T, origin, settings string) string {
 	t.Helper()
 	h := newHome(t, "user")
-	h.run(".", "git clone -q "+origin+" "+checkout+" && cd "+checkout+" && "+settings+" make dist PLATFORMS="+platform)
+	h.run(".", "git clone -q "+origin+" "+checkout)
+	h.borrowGoReleaser()
+	h.run(checkout, settings+" make dist PLATFORMS="+platform)
 	return filepath.Join(h.dir, checkout, "dist")
+}
+
+// borrowGoReleaser links this checkout's GoReleaser into the home's clone, which would take minutes to build its own.
+func (h home) borrowGoReleaser() {
+	install := exec.CommandContext(h.t.Context(), "../../scripts/tool", "goreleaser")
+	install.Stderr = os.Stderr
+	bin, err := install.Output()
+	check(h.t, err)
+	installed := filepath.Dir(strings.TrimSpace(string(bin)))
+	tools := filepath.Join(h.dir, checkout, ".tools")
+	check(h.t, os.Mkdir(tools, 0o700))
+	check(h.t, os.Symlink(installed, filepath.Join(tools, filepath.Base(installed))))
 }
 
 func TestARelease(t *testing.T) {
@@ -51,7 +67,9 @@ func TestARelease(t *testing.T) {
 	t.Run("is enough to reserve", func(t *testing.T) {
 		h := newHome(t, "user")
 		check(t, os.CopyFS(filepath.Join(h.dir, "Downloads"), os.DirFS(dist)))
-		h.run("Downloads", steps(t, "From a release"), command+platform+".zip: OK\n"+provider+platform+".zip: OK\n"+provider+"manifest.json: OK")
+		checked := command + platform + ".zip: OK\n" +
+			provider + platform + ".zip: OK\n" + provider + "manifest.json: OK"
+		h.run("Downloads", steps(t, "From a release"), checked)
 		h.reserve(version)
 		h.completeInBash()
 	})
@@ -60,7 +78,8 @@ func TestARelease(t *testing.T) {
 		h := newHome(t, "user")
 		check(t, os.CopyFS(h.dir, os.DirFS("../../examples/provider")))
 		h.env = append(h.env, "DIST="+dist)
-		h.run(".", `terraform providers lock -fs-mirror="$DIST" -platform=`+platform+` && terraform init -plugin-dir="$DIST" -lockfile=readonly && terraform plan`, "3 to add")
+		h.run(".", `terraform providers lock -fs-mirror="$DIST" -platform=`+platform)
+		h.run(".", `terraform init -plugin-dir="$DIST" -lockfile=readonly && terraform plan`, "3 to add")
 	})
 
 	t.Run("holds what the guide says", func(t *testing.T) {
@@ -68,14 +87,16 @@ func TestARelease(t *testing.T) {
 			provider: {"terraform-provider-dibs_v" + version: 0o755, "LICENSE": 0o644, "NOTICES.txt": 0o644},
 			command: {
 				"dibs": 0o755, "LICENSE": 0o644, "NOTICES.txt": 0o644, "dibs.service": 0o644,
-				"completions/dibs.bash": 0o644, "completions/dibs.fish": 0o644, "completions/dibs.ps1": 0o644, "completions/dibs.zsh": 0o644,
+				"completions/dibs.bash": 0o644, "completions/dibs.fish": 0o644,
+				"completions/dibs.ps1": 0o644, "completions/dibs.zsh": 0o644,
 			},
 		} {
 			if diff := cmp.Diff(want, modes(t, filepath.Join(dist, archive+platform+".zip"))); diff != "" {
 				t.Errorf("%s: -want +got\n%s", archive, diff)
 			}
 		}
-		newHome(t, "user").run(".", "unzip -p '"+filepath.Join(dist, command+platform+".zip")+"' NOTICES.txt | grep ^====",
+		archive := filepath.Join(dist, command+platform+".zip")
+		newHome(t, "user").run(".", "unzip -p '"+archive+"' NOTICES.txt | grep ^====",
 			"modernc.org/sqlite@", "golang.org/x/sys@", "github.com/hashicorp/terraform-plugin-framework@")
 		if sums := read(t, dist, provider+"SHA256SUMS"); strings.Count(sums, "\n") != 2 {
 			t.Errorf("a registry takes checksums of the provider and the manifest alone:\n%s", sums)
@@ -114,7 +135,8 @@ func (h home) completeInBash() {
 		h.t.Fatalf("this test needs the package bash-completion: %v", err)
 	}
 	const settings = "export PATH=~/.local/bin:$PATH DIBS_DATABASE=fleet.db\n"
-	h.run("fleet", settings+steps(h.t, "Shell completion")+`for name in sweep-1 'x$(>ran)a' 'x$(>ran)b'; do dibs reserve H100:1 --name "$name"; done`)
+	h.run("fleet", settings+steps(h.t, "Shell completion"))
+	h.run("fleet", settings+`for name in sweep-1 'x$(>ran)a' 'x$(>ran)b'; do dibs reserve H100:1 --name "$name"; done`)
 
 	bash := h.shell("fleet", "--norc", "-i")
 	bash.Stdin = strings.NewReader(settings + ". " + library + "\n" +

@@ -1,4 +1,5 @@
-package main
+// Package platforms checks the programs for the systems on which no test runs.
+package platforms
 
 import (
 	"go/ast"
@@ -10,18 +11,22 @@ import (
 	"testing"
 
 	"golang.org/x/tools/go/packages"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/checkout"
 )
 
 // To compile for another system takes minutes. To check this module's types against
 // the declarations of its dependencies takes seconds, and finds the same mistakes.
 func TestProgramsTypeCheckOnOtherSystems(t *testing.T) {
-	root, err := filepath.Abs(repository)
-	check(t, err)
-	for _, target := range []platform{"darwin_arm64", "windows_amd64"} {
-		t.Run(string(target), func(t *testing.T) {
+	root := checkout.Root()
+	for system, architecture := range map[string]string{"darwin": "arm64", "windows": "amd64"} {
+		t.Run(system, func(t *testing.T) {
 			loaded, err := packages.Load(&packages.Config{
-				Context: t.Context(), Dir: root, Env: append(os.Environ(), target.env()...),
-				Mode: packages.NeedName | packages.NeedModule | packages.NeedImports | packages.NeedDeps | packages.NeedTypes,
+				Context: t.Context(),
+				Dir:     root,
+				Env:     append(os.Environ(), "GOOS="+system, "GOARCH="+architecture, "CGO_ENABLED=0"),
+				Mode: packages.NeedName | packages.NeedModule | packages.NeedImports |
+					packages.NeedDeps | packages.NeedTypes,
 				ParseFile: func(files *token.FileSet, name string, source []byte) (*ast.File, error) {
 					file, err := parser.ParseFile(files, name, source, parser.SkipObjectResolution)
 					if err == nil && !strings.HasPrefix(name, root+string(filepath.Separator)) {
@@ -29,8 +34,10 @@ func TestProgramsTypeCheckOnOtherSystems(t *testing.T) {
 					}
 					return file, err
 				},
-			}, provider.main, command.main)
-			check(t, err)
+			}, ".", "./cmd/dibs")
+			if err != nil {
+				t.Fatal(err)
+			}
 			checked := 0
 			for p := range packages.Postorder(loaded) {
 				if p.Module == nil || !p.Module.Main {
