@@ -13,6 +13,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
 
@@ -41,6 +42,7 @@ func (a *app) backup(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
+	a.warnOfDatabase(connect.DatabaseWarning(database, a.Hooks))
 	var info store.BackupInfo
 	err = writeNewFile(path, func(w io.Writer) (err error) {
 		info, err = store.Backup(cmd.Context(), database, w)

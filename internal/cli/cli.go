@@ -77,6 +77,8 @@ type app struct {
 	json  bool
 
 	connection *connect.Connection
+	// deferredWarning is described at [app.warnOfDatabase].
+	deferredWarning string
 }
 
 // Run runs a command line until it is done or ctx ends, and returns its exit status.
@@ -87,6 +89,9 @@ func Run(ctx context.Context, process Process, args []string) int {
 	cmd, err := root.ExecuteContextC(ctx)
 	if a.connection != nil {
 		err = errors.Join(err, a.connection.Close())
+	}
+	if err == nil {
+		a.printDeferredWarning()
 	}
 	return a.report(cmd, err)
 }

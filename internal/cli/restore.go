@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
 
@@ -28,6 +29,7 @@ func (a *app) restore(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
+	a.warnOfDatabase(connect.DatabaseWarning(database, a.Hooks))
 	backup, err := os.Open(path)
 	if err != nil {
 		return api.Errorf(api.Invalid, "Backup not readable",

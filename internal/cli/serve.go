@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/server"
 )
 
@@ -46,6 +47,9 @@ func (a *app) serve(cmd *cobra.Command, config server.Config, level slog.Level) 
 	config.AdminToken = strings.TrimSpace(a.Getenv(envAdminToken))
 	config.Now = a.Hooks.Now
 	config.Log = a.logger(level)
+	if warning := connect.DatabaseWarning(database, a.Hooks); warning != "" {
+		config.Log.Warn(warning)
+	}
 	running, err := server.Start(cmd.Context(), config)
 	if err != nil {
 		return err

@@ -47,6 +47,7 @@ func (a *app) connect() (*connect.Connection, error) {
 		return nil, err
 	}
 	a.connection = connection
+	a.warnOfDatabase(connection.Warning)
 	return connection, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dashboard"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/server"
 )
@@ -44,6 +45,7 @@ func (a *app) serveDashboard(cmd *cobra.Command, listen string) error {
 	if err != nil {
 		return err
 	}
+	a.warnOfDatabase(connect.DatabaseWarning(database, a.Hooks))
 	config := server.Config{Database: database, Listen: listen, Now: a.Hooks.Now, Log: a.logger(slog.LevelError)}
 	running, err := server.StartLocal(cmd.Context(), config)
 	if err != nil {

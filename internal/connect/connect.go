@@ -18,6 +18,8 @@ import (
 type Hooks struct {
 	// Now replaces the clock of a database opened in this process.
 	Now func() time.Time
+	// NetworkFileSystem replaces [store.NetworkFileSystem].
+	NetworkFileSystem func(location string) string
 	// WrapTransport wraps the transport that carries the requests.
 	WrapTransport func(http.RoundTripper) http.RoundTripper
 }
@@ -27,6 +29,8 @@ type Connection struct {
 	Client *client.Client
 	// Project is the project of claims that name none, or "" to leave it to dibs.
 	Project string
+	// Warning is the [DatabaseWarning] of the database, or "" for none and for a server.
+	Warning string
 
 	close func() error
 }
@@ -53,6 +57,7 @@ func open(settings Settings, hooks Hooks, storeOptions store.Options) (*Connecti
 		options.Endpoint = embeddedEndpoint
 		options.Transport = transport
 		connection.close = transport.close
+		connection.Warning = DatabaseWarning(transport.location, hooks)
 	} else {
 		transport, err := newRemoteTransport(settings.CAFile)
 		if err != nil {

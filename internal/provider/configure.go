@@ -101,6 +101,9 @@ func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, r
 		resp.Diagnostics.Append(tfschema.DiagnoseError(err, req.Config.Raw.Type())...)
 		return
 	}
+	if connection.Warning != "" {
+		resp.Diagnostics.AddWarning(connect.WarningTitle, connection.Warning)
+	}
 	p.connections = append(p.connections, connection)
 	link := tfschema.Link{Client: connection.Client, Project: connection.Project}
 	if checksCapacity(tfschema.Open(req.Config.Raw)) {
