@@ -14,12 +14,26 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/release"
 )
 
 func TestMain(m *testing.M) { acctest.Main(m) }
+
+// correctedOutputs has, by example, the outputs for which the release gave a wrong result.
+var correctedOutputs = map[string][]string{
+	// srun took GPU options from the job's environment, and all of the job's memory.
+	"functions/launch": {"command"},
+	"guides/pipeline":  {"command"},
+	"guides/slurm":     {"command"},
+	// Open MPI refused ranks on hyperthreads.
+	"guides/single-node": {"command"},
+	// The pod selected a hostname label, which need not be the Node's name.
+	"guides/kubernetes": {"manifest"},
+}
 
 // The released provider applies each released example, and so writes the database and the state. This build must then
 // plan no change, with the released modules and with today's, and be able to destroy it all.
@@ -35,17 +49,33 @@ func TestReleasedExamplesPlanNoChange(t *testing.T) {
 
 			delete(w.Env, "TF_CLI_CONFIG_FILE")
 			initAgain(t, w)
-			w.ExpectNoChanges()
+			expectNoChanges(t, w, name, "the released modules")
 
 			if _, err := os.Stat(filepath.Join(w.Dir, ".terraform", "modules")); err == nil {
 				modules := filepath.Join(strings.TrimSuffix(w.Dir, filepath.Join("examples", name)), "modules")
 				must(t, os.RemoveAll(modules))
 				must(t, os.CopyFS(modules, os.DirFS(acctest.Root("modules"))))
 				initAgain(t, w)
-				w.ExpectNoChanges()
+				expectNoChanges(t, w, name, "today's modules")
 			}
 			w.Destroy()
 		})
+	}
+}
+
+// expectNoChanges fails the test for each resource or output that a plan would change, but for corrected outputs.
+func expectNoChanges(t *testing.T, w *acctest.Workspace, example, modules string) {
+	t.Helper()
+	plan := w.Plan()
+	for _, resource := range plan.ResourceChanges {
+		if !resource.Change.Actions.NoOp() {
+			t.Errorf("With %s, the plan would %s %s.", modules, resource.Change.Actions, resource.Address)
+		}
+	}
+	for name, change := range plan.OutputChanges {
+		if !change.Actions.NoOp() && !slices.Contains(correctedOutputs[example], name) {
+			t.Errorf("With %s, the output %s would change:\n%s", modules, name, cmp.Diff(change.Before, change.After))
+		}
 	}
 }
 
@@ -87,7 +117,8 @@ func examples(t *testing.T, source string) []string {
 
 // initAgain installs the provider and the modules afresh.
 func initAgain(t *testing.T, w *acctest.Workspace) {
-	must(t, os.RemoveAll(filepath.Join(w.Dir, ".terraform")))
+	must(t, os.RemoveAll(filepath.Join(w.Dir, ".terraform", "providers")))
+	must(t, os.RemoveAll(filepath.Join(w.Dir, ".terraform", "modules")))
 	must(t, os.Remove(filepath.Join(w.Dir, ".terraform.lock.hcl")))
 	w.Run("init")
 }
