@@ -131,11 +131,3 @@ func detailFor(cmd *cobra.Command, failure *api.Error) string {
 	}
 	return hint.CommandLine.Detail(&named)
 }
-
-// describe words an error for use inside a longer message.
-func describe(err error) string {
-	if failure, ok := errors.AsType[*api.Error](err); ok {
-		return failure.Title + ": " + hint.CommandLine.Detail(failure)
-	}
-	return err.Error()
-}

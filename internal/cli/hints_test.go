@@ -31,12 +31,12 @@ func (d daily) expectAdvice(line string, phrases ...string) {
 
 func TestHintsOfAnInvalidRequestNameFlags(t *testing.T) {
 	d := oneNode(t)
-	d.expectAdvice("reserve L40:1", `use dibs reserve --device "L40" with a --class such as "GPU"`)
-	d.expectAdvice("reserve V5P:4", `Use dibs reserve --device "V5P" with a --partition such as`)
+	d.expectAdvice("reserve L40:1", `use --device "L40" with a --class such as "GPU"`)
+	d.expectAdvice("reserve V5P:4", `Use --device "V5P" with a --partition such as`)
 	d.expectAdvice("reserve H100:9",
-		`use dibs reserve --device "H100:9" --class "GPU". For several instances, use dibs reserve --quantity`)
+		`use --device "H100:9" --class "GPU". For several instances, use dibs reserve --quantity`)
 	d.expectAdvice("reserve H100:0", "For no cards, omit --gpu.")
-	d.expectAdvice("reserve 0.5", "(dibs reserve --device with --partition)")
+	d.expectAdvice("reserve 0.5", "(--device with --partition)")
 	d.expectAdvice("reserve 0", "Set --cpu, --memory, --disk or --gpu above 0.")
 	d.expectAdvice("reserve --device A100:0", "For no device, remove --device.")
 	d.expectAdvice("reserve --device A100:9", `also set --class "GPU"`)

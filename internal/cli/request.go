@@ -41,11 +41,6 @@ func (f *requestFlags) addTo(cmd *cobra.Command) {
 	optionalFlag(cmd, &f.claim.Wait, "wait", "duration",
 		"how long to queue if there is no room, such as 2h (default not at all)")
 	flags.StringArrayVarP(&f.labels, "label", "l", nil, "a label, as `KEY=VALUE`; may be repeated")
-}
-
-// addSelectionTo adds the flags that choose devices and instances.
-func (f *requestFlags) addSelectionTo(cmd *cobra.Command) {
-	flags := cmd.Flags()
 	optionalFlag(cmd, &f.device, "device", "name[:count]", "a device by its name, in place of a GPU string")
 	optionalFlag(cmd, &f.partition, "partition", "string",
 		"a MIG profile or TPU topology of --device, such as 1g.5gb or 2x2x1")

@@ -29,7 +29,6 @@ or a blueprint. An interrupt withdraws a reservation that is still waiting.`,
 		RunE: withClaimStatuses(func(cmd *cobra.Command, args []string) error { return a.reserve(cmd, args, f) }),
 	}
 	f.addTo(cmd)
-	f.addSelectionTo(cmd)
 	flags := cmd.Flags()
 	optionalFlag(cmd, &f.selector.Instance, "instance", "string", "only the instance with this name")
 	flags.Int64Var(&f.quantity, "quantity", 1, "how many instances, or portions of them")

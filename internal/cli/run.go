@@ -1,28 +1,30 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/jobenv"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/lease"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/target"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/supervise"
 )
 
-// The exit statuses of run itself, which lie where env and timeout keep theirs. All others are the command's.
+// The exit statuses of run itself. They lie where env(1) and timeout(1) keep theirs, and all others are the command's.
 const (
 	statusNotGranted = 123
 	statusLeaseLost  = 124
@@ -32,192 +34,251 @@ const (
 )
 
 const (
-	defaultRunTTL  = "2m"
-	shortestRunTTL = time.Second
-	guardName      = "run-guard"
+	defaultRunTTL = "2m"
+	minRunTTL     = time.Second
 )
 
+type runFlags struct {
+	requestFlags
+	// in and part name a claim that the user holds, and one of its parts.
+	in   *string
+	part *string
+}
+
 func (a *app) runCommand() *cobra.Command {
-	f := requestFlags{claim: api.Claim{TTL: new(defaultRunTTL)}}
+	var f runFlags
+	f.claim.TTL = new(defaultRunTTL)
 	cmd := &cobra.Command{
-		Use: "run [flags] -- COMMAND [ARGUMENT...]", Short: "Run a command here on reserved cards and cores, and release them",
-		Long: "Reserve on this host, run a command that sees only what was reserved, and release. The lease is renewed\n" +
-			"while the command runs; if it is lost, or cannot be renewed in time, the command is stopped.\n\n" +
-			"The exit status is the command's, or 123 if nothing was granted, 124 if the lease was lost, 125 if dibs\n" +
-			"failed, 126 if the command cannot be run and 127 if it is not found.",
-		Example: "  dibs run --gpu H100:2 --cpu 8 --wait 2h -- python train.py\n  dibs run --instance scope-1 -- ./measure.sh",
-		RunE:    func(cmd *cobra.Command, args []string) error { return runStatus(cmd.Context(), a.run(cmd, &f, args)) },
+		Use:   "run [flags] -- COMMAND [ARGUMENT...]",
+		Short: "Run a command here, on reserved cards, cores or equipment",
+		Long: `Reserve cards and cores of this host, or a piece of equipment, run a command that sees only those, and
+release them. The lease is renewed while the command runs; if it is lost, the command is stopped.
+
+With --in, run in a claim that you already hold, once it has begun, and leave it held. Its lease is not
+renewed, and the command is stopped before it ends.
+
+The exit status is the command's, or 123 if nothing was granted, 124 if the lease was lost or ended, 125 if
+dibs failed, 126 if the command cannot be run and 127 if it is not found.`,
+		Example: `  dibs run --gpu H100:2 --cpu 8 --wait 2h -- python train.py
+  dibs run --type board --attribute rev=c --wait 30m -- ./flash-and-test.sh
+  dibs run --in tuesday-slot -- ./measure.sh`,
+		PersistentPreRunE: withRunStatuses(refuseEmptySettings),
+		RunE: withRunStatuses(func(cmd *cobra.Command, command []string) error {
+			if len(command) == 0 {
+				return usageError(cmd, "Give the command to run, after --.")
+			}
+			if f.in != nil {
+				return a.runInClaim(cmd, f, command)
+			}
+			return a.runInNewReservation(cmd, f, command)
+		}),
 	}
 	f.addTo(cmd)
-	optionalFlag(cmd, &f.selector.Instance, "instance", "string", "the instance to reserve on or, with no resources, to take whole (default this host)")
-	optionalFlag(cmd, &f.claim.TTL, "ttl", "duration", "the lease that is kept renewed: how long a killed job still holds its hardware")
+	optionalFlag(cmd, &f.selector.Instance, "instance", "string",
+		"the instance to reserve on or, with no resources, to take whole (default this host)")
+	optionalFlag(cmd, &f.claim.TTL, "ttl", "duration",
+		"the lease that is kept renewed: how long a killed job still holds its hardware; or a booking's length")
+	optionalFlag(cmd, &f.in, "in", "claim",
+		"run in this reservation or resource group, by name or id, and leave it held")
+	optionalFlag(cmd, &f.part, "part", "name",
+		"with --in: use only the request with this name, or the bundle with this index")
+	cmd.Flag("wait").Usage = "how long to queue if there is no room (default not at all), " +
+		"or to wait for the claim of --in to begin (default until it does)"
 	cmd.Flags().SetInterspersed(false)
-	cmd.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
-		return runStatus(cmd.Context(), refuseEmptySettings(cmd, args))
-	}
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return &exitError{statusRunFailed, usageError(cmd, "%v.", err)}
 	})
 	return cmd
 }
 
-// guardCommand is how run starts the process that outlives it: see [supervise.Guard].
-func (a *app) guardCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: guardName, Hidden: true, DisableFlagParsing: true,
-		RunE: func(_ *cobra.Command, args []string) error { return supervise.Guard(args) },
+// withRunStatuses gives the errors of run their exit statuses.
+func withRunStatuses(run runFunc) runFunc {
+	return func(cmd *cobra.Command, args []string) error {
+		err := run(cmd, args)
+		_, hasStatus := errors.AsType[*exitError](err)
+		switch {
+		case err == nil, hasStatus, errors.Is(err, context.Canceled):
+			return err
+		case cmd.Context().Err() != nil:
+			return &exitError{statusInterrupted, err}
+		case isRefusal(err):
+			return &exitError{statusNotGranted, err}
+		default:
+			return &exitError{statusRunFailed, err}
+		}
 	}
 }
 
-func runStatus(ctx context.Context, err error) error {
-	switch exit, chosen := errors.AsType[*exitError](err); {
-	case chosen:
-		return exit
-	case err == nil, errors.Is(err, context.Canceled):
-		return err
-	case ctx.Err() != nil:
-		return &exitError{statusInterrupted, err}
-	case isRefusal(err):
-		return &exitError{statusNotGranted, err}
-	default:
-		return &exitError{statusRunFailed, err}
-	}
+// job is a command, and what is known about its place before anything is reserved.
+type job struct {
+	command []string
+	dibs    *client.Client
+	host    target.Host
 }
 
-func (a *app) run(cmd *cobra.Command, f *requestFlags, args []string) error {
+// prepareJob finds the program and this host, so that a mistake in either shows before any wait.
+func (a *app) prepareJob(ctx context.Context, f runFlags, command []string) (job, error) {
+	_, err := exec.LookPath(command[0])
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return job{}, &exitError{statusNoCommand, err}
+	}
+	if err != nil {
+		return job{}, &exitError{statusCannotRun, err}
+	}
+	connection, err := a.connect()
+	if err != nil {
+		return job{}, err
+	}
+	host, err := target.FindHost(ctx, connection.Client, f.selector.Instance)
+	return job{command: command, dibs: connection.Client, host: host}, err
+}
+
+// runRequest is a valid reservation of one part, and the lease that it asks for.
+type runRequest struct {
+	reservation api.Reservation
+	lease       demand.Lease
+}
+
+// readRequest checks all that can be checked without a database.
+func (f runFlags) readRequest(cmd *cobra.Command) (runRequest, error) {
+	reservation, err := f.reservation(cmd, "Say what to reserve, before the command: --gpu, --device, --cpu, "+
+		"--memory or --disk; --type or --instance alone for a whole instance; or --in for a claim that you hold.")
+	if err != nil {
+		return runRequest{}, err
+	}
+	asked, err := validateReservation(reservation)
+	if err != nil {
+		return runRequest{}, err
+	}
+	if asked.TTL < minRunTTL {
+		return runRequest{}, usageError(cmd,
+			"--ttl is below the limit of %v, which leaves no time to renew.", minRunTTL)
+	}
+	selector := ptr.Deref(reservation.Requests[0].Selector, api.Selector{})
+	if len(reservation.Requests) > 1 || ptr.Deref(selector.Quantity, 1) > 1 {
+		return runRequest{}, usageError(cmd, "The blueprint has several parts, and a command runs on one. "+
+			"Reserve them with dibs reserve --blueprint, and then use dibs run --in.")
+	}
+	return runRequest{reservation: reservation, lease: asked}, nil
+}
+
+func (a *app) runInNewReservation(cmd *cobra.Command, f runFlags, command []string) error {
 	ctx := cmd.Context()
-	r, ttl, err := checkRun(cmd, f, args)
+	if f.part != nil {
+		return usageError(cmd, "--part needs --in.")
+	}
+	request, err := f.readRequest(cmd)
 	if err != nil {
 		return err
 	}
-	dibs, err := a.connect()
+	j, err := a.prepareJob(ctx, f, command)
 	if err != nil {
 		return err
 	}
-	instance, err := instanceToRunOn(ctx, dibs.Client, f.selector.Instance)
+	selectors, err := j.host.Selectors(ctx, request.reservation.Requests[0])
 	if err != nil {
 		return err
 	}
-	r.Requests[0].Selector = &api.Selector{Instance: &instance.Name}
-	l := lease{ttl: ttl, asked: time.Now()}
-	if l.claim, err = a.createReservation(ctx, r); err != nil {
+	return a.reserveRunRelease(ctx, j, request, selectors)
+}
+
+// reserveRunRelease runs a job in a reservation of its own, on an instance that one of the selectors matches.
+func (a *app) reserveRunRelease(ctx context.Context, j job, request runRequest, selectors []api.Selector) error {
+	requestedAt := time.Now()
+	granted, err := a.reserveOneOf(ctx, request.reservation, selectors)
+	if err != nil {
 		return err
 	}
 	// From here to the release, no signal may end this process.
 	signals, stop := supervise.Signals()
 	defer stop()
-	err = a.runOn(ctx, dibs.Client, l, launch.Host{Classes: classesOf(instance), Whole: r.Requests[0].Resources == nil}, args, signals)
-	if failure := l.release(context.WithoutCancel(ctx), dibs.Client); failure != nil {
-		a.warn(fmt.Sprintf("The %s could not be released, and is held until its lease runs out. %s", l.claim, describe(failure)))
-	}
-	return err
-}
+	defer a.releaseAfterRun(context.WithoutCancel(ctx), j.dibs, granted, request.lease.TTL)
 
-// checkRun finds all that it can before anything is reserved or waited for.
-func checkRun(cmd *cobra.Command, f *requestFlags, args []string) (r api.Reservation, ttl time.Duration, err error) {
-	if len(args) == 0 {
-		return r, 0, usageError(cmd, "Give the command to run, after --.")
+	if !request.lease.StartsAt.IsZero() {
+		return a.runInOwnBooking(ctx, j, granted, signals)
 	}
-	r, err = f.reservation(cmd, "Say what to reserve, before the command: --gpu, --cpu, --memory or --disk, or --instance alone for all of one.")
-	if err != nil {
-		return r, 0, err
-	}
-	asked, err := validateReservation(r)
-	if err != nil {
-		return r, 0, err
-	}
-	if asked.TTL < shortestRunTTL {
-		return r, 0, usageError(cmd, "--ttl is below the limit of %v, which leaves no time to renew.", shortestRunTTL)
-	}
-	switch _, err = exec.LookPath(args[0]); {
-	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
-		err = &exitError{statusNoCommand, err}
-	case err != nil:
-		err = &exitError{statusCannotRun, err}
-	}
-	return r, asked.TTL, err
-}
-
-func (a *app) runOn(ctx context.Context, dibs *client.Client, l lease, host launch.Host, args []string, signals <-chan os.Signal) error {
-	if time.Now().After(l.renewAt()) { // it has queued, so how much is left is not known
-		l = l.refreshed(ctx, dibs)
-	}
-	command, err := a.confined(l.claim, host, args)
-	if err := cmp.Or(ctx.Err(), err); err != nil {
-		return err
-	}
-	if command.Deadline = l.deadline(); l.err != nil && !time.Now().Before(command.Deadline.Terminate) {
-		return &exitError{statusLeaseLost, l.err}
-	}
-	job, err := supervise.Start(command)
+	grant, err := j.host.GrantOf(ctx, granted, nil)
 	if err != nil {
 		return err
 	}
-	return a.attend(context.WithoutCancel(ctx), dibs, l, job, signals)
+	env, err := jobenv.Build(ctx, os.Environ(), granted, grant)
+	if err != nil {
+		return err
+	}
+	renewer := lease.NewRenewer(ctx, j.dibs, granted, request.lease.TTL, requestedAt)
+	return a.execute(ctx, a.processFor(j, grant, env), renewer, signals)
 }
 
-// confined is the command, kept to the one allocation of a claim.
-func (a *app) confined(c claims.Claim, host launch.Host, args []string) (supervise.Command, error) {
-	allocation := c.Parts()[0].Allocation
-	process, problems := launch.OnHost(allocation, host)
-	if len(problems) > 0 {
-		return supervise.Command{}, api.Errorf(api.Invalid, problems[0].Summary, "%s", hint.CommandLine.Problem(problems[0]))
+// reserveOneOf makes the reservation with the first selector that has room. If none has, the reservation
+// queues, if it may, with the selector that has room soonest.
+func (a *app) reserveOneOf(
+	ctx context.Context, reservation api.Reservation, selectors []api.Selector,
+) (claims.Claim, error) {
+	reserve := func(selector api.Selector, wait *string) (claims.Claim, error) {
+		attempt := reservation
+		attempt.Wait = wait
+		attempt.Requests = slices.Clone(reservation.Requests)
+		attempt.Requests[0].Selector = &selector
+		return a.createReservation(ctx, attempt)
 	}
-	for _, warning := range process.Warnings {
-		a.warn(warning)
+	if len(selectors) == 1 {
+		return reserve(selectors[0], reservation.Wait)
 	}
-	encoded, err := json.Marshal(allocation)
-	env := append(os.Environ(), "DIBS_ALLOCATION="+string(encoded), "DIBS_RESERVATION_ID="+c.ID)
-	for _, variable := range process.Env {
-		env = append(env, variable.String())
-	}
-	return supervise.Command{
-		Args: args, Env: env, Stdin: a.Stdin, Stdout: a.Stdout, Stderr: a.Stderr,
-		Cores: allocation.Cores, Warn: a.warn, GuardArgs: []string{guardName},
-	}, err
-}
-
-// attend passes signals and the lease's end on to a command until it has ended.
-func (a *app) attend(ctx context.Context, dibs *client.Client, l lease, job *supervise.Job, signals <-chan os.Signal) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	news, ended := make(chan lease), make(chan error)
-	go l.keep(ctx, dibs, news)
-	var outcome supervise.Outcome
-	go func() {
-		var err error
-		outcome, err = job.Wait()
-		ended <- err
-	}()
-	for {
-		select {
-		case s := <-signals:
-			job.Forward(s)
-		case latest := <-news:
-			job.SetDeadline(latest.deadline())
-			if latest.err != nil && l.err == nil && !latest.lost {
-				a.warn(fmt.Sprintf("The lease was not renewed. Unless a later try succeeds, the command is stopped at %s. %s", output.Time(latest.deadline().Terminate), describe(latest.err)))
-			}
-			l = latest
-		case err := <-ended:
-			return cmp.Or(err, exitOf(outcome, l))
+	var best api.Selector
+	var bestRefusal *api.Error
+	for _, selector := range selectors {
+		granted, err := reserve(selector, nil)
+		if !isRefusal(err) {
+			return granted, err
+		}
+		if refusal := api.ErrorOf(err); bestRefusal == nil || hasRoomSooner(refusal, bestRefusal) {
+			best, bestRefusal = selector, refusal
 		}
 	}
+	if reservation.Wait == nil {
+		return claims.Claim{}, bestRefusal
+	}
+	return reserve(best, reservation.Wait)
 }
 
-func exitOf(outcome supervise.Outcome, l lease) error {
-	switch {
-	case outcome.NotStarted != "":
-		return &exitError{statusCannotRun, errors.New(outcome.NotStarted)}
-	case outcome.Overdue && l.lost:
-		return &exitError{statusLeaseLost, l.err}
-	case outcome.Overdue:
-		why := cmp.Or(l.err, errors.New("No renewal was answered in time. A longer --ttl outlasts a longer pause or outage."))
-		return &exitError{statusLeaseLost, errors.New("The command was stopped before its lease ran out.\n" + describe(why))}
-	default:
-		return &exitError{status: outcome.Status}
+// hasRoomSooner compares two refusals. Busy hardware will have room before any other, and a known time beats none.
+func hasRoomSooner(a, b *api.Error) bool {
+	if a.Code != b.Code {
+		return a.Code == api.Busy
+	}
+	fromA, fromB := a.Facts.FitsFrom, b.Facts.FitsFrom
+	return !fromA.IsZero() && (fromB.IsZero() || fromA.Before(fromB))
+}
+
+// runInOwnBooking waits for a booking that --starts-at has made, and runs the job in it.
+// The booking ends at its own time, so it is not renewed.
+func (a *app) runInOwnBooking(ctx context.Context, j job, booking claims.Claim, signals <-chan os.Signal) error {
+	waitCtx, stopWaiting := supervise.CancelOnSignal(ctx, signals)
+	begun, err := a.awaitBooking(waitCtx, j.dibs, booking)
+	stopWaiting()
+	if err != nil {
+		return err
+	}
+	grant, err := j.host.GrantOf(ctx, begun, nil)
+	if err != nil {
+		return err
+	}
+	return a.runWithoutRenewing(ctx, j, begun, grant, signals)
+}
+
+// releaseAfterRun tries for no longer than the lease would take to run out by itself. It warns if it fails.
+func (a *app) releaseAfterRun(ctx context.Context, dibs *client.Client, c claims.Claim, ttl time.Duration) {
+	// A write cannot be cancelled once it is sent, so it runs in a goroutine that can be abandoned.
+	released := make(chan error, 1)
+	go func() { released <- c.Release(ctx, dibs, "Its command ended.") }()
+	var err error
+	select {
+	case err = <-released:
+	case <-time.After(ttl):
+		err = errors.New("No answer came.")
+	}
+	if err != nil {
+		a.warn(fmt.Sprintf("The %s could not be released, and is held until its lease runs out. %s",
+			c, output.Error(err)))
 	}
 }
-
-// warn names dibs, since the command writes to the same standard error.
-func (a *app) warn(text string) { a.notef("dibs: %s", text) }

@@ -39,6 +39,20 @@ func TestRun(t *testing.T) {
 		"stops the tree in time when a renewal is refused":        stopsAtMaxTTL,
 		"keeps running when someone queues for its cards":         outlastsALaterWaiter,
 		"leaves nothing running whoever is killed":                leavesNothingRunning,
+
+		"takes any board, and describes it as text":              takesAnyBoard,
+		"takes no other machine of a type":                       takesNoOtherMachine,
+		"takes a custom device, or a blueprint's one part":       takesCustomDeviceOrBlueprint,
+		"names a MIG partition by its own UUID":                  namesMIGPartition,
+		"books a slot, waits for it and releases it":             booksASlot,
+		"runs in a held claim, and leaves it held":               runsInAHeldClaim,
+		"chooses among the parts of a claim":                     choosesAmongParts,
+		"waits for a held claim to begin":                        waitsForAHeldClaim,
+		"follows a held lease until it ends":                     followsAHeldLease,
+		"stops when a held claim is released or made smaller":    stopsWhenAHeldClaimChanges,
+		"stops before a held lease ends when the server is down": stopsInAHeldClaimWhenCutOff,
+		"runs in the bundles of a group, or carves from them":    runsInAGroup,
+		"stops a carved reservation before its group ends":       stopsWithItsGroup,
 	} {
 		// Most only sleep, so they do not wait for turns as parallel tests do.
 		tests.Go(func() { t.Run(name, func(t *testing.T) { test(newRunner(t, program)) }) })

@@ -68,7 +68,7 @@ func TestText(t *testing.T) {
 		{hint.API, api.Hint{ID: api.HintSetField, Field: "/name", Value: "{field}"}, `Set name to "{field}".`},
 		{
 			hint.CommandLine, api.Hint{ID: api.HintUseDeviceCount, Value: "H100:9"},
-			`For 9 on one instance, use dibs reserve --device "H100:9" --class "GPU".`,
+			`For 9 on one instance, use --device "H100:9" --class "GPU".`,
 		},
 		{
 			hint.Terraform, api.Hint{ID: api.HintUseTPUDevice, Value: "V5P"},

@@ -4,7 +4,7 @@ import "github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 
 // wordings has the sentences of every hint. Each must read well after the detail of an error, and after another hint.
 //
-// dibs run has fewer flags than dibs reserve, so a step that needs one of the others names dibs reserve.
+// dibs run has no --quantity, so a step that needs that flag names dibs reserve.
 var wordings = map[api.HintID]wording{
 	api.HintSetField: {
 		general:   "Set {field} to {quoted}.",
@@ -22,7 +22,7 @@ var wordings = map[api.HintID]wording{
 	api.HintStartAt: {
 		general:     "To book it from then, set {/starts_at} to {quoted}, with a ttl.",
 		terraform:   "To book it from then, set starts_at = {quoted}, with a ttl.",
-		commandLine: "To book it from then, use dibs reserve --starts-at {value}, with a --ttl.",
+		commandLine: "To book it from then, set --starts-at {value}, with a --ttl.",
 		dashboard:   "You can book it from {value}.",
 	},
 	api.HintWaitInQueue: {
@@ -157,7 +157,7 @@ var wordings = map[api.HintID]wording{
 	api.HintAskForPartOfCard: {
 		general:     partOfCard("a device with a partition"),
 		terraform:   partOfCard("a device block"),
-		commandLine: partOfCard("dibs reserve --device with --partition"),
+		commandLine: partOfCard("--device with --partition"),
 	},
 	api.HintListCatalog: {
 		general:   "The Terraform provider's dibs_accelerators data source lists the catalog.",
@@ -178,24 +178,24 @@ var wordings = map[api.HintID]wording{
 		terraform: "For a model outside the catalog, " +
 			`use a device block with name = {quoted} and a class such as "GPU".`,
 		commandLine: "For a model outside the catalog, " +
-			`use dibs reserve --device {quoted} with a --class such as "GPU".`,
+			`use --device {quoted} with a --class such as "GPU".`,
 	},
 	api.HintUseDeviceCount: {
 		general: "For {count} on one instance, " +
 			"use a device with the name {model}, the quantity {count} and the class {class}.",
 		terraform: "For {count} on one instance, " +
 			"use a device block with name = {model}, quantity = {count} and class = {class}.",
-		commandLine: "For {count} on one instance, use dibs reserve --device {quoted} --class {class}.",
+		commandLine: "For {count} on one instance, use --device {quoted} --class {class}.",
 	},
 	api.HintUseTPUDevice: {
 		general:     "Use a device with the name {model} and a partition such as {topology}.",
 		terraform:   "Use a device block with name = {model} and a partition such as {topology}.",
-		commandLine: "Use dibs reserve --device {model} with a --partition such as {topology}.",
+		commandLine: "Use --device {model} with a --partition such as {topology}.",
 	},
 	api.HintUseReservation: {
 		general:     "For a partition or another class of device, use the device of a reservation.",
 		terraform:   "For a partition or another class of device, use the device block of a reservation.",
-		commandLine: "For a partition or another class of device, use dibs reserve --device.",
+		commandLine: "For a partition or another class of device, use --device.",
 	},
 }
 

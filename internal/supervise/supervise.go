@@ -12,9 +12,11 @@
 package supervise
 
 import (
+	"context"
 	"io"
 	"os"
 	"os/signal"
+	"sync"
 	"time"
 )
 
@@ -59,4 +61,22 @@ func Signals() (caught <-chan os.Signal, stop func()) {
 		}
 	}
 	return signals, func() { signal.Stop(signals) }
+}
+
+// CancelOnSignal returns a context that ends when one of the caught [Signals] arrives. It serves a wait
+// before the command starts. Once stop has returned, the signals are left to the caller again.
+func CancelOnSignal(parent context.Context, caught <-chan os.Signal) (ctx context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(parent)
+	var listening sync.WaitGroup
+	listening.Go(func() {
+		select {
+		case <-caught:
+			cancel()
+		case <-ctx.Done():
+		}
+	})
+	return ctx, func() {
+		cancel()
+		listening.Wait()
+	}
 }

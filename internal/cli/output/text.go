@@ -6,11 +6,15 @@ package output
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 )
 
 // WriteJSON writes a value as indented JSON.
@@ -60,4 +64,12 @@ func escapeControls(text string, escape func(rune) string) string {
 		}
 	}
 	return safe.String()
+}
+
+// Error words an error, with its hints, for use inside a longer message.
+func Error(err error) string {
+	if failure, ok := errors.AsType[*api.Error](err); ok {
+		return failure.Title + ": " + hint.CommandLine.Detail(failure)
+	}
+	return err.Error()
 }

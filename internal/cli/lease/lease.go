@@ -1,0 +1,162 @@
+// Package lease tracks the claim under a running command, and says by when the command must have ended.
+//
+// A [Renewer] keeps a short lease alive for as long as the command runs. A [Follower] leaves the lease
+// to its owner, and only follows what becomes of it. Neither compares this machine's clock with the
+// database's: both measure from one reading of the database's clock.
+package lease
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"k8s.io/utils/cpuset"
+	"k8s.io/utils/ptr"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/supervise"
+)
+
+const (
+	// checkInterval is the longest pause between two reads of the claim. A release may go unseen that long.
+	checkInterval = 5 * time.Second
+	// A command is killed a margin before its lease ends, and is asked to end a grace period before that.
+	// Each is a tenth of the lease's length, up to these limits.
+	maxMargin = 5 * time.Second
+	maxGrace  = 10 * time.Second
+	// noEnd stands for the time left of a claim that lasts until it is released.
+	noEnd = 100 * 365 * 24 * time.Hour
+)
+
+// State is what is known of a lease after a check.
+type State struct {
+	// Deadline ends the command before the lease ends.
+	Deadline supervise.Deadline
+	// StopReason is the error to report if the command is still running at the deadline.
+	StopReason error
+	// Warning, if not empty, says that the latest check failed, and what follows from that.
+	Warning string
+	// Lost says that the hardware is no longer held. No later state follows.
+	Lost bool
+}
+
+// Tracker is a [Renewer] or a [Follower].
+type Tracker interface {
+	// State returns what the latest check found.
+	State() State
+	// check asks dibs about the claim once.
+	check(ctx context.Context)
+	// pause is how long to wait before the next check.
+	pause() time.Duration
+}
+
+// Track checks a lease again and again, and sends each new state, until the lease is lost or ctx ends.
+// Nothing else may use the tracker meanwhile.
+func Track(ctx context.Context, tracker Tracker, updates chan<- State) {
+	for !tracker.State().Lost {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(min(tracker.pause(), checkInterval)):
+		}
+		tracker.check(ctx)
+		select {
+		case <-ctx.Done():
+			return
+		case updates <- tracker.State():
+		}
+	}
+}
+
+// clockReading relates the database's clock to this machine's. The database showed its time no sooner than
+// the local one, so a time that is converted with the reading errs on the early side.
+type clockReading struct {
+	database time.Time
+	local    time.Time
+}
+
+func readClock(ctx context.Context, dibs *client.Client) (clockReading, error) {
+	sentAt := time.Now()
+	status, err := dibs.Status(ctx)
+	return clockReading{database: status.Now, local: sentAt}, err
+}
+
+// holding is the claim as it was last read, and what the command uses of it.
+type holding struct {
+	claim claims.Claim
+	used  api.Allocation
+	clock clockReading
+	// lost says why the hardware is no longer held, and lostAt when that was noticed.
+	lost   error
+	lostAt time.Time
+}
+
+// record takes in the answer to a read or a renewal of the claim.
+func (h *holding) record(current claims.Claim, err error) {
+	switch {
+	case api.HasCode(err, api.NotFound):
+		h.lose(api.NotFound, "was released by someone else. `dibs events --object "+h.claim.ID+"` says who, and why.")
+	case err != nil:
+		// Nothing new is known, so the deadline stands.
+	case current.Status == api.Expired:
+		h.lose(api.Conflict, "has expired.")
+	case current.Status != api.Active, !stillHolds(current, h.used):
+		h.lose(api.Conflict, "was changed, and no longer holds all that the command was given.")
+	default:
+		h.claim = current
+	}
+}
+
+func (h *holding) lose(code api.Code, what string) {
+	h.lost = api.Errorf(code, "Lease lost", "The %s %s", h.claim, what)
+	h.lostAt = time.Now()
+}
+
+// deadline returns when to end the command, for a lease of the given length.
+func (h *holding) deadline(length time.Duration) supervise.Deadline {
+	margin := min(length/10, maxMargin)
+	grace := min(length/10, maxGrace)
+	left := noEnd
+	if !h.claim.ExpiresAt.IsZero() {
+		left = min(h.claim.ExpiresAt.Sub(h.clock.database), noEnd)
+	}
+	kill := h.clock.local.Add(left - margin)
+	if h.lost != nil && h.lostAt.Add(grace).Before(kill) {
+		kill = h.lostAt.Add(grace)
+	}
+	return supervise.Deadline{Terminate: kill.Add(-grace), Kill: kill}
+}
+
+// stillHolds reports whether a claim has the instance, the cards and the cores of an allocation.
+// An edit may have moved the claim or made it smaller.
+func stillHolds(c claims.Claim, used api.Allocation) bool {
+	onInstance := false
+	var cores []int
+	var devices []api.AllocatedDevice
+	for _, part := range c.Parts() {
+		if part.Instance == used.Instance {
+			onInstance = true
+			cores = append(cores, part.Cores...)
+			devices = append(devices, part.Devices...)
+		}
+	}
+	for _, device := range used.Devices {
+		if !slices.ContainsFunc(devices, func(held api.AllocatedDevice) bool { return covers(held, device) }) {
+			return false
+		}
+	}
+	return onInstance && cpuset.New(used.Cores...).IsSubsetOf(cpuset.New(cores...))
+}
+
+// covers reports whether one piece of a card includes another.
+func covers(held, used api.AllocatedDevice) bool {
+	sameCard := held.Class == used.Class && held.Index == used.Index
+	return sameCard && ptr.Equal(held.Start, used.Start) && held.Fraction >= used.Fraction
+}
+
+func stoppedError(why string) error {
+	return errors.New("The command was stopped before its lease ran out.\n" + why)
+}
