@@ -206,7 +206,7 @@ func (a *app) reserveRunRelease(ctx context.Context, j job, request runRequest, 
 		return err
 	}
 	renewer := lease.NewRenewer(ctx, j.dibs, granted, request.lease.TTL, requestedAt)
-	return a.execute(ctx, a.processFor(j, grant, env), renewer, signals)
+	return execute(ctx, a.processFor(j, grant, env), renewer, signals)
 }
 
 // reserveOneOf makes the reservation with the first selector that has room. If none has, the reservation

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -44,7 +43,7 @@ func (a *app) runWithoutRenewing(
 	if a.Terminal && !a.json && !c.ExpiresAt.IsZero() {
 		a.warn(fmt.Sprintf("The lease of the %s ends at %s.", c, output.Time(c.ExpiresAt)))
 	}
-	return a.execute(ctx, a.processFor(j, grant, env), follower, signals)
+	return execute(ctx, a.processFor(j, grant, env), follower, signals)
 }
 
 // processFor describes a job's process, apart from its deadline, and prints the warnings about its environment.
@@ -64,61 +63,12 @@ func (a *app) processFor(j job, grant target.Grant, env jobenv.Environment) supe
 	}
 }
 
-// execute runs a process to its end. Meanwhile it passes signals on, and moves the deadline as the lease changes.
-func (a *app) execute(
-	ctx context.Context, command supervise.Command, tracker lease.Tracker, signals <-chan os.Signal,
-) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	state := tracker.State()
-	if state.Lost || !time.Now().Before(state.Deadline.Terminate) {
-		return &exitError{statusLeaseLost, state.StopReason}
-	}
-	if state.Warning != "" {
-		a.warn(state.Warning)
-	}
-	command.Deadline = state.Deadline
-	process, err := supervise.Start(command)
-	if err != nil {
-		return err
-	}
-
-	// An interrupt now goes to the command, which may outlive it. So the lease is tracked until the command ends.
-	trackCtx, stopTracking := context.WithCancel(context.WithoutCancel(ctx))
-	defer stopTracking()
-	updates := make(chan lease.State)
-	go lease.Track(trackCtx, tracker, updates)
-
-	var outcome supervise.Outcome
-	ended := make(chan error)
-	go func() {
-		var err error
-		outcome, err = process.Wait()
-		ended <- err
-	}()
-
-	for {
-		select {
-		case s := <-signals:
-			process.Forward(s)
-		case latest := <-updates:
-			process.SetDeadline(latest.Deadline)
-			if latest.Warning != "" && state.Warning == "" {
-				a.warn(latest.Warning)
-			}
-			state = latest
-		case err := <-ended:
-			if err != nil {
-				return err
-			}
-			return exitOf(outcome, state)
-		}
-	}
-}
-
-func exitOf(outcome supervise.Outcome, state lease.State) error {
+// execute runs a process under a lease, and returns how it ended as an [exitError].
+func execute(ctx context.Context, command supervise.Command, tracker lease.Tracker, signals <-chan os.Signal) error {
+	outcome, state, err := lease.Run(ctx, command, tracker, signals)
 	switch {
+	case err != nil:
+		return err
 	case outcome.NotStarted != "":
 		return &exitError{statusCannotRun, errors.New(outcome.NotStarted)}
 	case outcome.Overdue:

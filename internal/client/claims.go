@@ -89,7 +89,7 @@ func waitError(ctx context.Context, last api.Standing, pollTook time.Duration, e
 	}
 	ranOut := lastRefusal(last, "The wait ran out.")
 	if last.Code == api.Busy {
-		ranOut.WithHints(api.Hint{ID: api.HintWaitLonger})
+		return ranOut.WithHints(api.Hint{ID: api.HintWaitLonger})
 	}
 	return ranOut
 }
@@ -101,7 +101,7 @@ func lastRefusal(last api.Standing, ending string) *api.Error {
 	refusal.Facts = last.Facts
 	for _, step := range last.Hints {
 		if step.ID != api.HintWaitInQueue {
-			refusal.WithHints(step)
+			refusal.Hints = append(refusal.Hints, step)
 		}
 	}
 	return refusal

@@ -159,10 +159,10 @@ func decodeProblem(response *http.Response, body []byte) *api.Error {
 		return nil
 	}
 	var problem api.Error
-	if json.Unmarshal(body, &problem) != nil || problem.Code == "" {
-		return nil
+	if json.Unmarshal(body, &problem) == nil && problem.Code != "" {
+		return &problem
 	}
-	return &problem
+	return nil
 }
 
 func requestedURL(response *http.Response) string {

@@ -25,8 +25,11 @@ type transport func(*http.Request) (*http.Response, error)
 
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) { return t(request) }
 
+// spoiler damages or replaces a reply on its way to the client.
+type spoiler func(*http.Response) (*http.Response, error)
+
 // spoiling is a client of the fleet whose first reply passes through spoil.
-func spoiling(fleet *dibstest.Fleet, spoil func(*http.Response) (*http.Response, error)) *client.Client {
+func spoiling(fleet *dibstest.Fleet, spoil spoiler) *client.Client {
 	spoiled := false
 	return fleet.Connect(connect.Hooks{WrapTransport: func(next http.RoundTripper) http.RoundTripper {
 		return transport(func(request *http.Request) (*http.Response, error) {
@@ -49,7 +52,7 @@ func cutOff(r *http.Response) (*http.Response, error) { //nolint:unparam // it h
 }
 
 // replaceWith is a spoiler that puts a proxy's reply in place of the real one.
-func replaceWith(status int) func(*http.Response) (*http.Response, error) {
+func replaceWith(status int) spoiler {
 	return func(*http.Response) (*http.Response, error) { return reply(status, "") }
 }
 
@@ -84,7 +87,7 @@ func expectPlainError(t *testing.T, err error, phrases ...string) {
 }
 
 func TestAWriteWhoseReplyIsLostHappensOnce(t *testing.T) {
-	for name, spoil := range map[string]func(*http.Response) (*http.Response, error){
+	for name, spoil := range map[string]spoiler{
 		"connection lost": lose,
 		"body cut off":    cutOff,
 		"429":             replaceWith(http.StatusTooManyRequests),

@@ -77,7 +77,7 @@ func (d *delivery) outcomeKnown(response *http.Response, err error) bool {
 func (d *delivery) explainFailure(endpoint string, err error) error {
 	if known, ok := errors.AsType[*api.Error](err); ok {
 		if known.Code == api.Unavailable && d.isWrite {
-			known.WithHints(api.Hint{ID: api.HintLookBeforeRetry})
+			return known.WithHints(api.Hint{ID: api.HintLookBeforeRetry})
 		}
 		return known
 	}

@@ -80,9 +80,9 @@ func addDatabaseHints(err error) {
 		return
 	}
 	if refusal.NoDatabase {
-		refusal.WithHints(api.Hint{ID: api.HintCreateDatabase})
+		refusal.Hints = append(refusal.Hints, api.Hint{ID: api.HintCreateDatabase})
 	}
-	refusal.WithHints(api.Hint{ID: api.HintUseOtherDatabase})
+	refusal.Hints = append(refusal.Hints, api.Hint{ID: api.HintUseOtherDatabase})
 }
 
 func (e *embeddedTransport) close() error {

@@ -53,9 +53,9 @@ type Tracker interface {
 	pause() time.Duration
 }
 
-// Track checks a lease again and again, and sends each new state, until the lease is lost or ctx ends.
+// track checks a lease again and again, and sends each new state, until the lease is lost or ctx ends.
 // Nothing else may use the tracker meanwhile.
-func Track(ctx context.Context, tracker Tracker, updates chan<- State) {
+func track(ctx context.Context, tracker Tracker, updates chan<- State) {
 	for !tracker.State().Lost {
 		select {
 		case <-ctx.Done():

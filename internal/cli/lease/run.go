@@ -1,0 +1,60 @@
+package lease
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/supervise"
+)
+
+// Run runs a command to its end, and returns the last state of its lease. Meanwhile it passes signals on,
+// and moves the command's deadline as the lease changes. A command that has no time left is overdue, and never starts.
+func Run(
+	ctx context.Context, command supervise.Command, tracker Tracker, signals <-chan os.Signal,
+) (supervise.Outcome, State, error) {
+	if err := ctx.Err(); err != nil {
+		return supervise.Outcome{}, State{}, err
+	}
+	state := tracker.State()
+	if state.Lost || !time.Now().Before(state.Deadline.Terminate) {
+		return supervise.Outcome{Overdue: true}, state, nil
+	}
+	if state.Warning != "" {
+		command.Warn(state.Warning)
+	}
+	command.Deadline = state.Deadline
+	process, err := supervise.Start(command)
+	if err != nil {
+		return supervise.Outcome{}, State{}, err
+	}
+
+	// An interrupt now goes to the command, which may outlive it. So the lease is tracked until the command ends.
+	trackCtx, stopTracking := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopTracking()
+	updates := make(chan State)
+	go track(trackCtx, tracker, updates)
+
+	var outcome supervise.Outcome
+	ended := make(chan error)
+	go func() {
+		var err error
+		outcome, err = process.Wait()
+		ended <- err
+	}()
+
+	for {
+		select {
+		case s := <-signals:
+			process.Forward(s)
+		case latest := <-updates:
+			process.SetDeadline(latest.Deadline)
+			if latest.Warning != "" && state.Warning == "" {
+				command.Warn(latest.Warning)
+			}
+			state = latest
+		case err := <-ended:
+			return outcome, state, err
+		}
+	}
+}
