@@ -46,7 +46,7 @@ func spoiling(fleet *dibstest.Fleet, spoil spoiler) *client.Client {
 
 func lose(*http.Response) (*http.Response, error) { return nil, io.ErrUnexpectedEOF }
 
-func cutOff(r *http.Response) (*http.Response, error) { //nolint:unparam // it has the signature of every spoiler
+func cutOff(r *http.Response) (*http.Response, error) {
 	r.Body = io.NopCloser(io.MultiReader(strings.NewReader(`{"id":`), iotest.ErrReader(io.ErrUnexpectedEOF)))
 	return r, nil
 }
