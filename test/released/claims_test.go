@@ -4,6 +4,7 @@ package released
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -229,9 +230,7 @@ func (s *scenario) resources(sort hardware) object {
 		s.maybe(15, resources, "shm", pick(s, "auto", "512Mi"))
 		s.maybe(10, resources, "memory_limit", "64Gi")
 	}
-	for field, value := range pick(s, sort.requests...) {
-		resources[field] = value
-	}
+	maps.Copy(resources, pick(s, sort.requests...))
 	return resources
 }
 

@@ -144,14 +144,14 @@ func (p *pair) post(caller, path string, body object) answer {
 }
 
 // put sends an object back, less the fields that dibs ignores, which would only lengthen the trace.
-func (p *pair) put(caller, path string, body object) answer {
+func (p *pair) put(caller, path string, body object) {
 	for _, field := range []string{
 		"id", "database_id", "created_at", "updated_at", "status", "held_from", "expires_at", "totals", "queue",
 		"drained", "allocations", "effective_bundles", "effective_attributes", "holders",
 	} {
 		delete(body, field)
 	}
-	return p.send(request{caller: caller, method: http.MethodPut, path: path, body: body})
+	p.send(request{caller: caller, method: http.MethodPut, path: path, body: body})
 }
 
 func (p *pair) delete(caller, path string) answer {

@@ -34,7 +34,7 @@ func newMachine(t *testing.T, installers map[string]string) machine {
 	must(t, os.CopyFS(filepath.Join(m.dir, "scripts"), os.DirFS(filepath.Join(checkout.Root(), "scripts"))))
 	m.write("scripts/tools.txt", pins)
 	must(t, os.Mkdir(filepath.Join(m.dir, "path"), 0o700))
-	for _, name := range strings.Fields("awk dirname mkdir mktemp paste rm sed sort tr") {
+	for name := range strings.FieldsSeq("awk dirname mkdir mktemp paste rm sed sort tr") {
 		program, err := exec.LookPath(name)
 		must(t, err)
 		must(t, os.Symlink(program, filepath.Join(m.dir, "path", name)))
