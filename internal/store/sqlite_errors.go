@@ -61,6 +61,10 @@ func (f *sqliteFile) explain(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
+	if f.readOnly && isLogIndexUnready(err) {
+		return api.Errorf(api.Unavailable, "Database in use",
+			"Another process is opening %s, and this user cannot read it meanwhile. Try again.", f.path)
+	}
 	switch resultCode(err) {
 	case sqlite3.SQLITE_NOTADB:
 		return f.notSQLite()
@@ -82,6 +86,12 @@ func (f *sqliteFile) explain(err error) error {
 	default:
 		return api.Errorf(api.Internal, "Database error", "%s: %v", f.path, err)
 	}
+}
+
+// isLogIndexUnready reports whether a read failed because the index of the log must first be built by a writer.
+func isLogIndexUnready(err error) bool {
+	e, ok := errors.AsType[*sqlite.Error](err)
+	return ok && (e.Code() == sqlite3.SQLITE_READONLY_RECOVERY || e.Code() == sqlite3.SQLITE_READONLY_CANTINIT)
 }
 
 // resultCode is the primary result code of a SQLite error, which is the low byte of its extended code.

@@ -28,11 +28,13 @@ type readOnlyConnector struct {
 func (readOnlyConnector) Driver() driver.Driver { return sqliteConnector("").Driver() }
 
 func (c readOnlyConnector) Connect(ctx context.Context) (driver.Conn, error) {
-	// While a writer opens or closes the database, there is a moment when the log exists without its index.
+	// While a writer opens or closes the database, there is a moment when the log exists but its index is
+	// missing or not yet filled.
 	const attempts, pause = 20, 10 * time.Millisecond
 	for attempt := 1; ; attempt++ {
 		conn, err := c.connectOnce(ctx)
-		if resultCode(err) != sqlite3.SQLITE_CANTOPEN || attempt == attempts {
+		temporary := resultCode(err) == sqlite3.SQLITE_CANTOPEN || isLogIndexUnready(err)
+		if !temporary || attempt == attempts {
 			return conn, err
 		}
 		time.Sleep(pause)
