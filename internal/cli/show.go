@@ -63,7 +63,7 @@ func summaryTable(c claims.Claim) *output.Table {
 	return table
 }
 
-func partsTable(parts []api.Part) *output.Table {
+func partsTable(parts []api.NamedAllocation) *output.Table {
 	table := output.NewTable("PART", "INSTANCE", "DEVICES", "CPU", "CORES", "MEMORY", "DISK")
 	for _, part := range parts {
 		table.Add(

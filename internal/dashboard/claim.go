@@ -66,7 +66,7 @@ func (v *visit) claim() (content, error) {
 func (v *visit) claimPage(object api.Object, claim api.Claim) claimPage {
 	const partsPerPage = 100
 	kind := object.Kind()
-	parts := api.PartsOf(object)
+	parts := api.AllocationsOf(object)
 	page := claimPage{
 		Name:    ptr.Deref(claim.Name, ""),
 		Status:  claim.Status,

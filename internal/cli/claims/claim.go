@@ -51,7 +51,7 @@ func (c Claim) Name() string { return ptr.Deref(c.Claim.Name, "") }
 func (c Claim) Project() string { return ptr.Deref(c.Claim.Project, "") }
 
 // Parts lists what the claim was granted.
-func (c Claim) Parts() []api.Part { return api.PartsOf(c.Object) }
+func (c Claim) Parts() []api.NamedAllocation { return api.AllocationsOf(c.Object) }
 
 // String names the claim in a sentence, such as `reservation "train"`.
 func (c Claim) String() string { return c.Kind().Noun() + " " + spell.Quote(c.Name()) }

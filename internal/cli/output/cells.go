@@ -110,7 +110,7 @@ func Labels(labels map[string]string) string {
 }
 
 // Instances names the first three instances of a claim's parts, and counts the rest: "a,b,c,+5".
-func Instances(parts []api.Part) string {
+func Instances(parts []api.NamedAllocation) string {
 	const maxNames = 3
 	var names []string
 	for _, part := range parts {
