@@ -66,7 +66,7 @@ func (f *sqliteFile) String() string { return f.path }
 func (f *sqliteFile) pool(size int, busyTimeout time.Duration, mode string) *sql.DB {
 	var connector driver.Connector = f.connector(busyTimeout, url.Values{"mode": {mode}})
 	if f.readOnly {
-		connector = readOnlyConnector{f}
+		connector = &readOnlyConnector{file: f}
 	}
 	db := sql.OpenDB(connector)
 	db.SetMaxOpenConns(size)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
+	"sync"
 	"time"
 
 	sqlite3 "modernc.org/sqlite/lib"
@@ -23,11 +24,39 @@ import (
 //     immutable file, which takes no locks. See [immutableConn] for what happens when a writer comes.
 type readOnlyConnector struct {
 	file *sqliteFile
+
+	// mu lets one connection open at a time, since they all use one descriptor for [preventLogRemoval].
+	mu sync.Mutex
+	// descriptor stays open as long as the pool. To close it would release the locks of SQLite's connections.
+	descriptor *os.File
 }
 
-func (readOnlyConnector) Driver() driver.Driver { return sqliteConnector("").Driver() }
+// Close is called by the pool, once it has closed its connections.
+func (c *readOnlyConnector) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.descriptor == nil {
+		return nil
+	}
+	return c.descriptor.Close()
+}
 
-func (c readOnlyConnector) Connect(ctx context.Context) (driver.Conn, error) {
+func (*readOnlyConnector) Driver() driver.Driver { return sqliteConnector("").Driver() }
+
+func (c *readOnlyConnector) Connect(ctx context.Context) (driver.Conn, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.descriptor == nil {
+		descriptor, err := os.Open(c.file.path)
+		if err != nil {
+			return nil, api.Errorf(api.WrongDatabase, unusablePath, "%v. Correct the path or its permissions.", err)
+		}
+		c.descriptor = descriptor
+	}
+	// If the log were removed between the look for it and the connection's first read, SQLite would create another.
+	release := preventLogRemoval(ctx, c.descriptor)
+	defer release()
+
 	// While a writer opens or closes the database, there is a moment when the log exists but its index is
 	// missing or not yet filled.
 	const attempts, pause = 20, 10 * time.Millisecond
@@ -41,7 +70,7 @@ func (c readOnlyConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	}
 }
 
-func (c readOnlyConnector) connectOnce(ctx context.Context) (driver.Conn, error) {
+func (c *readOnlyConnector) connectOnce(ctx context.Context) (driver.Conn, error) {
 	info, err := os.Stat(c.file.path)
 	if err != nil {
 		return nil, err
@@ -63,7 +92,8 @@ func (c readOnlyConnector) connectOnce(ctx context.Context) (driver.Conn, error)
 }
 
 // removeOwnEmptyLog removes the log that SQLite creates if the last writer removes its own just as a connection opens.
-func (c readOnlyConnector) removeOwnEmptyLog() {
+// That can happen only on a system where [preventLogRemoval] does nothing.
+func (c *readOnlyConnector) removeOwnEmptyLog() {
 	log, err := os.Stat(c.file.log)
 	if err == nil && log.Size() == 0 && isOwnFile(log) {
 		_ = os.Remove(c.file.log) // If it stays, the owner's next write fails with an error that names it.

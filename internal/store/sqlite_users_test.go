@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -70,6 +71,13 @@ func obeyCommands(ctx context.Context, path string) {
 				answer, err = listClaims(ctx, view)
 				return err
 			})
+		case "reopen-for-ever":
+			fmt.Println(answer)
+			for {
+				if db, err := store.Open(ctx, path, store.Options{}); err == nil {
+					_ = db.Close()
+				}
+			}
 		case "backup":
 			_, err = store.Backup(ctx, path, io.Discard)
 		}
@@ -208,6 +216,20 @@ func TestAUserWhoMayOnlyReadNeverSeesAMixOfTwoStates(t *testing.T) {
 	owner.do("open", "write b", "close")
 	colleague.ask("go on", "changed while it was being read")
 	colleague.ask("list", "[a b]")
+}
+
+func TestAUserWhoMayOnlyReadNeverMakesTheOwnersWriteFail(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has the lock that this needs")
+	}
+	path, owner, colleague := sharedDatabase(t)
+	check(t, os.Chmod(path, 0o644))
+
+	colleague.do("reopen-for-ever")
+	for i := range 50 {
+		owner.do("open", "write "+strconv.Itoa(i), "close")
+	}
 }
 
 func TestLogFilesOfAnotherUserAreNamed(t *testing.T) {
