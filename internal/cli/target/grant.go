@@ -39,15 +39,15 @@ func (h Host) GrantOf(ctx context.Context, c claims.Claim, part *string) (Grant,
 	if err != nil {
 		return Grant{}, err
 	}
-	parts = slices.DeleteFunc(parts, func(p api.Part) bool { return p.Instance != instance.Name })
+	parts = slices.DeleteFunc(parts, func(p api.NamedAllocation) bool { return p.Instance != instance.Name })
 	return Grant{Instance: instance, Allocation: merge(parts), Whole: takesWholeInstance(c, parts[0].Name)}, nil
 }
 
-func partsNamed(c claims.Claim, name *string) ([]api.Part, error) {
+func partsNamed(c claims.Claim, name *string) ([]api.NamedAllocation, error) {
 	if name == nil {
 		return c.Parts(), nil
 	}
-	var named []api.Part
+	var named []api.NamedAllocation
 	var names []string
 	for _, part := range c.Parts() {
 		names = append(names, part.Name)
@@ -62,7 +62,7 @@ func partsNamed(c claims.Claim, name *string) ([]api.Part, error) {
 	return named, nil
 }
 
-func instanceNames(parts []api.Part) []string {
+func instanceNames(parts []api.NamedAllocation) []string {
 	var names []string
 	for _, part := range parts {
 		names = append(names, part.Instance)
@@ -129,7 +129,7 @@ func takesWholeInstance(c claims.Claim, partName string) bool {
 }
 
 // merge adds up parts that lie on one instance.
-func merge(parts []api.Part) api.Allocation {
+func merge(parts []api.NamedAllocation) api.Allocation {
 	sum := parts[0].Allocation
 	for _, part := range parts[1:] {
 		sum.CPUMillis += part.CPUMillis

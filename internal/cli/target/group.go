@@ -24,7 +24,8 @@ func CheckNotCarved(ctx context.Context, dibs *client.Client, group claims.Claim
 			continue
 		}
 		inner := claims.Of(reservation)
-		if slices.ContainsFunc(inner.Parts(), func(part api.Part) bool { return overlap(part.Allocation, wanted) }) {
+		overlaps := func(part api.NamedAllocation) bool { return overlap(part.Allocation, wanted) }
+		if slices.ContainsFunc(inner.Parts(), overlaps) {
 			return api.Errorf(api.Busy, "Part of the group is in use",
 				"The %s holds cards or cores of the %s on %s. Ask for what the command needs, "+
 					"as with --gpu and --cpu, or choose another bundle with --part.",
