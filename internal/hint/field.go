@@ -44,9 +44,9 @@ func (a Audience) shortField(p api.Path) string {
 // terraformPath renames a list in JSON to the repeated block that it is in HCL.
 func terraformPath(steps []string) api.Path {
 	// The attributes of a type are blocks with fields. Those of an instance are a map of strings.
-	isAttributeBlock := steps[0] == "attributes" && len(steps) > 2
-	if steps[0] == "requests" || steps[0] == "devices" || isAttributeBlock {
-		steps[0] = strings.TrimSuffix(steps[0], "s")
+	isMap := steps[0] == "attributes" && len(steps) <= 2
+	if block, isBlock := api.BlockOfList(steps[0]); isBlock && !isMap {
+		steps[0] = block
 	}
 	path := api.Root
 	for _, step := range steps {

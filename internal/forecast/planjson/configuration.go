@@ -8,6 +8,7 @@ import (
 	"strings"
 )
 
+// configuration is the "configuration" part of a plan's JSON.
 type configuration struct {
 	ProviderConfig map[string]struct {
 		Expressions expressions `json:"expressions"`
@@ -15,7 +16,8 @@ type configuration struct {
 	RootModule module `json:"root_module"`
 }
 
-// expressions are those of a block, by attribute. That of a nested block holds more.
+// expressions holds the expression of each attribute of a block. A nested block
+// appears as another such object, or as a list of them if it is repeated.
 type expressions map[string]json.RawMessage
 
 type module struct {
@@ -32,6 +34,7 @@ type moduleCall struct {
 	Module module `json:"module"`
 }
 
+// block is a resource, data or module block.
 type block struct {
 	Address           string          `json:"address"`
 	ProviderConfigKey string          `json:"provider_config_key"`
@@ -41,125 +44,56 @@ type block struct {
 	DependsOn         []string        `json:"depends_on"`
 }
 
-// ordering is the references that order a block, whatever its attributes use.
-func (b block) ordering() []string {
+// metaReferences lists the references in a block's depends_on, count and for_each.
+func (b block) metaReferences() []string {
 	return slices.Concat(b.DependsOn, referencesIn(b.Count), referencesIn(b.ForEach))
 }
 
-// referencesIn lists the references of an expression, or of those in nested blocks.
+// referencesIn lists the references in an expression, in a nested block or in a list of nested blocks.
 func referencesIn(expression json.RawMessage) []string {
 	var fields expressions
-	var nested []json.RawMessage
-	var references []string
 	if json.Unmarshal(expression, &fields) != nil {
-		_ = json.Unmarshal(expression, &nested) // anything else refers to nothing
-	} else if json.Unmarshal(fields["references"], &references) != nil && fields["constant_value"] == nil {
-		nested = slices.Collect(maps.Values(fields))
+		var blocks []json.RawMessage
+		_ = json.Unmarshal(expression, &blocks) // What is neither an object nor a list has no references.
+		return referencesInAll(blocks)
 	}
-	for _, inner := range nested {
-		references = append(references, referencesIn(inner)...)
+	var references []string
+	if json.Unmarshal(fields["references"], &references) == nil || fields["constant_value"] != nil {
+		return references
+	}
+	// An object that is not an expression is a nested block.
+	return referencesInAll(slices.Collect(maps.Values(fields)))
+}
+
+func referencesInAll(all []json.RawMessage) []string {
+	var references []string
+	for _, expression := range all {
+		references = append(references, referencesIn(expression)...)
 	}
 	return references
 }
 
+// constantText returns the value of an expression that is a constant string, and "" for any other.
+func constantText(expression json.RawMessage) string {
+	var given struct {
+		Constant string `json:"constant_value"`
+	}
+	_ = json.Unmarshal(expression, &given)
+	return given.Constant
+}
+
 var instanceKey = regexp.MustCompile(`\[(\d+|"(\\.|[^"\\])*")\]`)
 
-// blockOf is the address of the block that declares a resource: its own, without keys.
+// blockOf returns the address of the block that declares a resource, by removing the count and for_each keys.
 func blockOf(address string) string { return instanceKey.ReplaceAllString(address, "") }
 
-// graph is what refers to what in a configuration. Its nodes are the addresses of
-// blocks, variables, outputs and modules. A plan's JSON leaves locals out, so an
-// edge through one is missing.
-type graph struct {
-	blocks map[string]block
-	// scopes has the prefix of each block's module, such as "module.a.".
-	scopes map[string]string
-	// uses has the nodes whose values a node takes, and follows those that only come first.
-	uses, follows map[string][]string
-}
-
-func newGraph(root module) graph {
-	g := graph{blocks: map[string]block{}, scopes: map[string]string{}, uses: map[string][]string{}, follows: map[string][]string{}}
-	g.add(root, "", nil)
-	return g
-}
-
-func (g graph) add(m module, scope string, inherited []string) {
-	whole := strings.TrimSuffix(scope, ".")
-	for _, b := range m.Resources {
-		node := scope + b.Address
-		g.blocks[node], g.scopes[node] = b, scope
-		g.follows[node] = slices.Concat(inherited, nodesOf(scope, b.ordering()))
-		g.follows[whole] = append(g.follows[whole], node)
-		for _, expression := range b.Expressions {
-			g.uses[node] = append(g.uses[node], nodesOf(scope, referencesIn(expression))...)
+// modulePrefixOf returns the part of a resource's address that names its module instance, such as `module.a["x"].`.
+// localAddress is the address of the resource's block within that module.
+func modulePrefixOf(address, localAddress string) string {
+	for i := range address {
+		if strings.HasPrefix(address[i:], localAddress) && blockOf(address[i:]) == localAddress {
+			return address[:i]
 		}
 	}
-	for name, output := range m.Outputs {
-		g.uses[scope+name], g.follows[scope+name] = nodesOf(scope, referencesIn(output.Expression)), nodesOf(scope, output.DependsOn)
-	}
-	for name, call := range m.ModuleCalls {
-		inner := scope + "module." + name + "."
-		g.follows[whole] = append(g.follows[whole], scope+"module."+name)
-		for variable, expression := range call.Expressions {
-			g.uses[inner+"var."+variable] = nodesOf(scope, referencesIn(expression))
-		}
-		g.add(call.Module, inner, slices.Concat(inherited, nodesOf(scope, call.ordering())))
-	}
-}
-
-// nodesOf resolves references in a module. Terraform lists a module beside each
-// reference to one of its outputs, of which only the output counts.
-func nodesOf(scope string, references []string) []string {
-	var nodes []string
-	for _, reference := range references {
-		steps, length := strings.Split(blockOf(reference), "."), 2
-		if steps[0] == "module" || steps[0] == "data" {
-			length = 3
-		}
-		node := scope + strings.Join(steps[:min(length, len(steps))], ".")
-		if !slices.ContainsFunc(nodes, func(earlier string) bool { return strings.HasPrefix(earlier+".", node+".") }) {
-			nodes = append(nodes, node)
-		}
-	}
-	return nodes
-}
-
-// needs lists the blocks of dibs that Terraform applies before one.
-func (g graph) needs(node string) []string {
-	var blocks []string
-	seen, ahead := map[string]bool{node: true}, []string{node}
-	for i := 0; i < len(ahead); i++ {
-		for _, next := range slices.Concat(g.uses[ahead[i]], g.follows[ahead[i]]) {
-			if seen[next] {
-				continue
-			}
-			if seen[next], ahead = true, append(ahead, next); strings.HasPrefix(g.blocks[next].Address, "dibs_") {
-				blocks = append(blocks, next)
-			}
-		}
-	}
-	slices.Sort(blocks)
-	return blocks
-}
-
-// source is the one block whose value an attribute takes, through any variables and outputs.
-func (g graph) source(node, attribute string) (string, bool) {
-	nodes := nodesOf(g.scopes[node], referencesIn(g.blocks[node].Expressions[attribute]))
-	for range len(g.uses) + 1 {
-		if len(nodes) != 1 {
-			break
-		} else if _, isBlock := g.blocks[nodes[0]]; isBlock {
-			return nodes[0], true
-		}
-		nodes = g.uses[nodes[0]]
-	}
-	return "", false
-}
-
-// refers reports whether the configuration gives an attribute a value that is not a constant.
-func (g graph) refers(node, attribute string) bool {
-	expression, given := g.blocks[node].Expressions[attribute]
-	var fields expressions
-	return given && (json.Unmarshal(expression, &fields) != nil || fields["constant_value"] == nil)
+	return ""
 }

@@ -3,112 +3,135 @@ package planjson
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast"
 )
 
-// sides is a resource before and after its change. Either may be nil.
-type sides struct {
+// changedObject is a resource before and after its change.
+type changedObject struct {
+	// before is nil for a new resource, and after is nil for one that is deleted.
 	before, after *forecast.Object
-	databaseID    string
-	// edited says that something differs which dibs stores.
+	// databaseID identifies the database that has the resource. It is empty for a new resource.
+	databaseID string
+	// edited is true if something that dibs stores may differ between before and after.
 	edited bool
 }
 
-type reader func(r *resourceChange, unknown demand.Unknown) (sides, error)
-
-var readers = map[string]reader{
-	"dibs_resource_type":     readerOf[api.ResourceType]("attribute"),
-	"dibs_resource_instance": readerOf[api.ResourceInstance]("device"),
-	"dibs_reservation":       readerOf[api.Reservation]("request"),
-	"dibs_resource_group":    readerOf[api.ResourceGroup](""),
-	"dibs_project":           readerOf[api.Project](""),
+// objectReaders has the function that reads each type of resource.
+var objectReaders = map[string]func(*resourceChange, demand.Unknown) (changedObject, error){
+	"dibs_resource_type":     readObject[api.ResourceType],
+	"dibs_resource_instance": readObject[api.ResourceInstance],
+	"dibs_reservation":       readObject[api.Reservation],
+	"dibs_resource_group":    readObject[api.ResourceGroup],
+	"dibs_project":           readObject[api.Project],
 }
 
-// readerOf reads the resources of a kind, whose repeated block is plural in the API.
-func readerOf[T api.Object](repeated string) reader {
-	return func(r *resourceChange, unknown demand.Unknown) (s sides, err error) {
-		before, err := decodeObject[T](r.Change.Before, repeated)
-		if err != nil {
-			return s, err
-		}
-		after, err := decodeObject[T](r.Change.After, repeated)
-		if before != nil {
-			s.before, s.databaseID = forecast.Read(*before, nil), api.MetaOf(before).DatabaseID
-		}
-		if after != nil {
-			s.after = forecast.Read(*after, pluralised(unknown, repeated))
-		}
-		s.edited = before == nil || after == nil || len(s.after.Unknown) > 0 || !reflect.DeepEqual(stored(*before), stored(*after))
-		return s, err
+// readObject decodes both sides of a change. unknown lists the fields whose new values are not known yet.
+func readObject[T api.Object](resource *resourceChange, unknown demand.Unknown) (changedObject, error) {
+	before, err := decodeObject[T](resource.Change.Before)
+	if err != nil {
+		return changedObject{}, err
 	}
+	after, err := decodeObject[T](resource.Change.After)
+	if err != nil {
+		return changedObject{}, err
+	}
+
+	changed := changedObject{edited: true}
+	if before != nil {
+		changed.before = forecast.Read(*before, nil)
+		changed.databaseID = api.MetaOf(before).DatabaseID
+	}
+	if after != nil {
+		changed.after = forecast.Read(*after, unknown)
+	}
+	if before != nil && after != nil && len(changed.after.Unknown) == 0 {
+		changed.edited = !reflect.DeepEqual(storedFields(*before), storedFields(*after))
+	}
+	return changed, nil
 }
 
-func decodeObject[T api.Object](data json.RawMessage, repeated string) (object *T, err error) {
+// computedAttributes are large results of dibs that a check does not need, so they are not decoded.
+var computedAttributes = []string{"allocations", "effective_bundles", "totals"}
+
+// decodeObject converts a resource's attributes to the API's object. It returns nil if they are absent or null.
+func decodeObject[T api.Object](data json.RawMessage) (*T, error) {
+	if len(data) == 0 {
+		return nil, nil
+	}
 	var attributes map[string]json.RawMessage
-	if len(data) > 0 {
-		err = json.Unmarshal(data, &attributes)
-	}
-	if err != nil || attributes == nil {
+	if err := json.Unmarshal(data, &attributes); err != nil {
 		return nil, err
 	}
-	if blocks, has := attributes[repeated]; has {
-		attributes[repeated+"s"] = blocks
+	if attributes == nil {
+		return nil, nil
 	}
-	for _, name := range []string{repeated, "allocations", "effective_bundles", "totals"} {
-		delete(attributes, name)
+
+	fields := map[string]json.RawMessage{}
+	for name, value := range attributes {
+		if !slices.Contains(computedAttributes, name) {
+			fields[jsonName(name)] = value
+		}
 	}
-	if data, err = json.Marshal(attributes); err == nil {
-		err = json.Unmarshal(data, &object)
+	body, err := json.Marshal(fields)
+	if err != nil {
+		return nil, err
 	}
-	return object, err
+	var object T
+	if err := json.Unmarshal(body, &object); err != nil {
+		return nil, err
+	}
+	return &object, nil
 }
 
-// stored is an object without the settings of the provider and the results of dibs.
-func stored[T api.Object](object T) T {
+// jsonName returns the API's name for an attribute or a block at the top level of a resource.
+func jsonName(name string) string {
+	if list, isRepeated := api.ListOfBlock(name); isRepeated {
+		return list
+	}
+	return name
+}
+
+// storedFields clears a claim's wait, which dibs does not store, and its status and end, which dibs computes.
+func storedFields[T api.Object](object T) T {
 	if claim := api.ClaimOf(&object); claim != nil {
-		var none api.Claim
-		claim.Wait, claim.Status, claim.ExpiresAt = nil, none.Status, none.ExpiresAt
+		claim.Wait = nil
+		claim.Status = ""
+		claim.ExpiresAt = time.Time{}
 	}
 	return object
 }
 
-func pluralised(unknown demand.Unknown, repeated string) demand.Unknown {
-	renamed := demand.Unknown{}
-	for at := range unknown {
-		if steps := at.Steps(); len(steps) > 0 && steps[0] == repeated {
-			at = api.Root.Field(repeated+"s") + at[len(repeated)+1:]
-		}
-		renamed[at] = true
-	}
-	return renamed
-}
-
-// unknownIn lists the paths at which after_unknown has true.
-func unknownIn(marks json.RawMessage) demand.Unknown {
+// unknownPaths lists the API's paths of the values for which a change's after_unknown has true.
+func unknownPaths(afterUnknown json.RawMessage) demand.Unknown {
 	unknown := demand.Unknown{}
-	var walk func(at api.Path, mark any)
-	walk = func(at api.Path, mark any) {
-		switch mark := mark.(type) {
-		case bool:
-			if mark {
-				unknown[at] = true
-			}
-		case []any:
-			for i, inner := range mark {
-				walk(at.Index(i), inner)
-			}
-		case map[string]any:
-			for name, inner := range mark {
-				walk(at.Field(name), inner)
-			}
-		}
-	}
 	var tree any
-	if json.Unmarshal(marks, &tree) == nil {
-		walk(api.Root, tree)
+	if json.Unmarshal(afterUnknown, &tree) == nil {
+		addUnknownPaths(unknown, api.Root, tree)
 	}
 	return unknown
+}
+
+func addUnknownPaths(unknown demand.Unknown, at api.Path, tree any) {
+	switch tree := tree.(type) {
+	case bool:
+		if tree {
+			unknown[at] = true
+		}
+	case []any:
+		for i, element := range tree {
+			addUnknownPaths(unknown, at.Index(i), element)
+		}
+	case map[string]any:
+		for name, element := range tree {
+			if at == api.Root {
+				name = jsonName(name)
+			}
+			addUnknownPaths(unknown, at.Field(name), element)
+		}
+	}
 }

@@ -1,28 +1,25 @@
-// Package planjson reads what `terraform show -json` and `tofu show -json` print
-// of a plan, as the changes that it would make in dibs.
+// Package planjson reads a plan as `terraform show -json` or `tofu show -json` prints it,
+// and returns the changes that the plan would make in dibs.
 //
-// What it cannot tell for sure it marks as unknown, and never guesses. Any other
-// file is refused with the commands that make the right one.
+// It never guesses: a value that it cannot determine is marked as unknown. If the
+// file is not a plan's JSON, the error gives the commands that make the right file.
 package planjson
 
 import (
-	"encoding/json"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// Plan is the part of a plan that goes to one dibs.
+// Plan is the part of a Terraform plan that goes to one dibs database.
 type Plan struct {
 	Changes []forecast.Change
-	// Databases has the identity of the database of each resource in state, by address.
+	// Databases has the database id of each resource in the state, by the resource's address.
 	Databases map[string]string
-	// Orphans has the resources whose blocks are gone, and whose provider the plan does not name.
+	// Orphans marks the resources whose blocks have been removed. The plan does not name their provider.
 	Orphans map[string]bool
 	// Target is where the provider's configuration points.
 	Target Target
@@ -30,56 +27,58 @@ type Plan struct {
 	Deferred []string
 }
 
-// Target is the database and endpoint of a provider block. Each is empty unless
-// it is a constant.
+// Target is the database and the endpoint of a provider block. Each is empty unless it is set to a constant.
 type Target struct {
 	Database, Endpoint string
 }
 
+// noAction stands for a change that leaves dibs as it is.
+const noAction forecast.Action = ""
+
+// actions translates Terraform's list of actions on a resource, joined by spaces.
 var actions = map[string]forecast.Action{
-	"create": forecast.Create, "update": forecast.Update, "delete": forecast.Delete,
-	"delete create": forecast.Replace, "create delete": forecast.CreateFirst,
-	// What is forgotten leaves the state, and keeps its name and hardware.
-	"forget create": forecast.Create, "create forget": forecast.Create, "forget": "", "no-op": "",
+	"no-op":         noAction,
+	"create":        forecast.Create,
+	"update":        forecast.Update,
+	"delete":        forecast.Delete,
+	"delete create": forecast.Replace,
+	"create delete": forecast.CreateFirst,
+
+	// A forgotten object leaves the state, but keeps its name and its hardware in dibs.
+	"forget":        noAction,
+	"forget create": forecast.Create,
+	"create forget": forecast.Create,
 }
 
-type planReader struct {
-	*document
-	graph        graph
-	dependencies map[string][]string // in state, by address
-	needs        map[string][]string // by block
-	// newGroups has the addresses of the groups that get a new id, by block.
-	newGroups map[string][]string
-}
-
-// Read reads a plan, in UTF-8 or UTF-16. If providers is not empty, only the
-// resources of those provider configurations count, such as "dibs.east".
+// Read reads a plan, in UTF-8 or UTF-16. If providers is not empty, it keeps only the
+// resources of those provider configurations, which have names such as "dibs.east".
 func Read(from io.Reader, providers []string) (Plan, error) {
-	d, err := readDocument(from)
+	doc, err := readDocument(from)
 	if err != nil {
 		return Plan{}, err
 	}
-	r := planReader{
-		document: d, graph: newGraph(d.Configuration.RootModule),
-		dependencies: map[string][]string{}, needs: map[string][]string{}, newGroups: map[string][]string{},
-	}
-	d.PriorState.Values.RootModule.addDependencies(r.dependencies)
-	resources, target, err := r.choose(providers)
+	g := newGraph(doc.Configuration.RootModule)
+	resources, target, err := selectResources(doc, g, providers)
 	if err != nil {
 		return Plan{}, err
 	}
+
+	reader := newChangeReader(doc, g, resources)
 	plan := Plan{Databases: map[string]string{}, Orphans: map[string]bool{}, Target: target}
 	for _, resource := range resources {
-		if resource.Type == "dibs_resource_group" && slices.Contains(resource.Change.Actions, "create") {
-			r.newGroups[blockOf(resource.Address)] = append(r.newGroups[blockOf(resource.Address)], resource.Address)
-		}
-	}
-	for _, resource := range resources {
-		if err := r.add(&plan, resource); err != nil {
+		change, databaseID, err := reader.read(resource)
+		if err != nil {
 			return Plan{}, err
 		}
+		if change.Action != noAction {
+			plan.Changes = append(plan.Changes, change)
+		}
+		if databaseID != "" {
+			plan.Databases[resource.Address] = databaseID
+			plan.Orphans[resource.Address] = providerOf(g, resource) == ""
+		}
 	}
-	for _, deferred := range d.DeferredChanges {
+	for _, deferred := range doc.DeferredChanges {
 		if deferred.ResourceChange.isDibs() {
 			plan.Deferred = append(plan.Deferred, deferred.ResourceChange.Address)
 		}
@@ -87,120 +86,121 @@ func Read(from io.Reader, providers []string) (Plan, error) {
 	return plan, nil
 }
 
-func (r planReader) add(plan *Plan, resource *resourceChange) error {
-	action, known := actions[strings.Join(resource.Change.Actions, " ")]
-	read := readers[resource.Type]
-	if !known || read == nil {
-		return api.Errorf(api.Invalid, "Unknown change", "This dibs cannot judge the actions %q on %s. Upgrade it.", resource.Change.Actions, resource.Address)
+// changeReader converts the resource changes of one plan.
+type changeReader struct {
+	graph graph
+	// stateDependencies has the blocks on which each resource depended at the last apply, by its address.
+	stateDependencies map[string][]string
+	// blockDependencies caches [graph.dibsDependencies], since one block may declare thousands of resources.
+	blockDependencies map[string][]string
+	// newGroups has the addresses of the resource groups that get a new id, by their block.
+	newGroups map[string][]string
+}
+
+func newChangeReader(doc *document, g graph, resources []*resourceChange) changeReader {
+	r := changeReader{
+		graph:             g,
+		stateDependencies: map[string][]string{},
+		blockDependencies: map[string][]string{},
+		newGroups:         map[string][]string{},
 	}
-	block, unknown := blockOf(resource.Address), unknownIn(resource.Change.AfterUnknown)
-	if !r.graph.refers(block, "project") { // left to dibs
+	doc.PriorState.Values.RootModule.addDependencies(r.stateDependencies)
+	for _, resource := range resources {
+		if resource.Type == "dibs_resource_group" && slices.Contains(resource.Change.Actions, "create") {
+			block := blockOf(resource.Address)
+			r.newGroups[block] = append(r.newGroups[block], resource.Address)
+		}
+	}
+	return r
+}
+
+// read converts one resource's change. The result has noAction if dibs would stay as it is.
+// The database id is that in the resource's state, and is empty for a new resource.
+func (r changeReader) read(resource *resourceChange) (change forecast.Change, databaseID string, err error) {
+	action, isKnownAction := actions[strings.Join(resource.Change.Actions, " ")]
+	if !isKnownAction || objectReaders[resource.Type] == nil {
+		return change, "", api.Errorf(api.Invalid, "Unknown change",
+			"This dibs cannot judge the actions %q on %s. Upgrade it.", resource.Change.Actions, resource.Address)
+	}
+	object, err := r.readObject(resource)
+	if err != nil {
+		return change, "", notAPlan("The values of " + resource.Address + " cannot be read: " + err.Error() + ".")
+	}
+	if action == noAction || (action == forecast.Update && !object.edited) {
+		return change, object.databaseID, nil
+	}
+
+	needsBefore := action != forecast.Create
+	needsAfter := action != forecast.Delete
+	if (needsBefore && object.before == nil) || needsAfter != (object.after != nil) {
+		return change, "", notAPlan("The values of " + resource.Address + " do not suit its actions.")
+	}
+	return r.change(resource, action, object), object.databaseID, nil
+}
+
+// readObject decodes a resource's values. Two values that Terraform marks as unknown can be worked out
+// from the configuration, and so do not count as unknown.
+func (r changeReader) readObject(resource *resourceChange) (changedObject, error) {
+	unknown := unknownPaths(resource.Change.AfterUnknown)
+
+	// An omitted project is unknown to Terraform only because dibs chooses it.
+	if !r.graph.isSetToExpression(blockOf(resource.Address), "project") {
 		delete(unknown, "/project")
 	}
-	group := r.newGroupOf(resource.Address, unknown["/resource_group"])
+	// The id of a new group is unknown, but the group's address can stand for it.
+	var group string
+	if unknown["/resource_group"] {
+		group = r.newGroupOf(resource.Address)
+	}
 	if group != "" {
 		delete(unknown, "/resource_group")
 	}
-	s, err := read(resource, unknown)
-	if err != nil {
-		return notAPlan("The values of " + resource.Address + " cannot be read: " + err.Error() + ".")
+
+	object, err := objectReaders[resource.Type](resource, unknown)
+	if group != "" && object.after != nil {
+		object.after.Group = group
 	}
-	if s.databaseID != "" {
-		plan.Databases[resource.Address], plan.Orphans[resource.Address] = s.databaseID, r.graph.blocks[block].ProviderConfigKey == ""
-	}
-	if action == "" || action == forecast.Update && !s.edited {
-		return nil
-	}
-	if s.before == nil && action != forecast.Create || (s.after == nil) != (action == forecast.Delete) {
-		return notAPlan("The values of " + resource.Address + " do not suit its actions.")
-	}
-	if group != "" {
-		s.after.Group = group
-	}
-	plan.Changes = append(plan.Changes, r.changeOf(resource, action, s))
-	return nil
+	return object, err
 }
 
-func (r planReader) changeOf(resource *resourceChange, action forecast.Action, s sides) forecast.Change {
+func (r changeReader) change(resource *resourceChange, action forecast.Action, object changedObject) forecast.Change {
 	block := blockOf(resource.Address)
-	if _, found := r.needs[block]; !found {
-		r.needs[block] = r.graph.needs(block)
+	if _, cached := r.blockDependencies[block]; !cached {
+		r.blockDependencies[block] = r.graph.dibsDependencies(block)
 	}
-	c := forecast.Change{Address: resource.Address, Action: action, After: s.after, Block: block, Needs: r.needs[block], Needed: r.dependencies[resource.Address]}
+	change := forecast.Change{
+		Address: resource.Address,
+		Action:  action,
+		After:   object.after,
+		Block:   block,
+		Needs:   r.blockDependencies[block],
+		Needed:  r.stateDependencies[resource.Address],
+	}
 	if action != forecast.Create {
-		c.Before = s.before
+		change.Before = object.before
 	}
 	if resource.Deposed != "" {
-		c.Address, c.Successor = resource.Address+" (deposed "+resource.Deposed+")", resource.Address
+		change.Address = resource.Address + " (deposed " + resource.Deposed + ")"
+		change.Successor = resource.Address
 	}
-	return c
+	return change
 }
 
-// newGroupOf is the address of the group whose id a reservation will take, or "" if that is not sure.
-func (r planReader) newGroupOf(address string, unknown bool) string {
-	if !unknown {
-		return ""
-	}
+// newGroupOf returns the address of the new group whose id a reservation will get, or "" if that is not certain.
+func (r changeReader) newGroupOf(address string) string {
 	block := blockOf(address)
-	source, _ := r.graph.source(block, "resource_group")
-	candidates := r.newGroups[source]
+	candidates := r.newGroups[r.graph.sourceBlock(block, "resource_group")]
 	if len(candidates) == 1 {
 		return candidates[0]
 	}
-	for _, reference := range referencesIn(r.graph.blocks[block].Expressions["resource_group"]) {
-		if named := moduleOf(address, r.graph.blocks[block].Address) + reference; slices.Contains(candidates, named) {
-			return named
+
+	// The block declares several groups. A reference with a constant key picks one of them.
+	declaration := r.graph.blocks[block]
+	prefix := modulePrefixOf(address, declaration.Address)
+	for _, reference := range referencesIn(declaration.Expressions["resource_group"]) {
+		if slices.Contains(candidates, prefix+reference) {
+			return prefix + reference
 		}
 	}
 	return ""
-}
-
-// moduleOf is the prefix that an address has before its block's own, keys and all.
-func moduleOf(address, own string) string {
-	for i := range address {
-		if strings.HasPrefix(address[i:], own) && blockOf(address[i:]) == own {
-			return address[:i]
-		}
-	}
-	return ""
-}
-
-// choose picks the resources of the providers asked for, which must point at one dibs.
-func (r planReader) choose(providers []string) (chosen []*resourceChange, target Target, err error) {
-	places, all := map[string]string{}, map[string]bool{}
-	for i := range r.ResourceChanges {
-		resource := &r.ResourceChanges[i]
-		// A resource whose block is gone has no key, and the identity of its database tells instead.
-		key := r.graph.blocks[blockOf(resource.Address)].ProviderConfigKey
-		if !resource.isDibs() {
-			continue
-		} else if key != "" {
-			if all[key] = true; len(providers) > 0 && !slices.Contains(providers, key) {
-				continue
-			}
-			given := r.Configuration.ProviderConfig[key].Expressions
-			places[string(given["database"])+" "+string(given["endpoint"])] = key
-			target = Target{Database: constant(given["database"]), Endpoint: constant(given["endpoint"])}
-		}
-		chosen = append(chosen, resource)
-	}
-	keys := slices.Sorted(maps.Keys(all))
-	if i := slices.IndexFunc(providers, func(key string) bool { return !all[key] }); i >= 0 {
-		return nil, target, api.Errorf(api.Invalid, "Unknown provider configuration", "No resource of the plan has the provider %s.%s",
-			spell.Quote(providers[i]), spell.DidYouMean(providers[i], keys))
-	}
-	if len(places) > 1 && len(providers) == 0 {
-		return nil, target, api.Errorf(api.Invalid, "Several provider configurations", "The plan's providers %s do not name the same database or endpoint. "+
-			"Check each dibs in turn, with its settings and --provider for each configuration that points at it.", spell.And(spell.QuoteAll(keys)))
-	}
-	return chosen, target, nil
-}
-
-// constant is the text of a provider's attribute, if that is a constant.
-func constant(expression json.RawMessage) string {
-	var given struct {
-		Constant string `json:"constant_value"`
-	}
-	_ = json.Unmarshal(expression, &given) // anything else is no constant
-	return given.Constant
 }
