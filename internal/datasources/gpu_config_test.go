@@ -43,7 +43,8 @@ func gpuConfigVectors(t *testing.T, valid bool) []gpuConfigVector {
 	if err != nil {
 		t.Fatal(err)
 	}
-	vectors := slices.DeleteFunc(fromJSON[[]gpuConfigVector](t, string(text)), func(v gpuConfigVector) bool { return v.Valid != valid })
+	all := fromJSON[[]gpuConfigVector](t, string(text))
+	vectors := slices.DeleteFunc(all, func(v gpuConfigVector) bool { return v.Valid != valid })
 	if len(vectors) == 0 {
 		t.Fatal("no vectors")
 	}
@@ -71,7 +72,12 @@ func TestGPUConfigRendersEveryValidVectorWithoutADatabase(t *testing.T) {
 	vectors, fleet := gpuConfigVectors(t, true), acctest.Of(t, dibstest.LocalFile.New(t))
 	var config strings.Builder
 	for _, v := range vectors {
-		fmt.Fprintf(&config, "%s%s\noutput %q {\nvalue = [data.dibs_gpu_config.docker-%[3]s, data.dibs_gpu_config.kubernetes-%[3]s]\n}\n", v.hcl("docker"), v.hcl("kubernetes"), v.ID)
+		config.WriteString(v.hcl("docker") + v.hcl("kubernetes"))
+		fmt.Fprintf(&config, `
+			output %[1]q {
+				value = [data.dibs_gpu_config.docker-%[1]s, data.dibs_gpu_config.kubernetes-%[1]s]
+			}
+		`, v.ID)
 	}
 	w := fleet.Workspace(config.String())
 	w.Apply()
@@ -92,9 +98,11 @@ func TestGPUConfigRendersEveryValidVectorWithoutADatabase(t *testing.T) {
 			Volumes    []map[string]any
 		}](t, pod.PodSpecJSON)
 		rendered := v.Expect
-		rendered.HostConfig, rendered.Args = fromJSON[map[string]any](t, docker.HostConfigJSON), docker.Args
-		rendered.Kubernetes, rendered.Warnings = spec.Containers[0], warningCodes(append(docker.Warnings, pod.Warnings...))
+		rendered.HostConfig = fromJSON[map[string]any](t, docker.HostConfigJSON)
+		rendered.Args = docker.Args
+		rendered.Kubernetes = spec.Containers[0]
 		rendered.Kubernetes.Volumes = spec.Volumes
+		rendered.Warnings = warningCodes(append(docker.Warnings, pod.Warnings...))
 		if diff := cmp.Diff(v.Expect, rendered, cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", v.ID, diff)
 		}
@@ -112,7 +120,7 @@ func warningCodes(warnings []string) []string {
 	return warnings
 }
 
-// findings sums diagnostics up by file, as "attribute: summary".
+// findings lists the diagnostics of each file, each as "severity attribute: summary".
 func findings(diagnostics []tfjson.Diagnostic) map[string][]string {
 	byFile := map[string][]string{}
 	for _, d := range diagnostics {
@@ -126,6 +134,7 @@ func findings(diagnostics []tfjson.Diagnostic) map[string][]string {
 
 func TestGPUConfigRefusesEveryInvalidVectorAtValidateOnItsAttribute(t *testing.T) {
 	t.Parallel()
+	// blamed has the attribute at fault, by a vector's error or else by its id.
 	blamed := map[string]string{
 		"shm_size_invalid": "shm_size", "driver_invalid": "driver", "count_and_device_ids": "gpu_count",
 		"count_invalid": "gpu_count", "device_id_invalid": "device_ids", "ulimit_invalid": "ulimits",
@@ -139,8 +148,9 @@ func TestGPUConfigRefusesEveryInvalidVectorAtValidateOnItsAttribute(t *testing.T
 	found := findings(w.Validate())
 	for _, v := range vectors {
 		want := "error " + blamed[v.Error] + blamed[v.ID] + ":"
+		isWanted := func(finding string) bool { return strings.HasPrefix(finding, want) }
 		for _, file := range []string{"docker-" + v.ID, "kubernetes-" + v.ID} {
-			if !slices.ContainsFunc(found[file], func(finding string) bool { return strings.HasPrefix(finding, want) }) {
+			if !slices.ContainsFunc(found[file], isWanted) {
 				t.Errorf("%s: got %q, want %q", file, found[file], want)
 			}
 		}
@@ -153,28 +163,74 @@ func TestGPUConfigReportsAllItCanTellAtValidate(t *testing.T) {
 		inputs string
 		want   []string
 	}{
-		"all-on-docker":     {`backend = "docker"; gpu_count = -1`, nil},
-		"all-on-kubernetes": {`backend = "kubernetes"; gpu_count = -1`, []string{"error gpu_count: Invalid GPU count"}},
-		"several": {`backend = "k8s"; shm_size = 8796093022208; ulimits = { as = 1 }; driver = "amd.com/gpu"; device_ids = ["0,1", "all", null]`, []string{
-			"error backend: Unknown backend", "error device_ids: Invalid device id", "error device_ids: Invalid device id", "error device_ids: Null value",
-			"error driver: Invalid driver", "error shm_size: Invalid shared memory size", "error ulimits: Unknown ulimit",
-		}},
-		"ignored": {`backend = "kubernetes"; device_ids = ["0"]; ulimits = { memlock = -1 }`, []string{
-			"warning device_ids: Kubernetes ignores device_ids", "warning ulimits: Kubernetes ignores ulimits",
-		}},
-		"cdi-count":        {`backend = "docker"; driver = "cdi"; gpu_count = 1`, []string{"error gpu_count: Invalid GPU count"}},
-		"cdi-index":        {`backend = "docker"; driver = "cdi"; device_ids = ["0"]`, []string{"error device_ids: Invalid device id"}},
-		"vendor-case":      {`backend = "kubernetes"; driver = "AMD"`, []string{"error driver: Invalid resource name"}},
-		"unknown-all":      {`backend = var.x; gpu_count = var.x; device_ids = var.x; shm_size = var.x; ulimits = var.x; driver = var.x`, nil},
-		"unknown-backend":  {`backend = var.x; gpu_count = -1; shm_size = -1`, []string{"error shm_size: Invalid shared memory size"}},
-		"unknown-ids":      {`backend = "docker"; device_ids = [var.x, var.x, "0", "0"]`, []string{"error device_ids: Duplicate device id"}},
-		"unknown-id-count": {`backend = "docker"; device_ids = [var.x]; gpu_count = 1`, []string{"error gpu_count: Both a count and device ids"}},
-		"unknown-ulimit":   {`backend = "docker"; ulimits = { nofile = var.x, nofiles = var.x }`, []string{"error ulimits: Unknown ulimit"}},
-		"unknown-driver":   {`backend = "docker"; driver = { docker = var.x, kubernetes = "gpu" }`, []string{"error driver: Invalid resource name"}},
+		"all-on-docker": {
+			inputs: `backend = "docker"; gpu_count = -1`,
+		},
+		"all-on-kubernetes": {
+			inputs: `backend = "kubernetes"; gpu_count = -1`,
+			want:   []string{"error gpu_count: Invalid GPU count"},
+		},
+		"several": {
+			inputs: `backend = "k8s"; shm_size = 8796093022208; ulimits = { as = 1 }; ` +
+				`driver = "amd.com/gpu"; device_ids = ["0,1", "all", null]`,
+			want: []string{
+				"error backend: Unknown backend",
+				"error device_ids: Invalid device id",
+				"error device_ids: Invalid device id",
+				"error device_ids: Null value",
+				"error driver: Invalid driver",
+				"error shm_size: Invalid shared memory size",
+				"error ulimits: Unknown ulimit",
+			},
+		},
+		"ignored": {
+			inputs: `backend = "kubernetes"; device_ids = ["0"]; ulimits = { memlock = -1 }`,
+			want: []string{
+				"warning device_ids: Kubernetes ignores device_ids",
+				"warning ulimits: Kubernetes ignores ulimits",
+			},
+		},
+		"cdi-count": {
+			inputs: `backend = "docker"; driver = "cdi"; gpu_count = 1`,
+			want:   []string{"error gpu_count: Invalid GPU count"},
+		},
+		"cdi-index": {
+			inputs: `backend = "docker"; driver = "cdi"; device_ids = ["0"]`,
+			want:   []string{"error device_ids: Invalid device id"},
+		},
+		"vendor-case": {
+			inputs: `backend = "kubernetes"; driver = "AMD"`,
+			want:   []string{"error driver: Invalid resource name"},
+		},
+		"unknown-all": {
+			inputs: `backend = var.x; gpu_count = var.x; device_ids = var.x; ` +
+				`shm_size = var.x; ulimits = var.x; driver = var.x`,
+		},
+		"unknown-backend": {
+			inputs: `backend = var.x; gpu_count = -1; shm_size = -1`,
+			want:   []string{"error shm_size: Invalid shared memory size"},
+		},
+		"unknown-ids": {
+			inputs: `backend = "docker"; device_ids = [var.x, var.x, "0", "0"]`,
+			want:   []string{"error device_ids: Duplicate device id"},
+		},
+		"unknown-id-count": {
+			inputs: `backend = "docker"; device_ids = [var.x]; gpu_count = 1`,
+			want:   []string{"error gpu_count: Both a count and device ids"},
+		},
+		"unknown-ulimit": {
+			inputs: `backend = "docker"; ulimits = { nofile = var.x, nofiles = var.x }`,
+			want:   []string{"error ulimits: Unknown ulimit"},
+		},
+		"unknown-driver": {
+			inputs: `backend = "docker"; driver = { docker = var.x, kubernetes = "gpu" }`,
+			want:   []string{"error driver: Invalid resource name"},
+		},
 	}
 	w, want := acctest.New(t).Workspace(`variable "x" {}`), map[string][]string{}
 	for name, c := range cases {
-		w.Write(name+".tf", fmt.Sprintf("data \"dibs_gpu_config\" %q {\n%s\n}", name, strings.ReplaceAll(c.inputs, "; ", "\n")))
+		body := strings.ReplaceAll(c.inputs, "; ", "\n")
+		w.Write(name+".tf", fmt.Sprintf("data \"dibs_gpu_config\" %q {\n%s\n}", name, body))
 		if c.want != nil {
 			want[name] = c.want
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"k8s.io/utils/ptr"
@@ -15,6 +16,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/resources"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
 // ResourceType is the data source dibs_resource_type.
@@ -33,77 +35,83 @@ type reference struct {
 	Project *string `json:"project"`
 }
 
-// lookup reads one object, in the shape of the resource that manages it.
-func lookup[T api.Object](managed func() resource.Resource) datasource.DataSource {
+// lookup returns a data source that reads one object. It has the attributes of the resource that manages the object.
+func lookup[T api.Object](newResource func() resource.Resource) datasource.DataSource {
+	kind := api.KindOf[T]()
 	return &source[reference, T]{
-		name:   string(api.KindOf[T]()),
-		schema: func(ctx context.Context) schema.Schema { return lookupSchema(ctx, api.KindOf[T](), managed()) },
-		check:  checkReference,
-		read:   find[T],
+		name:     string(kind),
+		schema:   func(ctx context.Context) schema.Schema { return lookupSchema(ctx, kind, newResource()) },
+		validate: validateReference,
+		read:     readObject[T],
 	}
 }
 
-func checkReference(ref reference, unknown demand.Unknown) api.Problems {
+func validateReference(ref reference, unknown demand.Unknown) api.Problems {
 	problem := func(field, summary, detail string) api.Problems {
 		return api.Problems{{Field: api.Root.Field(field), Summary: summary, Detail: detail}}
 	}
+	isEmpty := func(value *string) bool { return value != nil && *value == "" }
 	switch {
 	case ref.ID != nil && ref.Name != nil:
 		return problem("name", "Both id and name", "Either finds the object. Keep one of the two.")
 	case ref.ID != nil && ref.Project != nil:
 		return problem("project", "Both id and project", "An id finds the object in any project. Remove project.")
-	case ref.ID == nil && ref.Name == nil && !unknown.Covers(api.Root.Field("id")) && !unknown.Covers(api.Root.Field("name")):
+	case ref.ID == nil && ref.Name == nil && !unknown.Covers("/id") && !unknown.Covers("/name"):
 		return problem("name", "Neither id nor name", "Set id or name, to say which object to read.")
-	case ptr.Deref(ref.ID, "-") == "":
+	case isEmpty(ref.ID):
 		return problem("id", "Empty id", "Give the object's id, or set name instead.")
-	case ptr.Deref(ref.Name, "-") == "":
+	case isEmpty(ref.Name):
 		return problem("name", "Empty name", "Give the object's name, or set id instead.")
-	case ptr.Deref(ref.Project, "-") == "":
+	case isEmpty(ref.Project):
 		return problem("project", "Empty project", "Give the project's name, or omit project.")
 	default:
 		return nil
 	}
 }
 
-func find[T api.Object](ctx context.Context, c *call, ref reference) (found T) {
-	if !c.Usable(c.diags) {
-		return found
-	}
-	var err error
+func readObject[T api.Object](ctx context.Context, req readRequest[reference]) (T, diag.Diagnostics) {
+	ref := req.config
 	if ref.ID != nil {
-		found, err = client.Get[T](ctx, c.Client, *ref.ID)
-	} else {
-		found, err = client.Named[T](ctx, c.Client, ptr.Deref(ref.Name, ""), cmp.Or(ptr.Deref(ref.Project, ""), c.Project))
+		found, err := client.Get[T](ctx, req.provider.Client, *ref.ID)
+		return found, tfschema.DiagnoseError(err, req.configType)
 	}
-	c.failed(err)
-	return found
+	project := cmp.Or(ptr.Deref(ref.Project, ""), req.provider.Project)
+	found, err := client.Named[T](ctx, req.provider.Client, ptr.Deref(ref.Name, ""), project)
+	return found, tfschema.DiagnoseError(err, req.configType)
 }
 
+// lookupSchema turns a resource's attributes and blocks into computed attributes, and adds the keys to search by.
 func lookupSchema(ctx context.Context, kind api.Kind, managed resource.Resource) schema.Schema {
 	var described resource.SchemaResponse
 	managed.Schema(ctx, resource.SchemaRequest{}, &described)
+
 	attributes := map[string]schema.Attribute{}
 	asInResource := "As in the [resource](../resources/" + string(kind) + ".md)."
-	for name, a := range described.Schema.Attributes {
+	for name, attribute := range described.Schema.Attributes {
 		if !resources.IsSetting(name) {
-			attributes[name] = computed(a.GetType(), asInResource)
+			attributes[name] = computed(attribute.GetType(), asInResource)
 		}
 	}
 	for name, block := range described.Schema.Blocks {
 		attributes[name] = computed(block.Type(), asInResource)
 	}
+
 	key := func(description string) schema.Attribute {
 		return schema.StringAttribute{Optional: true, Computed: true, MarkdownDescription: description}
 	}
 	attributes["id"] = key("Set this or `name`.")
 	attributes["name"] = key("Set this or `id`.")
 	if kind.IsClaim() {
-		attributes["project"] = key("Where to look for `name`. By default the provider's project or, if it has none, every project.")
+		attributes["project"] = key("Where to look for `name`. " +
+			"By default the provider's project or, if it has none, every project.")
 	}
-	return schema.Schema{MarkdownDescription: "One " + kind.Noun() + ", by id or by name. It is an error if there is none.", Attributes: attributes}
+	return schema.Schema{
+		MarkdownDescription: "One " + kind.Noun() + ", by id or by name. It is an error if there is none.",
+		Attributes:          attributes,
+	}
 }
 
-// computed is a result of any type.
+// computed returns a computed attribute of the given type.
 func computed(t attr.Type, description string) schema.Attribute {
 	switch t := t.(type) {
 	case types.ListType:
@@ -112,7 +120,8 @@ func computed(t attr.Type, description string) schema.Attribute {
 		return schema.MapAttribute{Computed: true, ElementType: t.ElemType, MarkdownDescription: description}
 	case types.ObjectType:
 		return schema.ObjectAttribute{Computed: true, AttributeTypes: t.AttrTypes, MarkdownDescription: description}
-	default: // the claims and types of dibs have no other attribute than strings at their top
+	default:
+		// No data source has a number or a bool at its top level.
 		return schema.StringAttribute{Computed: true, MarkdownDescription: description}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
@@ -17,7 +18,12 @@ import (
 
 // ResourceInstances is the data source dibs_resource_instances.
 func ResourceInstances() datasource.DataSource {
-	return &source[selection, instanceList]{name: "resource_instances", schema: instancesSchema, check: checkSelection, read: readInstances}
+	return &source[selection, instanceList]{
+		name:     "resource_instances",
+		schema:   instancesSchema,
+		validate: validateSelection,
+		read:     readInstances,
+	}
 }
 
 type instanceList struct {
@@ -57,47 +63,63 @@ func instancesSchema(context.Context) schema.Schema {
 		Attributes: map[string]schema.Attribute{
 			"names": computed(tfschema.TypeOf[[]string](), "Their names, sorted."),
 			"instances": computed(tfschema.TypeOf[[]listedInstance](),
-				"The instances, in the order of `names`. `attributes` has the type's defaults applied, and `devices` has one element for each card. "+
-					"`status` is `available` (nothing is held), `partial`, `reserved` (nothing is left) or `drained`. "+
+				"The instances, in the order of `names`. `attributes` has the type's defaults applied, "+
+					"and `devices` has one element for each card. "+
+					"`status` is `available` (nothing is held), `partial`, "+
+					"`reserved` (nothing is left) or `drained`. "+
 					"Of a holder in another project, a member sees only `project` and `expires_at`."),
 		},
 		Blocks: selectorBlock(),
 	}
 }
 
-func readInstances(ctx context.Context, c *call, s selection) instanceList {
+func readInstances(ctx context.Context, req readRequest[selection]) (instanceList, diag.Diagnostics) {
 	list := instanceList{Names: []string{}, Instances: []listedInstance{}}
-	if !c.Usable(c.diags) {
-		return list
-	}
-	instances, err := client.List[api.ResourceInstance](ctx, c.Client, api.Query{Filter: client.FilterOf(s.Selector)})
-	if c.selectionFailed(err) {
-		return list
+	query := api.Query{Filter: client.FilterOf(req.config.Selector)}
+	instances, err := client.List[api.ResourceInstance](ctx, req.provider.Client, query)
+	if err != nil {
+		return list, diagnoseSelection(err, req.configType)
 	}
 	slices.SortFunc(instances, func(a, b api.ResourceInstance) int { return cmp.Compare(a.Name, b.Name) })
 	for _, instance := range instances {
 		parsed, problems := demand.ParseInstance(instance, nil)
-		if c.failed(problems.Err()) {
-			break
+		if len(problems) > 0 {
+			return list, tfschema.Diagnose(problems, req.configType)
 		}
 		list.Names = append(list.Names, instance.Name)
-		list.Instances = append(list.Instances, listed(instance, parsed))
+		list.Instances = append(list.Instances, newListedInstance(instance, parsed))
 	}
-	return list
+	return list, nil
 }
 
-func listed(instance api.ResourceInstance, parsed demand.Instance) listedInstance {
-	l := listedInstance{
-		ID: instance.ID, Name: instance.Name, Type: instance.Type, Attributes: map[string]string{},
-		Cores: append([]int{}, parsed.Cores...), MemoryBytes: parsed.MemoryBytes, DiskBytes: parsed.DiskBytes, Drain: parsed.Drain,
-		Devices: []listedCard{}, Status: instance.Status, Holders: append([]api.Holder{}, instance.Holders...),
+// newListedInstance leaves no list or map nil, which Terraform would get as null.
+func newListedInstance(instance api.ResourceInstance, parsed demand.Instance) listedInstance {
+	listed := listedInstance{
+		ID:          instance.ID,
+		Name:        instance.Name,
+		Type:        instance.Type,
+		Attributes:  map[string]string{},
+		Cores:       append([]int{}, parsed.Cores...),
+		MemoryBytes: parsed.MemoryBytes,
+		DiskBytes:   parsed.DiskBytes,
+		Drain:       parsed.Drain,
+		Devices:     []listedCard{},
+		Status:      instance.Status,
+		Holders:     append([]api.Holder{}, instance.Holders...),
 	}
-	maps.Copy(l.Attributes, instance.EffectiveAttributes)
+	maps.Copy(listed.Attributes, instance.EffectiveAttributes)
 	for _, card := range parsed.Cards {
-		l.Devices = append(l.Devices, listedCard{
-			Class: card.Class, Model: card.Model, Index: card.Index, UUID: card.UUID, Drained: card.Drained,
-			MIG: card.MIG, Shares: card.Shares, Partition: card.Partition, Slice: card.Slice,
+		listed.Devices = append(listed.Devices, listedCard{
+			Class:     card.Class,
+			Model:     card.Model,
+			Index:     card.Index,
+			UUID:      card.UUID,
+			Drained:   card.Drained,
+			MIG:       card.MIG,
+			Shares:    card.Shares,
+			Partition: card.Partition,
+			Slice:     card.Slice,
 		})
 	}
-	return l
+	return listed
 }

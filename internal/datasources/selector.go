@@ -4,11 +4,15 @@ import (
 	"errors"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
 // selection is the configuration of a data source that looks at part of the fleet.
@@ -20,31 +24,41 @@ func selectorBlock() map[string]schema.Block {
 	return map[string]schema.Block{"selector": schema.SingleNestedBlock{
 		MarkdownDescription: "Which instances to look at. By default, all.",
 		Attributes: map[string]schema.Attribute{
-			"type":     schema.StringAttribute{Optional: true, MarkdownDescription: "The name of a `dibs_resource_type`. By default, any."},
-			"instance": schema.StringAttribute{Optional: true, MarkdownDescription: "The name of one `dibs_resource_instance`. By default, any."},
+			"type": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "The name of a `dibs_resource_type`. By default, any.",
+			},
+			"instance": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "The name of one `dibs_resource_instance`. By default, any.",
+			},
 			"attributes": schema.MapAttribute{
-				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Values that the instance's attributes must have, compared by each attribute's type. `\"\"` matches any value.",
+				Optional:    true,
+				ElementType: types.StringType,
+				MarkdownDescription: "Values that the instance's attributes must have, " +
+					"compared by each attribute's type. `\"\"` matches any value.",
 			},
 		},
 	}}
 }
 
-func checkSelection(s selection, unknown demand.Unknown) api.Problems {
+func validateSelection(s selection, unknown demand.Unknown) api.Problems {
 	_, problems := demand.ParseSelector(api.Root.Field("selector"), s.Selector, unknown)
 	return problems
 }
 
-// selectionFailed is [call.failed], except that a selector which names a missing
-// instance, type or attribute only warns: it matches nothing until they are created.
-func (c *call) selectionFailed(err error) bool {
-	failure, ok := errors.AsType[*api.Error](err)
-	if !ok || len(failure.Problems) == 0 {
-		return c.failed(err)
+// diagnoseSelection reports the failure of a read with a selector. A selector that names a missing
+// instance, type or attribute gives only a warning, because it matches nothing until that is created.
+func diagnoseSelection(err error, configType tftypes.Type) diag.Diagnostics {
+	failure, fromDibs := errors.AsType[*api.Error](err)
+	if !fromDibs || len(failure.Problems) == 0 {
+		return tfschema.DiagnoseError(err, configType)
 	}
-	for _, p := range failure.Problems {
-		c.diags.AddAttributeWarning(path.Root("selector"), "Selector matches nothing",
-			p.Detail+"\n\nIf this apply creates what is missing, add depends_on, so that the read waits for it.")
+	const advice = "If this apply creates what is missing, add depends_on, so that the read waits for it."
+	var diags diag.Diagnostics
+	for _, problem := range failure.Problems {
+		detail := hint.Terraform.Problem(problem) + "\n\n" + advice
+		diags.AddAttributeWarning(path.Root("selector"), "Selector matches nothing", detail)
 	}
-	return true
+	return diags
 }

@@ -32,7 +32,8 @@ var manyReservations = fmt.Sprintf(`
 func releasedProvider(b *testing.B) string {
 	b.Helper()
 	program := filepath.Join(b.TempDir(), "provider")
-	if output, err := exec.CommandContext(b.Context(), "go", "build", "-ldflags=-s -w", "-o", program, acctest.Root()).CombinedOutput(); err != nil {
+	build := exec.CommandContext(b.Context(), "go", "build", "-ldflags=-s -w", "-o", program, acctest.Root())
+	if output, err := build.CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, output)
 	}
 	binary, err := os.ReadFile(program)
@@ -46,7 +47,7 @@ func releasedProvider(b *testing.B) string {
 	return config
 }
 
-// roomForAll is a fleet that the benchmark's reservations fill.
+// roomForAll is a fleet with exactly enough cards for the benchmark's reservations.
 func roomForAll(b *testing.B) *acctest.Fleet {
 	b.Helper()
 	nodes := make([]api.ResourceInstance, benchClaims/8)
@@ -56,15 +57,16 @@ func roomForAll(b *testing.B) *acctest.Fleet {
 	return acctest.New(b, nodes...)
 }
 
+// timed runs a command, and returns how many seconds it took without terraform init.
 func timed(w *acctest.Workspace, subcommand string, args ...string) float64 {
-	cmd := w.Command(subcommand, args...) // initialises the workspace
+	cmd := w.Command(subcommand, args...) // This initialises the workspace.
 	start := time.Now()
 	w.Run(subcommand, cmd.Args[2:]...)
 	return time.Since(start).Seconds()
 }
 
-// Terraform rewrites its whole state after each resource, so what a provider
-// adds shows only beside resources whose state is as large.
+// Terraform rewrites its whole state after each resource, and that takes most of the time.
+// So this compares dibs with terraform_data resources whose state is as large.
 func BenchmarkApplyBesideTerraformData(b *testing.B) {
 	config := releasedProvider(b)
 	var dibs, peer, stateRatio float64
@@ -89,7 +91,8 @@ func BenchmarkApplyBesideTerraformData(b *testing.B) {
 func terraformDataOf(b *testing.B, bytesEach int) *acctest.Workspace {
 	b.Helper()
 	declare := func(count, padding int) *acctest.Workspace {
-		w := acctest.New(b).Workspace(fmt.Sprintf("resource \"terraform_data\" \"d\" {\ncount = %d\ninput = %q\n}", count, strings.Repeat("x", padding)))
+		const format = "resource \"terraform_data\" \"d\" {\ncount = %d\ninput = %q\n}"
+		w := acctest.New(b).Workspace(fmt.Sprintf(format, count, strings.Repeat("x", padding)))
 		w.Write("requirements.tf", "")
 		return w
 	}

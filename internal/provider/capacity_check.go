@@ -2,10 +2,10 @@ package provider
 
 import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
+// The attribute that turns on plan-time capacity checks, and its values.
 const (
 	capacityCheck = "capacity_check"
 
@@ -13,18 +13,17 @@ const (
 	checkOff  = "off"
 )
 
-func checkCapacityCheck(config tfschema.Object) api.Problems {
-	given, choices := tfschema.Get[string](config, capacityCheck), []string{checkWarn, checkOff}
+func validateCapacityCheck(config tfschema.Object) api.Problems {
+	given := tfschema.Get[string](config, capacityCheck)
 	if given == "" || given == checkWarn || given == checkOff {
 		return nil
 	}
-	return api.Problems{{
-		Field: api.Root.Field(capacityCheck), Summary: "Unknown " + capacityCheck,
-		Detail: spell.Quote(given) + " is not a choice." + spell.DidYouMean(given, choices) + " Choose " + spell.Or(choices) +
-			". To fail a pipeline on a plan that does not fit, run `dibs check`.",
-	}}
+	problem := tfschema.NotAChoice(capacityCheck, given, []string{checkWarn, checkOff})
+	problem.Detail += " To fail a pipeline on a plan that does not fit, run `dibs check`."
+	return api.Problems{problem}
 }
 
+// checksCapacity reports whether plans check capacity. They do not while the attribute is unknown.
 func checksCapacity(config tfschema.Object) bool {
 	return config.Attributes[capacityCheck].IsKnown() && tfschema.Get[string](config, capacityCheck) != checkOff
 }

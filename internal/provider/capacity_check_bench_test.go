@@ -13,7 +13,8 @@ func BenchmarkPlanWithAndWithoutTheCapacityCheck(b *testing.B) {
 	config := releasedProvider(b)
 	for _, claims := range []int{benchClaims / 4, benchClaims / 2, benchClaims} {
 		b.Run(strconv.Itoa(claims), func(b *testing.B) {
-			w := roomForAll(b).Workspace(strings.Replace(manyReservations, strconv.Itoa(benchClaims), strconv.Itoa(claims), 1))
+			reservations := strings.Replace(manyReservations, strconv.Itoa(benchClaims), strconv.Itoa(claims), 1)
+			w := roomForAll(b).Workspace(reservations)
 			w.Env["TF_CLI_CONFIG_FILE"] = config
 			seconds := map[string][]float64{}
 			for b.Loop() {

@@ -15,13 +15,14 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
-// Provider is one provider block.
+// Provider is the dibs provider. Terraform starts one for each provider block.
 type Provider struct {
 	Version string
 	// Getenv reads the environment.
 	Getenv func(string) string
 	Hooks  connect.Hooks
 
+	// connections has one connection for each call of Configure, so that Close can close them all.
 	connections []*connect.Connection
 }
 
@@ -34,10 +35,11 @@ func Serve(version string, debug bool) error {
 	if debug {
 		options = append(options, tf6server.WithManagedDebug())
 	}
-	return errors.Join(tf6server.Serve(Address, p.Server, options...), p.Close())
+	err := tf6server.Serve(Address, p.Server, options...)
+	return errors.Join(err, p.Close())
 }
 
-// Close closes any database that the provider has opened, which leaves it all in one file.
+// Close closes every database that the provider has opened. That merges SQLite's write-ahead log into the main file.
 func (p *Provider) Close() error {
 	var errs []error
 	for _, connection := range p.connections {
@@ -52,42 +54,60 @@ func (*Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provi
 		return schema.StringAttribute{Optional: true, MarkdownDescription: description}
 	}
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Keeps an inventory of accelerators, machines and other scarce equipment, and grants it without ever granting the same thing twice.",
+		MarkdownDescription: "Keeps an inventory of accelerators, machines and other scarce equipment, " +
+			"and grants it without ever granting the same thing twice.",
 		Attributes: map[string]schema.Attribute{
-			"database": setting("The path of a SQLite file on a local disk, created if missing, or a `postgres://` URL, opened with no server. " +
-				"Any number of Terraform runs may share it. By default `DIBS_DATABASE`, else `dibs.db` in the working directory."),
-			"endpoint": setting("The URL of a `dibs serve`, such as `https://dibs.example.com:7419`. Excludes `database`. " +
-				"With neither set, by default `DIBS_ENDPOINT`."),
+			"database": setting("The path of a SQLite file on a local disk, created if missing, " +
+				"or a `postgres://` URL, opened with no server. Any number of Terraform runs may share it. " +
+				"By default `DIBS_DATABASE`, else `dibs.db` in the working directory."),
+			"endpoint": setting("The URL of a `dibs serve`, such as `https://dibs.example.com:7419`. " +
+				"Excludes `database`. With neither set, by default `DIBS_ENDPOINT`."),
 			"token": schema.StringAttribute{
-				Optional: true, Sensitive: true, MarkdownDescription: "The bearer token for `endpoint`. By default `DIBS_TOKEN`.",
+				Optional:            true,
+				Sensitive:           true,
+				MarkdownDescription: "The bearer token for `endpoint`. By default `DIBS_TOKEN`.",
 			},
-			"ca_file": setting("The path of a PEM file of certificates to trust for `endpoint`, besides the system's. By default `DIBS_CA_FILE`."),
-			"project": setting("The project of claims that name none. By default `DIBS_PROJECT`, else the token's, else `default`."),
-			"capacity_check": setting("With `warn` (default), a plan tries its changes on a private copy of the fleet, and warns of what apply would refuse. " +
+			"ca_file": setting("The path of a PEM file of certificates to trust for `endpoint`, " +
+				"besides the system's. By default `DIBS_CA_FILE`."),
+			"project": setting("The project of claims that name none. " +
+				"By default `DIBS_PROJECT`, else the token's, else `default`."),
+			capacityCheck: setting("With `warn` (default), a plan tries its changes on a private copy of the fleet, " +
+				"and warns of what apply would refuse. " +
 				"With `off`, it does not. See [capacity checks](guides/capacity-checks.md)."),
 		},
 	}
 }
 
 // ValidateConfig implements [provider.ProviderWithValidateConfig].
-func (*Provider) ValidateConfig(_ context.Context, req provider.ValidateConfigRequest, resp *provider.ValidateConfigResponse) {
-	config := tfschema.Open(req.Config.Raw)
-	var problems api.Problems
-	for name := range config.Attributes {
-		// An empty value is most often a variable that was never set, and must not mean the default.
-		if value := tfschema.Get[*string](config, name); value != nil && *value == "" {
-			problems = append(problems, api.Problem{
-				Field: api.Root.Field(name), Summary: "Empty " + name, Detail: "Give " + name + " a value, or set it to null to use the default.",
-			})
-		}
-	}
-	resp.Diagnostics.Append(tfschema.Diagnose(append(problems, checkCapacityCheck(config)...), config.Type)...)
+func (*Provider) ValidateConfig(
+	_ context.Context, req provider.ValidateConfigRequest, resp *provider.ValidateConfigResponse,
+) {
+	config := tfschema.ObjectOf(req.Config.Raw)
+	problems := append(validateNotEmpty(config), validateCapacityCheck(config)...)
+	resp.Diagnostics.Append(tfschema.Diagnose(problems, config.Type)...)
+
 	settings, _, _ := tfschema.Decode[connect.Settings](req.Config.Raw)
 	resp.Diagnostics.Append(tfschema.DiagnoseError(settings.CheckGiven(), config.Type)...)
 }
 
-// Configure implements [provider.Provider]. It opens nothing: every function
-// runs without a database, and a plan never creates one.
+// validateNotEmpty refuses empty strings. One is most often a variable that was never set,
+// so it must not silently mean the default.
+func validateNotEmpty(config tfschema.Object) api.Problems {
+	var problems api.Problems
+	for name := range config.Attributes {
+		if value := tfschema.Get[*string](config, name); value != nil && *value == "" {
+			problems = append(problems, api.Problem{
+				Field:   api.Root.Field(name),
+				Summary: "Empty " + name,
+				Detail:  "Give " + name + " a value, or set it to null to use the default.",
+			})
+		}
+	}
+	return problems
+}
+
+// Configure implements [provider.Provider]. The connection opens its database only on first use,
+// so functions run without a database, and a plan never creates one.
 func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
 	settings, unknown, _ := tfschema.Decode[connect.Settings](req.Config.Raw)
 	if len(unknown) > 0 {
@@ -105,9 +125,12 @@ func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, r
 		resp.Diagnostics.AddWarning(connect.WarningTitle, connection.Warning)
 	}
 	p.connections = append(p.connections, connection)
-	link := tfschema.Link{Client: connection.Client, Project: connection.Project}
-	if checksCapacity(tfschema.Open(req.Config.Raw)) {
-		link.Preview = forecast.NewPreview(connection.Client.Fleet)
+
+	data := tfschema.ProviderData{Client: connection.Client, Project: connection.Project}
+	if checksCapacity(tfschema.ObjectOf(req.Config.Raw)) {
+		data.Preview = forecast.NewPreview(connection.Client.Fleet)
 	}
-	resp.ResourceData, resp.DataSourceData, resp.ListResourceData = link, link, link
+	resp.ResourceData = data
+	resp.DataSourceData = data
+	resp.ListResourceData = data
 }

@@ -26,8 +26,9 @@ func TestTheDefaultDatabaseIsOneFileThatOnlyApplyCreates(t *testing.T) {
 	t.Parallel()
 	w := acctest.New(t).Workspace(oneType)
 	w.Env = nil
-	if w.Run("plan"); len(databasesIn(t, w)) > 0 {
-		t.Errorf("a plan made %q", databasesIn(t, w))
+	w.Run("plan")
+	if files := databasesIn(t, w); len(files) > 0 {
+		t.Errorf("a plan made %q", files)
 	}
 	w.Apply()
 	if files := databasesIn(t, w); len(files) != 1 || files[0] != "dibs.db" {

@@ -28,7 +28,8 @@ output "project" { value = dibs_reservation.train.project }
 func serve(t *testing.T, fleet *acctest.Fleet) (endpoint, certFile string) {
 	t.Helper()
 	certFile, keyFile := dibstest.Certificate(t)
-	running, err := server.Start(t.Context(), server.Config{Database: fleet.Database, TLSCert: certFile, TLSKey: keyFile})
+	config := server.Config{Database: fleet.Database, TLSCert: certFile, TLSKey: keyFile}
+	running, err := server.Start(t.Context(), config)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,8 +47,17 @@ func TestSettingsInHCLReachAServerWhateverTheEnvironmentSays(t *testing.T) {
 	fleet := acctest.New(t, dibstest.Node("gpu-01", "H100", 8))
 	endpoint, certFile := serve(t, fleet)
 	secret := memberOf(fleet, "ml").Secret
-	w := fleet.Workspace(twoCards + fmt.Sprintf("provider \"dibs\" {\n endpoint = %q\n token = %q\n ca_file = %q\n}", endpoint, secret, certFile))
-	w.Env = map[string]string{connect.EnvDatabase: "other.db", connect.EnvToken: "other", connect.EnvCAFile: "other.pem"}
+	w := fleet.Workspace(twoCards + fmt.Sprintf(`
+		provider "dibs" {
+			endpoint = %q
+			token    = %q
+			ca_file  = %q
+		}`, endpoint, secret, certFile))
+	w.Env = map[string]string{
+		connect.EnvDatabase: "other.db",
+		connect.EnvToken:    "other",
+		connect.EnvCAFile:   "other.pem",
+	}
 
 	output := w.Apply()
 	if project := acctest.Output[string](w, "project"); project != "ml" || fleet.Held("H100") != 2 {
@@ -79,7 +89,7 @@ func TestAWrongTokenOrCertificateNeverMakesTerraformForgetAClaim(t *testing.T) {
 	w.Env = map[string]string{connect.EnvEndpoint: endpoint, connect.EnvToken: ml.Secret}
 	w.Fail(acctest.Says("certificate", "ca_file"), "refresh")
 
-	// The state is as good with no server as with one.
+	// The same state also works on the database itself, with no server.
 	w.Env = map[string]string{connect.EnvDatabase: fleet.Database}
 	w.ExpectNoChanges()
 }
@@ -101,10 +111,14 @@ func TestAnUnknownEndpointWaitsForItsValue(t *testing.T) {
 resource "terraform_data" "server" { input = %q }
 provider "dibs" { endpoint = terraform_data.server.output }`, endpoint))
 	decoy := acctest.New(t, dibstest.Node("gpu-01", "H100", 8))
-	w.Env = map[string]string{connect.EnvDatabase: decoy.Database, connect.EnvToken: memberOf(fleet, "ml").Secret, connect.EnvCAFile: certFile}
+	w.Env = map[string]string{
+		connect.EnvDatabase: decoy.Database,
+		connect.EnvToken:    memberOf(fleet, "ml").Secret,
+		connect.EnvCAFile:   certFile,
+	}
 	w.Apply()
 	w.Fail(acctest.Says("not known yet"), "plan", "-replace=terraform_data.server")
-	if fleet.Held("H100") != 2 || decoy.Held("H100") != 0 {
-		t.Errorf("the server has %v cards held, and the environment's database %v", fleet.Held("H100"), decoy.Held("H100"))
+	if onServer, inDecoy := fleet.Held("H100"), decoy.Held("H100"); onServer != 2 || inDecoy != 0 {
+		t.Errorf("the server has %v cards held, and the environment's database %v", onServer, inDecoy)
 	}
 }

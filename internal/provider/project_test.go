@@ -19,10 +19,17 @@ func TestAClaimsProjectIsItsOwnElseTheProvidersElseTheEnvironments(t *testing.T)
 		dibstest.Create(fleet.Fleet, api.Project{Name: name})
 	}
 	claim := func(name, settings string) string {
-		return fmt.Sprintf("resource \"dibs_resource_group\" %[1]q {\n name = %[1]q\n bundles = [{ CPU = 1 }]\n %s\n}\n", name, settings)
+		return fmt.Sprintf(`
+			resource "dibs_resource_group" %[1]q {
+				name    = %[1]q
+				bundles = [{ CPU = 1 }]
+				%[2]s
+			}`, name, settings)
 	}
 	w := fleet.Workspace("provider \"dibs\" {\n alias = \"hcl\"\n project = \"hcl\"\n}\n" +
-		claim("own", "provider = dibs.hcl\n project = \"own\"") + claim("hcl", "provider = dibs.hcl") + claim("env", ""))
+		claim("own", "provider = dibs.hcl\n project = \"own\"") +
+		claim("hcl", "provider = dibs.hcl") +
+		claim("env", ""))
 	w.Env[connect.EnvProject] = "env"
 	w.Apply()
 	for _, name := range []string{"own", "hcl", "env"} {
@@ -30,7 +37,7 @@ func TestAClaimsProjectIsItsOwnElseTheProvidersElseTheEnvironments(t *testing.T)
 			t.Errorf("the claim %s went to the project %s", name, project)
 		}
 	}
-	// Another default moves nothing.
+	// A change of the default project moves no claim.
 	w.Env[connect.EnvProject] = "own"
 	w.ExpectNoChanges()
 }
@@ -60,6 +67,11 @@ resource "dibs_reservation" "train" {
 		resource.TestStep{Config: config(2, 4), ExpectError: acctest.Says("over_quota", "H100")},
 		resource.TestStep{Config: config(4, 4), Check: holds("4")},
 		resource.TestStep{Config: config(1, 4), Check: holds("4")},
-		resource.TestStep{ResourceName: "dibs_project.ml", ImportState: true, ImportStateId: "ml", ImportStateVerify: true},
+		resource.TestStep{
+			ResourceName:      "dibs_project.ml",
+			ImportState:       true,
+			ImportStateId:     "ml",
+			ImportStateVerify: true,
+		},
 	)
 }

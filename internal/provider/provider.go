@@ -1,5 +1,5 @@
-// Package provider is the dibs provider: its configuration, and the lists of
-// what it offers.
+// Package provider is the dibs provider. It reads the provider block, and lists
+// the resources, data sources and functions that other packages implement.
 package provider
 
 import (
@@ -23,7 +23,8 @@ var _ provider.ProviderWithFunctions = (*Provider)(nil)
 
 // Metadata implements [provider.Provider].
 func (p *Provider) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
-	resp.TypeName, resp.Version = "dibs", p.Version
+	resp.TypeName = "dibs"
+	resp.Version = p.Version
 }
 
 // Resources implements [provider.Provider].

@@ -20,7 +20,8 @@ import (
 // awkwardText would be a template, or other text, if it were written into HCL as it is.
 const awkwardText = `"${a} %{b} \n é"`
 
-func made[T api.Object](t *testing.T, fleet *acctest.Fleet, body string) T {
+// createFromJSON creates an object through the API, from its JSON body.
+func createFromJSON[T api.Object](t *testing.T, fleet *acctest.Fleet, body string) T {
 	t.Helper()
 	var object T
 	decoder := json.NewDecoder(strings.NewReader(body))
@@ -35,30 +36,54 @@ func made[T api.Object](t *testing.T, fleet *acctest.Fleet, body string) T {
 func fleetInUse(t *testing.T) *acctest.Fleet {
 	t.Helper()
 	fleet := acctest.New(t)
-	made[api.ResourceType](t, fleet, fmt.Sprintf(`{"name": "server", "description": %q, "attributes": [
-		{"name": "rack", "required": true}, {"name": "nics", "type": "number", "default": "2", "allowed_values": ["2", "4"]}]}`, awkwardText))
-	made[api.ResourceType](t, fleet, `{"name": "scope"}`)
-	made[api.ResourceInstance](t, fleet, `{"name": "scope 1", "type": "scope", "attributes": {}}`)
-	made[api.ResourceInstance](t, fleet, `{"name": "gpu-02", "type": "server", "attributes": {"rack": "r2"}, "cpu": 8, "drain": true}`)
-	made[api.ResourceInstance](t, fleet, `{"name": "gpu-01", "type": "server", "attributes": {"rack": "r1", "nics": "4"}, "cores": "4-63", "memory": "512Gi",
-		"devices": [{"model": "H100", "count": 8, "drained_indices": [7]}, {"model": "A100", "mig": true, "uuids": ["GPU-a"]}, {"model": "T4", "shares": 4}]}`)
-	made[api.Project](t, fleet, `{"name": "vision", "max_advance": "30d", "quota": {"cpu": "40", "devices": {"H100": 6.5, "A100": 1, "T4": 1}}}`)
-	group := made[api.ResourceGroup](t, fleet, `{"name": "ocean", "project": "vision", "strategy": "STRICT_PACK", "selector": {"type": "server"},
+	createFromJSON[api.ResourceType](t, fleet, fmt.Sprintf(`{
+		"name": "server", "description": %q,
+		"attributes": [
+			{"name": "rack", "required": true},
+			{"name": "nics", "type": "number", "default": "2", "allowed_values": ["2", "4"]}]}`, awkwardText))
+	createFromJSON[api.ResourceType](t, fleet, `{"name": "scope"}`)
+
+	createFromJSON[api.ResourceInstance](t, fleet, `{"name": "scope 1", "type": "scope", "attributes": {}}`)
+	createFromJSON[api.ResourceInstance](t, fleet, `{
+		"name": "gpu-02", "type": "server", "attributes": {"rack": "r2"}, "cpu": 8, "drain": true}`)
+	createFromJSON[api.ResourceInstance](t, fleet, `{
+		"name": "gpu-01", "type": "server", "attributes": {"rack": "r1", "nics": "4"},
+		"cores": "4-63", "memory": "512Gi",
+		"devices": [
+			{"model": "H100", "count": 8, "drained_indices": [7]},
+			{"model": "A100", "mig": true, "uuids": ["GPU-a"]},
+			{"model": "T4", "shares": 4}]}`)
+
+	createFromJSON[api.Project](t, fleet, `{
+		"name": "vision", "max_advance": "30d", "quota": {"cpu": "40", "devices": {"H100": 6.5, "A100": 1, "T4": 1}}}`)
+
+	group := createFromJSON[api.ResourceGroup](t, fleet, `{
+		"name": "ocean", "project": "vision", "strategy": "STRICT_PACK", "selector": {"type": "server"},
 		"bundles": [{"CPU": 4000, "Memory": 0}, {"GPU/H100|A100/count": 0.1}]}`)
-	made[api.Reservation](t, fleet, `{"project": "vision", "resource_group": "`+group.ID+`", "requests": [{"bundle_index": 0, "resources": {"cpu": 1}}]}`)
-	made[api.Reservation](t, fleet, fmt.Sprintf(`{"name": "train", "project": "vision", "ttl": "7d", "labels": {"owner": "ada", "a.b/c d": %q}, "requests": [
-		{"name": "z", "selector": {"quantity": 2, "attributes": {"rack": ""}}, "resources": {"cpu": "500m", "memory": "1Gi", "shm": "auto", "gpu": "H100:2"}},
-		{"name": "mig", "resources": {"device": {"name": "A100", "partition": "1g.5gb"}}},
-		{"name": "scope", "selector": {"type": "scope"}}]}`, awkwardText))
-	fleet.MustReserve("T4 shared:1", dibstest.Named("later"), dibstest.InProject("vision"), dibstest.Booked(time.Now().Add(24*time.Hour), "1h"))
-	fleet.MustReserve("1", dibstest.Named("other"), func(r *api.Reservation) { r.Labels = map[string]string{"owner": "grace"} })
+	createFromJSON[api.Reservation](t, fleet, fmt.Sprintf(`{
+		"project": "vision", "resource_group": %q,
+		"requests": [{"bundle_index": 0, "resources": {"cpu": 1}}]}`, group.ID))
+	createFromJSON[api.Reservation](t, fleet, fmt.Sprintf(`{
+		"name": "train", "project": "vision", "ttl": "7d", "labels": {"owner": "ada", "a.b/c d": %q},
+		"requests": [
+			{"name": "z", "selector": {"quantity": 2, "attributes": {"rack": ""}},
+			 "resources": {"cpu": "500m", "memory": "1Gi", "shm": "auto", "gpu": "H100:2"}},
+			{"name": "mig", "resources": {"device": {"name": "A100", "partition": "1g.5gb"}}},
+			{"name": "scope", "selector": {"type": "scope"}}]}`, awkwardText))
+
+	tomorrow := dibstest.Booked(time.Now().Add(24*time.Hour), "1h")
+	fleet.MustReserve("T4 shared:1", dibstest.Named("later"), dibstest.InProject("vision"), tomorrow)
+	fleet.MustReserve("1", dibstest.Named("other"), func(r *api.Reservation) {
+		r.Labels = map[string]string{"owner": "grace"}
+	})
 	return fleet
 }
 
-// expectAdopted applies the imports, which must change nothing, then or later.
+// expectAdopted applies the imports. That apply must change nothing, and the next plan must be empty.
 func expectAdopted(t *testing.T, w *acctest.Workspace, objects int) {
 	t.Helper()
-	if output := w.Apply(); !strings.Contains(output, fmt.Sprintf("%d imported, 0 added, 0 changed, 0 destroyed", objects)) {
+	summary := fmt.Sprintf("%d imported, 0 added, 0 changed, 0 destroyed", objects)
+	if output := w.Apply(); !strings.Contains(output, summary) {
 		t.Fatalf("%s\n%s", w.Read("generated.tf"), output)
 	}
 	w.ExpectNoChanges()
@@ -115,15 +140,23 @@ func TestAdoptionListsOnlyWhatPassesTheFiltersAndSaysWhatItLeftOut(t *testing.T)
 		got[line[1]] = append(got[line[1]], line[2])
 	}
 	want := map[string][]string{
-		"type": {"gpu-01", "gpu-02"}, "default": {"gpu-02"}, "limit": {"gpu-01"}, "prefix": {"scope"}, "holding": {"vision/later"},
-		"project": {"default/other"}, "label": {"vision/train"}, "labelled": {"default/other", "vision/train"},
+		"type":     {"gpu-01", "gpu-02"},
+		"default":  {"gpu-02"},
+		"limit":    {"gpu-01"},
+		"prefix":   {"scope"},
+		"holding":  {"vision/later"},
+		"project":  {"default/other"},
+		"label":    {"vision/train"},
+		"labelled": {"default/other", "vision/train"},
 	}
-	if !maps.EqualFunc(got, want, slices.Equal) || !acctest.Says("3 resource instances match, and the limit is 1. Set limit = 3").MatchString(output) {
+	warning := acctest.Says("3 resource instances match, and the limit is 1. Set limit = 3")
+	if !maps.EqualFunc(got, want, slices.Equal) || !warning.MatchString(output) {
 		t.Errorf("got %v, want %v and a warning:\n%s", got, want, output)
 	}
 
 	w.Write("q.tfquery.hcl", listBlock("reservation", "a", `config { project = "vison" }`)+
-		listBlock("resource_instance", "b", `config { type = "sever" }`)+listBlock("resource_group", "c", `config { project = "" }`))
+		listBlock("resource_instance", "b", `config { type = "sever" }`)+
+		listBlock("resource_group", "c", `config { project = "" }`))
 	refusal, err := w.Command("query").CombinedOutput()
 	for _, phrase := range []string{`There is no project "vison"`, `Did you mean "server"`, "Empty project"} {
 		if err == nil || !acctest.Says(phrase).Match(refusal) {
@@ -150,7 +183,8 @@ func expectIdentity(t *testing.T, w *acctest.Workspace, of api.Reservation) {
 
 // dropIdentity makes the state one that Terraform 1.11, or an earlier provider, would have written.
 func dropIdentity(w *acctest.Workspace) {
-	w.Write("terraform.tfstate", regexp.MustCompile(`"identity": \{[^}]*\},`).ReplaceAllString(w.Read("terraform.tfstate"), ""))
+	identities := regexp.MustCompile(`"identity": \{[^}]*\},`)
+	w.Write("terraform.tfstate", identities.ReplaceAllString(w.Read("terraform.tfstate"), ""))
 }
 
 func TestAdoptionByIdentityOutlastsARenameAndAStateWithoutOne(t *testing.T) {

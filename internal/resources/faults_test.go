@@ -69,9 +69,13 @@ func TestTwelveProcessesRaceForEightCards(t *testing.T) {
 	}
 	refused := 0
 	for _, apply := range applies {
-		if output, err := apply.Wait(); err != nil && strings.Contains(output, "(busy)") && !strings.Contains(output, "locked") {
+		output, err := apply.Wait()
+		if err == nil {
+			continue
+		}
+		if strings.Contains(output, "(busy)") && !strings.Contains(output, "locked") {
 			refused++
-		} else if err != nil {
+		} else {
 			t.Errorf("%v\n%s", err, output)
 		}
 	}
@@ -79,7 +83,7 @@ func TestTwelveProcessesRaceForEightCards(t *testing.T) {
 	expectDifferentCards(t, fleet, 8)
 }
 
-func TestABetterFittingNodeDoesNotUnsettleThePlan(t *testing.T) {
+func TestABetterFittingNodeDoesNotChangeThePlan(t *testing.T) {
 	t.Parallel()
 	fleet := eightCards(t)
 	fleet.Test(
@@ -173,15 +177,17 @@ func TestImportIntoAnotherSpellingNeitherReplacesNorMoves(t *testing.T) {
 	t.Parallel()
 	fleet := eightCards(t)
 	fleet.MustReserve("H100:3", dibstest.Named("neighbour"))
-	made := fleet.MustReserve("H100:2", dibstest.Named("r"), func(r *api.Reservation) { r.Requests[0].Resources.Memory = new(api.Quantity("1Gi")) })
+	existing := fleet.MustReserve("H100:2", dibstest.Named("r"), func(r *api.Reservation) {
+		r.Requests[0].Resources.Memory = new(api.Quantity("1Gi"))
+	})
 	dibstest.Delete[api.Reservation](fleet.Fleet, "neighbour") // a new placement would now differ
 	const adopt = "\nimport {\nto = dibs_reservation.r\nid = \"r\"\n}"
 	kept := plancheck.ExpectKnownValue(reservationAddress, tfjsonpath.New("allocations"), knownvalue.MapSizeExact(1))
 	fleet.Test(step{
 		Config:           reservation("gpu = \"H100:2\"\nmemory = \"1024Mi\"") + adopt,
 		ConfigPlanChecks: plansUpdate(reservationAddress, kept),
-		Check: resource.ComposeTestCheckFunc(has(reservationAddress, "id", made.ID, "wait", "0s"), then(func() {
-			expectCards(t, cardsOf(fleet, "r"), dibstest.Cards(made.Allocations["default"]...))
+		Check: resource.ComposeTestCheckFunc(has(reservationAddress, "id", existing.ID, "wait", "0s"), then(func() {
+			expectCards(t, cardsOf(fleet, "r"), dibstest.Cards(existing.Allocations["default"]...))
 		})),
 	})
 }
@@ -219,7 +225,8 @@ func TestAFailedRefreshIsAnErrorAndNotADeletion(t *testing.T) {
 		mediaType, body string
 	}
 	problem := func(code api.Code) *reply {
-		return &reply{code.Status(), "application/problem+json", fmt.Sprintf(`{"code":%q,"title":"Refused","detail":"No."}`, code)}
+		body := fmt.Sprintf(`{"code":%q,"title":"Refused","detail":"No."}`, code)
+		return &reply{code.Status(), "application/problem+json", body}
 	}
 	var forced atomic.Pointer[reply]
 	fleet := eightCards(t)
@@ -235,17 +242,17 @@ func TestAFailedRefreshIsAnErrorAndNotADeletion(t *testing.T) {
 			}, nil
 		})
 	}
-	meets := func(r *reply, says string) step {
+	refreshGets := func(r *reply, says string) step {
 		return step{PreConfig: func() { forced.Store(r) }, RefreshState: true, ExpectError: acctest.Says(says)}
 	}
 	fleet.Test(
 		step{Config: reservation("gpu = 1")},
-		meets(problem(api.Unauthenticated), "(unauthenticated)"),
-		meets(problem(api.Forbidden), "(forbidden)"),
-		meets(problem(api.Internal), "(internal)"),
-		meets(&reply{http.StatusNotFound, "text/html", "<h1>Not Found</h1>"}, "did not come from dibs"),
-		meets(problem(api.NotFound), "did not come from dibs"), // no database vouches for it
-		meets(&reply{http.StatusOK, "text/html", "<h1>Please sign in</h1>"}, "did not come from dibs"),
+		refreshGets(problem(api.Unauthenticated), "(unauthenticated)"),
+		refreshGets(problem(api.Forbidden), "(forbidden)"),
+		refreshGets(problem(api.Internal), "(internal)"),
+		refreshGets(&reply{http.StatusNotFound, "text/html", "<h1>Not Found</h1>"}, "did not come from dibs"),
+		refreshGets(problem(api.NotFound), "did not come from dibs"), // It lacks the header that names the database.
+		refreshGets(&reply{http.StatusOK, "text/html", "<h1>Please sign in</h1>"}, "did not come from dibs"),
 		step{PreConfig: func() { forced.Store(nil) }, Config: reservation("gpu = 1"), ConfigPlanChecks: plansNothing},
 	)
 }
@@ -255,8 +262,11 @@ func TestAnotherDatabaseIsAnErrorThatSaysHowToRecover(t *testing.T) {
 	fleet, other := eightCards(t), eightCards(t)
 	w := fleet.Workspace(reservation("gpu = 1"))
 	w.Apply()
-	state, own := w.Read("terraform.tfstate"), w.Env
-	advice := []string{"(wrong_database)", dibstest.Find[api.Reservation](fleet.Fleet, "r").DatabaseID, "DIBS_ENDPOINT", "terraform state rm"}
+	claimsInState := func() int { return strings.Count(w.Read("terraform.tfstate"), `"database_id"`) }
+	claimsBefore := claimsInState()
+	own := w.Env
+	databaseID := dibstest.Find[api.Reservation](fleet.Fleet, "r").DatabaseID
+	advice := []string{"(wrong_database)", databaseID, "DIBS_ENDPOINT", "terraform state rm"}
 
 	w.Env = other.Env
 	w.Fail(acctest.Says(advice...), "apply", "-auto-approve")
@@ -270,7 +280,7 @@ func TestAnotherDatabaseIsAnErrorThatSaysHowToRecover(t *testing.T) {
 
 	w.Env = own
 	w.ExpectNoChanges()
-	expectEqual(t, "claims in state", strings.Count(w.Read("terraform.tfstate"), `"database_id"`), strings.Count(state, `"database_id"`))
+	expectEqual(t, "claims in state", claimsInState(), claimsBefore)
 }
 
 func TestRespellingPlansNoChange(t *testing.T) {
@@ -280,11 +290,13 @@ func TestRespellingPlansNoChange(t *testing.T) {
 	eightCards(t).Test(
 		step{
 			Config: spelled(`"30m"`, first),
-			Check:  has(reservationAddress, "request.0.resources.cpu", "1000m", "request.0.resources.memory", "1024Mi", "wait", "30m"),
+			Check: has(reservationAddress,
+				"request.0.resources.cpu", "1000m", "request.0.resources.memory", "1024Mi", "wait", "30m"),
 		},
 		step{Config: spelled(`"1800s"`, "cpu = 1\nmemory = \"1Gi\""), ConfigPlanChecks: plansNothing},
 		// Apply plans again once the memory is known, and must agree with itself about the cpu.
-		step{Config: spelled(`"1800s"`, "cpu = 1\nmemory = terraform_data.late.output") + "\nresource \"terraform_data\" \"late\" { input = \"1Gi\" }"},
+		step{Config: spelled(`"1800s"`, "cpu = 1\nmemory = terraform_data.late.output") + `
+			resource "terraform_data" "late" { input = "1Gi" }`},
 	)
 }
 
@@ -293,8 +305,14 @@ func TestFractionsThatAddUpToOneFitOneCard(t *testing.T) {
 	fleet := acctest.New(t, dibstest.Node("gpu-01", "H100", 1))
 	fleet.Test(step{
 		Config: group(`[for f in [0.1, 0.2, 0.7] : { "GPU/H100/count" = f }]`, "") + `
-			output "exact" { value = dibs_resource_group.g.totals.devices.H100 == 1 && dibs_resource_group.g.allocations[0].devices[0].fraction == 0.1 }`,
-		Check: resource.ComposeTestCheckFunc(resource.TestCheckOutput("exact", "true"), then(func() { expectEqual(t, "held", fleet.Held("H100"), 1) })),
+			locals { g = dibs_resource_group.g }
+			output "exact" {
+				value = local.g.totals.devices.H100 == 1 && local.g.allocations[0].devices[0].fraction == 0.1
+			}`,
+		Check: resource.ComposeTestCheckFunc(
+			resource.TestCheckOutput("exact", "true"),
+			then(func() { expectEqual(t, "held", fleet.Held("H100"), 1) }),
+		),
 	})
 }
 
@@ -304,6 +322,7 @@ func TestEditingBundlesLeavesNoStaleAllocation(t *testing.T) {
 	sized := func(counts string) string {
 		return group(`[for n in `+counts+` : { "GPU/H100/count" = n }]`, `name = "g"`)
 	}
+	// Each bundle has a different number of cards, so that number identifies it from step to step.
 	had := map[int][]string{}
 	keepsHardware := then(func() {
 		for _, allocation := range dibstest.Find[api.ResourceGroup](fleet.Fleet, "g").Allocations {
@@ -314,15 +333,22 @@ func TestEditingBundlesLeavesNoStaleAllocation(t *testing.T) {
 			expectCards(t, cards, had[len(cards)])
 		}
 	})
-	second := tfjsonpath.New("allocations").AtSliceIndex(1)
+	secondBundlesCards := tfjsonpath.New("allocations").AtSliceIndex(1).AtMapKey("devices")
+	secondIsKnown := plancheck.ExpectKnownValue(groupAddress, secondBundlesCards, knownvalue.ListSizeExact(2))
 	fleet.Test(
 		step{Config: sized("[1, 2]"), Check: keepsHardware},
 		step{
 			Config: sized("[1, 2, 7]"), Check: keepsHardware,
-			ConfigPlanChecks: plansUpdate(groupAddress, plancheck.ExpectKnownValue(groupAddress, second.AtMapKey("devices"), knownvalue.ListSizeExact(2))),
+			ConfigPlanChecks: plansUpdate(groupAddress, secondIsKnown),
 		},
-		step{Config: sized("[7, 1, 2]"), Check: resource.ComposeTestCheckFunc(keepsHardware, has(groupAddress, "allocations.0.devices.#", "7"))},
-		step{Config: sized("[1, 2]"), Check: resource.ComposeTestCheckFunc(keepsHardware, has(groupAddress, "allocations.#", "2"))},
+		step{
+			Config: sized("[7, 1, 2]"),
+			Check:  resource.ComposeTestCheckFunc(keepsHardware, has(groupAddress, "allocations.0.devices.#", "7")),
+		},
+		step{
+			Config: sized("[1, 2]"),
+			Check:  resource.ComposeTestCheckFunc(keepsHardware, has(groupAddress, "allocations.#", "2")),
+		},
 	)
 }
 
@@ -334,15 +360,19 @@ func TestAnInstanceAndItsHolderChangeInOneApply(t *testing.T) {
 	}
 	withServerType(t).Test(
 		step{Config: config("r1")},
-		step{Config: config("r2"), Check: has(reservationAddress, "labels.rack", "r2", "allocations.default.0.attributes.rack", "r1")},
+		step{
+			Config: config("r2"),
+			Check:  has(reservationAddress, "labels.rack", "r2", "allocations.default.0.attributes.rack", "r1"),
+		},
 	)
 }
 
 func TestLabelsMayBeOmittedEmptyOrNull(t *testing.T) {
 	t.Parallel()
 	var steps []step
+	// Each step also checks that the next plan is empty.
 	for _, labels := range []string{"", "labels = {}", `labels = { a = "" }`, "labels = null"} {
-		steps = append(steps, step{Config: reservation("gpu = 1", labels)}) // each step also checks that the next plan is empty
+		steps = append(steps, step{Config: reservation("gpu = 1", labels)})
 	}
 	steps[2].Check = has(reservationAddress, "labels.%", "1", "labels.a", "")
 	eightCards(t).Test(steps...)
@@ -381,8 +411,9 @@ func TestAPolicySeesTheTotalsInTheFirstPlan(t *testing.T) {
 				resources { gpu = length(terraform_data.late.output) }
 			}
 		}`).Plan()
+	const totals = "cpu_millis:6000 devices:map[H100:24 V5P/2x2x2:8] disk_bytes:0 instances:0 memory_bytes:3072"
 	want := map[string]string{
-		reservationAddress:         "cpu_millis:6000 devices:map[H100:24 V5P/2x2x2:8] disk_bytes:0 instances:0 memory_bytes:3072",
+		reservationAddress:         totals,
 		"dibs_reservation.unsized": "<nil>",
 	}
 	for _, change := range plan.ResourceChanges {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/plancheck"
@@ -17,7 +18,10 @@ import (
 
 func TestMain(m *testing.M) { acctest.Main(m) }
 
-type step = resource.TestStep
+type (
+	step       = resource.TestStep
+	planChecks = resource.ConfigPlanChecks
+)
 
 // The addresses that the configurations of these tests use.
 const (
@@ -49,17 +53,30 @@ func reservation(resources string, lines ...string) string {
 		}`, strings.Join(lines, "\n"), resources)
 }
 
-func plans(address string, action plancheck.ResourceActionType, more ...plancheck.PlanCheck) resource.ConfigPlanChecks {
-	return resource.ConfigPlanChecks{PreApply: append(more, plancheck.ExpectResourceAction(address, action))}
+// plans checks that a step plans an action on a resource, and passes any further checks.
+func plans(address string, action plancheck.ResourceActionType, more ...plancheck.PlanCheck) planChecks {
+	return planChecks{PreApply: append(more, plancheck.ExpectResourceAction(address, action))}
 }
 
-func plansUpdate(address string, more ...plancheck.PlanCheck) resource.ConfigPlanChecks {
+func plansUpdate(address string, more ...plancheck.PlanCheck) planChecks {
 	return plans(address, plancheck.ResourceActionUpdate, more...)
 }
 
-var plansNothing = resource.ConfigPlanChecks{PreApply: []plancheck.PlanCheck{plancheck.ExpectEmptyPlan()}}
+var plansNothing = planChecks{PreApply: []plancheck.PlanCheck{plancheck.ExpectEmptyPlan()}}
 
-// has checks attributes of a resource, given as key and value in turn.
+// importsClaim imports a claim by the id or name given, else by its id in the state, and compares it with the state.
+// It ignores wait, which dibs does not store.
+func importsClaim(address, idOrName string) step {
+	return step{
+		ResourceName:            address,
+		ImportState:             true,
+		ImportStateId:           idOrName,
+		ImportStateVerify:       true,
+		ImportStateVerifyIgnore: []string{"wait"},
+	}
+}
+
+// has checks attributes of a resource. The pairs are each a key and then its value.
 func has(address string, pairs ...string) resource.TestCheckFunc {
 	var checks []resource.TestCheckFunc
 	for pair := range slices.Chunk(pairs, 2) {
@@ -68,9 +85,26 @@ func has(address string, pairs ...string) resource.TestCheckFunc {
 	return resource.ComposeAggregateTestCheckFunc(checks...)
 }
 
-// then runs a check that reports to the test itself.
+// then turns a function that fails the test itself into a step's check.
 func then(check func()) resource.TestCheckFunc {
-	return func(*terraform.State) error { check(); return nil }
+	return func(*terraform.State) error {
+		check()
+		return nil
+	}
+}
+
+// awaitWaiter returns once a reservation is waiting in the queue.
+func awaitWaiter(t *testing.T, fleet *acctest.Fleet) {
+	t.Helper()
+	isWaiting := func(r api.Reservation) bool { return r.Status == api.Pending }
+	timeout := time.After(2 * time.Minute)
+	for !slices.ContainsFunc(dibstest.All[api.Reservation](fleet.Fleet), isWaiting) {
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-timeout:
+			t.Fatal("no reservation joined the queue")
+		}
+	}
 }
 
 // cardsOf lists the cards that the database says a reservation's lone request holds.

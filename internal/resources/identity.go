@@ -16,41 +16,55 @@ import (
 
 var _ resource.ResourceWithIdentity = (*managed[api.Reservation])(nil)
 
-// IdentitySchema leaves the name out: a claim can be renamed, and any name can pass to a later object.
-func (*managed[T]) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
+// IdentitySchema leaves out the name, because a claim can be renamed and a later object can reuse any name.
+func (*managed[T]) IdentitySchema(
+	_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse,
+) {
 	resp.IdentitySchema = identityschema.Schema{Attributes: map[string]identityschema.Attribute{
-		"id": identityschema.StringAttribute{RequiredForImport: true, Description: "The id of the " + api.KindOf[T]().Noun() + "."},
+		"id": identityschema.StringAttribute{
+			RequiredForImport: true,
+			Description:       "The id of the " + api.KindOf[T]().Noun() + ".",
+		},
 		"database_id": identityschema.StringAttribute{
-			OptionalForImport: true, Description: "The identity of the database that has it. If given, importing from any other is an error.",
+			OptionalForImport: true,
+			Description: "The identity of the database that has it. If given, importing from any other is " +
+				"an error.",
 		},
 	}}
 }
 
-// identify copies an object's identity from its state, so a state that was written without one gains it.
-func identify(identity *tfsdk.ResourceIdentity, state tftypes.Value) {
-	from, to := tfschema.Open(state), tfschema.Open(identity.Raw)
+// setIdentity copies an object's identity from its state. A state that was written without an identity gains one.
+func setIdentity(identity *tfsdk.ResourceIdentity, state tftypes.Value) {
+	from := tfschema.ObjectOf(state)
+	to := tfschema.ObjectOf(identity.Raw)
 	for name := range to.Type.AttributeTypes {
 		to.Attributes[name] = from.Attributes[name]
 	}
 	identity.Raw = to.Value()
 }
 
-// imported finds the object that an import names: by identity, else by id or name.
-func (m *managed[T]) imported(ctx context.Context, req resource.ImportStateRequest) (T, error) {
-	if req.ID != "" || req.Identity == nil || req.Identity.Raw.IsNull() {
-		return client.Find[T](ctx, m.link.Client, req.ID, m.link.Project)
+// findImported returns the object that an import names. An import gives either an
+// import id, which may be the object's id or its name, or a resource identity.
+func (m *managed[T]) findImported(ctx context.Context, req resource.ImportStateRequest) (T, error) {
+	hasIdentity := req.Identity != nil && !req.Identity.Raw.IsNull()
+	if req.ID != "" || !hasIdentity {
+		return client.Find[T](ctx, m.provider.Client, req.ID, m.provider.Project)
 	}
-	dibs, id := m.locate(req.Identity.Raw)
-	var found T
-	noun := found.Kind().Noun()
-	missing := api.Errorf(api.NotFound, "No such "+noun, "There is no %s with the id %s. Check that this is the right database. "+
-		"To import by name, write id = NAME in place of identity.", noun, spell.Quote(id))
+
+	var none T
+	dibs, id := m.clientAndID(req.Identity.Raw)
 	if id == "" {
-		return found, missing
+		return none, identityNotFound(none.Kind(), id)
 	}
 	found, err := client.Get[T](ctx, dibs, id)
 	if api.HasCode(err, api.NotFound) {
-		return found, missing
+		return none, identityNotFound(none.Kind(), id)
 	}
 	return found, err
+}
+
+func identityNotFound(kind api.Kind, id string) error {
+	const format = "There is no %s with the id %s. Check that this is the right database. " +
+		"To import by name, write id = NAME in place of identity."
+	return api.Errorf(api.NotFound, "No such "+kind.Noun(), format, kind.Noun(), spell.Quote(id))
 }

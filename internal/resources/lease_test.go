@@ -30,10 +30,14 @@ func TestEditingTTLKeepsTheHardwareAndAnyRenewal(t *testing.T) {
 	fleet := atNoon(t)
 	known := plancheck.ExpectKnownValue(reservationAddress, tfjsonpath.New("allocations"), knownvalue.MapSizeExact(1))
 	fleet.Test(
-		step{Config: reservation("gpu = 1", `ttl = "30m"`), Check: has(reservationAddress, "expires_at", "2100-01-05T12:30:00Z", "totals.ttl_seconds", "1800")},
+		step{
+			Config: reservation("gpu = 1", `ttl = "30m"`),
+			Check:  has(reservationAddress, "expires_at", "2100-01-05T12:30:00Z", "totals.ttl_seconds", "1800"),
+		},
 		step{
 			PreConfig: func() {
-				must(client.Renew[api.Reservation](t.Context(), fleet.Client, dibstest.Find[api.Reservation](fleet.Fleet, "r").ID, new("1d")))(t)
+				id := dibstest.Find[api.Reservation](fleet.Fleet, "r").ID
+				must(client.Renew[api.Reservation](t.Context(), fleet.Client, id, new("1d")))(t)
 			},
 			Config: reservation("gpu = 1", `ttl = "1800s"`), ConfigPlanChecks: plansNothing,
 		},
@@ -57,8 +61,9 @@ func TestAnExpiredClaimIsKeptOrRecreatedAsAsked(t *testing.T) {
 		},
 		step{Config: config(`ttl = "1d"`), ExpectError: acctest.Says("Claim has expired", "-replace")},
 		step{
-			Config: config(`ttl = "1d"`, `on_expiry = "recreate"`), ConfigPlanChecks: plans(reservationAddress, plancheck.ResourceActionReplace),
-			Check: has(reservationAddress, "status", "active", "expires_at", "2100-01-06T13:00:00Z"),
+			Config:           config(`ttl = "1d"`, `on_expiry = "recreate"`),
+			ConfigPlanChecks: plans(reservationAddress, plancheck.ResourceActionReplace),
+			Check:            has(reservationAddress, "status", "active", "expires_at", "2100-01-06T13:00:00Z"),
 		},
 	)
 }
@@ -86,13 +91,18 @@ func TestABookingStillPlansAndDestroysOnceItsStartHasPassed(t *testing.T) {
 	booking := func(start string) string { return reservation("gpu = 8", `ttl = "2h"`, `starts_at = "`+start+`"`) }
 	later := func(status string) step {
 		return step{
-			PreConfig: func() { fleet.Clock.Advance(2 * time.Hour) },
-			Config:    booking("2100-01-05T15:00:00+01:00"), ConfigPlanChecks: plansNothing, Check: has(reservationAddress, "status", status),
+			PreConfig:        func() { fleet.Clock.Advance(2 * time.Hour) },
+			Config:           booking("2100-01-05T15:00:00+01:00"),
+			ConfigPlanChecks: plansNothing,
+			Check:            has(reservationAddress, "status", status),
 		}
 	}
 	fleet.Test(
 		step{Config: booking("2100-01-05T13:00:00Z"), Check: has(reservationAddress, "status", "scheduled")},
-		step{Config: booking("2100-01-05T14:00:00Z"), Check: has(reservationAddress, "expires_at", "2100-01-05T16:00:00Z")},
+		step{
+			Config: booking("2100-01-05T14:00:00Z"),
+			Check:  has(reservationAddress, "expires_at", "2100-01-05T16:00:00Z"),
+		},
 		later("active"),
 		later("expired"),
 	)
@@ -101,11 +111,15 @@ func TestABookingStillPlansAndDestroysOnceItsStartHasPassed(t *testing.T) {
 func TestARefreshWarnsOfAnExpiryAndOfABookingOnDrainedHardware(t *testing.T) {
 	t.Parallel()
 	fleet := eightCards(t)
-	w := fleet.Workspace(group(`[{ "GPU/H100/count" = 1 }]`, "ttl = \"1h\"\nstarts_at = \"2100-01-05T14:00:00Z\"") + reservation("gpu = 1", `ttl = "1ms"`))
+	booking := group(`[{ "GPU/H100/count" = 1 }]`, "ttl = \"1h\"\nstarts_at = \"2100-01-05T14:00:00Z\"")
+	w := fleet.Workspace(booking + reservation("gpu = 1", `ttl = "1ms"`))
 	w.Apply()
 	dibstest.Edit(fleet.Fleet, "gpu-01", func(i *api.ResourceInstance) { i.Drain = new(true) })
 	output := w.Run("plan")
-	for _, warning := range [][]string{{"Warning: Claim has expired", "holds nothing"}, {"Warning: Booking on drained hardware", `"gpu-01"`}} {
+	for _, warning := range [][]string{
+		{"Warning: Claim has expired", "holds nothing"},
+		{"Warning: Booking on drained hardware", `"gpu-01"`},
+	} {
 		if !acctest.Says(warning...).MatchString(output) {
 			t.Errorf("no %q in:\n%s", warning, output)
 		}
@@ -115,10 +129,12 @@ func TestARefreshWarnsOfAnExpiryAndOfABookingOnDrainedHardware(t *testing.T) {
 func TestAnExpiredReservationInAGroupThatIsRecreatedIsNotSaidToBeUpdated(t *testing.T) {
 	t.Parallel()
 	fleet := atNoon(t)
-	w := fleet.Workspace(group(`[{ "GPU/H100/count" = 8 }]`, "ttl = \"1h\"\non_expiry = \"recreate\"") + reservation("gpu = 1", "resource_group = dibs_resource_group.g.id"))
+	recreated := group(`[{ "GPU/H100/count" = 8 }]`, "ttl = \"1h\"\non_expiry = \"recreate\"")
+	w := fleet.Workspace(recreated + reservation("gpu = 1", "resource_group = dibs_resource_group.g.id"))
 	w.Apply()
 	fleet.Clock.Advance(time.Hour)
-	expectEqual(t, "status", dibstest.Find[api.Reservation](fleet.Fleet, "r").Status, api.Expired) // which also records the end for the provider's process
+	// This read also records the expiry, which the provider's process, on the real clock, would not see.
+	expectEqual(t, "status", dibstest.Find[api.Reservation](fleet.Fleet, "r").Status, api.Expired)
 	if output := w.Apply(); strings.Contains(output, "cannot be updated") {
 		t.Errorf("got\n%s", output)
 	}

@@ -19,18 +19,22 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
-// Lists are the list resources, with which `terraform query` finds what there is to import.
+// Lists returns the list resources, with which `terraform query` finds objects to import.
 func Lists() []func() list.ListResource {
 	return []func() list.ListResource{
-		listing[api.ResourceType], listing[api.ResourceInstance], listing[api.Reservation], listing[api.ResourceGroup], listing[api.Project],
+		newList[api.ResourceType],
+		newList[api.ResourceInstance],
+		newList[api.Reservation],
+		newList[api.ResourceGroup],
+		newList[api.Project],
 	}
 }
 
-func listing[T api.Object]() list.ListResource { return &managed[T]{} }
+func newList[T api.Object]() list.ListResource { return &managed[T]{} }
 
 var _ list.ListResourceWithConfigure = (*managed[api.Reservation])(nil)
 
-// listFilter is the configuration of a list. Each kind's schema has the fields that apply to it.
+// listFilter is the configuration of a list block. The schema of each kind has only the fields that apply to it.
 type listFilter struct {
 	NamePrefix string            `json:"name_prefix"`
 	Type       *string           `json:"type"`
@@ -39,28 +43,35 @@ type listFilter struct {
 	Labels     map[string]string `json:"labels"`
 }
 
-func (*managed[T]) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
+func (*managed[T]) ListResourceConfigSchema(
+	_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse,
+) {
 	kind := api.KindOf[T]()
-	filters := map[string]listschema.Attribute{"name_prefix": textFilter("Only those whose names start with this.")}
+	filters := map[string]listschema.Attribute{"name_prefix": stringFilter("Only those whose names start with this.")}
 	description := "Finds " + kind.Noun() + "s for `terraform query`, in order of name. "
 	switch {
 	case kind == api.KindResourceInstance:
-		filters["type"] = textFilter("Only those of this `dibs_resource_type`.")
+		filters["type"] = stringFilter("Only those of this `dibs_resource_type`.")
 		filters["attributes"] = mapFilter("Only those with these attributes, compared by each attribute's type.")
 	case kind.IsClaim():
-		filters["project"] = textFilter("Only those of this project. By default, of all that the token may see.")
+		filters["project"] = stringFilter("Only those of this project. By default, of all that the token may see.")
 		filters["labels"] = mapFilter("Only those with these labels.")
 		description += "Those that are `pending` or `expired` hold nothing, and are left out. "
 	}
-	resp.Schema = listschema.Schema{MarkdownDescription: description + "See [Adopting a fleet](../guides/adoption.md).", Attributes: filters}
+	description += "See [Adopting a fleet](../guides/adoption.md)."
+	resp.Schema = listschema.Schema{MarkdownDescription: description, Attributes: filters}
 }
 
-func textFilter(description string) listschema.Attribute {
+func stringFilter(description string) listschema.Attribute {
 	return listschema.StringAttribute{Optional: true, MarkdownDescription: description}
 }
 
 func mapFilter(description string) listschema.Attribute {
-	return listschema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: description + " `\"\"` matches any value."}
+	return listschema.MapAttribute{
+		Optional:            true,
+		ElementType:         types.StringType,
+		MarkdownDescription: description + " `\"\"` matches any value.",
+	}
 }
 
 func (m *managed[T]) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
@@ -72,9 +83,11 @@ func (m *managed[T]) List(ctx context.Context, req list.ListRequest, stream *lis
 	stream.Results = func(push func(list.ListResult) bool) {
 		for i, object := range found {
 			result := req.NewListResult(ctx)
-			result.DisplayName, result.Resource.Raw = displayName(object), stateOf(object, result.Resource.Raw)
-			identify(result.Identity, result.Resource.Raw)
-			if i == 0 { // Terraform reads no further than its limit
+			result.DisplayName = displayName(object)
+			result.Resource.Raw = stateOf(object, result.Resource.Raw)
+			setIdentity(result.Identity, result.Resource.Raw)
+			// Warnings go with the first result, because Terraform stops reading at its limit.
+			if i == 0 {
 				result.Diagnostics = diags
 			}
 			if !push(result) {
@@ -84,63 +97,88 @@ func (m *managed[T]) List(ctx context.Context, req list.ListRequest, stream *lis
 	}
 }
 
-// search gives the objects that a list asks for, with a warning if its limit leaves any out.
-func (m *managed[T]) search(ctx context.Context, req list.ListRequest) (found []T, diags diag.Diagnostics) {
-	if !m.link.Usable(&diags) {
+// search returns the objects that a list block asks for, with a warning if its limit leaves any out.
+func (m *managed[T]) search(ctx context.Context, req list.ListRequest) ([]T, diag.Diagnostics) {
+	var diags diag.Diagnostics
+	if !m.provider.RequireClient(&diags) {
 		return nil, diags
 	}
 	filter, unknown, problems := tfschema.Decode[listFilter](req.Config.Raw)
-	if problems = append(problems, filter.check(unknown)...); len(problems) > 0 {
+	problems = append(problems, filter.validate(unknown)...)
+	if len(problems) > 0 {
 		return nil, tfschema.Diagnose(problems, req.Config.Raw.Type())
 	}
-	found, err := matching[T](ctx, m.link.Client, filter)
+
+	found, err := listMatching[T](ctx, m.provider.Client, filter)
 	if err != nil {
 		return nil, tfschema.DiagnoseError(err, req.Config.Raw.Type())
 	}
 	if req.Limit > 0 && int64(len(found)) > req.Limit {
-		diags.AddWarning("List is incomplete", fmt.Sprintf("%s match, and the limit is %d. Set limit = %d in the list block to get them all.",
-			spell.Count(len(found), api.KindOf[T]().Noun()), req.Limit, len(found)))
+		const format = "%s match, and the limit is %d. Set limit = %d in the list block to get them all."
+		count := spell.Count(len(found), api.KindOf[T]().Noun())
+		diags.AddWarning("List is incomplete", fmt.Sprintf(format, count, req.Limit, len(found)))
 		found = found[:req.Limit]
 	}
 	return found, diags
 }
 
-// check refuses what would otherwise be read as no filter, and so list too much.
-func (f listFilter) check(unknown demand.Unknown) (problems api.Problems) {
+// validate refuses unknown and empty values. They would be read as no filter, and so would list too much.
+func (f listFilter) validate(unknown demand.Unknown) api.Problems {
+	var problems api.Problems
 	for at := range unknown {
-		problems = append(problems, api.Problem{Field: at, Summary: "Unknown filter", Detail: "A query applies nothing, so give this a value that is known now."})
+		problems = append(problems, api.Problem{
+			Field:   at,
+			Summary: "Unknown filter",
+			Detail:  "A query applies nothing, so give this a value that is known now.",
+		})
 	}
 	for name, value := range map[string]*string{"type": f.Type, "project": f.Project} {
 		if value != nil && *value == "" {
-			problems = append(problems, api.Problem{Field: api.Root.Field(name), Summary: "Empty " + name, Detail: "Name a " + name + ", or omit it to list those of all."})
+			problems = append(problems, api.Problem{
+				Field:   api.Root.Field(name),
+				Summary: "Empty " + name,
+				Detail:  "Name a " + name + ", or omit it to list those of all.",
+			})
 		}
 	}
 	return problems
 }
 
-func matching[T api.Object](ctx context.Context, dibs *client.Client, f listFilter) ([]T, error) {
-	if f.Project != nil { // a misspelt project would look like one without claims
+// listMatching returns the objects that pass a filter, sorted by name.
+func listMatching[T api.Object](ctx context.Context, dibs *client.Client, f listFilter) ([]T, error) {
+	// Without this check, a misspelt project would look like one that has no claims.
+	if f.Project != nil {
 		if _, err := client.Named[api.Project](ctx, dibs, *f.Project, ""); err != nil {
 			return nil, err
 		}
 	}
-	found, err := client.List[T](ctx, dibs, api.Query{
-		Project: ptr.Deref(f.Project, ""), Live: true, Filter: client.FilterOf(&api.Selector{Type: f.Type, Attributes: f.Attributes}),
-	})
-	found = slices.DeleteFunc(found, func(object T) bool {
-		return !strings.HasPrefix(nameOf(object), f.NamePrefix) || !f.admits(api.ClaimOf(&object))
-	})
-	slices.SortStableFunc(found, func(a, b T) int { return strings.Compare(nameOf(a), nameOf(b)) })
-	return found, err
+	query := api.Query{
+		Project: ptr.Deref(f.Project, ""),
+		Live:    true,
+		Filter:  client.FilterOf(&api.Selector{Type: f.Type, Attributes: f.Attributes}),
+	}
+	objects, err := client.List[T](ctx, dibs, query)
+	if err != nil {
+		return nil, err
+	}
+
+	// The API cannot filter by a name's prefix or by labels.
+	var matching []T
+	for _, object := range objects {
+		claim := api.ClaimOf(&object)
+		if strings.HasPrefix(nameOf(object), f.NamePrefix) && (claim == nil || f.matchesClaim(claim)) {
+			matching = append(matching, object)
+		}
+	}
+	slices.SortStableFunc(matching, func(a, b T) int { return strings.Compare(nameOf(a), nameOf(b)) })
+	return matching, nil
 }
 
-// admits reports whether a claim passes the filter. What is no claim does.
-func (f listFilter) admits(claim *api.Claim) bool {
-	if claim == nil {
-		return true
-	}
+// matchesClaim reports whether a claim has been granted and has the filter's labels.
+func (f listFilter) matchesClaim(claim *api.Claim) bool {
 	for key, wanted := range f.Labels {
-		if value, has := claim.Labels[key]; !has || wanted != "" && value != wanted {
+		value, has := claim.Labels[key]
+		if !has || (wanted != "" && value != wanted) {
 			return false
 		}
 	}
@@ -160,6 +198,7 @@ func nameOf[T api.Object](object T) string {
 	}
 }
 
+// displayName returns PROJECT/NAME for a claim, and the name for any other object.
 func displayName[T api.Object](object T) string {
 	if claim := api.ClaimOf(&object); claim != nil {
 		return ptr.Deref(claim.Project, api.DefaultProject) + "/" + nameOf(object)

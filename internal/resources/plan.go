@@ -5,7 +5,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -13,49 +12,62 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
-// planning is one resource's plan in the making. It owes nothing to the
-// database, and never predicts a placement.
-type planning[T api.Object] struct {
-	// wanted is the configuration, but for what is unknown.
+// planner holds what is needed to plan one resource. The planned values follow from the
+// configuration and the state alone. They never depend on the database, and never predict a placement.
+type planner[T api.Object] struct {
+	// wanted is the decoded configuration. The fields listed in unknown have their zero values.
 	wanted  T
 	unknown demand.Unknown
-	// before is nil when the object is new.
+	// before is the decoded state. It is nil if the object is new.
 	before *T
 
+	// The planner's methods edit the attributes of plan in place.
 	config, state, plan tfschema.Object
-	replacedBy          []string
-	link                tfschema.Link
-	response            *resource.ModifyPlanResponse
+
+	replacedBy []string
+	provider   tfschema.ProviderData
+	response   *resource.ModifyPlanResponse
 }
 
-func (m *managed[T]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if !req.State.Raw.IsNull() {
-		m.link.Preview.Planned(tfschema.Get[string](tfschema.Open(req.State.Raw), "id"))
+func (m *managed[T]) ModifyPlan(
+	ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse,
+) {
+	state := tfschema.ObjectOf(req.State.Raw)
+	exists := !req.State.Raw.IsNull()
+	if exists {
+		m.provider.Preview.Planned(tfschema.Get[string](state, "id"))
 	}
 	if req.Plan.Raw.IsNull() {
 		m.previewDelete(ctx, req.State.Raw)
 		return
 	}
-	p := planning[T]{
-		config: tfschema.Open(req.Config.Raw), state: tfschema.Open(req.State.Raw), plan: tfschema.Open(req.Plan.Raw),
-		replacedBy: m.replacedBy, link: m.link, response: resp,
+
+	wanted, unknown, _ := tfschema.Decode[T](req.Config.Raw) // ValidateConfig has reported any problems.
+	p := planner[T]{
+		wanted:     wanted,
+		unknown:    unknown,
+		config:     tfschema.ObjectOf(req.Config.Raw),
+		state:      state,
+		plan:       tfschema.ObjectOf(req.Plan.Raw),
+		replacedBy: m.replacedBy,
+		provider:   m.provider,
+		response:   resp,
 	}
-	p.wanted, p.unknown, _ = tfschema.Decode[T](req.Config.Raw) // validation has reported any problems
-	if !req.State.Raw.IsNull() {
-		before, _, _ := tfschema.Decode[T](withoutResults(req.State.Raw))
-		p.before = &before
-		p.keep("id", "database_id")
+	if exists {
+		p.before = new(decodeInputs[T](req.State.Raw))
+		p.keepFromState("id", "database_id")
 	}
 	if m.plan != nil {
 		m.plan(p)
 	}
-	resp.RequiresReplace.Append(p.replacing()...)
+	resp.RequiresReplace.Append(p.replacingAttributes()...)
 	resp.Plan.Raw = p.plan.Value()
 	p.preview(ctx)
 }
 
-// replacing lists the attributes whose planned change needs a new object.
-func (p planning[T]) replacing() (changed path.Paths) {
+// replacingAttributes lists the attributes whose planned change replaces the object.
+func (p planner[T]) replacingAttributes() path.Paths {
+	var changed path.Paths
 	for _, name := range p.replacedBy {
 		if p.before != nil && !p.plan.Attributes[name].Equal(p.state.Attributes[name]) {
 			changed.Append(path.Root(name))
@@ -64,8 +76,8 @@ func (p planning[T]) replacing() (changed path.Paths) {
 	return changed
 }
 
-// keep plans attributes that the configuration omits to stay as they are.
-func (p planning[T]) keep(names ...string) {
+// keepFromState plans each attribute to keep its value, if the object exists and the configuration omits it.
+func (p planner[T]) keepFromState(names ...string) {
 	for _, name := range names {
 		if p.before != nil && p.config.Attributes[name].IsNull() {
 			p.plan.Attributes[name] = p.state.Attributes[name]
@@ -73,9 +85,11 @@ func (p planning[T]) keep(names ...string) {
 	}
 }
 
-// forget plans attributes as known only after the apply.
-func (p planning[T]) forget(names ...string) {
+// markUnknown plans attributes as known only after the apply.
+func (p planner[T]) markUnknown(names ...string) {
 	for _, name := range names {
-		p.plan.Attributes[name] = tftypes.NewValue(p.plan.Type.AttributeTypes[name], tftypes.UnknownValue)
+		p.plan.Attributes[name] = unknownValue(p.plan.Type.AttributeTypes[name])
 	}
 }
+
+func unknownValue(t tftypes.Type) tftypes.Value { return tftypes.NewValue(t, tftypes.UnknownValue) }

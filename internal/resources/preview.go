@@ -4,7 +4,6 @@ import (
 	"context"
 	"strconv"
 
-	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -12,55 +11,76 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
-// Terraform plans a replacement twice, the second time with no state but with the
-// private state of the first. keptKey has there the id of an object that the first
-// took to stay, as it does when only -replace or replace_triggered_by says otherwise.
-const keptKey = "kept"
+// Terraform plans a replacement in two calls. The first has the old state. The second has
+// no state, like a create, but it does have the private state that the first call left.
+//
+// If an attribute forces the replacement, the first call knows, and previews it. But with -replace or
+// replace_triggered_by, the first call sees an object that stays. So it saves a claim's id in the private
+// state under keptIDKey, and the second call, if there is one, previews the replacement of that claim.
+const keptIDKey = "kept"
+
+// noAction stands for a plan that gives the preview nothing to try.
+const noAction forecast.Action = ""
 
 func (m *managed[T]) previewDelete(ctx context.Context, state tftypes.Value) {
-	if m.link.Preview != nil && !state.IsNull() {
-		before, _, _ := tfschema.Decode[T](withoutResults(state))
-		m.link.Preview.Add(ctx, forecast.Change{Action: forecast.Delete, Before: forecast.Read(before, nil)})
-	}
-}
-
-// preview tries the planned change on the plan's copy of the fleet.
-func (p planning[T]) preview(ctx context.Context) {
-	if p.link.Preview == nil {
+	if m.provider.Preview == nil || state.IsNull() {
 		return
 	}
-	action, kept := p.action(ctx), p.keptID(ctx)
-	if api.KindOf[T]().IsClaim() {
-		p.noteKept(ctx, action)
+	before := forecast.Read(decodeInputs[T](state), nil)
+	m.provider.Preview.Add(ctx, forecast.Change{Action: forecast.Delete, Before: before})
+}
+
+// preview tries the planned change on the provider's copy of the fleet, and reports what the apply may refuse.
+func (p planner[T]) preview(ctx context.Context) {
+	if p.provider.Preview == nil {
+		return
 	}
-	change := forecast.Change{Action: action}
+	kind := api.KindOf[T]()
+	action := p.action(ctx)
+	var keptID string
+	if kind.IsClaim() {
+		keptID = p.loadKeptID(ctx)
+		p.saveKeptID(ctx, action)
+	}
+
+	isExpired := tfschema.Get[api.ClaimStatus](p.state, "status") == api.Expired
 	switch {
-	case p.before == nil && kept != "" && api.KindOf[T]().IsClaim():
-		change.Action, change.Before = forecast.Replace, &forecast.Object{Kind: api.KindOf[T](), ID: kept}
-	case action == "":
-		if api.KindOf[T]() == api.KindResourceType {
-			p.link.Preview.KeepType(tfschema.Get[string](p.plan, "name"))
+	case p.before == nil && keptID != "":
+		p.previewChange(ctx, forecast.Replace, &forecast.Object{Kind: kind, ID: keptID})
+	case action == noAction:
+		if kind == api.KindResourceType {
+			p.provider.Preview.KeepType(tfschema.Get[string](p.plan, "name"))
 		}
-		return
-	case action == forecast.Update && tfschema.Get[api.ClaimStatus](p.state, "status") == api.Expired:
-		return // planLease has warned
-	case p.before != nil:
-		change.Before = forecast.Read(*p.before, nil)
-	}
-	change.After = forecast.Read(p.wanted, p.unknown)
-	if project := tfschema.Get[*string](p.plan, "project"); project != nil {
-		change.After.Project = project
-	}
-	for _, finding := range p.link.Preview.Add(ctx, change) {
-		p.response.Diagnostics.Append(diagnoseFinding(finding, p.plan.Type))
+	case action == forecast.Update && isExpired:
+		// planLease has already warned that the update will fail.
+	case p.before == nil:
+		p.previewChange(ctx, action, nil)
+	default:
+		p.previewChange(ctx, action, forecast.Read(*p.before, nil))
 	}
 }
 
-// action is "" if dibs is to change nothing, or the change has been counted.
-func (p planning[T]) action(ctx context.Context) forecast.Action {
+func (p planner[T]) previewChange(ctx context.Context, action forecast.Action, before *forecast.Object) {
+	after := forecast.Read(p.wanted, p.unknown)
+	// The plan may have a project that the configuration lacks, from the provider or from the state.
+	if project := tfschema.Get[*string](p.plan, "project"); project != nil {
+		after.Project = project
+	}
+	for _, finding := range p.provider.Preview.Add(ctx, forecast.Change{Action: action, Before: before, After: after}) {
+		if finding.Certain {
+			p.response.Diagnostics.Append(tfschema.Diagnose(api.Problems{finding.Problem}, p.plan.Type)...)
+		} else {
+			p.response.Diagnostics.Append(tfschema.Warning(finding.Problem, p.plan.Type))
+		}
+	}
+}
+
+// action returns what the plan does in dibs.
+func (p planner[T]) action(ctx context.Context) forecast.Action {
 	switch {
-	case p.before == nil && version(ctx, p.response.Private) != 0:
-		return ""
+	case p.before == nil && savedVersion(ctx, p.response.Private) != 0:
+		// This is the second call of a replacement, which must not count as a create too.
+		return noAction
 	case p.before == nil:
 		return forecast.Create
 	case len(p.response.RequiresReplace) > 0:
@@ -68,32 +88,21 @@ func (p planning[T]) action(ctx context.Context) forecast.Action {
 	case isEdited(p.state, p.plan):
 		return forecast.Update
 	default:
-		return ""
+		return noAction
 	}
 }
 
-func (p planning[T]) keptID(ctx context.Context) string {
-	quoted, _ := p.response.Private.GetKey(ctx, keptKey)
+func (p planner[T]) loadKeptID(ctx context.Context) string {
+	quoted, _ := p.response.Private.GetKey(ctx, keptIDKey)
 	id, _ := strconv.Unquote(string(quoted))
 	return id
 }
 
-func (p planning[T]) noteKept(ctx context.Context, action forecast.Action) {
-	var quoted []byte
+// saveKeptID saves the id of an object that this call does not replace. Otherwise it clears the key.
+func (p planner[T]) saveKeptID(ctx context.Context, action forecast.Action) {
+	var quoted []byte // Private state holds JSON.
 	if p.before != nil && action != forecast.Replace {
 		quoted = strconv.AppendQuote(nil, api.MetaOf(p.before).ID)
 	}
-	p.response.Diagnostics.Append(p.response.Private.SetKey(ctx, keptKey, quoted)...)
-}
-
-func diagnoseFinding(finding forecast.Finding, in tftypes.Type) diag.Diagnostic {
-	d := tfschema.Diagnose(api.Problems{finding.Problem}, in)[0]
-	if finding.Certain {
-		return d
-	}
-	warning := diag.NewWarningDiagnostic(d.Summary(), d.Detail())
-	if located, ok := d.(diag.DiagnosticWithPath); ok {
-		return diag.WithPath(located.Path(), warning)
-	}
-	return warning
+	p.response.Diagnostics.Append(p.response.Private.SetKey(ctx, keptIDKey, quoted)...)
 }

@@ -12,69 +12,90 @@ import (
 
 // ResourceGroup is the resource dibs_resource_group.
 func ResourceGroup() resource.Resource {
-	return &managed[api.ResourceGroup]{schema: resourceGroupSchema, check: problemsOf(demand.ParseGroup), plan: planGroup, replacedBy: []string{"project"}}
+	return &managed[api.ResourceGroup]{
+		schema:     resourceGroupSchema,
+		validate:   validatorOf(demand.ParseGroup),
+		plan:       planGroup,
+		replacedBy: []string{"project"},
+	}
 }
 
 func resourceGroupSchema() schema.Schema {
 	bundle := tfschema.TypeOf[api.Bundle]()
 	return schema.Schema{
-		MarkdownDescription: "A gang of bundles, placed all together or not at all. Reservations may be carved out of it, " +
-			"and it cannot be deleted while any are. Only `project` replaces a group. Any other edit is one atomic update, " +
+		MarkdownDescription: "A gang of bundles, placed all together or not at all. " +
+			"Reservations may be carved out of it, and it cannot be deleted while any are. " +
+			"Only `project` replaces a group. Any other edit is one atomic update, " +
 			"in which unchanged bundles keep their hardware; if it does not fit, nothing changes.",
-		Attributes: claimAttributes(attributes{
-			"name": schema.StringAttribute{
-				Optional: true, Computed: true, MarkdownDescription: "Unique among the project's groups, and not `primary`. By default `rgroup-<uuid>`.",
-			},
+		Attributes: withClaimAttributes(attributes{
+			"name": optionalComputedString(
+				"Unique among the project's groups, and not `primary`. By default `rgroup-<uuid>`."),
 			"bundles": schema.ListAttribute{
-				Required: true, ElementType: bundle,
-				MarkdownDescription: "From 1 to 5,000 maps, each served by one instance. The keys are `CPU` (millicores; default 300), " +
-					"`Memory` (MiB; default 128), and `GPU/<model>/<metric>` or `NPU/<model>/<metric>`, where the model is a regular expression " +
+				Required:    true,
+				ElementType: bundle,
+				MarkdownDescription: "From 1 to 5,000 maps, each served by one instance. " +
+					"The keys are `CPU` (millicores; default 300), `Memory` (MiB; default 128), " +
+					"and `GPU/<model>/<metric>` or `NPU/<model>/<metric>`, where the model is a regular expression " +
 					"and the metric is `count`, `stream` or `latency`. See [bundles](../guides/claims.md#bundles).",
 			},
 			"effective_bundles": schema.ListAttribute{
-				Computed: true, ElementType: bundle,
-				MarkdownDescription: "The bundles with their defaults applied, zeros dropped and fractions cut to four decimals. Known at plan time.",
+				Computed:    true,
+				ElementType: bundle,
+				MarkdownDescription: "The bundles with their defaults applied, zeros dropped " +
+					"and fractions cut to four decimals. Known at plan time.",
 			},
 			"allocations": schema.ListAttribute{
-				Computed: true, ElementType: tfschema.TypeOf[api.Allocation](),
-				MarkdownDescription: "What each bundle got, in the order of `bundles`. " + allocationFields,
+				Computed:            true,
+				ElementType:         tfschema.TypeOf[api.Allocation](),
+				MarkdownDescription: "What each bundle got, in the order of `bundles`. " + seeAllocationFields,
 			},
 		}),
 		Blocks: blocks{
-			"selector": schema.SingleNestedBlock{MarkdownDescription: "Which instances may serve. By default, all.", Attributes: selectorAttributes()},
+			"selector": schema.SingleNestedBlock{
+				MarkdownDescription: "Which instances may serve. By default, all.",
+				Attributes:          selectorAttributes(),
+			},
 		},
 	}
 }
 
-func planGroup(p planning[api.ResourceGroup]) {
+func planGroup(p planner[api.ResourceGroup]) {
 	planClaim(p)
 	wanted, _ := demand.ParseGroup(p.wanted, p.unknown)
-	if !p.unknown.Touches(api.Root.Field("bundles")) {
+	if !p.unknown.Touches("/bundles") {
 		planTotals(p, wanted.Totals)
 		tfschema.Set(p.plan, "effective_bundles", wanted.EffectiveBundles)
 	}
 	if p.before != nil {
-		keepBundles(p, wanted.Demand)
+		planKeptBundles(p, wanted.Demand)
 	}
 }
 
-// keepBundles plans the allocations of unchanged bundles as known, so that what
-// was built on them stays too.
-func keepBundles(p planning[api.ResourceGroup], wanted demand.Demand) {
+// planKeptBundles plans the allocations of unchanged bundles as known,
+// so that Terraform does not update or replace the resources that use them.
+func planKeptBundles(p planner[api.ResourceGroup], wanted demand.Demand) {
 	before, _ := demand.ParseGroup(*p.before, nil)
-	var had []tftypes.Value
-	if !rulesStay(wanted, before.Demand, p.unknown) || p.unknown.Touches(api.Root.Field("selector")) || p.state.Attributes["allocations"].As(&had) != nil {
+	if !keepsUnchangedParts(wanted, before.Demand, p.unknown) || p.unknown.Touches("/selector") {
 		return
 	}
-	allocations, _ := p.plan.Type.AttributeTypes["allocations"].(tftypes.List)
-	planned, anyKept := make([]tftypes.Value, len(wanted.Parts)), false
+	var current []tftypes.Value
+	if p.state.Attributes["allocations"].As(&current) != nil {
+		return
+	}
+
+	allocationsType, _ := p.plan.Type.AttributeTypes["allocations"].(tftypes.List)
+	planned := make([]tftypes.Value, len(wanted.Parts))
+	anyKept := false
 	for i, part := range wanted.Parts {
-		planned[i] = tftypes.NewValue(allocations.ElementType, tftypes.UnknownValue)
-		if i < len(had) && i < len(before.Parts) && part.Equal(before.Parts[i]) && !p.unknown.Touches(api.Root.Field("bundles").Index(i)) {
-			planned[i], anyKept = had[i], true
+		existed := i < len(current) && i < len(before.Parts)
+		if existed && part.Equal(before.Parts[i]) && !p.unknown.Touches(api.Root.Field("bundles").Index(i)) {
+			planned[i] = current[i]
+			anyKept = true
+		} else {
+			planned[i] = unknownValue(allocationsType.ElementType)
 		}
 	}
 	if anyKept {
-		p.plan.Attributes["allocations"] = tftypes.NewValue(allocations, planned)
+		p.plan.Attributes["allocations"] = tftypes.NewValue(allocationsType, planned)
 	}
 }

@@ -41,8 +41,11 @@ func TestResourceGroupLifeCycle(t *testing.T) {
 	fleet := eightCards(t)
 	const bundles = `[{ "GPU/H100/count" = 2, "GPU/T4/count" = 0 }, { CPU = 2000, "GPU/.+/count" = 1 / 3 }]`
 	const named = "name = \"ocean\"\nselector { type = \"server\" }"
-	effective := plancheck.ExpectKnownValue(groupAddress, tfjsonpath.New("effective_bundles").AtSliceIndex(0), knownvalue.MapExact(map[string]knownvalue.Check{
-		"CPU": knownvalue.Int64Exact(300), "Memory": knownvalue.Int64Exact(128), "GPU/H100/count": knownvalue.Int64Exact(2),
+	firstBundle := tfjsonpath.New("effective_bundles").AtSliceIndex(0)
+	effective := plancheck.ExpectKnownValue(groupAddress, firstBundle, knownvalue.MapExact(map[string]knownvalue.Check{
+		"CPU":            knownvalue.Int64Exact(300),
+		"Memory":         knownvalue.Int64Exact(128),
+		"GPU/H100/count": knownvalue.Int64Exact(2),
 	}))
 	fleet.Test(
 		step{
@@ -50,17 +53,27 @@ func TestResourceGroupLifeCycle(t *testing.T) {
 			ConfigPlanChecks: plans(groupAddress, plancheck.ResourceActionCreate, effective),
 			Check: resource.ComposeTestCheckFunc(
 				resource.TestMatchResourceAttr(groupAddress, "name", regexp.MustCompile(`^rgroup-[0-9a-f-]{36}$`)),
-				has(groupAddress, "allocations.0.cpu_millis", "300", "allocations.0.cores.#", "0", "allocations.0.memory_bytes", "134217728",
-					"allocations.0.devices.#", "2", "allocations.1.cores.#", "2", "allocations.1.devices.0.fraction", "0.3333",
-					"totals.devices.H100", "2", "totals.devices.any", "0.3333", "totals.cpu_millis", "2300"),
+				has(groupAddress,
+					"allocations.0.cpu_millis", "300",
+					"allocations.0.cores.#", "0",
+					"allocations.0.memory_bytes", "134217728",
+					"allocations.0.devices.#", "2",
+					"allocations.1.cores.#", "2",
+					"allocations.1.devices.0.fraction", "0.3333",
+					"totals.devices.H100", "2",
+					"totals.devices.any", "0.3333",
+					"totals.cpu_millis", "2300",
+				),
 			),
 		},
 		step{Config: group(`[{ "GPU/H100/count" = 2 }]`, named), ConfigPlanChecks: plansUpdate(groupAddress)},
-		step{ResourceName: groupAddress, ImportState: true, ImportStateVerify: true, ImportStateVerifyIgnore: []string{"wait"}},
-		step{ResourceName: groupAddress, ImportState: true, ImportStateVerify: true, ImportStateVerifyIgnore: []string{"wait"}, ImportStateId: "ocean"},
+		importsClaim(groupAddress, ""),
+		importsClaim(groupAddress, "ocean"),
 		step{
 			PreConfig: func() {
-				dibstest.Edit(fleet.Fleet, "ocean", func(g *api.ResourceGroup) { g.Bundles = append(g.Bundles, api.Bundle{"GPU/H100/count": 4}) })
+				dibstest.Edit(fleet.Fleet, "ocean", func(g *api.ResourceGroup) {
+					g.Bundles = append(g.Bundles, api.Bundle{"GPU/H100/count": 4})
+				})
 			},
 			Config:           group(`[{ "GPU/H100/count" = 2 }]`, named),
 			ConfigPlanChecks: plansUpdate(groupAddress),
@@ -89,7 +102,11 @@ func TestEachStrategyUsesTheInstancesItPromises(t *testing.T) {
 		step{Config: gang(3, 4, `strategy = "STRICT_PACK"`), ExpectError: acctest.Says("(infeasible)")},
 		step{Config: gang(4, 1, `strategy = "STRICT_SPREAD"`), ExpectError: acctest.Says("(infeasible)")},
 		step{Config: gang(3, 4, `strategy = "PACK"`), Check: on(".,.")},
-		step{Config: gang(4, 1, `strategy = "SPREAD"`), ConfigPlanChecks: plansUpdate(groupAddress), Check: on("a,b,c")},
+		step{
+			Config:           gang(4, 1, `strategy = "SPREAD"`),
+			ConfigPlanChecks: plansUpdate(groupAddress),
+			Check:            on("a,b,c"),
+		},
 		step{Config: gang(4, 1, `strategy = "STRICT_PACK"`), Check: on(".")},
 		step{Config: gang(2, 1, "strategy = \"STRICT_SPREAD\"\ncolocate_by = \"rack\""), Check: on("b,c")},
 		step{Config: gang(6, 4, `strategy = "None"`), Check: on("a,b,c")},

@@ -11,26 +11,38 @@ import (
 
 // ResourceType is the resource dibs_resource_type.
 func ResourceType() resource.Resource {
-	return &managed[api.ResourceType]{schema: resourceTypeSchema, check: problemsOf(demand.ParseType), replacedBy: []string{"name"}}
+	return &managed[api.ResourceType]{
+		schema:     resourceTypeSchema,
+		validate:   validatorOf(demand.ParseType),
+		replacedBy: []string{"name"},
+	}
 }
 
 func resourceTypeSchema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "A sort of machine or equipment, and the attributes that its instances carry. " +
-			"A type may change under its instances: each is checked against it at its next write. One that has instances cannot be deleted.",
+			"A type may change under its instances: each is checked against it at its next write. " +
+			"One that has instances cannot be deleted.",
 		Attributes: attributes{
-			"name":        requiredText("Unique among types. A change replaces the type."),
-			"description": text("Free text, up to 4 KiB."),
+			"name":        requiredString("Unique among types. A change replaces the type."),
+			"description": optionalString("Free text, up to 4 KiB."),
 		},
-		Blocks: blocks{
-			"attribute": repeated("An attribute that instances may set and selectors may ask for; up to 256.", attributes{
-				"name":           requiredText("Unique within the type."),
-				"type":           textOr(api.DefaultAttributeType, "`string` (default), `number` or `bool`. Values compare by it, so `\"8\"` equals `\"8.0\"` for a number."),
-				"description":    text("Free text, up to 4 KiB."),
-				"required":       flag("Whether every instance must set it. Default false."),
-				"default":        text("The value of an instance that sets none. Excludes `required`."),
-				"allowed_values": listOf(types.StringType, "The only values that instances may set. By default, any."),
-			}, nil),
-		},
+		Blocks: blocks{"attribute": attributeBlock()},
+	}
+}
+
+func attributeBlock() schema.Block {
+	fields := attributes{
+		"name": requiredString("Unique within the type."),
+		"type": stringWithDefault(api.DefaultAttributeType, "`string` (default), `number` or `bool`. "+
+			"Values compare by it, so `\"8\"` equals `\"8.0\"` for a number."),
+		"description":    optionalString("Free text, up to 4 KiB."),
+		"required":       flag("Whether every instance must set it. Default false."),
+		"default":        optionalString("The value of an instance that sets none. Excludes `required`."),
+		"allowed_values": optionalList(types.StringType, "The only values that instances may set. By default, any."),
+	}
+	return schema.ListNestedBlock{
+		MarkdownDescription: "An attribute that instances may set and selectors may ask for; up to 256.",
+		NestedObject:        schema.NestedBlockObject{Attributes: fields},
 	}
 }

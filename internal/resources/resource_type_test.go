@@ -31,13 +31,27 @@ func TestResourceTypeLifeCycle(t *testing.T) {
 			default        = 8
 		}`
 	fleet.Test(
-		step{Config: config("server", ""), Check: has(typeAddress, "attribute.0.type", "string", "attribute.0.required", "false")},
-		step{Config: config("server", ports), ConfigPlanChecks: plansUpdate(typeAddress), Check: has(typeAddress, "attribute.1.allowed_values.1", "8")},
+		step{
+			Config: config("server", ""),
+			Check:  has(typeAddress, "attribute.0.type", "string", "attribute.0.required", "false"),
+		},
+		step{
+			Config:           config("server", ports),
+			ConfigPlanChecks: plansUpdate(typeAddress),
+			Check:            has(typeAddress, "attribute.1.allowed_values.1", "8"),
+		},
 		step{ResourceName: typeAddress, ImportState: true, ImportStateVerify: true},
 		step{ResourceName: typeAddress, ImportState: true, ImportStateVerify: true, ImportStateId: "server"},
-		step{ResourceName: typeAddress, ImportState: true, ImportStateId: "sever", ExpectError: acctest.Says(`There is no resource type "sever"`)},
 		step{
-			PreConfig:        func() { dibstest.Edit(fleet.Fleet, "server", func(t *api.ResourceType) { t.Attributes = nil }) },
+			ResourceName:  typeAddress,
+			ImportState:   true,
+			ImportStateId: "sever",
+			ExpectError:   acctest.Says(`There is no resource type "sever"`),
+		},
+		step{
+			PreConfig: func() {
+				dibstest.Edit(fleet.Fleet, "server", func(t *api.ResourceType) { t.Attributes = nil })
+			},
 			Config:           config("server", ports),
 			ConfigPlanChecks: plansUpdate(typeAddress),
 			Check: then(func() {

@@ -35,7 +35,10 @@ func TestASelectorCanNameAnInstance(t *testing.T) {
 			}`, instance)
 	}
 	lieOn := func(instance string) resource.TestCheckFunc {
-		return resource.ComposeTestCheckFunc(has(reservationAddress, "allocations.default.0.instance", instance), has(groupAddress, "allocations.0.instance", instance))
+		return resource.ComposeTestCheckFunc(
+			has(reservationAddress, "allocations.default.0.instance", instance),
+			has(groupAddress, "allocations.0.instance", instance),
+		)
 	}
 	fleet.Test(
 		step{Config: on("gpu01"), ExpectError: regexp.MustCompile(`Did\s+you\s+mean\s+"gpu-01"`)},

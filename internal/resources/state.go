@@ -12,84 +12,95 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
-// settings are the attributes that only the provider knows, with the values
-// that an import gives them.
-var settings = map[string]string{"wait": defaultWait, "on_expiry": keepExpired}
+// settingDefaults lists the settings, which are the attributes that the provider acts on and dibs does not store.
+// An import gives them these values.
+var settingDefaults = map[string]string{"wait": defaultWait, "on_expiry": keepExpired}
 
-// IsSetting reports whether only the provider knows an attribute.
+// results lists the attributes of a claim that only dibs sets.
+var results = []string{"allocations", "effective_bundles", "totals", "status", "expires_at"}
+
+// IsSetting reports whether an attribute is one that the provider acts on and dibs does not store.
 func IsSetting(name string) bool {
-	_, isSetting := settings[name]
+	_, isSetting := settingDefaults[name]
 	return isSetting
 }
 
-// stateOf is the state of an object, given the plan or state that came before.
-// Settings are kept from that, and so is whatever says the same as the object:
-// Terraform's numbers are finer than JSON's, and 1/3 must not drift to 0.33333.
-func stateOf[T api.Object](object T, before tftypes.Value) tftypes.Value {
-	earlier := tfschema.Open(before)
-	state := tfschema.Open(tfschema.Encode(object, earlier.Type))
-	understood, _, _ := tfschema.Decode[T](withoutResults(before))
-	asUnderstood := tfschema.Open(tfschema.Encode(understood, earlier.Type))
+// stateOf returns the new state of an object. prior is the plan or the state that came before.
+//
+// Settings keep their prior values. So does any attribute whose prior value would be sent to dibs as exactly
+// what dibs has returned. Terraform's numbers are more precise than JSON's, and 1/3 must not drift to 0.33333.
+func stateOf[T api.Object](object T, prior tftypes.Value) tftypes.Value {
+	old := tfschema.ObjectOf(prior)
+	state := tfschema.ObjectOf(tfschema.Encode(object, old.Type))
+	oldAsSent := tfschema.ObjectOf(tfschema.Encode(decodeInputs[T](prior), old.Type))
+
 	for name, current := range state.Attributes {
-		kept, had := earlier.Attributes[name]
-		if fallback, isSetting := settings[name]; isSetting && (!had || kept.IsNull()) {
-			tfschema.Set(state, name, fallback)
-		} else if isSetting || had && !current.IsNull() && current.Equal(asUnderstood.Attributes[name]) && kept.IsFullyKnown() {
-			state.Attributes[name] = kept
+		oldValue, hadValue := old.Attributes[name]
+		if defaultValue, isSetting := settingDefaults[name]; isSetting {
+			if hadValue && !oldValue.IsNull() {
+				state.Attributes[name] = oldValue
+			} else {
+				tfschema.Set(state, name, defaultValue)
+			}
+			continue
+		}
+		unchanged := hadValue && !current.IsNull() && current.Equal(oldAsSent.Attributes[name])
+		if unchanged && oldValue.IsFullyKnown() {
+			state.Attributes[name] = oldValue
 		}
 	}
 	return state.Value()
 }
 
-// results are the attributes of a claim that only dibs sets.
-var results = []string{"allocations", "effective_bundles", "totals", "status", "expires_at"}
+// decodeInputs decodes a validated plan or a state. It leaves out the results, which dibs would ignore.
+func decodeInputs[T api.Object](value tftypes.Value) T {
+	var decoded T
+	if value.IsNull() {
+		return decoded
+	}
+	object := tfschema.ObjectOf(value)
+	for _, name := range results {
+		if t, has := object.Type.AttributeTypes[name]; has {
+			object.Attributes[name] = tftypes.NewValue(t, nil)
+		}
+	}
+	decoded, _, _ = tfschema.Decode[T](object.Value())
+	return decoded
+}
 
 // isEdited reports whether a plan changes anything that dibs stores.
 func isEdited(state, plan tfschema.Object) bool {
-	return differs(state, plan, func(name string) bool { return !IsSetting(name) && !slices.Contains(results, name) })
+	isStored := func(name string) bool { return !IsSetting(name) && !slices.Contains(results, name) }
+	return changesAny(state, plan, isStored)
 }
 
-func settingsChange(state, plan tfschema.Object) bool { return differs(state, plan, IsSetting) }
-
-func differs(state, plan tfschema.Object, counts func(name string) bool) bool {
+// changesAny reports whether a plan changes any of the attributes for which include is true.
+func changesAny(state, plan tfschema.Object, include func(name string) bool) bool {
 	for name, planned := range plan.Attributes {
-		if counts(name) && !planned.Equal(state.Attributes[name]) {
+		if include(name) && !planned.Equal(state.Attributes[name]) {
 			return true
 		}
 	}
 	return false
 }
 
-// withoutResults is a plan or state less what there is no point in sending back.
-func withoutResults(value tftypes.Value) tftypes.Value {
-	if value.IsNull() {
-		return value
-	}
-	o := tfschema.Open(value)
-	for _, name := range results {
-		if t, has := o.Type.AttributeTypes[name]; has {
-			o.Attributes[name] = tftypes.NewValue(t, nil)
-		}
-	}
-	return o.Value()
-}
-
-// versionKey is where private state keeps the version last read, with which an
-// update refuses to overwrite a change that its plan never saw.
+// versionKey is where private state keeps the version of the object that was last read.
+// An update sends that version, so that dibs refuses to overwrite a change that the plan never saw.
 const versionKey = "version"
 
+// privateState is the framework's private state, whose own type is internal to the framework.
 type privateState interface {
 	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
 	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
 }
 
-func setVersion[T api.Object](ctx context.Context, private privateState, object T) diag.Diagnostics {
+func saveVersion[T api.Object](ctx context.Context, private privateState, object T) diag.Diagnostics {
 	return private.SetKey(ctx, versionKey, strconv.AppendInt(nil, api.MetaOf(&object).Version, 10))
 }
 
-// version is 0, which matches any, if none was kept.
-func version(ctx context.Context, private privateState) int64 {
+// savedVersion returns 0 if no version was saved. An update with version 0 matches any version.
+func savedVersion(ctx context.Context, private privateState) int64 {
 	text, _ := private.GetKey(ctx, versionKey)
-	number, _ := strconv.ParseInt(string(text), 10, 64)
-	return number
+	version, _ := strconv.ParseInt(string(text), 10, 64)
+	return version
 }

@@ -16,14 +16,21 @@ func TestAChangeThatArrivesAfterAnInterruptNeitherWaitsNorHolds(t *testing.T) {
 	fleet := eightCards(t)
 	server := must(fleet.Server())(t)
 	configure := func() {
-		must(server.ConfigureProvider(t.Context(), &tfprotov6.ConfigureProviderRequest{Config: &tfprotov6.DynamicValue{JSON: []byte(`{}`)}}))(t)
+		request := &tfprotov6.ConfigureProviderRequest{Config: &tfprotov6.DynamicValue{JSON: []byte(`{}`)}}
+		must(server.ConfigureProvider(t.Context(), request))(t)
 	}
-	object := must(server.GetProviderSchema(t.Context(), &tfprotov6.GetProviderSchemaRequest{}))(t).ResourceSchemas["dibs_reservation"].ValueType()
+	schemas := must(server.GetProviderSchema(t.Context(), &tfprotov6.GetProviderSchemaRequest{}))(t)
+	objectType := schemas.ResourceSchemas["dibs_reservation"].ValueType()
+	noState := must(tfprotov6.NewDynamicValue(objectType, tftypes.NewValue(objectType, nil)))(t)
 	config := &tfprotov6.DynamicValue{JSON: []byte(`{"wait": "1h", "request": [{"resources": {"gpu": "H100:1"}}]}`)}
 	create := func() []*tfprotov6.Diagnostic {
-		return must(server.ApplyResourceChange(t.Context(), &tfprotov6.ApplyResourceChangeRequest{
-			TypeName: "dibs_reservation", Config: config, PlannedState: config, PriorState: new(must(tfprotov6.NewDynamicValue(object, tftypes.NewValue(object, nil)))(t)),
-		}))(t).Diagnostics
+		request := &tfprotov6.ApplyResourceChangeRequest{
+			TypeName:     "dibs_reservation",
+			Config:       config,
+			PlannedState: config,
+			PriorState:   &noState,
+		}
+		return must(server.ApplyResourceChange(t.Context(), request))(t).Diagnostics
 	}
 
 	configure()

@@ -1,6 +1,7 @@
 package resources_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,21 +14,28 @@ import (
 // fullConfigs set nearly every attribute, in JSON. The name is filled in by the test.
 var fullConfigs = map[string]string{
 	"dibs_resource_type": `{"name": NAME, "description": "d", "attribute": [
-		{"name": "a", "type": "number", "allowed_values": ["1", "2"], "default": "2", "description": "d"}, {"name": "b", "required": true}]}`,
-	"dibs_resource_instance": `{"name": NAME, "type": "t", "attributes": {"a": "1"}, "cores": "0-3", "memory": "1Gi", "disk": "1Gi", "drain": true, "device": [
+		{"name": "a", "type": "number", "allowed_values": ["1", "2"], "default": "2", "description": "d"},
+		{"name": "b", "required": true}]}`,
+	"dibs_resource_instance": `{"name": NAME, "type": "t", "attributes": {"a": "1"},
+		"cores": "0-3", "memory": "1Gi", "disk": "1Gi", "drain": true, "device": [
 		{"model": "H100", "count": 2, "uuids": ["a", "b"], "mig": true},
 		{"model": "x", "class": "GPU", "count": 2, "drained_indices": [3], "shares": 2, "streams": 4},
-		{"model": "V5P", "count": 4, "indices": [4, 5, 6, 7], "drained_indices": [7], "partition": "2x2x2", "slice": "s"}]}`,
-	"dibs_reservation": `{"name": NAME, "project": "p", "labels": {"a": "b"}, "strategy": "SPREAD", "colocate_by": "rack", "wait": "1m",
+		{"model": "V5P", "count": 4, "indices": [4, 5, 6, 7], "drained_indices": [7],
+		 "partition": "2x2x2", "slice": "s"}]}`,
+	"dibs_reservation": `{"name": NAME, "project": "p", "labels": {"a": "b"},
+		"strategy": "SPREAD", "colocate_by": "rack", "wait": "1m",
 		"ttl": "1h", "starts_at": "2027-01-05T14:00:00Z", "on_expiry": "recreate", "resource_group": "g", "request": [
 		{"name": "a", "bundle_index": 1, "selector": {"type": "t", "quantity": 2, "attributes": {"a": "1"}},
-		 "resources": {"cpu": "1", "cpu_limit": "2", "memory": "1Gi", "memory_limit": "2Gi", "disk": "1Gi", "shm": "auto", "gpu": "T4:1"}},
+		 "resources": {"cpu": "1", "cpu_limit": "2", "memory": "1Gi", "memory_limit": "2Gi",
+		               "disk": "1Gi", "shm": "auto", "gpu": "T4:1"}},
 		{"name": "b", "resources": {"device": {"name": "x", "class": "TPU", "partition": "4x4", "quantity": 16}}},
 		{"name": "c", "resources": {"gpu": "1"}}]}`,
-	"dibs_resource_group": `{"name": NAME, "project": "p", "labels": {"a": "b"}, "strategy": "None", "colocate_by": "rack", "wait": "1m",
+	"dibs_resource_group": `{"name": NAME, "project": "p", "labels": {"a": "b"},
+		"strategy": "None", "colocate_by": "rack", "wait": "1m",
 		"ttl": "1h", "starts_at": "2027-01-05T14:00:00Z", "on_expiry": "recreate",
 		"bundles": [{"CPU": 1000, "GPU/.+/count": 0.5}, {}], "selector": {"type": "t", "attributes": {"a": "1"}}}`,
-	"dibs_project": `{"name": NAME, "description": "d", "max_ttl": "1d", "max_wait": "1h", "max_advance": "1w", "quota": {"instances": 1, "cpu": "4", "memory": "1Gi", "devices": {"H100": 1}}}`,
+	"dibs_project": `{"name": NAME, "description": "d", "max_ttl": "1d", "max_wait": "1h", "max_advance": "1w",
+		"quota": {"instances": 1, "cpu": "4", "memory": "1Gi", "devices": {"H100": 1}}}`,
 }
 
 // protocol calls the provider as Terraform does, which is quick enough to try every field.
@@ -38,6 +46,7 @@ type protocol struct {
 	object   tftypes.Type
 }
 
+// must is called as must(f())(t). It returns the value of f, or fails the test with its error.
 func must[T any](value T, err error) func(*testing.T) T {
 	return func(t *testing.T) T {
 		t.Helper()
@@ -63,17 +72,23 @@ func (p protocol) validate(config tftypes.Value) []*tfprotov6.Diagnostic {
 }
 
 func (p protocol) plan(prior, config tftypes.Value) []*tfprotov6.Diagnostic {
-	request := &tfprotov6.PlanResourceChangeRequest{TypeName: p.typeName, Config: p.wire(config), ProposedNewState: p.wire(config), PriorState: p.wire(prior)}
+	request := &tfprotov6.PlanResourceChangeRequest{
+		TypeName:         p.typeName,
+		Config:           p.wire(config),
+		ProposedNewState: p.wire(config),
+		PriorState:       p.wire(prior),
+	}
 	return must(p.server.PlanResourceChange(p.t.Context(), request))(p.t).Diagnostics
 }
 
 func (p protocol) withUnknown(config tftypes.Value, at *tftypes.AttributePath) tftypes.Value {
-	return must(tftypes.Transform(config, func(here *tftypes.AttributePath, value tftypes.Value) (tftypes.Value, error) {
+	replace := func(here *tftypes.AttributePath, value tftypes.Value) (tftypes.Value, error) {
 		if here.Equal(at) {
 			return tftypes.NewValue(value.Type(), tftypes.UnknownValue), nil
 		}
 		return value, nil
-	}))(p.t)
+	}
+	return must(tftypes.Transform(config, replace))(p.t)
 }
 
 func TestEachUnknownValueSkipsOnlyTheChecksThatNeedIt(t *testing.T) {
@@ -92,10 +107,13 @@ func TestEachUnknownValueSkipsOnlyTheChecksThatNeedIt(t *testing.T) {
 				return true, nil
 			}
 			config := p.withUnknown(good, at)
-			for _, d := range append(append(p.validate(config), p.plan(tftypes.NewValue(p.object, nil), config)...), p.plan(good, config)...) {
+			noState := tftypes.NewValue(p.object, nil)
+			for _, d := range slices.Concat(p.validate(config), p.plan(noState, config), p.plan(good, config)) {
 				t.Errorf("%s with %s unknown: %s: %s", typeName, at, d.Summary, d.Detail)
 			}
-			if found := p.validate(p.withUnknown(bad, at)); !at.Equal(name) && (len(found) != 1 || !found[0].Attribute.Equal(name)) {
+			found := p.validate(p.withUnknown(bad, at))
+			reportsOnlyTheName := len(found) == 1 && found[0].Attribute.Equal(name)
+			if !at.Equal(name) && !reportsOnlyTheName {
 				t.Errorf("%s with %s unknown: the bad name drew %d errors", typeName, at, len(found))
 			}
 			return true, nil
@@ -112,7 +130,10 @@ func TestUnknownValuesPassThroughAModule(t *testing.T) {
 	w := fleet.Workspace(`
 		variable "memory" { default = "1Gi" }
 		resource "terraform_data" "late" {
-			input = { requests = [{ name = "a", gpu = "H100:2" }, { name = "b", gpu = "H100:1" }], bundles = [{ "GPU/H100/count" = 3 }] }
+			input = {
+				requests = [{ name = "a", gpu = "H100:2" }, { name = "b", gpu = "H100:1" }]
+				bundles  = [{ "GPU/H100/count" = 3 }]
+			}
 		}
 		module "job" {
 			source = "./job"

@@ -20,12 +20,20 @@ func TestValidateFindsEveryMistakeOnItsOwnLineInOneRun(t *testing.T) {
 			wanted[i+1] = phrase
 		}
 	}
-	// A provider that fails its own validation would keep Terraform from reaching the rest.
+	// A provider that fails its own validation would keep Terraform from reaching the rest, so the file
+	// is validated in two parts. Blank lines before the second part keep its line numbers.
 	provider, rest, _ := strings.Cut(string(config), "\nvariable")
-	parts := []string{provider + "\ndata \"dibs_accelerators\" \"a\" {}", strings.Repeat("\n", strings.Count(provider, "\n")) + "\nvariable" + rest}
+	parts := []string{
+		provider + "\ndata \"dibs_accelerators\" \"a\" {}",
+		strings.Repeat("\n", strings.Count(provider, "\n")) + "\nvariable" + rest,
+	}
 	for _, part := range parts {
 		for _, d := range acctest.New(t).Workspace(part).Validate() {
-			if d.Range == nil || wanted[d.Range.Start.Line] == "" || !strings.Contains(d.Detail, wanted[d.Range.Start.Line]) {
+			var phrase string
+			if d.Range != nil {
+				phrase = wanted[d.Range.Start.Line]
+			}
+			if phrase == "" || !strings.Contains(d.Detail, phrase) {
 				t.Errorf("unexpected at %+v: %s: %s", d.Range, d.Summary, d.Detail)
 				continue
 			}
@@ -39,5 +47,6 @@ func TestValidateFindsEveryMistakeOnItsOwnLineInOneRun(t *testing.T) {
 
 func TestAMisspeltKeyIsAnErrorAndNotAnEmptyRequest(t *testing.T) {
 	t.Parallel()
-	acctest.New(t).Workspace(reservation("cpu = 1\ngpus = \"H100:8\"")).Fail(acctest.Says(`Did you mean "gpu"?`), "validate")
+	w := acctest.New(t).Workspace(reservation("cpu = 1\ngpus = \"H100:8\""))
+	w.Fail(acctest.Says(`Did you mean "gpu"?`), "validate")
 }

@@ -83,7 +83,9 @@ func TestParseResourcesAgreesWithTheVectors(t *testing.T) {
 	vectors := readVectors[vector](t, "resources.json")
 	w := acctest.New(t).Workspace(`
 		output "parsed" {
-			value = { for v in jsondecode(file("vectors.json")) : v.ID => try(provider::dibs::parse_resources(v.Input), null) }
+			value = {
+				for v in jsondecode(file("vectors.json")) : v.ID => try(provider::dibs::parse_resources(v.Input), null)
+			}
 		}`)
 	w.Write("vectors.json", toJSON(t, vectors))
 	w.Apply()
@@ -117,9 +119,13 @@ func TestRequestsAgreeWithTheVectors(t *testing.T) {
 
 func TestResourceGroupsAgreeWithTheVectors(t *testing.T) {
 	t.Parallel()
-	all, valid, byID, invalid := map[string]object{}, map[string]object{}, map[string]vector{}, []string{}
+	all, valid := map[string]object{}, map[string]object{}
+	byID := map[string]vector{}
+	var invalid []string
 	for _, v := range readVectors[vector](t, "resource-groups.json") {
-		if all[v.ID], byID[v.ID] = v.Input, v; v.Valid {
+		all[v.ID] = v.Input
+		byID[v.ID] = v
+		if v.Valid {
 			valid[v.ID] = v.Input
 		} else {
 			invalid = append(invalid, v.ID)

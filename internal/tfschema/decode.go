@@ -17,25 +17,25 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// Decode reads a configuration, plan or state into the struct T, passing over
-// attributes that T lacks. What is unknown or has a problem stays at its zero
-// value and is listed as unknown, so that later checks skip it.
+// Decode reads a configuration, plan or state into the struct T. It ignores attributes that T lacks.
+// A value that is unknown or has a problem stays zero and is listed as unknown, so that later checks skip it.
 func Decode[T any](value tftypes.Value) (T, demand.Unknown, api.Problems) {
-	return decodeAs[T](value, false)
+	return decodeWith[T](decoder{}, value)
 }
 
-// DecodeStrictly reads a value that no schema has checked, such as a function's
-// argument. A key that T lacks is a problem. As in Terraform, a tuple serves as
-// a list, an object as a map, and numbers, bools and their text as one another.
-// A null attribute counts as omitted. A field of type [tftypes.Value] takes
-// whatever is given, for the caller to tell its forms apart.
+// DecodeStrictly reads a value that no schema has checked, such as a function's argument.
+// A key that T lacks is a problem, and a null attribute counts as omitted.
+//
+// It converts as Terraform does: a tuple to a list, an object to a map, and numbers and bools
+// to and from strings. A field of type [tftypes.Value] receives the value as it was given,
+// so that the caller can accept several forms.
 func DecodeStrictly[T any](value tftypes.Value) (T, demand.Unknown, api.Problems) {
-	return decodeAs[T](value, true)
+	return decodeWith[T](decoder{rejectUnknownKeys: true}, value)
 }
 
-func decodeAs[T any](value tftypes.Value, strict bool) (T, demand.Unknown, api.Problems) {
+func decodeWith[T any](d decoder, value tftypes.Value) (T, demand.Unknown, api.Problems) {
 	var target T
-	d := decoder{strict: strict, unknown: demand.Unknown{}}
+	d.unknown = demand.Unknown{}
 	d.decode(api.Root, value, reflect.ValueOf(&target).Elem())
 	return target, d.unknown, d.problems
 }
@@ -45,8 +45,10 @@ var (
 	quantityType = reflect.TypeFor[api.Quantity]()
 )
 
+// decoder collects the unknown paths and the problems of one value.
 type decoder struct {
-	strict   bool
+	rejectUnknownKeys bool
+
 	unknown  demand.Unknown
 	problems api.Problems
 }
@@ -65,11 +67,13 @@ func (d *decoder) decode(at api.Path, value tftypes.Value, into reflect.Value) {
 	case !value.IsKnown():
 		d.unknown[at] = true
 	case value.IsNull():
+		// The field keeps its zero value.
 	case into.Type() == rawType:
 		into.Set(reflect.ValueOf(value))
 	case into.Kind() == reflect.Pointer:
 		target := reflect.New(into.Type().Elem())
-		if d.decode(at, value, target.Elem()); !d.unknown[at] {
+		d.decode(at, value, target.Elem())
+		if !d.unknown[at] {
 			into.Set(target)
 		}
 	case into.Kind() == reflect.Slice:
@@ -129,13 +133,14 @@ func (d *decoder) decodeObject(at api.Path, value tftypes.Value, into reflect.Va
 	}
 	fields := fieldsOf(into.Type())
 	for _, name := range slices.Sorted(maps.Keys(attributes)) {
-		f, jsonName, found := fields.forHCL(name)
-		switch {
-		case d.strict && (!found || jsonName != name):
+		if _, isKey := fields[name]; !isKey && d.rejectUnknownKeys {
 			keys := slices.Sorted(maps.Keys(fields))
-			d.failf(at.Field(name), "Unknown key", "There is no key %s.%s The keys are %s.", spell.Quote(name), spell.DidYouMean(name, keys), spell.And(keys))
-		case found:
-			d.decode(at.Field(jsonName), attributes[name], into.FieldByIndex(f.index))
+			d.failf(at.Field(name), "Unknown key", "There is no key %s.%s The keys are %s.",
+				spell.Quote(name), spell.DidYouMean(name, keys), spell.And(keys))
+			continue
+		}
+		if f, found := fields.forHCL(name); found {
+			d.decode(at.Field(f.jsonName), attributes[name], into.FieldByIndex(f.index))
 		}
 	}
 }
@@ -150,7 +155,7 @@ func (d *decoder) decodePrimitive(at api.Path, value tftypes.Value, into reflect
 		}
 		d.mismatch(at, value, `a time with its zone, such as "2027-01-05T14:00:00Z"`)
 	case into.Type() == quantityType && isPrimitive:
-		into.SetString(WithoutNoise(text))
+		into.SetString(RoundComputed(text))
 	case into.Kind() == reflect.String && isPrimitive:
 		into.SetString(text)
 	case into.Kind() == reflect.String:
@@ -166,7 +171,7 @@ func (d *decoder) decodePrimitive(at api.Path, value tftypes.Value, into reflect
 		}
 		d.mismatch(at, value, "a number of ordinary size")
 	default:
-		if number, err := strconv.ParseInt(WithoutNoise(text), 10, into.Type().Bits()); err == nil {
+		if number, err := strconv.ParseInt(RoundComputed(text), 10, into.Type().Bits()); err == nil {
 			into.SetInt(number)
 			return
 		}
@@ -174,43 +179,51 @@ func (d *decoder) decodePrimitive(at api.Path, value tftypes.Value, into reflect
 	}
 }
 
-// primitiveText spells a string, number or bool as Terraform's tostring does.
+// primitiveText formats a string, number or bool as Terraform's tostring does. It returns false for any other value.
 func primitiveText(value tftypes.Value) (string, bool) {
-	var (
-		text   string
-		truth  bool
-		number big.Float
-	)
-	switch t := value.Type(); {
+	t := value.Type()
+	switch {
 	case t.Is(tftypes.String):
+		var text string
 		err := value.As(&text)
 		return text, err == nil
-	case t.Is(tftypes.Bool) && value.As(&truth) == nil:
-		return strconv.FormatBool(truth), true
-	case t.Is(tftypes.Number) && value.As(&number) == nil:
-		return numberText(&number), true
-	default:
-		return "", false
+	case t.Is(tftypes.Bool):
+		var truth bool
+		if value.As(&truth) == nil {
+			return strconv.FormatBool(truth), true
+		}
+	case t.Is(tftypes.Number):
+		var number big.Float
+		if value.As(&number) == nil {
+			return numberText(&number), true
+		}
 	}
+	return "", false
 }
 
+// numberText formats a number without an exponent. Writing out a number such as 1e-9999999 would take
+// minutes, so one that is far too large or too small is replaced by a short number that is equally unusable.
 func numberText(number *big.Float) string {
 	if whole, accuracy := number.Int64(); accuracy == big.Exact {
 		return strconv.FormatInt(whole, 10)
 	}
-	// Writing out a number such as 1e-9999999 would take minutes.
-	const longestExponent = 300 // bits
-	if exponent := number.MantExp(nil); exponent > longestExponent {
+	const maxBinaryExponent = 300
+	exponent := number.MantExp(nil)
+	switch {
+	case exponent > maxBinaryExponent:
 		return fmt.Sprintf("%de999", number.Sign())
-	} else if exponent < -longestExponent {
+	case exponent < -maxBinaryExponent:
 		return fmt.Sprintf("%de-100", number.Sign())
+	default:
+		return number.Text('f', -1)
 	}
-	return number.Text('f', -1)
 }
 
+// describe names a value in the message of a type mismatch.
 func describe(value tftypes.Value) string {
 	text, isPrimitive := primitiveText(value)
-	switch t := value.Type(); {
+	t := value.Type()
+	switch {
 	case t.Is(tftypes.String):
 		return spell.Quote(text)
 	case isPrimitive:

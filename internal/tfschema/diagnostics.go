@@ -3,8 +3,8 @@ package tfschema
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -12,57 +12,100 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// Diagnose reports each problem on its own attribute of an object of the given type.
-func Diagnose(problems api.Problems, in tftypes.Type) diag.Diagnostics {
+// Diagnose reports each problem as an error on its own attribute, in an object of the given type.
+func Diagnose(problems api.Problems, objectType tftypes.Type) diag.Diagnostics {
 	var diags diag.Diagnostics
-	for _, p := range problems {
-		switch at := attributePath(p.Field, in); len(at.Steps()) {
-		case 0:
-			diags.AddError(p.Summary, p.String())
-		case len(p.Field.Steps()):
-			diags.AddAttributeError(at, p.Summary, hint.Terraform.Problem(p))
-		default:
-			diags.AddAttributeError(at, p.Summary, "In "+at.String()+": "+hint.Terraform.Problem(p))
+	for _, problem := range problems {
+		at, detail := locate(problem, objectType)
+		if len(at.Steps()) == 0 {
+			diags.AddError(problem.Summary, detail)
+		} else {
+			diags.AddAttributeError(at, problem.Summary, detail)
 		}
 	}
 	return diags
 }
 
-// DiagnoseError reports the failure of a call to dibs about an object of the
-// given type. Errors of dibs keep their own summary and show their code.
-func DiagnoseError(err error, in tftypes.Type) diag.Diagnostics {
-	var diags diag.Diagnostics
-	failure, fromDibs := errors.AsType[*api.Error](err)
-	switch {
-	case err == nil:
-	case !fromDibs && errors.Is(err, context.Canceled):
-		diags.AddError("Interrupted", "Terraform was stopped before dibs had done this. Run it again to go on.")
-	case !fromDibs:
-		diags.AddError("No answer from dibs", err.Error())
-	case len(failure.Problems) > 0:
-		return Diagnose(failure.Problems, in)
+// Warning reports a problem as a warning on its own attribute, in an object of the given type.
+func Warning(problem api.Problem, objectType tftypes.Type) diag.Diagnostic {
+	at, detail := locate(problem, objectType)
+	if len(at.Steps()) == 0 {
+		return diag.NewWarningDiagnostic(problem.Summary, detail)
+	}
+	return diag.NewAttributeWarningDiagnostic(at, problem.Summary, detail)
+}
+
+// locate returns the attribute to which a problem belongs, and the problem's text with its hints.
+// If Terraform cannot point at the exact field, the text says where the problem is.
+func locate(problem api.Problem, objectType tftypes.Type) (at path.Path, detail string) {
+	at = attributePath(problem.Field, objectType)
+	switch len(at.Steps()) {
+	case 0:
+		return at, hint.Terraform.ProblemWithField(problem)
+	case len(problem.Field.Steps()):
+		return at, hint.Terraform.Problem(problem)
 	default:
-		diags.AddError(failure.Title+" ("+string(failure.Code)+")", hint.Terraform.Detail(failure))
+		return at, "In " + at.String() + ": " + hint.Terraform.Problem(problem)
+	}
+}
+
+// DiagnoseError reports the failure of a call to dibs about an object of the given type. A nil error gives nothing.
+func DiagnoseError(err error, objectType tftypes.Type) diag.Diagnostics {
+	if failure, fromDibs := errors.AsType[*api.Error](err); fromDibs {
+		return DiagnoseRefusal(failure, "", objectType)
+	}
+	var diags diag.Diagnostics
+	if errors.Is(err, context.Canceled) {
+		diags.AddError("Interrupted", "Terraform was stopped before dibs had done this. Run it again to go on.")
+	} else if err != nil {
+		diags.AddError("No answer from dibs", err.Error())
 	}
 	return diags
 }
 
-// attributePath follows a field's path through a type for as far as Terraform
-// can find it in the source: through blocks, to an attribute and one element of it.
-func attributePath(field api.Path, in tftypes.Type) path.Path {
+// DiagnoseRefusal reports an error of dibs with its title, its code and its hints, and then any advice
+// as a last paragraph. An error that lists invalid fields is reported on those fields instead.
+func DiagnoseRefusal(failure *api.Error, advice string, objectType tftypes.Type) diag.Diagnostics {
+	if len(failure.Problems) > 0 {
+		return Diagnose(problemsWithAllHints(failure), objectType)
+	}
+	detail := hint.Terraform.Detail(failure)
+	if advice != "" {
+		detail += "\n\n" + advice
+	}
+	return diag.Diagnostics{diag.NewErrorDiagnostic(failure.Title+" ("+string(failure.Code)+")", detail)}
+}
+
+// problemsWithAllHints returns an error's problems. The last one also gets the hints that only the error has.
+func problemsWithAllHints(failure *api.Error) api.Problems {
+	problems := slices.Clone(failure.Problems)
+	last := &problems[len(problems)-1]
+	for _, h := range failure.Hints {
+		hasHint := func(problem api.Problem) bool { return slices.Contains(problem.Hints, h) }
+		if !slices.ContainsFunc(problems, hasHint) {
+			last.Hints = append(slices.Clone(last.Hints), h)
+		}
+	}
+	return problems
+}
+
+// attributePath converts a field's path to a Terraform path. It stops where Terraform can no longer
+// find the place in the source, which is after any blocks, one attribute and one element of that attribute.
+func attributePath(field api.Path, objectType tftypes.Type) path.Path {
 	at := path.Empty()
+	current := objectType
 	for _, step := range field.Steps() {
-		switch t := in.(type) {
+		switch t := current.(type) {
 		case tftypes.Object:
-			if t.AttributeTypes[step] == nil {
-				step = strings.TrimSuffix(step, "s")
-			}
-			if in = t.AttributeTypes[step]; in == nil {
+			name, found := hclName(t, step)
+			if !found {
 				return at
 			}
-			at = at.AtName(step)
+			at = at.AtName(name)
+			current = t.AttributeTypes[name]
 		case tftypes.Map:
 			return at.AtMapKey(step)
 		case tftypes.List:
@@ -70,7 +113,9 @@ func attributePath(field api.Path, in tftypes.Type) path.Path {
 			if err != nil {
 				return at
 			}
-			if at, in = at.AtListIndex(index), t.ElementType; !in.Is(tftypes.Object{}) {
+			at = at.AtListIndex(index)
+			current = t.ElementType
+			if !current.Is(tftypes.Object{}) {
 				return at
 			}
 		default:
@@ -78,4 +123,23 @@ func attributePath(field api.Path, in tftypes.Type) path.Path {
 		}
 	}
 	return at
+}
+
+// hclName returns the name of the attribute or block that holds a JSON field.
+func hclName(object tftypes.Object, jsonName string) (name string, found bool) {
+	if object.AttributeTypes[jsonName] != nil {
+		return jsonName, true
+	}
+	block, _ := api.BlockOfList(jsonName)
+	return block, object.AttributeTypes[block] != nil
+}
+
+// NotAChoice returns the problem of a top-level attribute whose value is not one of its choices.
+func NotAChoice(attribute, given string, choices []string) api.Problem {
+	suggestion := spell.DidYouMean(given, choices)
+	return api.Problem{
+		Field:   api.Root.Field(attribute),
+		Summary: "Unknown " + attribute,
+		Detail:  spell.Quote(given) + " is not a choice." + suggestion + " Choose " + spell.Or(choices) + ".",
+	}
 }

@@ -14,15 +14,15 @@ import (
 // terraformPrecision is the number of bits with which Terraform reads a decimal.
 const terraformPrecision = 512
 
-// Encode turns a Go value into a Terraform value of the given type. Whatever
-// JSON would omit or write as null is null, as is an attribute that the struct
-// lacks; a repeated block is an empty list instead.
+// Encode converts a Go value to a Terraform value of the given type. An attribute is null if
+// the struct lacks it, or if JSON would omit it or write null. An absent repeated block is an empty list.
 func Encode[T any](value T, as tftypes.Type) tftypes.Value {
 	return encode(reflect.ValueOf(value), as)
 }
 
 func encode(v reflect.Value, as tftypes.Type) tftypes.Value {
-	if kind := v.Kind(); (kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map) && v.IsNil() {
+	canBeNil := v.Kind() == reflect.Pointer || v.Kind() == reflect.Slice || v.Kind() == reflect.Map
+	if canBeNil && v.IsNil() {
 		return tftypes.NewValue(as, nil)
 	}
 	v = reflect.Indirect(v)
@@ -50,14 +50,20 @@ func encodeObject(v reflect.Value, t tftypes.Object) tftypes.Value {
 	fields := fieldsOf(v.Type())
 	attributes := make(map[string]tftypes.Value, len(t.AttributeTypes))
 	for name, as := range t.AttributeTypes {
-		f, jsonName, found := fields.forHCL(name)
+		f, found := fields.forHCL(name)
+		if !found {
+			attributes[name] = tftypes.NewValue(as, nil)
+			continue
+		}
+		value := v.FieldByIndex(f.index)
+		isRepeatedBlock := f.jsonName != name
 		switch {
-		case found && jsonName != name && v.FieldByIndex(f.index).Len() == 0:
+		case isRepeatedBlock && value.Len() == 0:
 			attributes[name] = tftypes.NewValue(as, []tftypes.Value{})
-		case !found || f.omitZero && v.FieldByIndex(f.index).IsZero():
+		case f.omitZero && value.IsZero():
 			attributes[name] = tftypes.NewValue(as, nil)
 		default:
-			attributes[name] = encode(v.FieldByIndex(f.index), as)
+			attributes[name] = encode(value, as)
 		}
 	}
 	return tftypes.NewValue(t, attributes)

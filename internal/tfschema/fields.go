@@ -1,10 +1,9 @@
-// Package tfschema is what the provider's resources, data sources and functions
-// share: schema fragments, diagnostics, and the one mapping between Terraform
-// values and Go structs.
+// Package tfschema holds what the provider's resources, data sources and functions share:
+// the conversion between Terraform values and Go structs, and of errors to diagnostics.
 //
-// The API's bodies use the HCL names, so the mapping follows json tags and no
-// model is written twice. The only difference is that a repeated block is
-// singular in HCL (request) and plural in JSON (requests).
+// The API's bodies use the HCL names, so the conversion follows json tags and no
+// model is written twice. The only difference is that a repeated block is singular
+// in HCL (request) and plural in JSON (requests). [api.ListOfBlock] has those names.
 package tfschema
 
 import (
@@ -15,19 +14,24 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
 // field is a struct field as its json tag describes it.
 type field struct {
+	jsonName string
 	index    []int
+	// omitZero is true if the tag has omitempty or omitzero.
 	omitZero bool
 }
 
-// fieldSet is the fields of a struct by JSON name, embedded ones included.
+// fieldSet holds the fields of a struct by JSON name, including those of embedded structs.
 type fieldSet map[string]field
 
 var (
-	fieldSets sync.Map // of reflect.Type to fieldSet
+	// fieldSets caches the fieldSet of each reflect.Type.
+	fieldSets sync.Map
 	timeType  = reflect.TypeFor[time.Time]()
 )
 
@@ -37,43 +41,49 @@ func fieldsOf(t reflect.Type) fieldSet {
 	}
 	fields := fieldSet{}
 	for _, f := range reflect.VisibleFields(t) {
-		if name, options, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
-			fields[name] = field{index: f.Index, omitZero: strings.Contains(options, "omit")}
+		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if name != "" && name != "-" {
+			fields[name] = field{jsonName: name, index: f.Index, omitZero: strings.Contains(options, "omit")}
 		}
 	}
 	fieldSets.Store(t, fields)
 	return fields
 }
 
-// forHCL finds the field for an HCL name, and gives its JSON name. The two
-// differ only for a repeated block.
-func (fields fieldSet) forHCL(name string) (f field, jsonName string, found bool) {
-	if f, found = fields[name]; found {
-		return f, name, true
+// forHCL returns the field for an attribute or a block of a schema.
+func (fields fieldSet) forHCL(name string) (field, bool) {
+	if f, found := fields[name]; found {
+		return f, true
 	}
-	f, found = fields[name+"s"]
-	return f, name + "s", found
+	if list, isRepeated := api.ListOfBlock(name); isRepeated {
+		f, found := fields[list]
+		return f, found
+	}
+	return field{}, false
 }
 
-// TypeOf is the Terraform type of T: an object for a struct, by its json tags.
+// TypeOf returns the Terraform type of T. A struct becomes an object with the names in its json tags.
 func TypeOf[T any]() attr.Type { return typeOf(reflect.TypeFor[T]()) }
 
-// AttributesOf is the attribute types of the struct T.
+// AttributesOf returns the attribute types of the struct T.
 func AttributesOf[T any]() map[string]attr.Type { return attributesOf(reflect.TypeFor[T]()) }
 
 func typeOf(t reflect.Type) attr.Type {
-	switch kind := t.Kind(); {
-	case kind == reflect.Pointer:
-		return typeOf(t.Elem())
-	case kind == reflect.String || t == timeType:
+	if t == timeType {
 		return types.StringType
-	case kind == reflect.Bool:
+	}
+	switch t.Kind() {
+	case reflect.Pointer:
+		return typeOf(t.Elem())
+	case reflect.String:
+		return types.StringType
+	case reflect.Bool:
 		return types.BoolType
-	case kind == reflect.Slice:
+	case reflect.Slice:
 		return types.ListType{ElemType: typeOf(t.Elem())}
-	case kind == reflect.Map:
+	case reflect.Map:
 		return types.MapType{ElemType: typeOf(t.Elem())}
-	case kind == reflect.Struct:
+	case reflect.Struct:
 		return types.ObjectType{AttrTypes: attributesOf(t)}
 	default:
 		return types.NumberType

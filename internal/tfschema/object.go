@@ -6,14 +6,14 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
-// Object is the attributes of a configuration, plan or state, open for editing.
+// Object is an editable copy of the attributes of a configuration, plan or state.
 type Object struct {
 	Type       tftypes.Object
 	Attributes map[string]tftypes.Value
 }
 
-// Open copies the attributes of a known object. A null one has none.
-func Open(value tftypes.Value) Object {
+// ObjectOf copies the attributes of a known object value. A null value has no attributes.
+func ObjectOf(value tftypes.Value) Object {
 	o := Object{Attributes: map[string]tftypes.Value{}}
 	o.Type, _ = value.Type().(tftypes.Object)
 	var attributes map[string]tftypes.Value
@@ -23,10 +23,10 @@ func Open(value tftypes.Value) Object {
 	return o
 }
 
-// Value is the object as it now stands.
+// Value converts the object back to a Terraform value.
 func (o Object) Value() tftypes.Value { return tftypes.NewValue(o.Type, o.Attributes) }
 
-// Set gives one attribute a Go value.
+// Set sets one attribute to a Go value.
 func Set[T any](o Object, name string, value T) {
 	o.Attributes[name] = Encode(value, o.Type.AttributeTypes[name])
 }

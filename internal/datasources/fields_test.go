@@ -1,0 +1,59 @@
+package datasources_test
+
+import (
+	"maps"
+	"reflect"
+	"testing"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/provider"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
+)
+
+// The deliberate differences between the data sources' schemas and their structs, with their reasons.
+var (
+	exceptionsOfLookups = map[string]string{
+		"version":    "The resource has no such attribute.",
+		"created_at": "The resource has no such attribute.",
+		"updated_at": "The resource has no such attribute.",
+	}
+	exceptionsOfClaims = map[string]string{
+		"wait":      "It belongs to the request that creates a claim, and is not stored.",
+		"detached":  "It belongs to the request that creates a claim, and is not stored.",
+		"queue":     "The resource has no such attribute.",
+		"held_from": "The resource has no such attribute.",
+		"drained":   "The resource has no such attribute.",
+	}
+	exceptionsOfSelectors = map[string]string{
+		"selector.quantity": "Only the selector of a reservation's request has a quantity.",
+	}
+	exceptionsByDataSource = map[string][]map[string]string{
+		"dibs_capacity":           {exceptionsOfSelectors},
+		"dibs_resource_instances": {exceptionsOfSelectors},
+		"dibs_reservation":        {exceptionsOfLookups, exceptionsOfClaims},
+		"dibs_resource_group":     {exceptionsOfLookups, exceptionsOfClaims, exceptionsOfSelectors},
+		"dibs_resource_type":      {exceptionsOfLookups, {"project": "Only a claim is looked up within a project."}},
+	}
+)
+
+func TestEachSchemaAndItsStructHaveTheSameFields(t *testing.T) {
+	t.Parallel()
+	for _, newDataSource := range new(provider.Provider).DataSources(t.Context()) {
+		source := newDataSource()
+		var metadata datasource.MetadataResponse
+		source.Metadata(t.Context(), datasource.MetadataRequest{ProviderTypeName: "dibs"}, &metadata)
+
+		t.Run(metadata.TypeName, func(t *testing.T) {
+			var described datasource.SchemaResponse
+			source.Schema(t.Context(), datasource.SchemaRequest{}, &described)
+			schema := described.Schema.Type().TerraformType(t.Context())
+			structs := source.(interface{ Structs() []reflect.Type }).Structs()
+			exceptions := map[string]string{}
+			for _, some := range exceptionsByDataSource[metadata.TypeName] {
+				maps.Copy(exceptions, some)
+			}
+			acctest.ExpectSameFields(t, schema, structs, exceptions)
+		})
+	}
+}

@@ -1,0 +1,44 @@
+package resources
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
+)
+
+// diagnose reports the failure of a call about a resource. The value is the resource's plan or state.
+func diagnose[T api.Object](err error, value tftypes.Value) diag.Diagnostics {
+	failure, fromDibs := errors.AsType[*api.Error](err)
+	if !fromDibs {
+		return tfschema.DiagnoseError(err, value.Type())
+	}
+	return tfschema.DiagnoseRefusal(failure, adviceFor[T](failure, tfschema.ObjectOf(value)), value.Type())
+}
+
+// adviceFor returns a next step that depends on the resource's plan or state, or "" if there is none.
+// The service knows neither, so it cannot send such a step as a hint.
+func adviceFor[T api.Object](failure *api.Error, resource tfschema.Object) string {
+	databaseID := tfschema.Get[string](resource, "database_id")
+	isNew := databaseID == ""
+	switch {
+	case failure.ExistingID != "" && isNew:
+		command := fmt.Sprintf("terraform import %s.NAME %s", typeName[T](), failure.ExistingID)
+		return "To manage it here, put this resource's own label for NAME in:\n\n  " + command
+	case failure.Code == api.Infeasible && !isInGroup(resource):
+		return "If this apply also creates or changes the instances that the claim needs, add depends_on."
+	case failure.Code == api.InUse:
+		return "If this apply also shrinks or releases what is in the way, apply that first with -target."
+	case failure.Code == api.WrongDatabase && !isNew:
+		const format = "This %s was made in the database %s, and may still be there. Point the provider at that one, " +
+			"with database or endpoint (DIBS_DATABASE, DIBS_ENDPOINT), or restore its backup. " +
+			"If it is gone for good, forget the resource with `terraform state rm`, and apply again."
+		return fmt.Sprintf(format, api.KindOf[T]().Noun(), databaseID)
+	default:
+		return ""
+	}
+}

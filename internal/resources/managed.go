@@ -1,0 +1,206 @@
+// Package resources holds the provider's resources.
+//
+// A resource only translates between Terraform and the API: package demand validates, and the service decides.
+// The type [managed] implements create, read, update, delete and import for every kind of object.
+// Each resource has a file with its schema and its own rules for planning.
+package resources
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
+)
+
+// managed is the resource for objects of type T.
+type managed[T api.Object] struct {
+	schema func() schema.Schema
+	// validate finds the problems of a configuration, without a database.
+	validate func(T, demand.Unknown) api.Problems
+	// replacedBy lists the attributes whose change replaces the object.
+	replacedBy []string
+	// plan works out the computed attributes. It may be nil.
+	plan func(planner[T])
+
+	provider tfschema.ProviderData
+}
+
+var (
+	_ resource.ResourceWithConfigure      = (*managed[api.Reservation])(nil)
+	_ resource.ResourceWithValidateConfig = (*managed[api.Reservation])(nil)
+	_ resource.ResourceWithModifyPlan     = (*managed[api.Reservation])(nil)
+	_ resource.ResourceWithImportState    = (*managed[api.Reservation])(nil)
+)
+
+func typeName[T api.Object]() string { return "dibs_" + string(api.KindOf[T]()) }
+
+func (*managed[T]) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = typeName[T]()
+}
+
+func (m *managed[T]) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = m.schema()
+	resp.Schema.Attributes["id"] = computedString("Never reused.")
+	resp.Schema.Attributes["database_id"] = computedString("The identity of the database that has the object. " +
+		"Meeting any other database is an error, never a deletion.")
+}
+
+func (m *managed[T]) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
+	m.provider = tfschema.ProviderDataOf(req.ProviderData)
+}
+
+func (m *managed[T]) ValidateConfig(
+	_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse,
+) {
+	config := req.Config.Raw
+	object, unknown, problems := tfschema.Decode[T](config)
+	problems = slices.Concat(problems, m.validate(object, unknown), validateOnExpiry(config))
+	resp.Diagnostics.Append(tfschema.Diagnose(problems, config.Type())...)
+}
+
+func (m *managed[T]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	m.provider.Preview.Stop()
+	if !m.provider.RequireClient(&resp.Diagnostics) {
+		return
+	}
+	object := decodeInputs[T](req.Plan.Raw)
+
+	// A new claim spends its wait in the queue, so the retries need none.
+	var created T
+	err := retry(ctx, 0, func() (err error) {
+		created, err = client.Claim(ctx, m.provider.Client, object, queueLogger(ctx))
+		return err
+	})
+	if err != nil {
+		resp.Diagnostics.Append(diagnose[T](err, req.Plan.Raw)...)
+		return
+	}
+	resp.State.Raw = stateOf(created, req.Plan.Raw)
+	setIdentity(resp.Identity, resp.State.Raw)
+	resp.Diagnostics.Append(saveVersion(ctx, resp.Private, created)...)
+}
+
+func (m *managed[T]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	if !m.provider.RequireClient(&resp.Diagnostics) {
+		return
+	}
+	// The framework requires an identity even for an object that is gone.
+	setIdentity(resp.Identity, req.State.Raw)
+
+	dibs, id := m.clientAndID(req.State.Raw)
+	current, err := client.Get[T](ctx, dibs, id)
+	if api.HasCode(err, api.NotFound) {
+		resp.State.RemoveResource(ctx)
+		return
+	}
+	if err != nil {
+		resp.Diagnostics.Append(diagnose[T](err, req.State.Raw)...)
+		return
+	}
+	resp.State.Raw = stateOf(current, req.State.Raw)
+	resp.Diagnostics.Append(saveVersion(ctx, resp.Private, current)...)
+	resp.Diagnostics.Append(leaseWarnings(current, req.State.Raw)...)
+	m.provider.Preview.Refreshed(current.Kind(), id, nameOf(current))
+}
+
+func (m *managed[T]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	m.provider.Preview.Stop()
+	if !m.provider.RequireClient(&resp.Diagnostics) {
+		return
+	}
+	dibs, id := m.clientAndID(req.State.Raw)
+	object := decodeInputs[T](req.Plan.Raw)
+	api.MetaOf(&object).Version = savedVersion(ctx, req.Private)
+	wait := takeWait(&object)
+	edited := isEdited(tfschema.ObjectOf(req.State.Raw), tfschema.ObjectOf(req.Plan.Raw))
+
+	var updated T
+	err := retry(ctx, wait, func() (err error) {
+		if edited {
+			updated, err = client.Update(ctx, dibs, object)
+		} else {
+			// Only the provider's own settings have changed, so there is nothing to write.
+			updated, err = client.Get[T](ctx, dibs, id)
+		}
+		return err
+	})
+	if err != nil {
+		resp.Diagnostics.Append(diagnose[T](err, req.State.Raw)...)
+		return
+	}
+	resp.State.Raw = stateOf(updated, req.Plan.Raw)
+	setIdentity(resp.Identity, resp.State.Raw)
+	resp.Diagnostics.Append(saveVersion(ctx, resp.Private, updated)...)
+}
+
+func (m *managed[T]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	m.provider.Preview.Stop()
+	if !m.provider.RequireClient(&resp.Diagnostics) {
+		return
+	}
+	dibs, id := m.clientAndID(req.State.Raw)
+	err := retry(ctx, 0, func() error { return client.Delete[T](ctx, dibs, id) })
+	if err != nil && !api.HasCode(err, api.NotFound) {
+		resp.Diagnostics.Append(diagnose[T](err, req.State.Raw)...)
+	}
+}
+
+func (m *managed[T]) ImportState(
+	ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse,
+) {
+	if !m.provider.RequireClient(&resp.Diagnostics) {
+		return
+	}
+	found, err := m.findImported(ctx, req)
+	if err != nil {
+		resp.Diagnostics.Append(tfschema.DiagnoseError(err, resp.State.Raw.Type())...)
+		return
+	}
+	resp.State.Raw = stateOf(found, resp.State.Raw)
+	setIdentity(resp.Identity, resp.State.Raw)
+}
+
+// clientAndID reads a state or an identity. It returns the object's id, and a client
+// that refuses to talk to any database other than the one in which the object was made.
+func (m *managed[T]) clientAndID(value tftypes.Value) (*client.Client, string) {
+	object := tfschema.ObjectOf(value)
+	databaseID := tfschema.Get[string](object, "database_id")
+	return m.provider.Client.Expecting(databaseID), tfschema.Get[string](object, "id")
+}
+
+// takeWait removes a claim's wait and returns it. An update cannot join the queue, so it is retried for that long.
+func takeWait[T api.Object](object *T) time.Duration {
+	claim := api.ClaimOf(object)
+	if claim == nil || claim.Wait == nil {
+		return 0
+	}
+	wait, _ := parseDuration(*claim.Wait)
+	claim.Wait = nil
+	return wait
+}
+
+// queueLogger returns a function that logs a waiting claim's place in the queue.
+func queueLogger(ctx context.Context) func(api.Standing) {
+	return func(standing api.Standing) {
+		fields := map[string]any{"position": standing.Position, "reason": hint.Terraform.Standing(standing)}
+		tflog.Info(ctx, "Waiting in the queue", fields)
+	}
+}
+
+// retry sends a request again while it is refused for a reason that may pass, such as another
+// change in the same apply that has yet to finish. A lack of capacity is retried for as long as wait.
+func retry(ctx context.Context, wait time.Duration, send func() error) error {
+	retryFor := func(err error) time.Duration { return admit.Patience(err, wait) }
+	return client.Persist(ctx, retryFor, send)
+}
