@@ -54,8 +54,8 @@ func planFile(w *acctest.Workspace, name string, args ...string) string {
 	return filepath.Join(w.Dir, name)
 }
 
-// expectFindings runs the policies with a data file, unless it is "", and
-// checks that each phrase is said by one finding and that there are no others.
+// expectFindings runs the policies on an input, with data as their settings unless it is "". Each phrase must
+// match a different finding, and there may be no other findings. In a phrase, " ... " matches any text.
 func expectFindings(t *testing.T, input, data string, phrases ...string) {
 	t.Helper()
 	findings := findingsOf(t, input, data)

@@ -14,10 +14,11 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
-// TestMain is the dibs command when it is called by that name, which saves linking one.
+// TestMain acts as the dibs command when the test binary is called by that name, which saves building the command.
 func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) == "dibs" {
-		os.Exit(cli.Run(context.Background(), cli.Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv}, os.Args[1:]))
+		process := cli.Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv}
+		os.Exit(cli.Run(context.Background(), process, os.Args[1:]))
 	}
 	acctest.Main(m)
 }
@@ -29,7 +30,7 @@ func copyFolder(t *testing.T, from, to string) {
 	}
 }
 
-// using is a workspace whose module "it" is one of those that ship, with these arguments.
+// using returns a workspace that calls one of the modules in modules/, as module "it", with these arguments.
 func using(t *testing.T, fleet *acctest.Fleet, module, arguments string) *acctest.Workspace {
 	t.Helper()
 	w := fleet.Workspace("module \"it\" {\nsource = \"./module\"\n" + arguments + "\n}\n")

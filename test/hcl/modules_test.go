@@ -29,7 +29,8 @@ func TestEveryRunOfEachModulesSuitePasses(t *testing.T) {
 			for _, file := range files {
 				runs += len(regexp.MustCompile(`(?m)^run "`).FindAllString(w.Read("tests/"+filepath.Base(file)), -1))
 			}
-			if output := w.Run("test"); runs == 0 || !strings.Contains(output, fmt.Sprintf(" %d passed, 0 failed", runs)) {
+			summary := fmt.Sprintf(" %d passed, 0 failed", runs)
+			if output := w.Run("test"); runs == 0 || !strings.Contains(output, summary) {
 				t.Errorf("want %d runs to pass:\n%s", runs, output)
 			}
 		})

@@ -11,12 +11,17 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
-// pipelinePath is a folder with conftest, and this test binary as dibs: see [TestMain].
+// pipelinePath returns a PATH that has conftest, and has this test binary under the name dibs: see [TestMain].
 func pipelinePath(t *testing.T) string {
 	t.Helper()
 	bin := t.TempDir()
 	self, err := os.Executable()
-	if err = errors.Join(err, os.Symlink(self, filepath.Join(bin, "dibs")), os.Symlink(conftest(t), filepath.Join(bin, "conftest"))); err != nil {
+	err = errors.Join(
+		err,
+		os.Symlink(self, filepath.Join(bin, "dibs")),
+		os.Symlink(conftest(t), filepath.Join(bin, "conftest")),
+	)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return bin + string(os.PathListSeparator) + os.Getenv("PATH")
@@ -30,13 +35,15 @@ func TestThePipelineAppliesOnlyAPlanThatFitsAndIsAllowed(t *testing.T) {
 	expect := func(status int, says *regexp.Regexp, held float64, args ...string) {
 		t.Helper()
 		cmd := exec.CommandContext(t.Context(), "sh", append([]string{"./pipeline.sh"}, args...)...)
-		cmd.Dir, cmd.Env = w.Dir, append(os.Environ(), "PATH="+path, "POLICY=", "TERRAFORM="+os.Getenv("TF_ACC_TERRAFORM_PATH"))
+		cmd.Dir = w.Dir
+		cmd.Env = append(os.Environ(), "PATH="+path, "POLICY=", "TERRAFORM="+os.Getenv("TF_ACC_TERRAFORM_PATH"))
 		for name, value := range w.Env {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
 		output, _ := cmd.CombinedOutput() // its status is checked below
 		if got := fleet.Held("H100"); cmd.ProcessState.ExitCode() != status || !says.Match(output) || got != held {
-			t.Fatalf("got %v with %v cards held, want status %d, %v cards and %s:\n%s", cmd.ProcessState, got, status, held, says, output)
+			t.Fatalf("got %v with %v cards held, want status %d, %v cards and %s:\n%s",
+				cmd.ProcessState, got, status, held, says, output)
 		}
 	}
 	fleet.Held("H100") // creates the database

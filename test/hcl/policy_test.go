@@ -24,33 +24,51 @@ func TestEachPolicyPassesAtItsBoundAndFailsPastIt(t *testing.T) {
 
 	expectFindings(t, plan, `dibs: {max_devices: {H100: 10.2999, A100: 8, T4: 8, V5P: 8}}`,
 		`FAIL max_devices: the claims add up to 10.3 of "H100", and the cap is 10.2999 ... and 2 more`,
-		`add up to 2 of "A100/1g.5gb", and the cap is 0. Ask for less in dibs_reservation.cut`, `1 of "T4 shared"`, `4 of "V5P/2x2x1"`,
+		`add up to 2 of "A100/1g.5gb", and the cap is 0. Ask for less in dibs_reservation.cut`,
+		`1 of "T4 shared"`,
+		`4 of "V5P/2x2x1"`,
 		"whole_instance_types: dibs_reservation.cut takes whole instances in request[3]")
 
-	expectFindings(t, plan, `dibs: {allowed_models: [H100, A100/2g.10gb, T4], whole_instance_types: [oscilloscope], allowed_strategies: [PACK], max_ttl: 35h59m}`,
-		`allowed_models: dibs_reservation.cut asks for "A100/1g.5gb"`, `allowed_models: dibs_reservation.cut asks for "V5P/2x2x1"`,
+	expectFindings(t, plan, `dibs:
+  allowed_models: [H100, A100/2g.10gb, T4]
+  whole_instance_types: [oscilloscope]
+  allowed_strategies: [PACK]
+  max_ttl: 35h59m`,
+		`allowed_models: dibs_reservation.cut asks for "A100/1g.5gb"`,
+		`allowed_models: dibs_reservation.cut asks for "V5P/2x2x1"`,
 		"allowed_strategies: dibs_resource_group.pool uses SPREAD",
-		"max_ttl: dibs_reservation.small[0] has a ttl of 1d12h", "small[1] has a ttl", "small[2] has a ttl", "small[3] has a ttl")
+		"max_ttl: dibs_reservation.small[0] has a ttl of 1d12h",
+		"small[1] has a ttl",
+		"small[2] has a ttl",
+		"small[3] has a ttl")
 
-	expectFindings(t, plan, `dibs: {required_labels: [owner, ticket]}`, append([]string{`required_labels: dibs_resource_group.pool has no label "ticket"`},
-		slices.Repeat([]string{`has no label "ticket"`}, 11)...)...)
+	unlabelled := []string{`required_labels: dibs_resource_group.pool has no label "ticket"`}
+	unlabelled = append(unlabelled, slices.Repeat([]string{`has no label "ticket"`}, 11)...)
+	expectFindings(t, plan, `dibs: {required_labels: [owner, ticket]}`, unlabelled...)
 }
 
 func TestNothingSlipsThroughAPolicyForBeingUnknownOrUnnamed(t *testing.T) {
 	t.Parallel()
 	plan := planFile(fixture(t, acctest.New(t), "slippery"), "plan.json")
 	unseen := []string{
-		"unknown_size has a size that is known only after apply", "unknown_requests has a size",
-		"pattern asks for devices by a bare count or a pattern", "bare_count asks for devices by",
-		`whole["other"] takes whole instances`, `whole["none"] takes whole instances`, `whole["unknown"] takes whole instances`,
+		"unknown_size has a size that is known only after apply",
+		"unknown_requests has a size",
+		"pattern asks for devices by a bare count or a pattern",
+		"bare_count asks for devices by",
+		`whole["other"] takes whole instances`,
+		`whole["none"] takes whole instances`,
+		`whole["unknown"] takes whole instances`,
 	}
 	expectFindings(t, plan, `dibs: {allowed_models: [H100], whole_instance_types: [oscilloscope]}`, unseen...)
 	expectFindings(t, plan, `dibs: {max_devices: {H100: 1}, whole_instance_types: [oscilloscope]}`,
 		append(unseen, `3 of "H100" ... in_a_foreign_group ... maybe_inside ... only_if_active`)...)
 	expectFindings(t, plan, `dibs: {require_ttl: true, max_ttl: 1h, allowed_strategies: [PACK, None]}`,
-		"require_ttl: dibs_resource_group.pattern has no ttl", "require_ttl: dibs_resource_group.unknown_terms has no ttl",
-		"max_ttl: dibs_resource_group.pattern has no ttl", "max_ttl: dibs_resource_group.unknown_terms has no ttl",
-		"unknown_size has a ttl of 2h", "unknown_terms uses one that is known only after apply")
+		"require_ttl: dibs_resource_group.pattern has no ttl",
+		"require_ttl: dibs_resource_group.unknown_terms has no ttl",
+		"max_ttl: dibs_resource_group.pattern has no ttl",
+		"max_ttl: dibs_resource_group.unknown_terms has no ttl",
+		"unknown_size has a ttl of 2h",
+		"unknown_terms uses one that is known only after apply")
 }
 
 func TestPoliciesSeeWhatIsAlreadyHeld(t *testing.T) {
@@ -63,11 +81,19 @@ func TestPoliciesSeeWhatIsAlreadyHeld(t *testing.T) {
 	w.Write("forgotten.tf", "removed {\nfrom = dibs_reservation.forgotten\nlifecycle { destroy = false }\n}")
 	plan := planFile(w, "plan.json", "-var=edited=true", `-replace=dibs_reservation.r["replaced"]`)
 	expectFindings(t, plan, `dibs: {max_devices: {H100: 18}, protect_holds: true}`,
-		`add up to 19 of "H100"`, `r["unknown"] has a size that is known only after apply`,
-		`FAIL protect_holds: dibs_reservation.r["deleted"] is deleted`, `FAIL ... r["replaced"] is replaced`, `FAIL ... forgotten is forgotten`,
-		`FAIL ... r["shrunk"] may lose hardware of the request "a"`, `FAIL ... r["exchanged"] may lose hardware of the request "a"`,
-		`FAIL ... r["unknown"] may lose hardware`, `FAIL ... r["pinned"] may lose hardware`, `FAIL ... fewer may lose hardware of bundles[1]`,
-		`FAIL ... r["spread"] changes strategy`, `FAIL ... r["shortened"] gets a shorter lease`, `WARN ... r["grown"] grows the request "a"`)
+		`add up to 19 of "H100"`,
+		`r["unknown"] has a size that is known only after apply`,
+		`FAIL protect_holds: dibs_reservation.r["deleted"] is deleted`,
+		`FAIL ... r["replaced"] is replaced`,
+		`FAIL ... forgotten is forgotten`,
+		`FAIL ... r["shrunk"] may lose hardware of the request "a"`,
+		`FAIL ... r["exchanged"] may lose hardware of the request "a"`,
+		`FAIL ... r["unknown"] may lose hardware`,
+		`FAIL ... r["pinned"] may lose hardware`,
+		`FAIL ... fewer may lose hardware of bundles[1]`,
+		`FAIL ... r["spread"] changes strategy`,
+		`FAIL ... r["shortened"] gets a shorter lease`,
+		`WARN ... r["grown"] grows the request "a"`)
 	expectFindings(t, plan, `dibs:
   protect_holds: true
   allow_release:
@@ -102,7 +128,13 @@ func TestSettingsThatWouldSwitchAPolicyOffAreRefused(t *testing.T) {
   max_ttl: 7 days
   required_labels:
 protect_holds: true`,
-		`FAIL The settings have the unknown key "max_device"`, `cannot cap "any"`, "max_devices must be a mapping", "allowed_models must be a list",
-		"allowed_strategies must be a list out of", "require_ttl must be true or false", "max_ttl must be a duration",
-		"required_labels must be a list ... not null", "protect_holds is outside dibs")
+		`FAIL The settings have the unknown key "max_device"`,
+		`cannot cap "any"`,
+		"max_devices must be a mapping",
+		"allowed_models must be a list",
+		"allowed_strategies must be a list out of",
+		"require_ttl must be true or false",
+		"max_ttl must be a duration",
+		"required_labels must be a list ... not null",
+		"protect_holds is outside dibs")
 }

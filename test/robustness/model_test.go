@@ -28,10 +28,10 @@ type ledger [nodes * cardsPerNode]holder
 // operation is a call together with its answer. A new kind of call is a new
 // type, and a line in [worker.next].
 type operation interface {
-	// step reports whether a lone, correct dibs in one state could have answered
-	// so, and the state that it would then be in.
+	// step reports whether a single correct server in the given state could have
+	// given this answer, and returns the state that the server would then be in.
 	step(ledger) (ledger, bool)
-	// outcome sorts the operation for the run's tally.
+	// outcome names the call and its answer, such as "reserve busy", for the run's tally.
 	outcome() string
 }
 
@@ -47,7 +47,7 @@ var model = porcupine.Model{
 // answer is the code of an error, or empty for success.
 type answer api.Code
 
-func (a answer) in(call string) string { return call + " " + cmp.Or(string(a), "ok") }
+func (a answer) outcomeOf(call string) string { return call + " " + cmp.Or(string(a), "ok") }
 
 // reserve asks for some cards on one node.
 type reserve struct {
@@ -57,7 +57,7 @@ type reserve struct {
 	cards []int
 }
 
-func (r reserve) outcome() string { return r.in("reserve") }
+func (r reserve) outcome() string { return r.outcomeOf("reserve") }
 
 func (r reserve) step(l ledger) (ledger, bool) {
 	switch api.Code(r.answer) {
@@ -75,7 +75,7 @@ func (r reserve) step(l ledger) (ledger, bool) {
 // resize changes how many cards a claim has, in one step or not at all.
 type resize reserve
 
-func (r resize) outcome() string { return r.in("resize") }
+func (r resize) outcome() string { return r.outcomeOf("resize") }
 
 func (r resize) step(l ledger) (ledger, bool) {
 	freed, existed := l.without(r.id)
@@ -95,7 +95,7 @@ type release struct {
 	answer
 }
 
-func (r release) outcome() string { return r.in("release") }
+func (r release) outcome() string { return r.outcomeOf("release") }
 
 func (r release) step(l ledger) (ledger, bool) {
 	freed, existed := l.without(r.id)
@@ -113,9 +113,12 @@ type list struct {
 	twice bool
 }
 
-func (r list) outcome() string { return r.in("list") }
+func (r list) outcome() string { return r.outcomeOf("list") }
 
-func (r list) step(l ledger) (ledger, bool) { return l, r.answer != "" || r.seen == l && !r.twice }
+func (r list) step(l ledger) (ledger, bool) {
+	failed := r.answer != ""
+	return l, failed || (r.seen == l && !r.twice)
+}
 
 // capacity reads the number of held cards from a server's memory.
 type capacity struct {
@@ -123,12 +126,15 @@ type capacity struct {
 	held int
 }
 
-func (r capacity) outcome() string { return r.in("capacity") }
+func (r capacity) outcome() string { return r.outcomeOf("capacity") }
 
 func (r capacity) step(l ledger) (ledger, bool) {
-	return l, r.answer != "" || r.held == len(l)-l.heldBy("")
+	failed := r.answer != ""
+	return l, failed || r.held == len(l)-l.heldBy("")
 }
 
+// grant gives cards to a new claim. It reports whether that is legal: the cards
+// are free, on one node, as many as were asked for and within the project's quota.
 func (l ledger) grant(to holder, count int, cards []int) (ledger, bool) {
 	_, repeated := l.without(to.id)
 	for _, card := range cards {
@@ -143,13 +149,14 @@ func (l ledger) grant(to holder, count int, cards []int) (ledger, bool) {
 func (l ledger) without(id string) (freed ledger, existed bool) {
 	for card := range l {
 		if l[card].id == id {
-			l[card], existed = holder{}, true
+			l[card] = holder{}
+			existed = true
 		}
 	}
 	return l, existed
 }
 
-// heldBy counts a project's cards or, given none, the free ones.
+// heldBy counts a project's cards. With "", it counts the free cards.
 func (l ledger) heldBy(project string) (cards int) {
 	for _, h := range l {
 		if h.project == project {

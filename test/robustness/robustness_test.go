@@ -50,15 +50,19 @@ func onBothEngines(t *testing.T, program dibstest.Program, seed uint64) {
 
 func (r *run) expectCorrect() {
 	r.t.Logf("%d calls: %v", len(r.history), r.tally)
-	if len(r.surprises) > 0 {
-		r.t.Errorf("%d unexpected errors, the first: %v", len(r.surprises), r.surprises[0])
+	if len(r.unexpected) > 0 {
+		r.t.Errorf("%d unexpected errors, the first: %v", len(r.unexpected), r.unexpected[0])
 	}
 	if verdict, details := porcupine.CheckOperationsVerbose(model, r.history, checkTimeout); verdict != porcupine.Ok {
 		page := filepath.Join(os.TempDir(), fmt.Sprintf("dibs-history-%d-%d.html", r.seed, os.Getpid()))
 		check(r.t, porcupine.VisualizePath(model, details, page))
 		r.t.Errorf("the history is %s; %s shows it", verdict, page)
 	}
-	for _, outcome := range []string{"reserve ok", "reserve busy", "reserve over_quota", "resize ok", "release ok", "list ok", "capacity ok", lostGrant} {
+	required := []string{
+		"reserve ok", "reserve busy", "reserve over_quota",
+		"resize ok", "release ok", "list ok", "capacity ok", lostGrant,
+	}
+	for _, outcome := range required {
 		if r.tally[outcome] == 0 {
 			r.t.Errorf("the run had no %q, and so has not tested it", outcome)
 		}
@@ -71,19 +75,20 @@ type edit struct {
 }
 
 func TestBrokenServerIsCaught(t *testing.T) {
+	const insertEvents = `"INSERT INTO events (" + eventColumns + ") VALUES " + placeholders(len(new(Event).columns()))`
 	for name, edits := range map[string][]edit{
-		// The key on revision would still refuse the second of two racing commits, so it goes too.
+		// The unique key on revision would still refuse the second of two racing commits, so that is disabled too.
 		"no lock": {
 			{"reader.go", `"UPDATE ledger SET revision = revision RETURNING " + columns`, "selectHead(columns)"},
-			{"tx.go", `"INSERT INTO events (" + eventColumns + ") VALUES " + placeholders(len(new(Event).columns()))`,
-				`"INSERT INTO events (" + eventColumns + ") VALUES " + placeholders(len(new(Event).columns())) + " ON CONFLICT DO NOTHING"`},
+			{"tx.go", insertEvents, insertEvents + ` + " ON CONFLICT DO NOTHING"`},
 		},
 		"idempotency keys forgotten": {{"events.go", "if len(keys) == 0 {", "if len(keys) >= 0 {"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRun(t, dibstest.Build(t, "-overlay", overlay(t, edits)), dibstest.Postgres, chosenSeed(t))
 			r.play(1)
-			if verdict := porcupine.CheckOperationsTimeout(model, r.history, checkTimeout); verdict != porcupine.Illegal {
+			verdict := porcupine.CheckOperationsTimeout(model, r.history, checkTimeout)
+			if verdict != porcupine.Illegal {
 				t.Errorf("a history of %d calls is %s: %v", len(r.history), verdict, r.tally)
 			}
 		})
@@ -103,7 +108,8 @@ func overlay(t *testing.T, edits []edit) string {
 			t.Fatalf("%s no longer has one %s; break it in some other way", original, e.old)
 		}
 		replace[original] = filepath.Join(dir, e.file)
-		check(t, os.WriteFile(replace[original], []byte(strings.Replace(string(source), e.old, e.replacement, 1)), 0o600))
+		edited := strings.Replace(string(source), e.old, e.replacement, 1)
+		check(t, os.WriteFile(replace[original], []byte(edited), 0o600))
 	}
 	text, err := json.Marshal(struct{ Replace map[string]string }{replace})
 	check(t, err)

@@ -42,12 +42,18 @@ type run struct {
 	tally   map[string]int
 	// claims are those that have been granted, and that nobody has finished releasing.
 	claims []holder
-	// surprises are errors that no fault excuses.
-	surprises []error
+	// unexpected has the errors that no injected fault explains.
+	unexpected []error
 }
 
 func newRun(t *testing.T, program dibstest.Program, engine dibstest.Engine, seed uint64) *run {
-	r := &run{t: t, seed: seed, network: &http.Transport{MaxIdleConnsPerHost: workers}, began: time.Now(), tally: map[string]int{}}
+	r := &run{
+		t:       t,
+		seed:    seed,
+		network: &http.Transport{MaxIdleConnsPerHost: workers},
+		began:   time.Now(),
+		tally:   map[string]int{},
+	}
 	t.Cleanup(r.network.CloseIdleConnections)
 	database := dibstest.SQLite.Database(t)
 	if engine == dibstest.Postgres {
@@ -55,30 +61,37 @@ func newRun(t *testing.T, program dibstest.Program, engine dibstest.Engine, seed
 		database = r.postgres.Database(t)
 	}
 	r.servers = []*dibstest.Process{program.Serve(t, database), program.Serve(t, database)}
-	t.Run("set up", func(t *testing.T) { // so that only the servers have the database open afterwards
-		token, err := stock(t, engine, database).Client.CreateToken(t.Context(), api.Token{Name: "workers", Role: api.Admin})
+	// The subtest closes its connection when it ends, so that only the servers have the database open.
+	t.Run("set up", func(t *testing.T) {
+		fleet := newFleet(t, engine, database)
+		token, err := fleet.Client.CreateToken(t.Context(), api.Token{Name: "workers", Role: api.Admin})
 		check(t, err)
 		r.token = token.Secret
 	})
 	return r
 }
 
-// stock puts the nodes and the projects in a database.
-func stock(t *testing.T, engine dibstest.Engine, database string) *dibstest.Fleet {
-	fleet := dibstest.Mode{Engine: engine}.Open(t, database, dibstest.Node(nodeNames[0], "H100", cardsPerNode), dibstest.Node(nodeNames[1], "H100", cardsPerNode))
+// newFleet puts the nodes and the projects in a database.
+func newFleet(t *testing.T, engine dibstest.Engine, database string) *dibstest.Fleet {
+	fleet := dibstest.Mode{Engine: engine}.Open(t, database,
+		dibstest.Node(nodeNames[0], "H100", cardsPerNode),
+		dibstest.Node(nodeNames[1], "H100", cardsPerNode))
 	for name, cards := range quotas {
-		dibstest.Create(fleet, api.Project{Name: name, Quota: &api.Quota{Devices: map[string]float64{"H100": float64(cards)}}})
+		quota := api.Quota{Devices: map[string]float64{"H100": float64(cards)}}
+		dibstest.Create(fleet, api.Project{Name: name, Quota: &quota})
 	}
 	return fleet
 }
 
-// play keeps the workers calling through some rounds of every fault. It ends by
-// reading what has survived one more crash of everything.
+// play injects every fault once in each round, in a random order, while the workers make calls.
+// At the end it crashes everything once more, and reads what has survived.
 func (r *run) play(rounds int) {
 	ctx, cancel := context.WithTimeout(r.t.Context(), time.Duration(rounds+1)*2*time.Minute)
 	finish := r.startWorkers(ctx, func(w *worker) operation { return w.next(ctx) })
-	defer func() { cancel(); finish() }()
-	random, faults := rand.New(rand.NewPCG(r.seed, 0)), r.faults()
+	defer finish()
+	defer cancel()
+	random := rand.New(rand.NewPCG(r.seed, 0))
+	faults := r.faults()
 	for range rounds {
 		for _, i := range random.Perm(len(faults)) {
 			r.awaitCalls(ctx, callsBetweenFaults/2+random.IntN(callsBetweenFaults))
@@ -105,13 +118,19 @@ func (r *run) startWorkers(ctx context.Context, call func(*worker) operation) (f
 			}
 		})
 	}
-	return func() { over.Store(true); all.Wait() }
+	return func() {
+		over.Store(true)
+		all.Wait()
+	}
 }
 
 func (r *run) faults() []func() {
 	faults := []func(){r.crashEverything}
 	for _, server := range r.servers {
-		faults = append(faults, func() { server.Kill(); server.Start() })
+		faults = append(faults, func() {
+			server.Kill()
+			server.Start()
+		})
 	}
 	if r.postgres != nil {
 		faults = append(faults, r.crashPostgres)
@@ -136,17 +155,20 @@ func (r *run) crashEverything() {
 	}
 }
 
-// awaitCalls waits for so many more calls, among them one of each worker: after
-// a fault some are backing off, and the next should find them all at work.
+// awaitCalls polls until count more calls have finished, with at least one from each worker.
+// After a fault some workers are backing off, and the next fault should find them all at work.
 func (r *run) awaitCalls(ctx context.Context, count int) {
-	for from := len(r.soFar()); ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
-		since, active := r.soFar()[from:], map[int]bool{}
-		for _, call := range since {
+	from := len(r.soFar())
+	for ctx.Err() == nil {
+		calls := r.soFar()[from:]
+		active := map[int]bool{}
+		for _, call := range calls {
 			active[call.ClientId] = true
 		}
-		if len(since) >= count && len(active) == workers {
+		if len(calls) >= count && len(active) == workers {
 			return
 		}
+		time.Sleep(5 * time.Millisecond)
 	}
 }
 
@@ -172,7 +194,9 @@ func (r *run) record(worker int, call func() operation) {
 
 func (r *run) count(outcome string) { r.locked(func() { r.tally[outcome]++ }) }
 
-func (r *run) surprise(err error) { r.locked(func() { r.surprises = append(r.surprises, err) }) }
+func (r *run) recordUnexpected(err error) {
+	r.locked(func() { r.unexpected = append(r.unexpected, err) })
+}
 
 func (r *run) remember(claim holder) { r.locked(func() { r.claims = append(r.claims, claim) }) }
 
@@ -180,13 +204,14 @@ func (r *run) forget(claim holder) {
 	r.locked(func() { r.claims = slices.DeleteFunc(r.claims, func(h holder) bool { return h == claim }) })
 }
 
+// someClaim picks one of the live claims by a random number.
 func (r *run) someClaim(choice int) (claim holder, found bool) {
-	r.locked(func() {
-		if found = len(r.claims) > 0; found {
-			claim = r.claims[choice%len(r.claims)]
-		}
-	})
-	return claim, found
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.claims) == 0 {
+		return holder{}, false
+	}
+	return r.claims[choice%len(r.claims)], true
 }
 
 func check(t *testing.T, err error) {

@@ -21,15 +21,20 @@ import (
 type worker struct {
 	*run
 	client *client.Client
-	// choices and luck are apart, so that retries do not change what is asked next.
-	choices, luck *rand.Rand
-	// lastKey is that of the latest request. While insisting, it replaces the client's.
+	// choices picks the calls, and routing picks the server and the replies to lose.
+	// They are separate, so that a retry does not change which call comes next.
+	choices, routing *rand.Rand
+	// lastKey is the idempotency key of the latest request. While repeating is true, it replaces the client's key.
 	lastKey   string
-	insisting bool
+	repeating bool
 }
 
 func newWorker(r *run, number int) *worker {
-	w := &worker{run: r, choices: rand.New(rand.NewPCG(r.seed, uint64(2*number+1))), luck: rand.New(rand.NewPCG(r.seed, uint64(2*number+2)))}
+	w := &worker{
+		run:     r,
+		choices: rand.New(rand.NewPCG(r.seed, uint64(2*number+1))),
+		routing: rand.New(rand.NewPCG(r.seed, uint64(2*number+2))),
+	}
 	w.client = client.New(client.Options{Endpoint: r.servers[0].Settings.Endpoint, Token: r.token, Transport: w})
 	return w
 }
@@ -37,13 +42,14 @@ func newWorker(r *run, number int) *worker {
 func (w *worker) RoundTrip(request *http.Request) (*http.Response, error) {
 	const oneLostIn = 25
 	request = request.Clone(request.Context())
-	request.URL.Host = strings.TrimPrefix(w.servers[w.luck.IntN(len(w.servers))].Settings.Endpoint, "http://")
-	if w.insisting && w.lastKey != "" {
+	server := w.servers[w.routing.IntN(len(w.servers))]
+	request.URL.Host = strings.TrimPrefix(server.Settings.Endpoint, "http://")
+	if w.repeating && w.lastKey != "" {
 		request.Header.Set(api.HeaderIdempotencyKey, w.lastKey)
 	}
 	w.lastKey = request.Header.Get(api.HeaderIdempotencyKey)
 	response, err := w.network.RoundTrip(request)
-	if err != nil || w.luck.IntN(oneLostIn) > 0 {
+	if err != nil || w.routing.IntN(oneLostIn) > 0 {
 		return response, err
 	}
 	if response.StatusCode == http.StatusCreated {
@@ -52,11 +58,13 @@ func (w *worker) RoundTrip(request *http.Request) (*http.Response, error) {
 	return nil, errors.Join(io.ErrUnexpectedEOF, response.Body.Close())
 }
 
-// ask repeats a call, with the same idempotency key, should the client's own
-// retries run out. So every operation has a known answer.
+// ask makes a call. If the client's own retries run out, it repeats the call with
+// the same idempotency key, so that every operation has a known answer.
 func (w *worker) ask(ctx context.Context, call func() error) answer {
-	for w.insisting = false; ctx.Err() == nil; w.insisting = true {
+	w.repeating = false
+	for ctx.Err() == nil {
 		err := call()
+		w.repeating = true
 		problem, fromDibs := errors.AsType[*api.Error](err)
 		switch {
 		case err == nil:
@@ -64,17 +72,18 @@ func (w *worker) ask(ctx context.Context, call func() error) answer {
 		case !fromDibs || problem.Code == api.Unavailable:
 			continue
 		case !api.HasCode(err, api.Busy, api.OverQuota, api.NotFound):
-			w.surprise(err)
+			w.recordUnexpected(err)
 		}
 		return answer(problem.Code)
 	}
-	w.surprise(fmt.Errorf("a call was never answered: %w", ctx.Err()))
+	w.recordUnexpected(fmt.Errorf("a call was never answered: %w", ctx.Err()))
 	return answer(api.Unavailable)
 }
 
 // next makes one call. Workers resize and release each other's claims too.
 func (w *worker) next(ctx context.Context) operation {
-	count, kind := 1<<w.choices.IntN(3), w.choices.IntN(10)
+	count := 1 << w.choices.IntN(3)
+	kind := w.choices.IntN(10)
 	project := []string{"vision", "speech"}[w.choices.IntN(2)]
 	claim, found := w.someClaim(w.choices.Int())
 	switch {
@@ -122,7 +131,8 @@ func (w *worker) resize(ctx context.Context, claim holder, count int) operation 
 
 func (w *worker) release(ctx context.Context, claim holder) operation {
 	defer w.forget(claim)
-	return release{claim.id, w.ask(ctx, func() error { return client.Delete[api.Reservation](ctx, w.client, claim.id) })}
+	result := w.ask(ctx, func() error { return client.Delete[api.Reservation](ctx, w.client, claim.id) })
+	return release{id: claim.id, answer: result}
 }
 
 func (w *worker) list(ctx context.Context) operation {

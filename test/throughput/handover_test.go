@@ -16,6 +16,9 @@ import (
 const (
 	waiting   = 1000
 	handovers = 100
+	// holdTime is how long each client keeps the node. It makes the run last longer
+	// than one long poll, so that polls end and begin during the measurement.
+	holdTime = 150 * time.Millisecond
 )
 
 // BenchmarkHandover is the time from asking for a release until the next waiter's
@@ -37,7 +40,7 @@ func BenchmarkHandover(b *testing.B) {
 	}
 }
 
-// handOver passes one node from waiter to waiter, for longer than a poll lasts, so that polls end and begin meanwhile.
+// handOver passes one node from waiter to waiter, and returns how long each handover took.
 func handOver(b *testing.B, c *client.Client) (waits []time.Duration) {
 	addNodes(b, c, 1)
 	holder, err := client.Create(b.Context(), c, dibstest.GPUs("H100:8"))
@@ -46,7 +49,8 @@ func handOver(b *testing.B, c *client.Client) (waits []time.Duration) {
 	defer polling.Wait()
 	ctx, stop := context.WithCancel(b.Context())
 	defer stop()
-	granted, failed := make(chan api.Reservation, waiting+handovers), make(chan error, waiting+handovers)
+	granted := make(chan api.Reservation, waiting+handovers)
+	failed := make(chan error, waiting+handovers)
 	for range waiting + handovers {
 		pending, err := client.Create(ctx, c, dibstest.GPUs("H100:8", dibstest.TTL("1h"), dibstest.Waiting("1h")))
 		check(b, err)
@@ -59,7 +63,7 @@ func handOver(b *testing.B, c *client.Client) (waits []time.Duration) {
 		})
 	}
 	for range handovers {
-		time.Sleep(150 * time.Millisecond)
+		time.Sleep(holdTime)
 		start := time.Now()
 		check(b, client.Release[api.Reservation](ctx, c, holder.ID, ""))
 		select {

@@ -26,7 +26,8 @@ const (
 	nodeJSON = `{"metadata": {"name": "n%d", "labels": {"kubernetes.io/hostname": "n%[1]d"}},
 		"status": {"capacity": %[2]s, "allocatable": %[2]s, "conditions": [{"type": "Ready", "status": "True"}]}}`
 	roomJSON = `{"cpu": "64", "memory": "512Gi", "pods": "110", "nvidia.com/gpu": "8"}`
-	podJSON  = `{"metadata": {"name": "p%d"}, "spec": {"containers": [{"name": "c", "image": "none", "resources": {"limits": {"nvidia.com/gpu": "1"}}}]}}`
+	podJSON  = `{"metadata": {"name": "p%d"},
+		"spec": {"containers": [{"name": "c", "image": "none", "resources": {"limits": {"nvidia.com/gpu": "1"}}}]}}`
 	// schedulerJSON lifts the scheduler's limit of 50 calls a second.
 	schedulerJSON = `{"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
 		"clientConnection": {"kubeconfig": %q, "qps": 5000, "burst": 10000}, "leaderElection": {"leaderElect": false}}`
@@ -41,16 +42,18 @@ func measureKubernetes() error {
 	if err != nil {
 		return err
 	}
+	schedulerConfig := filepath.Join(rig, "scheduler.json")
 	err = errors.Join(
 		inParallel(8, nodes, func(i int) error {
 			return post(transport, apiServer+"/nodes", token, fmt.Appendf(nil, nodeJSON, i, roomJSON))
 		}),
 		inParallel(8, pods, func(i int) error { return post(transport, podsURL, token, fmt.Appendf(nil, podJSON, i)) }),
-		os.WriteFile(filepath.Join(rig, "scheduler.json"), fmt.Appendf(nil, schedulerJSON, os.Getenv("KUBECONFIG")), 0o600))
+		os.WriteFile(schedulerConfig, fmt.Appendf(nil, schedulerJSON, os.Getenv("KUBECONFIG")), 0o600))
 	if err != nil {
 		return err
 	}
-	watch, err := http.NewRequest(http.MethodGet, podsURL+"?watch=1&timeoutSeconds=300&fieldSelector=spec.nodeName!=", nil)
+	const watchBoundPods = podsURL + "?watch=1&timeoutSeconds=300&fieldSelector=spec.nodeName!="
+	watch, err := http.NewRequest(http.MethodGet, watchBoundPods, nil)
 	if err != nil {
 		return err
 	}
@@ -60,8 +63,8 @@ func measureKubernetes() error {
 		return err
 	}
 	defer bindings.Body.Close()
-	// It ends with the rig.
-	if err := exec.Command("kube-scheduler", "--config", filepath.Join(rig, "scheduler.json"), "--secure-port", "0").Start(); err != nil {
+	// The rig ends the scheduler when it exits.
+	if err := exec.Command("kube-scheduler", "--config", schedulerConfig, "--secure-port", "0").Start(); err != nil {
 		return err
 	}
 	return printBindingRate(bindings.Body, pods)
@@ -74,7 +77,8 @@ func credentials(rig string) (*http.Transport, string, error) {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(certificate)
 	token, _, _ := strings.Cut(string(users), ",")
-	return &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, MaxIdleConnsPerHost: 8}, token, errors.Join(certificateErr, usersErr)
+	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, MaxIdleConnsPerHost: 8}
+	return transport, token, errors.Join(certificateErr, usersErr)
 }
 
 // printBindingRate reads a watch of bound pods, to which each is added once.
@@ -86,9 +90,11 @@ func printBindingRate(watch io.Reader, pods int) error {
 		if err := json.Unmarshal(lines.Bytes(), &event); err != nil || event.Type != "ADDED" {
 			continue
 		}
-		if bound++; bound == 1 {
+		bound++
+		if bound == 1 {
 			first = time.Now()
-		} else if bound == pods {
+		}
+		if bound == pods {
 			_, err := fmt.Println(float64(pods-1) / time.Since(first).Seconds())
 			return err
 		}

@@ -15,15 +15,17 @@ import (
 
 func kubernetesRate(b *testing.B) float64 {
 	path := installed(b, "etcd", "kubernetes-client", "kubernetes-server")
-	return peerRate(b, "pods/s", []string{"PATH=" + path + ":" + os.Getenv("PATH"), "RIG_SCHEDULER=off", envKubernetes + "=1"}, "../rigs/kubernetes", os.Args[0])
+	env := []string{"PATH=" + path + ":" + os.Getenv("PATH"), "RIG_SCHEDULER=off", envKubernetes + "=1"}
+	return peerRate(b, "pods/s", env, "../rigs/kubernetes", os.Args[0])
 }
 
-// rayRate puts timeout between the rig and Ray's driver, which exits if its parent is process 1.
+// rayRate runs Ray's driver under the timeout command, because the driver exits if its parent is process 1.
 func rayRate(b *testing.B) float64 {
-	return peerRate(b, "groups/s", nil, "../rigs/loopback", "timeout", "300", filepath.Join(installed(b, "ray-core"), "python"), "ray_groups.py")
+	python := filepath.Join(installed(b, "ray-core"), "python")
+	return peerRate(b, "groups/s", nil, "../rigs/loopback", "timeout", "300", python, "ray_groups.py")
 }
 
-// installed is a PATH with the pinned packages, which it installs if need be.
+// installed installs the pinned packages if need be, and returns a PATH that has them.
 func installed(b *testing.B, packages ...string) string {
 	if _, err := run(b, nil, "../rigs/loopback", "true"); err != nil {
 		b.Skipf("This peer needs Linux namespaces, unshare and ip: %v", err)
@@ -55,7 +57,8 @@ func peerRate(b *testing.B, unit string, env []string, argv ...string) float64 {
 func run(b *testing.B, env []string, argv ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(b.Context(), argv[0], argv[1:]...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), env...), &stderr
+	cmd.Env = append(os.Environ(), env...)
+	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("%w\n%s", err, &stderr)

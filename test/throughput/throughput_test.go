@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// BenchmarkGrants is the rate of one-GPU grants. x-kube and x-ray are that of dibs over the peer's.
+// BenchmarkGrants measures the rate of one-GPU grants. The metrics x-kube and x-ray divide it by each peer's rate.
 func BenchmarkGrants(b *testing.B) {
 	peers := map[string]float64{}
 	b.Run("kube-scheduler/nodes=1000", func(b *testing.B) { peers["x-kube"] = kubernetesRate(b) })
@@ -65,7 +65,8 @@ func dibsRate(b *testing.B, program dibstest.Program, engine dibstest.Engine, no
 		server := program.Serve(b, engine.Database(b))
 		admin := connectTo(b, server)
 		addNodes(b, admin, nodes)
-		member, err := admin.CreateToken(b.Context(), api.Token{Name: "bench", Role: api.Member, Project: new(api.DefaultProject)})
+		token := api.Token{Name: "bench", Role: api.Member, Project: new(api.DefaultProject)}
+		member, err := admin.CreateToken(b.Context(), token)
 		check(b, err)
 		b.StartTimer()
 		waits = append(waits, grantAll(b, server.Settings.Endpoint, member.Secret)...)
@@ -104,7 +105,11 @@ func post(transport http.RoundTripper, url, token string, body []byte) error {
 	if err != nil {
 		return err
 	}
-	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}, api.HeaderIdempotencyKey: {uuid.NewString()}}
+	request.Header = http.Header{
+		"Authorization":          {"Bearer " + token},
+		"Content-Type":           {"application/json"},
+		api.HeaderIdempotencyKey: {uuid.NewString()},
+	}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return err
@@ -146,18 +151,23 @@ func inParallel(workers, count int, job func(int) error) error {
 	var next atomic.Int64
 	var all errgroup.Group
 	for range workers {
-		all.Go(func() (err error) {
-			for i := int(next.Add(1)) - 1; i < count && err == nil; i = int(next.Add(1)) - 1 {
-				err = job(i)
+		all.Go(func() error {
+			for {
+				i := int(next.Add(1)) - 1
+				if i >= count {
+					return nil
+				}
+				if err := job(i); err != nil {
+					return err
+				}
 			}
-			return err
 		})
 	}
 	return all.Wait()
 }
 
 func report(b *testing.B, value float64, unit string) {
-	b.ReportMetric(0, "ns/op") // hides it
+	b.ReportMetric(0, "ns/op") // A zero hides the default metric.
 	b.ReportMetric(value, unit)
 }
 
