@@ -2,6 +2,7 @@ package tfschema
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"slices"
 	"strconv"
@@ -61,9 +62,17 @@ func DiagnoseError(err error, objectType tftypes.Type) diag.Diagnostics {
 	if errors.Is(err, context.Canceled) {
 		diags.AddError("Interrupted", "Terraform was stopped before dibs had done this. Run it again to go on.")
 	} else if err != nil {
-		diags.AddError("No answer from dibs", err.Error())
+		diags.AddError("No answer from dibs", describeConnectionError(err))
 	}
 	return diags
+}
+
+// describeConnectionError adds to the client's message the name that the CA file has in Terraform.
+func describeConnectionError(err error) string {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return err.Error() + "\n\nIn the provider block, the CA file is set with ca_file."
+	}
+	return err.Error()
 }
 
 // DiagnoseRefusal reports an error of dibs with its title, its code and its hints, and then any advice
