@@ -1,0 +1,115 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
+)
+
+// QuotaUse is what one placement of a request would take, beside what its project has.
+type QuotaUse struct {
+	Allowance solve.Allowance
+	// Needed is the usage of the placement.
+	Needed ledger.Usage
+	// Others has the holds of the project's other claims during the window, and OthersPeak their peak usage.
+	Others     []ledger.Entry
+	OthersPeak ledger.Usage
+}
+
+// OverQuota gives the numbers for each resource of which a placement would take too much.
+func (e Explainer) OverQuota(use QuotaUse) Refusal {
+	project := e.Request.Project
+	r := refusalf(api.OverQuota, "Over quota", "This claim would take the project %s past its quota.", spell.Quote(project))
+	quota := e.Ledger.Account(project).Quota()
+	var exceeded []ledger.Resource
+	for _, resource := range use.Needed.Resources() {
+		needed := use.Needed[resource]
+		left := use.Allowance.LeftOf(resource)
+		if needed <= left {
+			continue
+		}
+		exceeded = append(exceeded, resource)
+		r.Facts.Shortfall = append(r.Facts.Shortfall, quotaShortfall(resource, needed, left))
+		r.Findings = append(r.Findings, fmt.Sprintf("%s: the quota is %s, other claims hold %s, and this one needs %s.",
+			cmp.Or(resource.Model, resource.Name), formatResource(resource, resource.Limit(quota)),
+			formatResource(resource, use.OthersPeak[resource]), formatResource(resource, needed)))
+	}
+	r.Facts.Blockers = e.blockers(e.claimsCharged(use.Others, exceeded))
+
+	r.NextStep = "Ask for less, release another claim of the project, or have its quota raised."
+	if use.Allowance.DependsOnPlacement(solve.AllShapes(e.Request.Demand)) {
+		r.NextStep = "That is for one placement, and no other stays within the quota either. " +
+			"A whole instance counts with all its cores, memory and cards. " + e.streamsNote() + r.NextStep
+	}
+	return r
+}
+
+// streamsNote explains a number of cards that is larger than the request's fractions.
+func (e Explainer) streamsNote() string {
+	hasStreams := func(n demand.DeviceNeed) bool { return n.Kind == demand.Fraction && n.Streams > 0 }
+	for _, p := range e.Request.Demand.Parts {
+		if slices.ContainsFunc(p.Devices, hasStreams) {
+			return "A fraction of a card counts as its share of the card's streams, if that is larger. "
+		}
+	}
+	return ""
+}
+
+// claimsCharged lists the first claims that hold any of some resources, as many as a refusal can show.
+func (e Explainer) claimsCharged(entries []ledger.Entry, resources []ledger.Resource) []*ledger.Claim {
+	var claims []*ledger.Claim
+	for _, entry := range entries {
+		if len(claims) == api.MaxBlockers {
+			break
+		}
+		s := e.Ledger.State(entry.Hold.Instance)
+		if s == nil || slices.Contains(claims, entry.Claim) {
+			continue
+		}
+		charged := false
+		ledger.ChargeHeld(s.Node, entry.Hold, func(r ledger.Resource, amount int64) {
+			charged = charged || (amount > 0 && slices.Contains(resources, r))
+		})
+		if charged {
+			claims = append(claims, entry.Claim)
+		}
+	}
+	return claims
+}
+
+func quotaShortfall(r ledger.Resource, needed, left int64) api.Shortfall {
+	s := api.Shortfall{Needed: float64(needed), Available: float64(left)}
+	switch r {
+	case ledger.WholeInstances:
+		s.Resource = resourceInstances
+	case ledger.CPUMillis:
+		s.Resource = resourceCPU
+	case ledger.MemoryBytes:
+		s.Resource = resourceMemory
+	default:
+		s.Resource = resourceDevices
+		s.Model = r.Model
+		s.Needed /= api.WholeCard
+		s.Available /= api.WholeCard
+	}
+	return s
+}
+
+func formatResource(r ledger.Resource, amount int64) string {
+	switch r {
+	case ledger.WholeInstances:
+		return spell.Count(amount, "whole instance")
+	case ledger.CPUMillis:
+		return ledger.FormatCores(amount)
+	case ledger.MemoryBytes:
+		return spell.Bytes(amount)
+	default:
+		return ledger.FormatCards(amount, "card")
+	}
+}

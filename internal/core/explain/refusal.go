@@ -1,0 +1,195 @@
+// Package explain says why a request was refused, as sentences for people and as facts
+// for programs. Package scheduler decides which kind of refusal applies; nothing here
+// can change a decision.
+//
+// A next step that names a field of a request is a hint, and never a sentence, so that
+// each client can word it for its own users.
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
+)
+
+// Refusal is a reason, in parts that callers may still add to or leave out.
+type Refusal struct {
+	Code  api.Code
+	Title string
+	// Findings are the factual lines of the detail, and NextStep is its last line, if any.
+	Findings []string
+	NextStep string
+	Facts    api.Facts
+	Hints    []api.Hint
+	// Temporary is set if the same request would be granted once some claim or waiter has gone.
+	Temporary bool
+}
+
+// Err is the refusal as the API reports it.
+func (r Refusal) Err() *api.Error {
+	lines := append(slices.Clip(r.Findings), r.NextStep)
+	err := api.Errorf(r.Code, r.Title, "%s", strings.TrimSpace(strings.Join(lines, "\n")))
+	err.Facts = r.Facts
+	err.Hints = slices.Clip(r.Hints)
+	return err
+}
+
+// FitsFrom adds the time from which the request would fit.
+func (r Refusal) FitsFrom(start time.Time) Refusal {
+	r.Facts.FitsFrom = start.UTC()
+	r.Findings = append(slices.Clip(r.Findings), "It fits from "+spell.Time(start)+".")
+	book := api.Hint{ID: api.HintStartAt, Field: api.Root.Field("starts_at"), Value: spell.Time(start)}
+	r.Hints = append(slices.Clip(r.Hints), book)
+	return r
+}
+
+// ForWaiter leaves out the next steps of a temporary refusal, since a waiter is already taking one.
+func (r Refusal) ForWaiter() Refusal {
+	if r.Temporary {
+		r.NextStep = ""
+		r.Hints = nil
+	}
+	return r
+}
+
+// Explainer words the refusals of one request.
+type Explainer struct {
+	Ledger  *ledger.Ledger
+	Request *ledger.Request
+	// Unmatched counts the instances that an index of the selectors ruled out before any search.
+	Unmatched int
+}
+
+// Busy is for a request that would fit if nothing were held. The problem has the nodes as they are.
+func (e Explainer) Busy(p *solve.Problem) Refusal {
+	r := analysis{e, p, asHeld}.explain()
+	r.Code = api.Busy
+	r.Temporary = true
+	r.NextStep = "Ask for less, or release what is held."
+	r.Hints = append(r.Hints, e.waitHints()...)
+	return r
+}
+
+// Infeasible is for a request that could never fit. The problem has the nodes with nothing held.
+func (e Explainer) Infeasible(p *solve.Problem) Refusal {
+	r := analysis{e, p, ifVacant}.explain()
+	r.Code = api.Infeasible
+	r.NextStep = "This would not fit even if nothing were held. Change the claim, or add hardware."
+	if e.Request.Group != "" {
+		r.NextStep = "This would not fit even if the group were empty. Change the request, or the group's bundles."
+	}
+	return r
+}
+
+// Drained is Infeasible for a request that would fit if nothing were drained.
+func (e Explainer) Drained(p *solve.Problem) Refusal {
+	r := e.Infeasible(p)
+	r.Title = titleDrained
+	r.NextStep = "Only drain keeps this from ever fitting."
+	r.Hints = append(r.Hints, api.Hint{ID: api.HintUndrain})
+	return r
+}
+
+// KeptForWaiters is for a request that would fit, but for the backfill holds of some waiters.
+func (e Explainer) KeptForWaiters(waiters []*ledger.Claim) Refusal {
+	viewer := e.Request.Viewer
+	var names []string
+	for _, h := range viewer.Holders(waiters, e.Request.Now) {
+		name := viewer.Name(h)
+		if !h.StartsAt.IsZero() {
+			name += " (expected to start at " + spell.Time(h.StartsAt) + ")"
+		}
+		names = append(names, name)
+	}
+	r := refusalf(api.Busy, "Hardware is kept for a waiter",
+		"This would fit, but could delay what is ahead of it in the queue: %s.",
+		spell.AndMore(slices.Compact(names), ledger.MaxNamed))
+	r.Temporary = true
+	r.Facts.Blockers = e.blockers(waiters)
+	if e.Request.Replaces != "" {
+		r.NextStep = "The claim keeps what it has."
+		r.Hints = []api.Hint{{ID: api.HintQueueNewClaim}}
+		return r
+	}
+	r.Hints = append(r.Hints, api.Hint{ID: api.HintEndBeforeWaiter, Field: api.Root.Field("ttl")})
+	r.Hints = append(r.Hints, e.waitHints()...)
+	return r
+}
+
+// Booked is for an extension of a lease whose hardware others have booked.
+func (e Explainer) Booked(bookings []*ledger.Claim) Refusal {
+	r := refusalf(api.Busy, "Hardware is booked",
+		"A longer lease keeps the same hardware, which is held by %s. "+
+			"End this claim by then, or make a new one for the time after.", e.list(bookings))
+	r.Facts.Blockers = e.blockers(bookings)
+	return r
+}
+
+// GroupInUse is for an edit of a group that would take hardware from reservations inside it.
+func (e Explainer) GroupInUse(displaced []*ledger.Claim) Refusal {
+	r := refusalf(api.InUse, "Resource group in use",
+		"This update would take hardware from %s, inside the group. "+
+			"A bundle with reservations inside must keep its position in the list and its instance, "+
+			"and cover what they hold; it can grow only where it is. "+
+			"Release or shrink those reservations first, or add a bundle at the end.", e.list(displaced))
+	r.Facts.Blockers = e.blockers(displaced)
+	return r
+}
+
+// WouldMove is for an edit that would fit only as a new claim.
+func WouldMove() Refusal {
+	r := refusalf(api.Busy, "Update would move hardware",
+		"This update fits only if parts that it leaves alone, or shrinks, move to other hardware, "+
+			"and an update never moves those.")
+	r.Hints = []api.Hint{{ID: api.HintReplaceClaim}}
+	return r
+}
+
+// GroupGone is for a request inside a group that holds nothing during the request's window.
+func GroupGone() Refusal {
+	return refusalf(api.Infeasible, "Resource group is gone",
+		"The resource group has been released, or holds no hardware at that time. Ask outside it, or in another.")
+}
+
+// SearchLimit is for a search that ran out of steps.
+func SearchLimit() Refusal {
+	return searchLimit("The search ran out of steps before it found a placement or proved that there is none.")
+}
+
+// SearchLimitWhenVacant is for a request that does not fit now, and may or may not be feasible.
+func SearchLimitWhenVacant() Refusal {
+	return searchLimit("The claim does not fit now, " +
+		"and the search ran out of steps before it could tell whether it would with nothing held.")
+}
+
+func searchLimit(finding string) Refusal {
+	return refusalf(api.SearchLimit, "Search limit reached",
+		"%s It takes many parts of different sizes that barely fit, if they do. "+
+			"Give the parts fewer different sizes, split the claim, or free more room.", finding)
+}
+
+func refusalf(code api.Code, title, format string, args ...any) Refusal {
+	return Refusal{Code: code, Title: title, Findings: []string{fmt.Sprintf(format, args...)}}
+}
+
+// waitHints suggests a wait, unless the request already has one.
+func (e Explainer) waitHints() []api.Hint {
+	if e.Request.Demand.Lease.Wait > 0 {
+		return nil
+	}
+	return []api.Hint{{ID: api.HintWaitInQueue, Field: api.Root.Field("wait")}}
+}
+
+func (e Explainer) list(claims []*ledger.Claim) string {
+	return e.Request.Viewer.List(claims, e.Request.Now)
+}
+
+func (e Explainer) blockers(claims []*ledger.Claim) []api.Holder {
+	return e.Request.Viewer.Blockers(claims, e.Request.Now)
+}

@@ -1,0 +1,62 @@
+package fleetview
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+)
+
+// Criteria picks instances from a [View]. An empty field picks all.
+type Criteria struct {
+	// Text ignores case. It matches part of the name of the instance, or of a claim on it that
+	// the viewer may see. It also matches all of such a claim's id, of a card's UUID, or of ATTRIBUTE=VALUE.
+	Text        string
+	Type, Model string
+	// Project holds or has booked some of the instance.
+	Project string
+	Status  api.InstanceStatus
+}
+
+// Where keeps the instances that meet all the criteria.
+func (v View) Where(c Criteria) View {
+	if c == (Criteria{}) {
+		return v
+	}
+	text := strings.ToLower(c.Text)
+	now := ledger.Instant(v.Now)
+	hasModel := func(b ledger.Bank) bool { return b.Kind.Value().Model == c.Model }
+	ofProject := func(e ledger.Entry) bool { return e.Claim.Project == c.Project }
+	return v.keep(func(s *ledger.NodeState) bool {
+		return (c.Type == "" || c.Type == s.Node.Instance.Type) &&
+			(c.Model == "" || slices.ContainsFunc(s.Node.Banks, hasModel)) &&
+			(c.Project == "" || slices.ContainsFunc(s.Entries, ofProject)) &&
+			(c.Status == "" || c.Status == statusOf(s.During(now))) &&
+			(text == "" || v.mentions(s, text))
+	})
+}
+
+// mentions reports whether an instance matches [Criteria.Text], which must be in lower case.
+func (v View) mentions(s *ledger.NodeState, text string) bool {
+	inName := func(name string) bool { return strings.Contains(strings.ToLower(name), text) }
+	matchesClaim := func(c *ledger.Claim) bool { return v.viewer.Sees(c) && (c.ID == text || inName(c.Name)) }
+	return inName(s.Node.Name) ||
+		v.hasAttribute(s.Node, text) ||
+		slices.ContainsFunc(s.Node.Cards, func(c *demand.Card) bool { return strings.EqualFold(c.UUID, text) }) ||
+		slices.ContainsFunc(s.Entries, func(e ledger.Entry) bool { return matchesClaim(e.Claim) }) ||
+		slices.ContainsFunc(v.inner[s.Node.Name], matchesClaim)
+}
+
+func (v View) hasAttribute(n *ledger.Node, pair string) bool {
+	if !strings.Contains(pair, "=") {
+		return false
+	}
+	for name, value := range effectiveAttributes(v.ledger, n) {
+		if strings.EqualFold(strings.TrimSpace(name+"="+value), pair) {
+			return true
+		}
+	}
+	return false
+}

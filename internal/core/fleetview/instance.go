@@ -1,0 +1,143 @@
+package fleetview
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+)
+
+// InstanceState says how much of an instance is held now, and who holds or has booked
+// any of it. It is zero for an instance that the ledger lacks.
+func InstanceState(l *ledger.Ledger, name string, now time.Time, viewer ledger.Viewer) api.InstanceState {
+	s := l.State(name)
+	if s == nil {
+		return api.InstanceState{}
+	}
+	return api.InstanceState{
+		Status:              statusOf(s.During(ledger.Instant(now))),
+		EffectiveAttributes: effectiveAttributes(l, s.Node),
+		Holders:             viewer.Holders(ledger.ClaimsOf(s.EntriesDuring(ledger.From(now))), now),
+	}
+}
+
+func effectiveAttributes(l *ledger.Ledger, n *ledger.Node) map[string]string {
+	return l.Type(n.Instance.Type).WithDefaults(n.Instance.Attributes)
+}
+
+func statusOf(s *ledger.NodeState) api.InstanceStatus {
+	switch {
+	case s.Node.Drained:
+		return api.Drained
+	case s.Free.Idle:
+		return api.Available
+	case hasAnythingFree(s):
+		return api.Partial
+	default:
+		return api.Reserved
+	}
+}
+
+func hasAnythingFree(s *ledger.NodeState) bool {
+	for i, card := range s.Free.Cards {
+		if !card.Drained && s.Unheld(i) > 0 {
+			return true
+		}
+	}
+	free := s.Free.Amounts
+	return free.Millis > 0 || free.Memory > 0 || free.Disk > 0
+}
+
+// Instance is one instance of a [View]. It extends the instance as it was declared,
+// whose attributes have the type's defaults filled in.
+type Instance struct {
+	demand.Instance
+	Status api.InstanceStatus
+	// Usage has the amounts that are held now, by everyone together.
+	Usage api.TypeCapacity
+	// Tenancies has those that have begun, and then the bookings, soonest first.
+	Tenancies []Tenancy
+}
+
+// Tenancy is a holder, with all that it has on one instance. For a claim that the viewer
+// may not see, it has only the project, the times, Whole, and which pieces of cards are held.
+type Tenancy struct {
+	api.Holder
+	Whole                             bool
+	Devices                           []api.DeviceHold
+	CPUMillis, MemoryBytes, DiskBytes int64
+	// Inside lists the reservations that are carved from the claim on this instance.
+	Inside []api.Holder
+}
+
+// Instances describes each instance.
+func (v View) Instances() []Instance {
+	instances := make([]Instance, len(v.nodes))
+	for i, s := range v.nodes {
+		present := s.During(ledger.Instant(v.Now))
+		instances[i] = Instance{
+			Instance:  s.Node.Instance,
+			Status:    statusOf(present),
+			Usage:     addInstance(api.TypeCapacity{}, present),
+			Tenancies: v.tenanciesOn(s),
+		}
+		instances[i].Attributes = effectiveAttributes(v.ledger, s.Node)
+	}
+	return instances
+}
+
+func (v View) tenanciesOn(s *ledger.NodeState) []Tenancy {
+	byGroup := map[string][]*ledger.Claim{}
+	for _, c := range v.inner[s.Node.Name] {
+		byGroup[c.Group] = append(byGroup[c.Group], c)
+	}
+	var tenancies []Tenancy
+	positions := map[*ledger.Claim]int{}
+	for _, e := range s.EntriesDuring(ledger.From(v.Now)) {
+		if _, seen := positions[e.Claim]; !seen {
+			positions[e.Claim] = len(tenancies)
+			tenancies = append(tenancies, Tenancy{
+				Holder: v.viewer.Holder(e.Claim, v.Now),
+				Inside: v.viewer.Holders(byGroup[e.Claim.ID], v.Now),
+			})
+		}
+		tenancy := &tenancies[positions[e.Claim]]
+		if v.viewer.Sees(e.Claim) {
+			tenancy.add(s.Node, e.Hold)
+		} else {
+			tenancy.addRedacted(s.Node, e.Hold)
+		}
+	}
+	for _, t := range tenancies {
+		slices.SortFunc(t.Devices, compareDevices)
+	}
+	slices.SortFunc(tenancies, func(a, b Tenancy) int {
+		byDevices := slices.CompareFunc(a.Devices, b.Devices, compareDevices)
+		return cmp.Or(ledger.CompareHolders(a.Holder, b.Holder), byDevices)
+	})
+	return tenancies
+}
+
+func (t *Tenancy) add(n *ledger.Node, h *api.Hold) {
+	t.Whole = t.Whole || h.Whole
+	t.Devices = append(t.Devices, n.DevicesOf(h)...)
+	t.CPUMillis += h.CPUMillis
+	t.MemoryBytes += h.MemoryBytes
+	t.DiskBytes += h.DiskBytes
+}
+
+func (t *Tenancy) addRedacted(n *ledger.Node, h *api.Hold) {
+	t.Whole = t.Whole || h.Whole
+	for _, d := range n.DevicesOf(h) {
+		d.Streams = 0
+		d.LatencyMicros = 0
+		t.Devices = append(t.Devices, d)
+	}
+}
+
+func compareDevices(a, b api.DeviceHold) int {
+	return cmp.Or(cmp.Compare(a.Class, b.Class), a.Index-b.Index, a.Start-b.Start, cmp.Compare(a.Fraction, b.Fraction))
+}

@@ -1,0 +1,77 @@
+package fleetview
+
+import (
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+)
+
+// Status sums up the instances. Waiters have no instance yet, so all of them count.
+func (v View) Status() api.Status {
+	counts := map[string]*projectCount{}
+	countOf := func(project string) *projectCount {
+		if counts[project] == nil {
+			counts[project] = &projectCount{cards: map[string]int64{}, seen: map[*ledger.Claim]bool{}}
+		}
+		return counts[project]
+	}
+	for project, waiters := range v.waiting {
+		countOf(project).usage.Pending = waiters
+	}
+	future := ledger.From(v.Now)
+	for _, s := range v.nodes {
+		for _, e := range s.Entries {
+			switch span := e.Claim.Span(); {
+			case !span.Overlaps(future):
+			case span.Start > future.Start:
+				countOf(e.Claim.Project).addBooking(e)
+			default:
+				countOf(e.Claim.Project).addActive(s.Node, e)
+			}
+		}
+	}
+
+	status := api.Status{
+		Now:      v.Now.UTC(),
+		Capacity: capacityOf(v.nodes, v.Now),
+		Projects: map[string]api.ProjectUsage{},
+	}
+	for project, count := range counts {
+		count.usage.Devices = map[string]float64{}
+		for model, held := range count.cards {
+			count.usage.Devices[model] = inCards(held)
+		}
+		status.Projects[project] = count.usage
+	}
+	return status
+}
+
+// projectCount adds up the holds of one project. They must come node by node.
+type projectCount struct {
+	usage    api.ProjectUsage
+	cards    map[string]int64 // by model, in ten-thousandths
+	seen     map[*ledger.Claim]bool
+	lastNode *ledger.Node
+}
+
+func (c *projectCount) addBooking(e ledger.Entry) {
+	if !c.seen[e.Claim] {
+		c.seen[e.Claim] = true
+		c.usage.Scheduled++
+	}
+}
+
+func (c *projectCount) addActive(n *ledger.Node, e ledger.Entry) {
+	if !c.seen[e.Claim] {
+		c.seen[e.Claim] = true
+		c.usage.Active++
+	}
+	if c.lastNode != n {
+		c.lastNode = n
+		c.usage.Instances++
+	}
+	for _, d := range n.DevicesOf(e.Hold) {
+		if card := n.Card(d); card != nil {
+			c.cards[card.Model] += d.Fraction
+		}
+	}
+}

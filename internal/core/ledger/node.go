@@ -1,0 +1,257 @@
+package ledger
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"unique"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+)
+
+// Node is the hardware of one instance, with its attributes resolved against its
+// type. It never changes once it is made.
+//
+// The fields that every scan of the fleet reads come first, to share a cache line.
+type Node struct {
+	Banks []Bank
+	// properties are what selectors test: the type, each declared attribute, and each value.
+	properties []unique.Handle[property]
+	// Drained is set if the whole instance is drained, and HasDrain also if any card is.
+	Drained  bool
+	HasDrain bool
+	// Vacant is the node with nothing held.
+	Vacant *NodeState
+	// Build is equal for nodes whose hardware differs only in names and numbering.
+	Build unique.Handle[string]
+
+	Name string
+	// Cards are ordered bank by bank. A card's position in this list identifies it in [Free] and [Piece].
+	Cards    []*demand.Card
+	values   map[string]value // for each attribute that the type declares
+	Instance demand.Instance
+}
+
+// value is an attribute value in canonical form. Its text is empty if it is not set.
+type value struct {
+	valueType demand.ValueType
+	text      string
+}
+
+// Mode is how a card is divided among its holders.
+type Mode uint8
+
+// The modes.
+const (
+	ModePlain     Mode = iota // whole, or in fractions
+	ModeMIG                   // in MIG partitions
+	ModeShares                // in time-sliced shares
+	ModeChips                 // a chip of a TPU slice that lies on one host
+	ModeMultiHost             // a chip of a TPU slice that has other hosts too
+)
+
+// CardKind is everything that decides whether a card can serve a device need.
+type CardKind struct {
+	Class     api.Class
+	Model     string
+	Mode      Mode
+	Partition string
+}
+
+// Bank is a group of one node's cards that are of one kind and, for TPU chips, of one
+// slice. Each device need is met from a single bank.
+type Bank struct {
+	Kind unique.Handle[CardKind]
+	Mode Mode
+	// Geometry is set in ModeMIG, unless the catalog knows none for the model.
+	Geometry *catalog.MIGCard
+	Slice    string
+	// The bank's cards are Node.Cards[First:End].
+	First, End int
+}
+
+// Size is the number of cards in the bank.
+func (b *Bank) Size() int { return b.End - b.First }
+
+func newNode(instance demand.Instance, t demand.Type) *Node {
+	n := &Node{
+		Name:     instance.Name,
+		Instance: instance,
+		Drained:  instance.Drain,
+		values:   canonicalValues(instance.Attributes, t),
+	}
+	n.properties = propertiesOf(instance.Type, n.values)
+	for _, cards := range groupIntoBanks(instance.Cards) {
+		kind := kindOf(cards)
+		bank := Bank{Kind: unique.Make(kind), Mode: kind.Mode, Slice: cards[0].Slice, First: len(n.Cards)}
+		n.Cards = append(n.Cards, cards...)
+		bank.End = len(n.Cards)
+		if kind.Mode == ModeMIG {
+			bank.Geometry = catalog.MIG(kind.Model)
+		}
+		n.Banks = append(n.Banks, bank)
+	}
+	n.Vacant = &NodeState{Node: n, Free: allFree(n)}
+	n.HasDrain = n.Drained || !n.Vacant.Free.CanGrantWhole()
+	n.Build = unique.Make(n.describeBuild())
+	return n
+}
+
+func canonicalValues(attributes map[string]string, t demand.Type) map[string]value {
+	values := make(map[string]value, len(t.Attributes))
+	for name, rule := range t.Attributes {
+		text, given := attributes[name]
+		if !given && rule.Default != nil {
+			text = *rule.Default
+		}
+		canonical, valid := rule.Type.Canonical(text)
+		if !valid {
+			canonical = ""
+		}
+		values[name] = value{rule.Type, canonical}
+	}
+	return values
+}
+
+func propertiesOf(typeName string, values map[string]value) []unique.Handle[property] {
+	properties := make([]unique.Handle[property], 0, 1+2*len(values))
+	properties = append(properties, unique.Make(ofType(typeName)))
+	for attribute, v := range values {
+		properties = append(properties, unique.Make(declares(attribute)))
+		if v.text != "" {
+			properties = append(properties, unique.Make(property{attribute, v}))
+		}
+	}
+	return properties
+}
+
+// groupIntoBanks keeps the banks in the order declared, and sorts each by card index.
+func groupIntoBanks(cards []demand.Card) [][]*demand.Card {
+	var banks [][]*demand.Card
+	for i := range cards {
+		card := &cards[i]
+		at := slices.IndexFunc(banks, func(bank []*demand.Card) bool { return sameBank(bank[0], card) })
+		if at >= 0 {
+			banks[at] = append(banks[at], card)
+		} else {
+			banks = append(banks, []*demand.Card{card})
+		}
+	}
+	for _, bank := range banks {
+		slices.SortFunc(bank, func(a, b *demand.Card) int { return cmp.Compare(a.Index, b.Index) })
+	}
+	return banks
+}
+
+func sameBank(a, b *demand.Card) bool {
+	sameHardware := a.Class == b.Class && a.Model == b.Model
+	sameMode := a.MIG == b.MIG && (a.Shares > 0) == (b.Shares > 0) && a.Partition == b.Partition
+	// TPU chips that name no slice form one slice for each device block.
+	sameSlice := a.Slice == b.Slice && (a.Class != api.TPU || a.Slice != "" || a.Block == b.Block)
+	return sameHardware && sameMode && sameSlice
+}
+
+func kindOf(bank []*demand.Card) CardKind {
+	card := bank[0]
+	kind := CardKind{Class: card.Class, Model: card.Model, Partition: card.Partition}
+	switch {
+	case card.MIG:
+		kind.Mode = ModeMIG
+	case card.Shares > 0:
+		kind.Mode = ModeShares
+	case card.Class == api.TPU:
+		kind.Mode = ModeChips
+		if chips, _ := catalog.Chips(card.Partition); chips > int64(len(bank)) {
+			kind.Mode = ModeMultiHost
+		}
+	}
+	return kind
+}
+
+func (n *Node) describeBuild() string {
+	text := fmt.Append(nil, len(n.Instance.Cores), n.Instance.MemoryBytes, n.Instance.DiskBytes)
+	for _, b := range n.Banks {
+		kind := b.Kind.Value()
+		text = fmt.Appendf(text, " %s %q %d %q %d", kind.Class, kind.Model, kind.Mode, kind.Partition, b.Size())
+		if b.Mode != ModeShares {
+			continue
+		}
+		for _, card := range n.Cards[b.First:b.End] {
+			text = fmt.Appendf(text, " %d", card.Shares)
+		}
+	}
+	return string(text)
+}
+
+// CardPosition is the position of a held card in Cards, or -1 if the node lacks it.
+func (n *Node) CardPosition(d api.DeviceHold) int {
+	return slices.IndexFunc(n.Cards, func(c *demand.Card) bool { return c.Index == d.Index && c.Class == d.Class })
+}
+
+// Card finds a held card, or returns nil if the node lacks it.
+func (n *Node) Card(d api.DeviceHold) *demand.Card {
+	if i := n.CardPosition(d); i >= 0 {
+		return n.Cards[i]
+	}
+	return nil
+}
+
+// BankOf is the bank of the card at a position.
+func (n *Node) BankOf(card int) *Bank {
+	return &n.Banks[slices.IndexFunc(n.Banks, func(b Bank) bool { return card < b.End })]
+}
+
+// WholeHold is a hold on everything that the node has.
+func (n *Node) WholeHold() api.Hold {
+	return api.Hold{
+		Instance:    n.Name,
+		Whole:       true,
+		CPUMillis:   n.Vacant.Free.Amounts.Millis,
+		Cores:       slices.Clone(n.Instance.Cores),
+		MemoryBytes: n.Instance.MemoryBytes,
+		DiskBytes:   n.Instance.DiskBytes,
+		Devices:     n.wholeCards(),
+	}
+}
+
+func (n *Node) wholeCards() []api.DeviceHold {
+	var devices []api.DeviceHold
+	for _, card := range n.Instance.Cards {
+		devices = append(devices, api.DeviceHold{Class: card.Class, Index: card.Index, Fraction: api.WholeCard})
+	}
+	return devices
+}
+
+// DevicesOf lists the cards that a hold keeps from others. For a whole instance,
+// that includes any cards added since the grant.
+func (n *Node) DevicesOf(h *api.Hold) []api.DeviceHold {
+	if h.Whole {
+		return n.wholeCards()
+	}
+	return h.Devices
+}
+
+// Value is an attribute in canonical form. It is empty if the attribute is not set, or has no name.
+func (n *Node) Value(attribute string) string {
+	if attribute == "" {
+		return ""
+	}
+	return n.values[attribute].text
+}
+
+// undrained is the node as it would be if none of it were drained.
+func (n *Node) undrained() *Node {
+	restored := *n
+	restored.Drained = false
+	restored.HasDrain = false
+	restored.Cards = make([]*demand.Card, len(n.Cards))
+	for i, card := range n.Cards {
+		inService := *card
+		inService.Drained = false
+		restored.Cards[i] = &inService
+	}
+	restored.Vacant = &NodeState{Node: &restored, Free: allFree(&restored)}
+	return &restored
+}

@@ -1,0 +1,208 @@
+package ledger
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"unique"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
+)
+
+// property is a fact about a node that a selector can ask for: an attribute with a
+// value, an attribute that is merely declared, or a type.
+type property struct {
+	attribute string
+	value     value
+}
+
+func ofType(name string) property { return property{value: value{text: name}} }
+
+func declares(attribute string) property { return property{attribute: attribute} }
+
+// key spells the property for a [nameIndex]. No name contains a NUL.
+func (p property) key() string {
+	return p.attribute + "\x00" + string(p.value.valueType) + "\x00" + p.value.text
+}
+
+// Filter is a selector that is compiled for matching.
+type Filter struct {
+	// Conditions must all hold. They test the instance's name, then its type, then its attributes in name order.
+	Conditions []Condition
+	// Key is equal for equal selectors, and only for those.
+	Key string
+}
+
+// Condition is one test of a [Filter]. It tests the name if Instance is set, an
+// attribute if Attribute is set, and otherwise the type.
+type Condition struct {
+	Instance  string
+	Attribute string
+	// anyOf has the properties that satisfy the condition. A value has one for each
+	// value type that it suits, since resource types may declare an attribute differently.
+	anyOf []unique.Handle[property]
+}
+
+// NewFilter compiles a selector.
+func NewFilter(s demand.Selector) *Filter {
+	f := &Filter{Key: strconv.Quote(s.Type)}
+	if s.Instance != "" {
+		f.Conditions = append(f.Conditions, Condition{Instance: s.Instance})
+		f.Key += "@" + strconv.Quote(s.Instance)
+	}
+	if s.Type != "" {
+		f.Conditions = append(f.Conditions, Condition{anyOf: []unique.Handle[property]{unique.Make(ofType(s.Type))}})
+	}
+	for _, attribute := range slices.Sorted(maps.Keys(s.Attributes)) {
+		wanted := s.Attributes[attribute]
+		f.Conditions = append(f.Conditions, attributeCondition(attribute, wanted))
+		f.Key += strconv.Quote(attribute) + strconv.Quote(wanted)
+	}
+	return f
+}
+
+func attributeCondition(attribute, wanted string) Condition {
+	c := Condition{Attribute: attribute}
+	if wanted == "" {
+		c.anyOf = append(c.anyOf, unique.Make(declares(attribute)))
+		return c
+	}
+	for _, t := range []demand.ValueType{demand.String, demand.Number, demand.Bool} {
+		if text, valid := t.Canonical(wanted); valid {
+			c.anyOf = append(c.anyOf, unique.Make(property{attribute, value{t, text}}))
+		}
+	}
+	return c
+}
+
+// Matches reports whether a node meets every condition.
+func (f *Filter) Matches(n *Node) bool {
+	for i := range f.Conditions {
+		if !f.Conditions[i].Matches(n) {
+			return false
+		}
+	}
+	return true
+}
+
+// Matches reports whether a node meets the condition.
+func (c *Condition) Matches(n *Node) bool {
+	if c.Instance != "" {
+		return n.Name == c.Instance
+	}
+	for _, p := range c.anyOf {
+		if slices.Contains(n.properties, p) {
+			return true
+		}
+	}
+	return false
+}
+
+// Candidates uses the indexes to list instances that include all those that match a
+// filter. It reports false if the indexes cannot narrow them down to the limit.
+func (l *Ledger) Candidates(f *Filter, limit int) ([]string, bool) {
+	var narrowest *Condition
+	for i := range f.Conditions {
+		c := &f.Conditions[i]
+		if c.Instance != "" {
+			return []string{c.Instance}, limit > 0 && l.State(c.Instance) != nil
+		}
+		if c.anyOf[0].Value() == declares(c.Attribute) {
+			continue // Only values are indexed.
+		}
+		count := 0
+		for _, p := range c.anyOf {
+			count += l.byProperty.countUpTo(p.Value().key(), limit+1)
+		}
+		if count <= limit {
+			narrowest = c
+			limit = count
+		}
+	}
+	if narrowest == nil {
+		return nil, false
+	}
+	var names []string
+	for _, p := range narrowest.anyOf {
+		names = append(names, l.byProperty.names(p.Value().key())...)
+	}
+	return names, true
+}
+
+// Matching lists the nodes that match a selector.
+func (l *Ledger) Matching(s demand.Selector) Scope {
+	filter := NewFilter(s)
+	return slices.DeleteFunc(slices.Clone(l.nodes), func(state *NodeState) bool { return !filter.Matches(state.Node) })
+}
+
+// Select lists the names of the instances that match a selector, in order.
+func (l *Ledger) Select(s demand.Selector) []string {
+	names := []string{}
+	for _, state := range l.Matching(s) {
+		names = append(names, state.Node.Name)
+	}
+	return names
+}
+
+// CheckSelector reports what keeps a selector from ever matching: an instance or a type
+// that is missing, an attribute that is not declared, or a value that it cannot have.
+func (l *Ledger) CheckSelector(s demand.Selector) api.Problems {
+	const nextStep = " Create it, or name another."
+	if s.Instance != "" && l.State(s.Instance) == nil {
+		suggestion := spell.DidYouMean(s.Instance, l.Select(demand.Selector{}))
+		return api.Problems{{
+			Field:   api.Root.Field("instance"),
+			Summary: "Unknown instance",
+			Detail:  "No instance is named " + spell.Quote(s.Instance) + "." + suggestion + nextStep,
+		}}
+	}
+	types := l.TypeNames()
+	if s.Type != "" {
+		if !slices.Contains(types, s.Type) {
+			problem := l.unknownType(s.Type)
+			problem.Detail += nextStep
+			return api.Problems{problem}
+		}
+		types = []string{s.Type}
+	}
+	var problems api.Problems
+	for _, attribute := range slices.Sorted(maps.Keys(s.Attributes)) {
+		problems = append(problems, l.attributeProblems(types, attribute, s.Attributes[attribute])...)
+	}
+	return problems
+}
+
+// attributeProblems reports nothing if any of the types allows the value.
+func (l *Ledger) attributeProblems(types []string, attribute, text string) api.Problems {
+	var problems api.Problems
+	var declared []string
+	for _, name := range types {
+		rules := l.Type(name).Attributes
+		declared = append(declared, slices.Sorted(maps.Keys(rules))...)
+		rule, ok := rules[attribute]
+		if !ok {
+			continue
+		}
+		alone := demand.Type{Name: name, Attributes: map[string]demand.Attribute{attribute: rule}}
+		problems = alone.Check(map[string]string{attribute: text})
+		if text == "" || len(problems) == 0 {
+			return nil
+		}
+	}
+	if problems != nil {
+		return problems
+	}
+	subject := "No resource type has the attribute"
+	if len(types) == 1 {
+		subject = "The type " + spell.Quote(types[0]) + " has no attribute"
+	}
+	return api.Problems{{
+		Field:   api.Root.Field("attributes").Field(attribute),
+		Summary: "Unknown attribute",
+		Detail: fmt.Sprintf("%s %s.%s Declare it in the type, or remove it here.",
+			subject, spell.Quote(attribute), spell.DidYouMean(attribute, declared)),
+	}}
+}

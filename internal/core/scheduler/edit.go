@@ -1,0 +1,167 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+)
+
+// editPlan says what an edit keeps of the claim that it replaces. The zero value keeps nothing.
+type editPlan struct {
+	// pinned parts stay where they are, or the edit fails.
+	pinned []solve.PlacedPart
+	// movable parts stay if the rest fits around them.
+	movable []movablePart
+	// displaced has the reservations inside a group from which the edit would take hardware.
+	displaced []*ledger.Claim
+}
+
+type movablePart struct {
+	part solve.PlacedPart
+	node *ledger.Node // of its first hold
+}
+
+// matchedPart is a part of the request, with the part of the old claim that it continues.
+type matchedPart struct {
+	position int
+	old      *oldPart
+}
+
+// oldPart is a part of the claim that is replaced.
+type oldPart struct {
+	part  demand.Part
+	holds []api.Hold
+	// inner has what is carved from the part, if it is a bundle.
+	inner []ledger.Entry
+}
+
+// planEdit matches the new parts with the old, resizes them in place, and sorts them by whether they may move.
+func (s *Scheduler) planEdit(sc scenario) editPlan {
+	var plan editPlan
+	if s.request.Replaces == "" {
+		return plan
+	}
+	matches, orphaned := s.matchParts(sc.nodes)
+	plan.displaced = ledger.ClaimsOf(orphaned)
+	mayMoveAll := s.request.MayMove || !s.request.Demand.SameRules(s.request.Before)
+	for i, resized := range s.resizeAll(sc.nodes, matches) {
+		inner := matches[i].old.inner
+		part := solve.PlacedPart{Position: matches[i].position, Holds: resized.holds}
+		switch {
+		case resized.holds == nil:
+			plan.displaced = append(plan.displaced, ledger.ClaimsOf(inner)...)
+		case inner != nil || !(mayMoveAll || resized.grown):
+			plan.pinned = append(plan.pinned, part)
+		default:
+			plan.movable = append(plan.movable, movablePart{part, sc.nodes.StateOf(&part.Holds[0]).Node})
+		}
+	}
+	if plan.displaced == nil && !s.obeysRules(sc.nodes, plan.pinned) {
+		plan.displaced = s.ledger.ClaimsInside(s.request.Replaces)
+	}
+	return plan
+}
+
+// matchParts pairs the request's parts with the old claim's: first by key and shape, then
+// by shape, and then by key. A bundle with reservations inside is bound to its key, because
+// they refer to it. If that key is gone, their holds are returned as orphaned.
+func (s *Scheduler) matchParts(nodes ledger.Scope) (matches []matchedPart, orphaned []ledger.Entry) {
+	parts := s.request.Demand.Parts
+	unmatched := s.oldParts(nodes)
+	matched := make([]bool, len(parts))
+	match := func(position int, old *oldPart) {
+		matches = append(matches, matchedPart{position, old})
+		matched[position] = true
+		delete(unmatched, old.part.Key)
+	}
+
+	for i, p := range parts {
+		if old := unmatched[p.Key]; old != nil && (old.inner != nil || p.SameShape(old.part)) {
+			match(i, old)
+		}
+	}
+
+	var spare []*oldPart
+	for _, p := range s.request.Before.Parts {
+		switch old := unmatched[p.Key]; {
+		case old == nil:
+		case old.inner != nil:
+			orphaned = append(orphaned, old.inner...)
+		default:
+			spare = append(spare, old)
+		}
+	}
+	for i := range parts {
+		if matched[i] || !s.steps.Spend(len(spare)) {
+			continue
+		}
+		if at := indexOfSameShape(spare, &parts[i]); at >= 0 {
+			match(i, spare[at])
+			spare = slices.Delete(spare, at, at+1)
+		}
+	}
+
+	for i, p := range parts {
+		if old := unmatched[p.Key]; old != nil && !matched[i] {
+			match(i, old)
+		}
+	}
+	return matches, orphaned
+}
+
+func indexOfSameShape(candidates []*oldPart, p *demand.Part) int {
+	return slices.IndexFunc(candidates, func(old *oldPart) bool {
+		return p.Amounts == old.part.Amounts && p.SameShape(old.part) // The first test is only quicker.
+	})
+}
+
+// oldParts has the parts of the replaced claim whose nodes or bundles still exist, by key.
+func (s *Scheduler) oldParts(nodes ledger.Scope) map[api.PartKey]*oldPart {
+	holdsByKey := map[api.PartKey][]api.Hold{}
+	for _, h := range s.ledger.HoldsOf(s.request.Replaces) {
+		holdsByKey[h.Part] = append(holdsByKey[h.Part], h)
+	}
+	inside := s.ledger.EntriesInside(s.request.Replaces)
+	isGone := func(h api.Hold) bool { return nodes.StateOf(&h) == nil }
+	parts := map[api.PartKey]*oldPart{}
+	for _, p := range s.request.Before.Parts {
+		if holds := holdsByKey[p.Key]; holds != nil && !slices.ContainsFunc(holds, isGone) {
+			parts[p.Key] = &oldPart{part: p, holds: holds, inner: inside[p.Key.Index]}
+		}
+	}
+	return parts
+}
+
+// obeysRules reports whether kept parts lie as the request's strategy and colocate_by
+// demand. If the rules are unchanged they do, whatever has become of their nodes' attributes.
+func (s *Scheduler) obeysRules(nodes ledger.Scope, kept []solve.PlacedPart) bool {
+	d := s.request.Demand
+	if d.SameRules(s.request.Before) {
+		return true
+	}
+	instances := map[string]bool{}
+	values := map[string]bool{}
+	singleHostParts := 0
+	for _, p := range kept {
+		if !p.SpansHosts() {
+			instances[p.Holds[0].Instance] = true
+			singleHostParts++
+		}
+		for i := range p.Holds {
+			values[nodes.StateOf(&p.Holds[i]).Node.Value(d.ColocateBy)] = true
+		}
+	}
+	switch {
+	case d.ColocateBy != "" && (len(values) > 1 || values[""]):
+		return false
+	case d.Strategy == demand.StrictPack:
+		return len(instances) <= 1
+	case d.Strategy == demand.StrictSpread:
+		return len(instances) == singleHostParts
+	default:
+		return true
+	}
+}

@@ -1,0 +1,78 @@
+package scheduler
+
+import (
+	"iter"
+	"maps"
+	"math/bits"
+	"slices"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+)
+
+// maxSubsetParts is how many movable parts are few enough to try every subset of. That is 1,023 tries at most.
+const maxSubsetParts = 10
+
+// setsToKeep yields sets of the movable parts to leave in place, the largest first. It
+// never yields the empty set.
+func (plan editPlan) setsToKeep(d demand.Demand) iter.Seq[[]solve.PlacedPart] {
+	if len(plan.movable) <= maxSubsetParts {
+		return plan.everySubset
+	}
+	// With more parts, it moves the last 0, 1, 3, 7 and so on of each compatible set.
+	return func(yield func([]solve.PlacedPart) bool) {
+		sets := plan.compatibleSets(d)
+		for moved := 0; moved < len(plan.movable); moved = 2*moved + 1 {
+			for _, set := range sets {
+				if moved < len(set) && !yield(set[:len(set)-moved]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (plan editPlan) everySubset(yield func([]solve.PlacedPart) bool) {
+	for size := len(plan.movable); size > 0; size-- {
+		for mask := range uint(1) << len(plan.movable) {
+			if bits.OnesCount(mask) != size {
+				continue
+			}
+			var staying []solve.PlacedPart
+			for i, m := range plan.movable {
+				if mask&(1<<i) != 0 {
+					staying = append(staying, m.part)
+				}
+			}
+			if !yield(staying) {
+				return
+			}
+		}
+	}
+}
+
+// compatibleSets sorts the movable parts into sets that the rules allow to stay together, the largest first.
+func (plan editPlan) compatibleSets(d demand.Demand) [][]solve.PlacedPart {
+	occupied := map[string]bool{}
+	for _, p := range plan.pinned {
+		occupied[p.Holds[0].Instance] = true
+	}
+	byKey := map[string][]solve.PlacedPart{}
+	for _, m := range plan.movable {
+		if d.Strategy == demand.StrictSpread && occupied[m.node.Name] {
+			continue
+		}
+		occupied[m.node.Name] = true
+		key := m.node.Value(d.ColocateBy)
+		if d.Strategy == demand.StrictPack {
+			key = m.node.Name
+		}
+		byKey[key] = append(byKey[key], m.part)
+	}
+	var sets [][]solve.PlacedPart
+	for _, key := range slices.Sorted(maps.Keys(byKey)) {
+		sets = append(sets, byKey[key])
+	}
+	slices.SortStableFunc(sets, func(a, b []solve.PlacedPart) int { return len(b) - len(a) })
+	return sets
+}

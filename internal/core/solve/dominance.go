@@ -1,0 +1,125 @@
+package solve
+
+import (
+	"slices"
+	"unique"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+)
+
+// maxComparisons bounds the hosts with which each host is compared, to keep pruning linear.
+// Stopping early only prunes less.
+const maxComparisons = 64
+
+// hostClass is a host that has been kept, and the number of kept hosts that are equivalent to it.
+type hostClass struct {
+	host  *host
+	count int
+}
+
+// pruneDominated lists the hosts, the roomiest first. It drops a host when at least
+// maxOpened others have as much of every resource. A layout that opens no more nodes
+// than that can always use those instead, so the search loses nothing.
+func (d *domain) pruneDominated(maxOpened int) []*host {
+	selectors := d.distinctSelectors()
+	classesByBuild := map[unique.Handle[string]][]hostClass{}
+	d.problem.Steps.Spend(len(d.hosts) * stepsToSortHost)
+
+	isNeeded := func(h *host) bool {
+		build := h.candidates[0].state.Node.Build
+		classes := classesByBuild[build]
+		dominating := 0
+		for i := 0; i < min(len(classes), maxComparisons) && d.problem.Steps.Spend(1); i++ {
+			class := &classes[i]
+			if !d.dominates(class.host, h, selectors) {
+				continue
+			}
+			dominating += class.count
+			if dominating >= maxOpened {
+				return false
+			}
+			if d.dominates(h, class.host, selectors) {
+				class.count++
+				return true
+			}
+		}
+		classesByBuild[build] = append(classes, hostClass{h, 1})
+		return true
+	}
+
+	var needed []*host
+	for _, h := range slices.SortedFunc(slices.Values(d.hosts), roomiestFirst) {
+		if h.kept || len(h.candidates) > 1 || isNeeded(h) {
+			needed = append(needed, h)
+		}
+	}
+	return needed
+}
+
+// distinctSelectors has one shape for each combination of a selector and a bundle index.
+func (d *domain) distinctSelectors() []*Shape {
+	type selector struct {
+		filter *ledger.Filter
+		bundle int
+	}
+	var distinct []*Shape
+	seen := map[selector]bool{}
+	for _, sh := range d.problem.Shapes {
+		if key := (selector{sh.Filter, sh.Part.Bundle}); !seen[key] {
+			seen[key] = true
+			distinct = append(distinct, sh)
+		}
+	}
+	return distinct
+}
+
+// dominates reports whether host a can take any parts that host b can, at no more cost
+// in quota. Each must have exactly one candidate.
+func (d *domain) dominates(a, b *host, selectors []*Shape) bool {
+	if !a.offer.covers(&b.offer) {
+		return false
+	}
+	x := a.candidates[0].state
+	y := b.candidates[0].state
+	if x.Node.Build != y.Node.Build {
+		return false
+	}
+	cardPairs := len(x.Node.Cards) * len(x.Node.Cards) / 2
+	if !d.problem.Steps.Spend(StepsToVisit*len(selectors) + cardPairs) {
+		return false
+	}
+	wantsWhole := d.problem.Shapes[0].Part.Whole
+	if wantsWhole && y.Free.CanGrantWhole() && !x.Free.CanGrantWhole() {
+		return false
+	}
+	onlyAllowsY := func(sh *Shape) bool { return sh.Allows(y) && !sh.Allows(x) }
+	return d.cardsCover(x, y) && !slices.ContainsFunc(selectors, onlyAllowsY)
+}
+
+// cardsCover pairs each card of b with the tightest card of a that has as much room. The nodes
+// must be of one build. It may miss a pairing, which costs steps but never a placement.
+func (d *domain) cardsCover(a, b *ledger.NodeState) bool {
+	quota := &d.problem.Quota
+	var paired [api.MaxDevices]bool
+	for _, bank := range b.Node.Banks {
+		for i := bank.First; i < bank.End; i++ {
+			best := -1
+			for j := bank.First; j < bank.End; j++ {
+				if paired[j] || !a.Free.Cards[j].Covers(b.Free.Cards[i]) {
+					continue
+				}
+				x, y := a.Node.Cards[j], b.Node.Cards[i]
+				costsNoMore := x.Shares == y.Shares && quota.streamBudget(x) >= quota.streamBudget(y)
+				if costsNoMore && (best < 0 || a.Free.Cards[j].Fraction < a.Free.Cards[best].Fraction) {
+					best = j
+				}
+			}
+			if best < 0 {
+				return false
+			}
+			paired[best] = true
+		}
+	}
+	return true
+}

@@ -1,0 +1,84 @@
+package coretest
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+)
+
+// WantError checks the code of an error, and that its text has some phrases.
+func WantError(t Failer, err error, code api.Code, phrases ...string) {
+	t.Helper()
+	if !api.HasCode(err, code) {
+		t.Fatalf("got %#v, want %s", err, code)
+	}
+	for _, phrase := range phrases {
+		if !strings.Contains(err.Error(), phrase) {
+			t.Fatalf("the error lacks %q:\n%v", phrase, err)
+		}
+	}
+}
+
+// WantSame checks that two values are deeply equal.
+func WantSame[T any](t testing.TB, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+// WantLayout checks the [Layout] of holds.
+func WantLayout(t Failer, holds []api.Hold, want string) {
+	t.Helper()
+	if got := Layout(holds); got != want {
+		t.Fatalf("got %s, want %s", got, want)
+	}
+}
+
+// Layout spells holds as instances and card indices, with MIG starts: "a:0,1 b:2@4".
+func Layout(holds []api.Hold) string {
+	var parts []string
+	for _, h := range holds {
+		part := h.Instance
+		separator := ":"
+		for _, d := range h.Devices {
+			part += separator + fmt.Sprint(d.Index)
+			separator = ","
+			if d.Profile != "" {
+				part += fmt.Sprint("@", d.Start)
+			}
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, " ")
+}
+
+// CountInstances counts the different instances that holds are on.
+func CountInstances(holds []api.Hold) int {
+	instances := map[string]bool{}
+	for _, h := range holds {
+		instances[h.Instance] = true
+	}
+	return len(instances)
+}
+
+// CodeOf is the code of a refusal, or empty if there is none.
+func CodeOf(_ []api.Hold, refusal *api.Error) api.Code {
+	if refusal == nil {
+		return ""
+	}
+	return refusal.Code
+}
+
+// HintIDs lists the ids of the hints of an error.
+func HintIDs(err *api.Error) []api.HintID {
+	var ids []api.HintID
+	for _, h := range err.Hints {
+		ids = append(ids, h.ID)
+	}
+	return ids
+}
