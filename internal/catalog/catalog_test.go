@@ -2,7 +2,7 @@ package catalog_test
 
 import (
 	"encoding/json"
-	"maps"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -44,7 +44,10 @@ func TestTheCatalogSpellsExactlyTheListedStrings(t *testing.T) {
 var variants = map[string][]string{
 	"A30":          {"2g.12gb+me"},
 	"RTX_PRO_4500": {"1g.16gb+gfx", "1g.16gb+me.all", "1g.16gb-me", "2g.32gb+gfx"},
-	"RTX_PRO_6000": {"1g.24gb+me", "1g.24gb+gfx", "1g.24gb+me.all", "1g.24gb-me", "2g.48gb+gfx", "2g.48gb+me.all", "2g.48gb-me", "4g.96gb+gfx"},
+	"RTX_PRO_6000": {
+		"1g.24gb+me", "1g.24gb+gfx", "1g.24gb+me.all", "1g.24gb-me", "2g.48gb+gfx", "2g.48gb+me.all", "2g.48gb-me",
+		"4g.96gb+gfx",
+	},
 }
 
 func TestMIGGeometryIsThatOfTheVectors(t *testing.T) {
@@ -56,14 +59,18 @@ func TestMIGGeometryIsThatOfTheVectors(t *testing.T) {
 			Profiles        []catalog.MIGProfile
 		}
 	}](t, "mig.json").Cards
-	if got, want := catalog.MIGModels(), slices.Sorted(maps.Keys(cards)); !slices.Equal(got, want) {
-		t.Fatalf("the models with MIG are %v, want %v", got, want)
+	for _, model := range catalog.MIGModels() {
+		_, hasVectors := cards[model]
+		if _, inCatalog := catalog.Lookup(model); !inCatalog || (!hasVectors && catalog.MIG(model).StartsConfirmed) {
+			t.Errorf("%s is not in the catalog, or has confirmed starts that no vector shows", model)
+		}
 	}
 	for model, card := range cards {
 		want := catalog.MIGCard(card)
 		for _, name := range variants[model] {
 			variant := *want.Profile(name[:strings.IndexAny(name, "+-")])
-			if variant.Name = name; strings.Contains(name, "+me") {
+			variant.Name = name
+			if strings.Contains(name, "+me") {
 				variant.Max = 1
 			}
 			want.Profiles = append(want.Profiles, variant)
@@ -71,6 +78,21 @@ func TestMIGGeometryIsThatOfTheVectors(t *testing.T) {
 		byName := cmpopts.SortSlices(func(a, b catalog.MIGProfile) bool { return a.Name < b.Name })
 		if diff := cmp.Diff(want, *catalog.MIG(model), byName); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", model, diff)
+		}
+	}
+}
+
+func TestInferredGeometriesHaveTheShapeOfTheH100AndTheirOwnMemory(t *testing.T) {
+	unnamed := cmpopts.IgnoreFields(catalog.MIGProfile{}, "Name")
+	for _, model := range strings.Fields("A800 A800_80G H800 H800_NVL H20 GH200 GH200_144G GB200 B300 GB300") {
+		profiles := catalog.MIG(model).Profiles
+		if diff := cmp.Diff(catalog.MIG("H100").Profiles, profiles, unnamed); diff != "" {
+			t.Errorf("%s (-H100 +got):\n%s", model, diff)
+		}
+		var gb int
+		_, err := fmt.Sscanf(profiles[len(profiles)-1].Name, "7g.%dgb", &gb)
+		if card, _ := catalog.Lookup(model); err != nil || gb > card.MemoryGB || gb < card.MemoryGB*9/10 {
+			t.Errorf("%s has %d GB, and its largest profile has %d: %v", model, card.MemoryGB, gb, err)
 		}
 	}
 }
@@ -101,7 +123,8 @@ func TestLookupIsByExactName(t *testing.T) {
 }
 
 func TestAShareIsNamedAsTheCatalogSpellsIt(t *testing.T) {
-	for model, want := range map[string]string{"T4": "T4 shared", "L40s": "L40S shared", "L40": "L40 shared", "": " shared"} {
+	names := map[string]string{"T4": "T4 shared", "L40s": "L40S shared", "L40": "L40 shared", "": " shared"}
+	for model, want := range names {
 		if got := catalog.ShareName(model); got != want {
 			t.Errorf("a share of %q is named %q, want %q", model, got, want)
 		}
@@ -130,6 +153,8 @@ func TestATPUHasTheTopologiesOfItsHardware(t *testing.T) {
 		{"V5P", "4x4", false},
 		{"V5P", "2x2x8", false},
 		{"V5P", "16x16x28", false},
+		{"V5E", "16x16", true},
+		{"V5E", "2x2x2", false},
 		{"V6E", "2x4", true},
 		{"V6E", "4x4x4", false},
 		{"v7", "3x5", true},

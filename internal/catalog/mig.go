@@ -34,6 +34,20 @@ var migCards = map[string]*MIGCard{
 	"H100_NVL": sevenSlices(true, "12gb", "24gb", "47gb", "94gb"),
 	"H200":     sevenSlices(false, "18gb", "35gb", "71gb", "141gb"),
 	"B200":     sevenSlices(false, "23gb", "45gb", "90gb", "180gb"),
+
+	// The names of these profiles are from NVIDIA's mig-parted and GPU Operator. Their starts are inferred.
+	// Drivers differ by a few GB in what they call the profiles of the last three.
+	"A800":       sevenSlices(false, "5gb", "10gb", "20gb", "40gb"),
+	"A800_80G":   sevenSlices(false, "10gb", "20gb", "40gb", "80gb"),
+	"H800":       sevenSlices(false, "10gb", "20gb", "40gb", "80gb"),
+	"H800_NVL":   sevenSlices(false, "12gb", "24gb", "47gb", "94gb"),
+	"H20":        sevenSlices(false, "12gb", "24gb", "48gb", "96gb"),
+	"GH200":      sevenSlices(false, "12gb", "24gb", "48gb", "96gb"),
+	"GH200_144G": sevenSlices(false, "18gb", "36gb", "72gb", "144gb"),
+	"GB200":      sevenSlices(false, "23gb", "47gb", "93gb", "186gb"),
+	"B300":       sevenSlices(false, "34gb", "67gb", "135gb", "269gb"),
+	"GB300":      sevenSlices(false, "35gb", "70gb", "139gb", "278gb"),
+
 	"RTX_PRO_6000": {ComputeSlices: 4, MemorySlices: 4, StartsConfirmed: true, Profiles: slices.Concat(
 		aligned(4, 1, "1g.24gb", "+me", "+gfx", "+me.all", "-me"),
 		aligned(4, 2, "2g.48gb", "+gfx", "+me.all", "-me"),

@@ -13,44 +13,44 @@ import (
 
 // Product is what a vendor's, a cloud's or a person's name for a card tells.
 type Product struct {
-	// Models has one name, or each of them if the text names several. A model
-	// outside the catalog is spelled one way however the text was: "RTX_4090".
+	// Models has one name, or each of them if the text names several.
+	// A model outside the catalog is spelled in the catalog's manner, as in "RTX_2070_SUPER".
 	Models []string
 	// Class is empty if the text does not tell the vendor.
 	Class api.Class
-	// SizeUnstated marks a bare "A100", which is the catalog's name for the 40 GB
-	// card and many people's for both.
+	// SizeUnstated marks a bare "A100" or "A800". That is the catalog's name for the 40 GB card, and many people's
+	// name for the 80 GB card too.
 	SizeUnstated bool
 }
 
 // otherNames maps runs of words to models, where the model's own name is not enough.
 var otherNames = map[string]string{
-	"A30":     "A30",
-	"V5 LITE": "V5E", "V5E": "V5E", "TRILLIUM": "V6E",
+	"A30": "A30", "V5 LITE": "V5E", "V5E": "V5E", "TRILLIUM": "V6E",
 	"INFERENTIA1": "Inf1", "INFERENTIA2": "Inf2", "TRAINIUM1": "Trn1", "TRAINIUM2": "Trn2",
 	"INFERENTIA 1": "Inf1", "INFERENTIA 2": "Inf2", "TRAINIUM 1": "Trn1", "TRAINIUM 2": "Trn2",
 	"GAUDI 1": "Gaudi1", "DL1": "Gaudi1", "APPLE": "AppleSilicon",
 }
 
-// modelsByWords is otherNames and the catalog's own.
+// modelsByWords has the models that are found wherever their words stand in a name.
 var modelsByWords = func() map[string]string {
 	models := maps.Clone(otherNames)
-	for _, a := range accelerators {
-		if a.ShareOf == "" && a.Name != "A100_80G" { // bySize tells that from an A100
-			models[strings.Join(words(a.Name), " ")] = a.Name
+	for _, a := range flyteModels {
+		if a.ShareOf == "" && a.Name != "A100_80G" { // The size tells that one from an A100.
+			models[strings.Join(splitWords(a.Name), " ")] = a.Name
 		}
 	}
 	return models
 }()
 
-const longestRun = 3 // RTX PRO 6000
+const longestRun = 3 // The words of RTX PRO 6000.
 
-// classWords are the words that tell a class: brands, and cards outside the catalog.
+// classWords are the words that tell a class: brands, and families of cards.
 var classWords = []struct {
 	class api.Class
 	word  *regexp.Regexp
 }{
-	{api.GPU, regexp.MustCompile(`^(NVIDIA|TESLA|GEFORCE|QUADRO|GRID|TITAN|[GR]TX\w*|K80|M60|P4|P40|P100|V100S|A16|A30|A40|A[2-6][05]00|[AH]800|[HL]20|L40|G[HB][23]00|B300)$`)},
+	{api.GPU, regexp.MustCompile(`^(NVIDIA|TESLA|GEFORCE|QUADRO|GRID|TITAN|[GR]TX\w*|K80|M60|P4|P40|P100|V100S|` +
+		`A16|A30|A40|A[2-6][05]00|[AH]800|[HL]20|L40|G[HB][23]00|B300)$`)},
 	{api.AMDGPU, regexp.MustCompile(`^(AMD|RADEON|INSTINCT|MI\d+[AX]?)$`)},
 	{api.TPU, regexp.MustCompile(`^(TPU\w*|V5E)$`)},
 	{api.Neuron, regexp.MustCompile(`^(NEURON|(INF|TRN)\d\w*|(INFERENTIA|TRAINIUM)\d*)$`)},
@@ -62,57 +62,103 @@ var (
 	brands      = []string{"NVIDIA", "TESLA", "GEFORCE", "AMD", "INSTINCT"}
 	plainName   = regexp.MustCompile(`^[\w .-]+$`)
 	virtualCard = regexp.MustCompile(`(?i)\bGRID\b|[a-z]\d+[a-z]*-\d{1,2}[qcba]$`) // a vGPU, such as A10-4Q
-	statedSize  = regexp.MustCompile(`\b(\d{2,3}) ?(G|GB|GI|GIB)\b|\bA100 (40|80)$`)
+	statedSize  = regexp.MustCompile(`\b(\d{1,3}) ?(?:G|GB|GI|GIB)\b|\b(?:A100|A800) (40|80)$`)
 	partWord    = regexp.MustCompile(`^(MIG|[1-7]G|VGPU|SLICE)$`)
-	// runTogether has a group for each word of a name written without spaces, as Slurm's often are.
-	runTogether = regexp.MustCompile(`^(?:([AHV][12]00)(\d\dGB?|SXM\d?|PCIE|NVL)|([GR]TX)?(PRO)?(A?\d{3,4})(TI|ADA|SUPER)?)$`)
+	// runTogether has a group for each word of a name that is written without spaces, as Slurm's often are.
+	runTogether = regexp.MustCompile(
+		`^(?:([AHPV][128]00)(\d\dGB?|SXM\d?|PCIE|NVL)|([GR]TX)?(PRO)?(A?\d{3,4})(TI|ADA|SUPER)?|(TITAN)(RTX|XP|V))$`)
+	// plural matches names such as "A100s". It leaves out the L40S and the V100S, and "2080s", which is the Super.
+	plural = regexp.MustCompile(`^([ABH][1-8]00|A10G?|A[34]0|A[2-6][05]00|P100|[LT]4|K80|(?:RTX)?[345]090|MI\d+X?)S$`)
+	// lspciName matches a chip with its product in brackets, as in "TU102 [GeForce RTX 2080 Ti]".
+	lspciName = regexp.MustCompile(`\b(?:G[KMPVAHB]|TU|AD)\d{3}\w* \[([^\]]+)\]`)
 )
 
-// Identify reads a product name such as "NVIDIA H100 80GB HBM3", "h100" or
-// "nvidia-tesla-t4". It matches whole words, so that an A10G is not an A10 nor a
-// GH200 an H200, and a part of a card, such as "a100_3g", is a model of its own.
-// The memory of one card, if not 0, settles a size that the name omits.
+// Identify reads a product name such as "NVIDIA H100 80GB HBM3", "h100" or "nvidia-tesla-t4". It matches whole words,
+// so an A10G is not an A10 and a GH200 is not an H200. A part of a card, such as "a100_3g", is a model of its own.
+// The memory of one card, if it is not 0, decides a size that the name omits.
 func Identify(name string, memoryMiB int64) Product {
-	split := words(name)
-	models := modelsIn(split)
-	p := Product{Models: models, Class: classOf(split)}
+	if match := lspciName.FindStringSubmatch(name); match != nil {
+		name = "NVIDIA " + match[1]
+	}
+	words := splitWords(name)
+	models := modelsIn(words)
+	if len(models) == 0 {
+		models = furtherModel(words)
+	}
+	product := Product{Models: models, Class: classOf(words)}
 	if len(models) > 0 {
-		if known, ok := Lookup(models[0]); ok {
-			p.Class = known.Class
-		}
+		known, _ := Lookup(models[0])
+		product.Class = known.Class
 	}
-	if len(models) == 0 || virtualCard.MatchString(name) || p.Class == api.GPU && slices.ContainsFunc(split, partWord.MatchString) {
-		p.Models = []string{customName(name, split, p.Class)}
-		return p
+	isPart := virtualCard.MatchString(name) ||
+		(product.Class == api.GPU && slices.ContainsFunc(words, partWord.MatchString))
+	switch {
+	case len(models) == 0 || isPart:
+		product.Models = []string{customName(name, words, product.Class)}
+	case len(models) == 1:
+		product.Models[0], product.SizeUnstated = sizedModel(models[0], words, memoryMiB)
 	}
-	if len(models) == 1 {
-		p.Models[0], p.SizeUnstated = bySize(models[0], split, memoryMiB)
-	}
-	return p
+	return product
 }
 
-func words(name string) []string {
-	var split []string
-	for _, word := range strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		if m := runTogether.FindStringSubmatch(word); m != nil {
-			split = append(split, slices.DeleteFunc(m[1:], func(group string) bool { return group == "" })...)
+func splitWords(name string) []string {
+	isSeparator := func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) }
+	var words []string
+	for _, word := range strings.FieldsFunc(strings.ToUpper(name), isSeparator) {
+		if match := plural.FindStringSubmatch(word); match != nil {
+			word = match[1]
+		}
+		if match := runTogether.FindStringSubmatch(word); match != nil {
+			words = append(words, slices.DeleteFunc(match[1:], func(group string) bool { return group == "" })...)
 		} else {
-			split = append(split, word)
+			words = append(words, word)
 		}
 	}
-	return split
+	return words
 }
 
 func modelsIn(words []string) []string {
 	var models []string
 	for start := range words {
 		for end := start + 1; end <= min(start+longestRun, len(words)); end++ {
-			if model, ok := modelsByWords[strings.Join(words[start:end], " ")]; ok && !slices.Contains(models, model) {
+			model, found := modelsByWords[strings.Join(words[start:end], " ")]
+			if found && !slices.Contains(models, model) {
 				models = append(models, model)
 			}
 		}
 	}
 	return models
+}
+
+// detailWord matches the words of a name that do not tell one model from another: brands, form factors and
+// kinds of memory.
+var detailWord = regexp.MustCompile(`^(NVIDIA|TESLA|GEFORCE|GPUS?|CARDS?|SKU|MODEL|TYPE|TENSOR|CORE|` +
+	`PCIE|PCI|E|SXM\d?|NVLINK|NVL\d+|HGX|AC|ACTIVE|SUPERCHIP|GRACE|HOPPER|BLACKWELL|LOVELACE|GENERATION|GEN|` +
+	`FOUNDERS|EDITION|FE|OC|HBM\d?E?|GDDR\dX?|VRAM)$`)
+
+// furtherModel finds one of NVIDIA's cards beyond Flyte's list. Those have close relatives, such as the RTX 4090 D
+// and the RTX 4090 Laptop GPU, so every word of the name must be accounted for.
+func furtherModel(words []string) []string {
+	unsized := strings.Fields(statedSize.ReplaceAllStringFunc(strings.Join(words, " "), func(size string) string {
+		if strings.HasPrefix(size, "A800") {
+			return "A800"
+		}
+		return ""
+	}))
+	name := strings.Join(slices.DeleteFunc(unsized, detailWord.MatchString), "_")
+	families := []string{"", "RTX_", "GTX_"}
+	if _, err := strconv.Atoi(name); err == nil && classOf(words) != api.GPU {
+		families = families[:1] // A bare number could be any vendor's.
+	}
+	if name == "RTX_8000" { // The other Quadro numbers were used again for later cards.
+		name = "QUADRO_RTX_8000"
+	}
+	for _, family := range families {
+		if known, found := Lookup(family + name); found && known.BeyondFlyte {
+			return []string{known.Name}
+		}
+	}
+	return nil
 }
 
 func classOf(words []string) api.Class {
@@ -127,36 +173,65 @@ func classOf(words []string) api.Class {
 // customName spells a graphics card in the catalog's manner, and leaves any other name alone.
 func customName(name string, words []string, class api.Class) string {
 	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return slices.Contains(brands, word) })
-	if class != api.GPU && class != api.AMDGPU || len(words) == 0 || !plainName.MatchString(name) {
+	isGraphicsCard := class == api.GPU || class == api.AMDGPU
+	if !isGraphicsCard || len(words) == 0 || !plainName.MatchString(name) {
 		return name
 	}
 	return strings.Join(words, "_")
 }
 
-// bySize tells apart the cards that share a name but not their MIG profiles.
-func bySize(model string, words []string, memoryMiB int64) (sized string, unstated bool) {
-	gb := sizeGB(strings.Join(words, " "), memoryMiB)
-	switch {
-	case model == "A100" && gb == 80:
-		return "A100_80G", false
-	case model == "A100" && (gb == 0 || gb == 40):
-		return model, gb == 0
-	case model == "H100" && (slices.Contains(words, "NVL") || gb == 94):
-		return "H100_NVL", false
-	case model == "A100", model == "H100" && gb != 0 && gb != 80:
-		return model + "_" + strconv.Itoa(gb) + "G", false
-	default:
-		return model, false
+// largerVariantGB has the second size of the cards that are sold in two, where the catalog has one name for both.
+var largerVariantGB = map[string]int{"P100": 16, "K80": 24, "A16": 64, "RTX_A2000": 12, "RTX_3060": 12, "RTX_3080": 12}
+
+// sizedModel tells apart the cards that share a name but not their MIG profiles. A card with a size that is not sold
+// under its name, such as a modified RTX 4090 with 48 GB, gets a model of its own.
+func sizedModel(model string, words []string, memoryMiB int64) (sized string, unstated bool) {
+	stated := statedGB(words)
+	gb := stated
+	if gb == 0 {
+		gb = nearestGB(memoryMiB)
 	}
+	withSize := model + "_" + strconv.Itoa(gb) + "G"
+	known, _ := Lookup(model)
+	switch model {
+	case "A100", "A800":
+		if gb == 0 || gb == 40 {
+			return model, gb == 0
+		}
+		return withSize, false
+	case "H100", "H800":
+		if slices.Contains(words, "NVL") || gb == 94 {
+			return model + "_NVL", false
+		}
+		if gb != 0 && gb != 80 {
+			return withSize, false
+		}
+	case "GH200": // In "GH200 480GB", the size is that of the processor's memory.
+		if gb == 144 {
+			return withSize, false
+		}
+	case "A30", "V5E", "GB200", "B300", "GB300": // Sources give these several sizes for the same card.
+	default:
+		if known.BeyondFlyte && stated != 0 && stated != known.MemoryGB && stated != largerVariantGB[model] {
+			return withSize + "B", false
+		}
+	}
+	return model, false
 }
 
-// sizeGB is the size in the name or else, of those that matter, the one that the memory is near.
-func sizeGB(words string, memoryMiB int64) int {
-	if m := statedSize.FindStringSubmatch(words); m != nil {
-		gb, _ := strconv.Atoi(m[1] + m[3])
-		return gb
+// statedGB returns 0 if the name has no size.
+func statedGB(words []string) int {
+	match := statedSize.FindStringSubmatch(strings.Join(words, " "))
+	if match == nil {
+		return 0
 	}
-	for _, gb := range []int{40, 80, 94} {
+	gb, _ := strconv.Atoi(match[1] + match[2]) // One group has digits, and the other is empty.
+	return gb
+}
+
+// nearestGB returns the size, of those that tell cards apart, that is within 1 GiB of the memory, or else 0.
+func nearestGB(memoryMiB int64) int {
+	for _, gb := range []int{40, 80, 94, 144} {
 		if off := memoryMiB - int64(gb)<<10; -1024 <= off && off <= 1024 {
 			return gb
 		}

@@ -59,7 +59,7 @@ func HasTopology(model, topology string) bool {
 
 // MostChipsOnOneHost is the size of a catalog TPU's largest single-host slice.
 func MostChipsOnOneHost(model string) int {
-	if model == "V6E" {
+	if model == "V5E" || model == "V6E" {
 		return 8
 	}
 	return ChipsPerHost

@@ -35,27 +35,43 @@ type discovery struct {
 func (a *app) discoverCommand() *cobra.Command {
 	d := &discovery{app: a}
 	cmd := &cobra.Command{
-		Use: "discover [FILE...]", Short: "Write the inventory of this host, a cluster or a spreadsheet as HCL or YAML", RunE: d.run,
-		Long: "Write resource types and instances to standard output, as HCL or as YAML for the fleet module.\n\n" +
-			"With no file, it describes this host. A file, or - for standard input, holds the output of nvidia-smi -L\n" +
-			"or --query-gpu, kubectl get nodes -o json or scontrol show nodes, a slurm.conf, or a spreadsheet as CSV.\n" +
-			"What is left out or interpreted is noted on standard error. No database is opened.",
-		Example: "  dibs discover > fleet.tf\n" +
-			"  kubectl get nodes -o json | dibs discover - > fleet.tf\n" +
-			"  dibs discover --to yaml --column 'Asset=name' machines.csv > fleet.yaml",
+		Use:   "discover [FILE...]",
+		Short: "Write the inventory of this host, a cluster or a spreadsheet as HCL or YAML",
+		Long: `Write resource types and instances to standard output, as HCL or as YAML for the fleet module.
+
+With no file, it describes this host. A file, or - for standard input, may hold:
+  the output of nvidia-smi -L, -q -x or --query-gpu, or of amd-smi static --json
+  the output of kubectl get nodes,resourceslices, as JSON or YAML
+  a slurm.conf, or the output of scontrol show nodes, sinfo or pbsnodes -av
+  a spreadsheet, saved as CSV
+
+What is left out or interpreted is noted on standard error. No database is opened.`,
+		Example: `  dibs discover > fleet.tf
+  kubectl get nodes -o json | dibs discover - > fleet.tf
+  dibs discover --to yaml --column 'Asset=name' machines.csv > fleet.yaml`,
+		RunE: d.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&d.options.Format), "from", "", "`format` of the input: "+spell.Or(discover.Formats())+" (default: detected)")
+	flags.StringVar((*string)(&d.options.Format), "from", "",
+		"`format` of the input: "+spell.Or(discover.Formats())+" (default: detected)")
 	flags.StringVar(&d.to, "to", "hcl", "`format` of the output: hcl or yaml")
-	flags.BoolVar(&d.standalone, "standalone", false, "start the HCL with required_providers (default: unless a .tf file in this folder has it)")
-	flags.StringVar(&d.options.Name, "name", "", "name of this host, or of the one on which nvidia-smi ran (default: the host's, or the file's)")
+	flags.BoolVar(&d.standalone, "standalone", false,
+		"start the HCL with required_providers (default: unless a .tf file in this folder has it)")
+	flags.StringVar(&d.options.Name, "name", "",
+		"name of this host, or of the one on which nvidia-smi or amd-smi ran (default: the host's, or the file's)")
 	flags.StringVar(&d.options.Type, "type", discover.DefaultType, "resource type of instances whose source names none")
-	flags.StringArrayVar(&d.models, "model", nil, "`PRODUCT=MODEL`: read a product name as another, as in a100=A100_80G; repeatable")
-	flags.StringArrayVar(&d.columns, "column", nil, "`HEADER=MEANING`: read a column as if headed otherwise, or as attribute or ignore; repeatable")
-	flags.StringArrayVar(&d.labels, "label", nil, "`LABEL[=ATTRIBUTE]`: keep a Kubernetes node label as an attribute; repeatable")
-	flags.StringSliceVar(&d.options.Query, "query", nil, "`fields` that --query-gpu was given, for nvidia-smi CSV without a header")
-	flags.StringVar(&d.options.Decimal, "decimal", "", "decimal `mark` of a spreadsheet, . or , (default: as its numbers show)")
-	flags.StringVar(&d.options.Encoding, "encoding", "", "encoding of files that are not Unicode, such as windows-1251 or shift_jis")
+	flags.StringArrayVar(&d.models, "model", nil,
+		"`PRODUCT=MODEL`: read a product name as another, as in a100=A100_80G; repeatable")
+	flags.StringArrayVar(&d.columns, "column", nil,
+		"`HEADER=MEANING`: read a column as if headed otherwise, or as attribute or ignore; repeatable")
+	flags.StringArrayVar(&d.labels, "label", nil,
+		"`LABEL[=ATTRIBUTE]`: keep a Kubernetes node label as an attribute; repeatable")
+	flags.StringSliceVar(&d.options.Query, "query", nil,
+		"`fields` that --query-gpu was given, for nvidia-smi CSV without a header")
+	flags.StringVar(&d.options.Decimal, "decimal", "",
+		"decimal `mark` of a spreadsheet, . or , (default: as its numbers show)")
+	flags.StringVar(&d.options.Encoding, "encoding", "",
+		"encoding of files that are not Unicode, such as windows-1251 or shift_jis")
 	return cmd
 }
 
@@ -116,7 +132,8 @@ func flagPairs(cmd *cobra.Command, flag string, values []string) (map[string]str
 	for _, value := range values {
 		i := strings.LastIndexByte(value, '=')
 		if i < 1 || i == len(value)-1 {
-			return nil, usageError(cmd, "--%s %s needs a name on each side of an equals sign.", flag, spell.Quote(value))
+			return nil, usageError(cmd, "--%s %s needs a name on each side of an equals sign.",
+				flag, spell.Quote(value))
 		}
 		pairs[value[:i]] = value[i+1:]
 	}
@@ -130,27 +147,38 @@ func (d *discovery) find(ctx context.Context, paths []string) (*discover.Fleet, 
 		}
 		return discover.Host(ctx, d.options)
 	}
-	stdin, feed := io.Pipe()
-	defer stdin.Close()
-	sources := []discover.Source{{Reader: stdin}}
-	if len(paths) > 0 {
-		sources = make([]discover.Source, len(paths))
+	if len(paths) == 0 {
+		paths = []string{"-"}
 	}
-	for i, path := range paths {
-		if sources[i].Path = path; path == "-" {
-			sources[i] = discover.Source{Reader: stdin}
+	var stdin io.ReadCloser
+	if slices.Contains(paths, "-") {
+		stdin = interruptible(ctx, d.Stdin)
+		defer stdin.Close()
+	}
+	var sources []discover.Source
+	for _, path := range paths {
+		if path == "-" {
+			sources = append(sources, discover.Source{Reader: stdin})
+		} else {
+			sources = append(sources, discover.Source{Path: path})
 		}
 	}
-	if len(paths) == 0 || slices.Contains(paths, "-") { // through a pipe, which an interrupt can close
-		defer context.AfterFunc(ctx, func() { stdin.Close() })()
-		go func() {
-			_, err := io.Copy(feed, d.Stdin)
-			feed.CloseWithError(err)
-		}()
+	d.options.Progress = func(source string, instances int) {
+		d.showProgress("Reading "+filepath.Base(source), instances)
 	}
-	d.options.Progress = func(source string, instances int) { d.showProgress("Reading "+filepath.Base(source), instances) }
 	fleet, err := discover.Read(d.options, sources...)
 	return fleet, cmp.Or(ctx.Err(), err)
+}
+
+// interruptible returns a reader of the stream whose reads end when the context does.
+func interruptible(ctx context.Context, stream io.Reader) io.ReadCloser {
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { reader.Close() })
+	go func() {
+		_, err := io.Copy(writer, stream)
+		writer.CloseWithError(err)
+	}()
+	return reader
 }
 
 // isRedirected reports whether a stream is a pipe or a file.
@@ -207,7 +235,8 @@ func (d *discovery) showProgress(doing string, instances int) {
 	const step = 500
 	if d.Terminal && instances >= d.shown+step {
 		d.shown = instances
-		fmt.Fprintf(d.Stderr, "\r%-*s", progressWidth, fmt.Sprintf("%.40s: %s", output.Printable(doing), spell.Count(instances, "instance")))
+		line := fmt.Sprintf("%.40s: %s", output.Printable(doing), spell.Count(instances, "instance"))
+		fmt.Fprintf(d.Stderr, "\r%-*s", progressWidth, line)
 	}
 }
 

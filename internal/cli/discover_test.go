@@ -16,7 +16,7 @@ func TestDiscoverWritesTheGuidesYAMLFromItsSpreadsheet(t *testing.T) {
 	const folder = "../../examples/guides/discovery/"
 	want, err := os.ReadFile(folder + "fleet.yaml")
 	result := clitest.Shell{}.Run(t, "discover", "--to", "yaml", folder+"machines.csv").
-		Expect(t, 0, `row 3: "RTX 4090" is not in the catalog`, "Found 2 instances with 8 H100 and 2 RTX_4090.")
+		Expect(t, 0, `kept as attributes: "rack"`, "Found 2 instances with 8 H100 and 2 RTX_4090.")
 	if err != nil || result.Stdout != string(want) {
 		t.Errorf("got %v and\n%s", err, result.Stdout)
 	}
@@ -24,18 +24,22 @@ func TestDiscoverWritesTheGuidesYAMLFromItsSpreadsheet(t *testing.T) {
 
 func TestDiscoverTakesItsOptionsFromFlags(t *testing.T) {
 	shell := clitest.Shell{Stdin: "Asset;Karte;RAM\n\xe0;2x big;1.024 GB"}
-	fleet := clitest.Decode[discover.Fleet](t, shell.Must(t, "discover", "--json", "--from", "csv", "--type", "node", "--encoding", "windows-1251",
+	fleet := clitest.Decode[discover.Fleet](t, shell.Must(t, "discover", "--json", "--from", "csv",
+		"--type", "node", "--encoding", "windows-1251",
 		"--column", "asset=name", "--column", "Karte=gpu", "--model", "big=H200", "--decimal", ","))
-	if i := fleet.Instances[0]; i.Name != "а" || i.Type != "node" || *i.Memory != "1Ti" || i.Devices[0].Model != "H200" {
+	i := fleet.Instances[0]
+	if i.Name != "а" || i.Type != "node" || *i.Memory != "1Ti" || i.Devices[0].Model != "H200" {
 		t.Errorf("got %+v", i)
 	}
 	shell.Stdin = `{"metadata": {"name": "a", "labels": {"x/rack": "r1", "row": "2"}}}`
-	fleet = clitest.Decode[discover.Fleet](t, shell.Must(t, "discover", "--json", "-", "--label", "x/rack=rack", "--label", "row"))
+	fleet = clitest.Decode[discover.Fleet](t, shell.Must(t, "discover", "--json", "-",
+		"--label", "x/rack=rack", "--label", "row"))
 	if a := fleet.Instances[0].Attributes; a["rack"] != "r1" || a["row"] != "2" {
 		t.Errorf("got %v", a)
 	}
 	shell.Stdin = "NVIDIA H200, Enabled"
-	fleet = clitest.Decode[discover.Fleet](t, shell.Must(t, "discover", "--json", "-", "--name", "b", "--query", "name,mig.mode.current"))
+	fleet = clitest.Decode[discover.Fleet](t, shell.Must(t, "discover", "--json", "-",
+		"--name", "b", "--query", "name,mig.mode.current"))
 	if i := fleet.Instances[0]; i.Name != "b" || i.Devices[0].MIG == nil {
 		t.Errorf("got %+v", i)
 	}
@@ -44,7 +48,8 @@ func TestDiscoverTakesItsOptionsFromFlags(t *testing.T) {
 func TestDiscoverRequiresTheProviderUnlessTheFolderDoes(t *testing.T) {
 	t.Chdir(t.TempDir())
 	requires := func(args ...string) bool {
-		return strings.HasPrefix(clitest.Shell{Stdin: "name\na"}.Must(t, append(args, "discover", "-")...), discover.Requirements)
+		hcl := clitest.Shell{Stdin: "name\na"}.Must(t, append(args, "discover", "-")...)
+		return strings.HasPrefix(hcl, discover.Requirements)
 	}
 	if !requires() || requires("--standalone=false") {
 		t.Error("wrong in an empty folder")
@@ -65,8 +70,10 @@ func TestDiscoverSaysWhenTheFoldersRequirementsLackTheProvider(t *testing.T) {
 		}
 		return clitest.Shell{Stdin: "name\na"}.Run(t, "discover", "-")
 	}
-	beside(strings.ReplaceAll(discover.Requirements, "dibs", "other")).Expect(t, 0, `main.tf has required_providers without dibs. Add to it: dibs = {`)
-	if result := beside("# fleet.tf has required_providers.\n"); !strings.HasPrefix(result.Stdout, discover.Requirements) {
+	beside(strings.ReplaceAll(discover.Requirements, "dibs", "other")).
+		Expect(t, 0, `main.tf has required_providers without dibs. Add to it: dibs = {`)
+	result := beside("# fleet.tf has required_providers.\n")
+	if !strings.HasPrefix(result.Stdout, discover.Requirements) {
 		t.Errorf("beside a comment, got\n%s", result.Stdout)
 	}
 }
@@ -81,7 +88,9 @@ func TestDiscoverWritesNothingOnAnError(t *testing.T) {
 		"--name is empty":                         {"--name", ""},
 		"--encoding \"latin-99\" is not known":    {"--encoding", "latin-99", "-"},
 	} {
-		if result := (clitest.Shell{Stdin: "name,cpu\na,1\nb,x"}).Run(t, append([]string{"discover"}, args...)...).Expect(t, 1, says); result.Stdout != "" {
+		shell := clitest.Shell{Stdin: "name,cpu\na,1\nb,x"}
+		result := shell.Run(t, append([]string{"discover"}, args...)...).Expect(t, 1, says)
+		if result.Stdout != "" {
 			t.Errorf("%v wrote %s", args, result.Stdout)
 		}
 	}
@@ -93,7 +102,8 @@ func TestDiscoverShowsProgressOnlyOnATerminal(t *testing.T) {
 		t.Errorf("got %q", result.Stderr)
 	}
 	shell.Terminal = true
-	shell.Run(t, "discover", "--to", "yaml", "-").Expect(t, 0, "\rReading standard input: 600 instances", "\rReading standard input: 1,200 instances", " \rNote:")
+	shell.Run(t, "discover", "--to", "yaml", "-").
+		Expect(t, 0, "\rReading standard input: 600 instances", "\rReading standard input: 1,200 instances", " \rNote:")
 }
 
 func TestDiscoverCanBeInterruptedWhileItWaitsForInput(t *testing.T) {
@@ -101,7 +111,8 @@ func TestDiscoverCanBeInterruptedWhileItWaitsForInput(t *testing.T) {
 	defer silent.Close()
 	ctx, interrupt := context.WithCancel(t.Context())
 	interrupt()
-	if status := cli.Run(ctx, cli.Process{Stdin: stdin, Stdout: io.Discard, Stderr: io.Discard}, []string{"discover", "-"}); status != 130 {
+	process := cli.Process{Stdin: stdin, Stdout: io.Discard, Stderr: io.Discard}
+	if status := cli.Run(ctx, process, []string{"discover", "-"}); status != 130 {
 		t.Errorf("exit status %d", status)
 	}
 }

@@ -31,10 +31,10 @@ func (d daily) expectAdvice(line string, phrases ...string) {
 
 func TestHintsOfAnInvalidRequestNameFlags(t *testing.T) {
 	d := oneNode(t)
-	d.expectAdvice("reserve L40:1", `use --device "L40" with a --class such as "GPU"`)
+	d.expectAdvice("reserve Wormhole:1", `use --device "Wormhole" with a --class such as "GPU"`)
 	d.expectAdvice("reserve V5P:4", `Use --device "V5P" with a --partition such as`)
-	d.expectAdvice("reserve H100:9",
-		`use --device "H100:9" --class "GPU". For several instances, use dibs reserve --quantity`)
+	d.expectAdvice("reserve H100:32",
+		`use --device "H100:32" --class "GPU". For several instances, use dibs reserve --quantity`)
 	d.expectAdvice("reserve H100:0", "For no cards, omit --gpu.")
 	d.expectAdvice("reserve 0.5", "(--device with --partition)")
 	d.expectAdvice("reserve 0", "Set --cpu, --memory, --disk or --gpu above 0.")
@@ -127,4 +127,11 @@ func TestAWaitersReasonDoesNotAdviseToWait(t *testing.T) {
 	if printed := d.Must(t, "queue"); strings.Contains(printed, "--wait") {
 		t.Errorf("got\n%s", printed)
 	}
+}
+
+func TestAModelAndCountThatNoGPUStringHasIsReserved(t *testing.T) {
+	t.Parallel()
+	d := dailyOn(t, dibstest.New(t, dibstest.Node("amd", "MI300X", 8), dibstest.Node("new", "B300", 8)))
+	d.prints("reserve MI300X:8", "amd")
+	d.prints("reserve --gpu B300:8", "new")
 }

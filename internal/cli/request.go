@@ -93,6 +93,11 @@ func (f *requestFlags) request(cmd *cobra.Command) (api.Request, error) {
 	var request api.Request
 	resources := f.resources
 	resources.Device = f.deviceRequest()
+	if resources.GPU != nil && resources.Device == nil {
+		if device := demand.DeviceOfUnlistedGPU(string(*resources.GPU)); device != nil {
+			resources.GPU, resources.Device = nil, device
+		}
+	}
 	if resources != (api.Resources{}) {
 		request.Resources = &resources
 	}

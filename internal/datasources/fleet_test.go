@@ -182,7 +182,7 @@ func TestTheCatalogNeedsNoDatabase(t *testing.T) {
 		Config: `data "dibs_accelerators" "a" {}`,
 		Check: attributesAre(map[string]map[string]string{"dibs_accelerators.a": {
 			"gpu_strings.#":               "154",
-			"models.%":                    "39",
+			"models.%":                    "95",
 			"classes.#":                   "7",
 			"models.H100.class":           "GPU",
 			"models.H100.memory_gb":       "80",

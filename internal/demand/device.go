@@ -22,6 +22,8 @@ type Device struct {
 	Name      string // empty for any model
 	Quantity  int
 	Partition string
+	// Custom says that the partition is a fixed label, even if the model has MIG.
+	Custom bool
 }
 
 // need says which cards serve the device, and how.
@@ -43,7 +45,7 @@ func (d Device) need() DeviceNeed {
 		chips, _ := catalog.Chips(d.Partition)
 		n.Kind = Slice
 		n.Count = int(chips)
-	case d.Partition != "" && supportsMIG(d.Class, d.Name):
+	case d.Partition != "" && !d.Custom && supportsMIG(d.Class, d.Name):
 		n.Kind = MIG
 	}
 	return n
@@ -70,6 +72,12 @@ func sourceOf(class *string) ruleSource {
 		return fromCatalog
 	}
 	return fromHardware
+}
+
+// isCustom reports whether a device of the catalog is checked as if it were outside it, because it has a class.
+func isCustom(model string, source ruleSource) bool {
+	accelerator, _ := catalog.Lookup(model)
+	return source == fromHardware && accelerator.CustomWithClass
 }
 
 // setClass is the hint to give a class to the device at a path, and so to opt out of the catalog's lists.
@@ -117,7 +125,8 @@ func (c *checker) device(at api.Path, r api.DeviceRequest) *Device {
 	if !hardwareKnown || c.failures > before || !c.known(quantityAt) {
 		return nil
 	}
-	return &Device{Class: class, Name: r.Name, Quantity: int(quantity), Partition: partition}
+	custom := partition != "" && isCustom(r.Name, source)
+	return &Device{Class: class, Name: r.Name, Quantity: int(quantity), Partition: partition, Custom: custom}
 }
 
 // identify finds the class of the device at a path: the one given, or else that of its model in the catalog.
@@ -181,6 +190,8 @@ func (c *checker) catalogQuantity(at api.Path, name string, quantity int64) {
 			detail := fmt.Sprintf("A share is access to one card, so the quantity of %s is 1, not %d.", name, quantity)
 			c.fail(at, invalidDeviceQuantity, detail, api.Hint{ID: api.HintRepeatRequest})
 		}
+	case accelerator.BeyondFlyte:
+		c.between(at, "device quantity", quantity, 1, api.MaxDevices)
 	case accelerator.Class == api.GPU:
 		if quantity > mostCatalogCards {
 			detail := fmt.Sprintf("The quantity of %s is 1 to %d, not %d.", name, mostCatalogCards, quantity)

@@ -67,6 +67,9 @@ func suggestGPU(text string) (string, []api.Hint) {
 		count = 1
 	}
 	nearest, found := spell.Nearest(name, catalog.Names())
+	if product := catalog.Identify(name, 0); isBeyondFlyte(product.Models[0]) {
+		name, nearest, found = product.Models[0], product.Models[0], true
+	}
 	model, _ := catalog.Lookup(nearest)
 	sameName := found && spell.Alike(name, nearest)
 	validCount := slices.Contains(model.Counts, count)
@@ -79,6 +82,9 @@ func suggestGPU(text string) (string, []api.Hint) {
 		return `Write a count, or a catalog model and a count such as "H100:8".`, unknownModelHints(name)
 	case model.Class == api.TPU:
 		return "A TPU has no string form.", []api.Hint{{ID: api.HintUseTPUDevice, Value: model.Name}}
+	case !sameName && model.BeyondFlyte:
+		return fmt.Sprintf("The catalog has no %s. Its nearest name is %s.", spell.Quote(name), model.Name),
+			unknownModelHints(name)
 	case !sameName:
 		if !validCount {
 			count = 1
@@ -91,6 +97,29 @@ func suggestGPU(text string) (string, []api.Hint) {
 	default:
 		return fmt.Sprintf(`Write "%s:%d".`, model.Name, count), nil
 	}
+}
+
+func isBeyondFlyte(model string) bool {
+	accelerator, _ := catalog.Lookup(model)
+	return accelerator.BeyondFlyte
+}
+
+// DeviceOfUnlistedGPU returns the device that a text such as "MI300X:8" or "B300:8" stands for: whole cards of a
+// catalog model, which are no GPU string only because Flyte's list lacks them. It returns nil for any other text.
+func DeviceOfUnlistedGPU(text string) *api.DeviceRequest {
+	// A larger count is more likely meant for several instances, which the error for the string explains.
+	const mostOnOneMachine = 16
+	name, countText, _ := strings.Cut(text, ":")
+	model, found := catalog.Lookup(name)
+	count, err := strconv.ParseUint(countText, 10, 16)
+	isWholeCards := found && model.Class != api.TPU && model.ShareOf == ""
+	if !isWholeCards || err != nil {
+		return nil
+	}
+	if count < 1 || count > mostOnOneMachine || slices.Contains(model.Counts, int(count)) {
+		return nil
+	}
+	return &api.DeviceRequest{Name: name, Quantity: new(int64(count)), Class: new(string(model.Class))}
 }
 
 // guessNameAndCount splits a text that may be in the form of another tool.
@@ -130,6 +159,9 @@ func unknownModelHints(name string) []api.Hint {
 
 // countRule says which counts a GPU string may have for a model.
 func countRule(model catalog.Accelerator) string {
+	if model.BeyondFlyte {
+		return fmt.Sprintf("The GPU strings are those of Flyte, which lacks %s.", model.Name)
+	}
 	rule := fmt.Sprintf("The count of %s is %s.", model.Name, countChoices(model.Counts))
 	if model.ShareOf != "" {
 		rule += " A share is access to one card."
@@ -146,6 +178,8 @@ func wrongCountHints(model catalog.Accelerator, count int) []api.Hint {
 		return []api.Hint{{ID: api.HintRepeatRequest}}
 	case count > api.MaxDevices:
 		return []api.Hint{{ID: api.HintSpanInstances}}
+	case model.BeyondFlyte:
+		return []api.Hint{{ID: api.HintUseDeviceCount, Value: fmt.Sprintf("%s:%d", model.Name, count)}}
 	default:
 		return []api.Hint{
 			{ID: api.HintUseDeviceCount, Value: fmt.Sprintf("%s:%d", model.Name, count)},

@@ -58,7 +58,7 @@ func (c *checker) modeSuitsModel(at api.Path, card Card, source ruleSource) bool
 
 // fixedPartition checks the partition that a block declares for its cards.
 func (c *checker) fixedPartition(at api.Path, card Card, source ruleSource) {
-	if supportsMIG(card.Class, card.Model) {
+	if supportsMIG(card.Class, card.Model) && !isCustom(card.Model, source) {
 		detail := fmt.Sprintf("dibs picks the MIG partitions of %s as requests name them.", card.Model)
 		c.fail(at, "Fixed partition on a MIG card", detail, api.Hint{ID: api.HintDeclareMIG, Field: at})
 		return

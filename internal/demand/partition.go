@@ -18,6 +18,10 @@ func (c *checker) partition(at api.Path, class api.Class, model, partition strin
 	case shared:
 		detail := spell.Quote(model) + " is a time-sliced share, which has no partitions."
 		c.fail(at, "Unknown partition", detail, removeField(at))
+	case isCustom(model, source):
+		if class == api.TPU {
+			c.topology(at, "", partition, source) // An unknown model may have any topology.
+		}
 	case class == api.TPU:
 		c.topology(at, model, partition, source)
 	case supportsMIG(class, model):

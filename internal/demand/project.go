@@ -127,7 +127,7 @@ func modelOfTotalsKey(key string) string {
 		return model
 	}
 	model, _, _ := strings.Cut(key, "/")
-	if _, known := catalog.Lookup(model); known || catalog.MIG(model) != nil {
+	if accelerator, known := catalog.Lookup(model); known && !accelerator.CustomWithClass {
 		return model
 	}
 	return key

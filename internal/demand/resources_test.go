@@ -90,13 +90,13 @@ func TestABadGPUStringIsRefusedWithTheRightSpelling(t *testing.T) {
 		{"8xH100", `Write "H100:8".`},
 		{"T4:0", "omit gpu or write gpu = 0"},
 		{"T4:0.5", "For part of a card"},
-		{"T4:9", `1 to 8. For 9 on one instance, use a device block with name = "T4", quantity = 9 and class = "GPU"`},
+		{"T4:9", "1 to 8. For 9 on one instance, write\n\n  device {\n    name     = \"T4\"\n    quantity = 9\n"},
 		{"T4:1000", "1 to 8. For several instances, set the quantity of a selector."},
 		{"Trn1:2", "1, 4, 8 or 16"},
 		{"T4 shared:2", "set the quantity of a selector"},
 		{"A100 shared:1", `only as "T4 shared:1", "L4 shared:1"`},
 		{"V5P:1", `device block with name = "V5P" and a partition such as "2x2x1"`},
-		{"A30:1", `use a device block with name = "A30" and a class`},
+		{"A30:1", `name     = "A30"`},
 		{"GeForce:1", `use a device block with name = "GeForce" and a class`},
 		{"", `such as "H100:8"`},
 		{"0.5", "For part of a card"},
@@ -127,7 +127,8 @@ func TestABadDeviceBlockIsRefusedWithTheFix(t *testing.T) {
 		{"empty topology", device(`"name": "V5P", "partition": "", "quantity": 8`), partition, "partition is empty"},
 		{
 			"another card's profile", device(`"name": "A100_80G", "partition": "2g.10gb"`), partition,
-			`A100_80G has no partition "2g.10gb"; that one belongs to A100. Choose 1g.10gb, 2g.20gb, 3g.40gb, 4g.40gb or 7g.80gb.`,
+			`A100_80G has no partition "2g.10gb"; that one belongs to A100 and A800. ` +
+				`Choose 1g.10gb, 2g.20gb, 3g.40gb, 4g.40gb or 7g.80gb.`,
 		},
 		{"profile in capitals", device(`"name": "H200", "partition": "1G.18GB"`), partition, `it is spelled "1g.18gb"`},
 		{

@@ -22,13 +22,19 @@ var generators = []struct {
 	}},
 	{name: "smi-query", start: "host, index, name, uuid, memory.total [MiB]\n", node: func(i int) (text string) {
 		for card := range 8 {
-			text += fmt.Sprintf("gpu-%d, %d, NVIDIA H100 80GB HBM3, GPU-%08x-1111-2222-3333-444455556666, 81559 MiB\n", i, card, i*8+card)
+			text += fmt.Sprintf(
+				"gpu-%d, %d, NVIDIA H100 80GB HBM3, GPU-%08x-1111-2222-3333-444455556666, 81559 MiB\n", i, card,
+				i*8+card,
+			)
 		}
 		return text
 	}},
 	{name: "smi-list", node: func(i int) (text string) {
 		for card := range 8 {
-			text += fmt.Sprintf("gpu-%d: GPU %d: NVIDIA H100 80GB HBM3 (UUID: GPU-%08x-1111-2222-3333-444455556666)\n", i, card, i*8+card)
+			text += fmt.Sprintf(
+				"gpu-%d: GPU %d: NVIDIA H100 80GB HBM3 (UUID: GPU-%08x-1111-2222-3333-444455556666)\n", i, card,
+				i*8+card,
+			)
 		}
 		return text
 	}},
@@ -36,12 +42,15 @@ var generators = []struct {
 		return fmt.Sprintf("NodeName=gpu-%d CPUs=128 RealMemory=1536000 Gres=gpu:h100:8 Features=ib\n", i)
 	}},
 	{name: "scontrol", node: func(i int) string {
-		return fmt.Sprintf("NodeName=gpu-%d\n   CPUAlloc=0 CPUTot=128\n   Gres=gpu:h100:8(S:0-1)\n   RealMemory=1536000\n   State=IDLE TmpDisk=0\n%s\n",
+		return fmt.Sprintf("NodeName=gpu-%d\n   CPUAlloc=0 CPUTot=128\n   Gres=gpu:h100:8(S:0-1)\n"+
+			"   RealMemory=1536000\n   State=IDLE TmpDisk=0\n%s\n",
 			i, strings.Repeat("   CurrentWatts=0 AveWatts=0\n", 20))
 	}},
 	{name: "kubernetes", start: `{"items": [`, between: ",", end: "]}", node: func(i int) string {
-		return fmt.Sprintf(`{"metadata": {"name": "gpu-%d", "labels": {"nvidia.com/gpu.product": "NVIDIA-H100-80GB-HBM3"}},
-			"status": {"allocatable": {"cpu": "127900m", "memory": "1536Gi", "nvidia.com/gpu": "8"}, "images": [%s{}]}}`,
+		return fmt.Sprintf(`{"metadata": {"name": "gpu-%d",
+			"labels": {"nvidia.com/gpu.product": "NVIDIA-H100-80GB-HBM3"}},
+			"status": {"allocatable": {"cpu": "127900m", "memory": "1536Gi", "nvidia.com/gpu": "8"},
+			"images": [%s{}]}}`,
 			i, strings.Repeat(`{"names": ["registry.example/team/image:1.2.3"], "sizeBytes": 123456789},`, 60))
 	}},
 }

@@ -8,172 +8,222 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/discover/source"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
 // UnknownModel is the model of cards whose source counts them but does not name them.
 const UnknownModel = "UNKNOWN"
 
-// cards is some cards of one kind, as their source gives them.
-type cards struct {
-	product   string
-	memoryMiB int64 // of one card, if known
-	// machineType is a cloud's instance type, by which --model can name cards that have no product.
-	machineType string
-	// class is what the source says for certain, and likelyClass what it suggests.
-	class, likelyClass api.Class
-	count              int64
-	// index and uuid, if known, are those of a single card.
-	index            *int64
-	uuid             string
-	mig              bool
-	shares           int64
-	partition, slice string
+// cardResolver turns the cards of one machine into device blocks.
+type cardResolver struct {
+	run    *run
+	report *source.Report
+	at     source.Place
 }
 
-// known is the name by which --model finds the cards.
-func (c cards) known() string { return cmp.Or(c.product, c.machineType, UnknownModel) }
-
-type productKey struct {
-	name      string
-	memoryMiB int64
+// identified is some cards with their model and class.
+type identified struct {
+	source.Cards
+	model string
+	class api.Class
+	// sizeUnstated marks a name such as "A100", which people use for two sizes of card.
+	sizeUnstated bool
 }
 
-func (r *reader) product(name string, memoryMiB int64) catalog.Product {
-	key := productKey{name, memoryMiB}
-	if _, cached := r.products[key]; !cached {
-		r.products[key] = catalog.Identify(name, memoryMiB)
-	}
-	return r.products[key]
-}
+// optionKey returns the name by which --model finds some cards.
+func optionKey(c source.Cards) string { return cmp.Or(c.Product, c.MachineType, UnknownModel) }
 
-// identify finds the model and class of cards, and says what is in doubt.
-func (r *reader) identify(at place, c cards) (catalog.Product, bool) {
-	name, replaced := r.replaced("model", r.Models, c.known())
-	if !replaced && c.product == "" {
-		name, replaced = r.replaced("model", r.Models, UnknownModel)
-	}
-	if len(name) > api.MaxNameBytes {
-		r.failf(at, "The product name %s is past the limit of %d bytes. Shorten it.", spell.Quote(name), api.MaxNameBytes)
-		return catalog.Product{}, false
-	}
-	p := r.product(name, c.memoryMiB)
-	if c.class != "" && p.Class != "" && c.class != p.Class {
-		r.failf(at, "%s is of the class %s, but is listed as %s. Correct one of the two.", spell.Quote(name), p.Class, c.class)
-		return p, false
-	}
-	p.Class, p.SizeUnstated = cmp.Or(p.Class, c.class, c.likelyClass), p.SizeUnstated && !replaced
-	switch {
-	case len(p.Models) > 1:
-		r.failf(at, "%s could be %s. Say which, as in --model %s.", spell.Quote(name), spell.Or(p.Models), spell.Quote(name+"="+p.Models[0]))
-	case p.Class == "":
-		r.failf(at, `%s is not in the catalog, and nothing says what kind of device it is. Add a column "class" with %s; `+
-			"or, if this is no accelerator, keep its columns as text with --column HEADER=attribute.", spell.Quote(name), spell.Or(api.Classes()))
-	default:
-		return p, true
-	}
-	return p, false
-}
-
-// devices turns cards into device blocks, one for each run of equal cards.
-func (r *reader) devices(at place, all []cards) []api.Device {
-	if !r.fewEnoughCards(at, all) {
-		return nil
-	}
-	var devices []api.Device
-	next := map[api.Class]int64{}
-	renumbered := false
-	for _, c := range all {
-		p, ok := r.identify(at, c)
+// devices reports false after a problem.
+func (r cardResolver) devices(m source.Machine) ([]api.Device, bool) {
+	var all []identified
+	for _, cards := range m.Cards {
+		c, ok := r.identify(cards)
 		if !ok {
+			return nil, false
+		}
+		if c.Partitions == nil {
+			all = append(all, c)
 			continue
 		}
-		d := r.device(at, c, p)
-		for i := range c.count {
-			d.Indices = append(d.Indices, next[p.Class]+i)
+		behind, ok := r.cardsBehind(c)
+		if !ok {
+			return nil, false
 		}
-		if c.index != nil {
-			renumbered = renumbered || d.Indices[0] != *c.index
-			d.Indices = []int64{*c.index}
-		}
-		if c.mig && d.MIG == nil {
-			d.DrainedIndices = slices.Clone(d.Indices)
-		}
-		blocks := len(devices)
-		if devices = appendDevice(devices, d); len(devices) > blocks && c.index == nil && next[p.Class] > 0 {
-			r.notef(at, "The source does not say which card has which index, so they are counted from 0 in the order written. Set indices if the machine differs.")
-		}
-		next[p.Class] += c.count
+		all = append(all, behind...)
 	}
-	for i := range devices {
-		if !renumbered {
+	if m.GPUCount > 0 {
+		all = r.limitToCount(all, m.GPUCount)
+	}
+	counted := make([]source.Cards, len(all))
+	for i, c := range all {
+		counted[i] = c.Cards
+	}
+	if !r.report.CheckCardLimit(r.at, counted) {
+		return nil, false
+	}
+	return r.blocks(all), true
+}
+
+func (r cardResolver) identify(c source.Cards) (identified, bool) {
+	at := cmp.Or(c.At, r.at)
+	name, replaced := r.run.replaceProduct(optionKey(c))
+	if !replaced && c.Product == "" {
+		name, replaced = r.run.replaceProduct(UnknownModel)
+	}
+	if len(name) > api.MaxNameBytes {
+		r.report.Failf(at, "The product name %s is past the limit of %d bytes. Shorten it.",
+			spell.Quote(name), api.MaxNameBytes)
+		return identified{}, false
+	}
+	product := r.run.products.Identify(name, c.MemoryMiB)
+	class := cmp.Or(product.Class, c.Class, c.LikelyClass)
+	switch {
+	case c.Class != "" && c.Class != class:
+		r.report.Failf(at, "%s is of the class %s, but is listed as %s. Correct one of the two.",
+			spell.Quote(name), class, c.Class)
+	case len(product.Models) > 1:
+		r.report.Failf(at, "%s could be %s. Say which, as in --model %s.",
+			spell.Quote(name), spell.Or(product.Models), spell.Quote(name+"="+product.Models[0]))
+	case class == "":
+		r.report.Failf(at, "%s is not in the catalog, and nothing says what kind of device it is. "+
+			`Add a column "class" with %s; or, if this is no accelerator, `+
+			"keep its columns as text with --column HEADER=attribute.", spell.Quote(name), spell.Or(api.Classes()))
+	default:
+		unstated := product.SizeUnstated && !replaced
+		return identified{Cards: c, model: product.Models[0], class: class, sizeUnstated: unstated}, true
+	}
+	return identified{}, false
+}
+
+// limitToCount drops the cards that are more than the source's own count. Those are shares, another model, or cards
+// that are still offered whole after they were cut. So cards in MIG mode are kept first.
+func (r cardResolver) limitToCount(all []identified, gpuCount int64) []identified {
+	isCut := func(c identified) bool { return c.MIG || c.Partition != "" }
+	var listed int64
+	room := gpuCount
+	keep := func(c *identified) {
+		listed += c.Count
+		c.Count = min(c.Count, room)
+		room -= c.Count
+	}
+	fixedPartitions := map[string]int64{}
+	for i, c := range all {
+		switch {
+		case c.class != api.GPU:
+		case c.Partition != "":
+			fixedPartitions[c.Partition] += c.Count
+		case c.MIG:
+			keep(&all[i])
+		}
+	}
+	// Fixed partitions all stay, as devices of their own, but they use up the cards that carry them.
+	carriers := fewestUnknownCards(fixedPartitions)
+	listed += carriers
+	room = max(room-carriers, 0)
+	for i, c := range all {
+		if c.class == api.GPU && !isCut(c) {
+			keep(&all[i])
+		}
+	}
+	if listed > gpuCount {
+		r.report.Notef(r.at, "The source offers %d GPUs, but counts only %s. "+
+			"The rest may be shares, another model or a stale entry, and are left out.",
+			listed, spell.Count(gpuCount, "card"))
+	}
+	return slices.DeleteFunc(all, func(c identified) bool { return c.Count == 0 })
+}
+
+// blocks makes one device block of each run of equal cards. It writes indices only where they do not count from 0.
+func (r cardResolver) blocks(all []identified) []api.Device {
+	var devices []api.Device
+	nextIndex := map[api.Class]int64{}
+	needsIndices := false
+	for _, c := range all {
+		device := r.device(c)
+		first := nextIndex[c.class]
+		nextIndex[c.class] += c.Count
+		for i := range c.Count {
+			device.Indices = append(device.Indices, first+i)
+		}
+		if c.Index != nil {
+			needsIndices = needsIndices || *c.Index != first
+			device.Indices = []int64{*c.Index}
+		}
+		if c.Drained || (c.MIG && device.MIG == nil) {
+			device.DrainedIndices = slices.Clone(device.Indices)
+		}
+
+		if last := len(devices) - 1; last >= 0 && sameKind(devices[last], device) {
+			devices[last] = joinBlocks(devices[last], device)
+			continue
+		}
+		if c.Index == nil && first > 0 {
+			r.report.Notef(r.at, "The source does not say which card has which index, "+
+				"so they are counted from 0 in the order written. Set indices if the machine differs.")
+		}
+		devices = append(devices, device)
+	}
+	if !needsIndices {
+		for i := range devices {
 			devices[i].Indices = nil
 		}
 	}
 	return devices
 }
 
-func (r *reader) fewEnoughCards(at place, all []cards) bool {
-	var total int64
-	for _, c := range all {
-		if total += min(c.count, api.MaxDevices+1); total > api.MaxDevices {
-			r.failf(at, "This machine has more than the limit of %d devices. Check the count.", api.MaxDevices)
-			return false
-		}
+func (r cardResolver) device(c identified) api.Device {
+	device := api.Device{
+		Model:     c.model,
+		Count:     &c.Count,
+		Shares:    nilIfZero(c.Shares),
+		Partition: nilIfZero(c.Partition),
+		Slice:     nilIfZero(c.Slice),
 	}
-	return true
-}
-
-func (r *reader) device(at place, c cards, p catalog.Product) api.Device {
-	d := api.Device{Model: p.Models[0], Count: &c.count, Shares: given(c.shares), Partition: given(c.partition), Slice: given(c.slice)}
-	if c.uuid != "" {
-		d.UUIDs = []string{c.uuid}
+	if c.UUID != "" {
+		device.UUIDs = []string{c.UUID}
 	}
-	if _, known := catalog.Lookup(d.Model); !known {
-		d.Class = new(string(p.Class))
+	// A model beyond Flyte's list keeps its class, which fixed partitions and earlier releases of the provider need.
+	known, inCatalog := catalog.Lookup(c.model)
+	if !inCatalog || known.BeyondFlyte {
+		device.Class = new(string(c.class))
 	}
 	switch {
-	case d.Model == UnknownModel:
-		r.notef(at, "The source does not name these cards, so they are custom devices: model %s, class %s. Name them with --model %s=NAME.", UnknownModel, p.Class, c.known())
-	case d.Class != nil:
-		r.notef(at, "%s is not in the catalog, so it is a custom device: model %s, class %s.", spell.Quote(cmp.Or(c.product, d.Model)), spell.Quote(d.Model), p.Class)
-	case p.SizeUnstated:
-		r.notef(at, "%s states no size, and in the catalog A100 is the 40 GB card. If these have 80 GB, pass --model %s.", spell.Quote(c.product), spell.Quote(c.known()+"=A100_80G"))
+	case c.model == UnknownModel:
+		r.report.Notef(r.at, "The source does not name these cards, so they are custom devices: model %s, class %s. "+
+			"Name them with --model %s=NAME.", UnknownModel, c.class, optionKey(c.Cards))
+	case !inCatalog:
+		r.report.Notef(r.at, "%s is not in the catalog, so it is a custom device: model %s, class %s.",
+			spell.Quote(cmp.Or(c.Product, c.model)), spell.Quote(c.model), c.class)
+	case c.sizeUnstated:
+		r.report.Notef(r.at, "%s states no size, and in the catalog %s is the 40 GB card. "+
+			"If these have 80 GB, pass --model %s.",
+			spell.Quote(c.Product), c.model, spell.Quote(optionKey(c.Cards)+"="+c.model+"_80G"))
 	}
-	if c.mig && catalog.MIG(d.Model) == nil {
-		r.notef(at, "%s is in MIG mode, and its MIG geometry is not known, so these cards are drained.", spell.Quote(d.Model))
-	} else {
-		d.MIG = given(c.mig)
+	switch {
+	case !c.MIG:
+	case catalog.MIG(c.model) == nil:
+		r.report.Notef(r.at, "%s is in MIG mode, and its MIG geometry is not known, so these cards are drained.",
+			spell.Quote(c.model))
+	default:
+		device.MIG = new(true)
+		r.report.Notef(r.at, "Cards in MIG mode get mig = true. "+
+			"Their present partitions are not carried over: dibs picks positions as requests come.")
 	}
-	return d
+	return device
 }
 
-// appendDevice adds a block, or adds its cards to the last if they are alike.
-func appendDevice(devices []api.Device, d api.Device) []api.Device {
-	if len(devices) == 0 {
-		return append(devices, d)
-	}
-	last := &devices[len(devices)-1]
-	if !alike(last, &d) {
-		return append(devices, d)
-	}
-	last.Count = new(*last.Count + *d.Count)
-	last.Indices, last.UUIDs = append(last.Indices, d.Indices...), append(last.UUIDs, d.UUIDs...)
-	last.DrainedIndices = append(last.DrainedIndices, d.DrainedIndices...)
-	return devices
+// sameKind reports whether two blocks differ only in which cards they have.
+func sameKind(a, b api.Device) bool {
+	return a.Model == b.Model && ptr.Equal(a.Class, b.Class) && ptr.Equal(a.MIG, b.MIG) &&
+		ptr.Equal(a.Shares, b.Shares) && ptr.Equal(a.Partition, b.Partition) && ptr.Equal(a.Slice, b.Slice) &&
+		(a.UUIDs == nil) == (b.UUIDs == nil)
 }
 
-// alike reports whether two blocks differ only in which cards they have.
-func alike(a, b *api.Device) bool {
-	return a.Model == b.Model && ptr.Equal(a.Class, b.Class) && ptr.Equal(a.MIG, b.MIG) && ptr.Equal(a.Shares, b.Shares) &&
-		ptr.Equal(a.Partition, b.Partition) && ptr.Equal(a.Slice, b.Slice) && (a.UUIDs == nil) == (b.UUIDs == nil)
-}
-
-// given points to a value, or is nil for the zero value.
-func given[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
+func joinBlocks(a, b api.Device) api.Device {
+	a.Count = new(*a.Count + *b.Count)
+	a.Indices = append(a.Indices, b.Indices...)
+	a.UUIDs = append(a.UUIDs, b.UUIDs...)
+	a.DrainedIndices = append(a.DrainedIndices, b.DrainedIndices...)
+	return a
 }

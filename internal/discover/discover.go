@@ -1,72 +1,45 @@
-// Package discover turns what other systems know of a fleet (this host,
-// nvidia-smi, Kubernetes, Slurm, a spreadsheet) into resource types and
-// instances, and writes them as HCL or as YAML for the fleet module.
+// Package discover turns what other systems know of a fleet into resource types and instances, and writes those as
+// HCL or as YAML for the fleet module.
 //
-// What it returns has passed the parser that the provider uses, so what it writes
-// validates. It guesses no value: input that reads two ways is an [Error] with the
-// place and the cause, and whatever it leaves out or interprets is a [Note].
-// Time and memory are linear in the input, which [MaxFileBytes] and
-// [MaxInstances] bound, host ranges included.
+// The work has three steps. This package decodes each source and detects its format. A reader, one subpackage for each
+// format, turns the text into machines in the source's own words. This package then matches their cards to the
+// catalog, and checks each instance with the provider's parser, so that what it writes validates.
+//
+// Nothing is guessed silently. Input that reads two ways is an [Error] with the place and the cause, and whatever is
+// left out or interpreted is a [Note]. No machine gets more cards than its source counts.
+// [MaxFileBytes] and [MaxInstances] bound the input, host ranges included.
 package discover
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"maps"
+	"os"
 	"slices"
-	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/discover/host"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/discover/source"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// Limits on input. Past one comes a quick error that names it.
+// The limits on input. Past one comes a quick error that names it.
 const (
-	MaxFileBytes = 64 << 20 // in a file, and again with its host ranges written out
-	MaxInstances = 100_000  // in all files together
+	MaxFileBytes = source.MaxFileBytes // in a file, and again with its host ranges written out
+	MaxInstances = source.MaxInstances // in all files together
 )
 
 // DefaultType is the resource type of an instance whose source names none.
 const DefaultType = "server"
 
-// Format is a kind of input.
-type Format string
-
-// The formats.
-const (
-	NvidiaSMI  Format = "nvidia-smi" // -L, or --query-gpu as CSV
-	Kubernetes Format = "kubernetes" // kubectl get nodes -o json
-	Slurm      Format = "slurm"      // slurm.conf, or scontrol show nodes
-	CSV        Format = "csv"        // a spreadsheet
-)
-
-// Formats lists every format.
-func Formats() []Format { return []Format{NvidiaSMI, Kubernetes, Slurm, CSV} }
-
-// Options supply what the input does not say. Messages call each by its flag.
-type Options struct {
-	Format   Format // --from; detected if empty
-	Encoding string // --encoding; detected if empty
-	Name     string // --name: of this host, or of the one on which nvidia-smi ran
-	Type     string // --type
-	Decimal  string // --decimal: a spreadsheet's decimal mark, "." or ","
-	// Query (--query) has the fields of nvidia-smi CSV that lacks a header.
-	Query []string
-	// Models (--model) replaces product names before they are looked up.
-	Models map[string]string
-	// Columns (--column) replaces a spreadsheet's headers before they are looked up.
-	Columns map[string]string
-	// Labels (--label) maps Kubernetes node labels to the attributes that they become.
-	Labels map[string]string
-	// Progress, if set, is told often how many instances a source has given so far.
-	Progress func(source string, instances int)
-}
-
 // Source is one input.
 type Source struct {
-	// Path is that of the file, or empty for standard input.
+	// Path is empty for standard input.
 	Path string
-	// Reader, if nil, is the file, which is open only while it is read.
+	// Reader, if it is not nil, is read in place of the file.
 	Reader io.Reader
 }
 
@@ -77,48 +50,60 @@ type Fleet struct {
 	Notes     []Note                 `json:"notes"`
 }
 
+// input is a source that has been read.
+type input struct {
+	// name is what messages call the source.
+	name    string
+	listing *source.Listing
+}
+
 // Read makes one fleet of all the sources.
 func Read(options Options, sources ...Source) (*Fleet, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	r := newReader(options)
-	for _, source := range sources {
-		if r.stopped() {
+	run := newRun(options)
+	var inputs []input
+	problems, instances := 0, 0
+	for _, s := range sources {
+		listing := run.read(s)
+		inputs = append(inputs, input{name: cmp.Or(s.Path, "standard input"), listing: listing})
+		problems += len(listing.Problems)
+		for _, m := range listing.Machines {
+			if !m.CardsOnly {
+				instances += len(m.Names)
+			}
+		}
+		if problems >= source.MaxProblems || !listing.CheckInstanceLimit(source.Whole, instances) {
 			break
 		}
-		r.read(source)
 	}
-	return r.finish()
+	mergeCardRecords(inputs)
+	return run.build(inputs)
 }
 
-func (r *reader) read(source Source) {
-	r.path, r.source, r.writtenOut = source.Path, cmp.Or(source.Path, "standard input"), 0
-	instances, problems := len(r.instances), len(r.problems)
-	text, ok := r.text(source)
-	if !ok {
-		return
+// Host makes a fleet of the machine that it runs on.
+func Host(ctx context.Context, options Options) (*Fleet, error) {
+	if err := options.check(); err != nil {
+		return nil, err
 	}
-	// Programs write no hard spaces, but pages and mail put them in. A spreadsheet's are its own.
-	output := strings.ReplaceAll(text, "\u00a0", " ")
-	switch r.detect(output) {
-	case NvidiaSMI:
-		r.nvidiaSMI(output)
-	case Kubernetes:
-		r.kubernetes(output)
-	case Slurm:
-		r.slurm(output)
-	case CSV:
-		r.sheet(text)
-	default:
-		r.failf(whole, "%s", unrecognised(text))
+	run := newRun(options)
+	run.markUsed("name", "")
+	listing := host.Examine(ctx)
+	name := options.Name
+	if name == "" {
+		var err error
+		if name, err = os.Hostname(); err != nil {
+			listing.Failf(source.Whole, "Its name cannot be read: %v. Pass --name.", err)
+		}
 	}
-	if len(r.instances) == instances && len(r.problems) == problems {
-		r.failf(whole, "It lists no machines. Check that it is the right file, and complete.")
+	for i := range listing.Machines {
+		listing.Machines[i].Names = []string{norm.NFC.String(name)}
 	}
+	return run.build([]input{{name: "this host", listing: listing}})
 }
 
-// Summary counts the instances and their cards: "2 instances with 8 H100 and 2 T4".
+// Summary counts the instances and their cards, as in "2 instances with 8 H100 and 2 T4".
 func (f *Fleet) Summary() string {
 	byModel := map[string]int64{}
 	for _, instance := range f.Instances {

@@ -1,102 +1,91 @@
 package discover
 
 import (
-	"bufio"
-	"fmt"
-	"maps"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
-// field is one argument of a block, or one key of a mapping, with its value written out.
+// field is one argument of an HCL block, or one key of a YAML mapping. The two formats have the same fields.
 type field struct {
-	name, value string
-	// items or pairs, if set, stand for the value.
-	items []string
-	pairs []field
+	name  string
+	value cty.Value
 }
 
-// writer keeps its first error, which Flush returns.
-type writer struct{ *bufio.Writer }
-
-func (w writer) line(parts ...string) {
-	for _, part := range parts {
-		_, _ = w.WriteString(part)
-	}
-	_ = w.WriteByte('\n')
-}
-
-// syntax spells text in an output format. HCL and YAML have the same fields under
-// the same names, and agree on numbers, booleans and lists.
-type syntax struct {
-	quote func(string) string
-	// key spells a key of a map, in quotes unless it reads as itself without them.
-	key func(string) string
-}
-
+// plainWord matches the keys and labels that need no quotes in either format, unless they are keywords.
 var plainWord = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 
-func (s syntax) attribute(a api.Attribute) []field {
-	return present(field{name: "name", value: s.quote(a.Name)}, textField(s, "type", a.Type), textField(s, "default", a.Default))
-}
-
-// instance takes the type written out, since in HCL it is a reference.
-func (s syntax) instance(i api.ResourceInstance, typeValue string) []field {
+func attributeFields(a api.Attribute) []field {
 	return present(
-		field{name: "name", value: s.quote(i.Name)}, field{name: "type", value: typeValue},
-		plainField("cpu", i.CPU), textField(s, "cores", i.Cores), textField(s, "memory", i.Memory), textField(s, "disk", i.Disk), plainField("drain", i.Drain),
-		s.pairs("attributes", i.Attributes),
+		field{"name", cty.StringVal(a.Name)},
+		field{"type", textValue(a.Type)},
+		field{"default", textValue(a.Default)},
 	)
 }
 
-func (s syntax) device(d api.Device) []field {
-	uuids := field{name: "uuids"}
-	for _, uuid := range d.UUIDs {
-		uuids.items = append(uuids.items, s.quote(uuid))
+// hardwareFields are the fields of an instance after its name and its type, which HCL writes as a reference.
+func hardwareFields(i api.ResourceInstance) []field {
+	cpu, attributes := cty.NilVal, cty.NilVal
+	if i.CPU != nil {
+		cpu = cty.MustParseNumberVal(string(*i.CPU)) // Discovery writes only whole numbers.
+	}
+	if len(i.Attributes) > 0 {
+		values := make(map[string]cty.Value, len(i.Attributes))
+		for name, value := range i.Attributes {
+			values[name] = cty.StringVal(value)
+		}
+		attributes = cty.MapVal(values)
 	}
 	return present(
-		field{name: "model", value: s.quote(d.Model)}, textField(s, "class", d.Class), plainField("count", d.Count), plainField("mig", d.MIG), plainField("shares", d.Shares),
-		textField(s, "partition", d.Partition), textField(s, "slice", d.Slice), numbers("indices", d.Indices), numbers("drained_indices", d.DrainedIndices), uuids,
+		field{"cpu", cpu},
+		field{"cores", textValue(i.Cores)},
+		field{"memory", textValue(i.Memory)},
+		field{"disk", textValue(i.Disk)},
+		field{"drain", optionalValue(i.Drain, cty.BoolVal)},
+		field{"attributes", attributes},
 	)
 }
 
-func (s syntax) pairs(name string, values map[string]string) field {
-	f := field{name: name}
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		f.pairs = append(f.pairs, field{name: s.key(key), value: s.quote(values[key])})
-	}
-	return f
+func deviceFields(d api.Device) []field {
+	return present(
+		field{"model", cty.StringVal(d.Model)},
+		field{"class", textValue(d.Class)},
+		field{"count", optionalValue(d.Count, cty.NumberIntVal)},
+		field{"mig", optionalValue(d.MIG, cty.BoolVal)},
+		field{"shares", optionalValue(d.Shares, cty.NumberIntVal)},
+		field{"partition", textValue(d.Partition)},
+		field{"slice", textValue(d.Slice)},
+		field{"indices", listValue(d.Indices, cty.NumberIntVal)},
+		field{"drained_indices", listValue(d.DrainedIndices, cty.NumberIntVal)},
+		field{"uuids", listValue(d.UUIDs, cty.StringVal)},
+	)
 }
 
 func present(fields ...field) []field {
-	return slices.DeleteFunc(fields, func(f field) bool { return f.value == "" && f.items == nil && f.pairs == nil })
+	return slices.DeleteFunc(fields, func(f field) bool { return f.value.IsNull() })
 }
 
-func textField[T ~string](s syntax, name string, value *T) field {
+func textValue[T ~string](text *T) cty.Value {
+	return optionalValue(text, func(text T) cty.Value { return cty.StringVal(string(text)) })
+}
+
+func optionalValue[T any](value *T, convert func(T) cty.Value) cty.Value {
 	if value == nil {
-		return field{}
+		return cty.NilVal
 	}
-	return field{name: name, value: s.quote(string(*value))}
+	return convert(*value)
 }
 
-func plainField[T bool | int64 | api.Quantity](name string, value *T) field {
-	if value == nil {
-		return field{}
+func listValue[T any](items []T, convert func(T) cty.Value) cty.Value {
+	if len(items) == 0 {
+		return cty.NilVal
 	}
-	return field{name: name, value: fmt.Sprint(*value)}
-}
-
-func numbers(name string, values []int64) field {
-	if len(values) == 0 {
-		return field{}
+	values := make([]cty.Value, len(items))
+	for i, item := range items {
+		values[i] = convert(item)
 	}
-	items := make([]string, len(values))
-	for i, n := range values {
-		items[i] = strconv.FormatInt(n, 10)
-	}
-	return field{name: name, value: "[" + strings.Join(items, ", ") + "]"}
+	return cty.ListVal(values)
 }

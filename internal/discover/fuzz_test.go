@@ -25,7 +25,11 @@ func FuzzInputIsRefusedOrGivesAValidFleet(f *testing.F) {
 		f.Add("0, Tesla T4, GPU-00000000, 15360 MiB\n", uint8(format))
 		f.Add("name;gpus;ram;mig\nn[1-2];2x A100 + 1x L4;1,5 TB;no\n", uint8(format))
 		f.Add("NodeName=a[1-2] Gres=gpu:a100_1g.5gb:7 CpuSpecList=0\nDownNodes=a1", uint8(format))
-		f.Add(`{"metadata":{"name":"a","labels":{"nvidia.com/gpu.count":"2"}},"status":{"allocatable":{"nvidia.com/mig-1g.5gb":"2"}}}`, uint8(format))
+		f.Add(
+			`{"metadata":{"name":"a","labels":{"nvidia.com/gpu.count":"2"}},`+
+				`"status":{"allocatable":{"nvidia.com/mig-1g.5gb":"2"}}}`,
+			uint8(format),
+		)
 	}
 	f.Fuzz(func(t *testing.T, input string, format uint8) {
 		fleet, err := read(options{Format: formats[int(format)%len(formats)]}, input)
@@ -61,13 +65,15 @@ func expectValid(t *testing.T, fleet *discover.Fleet) {
 	types := map[string]demand.Type{}
 	for _, declared := range fleet.Types {
 		parsed, problems := demand.ParseType(declared, nil)
-		if types[declared.Name] = parsed; problems != nil {
+		types[declared.Name] = parsed
+		if problems != nil {
 			t.Fatal(problems)
 		}
 	}
 	for _, instance := range fleet.Instances {
 		_, problems := demand.ParseInstance(instance, nil)
-		if problems = append(problems, types[instance.Type].Check(instance.Attributes)...); problems != nil {
+		problems = append(problems, types[instance.Type].Check(instance.Attributes)...)
+		if problems != nil {
 			t.Fatal(problems)
 		}
 	}
@@ -92,13 +98,17 @@ func expectTextKept(t *testing.T, fleet *discover.Fleet) {
 	}
 	for i, want := range fleet.Instances {
 		arguments := file.Body.(*hclsyntax.Body).Blocks[len(fleet.Types)+i].Body.Attributes
-		if name, _ := arguments["name"].Expr.Value(nil); name.AsString() != want.Name || document.Instances[i].Name != want.Name {
+		name, _ := arguments["name"].Expr.Value(nil)
+		if name.AsString() != want.Name || document.Instances[i].Name != want.Name {
 			t.Fatalf("%q became %#v in HCL and %q in YAML", want.Name, name, document.Instances[i].Name)
 		}
 		for key, value := range want.Attributes {
 			attributes, _ := arguments["attributes"].Expr.Value(nil)
 			if attributes.GetAttr(key).AsString() != value || document.Instances[i].Attributes[key] != value {
-				t.Fatalf("%q = %q became %#v in HCL and %q in YAML", key, value, attributes, document.Instances[i].Attributes)
+				t.Fatalf(
+					"%q = %q became %#v in HCL and %q in YAML", key, value, attributes,
+					document.Instances[i].Attributes,
+				)
 			}
 		}
 	}

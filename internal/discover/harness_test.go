@@ -65,7 +65,8 @@ func listed[T any](name string, values []T) string {
 func describe(instances []api.ResourceInstance) []string {
 	var lines []string
 	for _, i := range instances {
-		line := i.Name + optional("cpu", i.CPU) + optional("cores", i.Cores) + optional("memory", i.Memory) + optional("disk", i.Disk) + optional("drain", i.Drain)
+		line := i.Name + optional("cpu", i.CPU) + optional("cores", i.Cores) + optional("memory", i.Memory) +
+			optional("disk", i.Disk) + optional("drain", i.Drain)
 		if i.Type != discover.DefaultType {
 			line += " type=" + i.Type
 		}
@@ -74,9 +75,10 @@ func describe(instances []api.ResourceInstance) []string {
 			pieces = append(pieces, " "+name+":"+i.Attributes[name])
 		}
 		for _, d := range i.Devices {
-			pieces = append(pieces, fmt.Sprintf(" | %d %s", *d.Count, d.Model)+optional("class", d.Class)+optional("mig", d.MIG)+optional("shares", d.Shares)+
-				optional("partition", d.Partition)+optional("slice", d.Slice)+
-				listed("indices", d.Indices)+listed("drained", d.DrainedIndices)+listed("uuids", d.UUIDs))
+			pieces = append(pieces, fmt.Sprintf(" | %d %s", *d.Count, d.Model),
+				optional("class", d.Class), optional("mig", d.MIG), optional("shares", d.Shares),
+				optional("partition", d.Partition), optional("slice", d.Slice),
+				listed("indices", d.Indices), listed("drained", d.DrainedIndices), listed("uuids", d.UUIDs))
 		}
 		lines = append(lines, strings.ReplaceAll(strings.Join(pieces, ""), "-1111-2222-3333-444455556666", ""))
 	}

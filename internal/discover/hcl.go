@@ -2,7 +2,6 @@ package discover
 
 import (
 	"bufio"
-	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -10,127 +9,138 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
-// Requirements is the block that makes a folder of HCL find the provider, and Requirement its one entry.
+// Requirements is the block that makes a folder of HCL find the provider, and Requirement is its one entry.
 const (
 	Requirements = "terraform {\n  required_providers {\n    " + Requirement + "\n  }\n}\n"
 	Requirement  = `dibs = { source = "terraform.local/dibs/dibs" }`
 )
 
-var hclSyntax = syntax{quote: quoteHCL, key: hclKey}
-
-func hclKey(key string) string {
-	if !plainWord.MatchString(key) || slices.Contains([]string{"for", "null", "true", "false"}, key) {
-		return quoteHCL(key)
-	}
-	return key
-}
-
-func quoteHCL(text string) string {
-	if !strings.ContainsFunc(text, func(c rune) bool { return c < ' ' || c > '~' || strings.ContainsRune(`"\$%`, c) }) {
-		return `"` + text + `"`
-	}
-	return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes())
-}
-
 // WriteHCL writes a resource for each type and instance, as terraform fmt would.
-// It calls written, if not nil, after each instance.
+// It calls written, if that is not nil, after each instance.
 func (f *Fleet) WriteHCL(to io.Writer, written func(instances int)) error {
-	w := writer{bufio.NewWriter(to)}
-	types := labels(f.Types, func(t api.ResourceType) string { return t.Name })
-	for i, t := range f.Types {
-		if i > 0 {
-			w.line()
+	out := bufio.NewWriter(to) // It keeps its first error, which Flush returns.
+	// Each block is a file of its own to hclwrite, so that a large fleet is never in memory as tokens.
+	write := func(block *hclwrite.Block, isFirst bool) {
+		file := hclwrite.NewEmptyFile()
+		if !isFirst {
+			file.Body().AppendNewline()
 		}
-		w.line(`resource "dibs_resource_type" "`, types[t.Name], `" {`)
-		w.hclFields("  ", []field{{name: "name", value: quoteHCL(t.Name)}})
-		for j, a := range t.Attributes {
-			w.hclBlock("attribute", j, hclSyntax.attribute(a))
-		}
-		w.line("}")
+		file.Body().AppendBlock(block)
+		_, _ = file.WriteTo(out)
 	}
-	instances := labels(f.Instances, func(i api.ResourceInstance) string { return i.Name })
+	typeLabels := resourceLabels(f.Types, func(t api.ResourceType) string { return t.Name })
+	for i, t := range f.Types {
+		write(typeBlock(t, typeLabels[t.Name]), i == 0)
+	}
+	instanceLabels := resourceLabels(f.Instances, func(i api.ResourceInstance) string { return i.Name })
 	for i, instance := range f.Instances {
-		w.line("\n", `resource "dibs_resource_instance" "`, instances[instance.Name], `" {`)
-		w.hclFields("  ", hclSyntax.instance(instance, "dibs_resource_type."+types[instance.Type]+".name"))
-		for j, d := range instance.Devices {
-			w.hclBlock("device", j, hclSyntax.device(d))
-		}
-		w.line("}")
+		write(instanceBlock(instance, instanceLabels[instance.Name], typeLabels[instance.Type]), false)
 		if written != nil {
 			written(i + 1)
 		}
 	}
-	return w.Flush()
+	return out.Flush()
 }
 
-func (w writer) hclBlock(name string, position int, fields []field) {
-	if position == 0 {
-		w.line()
+func typeBlock(t api.ResourceType, label string) *hclwrite.Block {
+	block := hclwrite.NewBlock("resource", []string{"dibs_resource_type", label})
+	body := block.Body()
+	body.SetAttributeValue("name", cty.StringVal(t.Name))
+	if len(t.Attributes) > 0 {
+		body.AppendNewline()
 	}
-	w.line("  ", name, " {")
-	w.hclFields("    ", fields)
-	w.line("  }")
+	for _, attribute := range t.Attributes {
+		setArguments(body.AppendNewBlock("attribute", nil).Body(), attributeFields(attribute))
+	}
+	return block
 }
 
-// hclFields aligns the equals signs of the fields of one line, which come before any of several.
-func (w writer) hclFields(indent string, fields []field) {
-	widest := 0
-	for _, f := range fields {
-		if f.value != "" {
-			widest = max(widest, columnsOf(f.name))
-		}
+func instanceBlock(instance api.ResourceInstance, label, typeLabel string) *hclwrite.Block {
+	block := hclwrite.NewBlock("resource", []string{"dibs_resource_instance", label})
+	body := block.Body()
+	body.SetAttributeValue("name", cty.StringVal(instance.Name))
+	body.SetAttributeTraversal("type", hcl.Traversal{
+		hcl.TraverseRoot{Name: "dibs_resource_type"}, hcl.TraverseAttr{Name: typeLabel}, hcl.TraverseAttr{Name: "name"},
+	})
+	setArguments(body, hardwareFields(instance))
+	if len(instance.Devices) > 0 {
+		body.AppendNewline()
 	}
+	for _, device := range instance.Devices {
+		setArguments(body.AppendNewBlock("device", nil).Body(), deviceFields(device))
+	}
+	return block
+}
+
+func setArguments(body *hclwrite.Body, fields []field) {
 	for _, f := range fields {
-		switch {
-		case f.pairs != nil:
-			w.line(indent, f.name, " = {")
-			w.hclFields(indent+"  ", f.pairs)
-			w.line(indent, "}")
-		case f.items != nil:
-			w.line(indent, f.name, " = [")
-			for _, item := range f.items {
-				w.line(indent, "  ", item, ",")
-			}
-			w.line(indent, "]")
+		switch t := f.value.Type(); {
+		case t.IsMapType():
+			body.SetAttributeRaw(f.name, mapTokens(f.value))
+		case t.Equals(cty.List(cty.String)):
+			body.SetAttributeRaw(f.name, tallListTokens(f.value))
 		default:
-			w.line(indent, f.name, strings.Repeat(" ", widest-columnsOf(f.name)), " = ", f.value)
+			body.SetAttributeValue(f.name, f.value)
 		}
 	}
 }
 
-// columnsOf is the width of a key to terraform fmt, which counts the letters as they are drawn.
-func columnsOf(key string) int {
-	if !strings.ContainsFunc(key, func(c rune) bool { return c > '~' }) {
-		return len(key)
+// mapTokens also quotes the keys that are keywords, which hclwrite would leave bare.
+func mapTokens(value cty.Value) hclwrite.Tokens {
+	var entries []hclwrite.ObjectAttrTokens
+	for key, item := range value.Elements() {
+		name := hclwrite.TokensForValue(key)
+		isKeyword := slices.Contains([]string{"for", "null", "true", "false"}, key.AsString())
+		if plainWord.MatchString(key.AsString()) && !isKeyword {
+			name = hclwrite.TokensForIdentifier(key.AsString())
+		}
+		entries = append(entries, hclwrite.ObjectAttrTokens{Name: name, Value: hclwrite.TokensForValue(item)})
 	}
-	return bytes.LastIndexByte(hclwrite.Format([]byte(key+" = 0\nx = 0\n")), '=') - len(key+" = 0\n") - 1
+	return hclwrite.TokensForObject(entries)
+}
+
+// tallListTokens puts each item of a list on a line of its own.
+func tallListTokens(value cty.Value) hclwrite.Tokens {
+	token := func(kind hclsyntax.TokenType, text string) *hclwrite.Token {
+		return &hclwrite.Token{Type: kind, Bytes: []byte(text)}
+	}
+	tokens := hclwrite.Tokens{token(hclsyntax.TokenOBrack, "["), token(hclsyntax.TokenNewline, "\n")}
+	for _, item := range value.Elements() {
+		tokens = append(tokens, hclwrite.TokensForValue(item)...)
+		tokens = append(tokens, token(hclsyntax.TokenComma, ","), token(hclsyntax.TokenNewline, "\n"))
+	}
+	return append(tokens, token(hclsyntax.TokenCBrack, "]"))
 }
 
 var notInLabels = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
-// labels gives each name the label of its resource: the name itself where it can
-// be one. Labels do not depend on order, so reordered input replaces nothing.
-func labels[T any](objects []T, nameOf func(T) string) map[string]string {
-	byName, uses := make(map[string]string, len(objects)), make(map[string]int, len(objects))
+// resourceLabels gives each name the label of its resource, which is the name itself where it can be one.
+// Labels do not depend on order, so reordered input replaces no resource.
+func resourceLabels[T any](objects []T, nameOf func(T) string) map[string]string {
+	labels := make(map[string]string, len(objects))
+	uses := make(map[string]int, len(objects))
 	for _, object := range objects {
 		label := notInLabels.ReplaceAllString(nameOf(object), "_")
 		if !plainWord.MatchString(label) {
 			label = "_" + label
 		}
-		byName[nameOf(object)] = label
+		labels[nameOf(object)] = label
 		uses[label]++
 	}
-	for name, label := range byName {
-		if label != name && (uses[label] > 1 || strings.ContainsFunc(name, func(c rune) bool { return c > '~' })) {
+	for name, label := range labels {
+		isASCII := !strings.ContainsFunc(name, func(c rune) bool { return c > '~' })
+		if label != name && (uses[label] > 1 || !isASCII) {
 			hash := sha256.Sum256([]byte(name))
-			byName[name] = fmt.Sprintf("%s_%x", label, hash[:6])
+			labels[name] = fmt.Sprintf("%s_%x", label, hash[:6])
 		}
 	}
-	return byName
+	return labels
 }

@@ -39,20 +39,24 @@ func TestTheHostHasItsNameCoresAndMemory(t *testing.T) {
 
 func TestTheHostsCardsComeFromNvidiaSMI(t *testing.T) {
 	for driver, script := range map[string]string{
-		"new": `[ "$*" = "--query-gpu=index,name,uuid,memory.total,mig.mode.current --format=csv" ] && echo '` + fixture(t, "smi-query.csv") + `'`,
+		"new": `[ "$*" = "--query-gpu=index,name,uuid,memory.total,mig.mode.current --format=csv" ] && echo '` +
+			fixture(t, "smi-query.csv") + `'`,
 		"old": `[ "$*" = -L ] && echo '` + fixture(t, "smi-list.txt") + `'`,
 	} {
-		if fleet, err := hostWith(t, script); err != nil || !strings.HasSuffix(describe(fleet.Instances)[0], smiCards) {
+		fleet, err := hostWith(t, script)
+		if err != nil || !strings.HasSuffix(describe(fleet.Instances)[0], smiCards) {
 			t.Errorf("%s driver: got %+v, %v", driver, fleet, err)
 		}
 	}
 }
 
 func TestABrokenDriverIsNotAHostWithoutCards(t *testing.T) {
-	if _, err := hostWith(t, "echo Driver/library version mismatch; exit 18"); err == nil || !strings.Contains(err.Error(), "version mismatch") {
+	_, err := hostWith(t, "echo Driver/library version mismatch; exit 18")
+	if err == nil || !strings.Contains(err.Error(), "version mismatch") {
 		t.Errorf("got %v", err)
 	}
-	if fleet, err := hostWith(t, "echo No devices were found; exit 6"); err != nil || fleet.Instances[0].Devices != nil {
+	fleet, err := hostWith(t, "echo No devices were found; exit 6")
+	if err != nil || fleet.Instances[0].Devices != nil {
 		t.Errorf("got %+v, %v", fleet, err)
 	}
 }

@@ -1,85 +1,116 @@
 package discover
 
 import (
+	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-var migProfile = regexp.MustCompile(`(?i)([1-7])g[._-]?(\d+)gb`)
-
-// cutProfile splits a product or resource name at its MIG profile, which it spells
-// as NVIDIA does and without any suffix. The profile is "" if there is none.
-func cutProfile(name string) (before, profile string) {
-	m := migProfile.FindStringSubmatch(name)
-	if m == nil {
-		return name, ""
+// cardsBehind finds the cards that carry MIG partitions, for a source that lists only the partitions.
+func (r cardResolver) cardsBehind(c identified) ([]identified, bool) {
+	if catalog.MIG(c.model) == nil {
+		return r.fixedPartitions(c), true
 	}
-	before, _, _ = strings.Cut(name, m[0])
-	return strings.TrimRight(before, "_-."), m[1] + "g." + m[2] + "gb"
+	candidates := []string{c.model}
+	if c.sizeUnstated {
+		candidates = append(candidates, c.model+"_80G")
+	}
+	fewest := map[string]int64{}
+	for _, model := range candidates {
+		if cards, fits := fewestCards(catalog.MIG(model), c.Partitions); fits {
+			fewest[model] = cards
+		}
+	}
+	profiles := spell.And(slices.Sorted(maps.Keys(c.Partitions)))
+	fitting := slices.Sorted(maps.Keys(fewest))
+	switch {
+	case len(fitting) == 1:
+		c.model, c.sizeUnstated = fitting[0], false
+	case c.Count > 0 && !c.sizeUnstated:
+		// The source names and counts the cards itself, so it does not matter what its driver calls their profiles.
+	case len(fitting) == 0:
+		r.report.Failf(r.at, "%s cannot be cut into %s. Name the right card with --model %s.",
+			c.model, profiles, spell.Quote(optionKey(c.Cards)+"=NAME"))
+		return nil, false
+	case c.Count == 0:
+		r.report.Failf(r.at, "Both %s have %s. Say which these are, as in --model %s.",
+			spell.And(fitting), profiles, spell.Quote(optionKey(c.Cards)+"="+fitting[1]))
+		return nil, false
+	}
+	if fewest[c.model] > c.Count {
+		c.Count = fewest[c.model]
+		r.report.Notef(r.at, "The source counts MIG partitions and not cards, "+
+			"so count is the fewest cards that have room for them. Raise it if cards are only partly cut.")
+	}
+	c.MIG = true
+	return []identified{c}, true
 }
 
-const layoutNote = "Cards in MIG mode get mig = true. Their present partitions are not carried over: dibs picks positions as requests come."
-
-// cardsBehind finds the cards that carry MIG partitions, for the sources that
-// list only the partitions, by profile.
-func (r *reader) cardsBehind(at place, c cards, partitions map[string]int64) []cards {
-	p, ok := r.identify(at, c)
-	if !ok {
-		return nil
-	}
-	profiles := slices.Sorted(maps.Keys(partitions))
-	if catalog.MIG(p.Models[0]) == nil {
-		return r.fixedPartitions(at, c, partitions)
-	}
-	models := []string{p.Models[0]}
-	if p.SizeUnstated {
-		models = append(models, "A100_80G")
-	}
-	models = slices.DeleteFunc(models, func(model string) bool {
-		return slices.ContainsFunc(profiles, func(profile string) bool { return catalog.MIG(model).Profile(profile) == nil })
-	})
-	switch len(models) {
-	case 0:
-		r.failf(at, "%s cannot be cut into %s. Name the right card with --model %s.", p.Models[0], spell.And(profiles), spell.Quote(c.known()+"=NAME"))
-		return nil
-	case 2:
-		r.failf(at, "Both A100 and A100_80G have %s. Say which these are, as in --model %s.", spell.And(profiles), spell.Quote(c.known()+"=A100_80G"))
-		return nil
-	}
-	if p.SizeUnstated {
-		c.memoryMiB = map[string]int64{"A100": 40 << 10, "A100_80G": 80 << 10}[models[0]]
-	}
-	c.count, c.mig = fewestCards(catalog.MIG(models[0]), partitions), true
-	r.notef(at, layoutNote)
-	r.notef(at, "The source counts MIG partitions and not cards, so count is the fewest cards that have room for them. Raise it if cards are only partly cut.")
-	return []cards{c}
-}
-
-func fewestCards(card *catalog.MIGCard, partitions map[string]int64) int64 {
-	var compute, memory, fewest int64
+// fewestCards returns how many cards the partitions need at least, and false if the card lacks one of the profiles.
+func fewestCards(card *catalog.MIGCard, partitions map[string]int64) (int64, bool) {
+	counts := map[*catalog.MIGProfile]int64{}
 	for name, count := range partitions {
-		profile := card.Profile(name)
-		compute, memory = compute+count*int64(profile.Compute), memory+count*int64(profile.Memory)
-		fewest = max(fewest, divideUp(count, profile.Max))
+		profile := nearestProfile(card, name)
+		if profile == nil {
+			return 0, false
+		}
+		counts[profile] += count
 	}
-	return max(fewest, divideUp(compute, card.ComputeSlices), divideUp(memory, card.MemorySlices))
+	var compute, memory, cards int64
+	for profile, count := range counts {
+		compute += count * int64(profile.Compute)
+		memory += count * int64(profile.Memory)
+		cards = max(cards, divideUp(count, profile.Max))
+	}
+	return max(cards, divideUp(compute, card.ComputeSlices), divideUp(memory, card.MemorySlices)), true
 }
 
-func divideUp(n int64, by int) int64 { return (n + int64(by) - 1) / int64(by) }
+// nearestProfile finds a profile whose size is a little off. Slurm derives the size from the partition's usable
+// memory, which makes 3g.40gb into 3g.39gb, and drivers differ by up to a tenth on Blackwell cards.
+func nearestProfile(card *catalog.MIGCard, name string) *catalog.MIGProfile {
+	if profile := card.Profile(name); profile != nil {
+		return profile
+	}
+	compute, gb := parseProfile(name)
+	for i, profile := range card.Profiles {
+		_, profileGB := parseProfile(profile.Name)
+		if profile.Compute == compute && max(gb-profileGB, profileGB-gb) <= max(profileGB/8, 1) {
+			return &card.Profiles[i]
+		}
+	}
+	return nil
+}
+
+// parseProfile reads a name such as "3g.40gb".
+func parseProfile(name string) (computeSlices, gb int) {
+	_, _ = fmt.Sscanf(name, "%dg.%dgb", &computeSlices, &gb) // Another name gives zeros, which match no profile.
+	return computeSlices, gb
+}
 
 // fixedPartitions keeps each partition of a card of unknown geometry as a device.
-func (r *reader) fixedPartitions(at place, c cards, partitions map[string]int64) []cards {
-	r.notef(at, "The geometry of the cards behind these MIG partitions is not known, so each partition is a device with a fixed partition label.")
-	var fixed []cards
-	for _, profile := range slices.Sorted(maps.Keys(partitions)) {
-		c.partition, c.count, c.likelyClass = profile, partitions[profile], api.GPU
+func (r cardResolver) fixedPartitions(c identified) []identified {
+	r.report.Notef(r.at, "The geometry of the cards behind these MIG partitions is not known, "+
+		"so each partition is a device with a fixed partition label.")
+	var fixed []identified
+	for _, profile := range slices.Sorted(maps.Keys(c.Partitions)) {
+		c.Partition, c.Count = profile, c.Partitions[profile]
 		fixed = append(fixed, c)
 	}
 	return fixed
 }
+
+// fewestUnknownCards returns how many cards of unknown geometry some partitions need at least.
+func fewestUnknownCards(partitions map[string]int64) int64 {
+	const mostComputeSlices = 7 // of any card
+	var compute int64
+	for name, count := range partitions {
+		each, _ := parseProfile(name)
+		compute += count * int64(each)
+	}
+	return divideUp(compute, mostComputeSlices)
+}
+
+func divideUp(n int64, by int) int64 { return (n + int64(by) - 1) / int64(by) }

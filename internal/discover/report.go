@@ -2,25 +2,12 @@ package discover
 
 import (
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/discover/source"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
-
-const (
-	maxProblems = 20
-	placesShown = 3
-	maxNotes    = 1000
-)
-
-// place locates something in a source, in the words of its format: "line 4".
-type place string
-
-// whole is the place of what concerns a source as a whole.
-const whole place = ""
-
-func line(n int) place { return place("line " + strconv.Itoa(n)) }
 
 // Problem is one thing that keeps a source from being read.
 type Problem struct {
@@ -32,7 +19,7 @@ type Problem struct {
 
 func (p Problem) String() string { return joinFilled(", ", p.Source, p.Place) + ": " + p.Detail }
 
-// Error is the first few things wrong with the input.
+// Error is the first few things that are wrong with the input.
 type Error struct{ Problems []Problem }
 
 func (e *Error) Error() string {
@@ -40,8 +27,8 @@ func (e *Error) Error() string {
 	for _, p := range e.Problems {
 		lines = append(lines, p.String())
 	}
-	if len(lines) == maxProblems {
-		lines = append(lines, fmt.Sprintf("Reading stopped at %d errors. Fix those to see any others.", maxProblems))
+	if len(lines) == source.MaxProblems {
+		lines = append(lines, fmt.Sprintf("Reading stopped at %d errors. Fix those to see any others.", len(lines)))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -49,12 +36,10 @@ func (e *Error) Error() string {
 // Note says what was left out of the input, or how it was read.
 type Note struct {
 	Source string `json:"source,omitempty"`
-	// Places are the first few of the Count to which the note applies.
+	// Places are the first few of the Count places to which the note applies.
 	Places []string `json:"places,omitempty"`
 	Count  int      `json:"count"`
 	Text   string   `json:"text"`
-
-	last place
 }
 
 func (n Note) String() string {
@@ -65,50 +50,55 @@ func (n Note) String() string {
 	return joinFilled(": ", joinFilled(", ", n.Source, places), n.Text)
 }
 
-func joinFilled(separator, first, second string) string {
-	if first == "" || second == "" {
-		return first + second
-	}
-	return first + separator + second
+func joinFilled(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
-// report collects the problems and notes of a run.
-type report struct {
-	source   string
-	problems []Problem
-	// halted is set by a limit, past which nothing more is read.
-	halted bool
-	notes  []Note
-	noted  map[[2]string]int // positions in notes, by source and text
+func problemsOf(inputs []input) []Problem {
+	var problems []Problem
+	for _, in := range inputs {
+		for _, p := range in.listing.Problems {
+			problems = append(problems, Problem{Source: in.name, Place: string(p.At), Detail: withFlags(p.Message)})
+		}
+	}
+	return problems[:min(len(problems), source.MaxProblems)]
 }
 
-// stopped reports whether reading on would report nothing new.
-func (r *report) stopped() bool { return r.halted || len(r.problems) >= maxProblems }
-
-func (r *report) failf(at place, format string, args ...any) {
-	if !r.stopped() {
-		r.problems = append(r.problems, Problem{Source: r.source, Place: string(at), Detail: fmt.Sprintf(format, args...)})
+func notesOf(inputs []input) []Note {
+	var notes []Note
+	for _, in := range inputs {
+		for _, n := range in.listing.Notes {
+			if len(notes) == source.MaxNotes {
+				const more = "Further notes are not shown. Read fewer files or rows at a time to see them."
+				return append(notes, Note{Count: 1, Text: more})
+			}
+			note := Note{Source: in.name, Count: n.Count, Text: withFlags(n.Message)}
+			for _, at := range n.Places {
+				note.Places = append(note.Places, string(at))
+			}
+			notes = append(notes, note)
+		}
 	}
+	return notes
 }
 
-// notef adds a note, or one more place to an equal one.
-func (r *report) notef(at place, format string, args ...any) {
-	key := [2]string{r.source, fmt.Sprintf(format, args...)}
-	i, seen := r.noted[key]
-	if !seen && len(r.notes) >= maxNotes {
-		key = [2]string{"", "Further notes are not shown. Read fewer files or rows at a time to see them."}
-		i, seen = r.noted[key]
+// withFlags returns a reader's message, with a sentence that names the flag for each piece of its advice.
+func withFlags(message source.Message) string {
+	sentences := []string{message.Text}
+	for _, advice := range message.Advice {
+		var flag string
+		switch advice.Setting {
+		case source.ColumnSetting:
+			flag = "--column HEADER=" + advice.Value
+			if advice.Key != "" {
+				flag = "--column " + spell.Quote(advice.Key+"="+advice.Value)
+			}
+		case source.DecimalSetting:
+			flag = "--decimal " + spell.Quote(advice.Value)
+		case source.QuerySetting:
+			flag = "--query with the fields that --query-gpu was given"
+		}
+		sentences = append(sentences, advice.Goal+", pass "+flag+".")
 	}
-	if !seen {
-		i, r.noted[key] = len(r.notes), len(r.notes)
-		r.notes = append(r.notes, Note{Source: key[0], Text: key[1]})
-	}
-	note := &r.notes[i]
-	if seen && note.last == at {
-		return
-	}
-	note.Count, note.last = note.Count+1, at
-	if at != whole && len(note.Places) < placesShown {
-		note.Places = append(note.Places, string(at))
-	}
+	return strings.Join(sentences, " ")
 }

@@ -2,6 +2,7 @@ package discover
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -10,147 +11,118 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gabriel-vasile/mimetype"
+	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/discover/source"
 )
 
-// signatures are the first bytes of files that are not text, with what to do.
-var signatures = map[string]string{
-	"PK\x03\x04":       "It is a workbook or a zip file. Save the sheet as CSV.",
-	"\xd0\xcf\x11\xe0": "It is an Excel workbook. Save the sheet as CSV.",
-	"\x1f\x8b":         "It is compressed. Unpack it first, as with gunzip.",
-}
+var errTooLarge = errors.New("too large")
 
-// tidy makes line ends plain, and drops byte-order marks, also those of files
-// joined with cat, and DOS's end of file. It copies only text that has them.
-func tidy(text string) string {
-	for _, pair := range [][2]string{{"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}, {"\ufeff", ""}, {"\x1a", ""}} {
-		text = strings.ReplaceAll(text, pair[0], pair[1])
-	}
-	return text
-}
+// plainLines makes line ends plain. It drops byte-order marks, also those of files joined with cat, and DOS's end
+// of file.
+var plainLines = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\x1a", "")
 
-// debris is what a terminal or a chat adds to text: colours, and the lines of a code fence.
-var debris = map[string]*regexp.Regexp{
-	"\x1b[": regexp.MustCompile("\x1b\\[[0-9;]*[mK]"),
-	"```":   regexp.MustCompile("\\A\\s*```\\w*|```\\s*\\z"),
-}
+// These match what a terminal or a chat adds to text.
+var (
+	colourCode = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
+	codeFence  = regexp.MustCompile("\\A\\s*```\\w*|```\\s*\\z")
+)
 
-// text reads a source as UTF-8 with plain line ends, in the normal form (NFC) in
-// which Terraform keeps all text.
-func (r *reader) text(source Source) (string, bool) {
-	data, ok := r.bytes(source)
-	if !ok {
+// readText returns a source as UTF-8 with plain line ends, in the normal form (NFC) in which Terraform keeps text.
+func readText(report *source.Report, s Source, encodingName string) (string, bool) {
+	data, err := s.readAll()
+	if errors.Is(err, errTooLarge) {
+		report.Failf(source.Whole, "It is larger than the limit of 64 MiB. Split it into several files. "+
+			"Kubernetes' list shrinks most through jq -c 'del(.items[].status.images)'.")
 		return "", false
 	}
-	for signature, advice := range signatures {
-		if bytes.HasPrefix(data, []byte(signature)) {
-			r.failf(whole, "%s", advice)
-			return "", false
-		}
+	if err != nil {
+		report.Failf(source.Whole, "It cannot be read: %v.", withoutPath(err))
+		return "", false
 	}
-	if from := r.encodingOf(data); from != nil {
-		data, _ = from.NewDecoder().Bytes(data) // decoders mark what they cannot read with U+FFFD
-	}
-	text := norm.NFC.String(tidy(string(data)))
-	for sign, pattern := range debris {
-		if strings.Contains(text, sign) {
-			text = pattern.ReplaceAllString(text, "")
-		}
-	}
+
+	decoded, _ := encodingOf(report, data, encodingName).NewDecoder().Bytes(data) // It marks errors with U+FFFD.
+	text := norm.NFC.String(plainLines.Replace(string(decoded)))
 	if i := max(strings.IndexByte(text, 0), strings.Index(text, "\ufffd")); i >= 0 {
-		r.failf(lineAt(text, i), "This is not text, or is damaged or in another encoding. Save it as UTF-8, or pass --encoding.")
+		reportNotText(report, data, source.LineAt(text, i))
 		return "", false
 	}
-	if strings.TrimSpace(text) == "" {
-		r.failf(whole, "It is empty. If a command wrote it, check that the command succeeded.")
-		return "", false
+	text = colourCode.ReplaceAllString(text, "")
+	if strings.Contains(text, "```") {
+		text = codeFence.ReplaceAllString(text, "")
 	}
 	return text, true
 }
 
-func lineAt(text string, offset int) place {
-	return line(1 + strings.Count(text[:min(offset, len(text))], "\n"))
-}
-
-var errTooLarge = errors.New("too large")
-
-func (r *reader) bytes(source Source) ([]byte, bool) {
-	data, err := source.read()
+func withoutPath(err error) error {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failed.Err
+		return failed.Err
 	}
-	if errors.Is(err, errTooLarge) {
-		r.failf(whole, "It is larger than the limit of 64 MiB. Split it into several files. "+
-			"Kubernetes' list shrinks most through jq -c 'del(.items[].status.images)'.")
-	} else if err != nil {
-		r.failf(whole, "It cannot be read: %v.", err)
-	}
-	return data, err == nil
+	return err
 }
 
-// read takes in at most the limit, and nothing of a file that is known to be past it.
-func (s Source) read() ([]byte, error) {
-	if s.Reader == nil {
+// readAll takes in at most the limit, and nothing of a file that is known to be past it.
+func (s Source) readAll() ([]byte, error) {
+	reader := s.Reader
+	if reader == nil {
 		file, err := os.Open(s.Path)
 		if err != nil {
 			return nil, err
 		}
 		defer file.Close()
-		s.Reader = file
+		reader = file
 	}
-	if file, ok := s.Reader.(fs.File); ok {
+	if file, ok := reader.(fs.File); ok {
 		if info, err := file.Stat(); err == nil && info.Size() > MaxFileBytes {
 			return nil, errTooLarge
 		}
 	}
-	data, err := io.ReadAll(io.LimitReader(s.Reader, MaxFileBytes+1))
+	data, err := io.ReadAll(io.LimitReader(reader, MaxFileBytes+1))
 	if len(data) > MaxFileBytes {
 		return nil, errTooLarge
 	}
 	return data, err
 }
 
-// encodingOf is nil for UTF-8.
-func (r *reader) encodingOf(data []byte) encoding.Encoding {
-	starts := func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }
+// encodingOf goes by a byte-order mark, or else by the name that the user gave.
+func encodingOf(report *source.Report, data []byte, name string) encoding.Encoding {
+	// The library knows the web's encodings, which lack UTF-32, and UTF-16 without a mark.
 	switch {
-	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
+	case bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")), bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")):
 		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
-	case starts("\xff\xfe"), starts("\xfe\xff"):
+	case name == "" && len(data) > 3 && data[1] == 0 && data[3] == 0:
 		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case starts("\xef\xbb\xbf"):
-		return nil
-	case r.Encoding != "":
-		named, _ := htmlindex.Get(r.Encoding) // checked with the options
-		return named
-	case mostlyZero(data, 1):
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case mostlyZero(data, 0):
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case utf8.Valid(data):
-		return nil
-	default:
-		r.notef(whole, "It is not UTF-8, so it is read as Windows-1252, which Excel writes in western Europe and the Americas. If letters come out wrong, pass --encoding.")
-		return charmap.Windows1252
+	case name == "" && len(data) > 3 && data[0] == 0 && data[2] == 0:
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
 	}
+	unmarked := "utf-8"
+	if !utf8.Valid(data) {
+		unmarked = "windows-1252"
+	}
+	found, foundName, _ := charset.DetermineEncoding(data, `text/plain; charset="`+cmp.Or(name, unmarked)+`"`)
+	if name == "" && foundName == "windows-1252" {
+		report.Notef(source.Whole, "It is not UTF-8, so it is read as Windows-1252, "+
+			"which Excel writes in western Europe and the Americas. If letters come out wrong, pass --encoding.")
+	}
+	return found
 }
 
-// mostlyZero reports whether most of every second byte is 0, as in Latin text in UTF-16.
-func mostlyZero(data []byte, first int) bool {
-	data = data[:min(len(data), 512)]
-	zeros := 0
-	for i := first; i < len(data); i += 2 {
-		if data[i] == 0 {
-			zeros++
+// reportNotText says what kind of file some data is, if that tells the user what to do.
+func reportNotText(report *source.Report, data []byte, at source.Place) {
+	for kind := mimetype.Detect(data); kind != nil; kind = kind.Parent() {
+		switch kind.String() {
+		case "application/zip", "application/x-ole-storage":
+			report.Failf(source.Whole, "It is a workbook or a zip file. Save the sheet as CSV.")
+			return
+		case "application/gzip", "application/x-bzip2", "application/x-xz", "application/zstd":
+			report.Failf(source.Whole, "It is compressed. Unpack it first.")
+			return
 		}
 	}
-	return zeros > len(data)/4
+	report.Failf(at, "This is not text, or is damaged or in another encoding. Save it as UTF-8, or pass --encoding.")
 }
-
-// normal is text from outside a source, such as a flag, in the form of [reader.text].
-func normal(text string) string { return norm.NFC.String(text) }

@@ -16,7 +16,11 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/discover"
 )
 
-var fixtures = []string{"sheet.csv", "smi-list.txt", "smi-query.csv", "nodes.json", "slurm.conf", "scontrol.txt", "scontrol-oneliner.txt"}
+var fixtures = []string{
+	"sheet.csv", "smi-list.txt", "smi-query.csv", "nodes.json", "slurm.conf", "scontrol.txt", "scontrol-oneliner.txt",
+	"sinfo-pipes.txt", "sinfo-columns.txt", "pbsnodes-torque.txt", "pbsnodes-pro.txt", "resourceslices.yaml",
+	"listings/smi.xml",
+}
 
 func encoded(e encoding.Encoding) func(string) string {
 	return func(text string) string {
@@ -48,7 +52,9 @@ func TestEveryFormatReadsTheSameHoweverItWasSaved(t *testing.T) {
 		for _, name := range fixtures {
 			t.Run(name+"/"+how, func(t *testing.T) {
 				clean := fixture(t, name)
-				expectInstances(t, mustRead(t, options{}, save(clean)), describe(mustRead(t, options{}, clean).Instances)...)
+				expectInstances(
+					t, mustRead(t, options{}, save(clean)), describe(mustRead(t, options{}, clean).Instances)...,
+				)
 			})
 		}
 	}
@@ -56,18 +62,36 @@ func TestEveryFormatReadsTheSameHoweverItWasSaved(t *testing.T) {
 
 func TestWhatCannotBeReadSaysWhatToSave(t *testing.T) {
 	expectReadings(t, map[string]reading{
-		"empty":           {input: " \n", refusal: "It is empty"},
-		"workbook":        {input: "PK\x03\x04\x14\x00", refusal: "Save the sheet as CSV"},
-		"binary":          {input: "name,cpu\na,1\x00", refusal: "line 2: This is not text"},
-		"prose":           {input: "Dear all,\nthe GPUs are back.", refusal: "--column HEADER=name"},
-		"header only":     {input: "name,cpu\n", refusal: "It lists no machines"},
-		"summary":         {input: "| NVIDIA-SMI 550.54.15   Driver Version: 550.54.15 |\n| GPU  Name |", refusal: "nvidia-smi -L"},
-		"no driver":       {input: "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.", refusal: "nvidia-smi failed on that machine"},
-		"kubectl table":   {input: "NAME   STATUS   ROLES   AGE\na   Ready   <none>   1d", refusal: "-o json"},
-		"wrong format":    {input: "name,cpu\na,1", options: options{Format: discover.Kubernetes}, refusal: "line 1: This is not valid JSON"},
-		"named encoding":  {input: "name,site\na,\xcc\xee\xf1\xea\xe2\xe0", options: options{Encoding: "windows-1251"}, instances: "a site:Москва"},
+		"empty":       {input: " \n", refusal: "It is empty"},
+		"workbook":    {input: "PK\x03\x04\x14\x00", refusal: "Save the sheet as CSV"},
+		"binary":      {input: "name,cpu\na,1\x00", refusal: "line 2: This is not text"},
+		"prose":       {input: "Dear all,\nthe GPUs are back.", refusal: "--column HEADER=name"},
+		"header only": {input: "name,cpu\n", refusal: "It lists no machines"},
+		"summary": {
+			input: "| NVIDIA-SMI 550.54.15   Driver Version: 550.54.15 |\n| GPU  Name |", refusal: "nvidia-smi -L",
+		},
+		"no driver": {
+			input:   "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.",
+			refusal: "nvidia-smi failed on that machine",
+		},
+		"kubectl table": {input: "NAME   STATUS   ROLES   AGE\na   Ready   <none>   1d", refusal: "-o json"},
+		"wrong format": {
+			input:   "name,cpu\na,1",
+			options: options{Format: discover.Kubernetes},
+			refusal: "line 1: This is not valid JSON",
+		},
+		"named encoding": {
+			input:     "name,site\na,\xcc\xee\xf1\xea\xe2\xe0",
+			options:   options{Encoding: "windows-1251"},
+			instances: "a site:Москва",
+		},
 		"likely encoding": {input: "name,site\na,Z\xfcrich", instances: "a site:Zürich", note: "read as Windows-1252"},
-		"unused option":   {input: "name\na", options: options{Models: map[string]string{"h10": "H100"}}, instances: "a", note: `--model "h10" had no effect`},
+		"unused option": {
+			input:     "name\na",
+			options:   options{Models: map[string]string{"h10": "H100"}},
+			instances: "a",
+			note:      `--model "h10" had no effect`,
+		},
 	})
 }
 
@@ -106,7 +130,8 @@ func TestAFilePastTheLimitIsRefusedUnread(t *testing.T) {
 
 func TestErrorsStopAtTwenty(t *testing.T) {
 	_, err := read(options{}, "name,cpu\n"+strings.Repeat(",1\n", 1000))
-	if lines := strings.Split(err.Error(), "\n"); len(lines) != 21 || !strings.Contains(lines[20], "stopped at 20 errors") {
+	lines := strings.Split(err.Error(), "\n")
+	if len(lines) != 21 || !strings.Contains(lines[20], "stopped at 20 errors") {
 		t.Errorf("got %v", err)
 	}
 }

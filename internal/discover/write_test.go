@@ -20,7 +20,9 @@ import (
 
 // awkward is text that HCL or YAML would take for something else.
 var awkward = []string{
-	`${file("/x")}`, `%{ if true }`, `$${a}`, `$$${a} %%{b}`, `say "hi" \n \`, "<script>", "Zürich 東京 👩‍🔬", "a: b #c", "a.b", "a b", "a_b",
+	`${file("/x")}`, `%{ if true }`, `$${a}`, `$$${a} %%{b}`, `say "hi" \n \`, "<script>",
+	"Zürich 東京 👩‍🔬", "a: b #c",
+	"a.b", "a b", "a_b",
 	"no", "010", "1e3", "2024-01-01", "null", "~", "for", "<<", "*a", "${",
 }
 
@@ -29,7 +31,12 @@ func awkwardSheet(t testing.TB) string {
 	t.Helper()
 	rows := [][]string{{"name", "type", "gpu", "for", "no", "010", "${ }", "Größe", "<<", "cores"}}
 	for i, text := range awkward {
-		rows = append(rows, []string{text, awkward[i%2], awkward[i%3], text, text + "\n\t\u2028name: x\nname: y", "x", "y", "z", "m", "0-3"})
+		rows = append(
+			rows,
+			[]string{
+				text, awkward[i%2], awkward[i%3], text, text + "\n\t\u2028name: x\nname: y", "x", "y", "z", "m", "0-3",
+			},
+		)
 	}
 	var sheet strings.Builder
 	if err := csv.NewWriter(&sheet).WriteAll(rows); err != nil {
@@ -49,10 +56,12 @@ func written(t testing.TB, write func(io.Writer, func(int)) error) string {
 
 func TestWhatIsWrittenAppliesAndGivesTheFleetThatWasRead(t *testing.T) {
 	t.Parallel()
-	fleet := mustRead(t, options{}, awkwardSheet(t), fixture(t, "nodes.json"), fixture(t, "slurm.conf"), fixture(t, "smi-list.txt"),
-		"index, name, mig.mode.current\n3, NVIDIA H20, Enabled")
+	fleet := mustRead(t, options{}, awkwardSheet(t), fixture(t, "nodes.json"), fixture(t, "slurm.conf"),
+		fixture(t, "smi-list.txt"),
+		"index, name, mig.mode.current\n3, NVIDIA PG506, Enabled\n4, NVIDIA H20, Enabled")
 	for i, text := range awkward {
-		if got := fleet.Instances[i]; got.Name != text || got.Attributes["for"] != text || got.Devices[0].Model != awkward[i%3] {
+		got := fleet.Instances[i]
+		if got.Name != text || got.Attributes["for"] != text || got.Devices[0].Model != awkward[i%3] {
 			t.Errorf("%q was read as %q", text, describe(fleet.Instances)[i])
 		}
 	}
@@ -88,7 +97,8 @@ func TestWhatIsWrittenAppliesAndGivesTheFleetThatWasRead(t *testing.T) {
 
 		w.Write("fleet.yaml", w.Read("fleet.yaml")+"  - name: [\n")
 		output, err := w.Command("plan").CombinedOutput()
-		if err == nil || !strings.Contains(string(output), "yamldecode") || strings.Contains(string(output), "Zürich") {
+		said := string(output)
+		if err == nil || !strings.Contains(said, "yamldecode") || strings.Contains(said, "Zürich") {
 			t.Errorf("for bad syntax, want an error without the whole file; got %v\n%.2000s", err, output)
 		}
 	})
@@ -101,10 +111,12 @@ func expectStored(t *testing.T, database *acctest.Fleet, want *discover.Fleet) {
 		cmpopts.SortSlices(func(a, b api.ResourceType) bool { return a.Name < b.Name }),
 		cmpopts.SortSlices(func(a, b api.ResourceInstance) bool { return a.Name < b.Name }),
 	}
-	if diff := cmp.Diff(withDefaults(want.Types), dibstest.All[api.ResourceType](database.Fleet), alike); diff != "" {
+	types := dibstest.All[api.ResourceType](database.Fleet)
+	if diff := cmp.Diff(withDefaults(want.Types), types, alike); diff != "" {
 		t.Errorf("types (-read +stored):\n%s", diff)
 	}
-	if diff := cmp.Diff(withDefaults(want.Instances), dibstest.All[api.ResourceInstance](database.Fleet), alike); diff != "" {
+	instances := dibstest.All[api.ResourceInstance](database.Fleet)
+	if diff := cmp.Diff(withDefaults(want.Instances), instances, alike); diff != "" {
 		t.Errorf("instances (-read +stored):\n%s", diff)
 	}
 }
@@ -119,7 +131,9 @@ func withDefaults[T interface{ WithDefaults() T }](objects []T) []T {
 
 func TestResourceLabelsDoNotDependOnTheOrderOfTheInput(t *testing.T) {
 	resources := func(names ...string) []string {
-		blocks := strings.Split(strings.TrimSpace(written(t, mustRead(t, options{}, "name\n"+strings.Join(names, "\n")).WriteHCL)), "\n\n")
+		blocks := strings.Split(
+			strings.TrimSpace(written(t, mustRead(t, options{}, "name\n"+strings.Join(names, "\n")).WriteHCL)), "\n\n",
+		)
 		return slices.Sorted(slices.Values(blocks))
 	}
 	forwards := resources("a.b", "a/b", "a_b", "gpu-01.lab", "1st")

@@ -78,8 +78,10 @@ func parseResources(args arguments) (parsedResources, *function.FuncError) {
 		MemoryBytes:      portion.MemoryBytes,
 		MemoryLimitBytes: portion.MemoryLimitBytes,
 		DiskBytes:        portion.DiskBytes,
-		Device:           (*parsedDevice)(portion.Device),
 		SharedMemory:     r.Shm,
+	}
+	if d := portion.Device; d != nil {
+		parsed.Device = &parsedDevice{Class: d.Class, Name: d.Name, Quantity: d.Quantity, Partition: d.Partition}
 	}
 	if portion.ShmAuto {
 		parsed.SharedMemory = new(api.Quantity)

@@ -183,8 +183,9 @@ var wordings = map[api.HintID]wording{
 	api.HintUseDeviceCount: {
 		general: "For {count} on one instance, " +
 			"use a device with the name {model}, the quantity {count} and the class {class}.",
-		terraform: "For {count} on one instance, " +
-			"use a device block with name = {model}, quantity = {count} and class = {class}.",
+		terraform: "For {count} on one instance, write\n\n" +
+			"  device {\n    name     = {model}\n    quantity = {count}\n    class    = {class}\n  }\n\n" +
+			"in place of gpu.",
 		commandLine: "For {count} on one instance, use --device {quoted} --class {class}.",
 	},
 	api.HintUseTPUDevice: {

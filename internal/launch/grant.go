@@ -146,8 +146,9 @@ func checkDevice(r *Report, at api.Path, d api.AllocatedDevice) Device {
 
 func kindOf(class api.Class, d api.AllocatedDevice) DeviceKind {
 	partition := ptr.Deref(d.Partition, "")
-	looksLikeMIG := d.Start != nil || catalog.MIG(d.Model) != nil || migProfile.MatchString(partition)
 	known, _ := catalog.Lookup(d.Model)
+	isAlwaysMIG := catalog.MIG(d.Model) != nil && !known.CustomWithClass
+	looksLikeMIG := d.Start != nil || isAlwaysMIG || migProfile.MatchString(partition)
 	switch {
 	case class == api.GPU && partition != "" && looksLikeMIG:
 		return MIGPartition
