@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s.io/utils/cpuset"
 	"k8s.io/utils/ptr"
@@ -130,19 +131,19 @@ func (v *visit) claimFacts(kind api.Kind, claim api.Claim) facts {
 
 // formatCards lists cards by model: "H100: 0, 1; A100: 2 (1g.5gb at 6)".
 func formatCards(devices []api.AllocatedDevice) string {
-	var text string
+	var text strings.Builder
 	for i, device := range devices {
 		switch {
 		case i == 0:
-			text += device.Model + ": "
+			text.WriteString(device.Model + ": ")
 		case device.Model != devices[i-1].Model:
-			text += "; " + device.Model + ": "
+			text.WriteString("; " + device.Model + ": ")
 		default:
-			text += ", "
+			text.WriteString(", ")
 		}
-		text += formatCard(device)
+		text.WriteString(formatCard(device))
 	}
-	return text
+	return text.String()
 }
 
 // formatCard gives a card's index and, unless the whole card is held, the part that is.
