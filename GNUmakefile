@@ -121,7 +121,7 @@ fmt: ## Format Go and HCL
 	scripts/tool golangci-lint golangci-lint fmt
 	scripts/isolate scripts/terraform fmt -recursive
 
-docs: build ## Generate docs/ from the schema, templates/ and examples/
+docs: build ## Generate the reference under docs/, and copy the examples into the guides
 	@scripts/docs
 
 docs-check: build ## Fail if docs/ is not what `make docs` would generate

@@ -12,24 +12,24 @@ import (
 // Code says why a request failed. Programs branch on it, never on text.
 type Code string
 
-// The error codes.
+// The error codes. Their comments are their meanings in the manual's table of errors.
 const (
-	Invalid         Code = "invalid"         // malformed; Problems names each field
-	Infeasible      Code = "infeasible"      // would not fit even if nothing were held
-	Busy            Code = "busy"            // would fit, but for current holds
-	SearchLimit     Code = "search_limit"    // the search ran out of steps, undecided
-	OverQuota       Code = "over_quota"      // would take the project past its quota
-	Conflict        Code = "conflict"        // a taken name, or a concurrent edit
-	InUse           Code = "in_use"          // something else depends on the object
-	WrongDatabase   Code = "wrong_database"  // not the database that the caller expects
-	NotFound        Code = "not_found"       // this database has no such object
-	NoRoute         Code = "no_route"        // the URL or method is not part of the API
-	Unauthenticated Code = "unauthenticated" // no valid token
-	Forbidden       Code = "forbidden"       // the token's role does not allow it
-	TooLarge        Code = "too_large"       // the body is past its limit
-	Unavailable     Code = "unavailable"     // try again
-	StorageFull     Code = "storage_full"    // the database's disk is full
-	Internal        Code = "internal"        // a fault in dibs or its database
+	Invalid         Code = "invalid"         // A value is malformed. The error names each field at fault.
+	Infeasible      Code = "infeasible"      // The claim would not fit even if nothing were held.
+	Busy            Code = "busy"            // The claim would fit, but for what is held, booked or waited for.
+	SearchLimit     Code = "search_limit"    // The search ran out of steps before it could decide.
+	OverQuota       Code = "over_quota"      // The claim would exceed its project's quota or limits on time.
+	Conflict        Code = "conflict"        // The name or idempotency key is taken, or the object has changed.
+	InUse           Code = "in_use"          // Something else depends on the object.
+	WrongDatabase   Code = "wrong_database"  // The database is missing, or is not the expected one.
+	NotFound        Code = "not_found"       // This database has no such object.
+	NoRoute         Code = "no_route"        // The method and path are not part of the API.
+	Unauthenticated Code = "unauthenticated" // The token is missing, unknown, revoked or expired.
+	Forbidden       Code = "forbidden"       // The token's role or project does not allow the request.
+	TooLarge        Code = "too_large"       // The request's body is past its limit.
+	Unavailable     Code = "unavailable"     // dibs cannot answer now, but may if asked again.
+	StorageFull     Code = "storage_full"    // The database's disk is full.
+	Internal        Code = "internal"        // There is a fault in dibs or its database.
 )
 
 // Status is the HTTP status that goes with the code.

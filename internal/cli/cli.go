@@ -96,6 +96,9 @@ func Run(ctx context.Context, process Process, args []string) int {
 	return a.report(cmd, err)
 }
 
+// Command returns the tree of commands, from which the manual's reference is generated. Use [Run] to run one.
+func Command() *cobra.Command { return new(app).rootCommand() }
+
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "dibs",

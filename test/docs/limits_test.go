@@ -1,0 +1,126 @@
+package docs_test
+
+import (
+	"fmt"
+	"go/constant"
+	"go/types"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+	"golang.org/x/tools/go/packages"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
+)
+
+// limit is a row of the table of limits.
+type limit struct {
+	// constant is the folder of a package below internal/, a dot, and the name of the constant that has the limit.
+	constant string
+	format   func(int64) string
+	what     string
+}
+
+var limits = []limit{
+	{"api.MaxParts", count, "Parts in a claim, with each host of a TPU slice counted"},
+	{"api.MaxPatterns", count, "Different model patterns in a group"},
+	{"api.MaxPatternBytes", size, "A model pattern, which may have no `\\p` class or huge repeat"},
+	{"api.MaxCores", count, "Cores on an instance"},
+	{"api.MaxDevices", count, "Cards on an instance"},
+	{"api.MaxIndex", count, "The number of a core or a card"},
+	{"demand.maxShares", count, "`shares` of a card"},
+	{"demand.maxStreams", count, "`streams` of a card"},
+	{"api.MaxNameBytes", size, "A name, which may be any printable Unicode with no space at either end"},
+	{"api.MaxAttributes", count, "Attributes or labels on an object"},
+	{"api.MaxValueBytes", size, "One attribute, label or description"},
+	{"demand.maxAllowedValues", count, "`allowed_values` of an attribute"},
+	{"api.MaxQuantityBytes", size, "The text of a quantity or a duration. A size must also be below `8Ei`."},
+	{"demand.maxDuration", days, "A duration"},
+	{"demand.maxQuota", count, "Cores or cards in a quota"},
+	{"api.MaxBodyBytes", size, "The body of an API request"},
+	{"api.MaxBlockers", count, "`blockers` in the `facts` of an error"},
+	{"forecast/planjson.MaxBytes", size, "A plan that `dibs check` reads"},
+	{"discover.MaxFileBytes", size, "A file that `dibs discover` reads, also with its host ranges written out"},
+	{"discover.MaxInstances", count, "Instances in one run of `dibs discover`"},
+	{"blueprint.MaxBytes", size, "A blueprint, with its aliases expanded"},
+	{"blueprint/template.maxOutputBytes", size, "All the text that a blueprint renders"},
+	{"blueprint/template.maxSteps", count, "Steps to render a blueprint, counted again in each iteration of a loop"},
+	{"blueprint/template.maxWorkBytes", size, "Text handled while a blueprint is rendered"},
+	{"blueprint/shell.MaxTextBytes", size, "One command or value in a blueprint"},
+	{"blueprint/shell.maxOutputBytes", size, "One output of a blueprint's command"},
+}
+
+func TestGeneratedPageOfLimitsIsCurrent(t *testing.T) {
+	values := constantsBehindLimits(t)
+	var page strings.Builder
+	page.WriteString(referenceHeader("Limits", "The most that dibs accepts or returns.",
+		"the constants that test/docs/limits_test.go names"))
+	page.WriteString("dibs refuses input that is past one of these limits, and its error names the limit.\n\n")
+	page.WriteString("| What | At most |\n|---|---|\n")
+	for _, l := range limits {
+		value, exists := values[l.constant]
+		if !exists {
+			t.Fatalf("there is no constant %s", l.constant)
+		}
+		fmt.Fprintf(&page, "| %s | %s |\n", l.what, l.format(value))
+	}
+	expectGenerated(t, "docs/guides/limits.md", page.String())
+
+	for name := range values {
+		isListed := slices.ContainsFunc(limits, func(l limit) bool { return l.constant == name })
+		if strings.HasPrefix(name, "api.Max") && !isListed {
+			t.Errorf("the table of limits has no row for %s", name)
+		}
+	}
+}
+
+// constantsBehindLimits returns the integer constants of each package that has a limit, exported or not.
+func constantsBehindLimits(t *testing.T) map[string]int64 {
+	t.Helper()
+	var folders []string
+	for _, l := range limits {
+		folder, _, _ := strings.Cut(l.constant, ".")
+		folders = append(folders, "./"+folder)
+	}
+	internal := acctest.Root("internal")
+	config := &packages.Config{Dir: internal, Mode: packages.NeedFiles | packages.NeedSyntax | packages.NeedTypes}
+	loaded, err := packages.Load(config, folders...)
+	check(t, err)
+
+	values := map[string]int64{}
+	for _, pkg := range loaded {
+		if len(pkg.Errors) > 0 {
+			t.Fatal(pkg.Errors)
+		}
+		folder, err := filepath.Rel(internal, pkg.Dir)
+		check(t, err)
+		scope := pkg.Types.Scope()
+		for _, name := range scope.Names() {
+			c, isConstant := scope.Lookup(name).(*types.Const)
+			if isConstant && c.Val().Kind() == constant.Int {
+				values[folder+"."+name], _ = constant.Int64Val(c.Val())
+			}
+		}
+	}
+	return values
+}
+
+func count(n int64) string { return message.NewPrinter(language.English).Sprint(n) }
+
+func days(nanoseconds int64) string { return count(nanoseconds/int64(24*time.Hour)) + " days" }
+
+func size(bytes int64) string {
+	const kibibyte, mebibyte = 1 << 10, 1 << 20
+	switch {
+	case bytes%mebibyte == 0:
+		return count(bytes/mebibyte) + " MiB"
+	case bytes%kibibyte == 0:
+		return count(bytes/kibibyte) + " KiB"
+	default:
+		return count(bytes) + " bytes"
+	}
+}

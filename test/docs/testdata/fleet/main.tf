@@ -1,0 +1,33 @@
+terraform {
+  required_providers {
+    dibs = { source = "terraform.local/dibs/dibs" }
+  }
+}
+
+resource "dibs_resource_type" "server" {
+  name = "server"
+}
+
+resource "dibs_resource_instance" "gpu_02" {
+  name = "gpu-02"
+  type = dibs_resource_type.server.name
+
+  device {
+    model = "H100"
+    count = 8
+  }
+}
+
+resource "dibs_project" "vision" {
+  name = "vision"
+}
+
+resource "dibs_reservation" "train" {
+  name = "train"
+
+  request {
+    resources { gpu = "H100:2" }
+  }
+
+  depends_on = [dibs_resource_instance.gpu_01, dibs_resource_instance.gpu_02]
+}
