@@ -31,6 +31,7 @@ linters:
     - gocritic
     - godox
     - intrange
+    - lll
     - makezero
     - misspell
     - modernize
@@ -72,11 +73,46 @@ linters:
               desc: reach the backend through internal/client
             - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/service
               desc: reach the backend through internal/client
+            - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/replica
+              desc: reach the backend through internal/client
             - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/store
               desc: reach the backend through internal/client
+        # The arrows of internal/core/README.md. The compiler refuses a cycle, and so holds every arrow that has an
+        # import going the other way. These rules hold the rest.
+        core:
+          files: ["**/internal/core/**", "!**/internal/core/coretest/**", "!$test"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal
+              desc: the core knows nothing of storage, servers or front ends
+          allow:
+            - github.com/dibs-scheduler/terraform-provider-dibs/internal/api
+            - github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog
+            - github.com/dibs-scheduler/terraform-provider-dibs/internal/core
+            - github.com/dibs-scheduler/terraform-provider-dibs/internal/demand
+            - github.com/dibs-scheduler/terraform-provider-dibs/internal/spell
+        on-the-ledger-alone:
+          files: ["**/internal/core/{ledger,packing,solve,verify,fleetview}/**", "!$test"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/core
+              desc: this package builds on the ledger alone, and verify shares no logic with the search that it checks
+          allow:
+            - github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger
+        one-state-machine:
+          files: ["**/internal/**", "!**/internal/core/**", "!$test"]
+          deny:
+            - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/core/scheduler
+              desc: outside the core, ask package state
+            - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve
+              desc: outside the core, ask package state
+            - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/core/explain
+              desc: outside the core, ask package state
+            - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/core/packing
+              desc: outside the core, ask package state
         pure:
           files:
-            - "**/internal/{admit,scheduler,demand,launch,blueprint,catalog,hint,spell}/**"
+            - "**/internal/{core,stored,demand,launch,blueprint,catalog,hint,spell}/**"
             - "!$test"
           deny:
             - { pkg: os, desc: pure packages take their inputs as values }
@@ -99,6 +135,10 @@ linters:
 
     gocognit:
       min-complexity: 25
+
+    lll:
+      line-length: 120
+      tab-width: 4
 
     nolintlint:
       require-explanation: true
@@ -128,6 +168,9 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: (^|/)internal/(admit|scheduler|demand|launch|blueprint|catalog|spell)/
+        path-except: (^|/)internal/(core|stored|demand|launch|blueprint|catalog|hint|spell)/
       - linters: [forbidigo]
         path: _test\.go$
+      # A struct tag cannot be broken.
+      - linters: [lll]
+        source: '`(json|query|path|header|tfsdk):'

@@ -129,3 +129,9 @@ type Totals struct {
 
 // AnyModel is the key in [Totals.Devices] of a bare count or a model pattern.
 const AnyModel = "any"
+
+// ExpiredRelease removes the records of many expired claims of one kind at once.
+type ExpiredRelease struct {
+	IDs    []string `json:"ids" doc:"At most 1,000. An id that no claim has is passed over."`
+	Reason string   `json:"reason,omitempty" doc:"Recorded in the event log."`
+}

@@ -93,6 +93,9 @@ func HasCode(err error, codes ...Code) bool {
 	return ok && slices.Contains(codes, e.Code)
 }
 
+// WaitingCanHelp reports whether a refusal may pass by itself, as hardware is released or added.
+func WaitingCanHelp(refusal error) bool { return HasCode(refusal, Busy, Infeasible, OverQuota) }
+
 // ErrorOf converts any error to the [Error] that a caller receives. An unexpected error becomes [Internal].
 func ErrorOf(err error) *Error {
 	if known, ok := errors.AsType[*Error](err); ok {

@@ -27,6 +27,6 @@ type EventQuery struct {
 	After   int64  `query:"after" minimum:"0" doc:"Only the events after this revision."`
 	Newest  bool   `query:"newest" doc:"Start from the newest, and go back."`
 	Follow  bool   `query:"follow" doc:"Wait up to 20 seconds for an event if there is none yet, and always give a next_cursor."`
-	Limit   int    `query:"limit" minimum:"1" maximum:"1000" doc:"The most events on a page; default 100. A page may have fewer, or none, and not be the last."`
+	Limit   int    `query:"limit" minimum:"1" maximum:"1000" doc:"The most events on a page; default 100. A page ends at 4 MiB of objects, and may have fewer events, or none, and not be the last."`
 	Cursor  string `query:"cursor" doc:"The next_cursor of the page before."`
 }

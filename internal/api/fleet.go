@@ -28,6 +28,8 @@ type FleetClaim struct {
 	HeldFrom      time.Time `json:"held_from"`
 	ExpiresAt     time.Time `json:"expires_at,omitzero"`
 	Holds         []Hold    `json:"holds"`
+
+	HeldBeforeSeconds float64 `json:"held_before_seconds,omitempty" doc:"How long it held its hardware before an edit moved its start. This counts toward max_ttl."`
 }
 
 // FleetWaiter is a claim in the queue. For a claim that the caller may not see,

@@ -15,6 +15,12 @@ const (
 	MaxBodyBytes     = 4 << 20 // in a request body
 )
 
+// MaxReleasedAtOnce is how many ids an [ExpiredRelease] may have.
+const MaxReleasedAtOnce = 1000
+
+// MaxEventPageBytes is how large the objects on a page of events may be together, unless the page has only one.
+const MaxEventPageBytes = 4 << 20
+
 // BodyTooLarge is the refusal of a body larger than [MaxBodyBytes].
 func BodyTooLarge() *Error {
 	return Errorf(TooLarge, "Request too large",

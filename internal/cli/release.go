@@ -88,7 +88,11 @@ func (a *app) release(ctx context.Context, f releaseFlags, names []string) error
 	if f.dryRun {
 		return a.printClaims(chosen)
 	}
-	released, err := releaseEach(ctx, finder.Client, chosen, f.reason)
+	release := releaseEach
+	if f.expired {
+		release = releaseExpired
+	}
+	released, err := release(ctx, finder.Client, chosen, f.reason)
 	return errors.Join(err, a.printReleased(released))
 }
 
@@ -166,6 +170,31 @@ func releaseEach(
 		}
 	}
 	return released, firstInUse
+}
+
+// releaseExpired is releaseEach for expired claims, which can be released many at a time.
+func releaseExpired(
+	ctx context.Context, dibs *client.Client, chosen []claims.Claim, reason string,
+) ([]claims.Claim, error) {
+	released := []claims.Claim{}
+	for _, kind := range []api.Kind{api.KindReservation, api.KindResourceGroup} {
+		ofKind := slices.DeleteFunc(slices.Clone(chosen), func(c claims.Claim) bool { return c.Kind() != kind })
+		for batch := range slices.Chunk(ofKind, api.MaxReleasedAtOnce) {
+			request := api.ExpiredRelease{Reason: reason}
+			for _, c := range batch {
+				request.IDs = append(request.IDs, c.ID)
+			}
+			err := dibs.ReleaseExpired(ctx, kind, request)
+			if api.HasCode(err, api.NoRoute) { // The server is older than this program.
+				return releaseEach(ctx, dibs, chosen, reason)
+			}
+			if err != nil {
+				return released, err
+			}
+			released = append(released, batch...)
+		}
+	}
+	return released, nil
 }
 
 // releaseOrder puts waiters first, or they would be granted what the others free.

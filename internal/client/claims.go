@@ -129,6 +129,13 @@ func Release[T api.Object](ctx context.Context, c *Client, id, reason string) er
 	return err
 }
 
+// ReleaseExpired deletes the records of up to [api.MaxReleasedAtOnce] expired claims of one kind, all or none.
+func (c *Client) ReleaseExpired(ctx context.Context, kind api.Kind, release api.ExpiredRelease) error {
+	body, _ := json.Marshal(release) // Strings always encode.
+	_, err := call[struct{}](ctx, c, http.MethodPost, kind.Route()+"/release-expired", body)
+	return err
+}
+
 // Queue lists the pending claims.
 func (c *Client) Queue(ctx context.Context) ([]api.Waiter, error) {
 	queue, err := call[api.Queue](ctx, c, http.MethodGet, "/v1/queue", nil)

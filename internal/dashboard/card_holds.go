@@ -2,7 +2,7 @@ package dashboard
 
 import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -47,7 +47,7 @@ func (p portion) size() string {
 }
 
 // holdsByCard lists the holds on each card of an instance, in the order of the instance's tenancies.
-func holdsByCard(instance scheduler.Surveyed) map[cardKey][]cardHold {
+func holdsByCard(instance fleetview.Instance) map[cardKey][]cardHold {
 	holds := map[cardKey][]cardHold{}
 	for _, tenancy := range instance.Tenancies {
 		seen := map[cardKey]bool{}

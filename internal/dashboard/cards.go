@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -78,7 +78,7 @@ func (p piece) Summary() string {
 }
 
 // cardGroups draws the cards of an instance, and groups those that have the same caption.
-func (v *visit) cardGroups(instance scheduler.Surveyed, maxPieces int) []cardGroup {
+func (v *visit) cardGroups(instance fleetview.Instance, maxPieces int) []cardGroup {
 	holds := holdsByCard(instance)
 	var groups []cardGroup
 	for _, c := range instance.Cards {

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
@@ -87,10 +87,11 @@ type visit struct {
 	address address
 
 	// The rest is set by loadFleet. The fleet has every instance, whatever the filters are.
-	fleet    scheduler.Survey
-	projects []string
-	palette  palette
-	clock    clock
+	fleet      fleetview.View
+	unreadable []api.Unreadable
+	projects   []string
+	palette    palette
+	clock      clock
 }
 
 func (d *Dashboard) servePage(w http.ResponseWriter, r *http.Request, name string) (service.Call, error) {
@@ -148,11 +149,13 @@ func (v *visit) buildPage() (content, error) {
 
 // loadFleet reads the fleet as the visitor may see it, and sets the fields that follow from it.
 func (v *visit) loadFleet(zone *time.Location) error {
-	fleet, err := v.service.Survey(v.ctx, v.call)
+	snapshot, err := v.service.Snapshot(v.ctx, v.call)
 	if err != nil {
 		return err
 	}
+	fleet := snapshot.Fleet
 	v.fleet = fleet
+	v.unreadable = snapshot.Unreadable
 	v.projects = fleet.Projects()
 	v.palette = newPalette(v.projects)
 	v.clock = clock{now: fleet.Now.In(zone)}

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -63,8 +63,8 @@ func (v *visit) instanceFilters() filters {
 }
 
 // matchingInstances returns the instances that pass the filters in the address, sorted by name.
-func (v *visit) matchingInstances() scheduler.Survey {
-	criteria := scheduler.Criteria{
+func (v *visit) matchingInstances() fleetview.View {
+	criteria := fleetview.Criteria{
 		Text:    v.address.get(textKey),
 		Type:    v.address.get(typeKey),
 		Model:   v.address.get(modelKey),

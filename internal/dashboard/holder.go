@@ -5,8 +5,8 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
 )
 
 // holder describes a claim and what it holds on one instance.
@@ -22,7 +22,7 @@ type holder struct {
 	Booked bool
 }
 
-func (v *visit) holder(instance scheduler.Surveyed, tenancy scheduler.Tenancy) holder {
+func (v *visit) holder(instance fleetview.Instance, tenancy fleetview.Tenancy) holder {
 	period := v.clock.period(tenancy.StartsAt, tenancy.ExpiresAt)
 	h := holder{
 		Claim:   v.claimLink(tenancy.Holder),

@@ -8,7 +8,7 @@ import (
 	"k8s.io/utils/cpuset"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -69,7 +69,7 @@ func (v *visit) instance() (content, error) {
 
 // instanceFacts lists an instance's type, cores and attributes. The type and each attribute
 // link to the instances that have the same value.
-func (v *visit) instanceFacts(instance scheduler.Surveyed) facts {
+func (v *visit) instanceFacts(instance fleetview.Instance) facts {
 	sameType := v.address.withOnly(homePage, typeKey, instance.Type)
 	f := facts{{"Type", link{Text: instance.Type, To: sameType.String()}}}
 	f.add("Core numbers", cpuset.New(instance.Cores...).String())
@@ -83,7 +83,7 @@ func (v *visit) instanceFacts(instance scheduler.Surveyed) facts {
 	return f
 }
 
-func (v *visit) holderRow(instance scheduler.Surveyed, tenancy scheduler.Tenancy) holderRow {
+func (v *visit) holderRow(instance fleetview.Instance, tenancy fleetview.Tenancy) holderRow {
 	const maxInside = 10
 	row := holderRow{holder: v.holder(instance, tenancy), Starts: "has begun", Ends: "when released"}
 	if row.Booked {

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -33,7 +33,7 @@ func (v *visit) overview() overviewPage {
 	status := matched.Status()
 	pager := v.pager(matched.Len(), tilesPerPage)
 	page := overviewPage{
-		Unreadable: listUnreadable(status.Unreadable),
+		Unreadable: listUnreadable(v.unreadable),
 		Filters:    v.instanceFilters(),
 		Empty:      v.fleet.Len() == 0,
 		Models:     v.modelRows(status),
@@ -70,7 +70,7 @@ type column struct {
 
 // columns returns the chart, or nil if the instances fill only a few pages.
 // firstShown is the index of the first instance on the current page.
-func (v *visit) columns(matched scheduler.Survey, firstShown int) []column {
+func (v *visit) columns(matched fleetview.View, firstShown int) []column {
 	const minPages, maxColumns = 4, 200
 	pages := divideRoundingUp(matched.Len(), tilesPerPage)
 	if pages < minPages {

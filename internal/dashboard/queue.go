@@ -29,11 +29,11 @@ type waiterRow struct {
 
 func (v *visit) queue() (content, error) {
 	const waitersPerPage = 100
-	lineup, err := v.service.Lineup(v.ctx, v.call)
+	queue, err := v.service.QueueSnapshot(v.ctx, v.call)
 	if err != nil {
 		return nil, err
 	}
-	waiters := slices.DeleteFunc(lineup.Waiters, func(w api.Waiter) bool { return !v.matchesFilters(w) })
+	waiters := slices.DeleteFunc(queue.Waiters, func(w api.Waiter) bool { return !v.matchesFilters(w) })
 	page := queuePage{
 		Filters: v.filters(
 			v.searchBox(textKey, "Search", "Claim"),
@@ -51,7 +51,7 @@ func (v *visit) queue() (content, error) {
 		}
 		if waiter.ID != "" {
 			// A reason takes a search, so only the waiters on this page get one.
-			if err := lineup.Explain(v.ctx, &waiter); err != nil {
+			if err := queue.Explain(v.ctx, &waiter); err != nil {
 				return nil, err
 			}
 			row.Asks = formatRequest(waiter.Totals)

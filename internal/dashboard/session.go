@@ -38,10 +38,10 @@ func bearerSecret(r *http.Request) (secret string, given bool) {
 // authenticate accepts a token in the Authorization header, such as a proxy may add, or else a session cookie.
 func (d *Dashboard) authenticate(r *http.Request) (service.Call, error) {
 	if secret, given := bearerSecret(r); given {
-		return d.Gate.Admit(r.Context(), secret)
+		return d.Gate.Authenticate(r.Context(), secret)
 	}
 	if cookie, err := r.Cookie(d.cookieName(r)); err == nil {
-		return d.Gate.AdmitSession(r.Context(), cookie.Value)
+		return d.Gate.AuthenticateSession(r.Context(), cookie.Value)
 	}
 	return service.Call{}, errFirstVisit
 }

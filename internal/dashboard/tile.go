@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -39,7 +39,7 @@ const (
 	maxCardsOnTile      = 32
 )
 
-func (v *visit) tile(instance scheduler.Surveyed) tile {
+func (v *visit) tile(instance fleetview.Instance) tile {
 	t := tile{
 		Name:   v.instanceLink(instance.Name),
 		Status: instance.Status,
@@ -66,7 +66,7 @@ func (v *visit) tile(instance scheduler.Surveyed) tile {
 }
 
 // firstCardGroups draws as many cards as fit on a tile, and says how many are left out.
-func (v *visit) firstCardGroups(instance scheduler.Surveyed) (groups []cardGroup, more string) {
+func (v *visit) firstCardGroups(instance fleetview.Instance) (groups []cardGroup, more string) {
 	omitted := len(instance.Cards)
 	instance.Cards = firstN(instance.Cards, maxCardsOnTile)
 	groups = firstN(v.cardGroups(instance, maxPiecesOnTile), maxCardGroupsOnTile)

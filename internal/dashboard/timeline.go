@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
 )
 
 // timelinePage has a track for each instance that is held or booked.
@@ -70,7 +70,7 @@ func (v *visit) timeline() timelinePage {
 
 // track puts each lease in the first lane that is free at its start. The leases come in order
 // of their starts, so this is greedy interval partitioning, which uses the fewest lanes.
-func (v *visit) track(axis timeAxis, instance scheduler.Surveyed, limits trackLimits) track {
+func (v *visit) track(axis timeAxis, instance fleetview.Instance, limits trackLimits) track {
 	t := track{Instance: v.instanceLink(instance.Name), Drained: instance.Drain}
 	var laneEnds []percent
 	drawn := 0

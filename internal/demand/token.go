@@ -20,6 +20,8 @@ func ParseToken(t api.Token) (time.Duration, api.Problems) {
 	case t.Role == api.Member && t.Project == nil:
 		c.failf(projectAt, "Member without a project",
 			"A member's token is for the claims of one project. Name it, even if it is %q.", api.DefaultProject)
+	case t.Role == api.Member && *t.Project == "":
+		c.failf(projectAt, "Unknown project", `There is no project "". Name one, even if it is %q.`, api.DefaultProject)
 	case t.Role != api.Member && t.Project != nil:
 		c.failf(projectAt, "Role takes no project",
 			"The role %s reaches every project. Omit project, or use the role member.", t.Role)

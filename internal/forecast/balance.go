@@ -1,13 +1,14 @@
 package forecast
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
 )
 
 // The resources of a [Balance] that are not devices, named as in [api.Totals].
@@ -19,12 +20,12 @@ const (
 )
 
 // Balance is what a plan does to the cards of one model, or to another resource.
-// Sums decide nothing: cards that are free may still lie on the wrong instances.
+// These sums decide nothing, because cards that are free may still lie on the wrong instances.
 type Balance struct {
 	Resource string `json:"resource"`
 	Device   bool   `json:"device"`
-	// Free is before the apply, and Left right after it, less what was refused. Both
-	// are nil for a refused request that names no one model, such as "any".
+	// Free is before the apply, and Left right after it, less what was refused.
+	// Both are nil for a refused request that names no one model, such as "any".
 	Free  *float64 `json:"free"`
 	Freed float64  `json:"freed"`
 	Asked float64  `json:"asked"`
@@ -38,34 +39,37 @@ type resource struct {
 
 type amounts map[resource]float64
 
-func balances(before, after *world, changes []Change, refusals map[*Change]error) []Balance {
-	asked, freed, short := amounts{}, amounts{}, amounts{}
+// balances has a row for each resource that the changes touch.
+func balances(before, after *scenario, changes []Change, refusals map[*Change]error) []Balance {
+	asked, freed, refusedNow := amounts{}, amounts{}, amounts{}
 	for i := range changes {
 		c := &changes[i]
-		had, has := movesOf(c, before, after)
-		if _, granted := after.claims[c.idAfter()]; refusals[c] != nil && c.After != nil && c.After.Group == "" && (!granted || c.Action == Update) {
-			lacking := amountsOf(c.After.demand.Totals)
-			if c.Action == Update {
-				lacking = lacking.beyond(amountsOf(c.Before.demand.Totals))
-			}
-			if asked.add(lacking); !c.After.demand.Lease.StartsAt.After(after.Now) {
-				short.add(lacking)
-			}
+		givesBack, takes := movesOf(c, before, after)
+		freed.add(givesBack)
+		asked.add(takes)
+		if refusals[c] == nil {
+			continue
 		}
-		asked.add(has)
-		freed.add(had)
+		refused := refusedAmounts(c, after)
+		asked.add(refused)
+		if c.After != nil && !c.After.demand().Lease.StartsAt.After(after.now) {
+			refusedNow.add(refused)
+		}
 	}
+
 	free, left := before.free(), after.free()
 	touched := amounts{}
 	for _, moved := range []amounts{asked, freed, free.beyond(left), left.beyond(free)} {
 		touched.add(moved)
 	}
 	rows := []Balance{}
-	for _, r := range slices.SortedFunc(maps.Keys(touched), compareResources) {
-		row := Balance{Resource: r.name, Device: r.device, Asked: tidy(asked[r]), Freed: tidy(freed[r])}
+	for _, r := range slices.SortedFunc(maps.Keys(touched), devicesFirst) {
+		row := Balance{Resource: r.name, Device: r.device, Asked: rounded(asked[r]), Freed: rounded(freed[r])}
 		_, existed := free[r]
-		if _, exists := left[r]; exists || existed {
-			row.Free, row.Left = new(free[r]), new(tidy(left[r]-short[r]))
+		_, exists := left[r]
+		if existed || exists {
+			row.Free = new(free[r])
+			row.Left = new(rounded(left[r] - refusedNow[r]))
 		}
 		rows = append(rows, row)
 	}
@@ -73,33 +77,49 @@ func balances(before, after *world, changes []Change, refusals map[*Change]error
 }
 
 // movesOf is what a change gives back and takes. For an update, only the difference counts.
-func movesOf(c *Change, before, after *world) (had, has amounts) {
-	has = after.held(after.claims[c.idAfter()])
+func movesOf(c *Change, before, after *scenario) (givesBack, takes amounts) {
+	has := after.held(c.idAfter())
 	if c.Before == nil {
 		return nil, has
 	}
-	had = before.held(before.claims[c.Before.ID])
+	had := before.held(c.Before.ID)
 	if c.Action == Update {
 		return had.beyond(has), has.beyond(had)
 	}
-	return had.beyond(after.held(after.claims[c.Before.ID])), has
+	return had.beyond(after.held(c.Before.ID)), has
 }
 
-func compareResources(a, b resource) int {
-	key := func(r resource) []string {
-		if r.device {
-			return []string{"", r.name}
-		}
-		return []string{r.name}
+// refusedAmounts is what a refused change asked of the fleet and did not get.
+func refusedAmounts(c *Change, after *scenario) amounts {
+	if c.After == nil || c.After.Group != "" {
+		return nil
 	}
-	return slices.Compare(key(a), key(b))
+	wanted := amountsOf(c.After.demand().Totals)
+	switch {
+	case c.Action == Update:
+		return wanted.beyond(amountsOf(c.Before.demand().Totals))
+	case after.claimState(c.idAfter()) != "":
+		return nil // The new claim was granted, and it was the old one's delete that was refused.
+	default:
+		return wanted
+	}
 }
 
-// tidy drops what floating point adds to a sum of ten-thousandths.
-func tidy(amount float64) float64 {
-	whole, part := math.Modf(amount)
-	if part == 0 {
-		return whole
+func devicesFirst(a, b resource) int {
+	switch {
+	case a.device == b.device:
+		return cmp.Compare(a.name, b.name)
+	case a.device:
+		return -1
+	default:
+		return 1
+	}
+}
+
+// rounded drops the error that floating point adds to a sum of ten-thousandths.
+func rounded(amount float64) float64 {
+	if amount == math.Trunc(amount) { // A large number of bytes would lose digits below.
+		return amount
 	}
 	return math.Round(amount*api.WholeCard) / api.WholeCard
 }
@@ -112,7 +132,7 @@ func (a amounts) add(more amounts) {
 	}
 }
 
-// beyond is the amounts by which a exceeds another.
+// beyond is by how much each amount exceeds the other's.
 func (a amounts) beyond(other amounts) amounts {
 	excess := amounts{}
 	for r, amount := range a {
@@ -121,46 +141,54 @@ func (a amounts) beyond(other amounts) amounts {
 	return excess
 }
 
-func amountsOf(t api.Totals) amounts {
+func amountsOf(totals api.Totals) amounts {
 	a := amounts{
-		{name: Instances}: float64(t.Instances), {name: CPUMillis}: float64(t.CPUMillis),
-		{name: MemoryBytes}: float64(t.MemoryBytes), {name: DiskBytes}: float64(t.DiskBytes),
+		{name: Instances}:   float64(totals.Instances),
+		{name: CPUMillis}:   float64(totals.CPUMillis),
+		{name: MemoryBytes}: float64(totals.MemoryBytes),
+		{name: DiskBytes}:   float64(totals.DiskBytes),
 	}
-	for key, count := range t.Devices {
-		a[resource{key, true}] = count
+	for model, count := range totals.Devices {
+		a[resource{name: model, device: true}] = count
 	}
 	return a
 }
 
-// held is what a claim takes from the fleet, which inside a group is nothing.
-func (w *world) held(c scheduler.Claim) amounts {
-	if c.Group != "" {
+// held is what the claim with an id takes from the fleet. A reservation inside a group takes nothing more.
+func (s *scenario) held(id string) amounts {
+	claim, _ := s.state.Get(id)
+	if claim.Claim.Group != "" {
 		return nil
 	}
-	a := amounts{}
-	for _, hold := range c.Holds {
-		t := api.Totals{CPUMillis: hold.CPUMillis, MemoryBytes: hold.MemoryBytes, DiskBytes: hold.DiskBytes}
+	held := amounts{}
+	for _, hold := range claim.Claim.Holds {
+		totals := api.Totals{CPUMillis: hold.CPUMillis, MemoryBytes: hold.MemoryBytes, DiskBytes: hold.DiskBytes}
 		if hold.Whole {
-			t.Instances = 1
+			totals.Instances = 1
 		}
-		a.add(amountsOf(t))
-		cards := w.instances[hold.Instance].Cards
-		for _, d := range hold.Devices {
-			if i := slices.IndexFunc(cards, func(card demand.Card) bool { return card.Class == d.Class && card.Index == d.Index }); i >= 0 {
-				a[resource{cards[i].Model, true}] += float64(d.Fraction) / api.WholeCard
+		held.add(amountsOf(totals))
+		for _, device := range s.state.Ledger().Allocation(demand.Part{}, hold).Devices {
+			if device.Model != "" {
+				held[resource{name: device.Model, device: true}] += device.Fraction
 			}
 		}
 	}
-	return a
+	return held
 }
 
-func (w *world) free() amounts {
-	capacity, a := w.Fleet.Capacity(demand.Selector{}, w.Now), amountsOf(api.Totals{})
+func (s *scenario) free() amounts {
+	capacity := fleetview.Capacity(s.state.Ledger(), demand.Selector{}, s.now)
+	free := amountsOf(api.Totals{})
 	for model, cards := range capacity.Models {
-		a[resource{model, true}] = cards.Free
+		free[resource{name: model, device: true}] = cards.Free
 	}
 	for _, t := range capacity.Types {
-		a.add(amountsOf(api.Totals{Instances: t.Free, CPUMillis: t.CPUMillis.Free, MemoryBytes: t.MemoryBytes.Free, DiskBytes: t.DiskBytes.Free}))
+		free.add(amountsOf(api.Totals{
+			Instances:   t.Free,
+			CPUMillis:   t.CPUMillis.Free,
+			MemoryBytes: t.MemoryBytes.Free,
+			DiskBytes:   t.DiskBytes.Free,
+		}))
 	}
-	return a
+	return free
 }

@@ -18,7 +18,9 @@ func benchmarkSizes(b *testing.B, run func(*testing.B, api.Fleet, []forecast.Cha
 			fleet.Types = []api.ResourceType{dibstest.Server()}
 			changes := make([]forecast.Change, claims)
 			for i := range changes {
-				if changes[i] = (forecast.Change{Address: strconv.Itoa(i), Action: forecast.Create, After: forecast.Read(dibstest.GPUs("H100:1"), nil)}); i%8 == 0 {
+				after := forecast.Read(dibstest.GPUs("H100:1"), nil)
+				changes[i] = forecast.Change{Address: strconv.Itoa(i), Action: forecast.Create, After: after}
+				if i%8 == 0 {
 					fleet.Instances = append(fleet.Instances, dibstest.Node(strconv.Itoa(i), "H100", 8))
 				}
 			}

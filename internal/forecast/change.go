@@ -1,18 +1,17 @@
 // Package forecast tells what a plan would do to a private copy of the fleet.
 //
-// It refuses by the service's own rules and scheduler, so in the words that apply
-// would use, and it changes and promises nothing. [Check] judges a whole plan in
-// the orders that apply may take. A [Preview] judges resources one by one, as
-// Terraform plans them.
+// It runs the same state machine as the service, so it refuses what apply would refuse, in the same words. It
+// changes and promises nothing. [Check] judges a whole plan, in the orders that apply may take. A [Preview]
+// judges resources one by one, as Terraform plans them.
 package forecast
 
 import (
 	"slices"
-	"time"
 
 	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
@@ -37,104 +36,115 @@ type Change struct {
 	// Before is nil for a create, and After for a delete.
 	Before, After *Object
 
-	// Block is the resource block that declares the object. Needs lists the blocks
-	// that Terraform applies first, and Needed those that it destroys later.
+	// Block is the resource block that declares the object. Needs lists the blocks that Terraform applies
+	// before it, and Needed those that Terraform destroys after it.
 	Block         string
 	Needs, Needed []string
 	// Successor is the address of a change, if any, that a delete must follow.
 	Successor string
 }
 
-// Object is a type, instance, project or claim, as a state or a plan has it.
+// Object is a type, instance, project or claim, as a Terraform state or a plan has it.
 type Object struct {
 	Kind     api.Kind
 	ID, Name string
 	// Project is the one that a claim names, if any.
 	Project *string
-	// Group is the id of the group that a reservation lies inside or, if the plan
-	// creates that group, the address of its change.
+	// Group is the id of the group that a reservation lies inside or, if the plan creates that group, the
+	// address of its change.
 	Group string
-	// Unknown lists the values that could decide the matter, but are known only after apply.
+	// Unknown lists the values that could decide whether the object fits, but are known only after apply.
 	Unknown []api.Path
 
-	expiredAt    time.Time
-	problems     api.Problems
-	resourceType demand.Type
-	instance     demand.Instance
-	limits       demand.Project
-	demand       demand.Demand
-	selectors    []selector
+	parsed    state.Object
+	problems  api.Problems
+	selectors []locatedSelector
 }
 
-type selector struct {
-	demand.Selector
-	at api.Path
+// locatedSelector is a claim's selector, and where in the claim it stands.
+type locatedSelector struct {
+	selector demand.Selector
+	at       api.Path
 }
 
 // Read reads an object, of which some values may be unknown.
 func Read[T api.Object](object T, unknown demand.Unknown) *Object {
-	o := &Object{Kind: object.Kind(), ID: api.MetaOf(&object).ID}
-	switch given := api.Object(object).(type) {
-	case api.ResourceType:
-		o.Name = given.Name
-		o.resourceType, o.problems = demand.ParseType(given, unknown)
-	case api.ResourceInstance:
-		o.Name = given.Name
-		o.instance, o.problems = demand.ParseInstance(given, unknown)
-	case api.Project:
-		o.Name = given.Name
-		o.limits, o.problems = demand.ParseProject(given, unknown)
+	parsed, problems := state.Parse(object, unknown)
+	read := &Object{
+		Kind: parsed.Kind, ID: parsed.ID, Name: parsed.Name, Group: parsed.Claim.Group,
+		parsed: parsed, problems: problems, selectors: selectorsOf(object),
+	}
+	if claim := api.ClaimOf(&object); claim != nil {
+		read.Project = claim.Project
+		if claim.Status == api.Expired {
+			read.parsed.Claim.State = api.StateExpired
+			read.parsed.Claim.Window.End = claim.ExpiresAt
+		}
+	}
+	for path := range unknown {
+		if affectsFit(read.Kind, path.Steps()) {
+			read.Unknown = append(read.Unknown, path)
+		}
+	}
+	slices.Sort(read.Unknown)
+	return read
+}
+
+func selectorsOf(object api.Object) []locatedSelector {
+	var selectors []locatedSelector
+	add := func(parent api.Path, given *api.Selector) {
+		if given == nil {
+			return
+		}
+		// The claim as a whole reports the selector's own problems.
+		selector, _ := demand.ParseSelector(api.Root, given, nil)
+		selectors = append(selectors, locatedSelector{selector, parent.Field("selector")})
+	}
+	switch claim := object.(type) {
 	case api.Reservation:
-		o.readClaim(given.Claim)
-		o.Group = ptr.Deref(given.ResourceGroup, "")
-		o.demand, o.problems = demand.ParseReservation(given, unknown)
-		for i, request := range given.Requests {
-			o.addSelector(api.Root.Field("requests").Index(i), request.Selector)
+		for i, request := range claim.Requests {
+			add(api.Root.Field("requests").Index(i), request.Selector)
 		}
 	case api.ResourceGroup:
-		o.readClaim(given.Claim)
-		group, problems := demand.ParseGroup(given, unknown)
-		o.demand, o.problems = group.Demand, problems
-		o.addSelector(api.Root, given.Selector)
+		add(api.Root, claim.Selector)
 	}
-	for at := range unknown {
-		if o.dependsOn(at.Steps()) {
-			o.Unknown = append(o.Unknown, at)
-		}
-	}
-	slices.Sort(o.Unknown)
-	return o
+	return selectors
 }
 
-func (o *Object) readClaim(claim api.Claim) {
-	o.Name, o.Project = ptr.Deref(claim.Name, ""), claim.Project
-	if claim.Status == api.Expired {
-		o.expiredAt = claim.ExpiresAt
-	}
+// fieldsWithoutEffect have no bearing on what fits. A field that is missing here is taken to have one, which at
+// worst leaves a plan undecided.
+var fieldsWithoutEffect = []string{
+	"id", "database_id", "description", "labels", "on_expiry",
+	"status", "expires_at", "totals", "allocations", "effective_bundles",
 }
 
-func (o *Object) addSelector(in api.Path, s *api.Selector) {
-	if s != nil {
-		read := demand.Selector{Type: ptr.Deref(s.Type, ""), Instance: ptr.Deref(s.Instance, ""), Attributes: s.Attributes}
-		o.selectors = append(o.selectors, selector{read, in.Field("selector")})
-	}
-}
-
-// dependsOn reports whether the field with these steps bears on what fits.
-func (o *Object) dependsOn(steps []string) bool {
+// affectsFit reports whether the field with these steps bears on what fits.
+func affectsFit(kind api.Kind, steps []string) bool {
 	switch {
 	case len(steps) == 0:
 		return true
 	case steps[0] == "name":
-		return !o.Kind.IsClaim()
-	case o.Kind == api.KindResourceType && steps[len(steps)-1] == "description":
+		return !kind.IsClaim()
+	case kind == api.KindResourceType && steps[len(steps)-1] == "description":
 		return false
 	default:
-		return !slices.Contains([]string{
-			"id", "database_id", "description", "labels", "on_expiry", "status", "expires_at", "totals", "allocations", "effective_bundles",
-		}, steps[0])
+		return !slices.Contains(fieldsWithoutEffect, steps[0])
 	}
 }
+
+// withID is the object as the state machine takes it, under an id.
+func (o *Object) withID(id string) state.Object {
+	object := o.parsed
+	object.Kind, object.ID, object.Name = o.Kind, id, o.Name
+	object.Project = ptr.Deref(o.Project, "")
+	object.Claim.Group = o.Group
+	return object
+}
+
+// demand is what the object asks for, which is nothing unless it is a claim.
+func (o *Object) demand() demand.Demand { return ptr.Deref(o.parsed.Claim.Demand, demand.Demand{}) }
+
+func (o *Object) isExpired() bool { return o.parsed.Claim.State == api.StateExpired }
 
 // idAfter is the id of what the change leaves. A new object goes by its address.
 func (c *Change) idAfter() string {
@@ -151,8 +161,22 @@ func (c *Change) kind() api.Kind {
 	return c.Before.Kind
 }
 
-func (c *Change) deletes() bool   { return c.Before != nil && c.Action != Update }
+func (c *Change) deletes() bool { return c.Before != nil && c.Action != Update }
+
 func (c *Change) isUnknown() bool { return c.After != nil && len(c.After.Unknown) > 0 }
 
 // mayMakeRoom reports whether writing the change's object could let another through.
 func (c *Change) mayMakeRoom() bool { return c.Action == Update || !c.kind().IsClaim() }
+
+// asksForMore reports whether the change may take hardware, or time on it, from the fleet at large.
+func (c *Change) asksForMore() bool {
+	if c.After == nil || !c.After.Kind.IsClaim() || c.After.Group != "" {
+		return false
+	}
+	if c.Action != Update {
+		return true
+	}
+	before, after := c.Before.demand(), c.After.demand()
+	sameLease := after.Lease.TTL == before.Lease.TTL && after.Lease.StartsAt.Equal(before.Lease.StartsAt)
+	return !sameLease || !after.Equal(before)
+}

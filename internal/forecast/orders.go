@@ -10,21 +10,24 @@ import (
 )
 
 const (
-	// mostPermuted is the number of steps up to which every order is tried.
-	mostPermuted = 6
-	// A longer plan is shuffled for about stepBudget steps in all, within these bounds.
-	stepBudget                   = 10_000
-	fewestShuffles, mostShuffles = 4, 500
+	// maxStepsPermuted is the number of steps up to which every order is tried. Six steps have 720 orders.
+	maxStepsPermuted = 6
+	// A longer plan is shuffled for about shuffledSteps steps in all, but within these numbers of shuffles.
+	shuffledSteps            = 10_000
+	minShuffles, maxShuffles = 4, 500
 )
 
-// kindest puts releases first, then inventory, then updates, then new claims.
-func kindest(steps []*step) []*step {
-	kinds := []api.Kind{api.KindProject, api.KindResourceType, api.KindResourceInstance, api.KindResourceGroup, api.KindReservation}
+// bestOrder is the order that is likeliest to succeed: deletes, then inventory, then updates, then new claims.
+func bestOrder(steps []*step) []*step {
+	kinds := []api.Kind{
+		api.KindProject, api.KindResourceType, api.KindResourceInstance, api.KindResourceGroup, api.KindReservation,
+	}
 	rank := func(s *step) int {
-		switch position := slices.Index(kinds, s.kind()); {
+		position := slices.Index(kinds, s.change.kind())
+		switch {
 		case s.deleting:
-			return -position - 1
-		case s.mayMakeRoom():
+			return -position - 1 // Whatever depends on another object is deleted before it.
+		case s.change.mayMakeRoom():
 			return position
 		default:
 			return len(kinds)
@@ -33,42 +36,52 @@ func kindest(steps []*step) []*step {
 	return slices.SortedStableFunc(slices.Values(steps), func(a, b *step) int { return rank(a) - rank(b) })
 }
 
-// otherOrders yields every other order of a short plan. Of a longer one it yields
-// those most likely to end otherwise, and then shuffles, the same ones each time.
-// An order is good until the next is asked for.
+// otherOrders yields every other order of a short plan, and a sample of those of a longer one.
+// An order is good only until the next is asked for.
 func otherOrders(first []*step) iter.Seq[[]*step] {
 	return func(yield func([]*step) bool) {
 		order := slices.Clone(first)
-		if len(order) <= mostPermuted {
+		if len(order) <= maxStepsPermuted {
 			permute(order, 0, func() bool { return slices.Equal(order, first) || yield(order) })
-			return
-		}
-		for range 2 {
-			if slices.Reverse(order); !yield(order) {
-				return
-			}
-			slices.SortStableFunc(order, func(a, b *step) int { return cmp.Compare(a.cards(), b.cards()) })
-		}
-		if slices.Reverse(order); !yield(order) {
-			return
-		}
-		random := rand.New(rand.NewPCG(1, 1))
-		for range min(max(stepBudget/len(order), fewestShuffles), mostShuffles) {
-			if random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] }); !yield(order) {
-				return
-			}
+		} else {
+			sampleOrders(order, yield)
 		}
 	}
 }
 
+// sampleOrders yields the orders that are likeliest to end otherwise than the first: its reverse, the largest
+// requests first, and the same again with equal requests reversed. Then it yields shuffles, the same ones each time.
+func sampleOrders(order []*step, yield func([]*step) bool) {
+	slices.Reverse(order)
+	if !yield(order) {
+		return
+	}
+	for range 2 {
+		slices.SortStableFunc(order, func(a, b *step) int { return cmp.Compare(a.cards(), b.cards()) })
+		slices.Reverse(order)
+		if !yield(order) {
+			return
+		}
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	for range min(max(shuffledSteps/len(order), minShuffles), maxShuffles) {
+		random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+		if !yield(order) {
+			return
+		}
+	}
+}
+
+// permute calls visit with each permutation of the steps from an index on, and reports false if visit did.
 func permute(order []*step, from int, visit func() bool) bool {
 	if from == len(order) {
 		return visit()
 	}
 	for i := from; i < len(order); i++ {
 		order[from], order[i] = order[i], order[from]
-		more := permute(order, from+1, visit)
-		if order[from], order[i] = order[i], order[from]; !more {
+		goOn := permute(order, from+1, visit)
+		order[from], order[i] = order[i], order[from]
+		if !goOn {
 			return false
 		}
 	}
@@ -76,11 +89,12 @@ func permute(order []*step, from int, visit func() bool) bool {
 }
 
 // cards is a rough size of what the step asks for.
-func (s *step) cards() (count int) {
+func (s *step) cards() int {
 	if s.deleting {
 		return 0
 	}
-	for _, part := range s.After.demand.Parts {
+	count := 0
+	for _, part := range s.change.After.demand().Parts {
 		for _, need := range part.Devices {
 			count += need.Count
 		}

@@ -9,229 +9,210 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
 const (
 	// fetchTimeout is how long a plan waits for a fleet that it can do without.
 	fetchTimeout = 10 * time.Second
-	// A refusal stands once the plan has made no room for lull. What would mend it
-	// is often being planned at that very moment, with no edge to say so.
-	lull = 300 * time.Millisecond
-	// mostHesitation bounds those pauses together, from a plan's first refusal.
-	mostHesitation = 2 * time.Second
+	// quietPeriod is how long the plan must go without making room before a refusal stands. Whatever would mend
+	// the refusal is often being planned at that very moment, with no dependency to say so.
+	quietPeriod = 300 * time.Millisecond
+	// maxWaitForRoom bounds all such waits together, from a plan's first refusal.
+	maxWaitForRoom = 2 * time.Second
 )
 
-// Finding is what a [Preview] has to say about one resource.
-type Finding struct {
-	api.Problem
-	// Certain says that nothing else in the plan can mend it.
-	Certain bool
-}
-
-// Preview tries the resources of one plan on one copy of the fleet, which it
-// fetches when it first has something to judge. It is safe for concurrent use,
-// and a nil Preview finds nothing.
+// Preview tries the resources of one plan on one copy of the fleet, which it fetches when it first has something
+// to judge. It is safe for concurrent use. Stop, Refreshed and Planned may be called on a nil Preview.
 type Preview struct {
 	fetch     func(context.Context) (api.Fleet, error)
 	unplanned unplanned
 
-	mu    sync.Mutex
-	world *world
-	// deleted waits for the world.
-	deleted []*Object
-	// settledTypes are those that the plan has reached, and so are as it leaves them.
-	settledTypes map[string]bool
-	// namesakes has one for each object that the plan creates.
-	namesakes map[name]bool
-	// blind says that a change with unknown values may have made room.
-	blind, stopped bool
-	created        int
-	// room is closed, and replaced, when the plan may have made some.
-	room          chan struct{}
-	hesitateUntil time.Time
+	mutex sync.Mutex
+	// scenario is nil until the fleet has been fetched. Until then, deleted collects the ids that the plan deletes.
+	scenario *scenario
+	deleted  []string
+	// finalTypes has the names of the types that the plan has reached, which therefore are as it will leave them.
+	finalTypes map[string]bool
+	// createdNames has an entry for each object that the plan creates.
+	createdNames map[kindAndName]bool
+	judged       int
+	// roomUnknown is set once a change with unknown values may have made room.
+	roomUnknown bool
+	stopped     bool
+	// roomMade is closed, and replaced, whenever the plan may have made room.
+	roomMade     chan struct{}
+	waitDeadline time.Time
 }
 
 // NewPreview makes a preview. It fetches nothing yet.
 func NewPreview(fetch func(context.Context) (api.Fleet, error)) *Preview {
 	return &Preview{
-		fetch: fetch, unplanned: unplanned{byID: map[string]refreshed{}},
-		settledTypes: map[string]bool{}, namesakes: map[name]bool{}, room: make(chan struct{}),
+		fetch:        fetch,
+		unplanned:    unplanned{byID: map[string]refreshed{}},
+		finalTypes:   map[string]bool{},
+		createdNames: map[kindAndName]bool{},
+		roomMade:     make(chan struct{}),
 	}
 }
 
-// Stop ends the preview, as an apply has begun: the fleet is moving, and what
-// Terraform plans again from now on is about to be decided for real.
+// Stop ends the preview because an apply has begun. The fleet is changing, and whatever Terraform plans again
+// from now on is about to be decided for real.
 func (p *Preview) Stop() {
 	if p == nil {
 		return
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.stopped, p.world = true, nil
-	p.announce()
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.stopped = true
+	p.scenario = nil
+	p.signalRoom()
 }
 
 // KeepType notes that the plan leaves a type as it is.
 func (p *Preview) KeepType(name string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.settledTypes[name] = true
-	p.announce()
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.finalTypes[name] = true
+	p.signalRoom()
 }
 
-func (p *Preview) announce() {
-	close(p.room)
-	p.room = make(chan struct{})
+// signalRoom has the changes that wait for room try again.
+func (p *Preview) signalRoom() {
+	close(p.roomMade)
+	p.roomMade = make(chan struct{})
 }
 
 // Add tries a change together with those before it. A delete is taken to succeed.
 func (p *Preview) Add(ctx context.Context, c Change) []Finding {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
 	if c.deletes() {
-		p.delete(c.Before)
+		p.delete(c.Before.ID)
 	} else if c.Action == Create {
-		p.namesakes[namesake(c.After)] = true
+		p.createdNames[nameToMatch(c.After.Kind, c.After.ID, c.After.Name)] = true
 	}
-	switch {
-	case p.stopped || c.After == nil || c.Action == Update && !c.Before.expiredAt.IsZero():
+	updatesExpired := c.Action == Update && c.Before.isExpired()
+	if p.stopped || c.After == nil || updatesExpired {
 		return nil
-	case c.isUnknown():
-		p.blind = p.blind || c.mayMakeRoom()
-		p.announce()
+	}
+	if c.isUnknown() {
+		p.roomUnknown = p.roomUnknown || c.mayMakeRoom()
+		p.signalRoom()
 		return nil
 	}
 	if err := p.load(ctx); err != nil {
 		p.stopped = true
-		return []Finding{{Problem: api.Problem{Summary: "Capacity was not checked", Detail: fmt.Sprintf(
-			"The plan could not read the fleet: %v\n\nThe plan itself is unaffected. To plan without dibs, set capacity_check = \"off\".", err)}}}
+		return []Finding{notChecked(err)}
 	}
-	p.created++
-	c.Address = "new in this plan #" + strconv.Itoa(p.created) // Terraform does not tell a provider the address
+	p.judged++
+	c.Address = "new in this plan #" + strconv.Itoa(p.judged) // Terraform does not tell a provider the address.
 	return p.judge(ctx, &c)
 }
 
-func (p *Preview) delete(o *Object) {
-	if p.world == nil {
-		p.deleted = append(p.deleted, o)
+func (p *Preview) delete(id string) {
+	if p.scenario == nil {
+		p.deleted = append(p.deleted, id)
 		return
 	}
-	p.world.drop(o)
-	p.announce()
+	p.scenario.assumeDeleted(id)
+	p.signalRoom()
 }
 
 func (p *Preview) load(ctx context.Context) error {
-	if p.world != nil {
+	if p.scenario != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, fmt.Errorf("dibs gave no answer within %s", fetchTimeout))
+	noAnswer := fmt.Errorf("dibs gave no answer within %s", fetchTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, noAnswer)
 	defer cancel()
 	fleet, err := p.fetch(ctx)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	if p.world, err = newWorld(fleet); err != nil {
-		return err
-	}
-	for _, o := range p.deleted {
-		p.world.drop(o)
+	p.scenario = newScenario(fleet)
+	for _, id := range p.deleted {
+		p.scenario.assumeDeleted(id)
 	}
 	return nil
 }
 
+// judge tries a change until it fits, or nothing more in the plan can be expected to help it.
 func (p *Preview) judge(ctx context.Context, c *Change) []Finding {
 	for {
-		p.world.serveQueue()
-		_, err := p.world.write(c)
+		p.scenario.serveQueue()
+		_, err := p.scenario.write(c)
 		refusal, refused := errors.AsType[*api.Error](err)
-		if refused && p.breaksSettledType(c.After, refusal) {
-			return findingsOf(refusal.Problems, "", true)
+		if !refused {
+			p.noteJudged(c)
+			return nil
 		}
-		if refused && !p.blind && p.hesitate(ctx) {
+		if p.breaksFinalType(c.After, refusal) {
+			return certainFindings(refusal.Problems)
+		}
+		if !p.roomUnknown && p.waitForRoom(ctx) {
 			continue
 		}
 		if p.stopped {
 			return nil
 		}
-		if !refused || !p.deleteTainted(refusal) {
-			return p.conclude(c, refusal)
+		if !p.deleteTainted(refusal) {
+			return p.refuse(c, refusal)
 		}
 	}
 }
 
-func (p *Preview) breaksSettledType(o *Object, refusal *api.Error) bool {
-	return o.Kind == api.KindResourceInstance && p.settledTypes[o.instance.Type] &&
-		slices.ContainsFunc(refusal.Problems, func(problem api.Problem) bool { return problem.Field.Steps()[0] == "attributes" })
+// breaksFinalType reports whether an instance's attributes go against a type that the plan will not change again.
+func (p *Preview) breaksFinalType(object *Object, refusal *api.Error) bool {
+	if object.Kind != api.KindResourceInstance || !p.finalTypes[object.parsed.Instance.Type] {
+		return false
+	}
+	return slices.ContainsFunc(refusal.Problems, func(problem api.Problem) bool {
+		return problem.Field.Steps()[0] == "attributes"
+	})
 }
 
-// hesitate gives up the lock until the plan makes room, and reports whether it has.
-func (p *Preview) hesitate(ctx context.Context) bool {
-	if p.hesitateUntil.IsZero() {
-		p.hesitateUntil = time.Now().Add(mostHesitation)
+// waitForRoom gives up the mutex until the plan makes room, and reports whether it has.
+func (p *Preview) waitForRoom(ctx context.Context) bool {
+	if p.waitDeadline.IsZero() {
+		p.waitDeadline = time.Now().Add(maxWaitForRoom)
 	}
-	room, left := p.room, time.Until(p.hesitateUntil)
+	left := time.Until(p.waitDeadline)
 	if left <= 0 {
 		return false
 	}
-	p.mu.Unlock()
+	roomMade := p.roomMade
+	p.mutex.Unlock()
 	select {
-	case <-room:
+	case <-roomMade:
 	case <-ctx.Done():
-	case <-time.After(min(lull, left)):
+	case <-time.After(min(quietPeriod, left)):
 	}
-	p.mu.Lock()
-	return room != p.room && !p.stopped
+	p.mutex.Lock()
+	return roomMade != p.roomMade && !p.stopped
 }
 
-func (p *Preview) conclude(c *Change, refusal *api.Error) []Finding {
-	o := c.After
-	if refusal != nil && !o.Kind.IsClaim() && len(o.problems) == 0 {
-		p.world.store(c.idAfter(), o) // one warning is enough: what follows is judged as if it had passed
-	}
-	if o.Kind == api.KindResourceType {
-		p.settledTypes[o.Name] = true
+func (p *Preview) noteJudged(c *Change) {
+	if c.After.Kind == api.KindResourceType {
+		p.finalTypes[c.After.Name] = true
 	}
 	if c.mayMakeRoom() {
-		p.announce()
+		p.signalRoom()
 	}
-	if refusal == nil || p.blind {
+}
+
+// refuse gives the warnings for a change that does not fit.
+func (p *Preview) refuse(c *Change, refusal *api.Error) []Finding {
+	if !c.After.Kind.IsClaim() && len(c.After.problems) == 0 {
+		// One warning is enough, so whatever follows is judged as if this had passed.
+		p.scenario.assumeWritten(c)
+	}
+	p.noteJudged(c)
+	if p.roomUnknown {
 		return nil
 	}
-	const soFar = "\n\nThis counts only what the plan has reached so far. If it also creates or releases what is missing here, " +
-		"apply may succeed; depends_on fixes the order. `dibs check` judges the whole plan."
-	if problems := slices.Concat(refusal.Problems, p.world.selectorProblems(o)); len(problems) > 0 {
-		return findingsOf(problems, soFar, false)
-	}
-	detail := refusal.Detail
-	if note := waitNote(c, refusal); note != "" {
-		detail += "\n\n" + note
-	}
-	return []Finding{{Problem: api.Problem{Summary: "Apply may be refused: " + refusal.Title + " (" + string(refusal.Code) + ")", Detail: detail + soFar}}}
-}
-
-func findingsOf(problems api.Problems, caveat string, certain bool) []Finding {
-	findings := make([]Finding, len(problems))
-	for i, problem := range problems {
-		problem.Detail += caveat
-		findings[i] = Finding{problem, certain}
-	}
-	return findings
-}
-
-// waitNote says how long apply would wait out a refusal, if that is more than a moment.
-func waitNote(c *Change, refusal error) string {
-	const moment = 5 * time.Second
-	switch lease := c.After.demand.Lease; {
-	case lease.Wait <= moment || !admit.Queues(lease, refusal):
-		return ""
-	case c.Action == Update:
-		return "Apply would keep trying for up to " + spell.Duration(lease.Wait) + "."
-	default:
-		return "Apply would wait in the queue for up to " + spell.Duration(lease.Wait) + "."
-	}
+	return warnings(c, refusal, p.scenario.selectorProblems(c.After))
 }

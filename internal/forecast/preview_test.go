@@ -12,7 +12,7 @@ import (
 func TestARefusalStandsUnlessRoomOrTheApplyFollowsIt(t *testing.T) {
 	t.Parallel()
 	s := swap(t, 1, "5s")
-	fleet, release, create := must(s.Client.Fleet(t.Context())), s.changes[0], s.changes[1]
+	fleet, release, create := must(s.fleet.Client.Fleet(t.Context())), s.changes[0], s.changes[1]
 	for name, c := range map[string]struct {
 		follows  func(*forecast.Preview)
 		warnings int

@@ -27,7 +27,8 @@ func eightCards(t *testing.T) *acctest.Fleet {
 }
 
 func claim(label string, cards int, lines ...string) string {
-	return fmt.Sprintf("resource \"dibs_reservation\" %q {\n%s\nrequest {\nresources { gpu = \"H100:%d\" }\n}\n}\n", label, strings.Join(lines, "\n"), cards)
+	const block = "resource \"dibs_reservation\" %q {\n%s\nrequest {\nresources { gpu = \"H100:%d\" }\n}\n}\n"
+	return fmt.Sprintf(block, label, strings.Join(lines, "\n"), cards)
 }
 
 // planned is a saved plan: what Terraform printed, and a shell with its JSON as input.
@@ -84,19 +85,27 @@ func TestTwoClaimsThatEachFitAloneDoNotFitTogether(t *testing.T) {
 	both.checks(2, "H100 8 0 12 -4", "dibs_reservation.b (create) would be refused", "does not fit, in any order")
 
 	report := clitest.Decode[forecast.Report](t, both.Run(t, "check", "-", "--json").Expect(t, 2).Stdout)
-	if report.Changes[0].Verdict != forecast.Fits || report.Changes[1].Refusal.Code != api.Busy || fleet.Held("H100") != 0 {
+	firstFits, secondBusy := report.Changes[0].Verdict == forecast.Fits, report.Changes[1].Refusal.Code == api.Busy
+	if !firstFits || !secondBusy || fleet.Held("H100") != 0 {
 		t.Errorf("got %+v", report)
 	}
 	text := both.Stdin
-	for _, saved := range []string{"\ufeff" + text + "\r\n", must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text))} {
+	utf16 := must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text))
+	for _, saved := range []string{"\ufeff" + text + "\r\n", utf16} {
 		both.Stdin = saved
 		both.checks(2, "H100 8 0 12 -4")
 	}
 	both.Stdin = strings.ReplaceAll(text, provider.Address, "example.com/fork/renamed")
 	both.checks(2, "H100 8 0 12 -4")
 	for given, says := range map[string]string{
-		w.Read("plan.out"): "binary plan", `{"format_version":"1.0","values":{}}`: "a state", `{"version":4,"lineage":"x"}`: "a state",
-		`{"@level":"info"}`: "the log", text[:100]: "cut short", "": "empty", both.output: "begins", text + text: "More follows",
+		w.Read("plan.out"):                     "binary plan",
+		`{"format_version":"1.0","values":{}}`: "a state",
+		`{"version":4,"lineage":"x"}`:          "a state",
+		`{"@level":"info"}`:                    "the log",
+		text[:100]:                             "cut short",
+		"":                                     "empty",
+		both.output:                            "begins",
+		text + text:                            "More follows",
 	} {
 		both.Stdin = given
 		both.checks(1, says, "terraform show -json plan.out")
@@ -144,7 +153,9 @@ func TestReplacementsCountOnceAndWhatLeavesTheStateStaysHeld(t *testing.T) {
 	plan(t, w).warns("(busy)").checks(2, "H100 5 0 6 -1")
 
 	outside := fleet.MustReserve("H100:2")
-	w.Write("main.tf", claim("b", 3)+claim("c", 5)+fmt.Sprintf("moved {\nfrom = dibs_reservation.a\nto = dibs_reservation.b\n}\nimport {\nto = dibs_reservation.c\nid = %q\n}", outside.ID))
+	moved := "moved {\nfrom = dibs_reservation.a\nto = dibs_reservation.b\n}\n"
+	imported := fmt.Sprintf("import {\nto = dibs_reservation.c\nid = %q\n}", outside.ID)
+	w.Write("main.tf", claim("b", 3)+claim("c", 5)+moved+imported)
 	plan(t, w).isQuiet().checks(0, "H100 3 0 3 0")
 
 	w.Write("main.tf", claim("a", 6, `name = "a"`))
@@ -198,7 +209,8 @@ func TestAGroupItsReservationAndTheirInventoryFitInOnePlanWithNoDatabase(t *test
 		  group    = dibs_resource_group.g.id
 		  cards    = var.cards
 		}`)
-	w.Write("job/main.tf", acctest.Requirements+"variable \"group\" {}\nvariable \"cards\" {}\n"+strings.Replace(claim("r", 0, "resource_group = var.group"), ":0", ":${var.cards}", 1))
+	inGroup := strings.Replace(claim("r", 0, "resource_group = var.group"), ":0", ":${var.cards}", 1)
+	w.Write("job/main.tf", acctest.Requirements+"variable \"group\" {}\nvariable \"cards\" {}\n"+inGroup)
 	database := filepath.Join(w.Dir, "new.db")
 	w.Env = map[string]string{"DIBS_DATABASE": database}
 	plan(t, w).isQuiet().checks(0, "does not exist yet")
@@ -245,10 +257,12 @@ func TestAMisspeltSelectorAndAQuotaWarnAndUsersTextStaysText(t *testing.T) {
 func TestUnknownValuesAndOtherProvidersAreNotGuessedAt(t *testing.T) {
 	t.Parallel()
 	fleet, east := eightCards(t), dibstest.LocalFile.New(t, dibstest.Node("gpu-01", "H100", 2))
-	p := plan(t, fleet.Workspace(fmt.Sprintf("provider \"dibs\" {\nalias = \"east\"\ndatabase = %q\n}\n", east.Database)+
-		`resource "terraform_data" "ttl" { input = "1h" }`+"\n"+claim("a", 8, "ttl = terraform_data.ttl.output")+claim("b", 4, "provider = dibs.east")))
+	eastProvider := fmt.Sprintf("provider \"dibs\" {\nalias = \"east\"\ndatabase = %q\n}\n", east.Database)
+	p := plan(t, fleet.Workspace(eastProvider+`resource "terraform_data" "ttl" { input = "1h" }`+"\n"+
+		claim("a", 8, "ttl = terraform_data.ttl.output")+claim("b", 4, "provider = dibs.east")))
 	p.checks(1, "Several provider configurations", "--provider")
-	expectSays(t, p.Run(t, "check", "-", "--provider=dibs").Expect(t, 3).Stdout, "dibs_reservation.a", "Known only after apply: ttl")
+	undecided := p.Run(t, "check", "-", "--provider=dibs").Expect(t, 3)
+	expectSays(t, undecided.Stdout, "dibs_reservation.a", "Known only after apply: ttl")
 	p.Run(t, "check", "-", "--provider=dibs.east").Expect(t, 1, "names another database")
 	p.Run(t, "check", "-", "--provider=dibs.east", "--database", east.Database).Expect(t, 2)
 }
@@ -275,7 +289,8 @@ func TestCheckAgreesWithARealApplyOnRandomConfigurations(t *testing.T) {
 		w.Write("main.tf", config.String())
 		result := plan(t, w).Run(t, "check", "-")
 		output, err := w.Command("apply", "plan.out").CombinedOutput()
-		if statuses[result.Status]++; result.Status == 1 || result.Status == 0 && err != nil || result.Status == 2 && err == nil {
+		statuses[result.Status]++
+		if result.Status == 1 || result.Status == 0 && err != nil || result.Status == 2 && err == nil {
 			t.Errorf("check said %+v, and apply:\n%s", result, output)
 		}
 	}
@@ -300,12 +315,14 @@ func TestMovingAClaimOffAnInstanceThatTheSameApplyDeletesIsNotPromised(t *testin
 	t.Parallel()
 	config := func(instances, on int) string {
 		return strings.Replace(inventory, `"gpu-01"`, fmt.Sprintf("\"gpu-${count.index}\"\ncount = %d", instances), 1) +
-			strings.Replace(claim("a", 8, "depends_on = [dibs_resource_instance.i]"), "request {", fmt.Sprintf("request {\nselector { instance = \"gpu-%d\" }", on), 1)
+			strings.Replace(claim("a", 8, "depends_on = [dibs_resource_instance.i]"),
+				"request {", fmt.Sprintf("request {\nselector { instance = \"gpu-%d\" }", on), 1)
 	}
 	w := acctest.New(t).Workspace(config(2, 1))
 	w.Apply()
 	w.Write("main.tf", config(1, 0))
-	plan(t, w).checks(3, "dibs_resource_instance.i[1]", "(in_use)", "deletes what a resource depends on before it updates")
+	plan(t, w).checks(3, "dibs_resource_instance.i[1]", "(in_use)",
+		"deletes what a resource depends on before it updates")
 	w.Write("main.tf", config(1, 1))
 	plan(t, w).checks(2, "(in_use)")
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
@@ -201,6 +200,6 @@ func queueLogger(ctx context.Context) func(api.Standing) {
 // retry sends a request again while it is refused for a reason that may pass, such as another
 // change in the same apply that has yet to finish. A lack of capacity is retried for as long as wait.
 func retry(ctx context.Context, wait time.Duration, send func() error) error {
-	retryFor := func(err error) time.Duration { return admit.Patience(err, wait) }
+	retryFor := func(err error) time.Duration { return client.Patience(err, wait) }
 	return client.Persist(ctx, retryFor, send)
 }

@@ -219,7 +219,7 @@ func TestSavedPlanDoesNotOverwriteALaterEdit(t *testing.T) {
 	w.Write("main.tf", reservation("gpu = 2"))
 	w.Run("plan", "-out=plan.out")
 	dibstest.Edit(fleet.Fleet, "r", func(r *api.Reservation) { r.Labels = map[string]string{"by": "another"} })
-	w.Fail(acctest.Says("Changed by someone else", "plan again"), "apply", "plan.out")
+	w.Fail(acctest.Says("Changed by someone else", "Plan again"), "apply", "plan.out")
 	expectEqual(t, "label", dibstest.Find[api.Reservation](fleet.Fleet, "r").Labels["by"], "another")
 }
 

@@ -39,11 +39,11 @@ func (x *exchange) authenticateBearer() error {
 
 	var err error
 	if x.isRead() {
-		x.call, err = x.handler.gate.Admit(x.request.Context(), secret)
+		x.call, err = x.handler.gate.Authenticate(x.request.Context(), secret)
 		return err
 	}
 	// For a write, the gate may answer from its cache, because the service checks the token again under the lock.
-	x.call, err = x.handler.gate.AdmitWrite(x.request.Context(), secret)
+	x.call, err = x.handler.gate.AuthenticateWrite(x.request.Context(), secret)
 	x.tokenUnconfirmed = err == nil
 	return err
 }

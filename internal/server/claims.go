@@ -27,6 +27,9 @@ type (
 		Keyed
 		Body *api.Renewal
 	}
+	releaseExpiredRequest struct {
+		Body api.ExpiredRelease
+	}
 	// claimReply is the reply to a creation, whose status says whether the claim was granted or has to wait.
 	claimReply[T any] struct {
 		Status int
@@ -61,6 +64,11 @@ func addClaims[T api.Object](h *handler, claims service.Claims[T]) {
 	add(h, operation(http.MethodDelete, one, "Delete "+noun, http.StatusNoContent),
 		func(ctx context.Context, call service.Call, in *releaseRequest) (*struct{}, error) {
 			return &struct{}{}, claims.Release(ctx, in.withKey(call), in.ID, in.Reason)
+		})
+	releaseExpired := kind.Route() + "/release-expired"
+	add(h, operation(http.MethodPost, releaseExpired, "Delete expired "+noun+"s", http.StatusNoContent),
+		func(ctx context.Context, call service.Call, in *releaseExpiredRequest) (*struct{}, error) {
+			return &struct{}{}, claims.ReleaseExpired(ctx, call, in.Body)
 		})
 	add(h, operation(http.MethodPost, one+"/renew", "Renew "+noun, http.StatusOK),
 		func(ctx context.Context, call service.Call, in *renewRequest) (*reply[T], error) {

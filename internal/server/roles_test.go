@@ -52,6 +52,9 @@ var allowed = map[string]string{
 	"DELETE /v1/resource-groups/{id}":     "admin member",
 	"POST /v1/resource-groups/{id}/renew": "admin member",
 
+	"POST /v1/reservations/release-expired":    "admin member",
+	"POST /v1/resource-groups/release-expired": "admin member",
+
 	"GET /v1/projects":         "admin member outsider viewer",
 	"GET /v1/projects/{id}":    "admin member viewer",
 	"POST /v1/projects":        "admin",
@@ -135,6 +138,9 @@ func callersOf(s *site) map[string]caller {
 // sampleRequest prepares a request to a route that an admin could make with success.
 func sampleRequest(s *site, route, name string) (path string, body any) {
 	method, path, _ := strings.Cut(route, " ")
+	if all, inBulk := strings.CutSuffix(path, "/release-expired"); inBulk {
+		return path, api.ExpiredRelease{IDs: []string{expiredClaim(s, all, name)}}
+	}
 	all, _, aboutOne := strings.Cut(path, "/{id}")
 	object := sampleObject(all, name)
 	if strings.HasSuffix(path, "/renew") {
@@ -153,9 +159,17 @@ func sampleRequest(s *site, route, name string) (path string, body any) {
 	return path, body
 }
 
+// expiredClaim makes a claim in a collection, lets it expire, and returns its id.
+func expiredClaim(s *site, path, name string) string {
+	id := decode[api.Meta](s.admin.post(sampleObject(path, name)).is(http.StatusCreated)).ID
+	s.clock.Advance(time.Hour)
+	s.admin.get(path + "/" + id).shows(`"status":"expired"`)
+	return id
+}
+
 // sampleObject is an object for a collection, if the path is of one.
 func sampleObject(path, name string) api.Object {
-	claim := api.Claim{Name: &name, Project: new("ml")}
+	claim := api.Claim{Name: &name, Project: new("ml"), TTL: new("1h")}
 	for _, object := range []api.Object{
 		api.ResourceType{Name: name},
 		dibstest.Node(name, "T4", 1),

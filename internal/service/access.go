@@ -3,9 +3,10 @@ package service
 import (
 	"cmp"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/replica"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
 
@@ -26,8 +27,21 @@ type Call struct {
 // Admin is a call that may do anything, as whoever can open the database may.
 func Admin(actor string) Call { return Call{Actor: actor, Role: api.Admin} }
 
-// viewer is whose claims the caller may see by name.
-func (c Call) viewer() scheduler.Viewer { return scheduler.Viewer{Project: c.Project} }
+// viewer says whose claims the caller may reach, and see by name.
+func (c Call) viewer() ledger.Viewer { return ledger.Viewer{Project: c.Project} }
+
+// write begins a write by the caller. The fingerprint tells a repeat of the request from another with its key.
+func (c Call) write(fingerprint string) replica.Write {
+	w := replica.Write{Actor: c.Actor, IdempotencyKey: c.IdempotencyKey, Fingerprint: fingerprint}
+	if c.Project != "" && c.IdempotencyKey != "" {
+		// Each project has keys of its own. No header has a newline, so no admin's key is among them.
+		w.IdempotencyKey = c.Project + "\n" + c.IdempotencyKey
+	}
+	if c.token != nil {
+		w.Authorize = c.token.checkStillWorks
+	}
+	return w
+}
 
 // mayRead says why the caller may not read objects of a kind.
 func (c Call) mayRead(kind api.Kind) error {
@@ -38,12 +52,15 @@ func (c Call) mayRead(kind api.Kind) error {
 }
 
 func (c Call) reads(kind api.Kind) bool {
-	return c.Role == api.Admin || kind != api.KindToken && (c.Role == api.Viewer || c.Role == api.Member)
+	if kind == api.KindToken {
+		return c.Role == api.Admin
+	}
+	return c.Role == api.Admin || c.Role == api.Viewer || c.Role == api.Member
 }
 
-// mayList says why the caller may not ask for a list of a kind and a project. Either may be "".
+// mayList says why the caller may not ask for a list of a kind and a project. Either may be empty.
 func (c Call) mayList(kind api.Kind, project string) error {
-	return cmp.Or(c.mayRead(kind), c.mayEnter(project))
+	return cmp.Or(c.mayRead(kind), state.CheckReach(c.viewer(), project))
 }
 
 // mayWrite says why the caller may not change objects of a kind.
@@ -58,23 +75,9 @@ func (c Call) mayWrite(kind api.Kind) error {
 	}
 }
 
-// mayEnter says why the caller may not reach what a project owns. It is never
-// [api.NotFound], on which Terraform would forget hardware that is still held.
-func (c Call) mayEnter(project string) error {
-	if c.enters(project) {
-		return nil
-	}
-	return admit.Outside(c.Project, project)
-}
-
-// enters takes "" for what belongs to no project.
-func (c Call) enters(project string) bool {
-	return c.Role != api.Member || project == "" || project == c.Project
-}
-
 // sees reports whether a record may be shown to the caller.
 func (c Call) sees(record store.Record) bool {
-	return c.reads(record.Kind) && c.enters(ownerOf(record))
+	return c.reads(record.Kind) && state.Reaches(c.viewer(), ownerOf(record))
 }
 
 // ownerOf is the project that a record belongs to or is, if any.
@@ -86,5 +89,5 @@ func ownerOf(record store.Record) string {
 }
 
 func (c Call) forbidden(what, remedy string) error {
-	return admit.Forbidden(c.Role, c.Project, what, remedy)
+	return state.Forbidden(c.Role, c.Project, what, remedy)
 }

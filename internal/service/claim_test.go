@@ -99,7 +99,10 @@ func TestAClaimNamesAProjectAndGroupThatExistAndKeepsThem(t *testing.T) {
 	t.Parallel()
 	fleet := dibstest.New(t, dibstest.Node("a", "H100", 8))
 	dibstest.Create(fleet, api.Project{Name: "vision"})
-	gang := dibstest.Create(fleet, api.ResourceGroup{Claim: api.Claim{Name: new("g"), Project: new("vision")}, Bundles: []api.Bundle{{"GPU/H100/count": 4}}})
+	gang := dibstest.Create(fleet, api.ResourceGroup{
+		Claim:   api.Claim{Name: new("g"), Project: new("vision")},
+		Bundles: []api.Bundle{{"GPU/H100/count": 4}},
+	})
 	inside := func(id string) func(*api.Reservation) { return func(r *api.Reservation) { r.ResourceGroup = &id } }
 
 	_, err := fleet.Reserve("H100:1", dibstest.InProject("vison"))
@@ -114,7 +117,8 @@ func TestAClaimNamesAProjectAndGroupThatExistAndKeepsThem(t *testing.T) {
 		t.Errorf("the reservation is in %s, not in its group's project", *carved.Project)
 	}
 	dibstest.ExpectError(t, client.Delete[api.ResourceGroup](t.Context(), fleet.Client, gang.ID), api.InUse, "carved")
-	dibstest.ExpectError(t, client.Delete[api.Project](t.Context(), fleet.Client, dibstest.Find[api.Project](fleet, "vision").ID), api.InUse, `"g"`)
+	vision := dibstest.Find[api.Project](fleet, "vision")
+	dibstest.ExpectError(t, client.Delete[api.Project](t.Context(), fleet.Client, vision.ID), api.InUse, `"g"`)
 	for field, edit := range map[string]func(*api.Reservation){
 		"project": dibstest.InProject("default"), "resource_group": func(r *api.Reservation) { r.ResourceGroup = nil },
 	} {
@@ -147,7 +151,9 @@ func TestAnUnchangedRequestKeepsItsRecordWhileAChangedOneIsDescribedAnew(t *test
 	}
 	before := dibstest.Create(fleet, api.Reservation{Requests: []api.Request{request("z", "1"), request("b", "2")}})
 	dibstest.Edit(fleet, "a", func(i *api.ResourceInstance) { i.Attributes["rack"] = "new" })
-	after := dibstest.Edit(fleet, before.ID, func(r *api.Reservation) { r.Requests = []api.Request{request("b", "3"), request("z", "1")} })
+	after := dibstest.Edit(fleet, before.ID, func(r *api.Reservation) {
+		r.Requests = []api.Request{request("b", "3"), request("z", "1")}
+	})
 	if diff := cmp.Diff(before.Allocations["z"], after.Allocations["z"]); diff != "" {
 		t.Errorf("the unchanged request (-before +after):\n%s", diff)
 	}
@@ -170,11 +176,23 @@ func TestEveryKindOfDeviceIsGrantedAndSurvivesARestart(t *testing.T) {
 		grants  int
 		first   string
 	}{
-		{[]api.Device{{Model: "A100", MIG: new(true)}}, api.DeviceRequest{Name: "A100", Partition: new("3g.20gb")}, 2, "1 × 1 × 0.5"},
-		{[]api.Device{{Model: "L40s", Shares: new(int64(4))}}, api.DeviceRequest{Name: "L40S shared"}, 4, "1 × 1 × 0.25"},
+		{
+			[]api.Device{{Model: "A100", MIG: new(true)}},
+			api.DeviceRequest{Name: "A100", Partition: new("3g.20gb")}, 2, "1 × 1 × 0.5",
+		},
+		{
+			[]api.Device{{Model: "L40s", Shares: new(int64(4))}},
+			api.DeviceRequest{Name: "L40S shared"}, 4, "1 × 1 × 0.25",
+		},
 		{[]api.Device{tpu, tpu}, api.DeviceRequest{Name: "V5P", Partition: new("2x2x2")}, 1, "2 × 4 × 1"},
-		{[]api.Device{{Model: "Trn2", Count: new(int64(8))}}, api.DeviceRequest{Name: "Trn2", Quantity: new(int64(4))}, 2, "1 × 4 × 1"},
-		{[]api.Device{{Model: "x", Class: new("NPU"), Partition: new("half")}}, api.DeviceRequest{Name: "x", Class: new("NPU"), Partition: new("half")}, 1, "1 × 1 × 1"},
+		{
+			[]api.Device{{Model: "Trn2", Count: new(int64(8))}},
+			api.DeviceRequest{Name: "Trn2", Quantity: new(int64(4))}, 2, "1 × 4 × 1",
+		},
+		{
+			[]api.Device{{Model: "x", Class: new("NPU"), Partition: new("half")}},
+			api.DeviceRequest{Name: "x", Class: new("NPU"), Partition: new("half")}, 1, "1 × 1 × 1",
+		},
 	} {
 		t.Run(c.wanted.Name, func(t *testing.T) {
 			t.Parallel()
@@ -187,7 +205,8 @@ func TestEveryKindOfDeviceIsGrantedAndSurvivesARestart(t *testing.T) {
 			for range c.grants {
 				fleet.Client = fleet.Connect(connect.Hooks{})
 				got := dibstest.Create(fleet, wanted).Allocations["default"]
-				if shape := fmt.Sprintf("%d × %d × %v", len(got), len(got[0].Devices), got[0].Devices[0].Fraction); shape != c.first {
+				shape := fmt.Sprintf("%d × %d × %v", len(got), len(got[0].Devices), got[0].Devices[0].Fraction)
+				if shape != c.first {
 					t.Errorf("got hosts × devices × fraction of %s, want %s", shape, c.first)
 				}
 			}

@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/scheduler"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/replica"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/stored"
 )
 
 // askEvery is the least time between two writes that note a waiter's client asking.
@@ -20,85 +20,112 @@ const askEvery = 10 * time.Second
 // Claims is the reservations or the resource groups: a [Collection] that time also changes.
 type Claims[T api.Object] struct {
 	*Collection[T]
-	claimRules claimRules[T]
 }
 
-func newClaims[T api.Object](s *Service, spelling spelling[T]) Claims[T] {
-	rules := claimRules[T]{spelling}
-	return Claims[T]{&Collection[T]{s, rules}, rules}
-}
-
-// List is [Collection.List], as of now.
-func (c Claims[T]) List(ctx context.Context, call Call, query api.Query) (api.Page[T], error) {
-	if err := call.mayRead(api.KindOf[T]()); err != nil {
-		return api.Page[T]{}, err
-	}
-	if err := c.service.read(ctx, func(view) error { return nil }); err != nil {
-		return api.Page[T]{}, err
-	}
-	return c.Collection.List(ctx, call, query)
-}
-
-// Get reads a claim as it is now. From a caller who may change it, that counts
-// as asking after it: see [api.AskWithin].
+// Get reads a claim as it is now. From a caller who may change it, that counts as asking after it:
+// see [api.AskWithin].
 func (c Claims[T]) Get(ctx context.Context, call Call, id string) (T, error) {
 	return c.Await(ctx, call, id, nil)
 }
 
-// Await is Get, but with a stop channel it waits until the claim has left the queue or that is closed.
+// Await is Get, but with a stop channel it waits until the claim has left the queue or the channel is closed.
 func (c Claims[T]) Await(ctx context.Context, call Call, id string, stop <-chan struct{}) (T, error) {
 	var none T
 	if err := call.mayRead(none.Kind()); err != nil {
 		return none, err
 	}
-	changed, unwatch := c.service.watchers.watch(id)
-	defer unwatch()
-	for waiting := stop != nil; ; {
-		record, err := c.ask(ctx, call, id)
+	watch := c.service.replica.Watch(id)
+	defer watch.Close()
+	mayWait := stop != nil
+	for {
+		record, err := c.askAfter(ctx, call, id)
 		if err != nil {
 			return none, err
 		}
-		if !waiting || !record.Pending() {
+		if !mayWait || record.State != api.StatePending {
 			return c.present(ctx, call, record)
 		}
-		if waiting, err = c.service.sleep(ctx, changed, stop); err != nil {
+		if mayWait, err = watch.Wait(ctx, stop); err != nil {
 			return none, err
 		}
 	}
 }
 
-// ask reads a claim with time's effects on it, and notes that its client is still there.
-func (c Claims[T]) ask(ctx context.Context, call Call, id string) (store.Record, error) {
-	s := c.service
-	record, err := c.find(ctx, s.store.Reader, call, id)
-	if err != nil || record.Expired() || dueAt(record).IsZero() && record.Group == "" {
+// askAfter reads a claim with time's effects on it, and notes that its client is still there.
+func (c Claims[T]) askAfter(ctx context.Context, call Call, id string) (store.Record, error) {
+	record, err := c.find(ctx, c.service.store.Get, call, id)
+	if err != nil || !timeCanChange(record) {
 		return record, err
 	}
-	var now time.Time
-	if err := s.read(ctx, func(v view) error { now = v.now; return nil }); err != nil {
-		return record, err
-	}
-	record, err = c.find(ctx, s.store.Reader, call, id)
+	record, now, err := c.readNow(ctx, call, id)
 	if err != nil || !needsNoting(record, now) || call.mayWrite(record.Kind) != nil {
 		return record, err
 	}
-	_, err = s.submitAs(ctx, write{call: call, decide: func(ctx context.Context, tx txn) (_ store.Event, err error) {
-		if record, err = c.find(ctx, tx.db, call, id); err != nil || !needsNoting(record, tx.now) {
-			return store.Event{}, err
+
+	if record.State == api.StatePending {
+		// If this note cannot be written, the next poll will try again.
+		c.service.replica.TryWrite(ctx, c.noteAsking(call, id))
+		record, now, err = c.readNow(ctx, call, id)
+		if err != nil || record.State == api.StatePending || !needsNoting(record, now) {
+			return record, err
 		}
-		if record.AskBy = (time.Time{}); record.Pending() {
-			record.AskBy = tx.now.Add(api.AskWithin + askEvery)
-		}
-		tx.agenda.put(record)
-		return store.Event{}, tx.writer.SetAskBy(ctx, id, record.AskBy)
-	}})
+	}
+	// A client must not learn of its grant before that is written down, or the claim would be dropped while in use.
+	if _, err := c.service.replica.Write(ctx, c.noteAsking(call, id)); err != nil {
+		return record, err
+	}
+	record, _, err = c.readNow(ctx, call, id)
 	return record, err
 }
 
-// needsNoting reports whether a client's asking must be written down: to learn of
-// its grant, or because the claim would otherwise be dropped within a minute.
+// timeCanChange reports whether a claim has any deadline, or lies inside a group that may have one.
+func timeCanChange(record store.Record) bool {
+	hasDeadline := !record.EndsAt.IsZero() || !record.AskBy.IsZero()
+	return record.State != api.StateExpired && (hasDeadline || record.Group != "")
+}
+
+// readNow reads a claim as it stands now, and gives the time.
+func (c Claims[T]) readNow(ctx context.Context, call Call, id string) (store.Record, time.Time, error) {
+	view, err := c.service.replica.View(ctx)
+	if err != nil {
+		return store.Record{}, time.Time{}, err
+	}
+	record, err := c.find(ctx, c.service.store.Get, call, id)
+	if err != nil {
+		return store.Record{}, time.Time{}, err
+	}
+	record, exists := view.Current(record)
+	if !exists {
+		return store.Record{}, time.Time{}, c.notFound(id)
+	}
+	return record, view.Now, nil
+}
+
+// needsNoting reports whether a client's asking must be written down: because it is about to learn of its grant,
+// or because the claim would otherwise be dropped within a minute.
 func needsNoting(record store.Record, now time.Time) bool {
-	return !record.AskBy.IsZero() && (!record.Pending() || record.AskBy.Sub(now) < api.AskWithin)
+	if record.AskBy.IsZero() {
+		return false
+	}
+	return record.State != api.StatePending || record.AskBy.Sub(now) < api.AskWithin
+}
+
+// noteAsking puts off the drop of a waiter, or calls off that of a claim that has been granted.
+func (c Claims[T]) noteAsking(call Call, id string) replica.Write {
+	write := call.write("")
+	write.Decide = func(ctx context.Context, tx *replica.Txn) ([]replica.Change, error) {
+		record, err := c.find(ctx, tx.DB.GetBrief, call, id)
+		if err != nil || !needsNoting(record, tx.Now) {
+			return nil, err
+		}
+		var askBy time.Time
+		if record.State == api.StatePending {
+			askBy = tx.Now.Add(api.AskWithin + askEvery)
+		}
+		tx.SetAskBy(id, askBy)
+		return nil, nil
+	}
+	return write
 }
 
 // Renew makes a lease last at least a while longer, on the same hardware, or changes nothing.
@@ -110,99 +137,27 @@ func (c Claims[T]) Renew(ctx context.Context, call Call, id string, renewal api.
 	if renewal.TTL != nil {
 		length, problems = demand.TTL(api.Root.Field("ttl"), *renewal.TTL)
 	}
-	body, err := json.Marshal(renewal)
-	if err := cmp.Or(call.mayWrite(none.Kind()), problems.Err(), err); err != nil {
+	if err := cmp.Or(call.mayWrite(none.Kind()), problems.Err()); err != nil {
 		return none, err
 	}
-	event, err := c.service.submitAs(ctx, write{call: call, fingerprint: c.fingerprint(id, body), decide: func(ctx context.Context, tx txn) (store.Event, error) {
-		record, err := c.find(ctx, tx.db, call, id)
-		if err == nil {
-			record, err = c.claimRules.renew(tx.view, call, record, length, renewal.KeepAlive)
+	request, err := json.Marshal(renewal)
+	if err != nil {
+		return none, err
+	}
+
+	write := call.write(c.fingerprint(id, request))
+	write.Decide = func(ctx context.Context, tx *replica.Txn) ([]replica.Change, error) {
+		record, err := c.find(ctx, tx.DB.Get, call, id)
+		if err != nil {
+			return nil, err
 		}
-		return store.Event{Action: store.Renewed, Record: record}, err
-	}})
+		command := state.RenewClaim{Claim: stored.Parsed(record), Length: length, KeepAlive: renewal.KeepAlive}
+		events, err := decide(tx, call, record, command)
+		return replica.Changes(events, record), err
+	}
+	event, err := c.service.replica.Write(ctx, write)
 	if err != nil {
 		return none, err
 	}
 	return c.present(ctx, call, event.Record)
-}
-
-func (r claimRules[T]) renew(v view, call Call, record store.Record, length time.Duration, keepAlive bool) (store.Record, error) {
-	_, wanted, err := r.stored(record)
-	if err := cmp.Or(err, checkChangeable(record)); err != nil {
-		return record, err
-	}
-	w := windowOf(record)
-	if end := v.now.Add(cmp.Or(length, wanted.Lease.TTL)); !w.End.IsZero() && end.After(w.End) {
-		w.End = end
-		order := scheduler.Order{
-			Demand: wanted, Project: record.Project, Group: record.Group, Replaces: record.ID, Before: wanted, Now: v.now, During: w, Viewer: call.viewer(),
-		}
-		if keepAlive {
-			order.Ticket = record.Position
-		}
-		if err := v.admission().CheckLimits(order, windowOf(record), 0); err != nil {
-			return record, err
-		}
-		if _, refusal := v.fleet.Place(order); refusal != nil {
-			return record, refusal.Err()
-		}
-		if err := verify(v.fleet, order, record.Holds); err != nil {
-			return record, err
-		}
-	}
-	record.AskBy, record.EndsAt = time.Time{}, w.End
-	return r.Edit(record, func(claim *api.Claim) { claim.ExpiresAt, claim.UpdatedAt = w.End, v.now })
-}
-
-// Release is [Collection.Delete] with a reason, which may be empty, for the event log.
-func (c Claims[T]) Release(ctx context.Context, call Call, id, reason string) error {
-	if len(reason) > api.MaxValueBytes || !store.Storable(reason) {
-		return api.Errorf(api.Invalid, "Invalid reason", "A reason is UTF-8 text of up to %s, with no NUL character.", spell.Bytes(api.MaxValueBytes))
-	}
-	return c.delete(ctx, call, id, reason)
-}
-
-// Annotate adds what is true of claims only now. One that is plainly active or expired needs nothing.
-func (claimRules[T]) Annotate(ctx context.Context, s *Service, call Call, objects []T, records []store.Record) error {
-	plain := func(i int) bool {
-		status := api.ClaimOf(&objects[i]).Status
-		return status == api.Expired || status == api.Active && records[i].Group == ""
-	}
-	first := 0
-	for first < len(objects) && plain(first) {
-		first++
-	}
-	if first == len(objects) {
-		return nil
-	}
-	return s.read(ctx, func(v view) error {
-		for i := first; i < len(objects); i++ {
-			if !plain(i) {
-				v.describe(api.ClaimOf(&objects[i]), records[i], call)
-			}
-		}
-		return nil
-	})
-}
-
-func (v view) describe(claim *api.Claim, record store.Record, call Call) {
-	if record.Pending() {
-		standing, waits := v.fleet.Standing(record.ID)
-		if claim.Queue = new(standingOf(standing, record.EndsAt, v.now)); waits {
-			setReason(claim.Queue, v.fleet.Reason(standing, v.now, call.viewer()))
-		}
-		return
-	}
-	if outer, inside := v.groups[record.Group]; inside {
-		if outer.Start.After(claim.HeldFrom) {
-			claim.HeldFrom = outer.Start
-		}
-		if claim.ExpiresAt.IsZero() || admit.Reached(outer.End, claim.ExpiresAt) {
-			claim.ExpiresAt = outer.End
-		}
-	}
-	if claim.Status = statusAt(claim.HeldFrom, v.now); claim.Status == api.Scheduled {
-		claim.Drained = v.fleet.Drained(record.ID)
-	}
 }

@@ -1,8 +1,9 @@
 package service
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -10,33 +11,29 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/stored"
 )
 
 const (
-	// eventsPerRead is how many events are in memory at once, and mostEventsRead
-	// how many one page looks through for those that the caller wants.
-	eventsPerRead, mostEventsRead = 200, 10_000
+	// eventsPerRead is how many events one query reads, and maxEventsScanned how many one page looks through for
+	// those that the caller wants.
+	eventsPerRead, maxEventsScanned = 200, 10_000
 	// followInterval is how often a follower looks for new events.
 	followInterval = 250 * time.Millisecond
 )
 
 // Events reads one page of the events that a query picks and the caller may see.
 // With Follow, it waits until there is one or stop is closed.
-func (s *Service) Events(ctx context.Context, call Call, query api.EventQuery, stop <-chan struct{}) (api.Page[api.Event], error) {
+func (s *Service) Events(
+	ctx context.Context, call Call, query api.EventQuery, stop <-chan struct{},
+) (api.Page[api.Event], error) {
 	scan, err := newEventScan(call, query)
 	if err != nil {
 		return api.Page[api.Event]{}, err
 	}
 	for {
-		more, err := scan.run(ctx, s.store.Reader)
-		if err == nil {
-			err = s.Ping(ctx) // another database's revisions do not continue the cursor
-		}
-		page := api.Page[api.Event]{Items: scan.found}
-		if more || query.Follow {
-			page.NextCursor = strconv.FormatInt(scan.last, 10)
-		}
-		if err != nil || more || !query.Follow || len(scan.found) > 0 {
+		page, err := s.eventPage(ctx, scan)
+		if err != nil || !query.Follow || len(page.Items) > 0 || scan.stoppedShort {
 			return page, err
 		}
 		select {
@@ -49,23 +46,47 @@ func (s *Service) Events(ctx context.Context, call Call, query api.EventQuery, s
 	}
 }
 
+// eventPage goes on with a scan, in one snapshot, so that no body is pruned between an event and its reading.
+func (s *Service) eventPage(ctx context.Context, scan *eventScan) (api.Page[api.Event], error) {
+	var page api.Page[api.Event]
+	err := s.store.Snapshot(ctx, func(db store.Reader) error {
+		head, err := db.Head(ctx)
+		if err != nil {
+			return err
+		}
+		// Another database's revisions do not continue the cursor.
+		if err := s.replica.CheckIdentity(head); err != nil {
+			return err
+		}
+		events, err := scan.nextPage(ctx, db)
+		if err != nil {
+			return err
+		}
+		page.Items, err = withObjects(ctx, db, events)
+		return err
+	})
+	if scan.stoppedShort || scan.query.Follow {
+		page.NextCursor = strconv.FormatInt(scan.last, 10)
+	}
+	return page, err
+}
+
 // eventScan goes through the log in either direction.
 type eventScan struct {
-	api.EventQuery
-	call Call
-	// last is the revision last looked at. Going back, 0 is the start.
-	last  int64
-	found []api.Event
+	query api.EventQuery
+	call  Call
+	// last is the revision that was last looked at. Going back, 0 means that the scan has not begun.
+	last int64
+	// stoppedShort is set if the last page did not reach the end of the log.
+	stoppedShort bool
 }
 
 func newEventScan(call Call, query api.EventQuery) (*eventScan, error) {
-	const title = "Invalid query"
-	kinds := api.Kinds()
-	if query.Kind != "" && !slices.Contains(kinds, query.Kind) {
-		return nil, api.Errorf(api.Invalid, title, "There is no kind %s. Choose %s.", spell.Quote(query.Kind), spell.Or(kinds))
+	if query.Kind != "" && !slices.Contains(api.Kinds(), query.Kind) {
+		return nil, invalidQuery("There is no kind %s. Choose %s.", spell.Quote(query.Kind), spell.Or(api.Kinds()))
 	}
 	if query.Follow && query.Newest {
-		return nil, api.Errorf(api.Invalid, title, "follow goes forward and newest goes back. Set one of them.")
+		return nil, invalidQuery("follow goes forward and newest goes back. Set one of them.")
 	}
 	if err := call.mayList(query.Kind, query.Project); err != nil {
 		return nil, err
@@ -74,61 +95,80 @@ func newEventScan(call Call, query api.EventQuery) (*eventScan, error) {
 	if !query.Newest {
 		last = max(last, query.After)
 	}
-	if query.Limit <= 0 {
-		query.Limit = defaultPageSize
-	}
-	return &eventScan{EventQuery: query, call: call, last: last, found: []api.Event{}}, err
+	query.Limit = pageSize(query.Limit)
+	return &eventScan{query: query, call: call, last: last}, err
 }
 
-// run fills the page, and reports whether it stopped short of the end of the log.
-func (s *eventScan) run(ctx context.Context, db store.Reader) (more bool, err error) {
-	for range mostEventsRead / eventsPerRead {
-		events, err := s.next(ctx, db)
-		if err != nil || len(events) == 0 {
-			return false, err
-		}
-		for _, event := range events {
-			if s.wants(event.Record) {
-				if len(s.found) == s.Limit {
-					return true, nil
-				}
-				s.found = append(s.found, shown(event))
-			}
-			s.last = event.Revision
-		}
-	}
-	return true, nil
-}
-
-// next reads the events that come next in the scan's direction.
-func (s *eventScan) next(ctx context.Context, db store.Reader) ([]store.Event, error) {
-	if !s.Newest {
-		return db.EventsAfter(ctx, s.last, eventsPerRead)
-	}
-	if s.last == 0 {
-		head, err := db.Head(ctx)
+// nextPage finds wanted events until the page is full, by their number or by their size. It has at least one
+// if any is found, however large.
+func (s *eventScan) nextPage(ctx context.Context, db store.Reader) ([]store.Event, error) {
+	var page []store.Event
+	var pageBytes int64
+	s.stoppedShort = true
+	for range maxEventsScanned / eventsPerRead {
+		events, err := db.Events(ctx, s.remaining())
 		if err != nil {
 			return nil, err
 		}
-		s.last = head.Revision + 1
+		for _, next := range events {
+			if s.wants(next.Event.Record) {
+				pageBytes += next.BodyBytes
+				if len(page) == s.query.Limit || len(page) > 0 && pageBytes > api.MaxEventPageBytes {
+					return page, nil
+				}
+				page = append(page, next.Event)
+			}
+			s.last = next.Event.Revision
+		}
+		if len(events) < eventsPerRead {
+			s.stoppedShort = false
+			break
+		}
 	}
-	// Revisions have no gaps, but for the oldest events, which are past their retention.
-	events, err := db.EventsAfter(ctx, max(s.last-1-eventsPerRead, s.After), eventsPerRead)
-	events = slices.DeleteFunc(events, func(e store.Event) bool { return e.Revision >= s.last })
-	slices.Reverse(events)
-	return events, err
+	return page, nil
+}
+
+// remaining is the part of the log that the scan has not looked at.
+func (s *eventScan) remaining() store.EventRange {
+	rest := store.EventRange{
+		After: s.last, Before: math.MaxInt64, Object: s.query.Object, NewestFirst: s.query.Newest, Limit: eventsPerRead,
+	}
+	if s.query.Newest {
+		rest.After = s.query.After
+		rest.Before = cmp.Or(s.last, math.MaxInt64)
+	}
+	return rest
 }
 
 func (s *eventScan) wants(record store.Record) bool {
-	return s.call.sees(record) &&
-		(s.Kind == "" || s.Kind == record.Kind) &&
-		(s.Project == "" || s.Project == ownerOf(record)) &&
-		(s.Object == "" || s.Object == record.ID || s.Object == record.Name)
+	kindMatches := s.query.Kind == "" || s.query.Kind == record.Kind
+	projectMatches := s.query.Project == "" || s.query.Project == ownerOf(record)
+	return kindMatches && projectMatches && s.call.sees(record)
 }
 
-func shown(e store.Event) api.Event {
-	return api.Event{
-		Revision: e.Revision, At: e.At, Actor: e.Actor, Action: string(e.Action), Reason: e.Reason,
-		Kind: e.Kind, ID: e.ID, Name: e.Name, Project: e.Project, Object: json.RawMessage(e.Body),
+// withObjects reads the bodies of events, and gives the events as the API shows them.
+func withObjects(ctx context.Context, db store.Reader, events []store.Event) ([]api.Event, error) {
+	ids := make([]int64, len(events))
+	for i, event := range events {
+		ids[i] = event.Record.BodyID
 	}
+	bodies, err := db.Bodies(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	shown := make([]api.Event, len(events))
+	for i, event := range events {
+		record := event.Record
+		record.Body = bodies[record.BodyID]
+		object, err := stored.JSON(record)
+		if err != nil {
+			return nil, err
+		}
+		shown[i] = api.Event{
+			Revision: event.Revision, At: event.At, Actor: event.Actor,
+			Action: string(event.Action), Reason: event.Reason,
+			Kind: record.Kind, ID: record.ID, Name: record.Name, Project: record.Project, Object: object,
+		}
+	}
+	return shown, nil
 }

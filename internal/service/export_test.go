@@ -1,9 +1,4 @@
 package service
 
 // DuringSearches has meanwhile called whenever a search has left the lock, before it runs.
-func (s *Service) DuringSearches(meanwhile func()) {
-	s.runSearch = func(search *longSearch) {
-		meanwhile()
-		search.run()
-	}
-}
+func (s *Service) DuringSearches(meanwhile func()) { s.replica.BeforeSearch = meanwhile }

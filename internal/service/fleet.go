@@ -1,84 +1,94 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/stored"
 )
 
 // Fleet reads all that decides a claim, from one snapshot of the database.
 func (s *Service) Fleet(ctx context.Context, call Call) (api.Fleet, error) {
-	fleet := api.Fleet{DatabaseID: s.DatabaseID(), Project: call.Project}
 	if err := call.mayRead(api.KindResourceInstance); err != nil {
-		return fleet, err
+		return api.Fleet{}, err
 	}
-	if err := s.read(ctx, func(v view) error { fleet.Now = v.now; return nil }); err != nil {
-		return fleet, err
+	view, err := s.replica.View(ctx)
+	if err != nil {
+		return api.Fleet{}, err
 	}
-	err := s.store.Snapshot(ctx, func(db store.Reader) error {
+	fleet := api.Fleet{DatabaseID: s.DatabaseID(), Project: call.Project, Now: view.Now}
+	err = s.store.Snapshot(ctx, func(db store.Reader) error {
 		head, err := db.Head(ctx)
-		if err := cmp.Or(err, s.checkIdentity(head)); err != nil {
+		if err != nil {
 			return err
 		}
-		if head.Clock.After(fleet.Now) { // a write came between
+		if err := s.replica.CheckIdentity(head); err != nil {
+			return err
+		}
+		if head.Clock.After(fleet.Now) { // A write has come since the view.
 			fleet.Now = head.Clock
 		}
-		return db.Load(ctx, func(record store.Record) error { return addToFleet(&fleet, call, record) })
+		return db.Load(ctx, func(record store.Record) error {
+			if record, exists := view.Current(record); exists {
+				addToFleet(&fleet, record, call.sees(record))
+			}
+			return nil
+		})
 	})
 	return fleet, err
 }
 
-func addToFleet(fleet *api.Fleet, call Call, record store.Record) error {
-	switch seen := call.sees(record); {
+func addToFleet(fleet *api.Fleet, record store.Record, visible bool) {
+	switch {
 	case record.Kind == api.KindResourceType:
-		return appendDecoded(&fleet.Types, record)
+		fleet.Types = append(fleet.Types, readable[api.ResourceType](record))
 	case record.Kind == api.KindResourceInstance:
-		return appendDecoded(&fleet.Instances, record)
-	case record.Kind == api.KindProject && seen:
-		return appendDecoded(&fleet.Projects, record)
-	case !record.Kind.IsClaim(), !seen && record.Group != "": // what lies inside another's group takes nothing from the caller
-	case record.Pending():
-		waiter, err := fleetWaiter(record, seen)
-		fleet.Waiters = append(fleet.Waiters, waiter)
-		return err
-	default:
-		fleet.Claims = append(fleet.Claims, fleetClaim(record, seen))
+		fleet.Instances = append(fleet.Instances, readable[api.ResourceInstance](record))
+	case record.Kind == api.KindProject && visible:
+		fleet.Projects = append(fleet.Projects, readable[api.Project](record))
+	case record.Group != "" && !visible:
+		// What lies inside another project's group takes nothing from the caller.
+	case record.State == api.StatePending:
+		fleet.Waiters = append(fleet.Waiters, fleetWaiter(record, visible))
+	case record.State == api.StateGranted:
+		fleet.Claims = append(fleet.Claims, fleetClaim(record, visible))
 	}
-	return nil
 }
 
-func appendDecoded[T api.Object](objects *[]T, record store.Record) error {
-	object, err := decode[T](record)
-	*objects = append(*objects, object)
-	return err
+// readable is a record's object, or what can be read of it. The plan checks load a damaged one as the service does.
+func readable[T api.Object](record store.Record) T {
+	object, _ := stored.Decode[T](record)
+	return object
 }
 
-func fleetClaim(record store.Record, seen bool) api.FleetClaim {
-	claim := api.FleetClaim{Project: record.Project, HeldFrom: record.StartsAt, ExpiresAt: record.EndsAt, Holds: slices.Clone(record.Holds)}
-	if seen {
-		claim.ID, claim.Kind, claim.Name, claim.ResourceGroup = record.ID, record.Kind, record.Name, record.Group
+func fleetClaim(record store.Record, visible bool) api.FleetClaim {
+	claim := api.FleetClaim{
+		Project: record.Project, HeldFrom: record.StartsAt, ExpiresAt: record.EndsAt, Holds: slices.Clone(record.Holds),
+	}
+	if visible {
+		claim.ID, claim.Kind, claim.Name = record.ID, record.Kind, record.Name
+		claim.ResourceGroup = record.Group
+		claim.HeldBeforeSeconds = record.HeldBefore.Seconds()
 		return claim
 	}
 	for i := range claim.Holds {
-		claim.Holds[i].Part = api.PartKey{Index: i} // a request's name is its owner's text
+		claim.Holds[i].Part = api.PartKey{Index: i} // A request's name is its owner's text.
 	}
 	return claim
 }
 
-func fleetWaiter(record store.Record, seen bool) (api.FleetWaiter, error) {
+func fleetWaiter(record store.Record, visible bool) api.FleetWaiter {
 	waiter := api.FleetWaiter{Project: record.Project, GivesUpAt: record.EndsAt}
-	if !seen {
-		return waiter, nil
+	if !visible {
+		return waiter
 	}
-	if waiter.Ticket = record.Position; record.Kind == api.KindReservation {
-		reservation, err := decode[api.Reservation](record)
-		waiter.Reservation = &reservation
-		return waiter, err
+	waiter.Ticket = record.Position
+	if record.Kind == api.KindReservation {
+		waiter.Reservation = new(readable[api.Reservation](record))
+	} else {
+		waiter.ResourceGroup = new(readable[api.ResourceGroup](record))
 	}
-	group, err := decode[api.ResourceGroup](record)
-	waiter.ResourceGroup = &group
-	return waiter, err
+	return waiter
 }

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -9,9 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/replica"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/stored"
 )
 
 // adminActor is the actor of calls with the token that a server was started with.
@@ -19,14 +19,14 @@ const adminActor = "DIBS_ADMIN_TOKEN"
 
 // Gate tells who holds a token. It is safe for concurrent use.
 //
-// A read looks its token up in the database. A write, which has to be cheap, is
-// let in on what the gate remembers and checked under the database's lock. Either
-// way, nothing succeeds on any server after the token's revocation has committed.
+// A read looks its token up in the database. A write, which has to be cheap, is let in on what the gate
+// remembers and is checked again under the database's lock. Either way, nothing succeeds on any server after
+// the token's revocation has committed.
 type Gate struct {
 	service *Service
-	// admin is the hash of the administrator's token, or nil.
-	admin []byte
-	// known holds a Call by token id. A token never changes, so an entry can only be obsolete, not wrong.
+	// adminHash is the hash of the administrator's token, or nil.
+	adminHash []byte
+	// known holds a Call by token id. A token never changes, so an entry can be obsolete, but not wrong.
 	known sync.Map
 }
 
@@ -36,19 +36,20 @@ type bearer struct {
 	expiresAt time.Time
 }
 
-// NewGate admits the database's tokens and, unless it is empty, an administrator's that is not stored.
+// NewGate accepts the database's tokens and, unless it is empty, an administrator's that is not stored.
 func (s *Service) NewGate(adminToken string) *Gate {
-	g := &Gate{service: s}
+	gate := &Gate{service: s}
 	if adminToken != "" {
-		sum := sha256.Sum256([]byte(adminToken))
-		g.admin = sum[:]
+		hash := sha256.Sum256([]byte(adminToken))
+		gate.adminHash = hash[:]
 	}
-	return g
+	return gate
 }
 
-// Admit is the call of whoever holds a secret, as the database has it now.
-func (g *Gate) Admit(ctx context.Context, secret string) (Call, error) {
-	if sum := sha256.Sum256([]byte(secret)); subtle.ConstantTimeCompare(sum[:], g.admin) == 1 {
+// Authenticate is the call of whoever holds a secret, as the database has it now.
+func (g *Gate) Authenticate(ctx context.Context, secret string) (Call, error) {
+	hash := sha256.Sum256([]byte(secret))
+	if subtle.ConstantTimeCompare(hash[:], g.adminHash) == 1 {
 		return Admin(adminActor), nil
 	}
 	if !strings.HasPrefix(secret, api.SecretPrefix) {
@@ -57,14 +58,14 @@ func (g *Gate) Admit(ctx context.Context, secret string) (Call, error) {
 	return g.lookUp(ctx, api.TokenID(secret))
 }
 
-// AdmitWrite is like [Gate.Admit], but may let in a token that no longer works.
-// The write itself will refuse it. Before any other refusal is shown, call [Gate.Confirm].
-func (g *Gate) AdmitWrite(ctx context.Context, secret string) (Call, error) {
+// AuthenticateWrite is like [Gate.Authenticate], but may let in a token that no longer works, which the write itself will
+// refuse. Before any other refusal is shown, call [Gate.Confirm].
+func (g *Gate) AuthenticateWrite(ctx context.Context, secret string) (Call, error) {
 	known, _ := g.known.Load(api.TokenID(secret))
 	if call, found := known.(Call); found {
 		return call, nil
 	}
-	return g.Admit(ctx, secret)
+	return g.Authenticate(ctx, secret)
 }
 
 // Confirm says why a call's token no longer works.
@@ -88,58 +89,49 @@ func (g *Gate) lookUp(ctx context.Context, id string) (Call, error) {
 
 // callOf reads the token with an id, and says why if it does not work now.
 func (s *Service) callOf(ctx context.Context, id string) (Call, error) {
-	record, found, err := s.store.Get(ctx, api.KindToken, id)
-	if err != nil || !found {
-		return Call{}, cmp.Or(err, unknownToken())
-	}
-	token, err := decode[api.Token](record)
+	record, found, err := s.store.Get(ctx, id)
 	if err != nil {
 		return Call{}, err
 	}
-	call := Call{Actor: "token:" + token.Name, Role: token.Role, Project: record.Project, token: &bearer{id, token.Name, token.ExpiresAt}}
+	if !found || record.Kind != api.KindToken {
+		return Call{}, unknownToken()
+	}
+	token, err := stored.Decode[api.Token](record)
+	if err != nil { // Its role or its expiry may have been misread.
+		return Call{}, api.Errorf(api.Unauthenticated, "Unreadable token",
+			"This version of dibs cannot read the stored token %q. Ask an admin for a new one.", record.Name)
+	}
+	call := Call{
+		Actor: "token:" + token.Name, Role: token.Role, Project: record.Project,
+		token: &bearer{id: id, name: token.Name, expiresAt: token.ExpiresAt},
+	}
 	if token.ExpiresAt.IsZero() {
 		return call, nil
 	}
 	now, err := s.store.Now(ctx)
-	return call, cmp.Or(err, call.token.checkExpiry(now))
+	if err != nil {
+		return Call{}, err
+	}
+	return call, call.token.checkExpiry(now)
+}
+
+// checkStillWorks refuses, under the lock, a write whose token has been revoked or has expired.
+func (b *bearer) checkStillWorks(tx *replica.Txn) error {
+	if _, exists := tx.State.Get(b.id); !exists {
+		return unknownToken()
+	}
+	return b.checkExpiry(tx.Now)
 }
 
 func (b *bearer) checkExpiry(now time.Time) error {
-	if !admit.Reached(b.expiresAt, now) {
+	if !state.Reached(b.expiresAt, now) {
 		return nil
 	}
-	return api.Errorf(api.Unauthenticated, "Token expired", "The token %q expired at %s. Ask an admin for a new one.", b.name, b.expiresAt.Format(time.RFC3339))
+	return api.Errorf(api.Unauthenticated, "Token expired",
+		"The token %q expired at %s. Ask an admin for a new one.", b.name, b.expiresAt.Format(time.RFC3339))
 }
 
 func unknownToken() error {
-	return api.Errorf(api.Unauthenticated, "Unknown token",
-		"The token is mistyped, revoked, or for another dibs. Check token (DIBS_TOKEN), or ask an admin to run `dibs token create`.")
-}
-
-// submitAs is submit for a write whose token must still work when it is decided.
-func (s *Service) submitAs(ctx context.Context, w write) (store.Event, error) {
-	if w.call.Project != "" && w.call.IdempotencyKey != "" {
-		// Each project has keys of its own. No header has a newline, so no admin's key is among them.
-		w.call.IdempotencyKey = w.call.Project + "\n" + w.call.IdempotencyKey
-	}
-	token, decide, checked := w.call.token, w.decide, false
-	if token == nil {
-		return s.submit(ctx, w)
-	}
-	w.decide = func(ctx context.Context, tx txn) (store.Event, error) {
-		if checked = true; !tx.tokens[token.id] {
-			return store.Event{}, unknownToken()
-		}
-		if err := token.checkExpiry(tx.now); err != nil {
-			return store.Event{}, err
-		}
-		return decide(ctx, tx)
-	}
-	event, err := s.submit(ctx, w)
-	if err != nil || checked {
-		return event, err
-	}
-	// A repeated write is answered without being decided.
-	_, err = s.callOf(ctx, token.id)
-	return event, err
+	err := api.Errorf(api.Unauthenticated, "Unknown token", "The token is mistyped, revoked, or for another dibs.")
+	return err.WithHints(api.Hint{ID: api.HintCheckToken})
 }

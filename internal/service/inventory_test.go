@@ -41,5 +41,6 @@ func TestTheDefaultProjectAlwaysExists(t *testing.T) {
 	t.Parallel()
 	fleet := dibstest.New(t)
 	project := dibstest.Edit(fleet, api.DefaultProject, func(p *api.Project) { p.Description = new("everyone else") })
-	dibstest.ExpectError(t, client.Delete[api.Project](t.Context(), fleet.Client, project.ID), api.InUse, "always exists")
+	deleted := client.Delete[api.Project](t.Context(), fleet.Client, project.ID)
+	dibstest.ExpectError(t, deleted, api.InUse, "always exists")
 }

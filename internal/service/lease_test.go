@@ -123,7 +123,8 @@ func TestARenewalOnlyLengthensAndAnEditOfTTLKeepsIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectEnd(t, edited, 169*time.Hour+30*time.Minute)
-	if endless := dibstest.Edit(fleet, planned.ID, func(r *api.Reservation) { r.TTL = nil }); !endless.ExpiresAt.IsZero() {
+	endless := dibstest.Edit(fleet, planned.ID, func(r *api.Reservation) { r.TTL = nil })
+	if !endless.ExpiresAt.IsZero() {
 		t.Errorf("with no ttl, it expires at %s", endless.ExpiresAt)
 	}
 }
@@ -135,10 +136,11 @@ func TestALeaseThatWouldBeOverIsRefused(t *testing.T) {
 	fleet.Clock.Advance(3 * time.Hour)
 	old.TTL = new("1h")
 	_, err := client.Update(t.Context(), fleet.Client, old)
-	dibstest.ExpectError(t, err, api.Invalid, "a ttl above 3h")
+	dibstest.ExpectError(t, err, api.Invalid, "ttl to more than 3h")
 	_, err = fleet.Reserve("H100:1", dibstest.Booked(noon, "1h"))
 	dibstest.ExpectError(t, err, api.Invalid, "would have ended at 2100-01-05T13:00:00Z")
-	expectEnd(t, expectStatus(t, fleet, fleet.MustReserve("H100:1", dibstest.Booked(noon, "4h")).ID, api.Active), 4*time.Hour)
+	begun := fleet.MustReserve("H100:1", dibstest.Booked(noon, "4h"))
+	expectEnd(t, expectStatus(t, fleet, begun.ID, api.Active), 4*time.Hour)
 }
 
 func TestABookingIsScheduledThenActiveThenExpired(t *testing.T) {
@@ -161,7 +163,9 @@ func TestAProjectBoundsLeasesWaitsAndBookings(t *testing.T) {
 	t.Parallel()
 	fleet := timedFleet(t)
 	older := fleet.MustReserve("H100:1")
-	dibstest.Edit(fleet, api.DefaultProject, func(p *api.Project) { p.MaxTTL, p.MaxWait, p.MaxAdvance = new("2h"), new("10m"), new("1d") })
+	dibstest.Edit(fleet, api.DefaultProject, func(p *api.Project) {
+		p.MaxTTL, p.MaxWait, p.MaxAdvance = new("2h"), new("10m"), new("1d")
+	})
 	for says, options := range map[string][]func(*api.Reservation){
 		"need an end":        nil,
 		"would last 2h1s":    {dibstest.TTL("7201s")},
@@ -185,7 +189,8 @@ func TestAReservationNeverOutlivesItsGroup(t *testing.T) {
 	t.Parallel()
 	fleet := timedFleet(t)
 	gang := dibstest.Create(fleet, api.ResourceGroup{
-		Claim: api.Claim{StartsAt: new("2100-01-05T14:00:00+01:00"), TTL: new("1h")}, Bundles: []api.Bundle{{"GPU/H100/count": 8}},
+		Claim:   api.Claim{StartsAt: new("2100-01-05T14:00:00+01:00"), TTL: new("1h")},
+		Bundles: []api.Bundle{{"GPU/H100/count": 8}},
 	})
 	inside := func(r *api.Reservation) { r.ResourceGroup = &gang.ID }
 	endless, short := fleet.MustReserve("H100:1", inside), fleet.MustReserve("H100:1", inside, dibstest.TTL("10m"))

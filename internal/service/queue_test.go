@@ -23,11 +23,14 @@ func TestWaitersAreServedInTheOrderTheyCameAcrossARestart(t *testing.T) {
 	holder := fleet.MustReserve("H100:8", dibstest.Named("holder"))
 	first := fleet.MustReserve("H100:8", dibstest.Detached("1d"), dibstest.TTL("1h"))
 	second := fleet.MustReserve("H100:8", dibstest.Detached("1d"))
-	if q := second.Queue; second.Status != api.Pending || len(second.Allocations) > 0 || q.Position != 2 || q.Code != api.Busy || q.SecondsLeft != 86400 {
+	q := second.Queue
+	holdsNothing := second.Status == api.Pending && len(second.Allocations) == 0
+	if !holdsNothing || q.Position != 2 || q.Code != api.Busy || q.SecondsLeft != 86400 {
 		t.Fatalf("got %+v with %+v", second, q)
 	}
 	restart(fleet)
-	if queue, err := fleet.Client.Queue(t.Context()); err != nil || len(queue) != 2 || queue[0].ID != first.ID || queue[1].Totals.Devices["H100"] != 8 {
+	queue, err := fleet.Client.Queue(t.Context())
+	if err != nil || len(queue) != 2 || queue[0].ID != first.ID || queue[1].Totals.Devices["H100"] != 8 {
 		t.Fatalf("the queue is %+v, %v", queue, err)
 	}
 
@@ -44,7 +47,7 @@ func TestWaitersAreServedInTheOrderTheyCameAcrossARestart(t *testing.T) {
 
 	fleet.Clock.Advance(time.Hour)
 	restart(fleet)
-	_, err := fleet.Reserve("H100:1") // the first to notice the expiry must not get ahead
+	_, err = fleet.Reserve("H100:1") // the first to notice the expiry must not get ahead
 	dibstest.ExpectError(t, err, api.Busy)
 	expectStatus(t, fleet, second.ID, api.Active)
 }
@@ -68,7 +71,8 @@ func TestAWaiterLeavesWhenItsWaitRunsOutOrNobodyAsks(t *testing.T) {
 	t.Parallel()
 	fleet := timedFleet(t)
 	fleet.MustReserve("H100:8")
-	deserted, attended := fleet.MustReserve("H100:1", dibstest.Waiting("1h")), fleet.MustReserve("H100:1", dibstest.Waiting("1h"))
+	deserted := fleet.MustReserve("H100:1", dibstest.Waiting("1h"))
+	attended := fleet.MustReserve("H100:1", dibstest.Waiting("1h"))
 	detached := fleet.MustReserve("H100:1", dibstest.Detached("10m"))
 	asker := fleet.Connect(connect.Hooks{}) // the fleet's own process is never told that it asked
 	for range 10 {
@@ -89,7 +93,8 @@ func TestAGrantThatNobodyCollectsIsGivenBack(t *testing.T) {
 	t.Parallel()
 	fleet := timedFleet(t)
 	holder := fleet.MustReserve("H100:8")
-	dead, alive := fleet.MustReserve("H100:5", dibstest.Waiting("1h")), fleet.MustReserve("H100:3", dibstest.Waiting("1h"))
+	dead := fleet.MustReserve("H100:5", dibstest.Waiting("1h"))
+	alive := fleet.MustReserve("H100:3", dibstest.Waiting("1h"))
 	dibstest.Delete[api.Reservation](fleet, holder.ID)
 	expectStatus(t, fleet, alive.ID, api.Active)
 	fleet.Clock.Advance(24 * time.Hour)
@@ -104,7 +109,8 @@ func claimAside(ctx context.Context, fleet *dibstest.Fleet, wait string) (result
 	queued, done := make(chan struct{}, 100), make(chan error, 1)
 	other := fleet.Connect(connect.Hooks{})
 	go func() {
-		_, err := client.Claim(ctx, other, dibstest.GPUs("H100:1", dibstest.Waiting(wait)), func(api.Standing) { queued <- struct{}{} })
+		progress := func(api.Standing) { queued <- struct{}{} }
+		_, err := client.Claim(ctx, other, dibstest.GPUs("H100:1", dibstest.Waiting(wait)), progress)
 		close(queued)
 		done <- err
 	}()
@@ -130,7 +136,11 @@ func TestAWaitingClientLearnsOfAReleaseAnExpiryATimeoutAndAnInterrupt(t *testing
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			fleet := timedFleet(t)
-			fleet.MustReserve("H100:8", dibstest.Named("holder"), dibstest.TTL(map[bool]string{true: "20s", false: "2h"}[name == "expiry"]))
+			ttl := "2h"
+			if name == "expiry" {
+				ttl = "20s"
+			}
+			fleet.MustReserve("H100:8", dibstest.Named("holder"), dibstest.TTL(ttl))
 			ctx, interrupt := context.WithCancel(t.Context())
 			defer interrupt()
 			result := claimAside(ctx, fleet, "30s")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/replica"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
@@ -21,66 +22,115 @@ func (c *Collection[T]) Get(ctx context.Context, call Call, id string) (T, error
 	if err := call.mayRead(none.Kind()); err != nil {
 		return none, err
 	}
-	record, err := c.find(ctx, c.service.store.Reader, call, id)
+	record, err := c.find(ctx, c.service.store.Get, call, id)
 	if err != nil {
 		return none, err
 	}
 	return c.present(ctx, call, record)
 }
 
-// List reads one page of the objects that a query picks, oldest first. An object
-// that exists throughout is on exactly one page. A member gets nothing of other projects.
+// List reads one page of the objects that a query picks, oldest first. An object that exists throughout is on
+// exactly one page. A member gets nothing of other projects.
 func (c *Collection[T]) List(ctx context.Context, call Call, query api.Query) (api.Page[T], error) {
 	page := api.Page[T]{Items: []T{}}
 	listing, err := listingOf(call, api.KindOf[T](), query)
 	if err != nil {
 		return page, err
 	}
-	wanted, err := c.service.filter(ctx, listing.Kind, query.Filter)
+	pick, err := c.service.picker(ctx, call, listing, query.Filter)
 	if err != nil {
 		return page, err
 	}
-	records, next, err := c.service.page(ctx, listing, func(r store.Record) bool { return call.sees(r) && wanted(r) })
-	if err == nil {
-		err = c.service.Ping(ctx) // what another database lacks would read as deleted
-	}
+	records, cursor, err := c.service.readPage(ctx, listing, pick)
 	if err != nil {
 		return page, err
 	}
-	page.NextCursor = next
+	// What another database lacks would be taken for deleted.
+	if err := c.service.Ping(ctx); err != nil {
+		return page, err
+	}
+	page.NextCursor = cursor
 	page.Items, err = c.presentAll(ctx, call, records)
 	return page, err
 }
 
+func invalidQuery(format string, args ...any) error {
+	return api.Errorf(api.Invalid, "Invalid query", format, args...)
+}
+
 func listingOf(call Call, kind api.Kind, query api.Query) (store.Listing, error) {
-	listing := store.Listing{Kind: kind, ID: query.ID, Project: query.Project, Name: query.Name, Live: query.Live, Limit: query.Limit}
 	if err := call.mayList(kind, query.Project); err != nil {
-		return listing, err
+		return store.Listing{}, err
+	}
+	if !store.Storable(query.ID) || !store.Storable(query.Name) || !store.Storable(query.Project) {
+		return store.Listing{}, invalidQuery("A name or an id is UTF-8 text with no NUL character.")
+	}
+	from, err := parseCursor(query.Cursor)
+	listing := store.Listing{
+		Kind: kind, ID: query.ID, Project: query.Project, Name: query.Name, Live: query.Live,
+		From: from, Limit: pageSize(query.Limit),
 	}
 	if kind.IsClaim() {
 		listing.Project = cmp.Or(query.Project, call.Project)
 	}
-	if listing.Limit <= 0 {
-		listing.Limit = defaultPageSize
-	}
-	if !store.Storable(query.ID) || !store.Storable(query.Name) || !store.Storable(query.Project) {
-		return listing, api.Errorf(api.Invalid, "Invalid query", "A name or an id is UTF-8 text with no NUL character.")
-	}
-	var err error
-	listing.From, err = parseCursor(query.Cursor)
 	return listing, err
+}
+
+func pageSize(limit int) int {
+	if limit <= 0 {
+		return defaultPageSize
+	}
+	return limit
 }
 
 func parseCursor(cursor string) (int64, error) {
 	position, err := strconv.ParseInt(cmp.Or(cursor, "0"), 10, 64)
 	if err != nil || position < 0 {
-		return 0, api.Errorf(api.Invalid, "Invalid cursor", "%s is not a cursor. Pass the next_cursor of the page before.", spell.Quote(cursor))
+		return 0, api.Errorf(api.Invalid, "Invalid cursor",
+			"%s is not a cursor. Pass the next_cursor of the page before.", spell.Quote(cursor))
 	}
 	return position, nil
 }
 
-// page reads until it has a page of wanted records and knows whether more follow.
-func (s *Service) page(ctx context.Context, listing store.Listing, wanted func(store.Record) bool) (page []store.Record, cursor string, err error) {
+// recordPicker gives a record as a list should show it, and reports whether it belongs in the list.
+type recordPicker func(store.Record) (store.Record, bool)
+
+// picker adds to a listing what the database cannot tell: what the caller may see, which instances a filter
+// matches, and which claims time has ended.
+func (s *Service) picker(
+	ctx context.Context, call Call, listing store.Listing, filter api.Filter,
+) (recordPicker, error) {
+	filtered := filter != api.Filter{}
+	switch {
+	case filtered && listing.Kind != api.KindResourceInstance:
+		return nil, invalidQuery(
+			"Only instances are filtered by type, instance and attributes. Remove those parameters.")
+	case filtered:
+		view, selector, err := s.viewWithSelector(ctx, filter)
+		if err != nil {
+			return nil, err
+		}
+		names := view.State.Ledger().Select(selector)
+		return func(record store.Record) (store.Record, bool) {
+			_, matches := slices.BinarySearch(names, record.Name)
+			return record, matches
+		}, nil
+	case listing.Kind.IsClaim():
+		view, err := s.replica.View(ctx)
+		return func(record store.Record) (store.Record, bool) {
+			record, exists := view.Current(record)
+			leftOut := listing.Live && record.State == api.StateExpired
+			return record, exists && !leftOut && call.sees(record)
+		}, err
+	default:
+		return func(record store.Record) (store.Record, bool) { return record, call.sees(record) }, nil
+	}
+}
+
+// readPage reads until it has a page of picked records, and knows whether more follow.
+func (s *Service) readPage(
+	ctx context.Context, listing store.Listing, pick recordPicker,
+) (page []store.Record, cursor string, err error) {
 	size := listing.Limit
 	listing.Limit++
 	for {
@@ -89,7 +139,8 @@ func (s *Service) page(ctx context.Context, listing store.Listing, wanted func(s
 			return nil, "", err
 		}
 		for _, record := range records {
-			if !wanted(record) {
+			record, picked := pick(record)
+			if !picked {
 				continue
 			}
 			if len(page) == size {
@@ -104,35 +155,21 @@ func (s *Service) page(ctx context.Context, listing store.Listing, wanted func(s
 	}
 }
 
-// filter tells the records that a filter matches.
-func (s *Service) filter(ctx context.Context, kind api.Kind, filter api.Filter) (func(store.Record) bool, error) {
-	if filter == (api.Filter{}) {
-		return func(store.Record) bool { return true }, nil
+// viewWithSelector reads the state, and the selector that a filter stands for. A selector that names a missing
+// instance, type or attribute is an error, and not just a selector that matches nothing.
+func (s *Service) viewWithSelector(ctx context.Context, filter api.Filter) (replica.View, demand.Selector, error) {
+	selector, err := selectorOf(filter)
+	if err != nil {
+		return replica.View{}, selector, err
 	}
-	if kind != api.KindResourceInstance {
-		return nil, api.Errorf(api.Invalid, "Invalid query", "Only instances are filtered by type, instance and attributes. Remove those parameters.")
+	view, err := s.replica.View(ctx)
+	if err != nil {
+		return view, selector, err
 	}
-	var names []string
-	err := s.readSelected(ctx, filter, func(v view, selector demand.Selector) { names = v.fleet.Select(selector) })
-	return func(record store.Record) bool {
-		_, found := slices.BinarySearch(names, record.Name)
-		return found
-	}, err
+	return view, selector, view.State.Ledger().CheckSelector(selector).Err()
 }
 
-// Capacity sums up the instances that a filter matches.
-func (s *Service) Capacity(ctx context.Context, call Call, filter api.Filter) (api.Capacity, error) {
-	var capacity api.Capacity
-	if err := call.mayRead(api.KindResourceInstance); err != nil {
-		return capacity, err
-	}
-	err := s.readSelected(ctx, filter, func(v view, selector demand.Selector) { capacity = v.fleet.Capacity(selector, v.now) })
-	return capacity, err
-}
-
-// readSelected calls look with the fleet and the selector that a filter spells.
-// A selector that names a missing instance, type or attribute is an error, not no match.
-func (s *Service) readSelected(ctx context.Context, filter api.Filter, look func(view, demand.Selector)) error {
+func selectorOf(filter api.Filter) (demand.Selector, error) {
 	var given api.Selector
 	if filter.Type != "" {
 		given.Type = &filter.Type
@@ -141,43 +178,8 @@ func (s *Service) readSelected(ctx context.Context, filter api.Filter, look func
 		given.Instance = &filter.Instance
 	}
 	if filter.Attributes != "" && json.Unmarshal([]byte(filter.Attributes), &given.Attributes) != nil {
-		return api.Errorf(api.Invalid, "Invalid query", `attributes is a JSON object of strings, such as {"rack":"r1"}.`)
+		return demand.Selector{}, invalidQuery(`attributes is a JSON object of strings, such as {"rack":"r1"}.`)
 	}
 	selector, problems := demand.ParseSelector(api.Root, &given, nil)
-	if len(problems) > 0 {
-		return problems.Err()
-	}
-	return s.read(ctx, func(v view) error {
-		if problems := v.fleet.CheckSelector(selector); len(problems) > 0 {
-			return problems.Err()
-		}
-		look(v, selector)
-		return nil
-	})
-}
-
-func (c *Collection[T]) present(ctx context.Context, call Call, record store.Record) (T, error) {
-	objects, err := c.presentAll(ctx, call, []store.Record{record})
-	return objects[0], err
-}
-
-// presentAll turns records into objects, with what is true of them only now.
-func (c *Collection[T]) presentAll(ctx context.Context, call Call, records []store.Record) ([]T, error) {
-	objects := make([]T, len(records))
-	for i, record := range records {
-		var err error
-		if objects[i], err = decode[T](record); err != nil {
-			return objects, err
-		}
-		api.MetaOf(&objects[i]).DatabaseID = c.service.DatabaseID()
-	}
-	if live, ok := c.rules.(annotator[T]); ok {
-		return objects, live.Annotate(ctx, c.service, call, objects, records)
-	}
-	return objects, nil
-}
-
-// annotator is the rules of a kind whose objects show more than is stored.
-type annotator[T api.Object] interface {
-	Annotate(ctx context.Context, s *Service, call Call, objects []T, records []store.Record) error
+	return selector, problems.Err()
 }

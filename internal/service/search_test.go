@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
@@ -42,19 +43,24 @@ func newSearcher(t *testing.T, nodes int) *searcher {
 		instances = append(instances, dibstest.Node(fmt.Sprint("node-", i), "H100", 8))
 	}
 	fleet := dibstest.New(t, instances...)
+	return &searcher{Fleet: fleet, service: openService(t, fleet), t: t}
+}
+
+// openService serves a fleet's database once more, as another process would.
+func openService(t *testing.T, fleet *dibstest.Fleet) *service.Service {
+	t.Helper()
 	db, err := store.Open(t.Context(), fleet.Database, store.Options{Now: fleet.Clock.Now})
-	if err != nil {
-		t.Fatal(err)
-	}
+	succeed(t, err)
 	t.Cleanup(func() { db.Close() })
-	return &searcher{Fleet: fleet, service: service.New(db), t: t}
+	return service.New(db)
 }
 
 // during does the steps in turn, one in each search that leaves the lock.
 func (s *searcher) during(steps ...func()) {
 	s.searches = 0
 	s.service.DuringSearches(func() {
-		if s.searches++; s.searches <= len(steps) {
+		s.searches++
+		if s.searches <= len(steps) {
 			steps[s.searches-1]()
 		}
 	})
@@ -67,7 +73,8 @@ func (s *searcher) create(gang api.ResourceGroup) (api.ResourceGroup, error) {
 // take reserves a node whole, through the service that is searching.
 func (s *searcher) take(node string) func() {
 	return func() {
-		whole := api.Reservation{Claim: api.Claim{Name: &node}, Requests: []api.Request{{Selector: &api.Selector{Instance: &node}}}}
+		whole := api.Reservation{Requests: []api.Request{{Selector: &api.Selector{Instance: &node}}}}
+		whole.Name = &node
 		if _, err := s.service.Reservations.Create(s.t.Context(), searchCall, whole); err != nil {
 			s.t.Errorf("%s during the search: %v", node, err)
 		}
@@ -78,7 +85,8 @@ func (s *searcher) take(node string) func() {
 func (s *searcher) expectGrant(gang api.ResourceGroup, err error, searches int, avoided ...string) {
 	s.t.Helper()
 	if err != nil || gang.Status != api.Active || len(gang.Allocations) != len(gang.Bundles) || s.searches != searches {
-		s.t.Fatalf("got %q with %d allocations after %d searches, want a grant after %d: %v", gang.Status, len(gang.Allocations), s.searches, searches, err)
+		s.t.Fatalf("got %q with %d allocations after %d searches, want a grant after %d: %v",
+			gang.Status, len(gang.Allocations), s.searches, searches, err)
 	}
 	for _, allocation := range gang.Allocations {
 		if slices.Contains(avoided, allocation.Instance) {
@@ -101,11 +109,11 @@ func TestALongSearchStartsAgainIfItsHardwareIsTakenMeanwhile(t *testing.T) {
 	s.expectGrant(gang, err, 2, "node-0")
 }
 
-func TestALongSearchThatIsOvertakenTwiceFinishesUnderTheLock(t *testing.T) {
-	s := newSearcher(t, hardNodes+3)
+func TestALongSearchStaysOutsideTheLockHoweverOftenItIsOvertaken(t *testing.T) {
+	s := newSearcher(t, hardNodes+4)
 	s.during(s.take("node-0"), s.take("node-1"), s.take("node-2"))
 	gang, err := s.create(hardGang())
-	s.expectGrant(gang, err, 2, "node-0", "node-1")
+	s.expectGrant(gang, err, 4, "node-0", "node-1", "node-2")
 }
 
 func TestALongSearchIsRefusedIfTheLastRoomIsTakenMeanwhile(t *testing.T) {
@@ -126,4 +134,55 @@ func TestAClaimDoesNotQueueForRoomThatCameDuringItsSearch(t *testing.T) {
 	waiter.Wait = new("1h")
 	gang, err := s.create(waiter)
 	s.expectGrant(gang, err, 2)
+}
+
+// queueHardGang takes the node that the gang lacks for an hour, and has the gang wait for it.
+func (s *searcher) queueHardGang() (holder api.Reservation, waiter api.ResourceGroup) {
+	s.Clock.Set(noon)
+	holder = dibstest.Create(s.Fleet, api.Reservation{
+		Claim:    api.Claim{TTL: new("1h")},
+		Requests: []api.Request{{Selector: &api.Selector{Instance: new("node-0")}}},
+	})
+	waiter = hardGang()
+	waiter.Wait, waiter.Detached = new("1d"), true
+	return holder, dibstest.Create(s.Fleet, waiter)
+}
+
+func TestAWaiterThatNeedsALongSearchIsServedOutsideTheLockAndNobodyComesBetween(t *testing.T) {
+	s := newSearcher(t, hardNodes+1)
+	holder, waiter := s.queueHardGang()
+	s.during(func() {
+		newcomer := api.Reservation{Requests: []api.Request{{Selector: &api.Selector{Instance: new("node-0")}}}}
+		_, err := client.Create(t.Context(), s.Client, newcomer)
+		dibstest.ExpectError(t, err, api.Busy, "kept for a waiter")
+	})
+	err := s.service.Reservations.Delete(t.Context(), searchCall, holder.ID)
+	s.expectGrant(dibstest.Find[api.ResourceGroup](s.Fleet, waiter.ID), err, 1)
+}
+
+func TestARenewalThatMustPlanForAHardWaiterDoesSoOutsideTheLock(t *testing.T) {
+	s := newSearcher(t, hardNodes+1)
+	holder, _ := s.queueHardGang()
+	s.during(func() { dibstest.Create(s.Fleet, api.Project{Name: "meanwhile"}) })
+	_, err := s.service.Reservations.Renew(t.Context(), searchCall, holder.ID, api.Renewal{TTL: new("2h")})
+	dibstest.ExpectError(t, err, api.Busy, "kept for a waiter")
+	if s.searches != 1 {
+		t.Errorf("%d searches left the lock", s.searches)
+	}
+}
+
+func TestAWaitersReasonIsWorkedOutWithoutTheLock(t *testing.T) {
+	s := newSearcher(t, hardNodes+1)
+	_, waiter := s.queueHardGang()
+	other, err := store.Open(t.Context(), s.Database, store.Options{})
+	succeed(t, err)
+	defer other.Close()
+	tx, err := other.Begin(t.Context())
+	succeed(t, err)
+	defer tx.Rollback()
+
+	read, err := s.service.Groups.Get(t.Context(), searchCall, waiter.ID)
+	if err != nil || read.Queue.Code != api.Busy {
+		t.Errorf("got %+v, %v", read.Queue, err)
+	}
 }

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"crypto/aes"
 	"crypto/cipher"
@@ -11,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/admit"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
 
@@ -21,18 +20,18 @@ const sessionLength = 7 * 24 * time.Hour
 
 // session is what a browser keeps in place of a token.
 //
-// Browsers send a cookie to every port of a host, so it must not be the token. It
-// is the token's name and this, sealed with a key made from the token's id, which only
-// admins and the database know. So any server on the database can open it, with
-// nothing stored; making one takes the secret; and it ends when the token does.
+// Browsers send a cookie to every port of a host, so the cookie must not be the token. It is the token's name,
+// and this struct encrypted with a key made from the token's id, which only admins and the database know.
+// Any server on the database can therefore open it with nothing stored, making one takes the secret, and it
+// ends when the token does.
 type session struct {
 	Secret string    `json:"secret"`
 	EndsAt time.Time `json:"ends_at"`
 }
 
-// OpenSession gives the holder of a secret a text that [Gate.AdmitSession] takes for it, and says who that is.
+// OpenSession gives the holder of a secret a text that [Gate.AuthenticateSession] takes for it, and says who that is.
 func (g *Gate) OpenSession(ctx context.Context, secret string) (string, Call, error) {
-	call, err := g.Admit(ctx, secret)
+	call, err := g.Authenticate(ctx, secret)
 	if err != nil {
 		return "", call, err
 	}
@@ -40,44 +39,51 @@ func (g *Gate) OpenSession(ctx context.Context, secret string) (string, Call, er
 	if err != nil {
 		return "", call, err
 	}
-	name, known := "", g.admin
+	name, keySource := "", g.adminHash
 	if call.token != nil {
-		name, known = call.token.name, []byte(call.token.id)
+		name, keySource = call.token.name, []byte(call.token.id)
 	}
-	seal, err := sealOf(known)
-	if err != nil {
-		return "", call, err
-	}
-	plain, err := json.Marshal(session{secret, now.Add(sessionLength)})
+	sealed, err := seal(keySource, session{Secret: secret, EndsAt: now.Add(sessionLength)})
 	encode := base64.RawURLEncoding.EncodeToString
-	return encode([]byte(name)) + "." + encode(seal.Seal(nil, nil, plain, nil)), call, err
+	return encode([]byte(name)) + "." + encode(sealed), call, err
 }
 
-// AdmitSession is the call of whoever opened a session, as the database has it now.
-func (g *Gate) AdmitSession(ctx context.Context, text string) (Call, error) {
-	ended := api.Errorf(api.Unauthenticated, "Signed out", "The session has ended, or its token was revoked. Sign in again.")
-	first, second, _ := strings.Cut(text, ".")
-	name, nameErr := base64.RawURLEncoding.DecodeString(first)
-	sealed, sealedErr := base64.RawURLEncoding.DecodeString(second)
+// AuthenticateSession is the call of whoever opened a session, as the database has it now.
+func (g *Gate) AuthenticateSession(ctx context.Context, text string) (Call, error) {
+	ended := api.Errorf(api.Unauthenticated, "Signed out",
+		"The session has ended, or its token was revoked. Sign in again.")
+	encodedName, encodedSession, _ := strings.Cut(text, ".")
+	name, nameErr := base64.RawURLEncoding.DecodeString(encodedName)
+	sealed, sealedErr := base64.RawURLEncoding.DecodeString(encodedSession)
 	if nameErr != nil || sealedErr != nil {
 		return Call{}, ended
 	}
-	known, err := g.knownOf(ctx, string(name))
-	if err != nil || known == nil {
-		return Call{}, cmp.Or[error](err, ended)
+	keySource, err := g.keySourceOf(ctx, string(name))
+	if err != nil {
+		return Call{}, err
 	}
-	s, opened := unseal(known, sealed)
+	if keySource == nil {
+		return Call{}, ended
+	}
+	opened, err := unseal(keySource, sealed)
+	if err != nil {
+		return Call{}, ended
+	}
 	now, err := g.service.store.Now(ctx)
-	if err != nil || !opened || admit.Reached(s.EndsAt, now) {
-		return Call{}, cmp.Or[error](err, ended)
+	if err != nil {
+		return Call{}, err
 	}
-	return g.Admit(ctx, s.Secret)
+	if state.Reached(opened.EndsAt, now) {
+		return Call{}, ended
+	}
+	return g.Authenticate(ctx, opened.Secret)
 }
 
-// knownOf is what seals the sessions of the token with a name, or nil. The administrator's has no name.
-func (g *Gate) knownOf(ctx context.Context, name string) ([]byte, error) {
+// keySourceOf is what the key of a token's sessions is made from, or nil if there is no such token.
+// The administrator's token that the server was started with has the empty name.
+func (g *Gate) keySourceOf(ctx context.Context, name string) ([]byte, error) {
 	if name == "" {
-		return g.admin, nil
+		return g.adminHash, nil
 	}
 	records, err := g.service.store.List(ctx, store.Listing{Kind: api.KindToken, Name: name, Limit: 1})
 	if len(records) == 0 {
@@ -86,18 +92,34 @@ func (g *Gate) knownOf(ctx context.Context, name string) ([]byte, error) {
 	return []byte(records[0].ID), nil
 }
 
-func unseal(known, sealed []byte) (s session, opened bool) {
-	seal, err := sealOf(known)
+func seal(keySource []byte, s session) ([]byte, error) {
+	aead, err := sessionCipher(keySource)
 	if err != nil {
-		return s, false
+		return nil, err
 	}
-	plain, err := seal.Open(nil, nil, sealed, nil)
-	opened = err == nil && json.Unmarshal(plain, &s) == nil
-	return s, opened
+	plain, err := json.Marshal(s)
+	if err != nil {
+		return nil, err
+	}
+	return aead.Seal(nil, nil, plain, nil), nil
 }
 
-func sealOf(known []byte) (cipher.AEAD, error) {
-	key := sha256.Sum256(append([]byte("dibs session\n"), known...))
+func unseal(keySource, sealed []byte) (session, error) {
+	aead, err := sessionCipher(keySource)
+	if err != nil {
+		return session{}, err
+	}
+	plain, err := aead.Open(nil, nil, sealed, nil)
+	if err != nil {
+		return session{}, err
+	}
+	var s session
+	err = json.Unmarshal(plain, &s)
+	return s, err
+}
+
+func sessionCipher(keySource []byte) (cipher.AEAD, error) {
+	key := sha256.Sum256(append([]byte("dibs session\n"), keySource...))
 	block, err := aes.NewCipher(key[:])
 	if err != nil {
 		return nil, err

@@ -55,3 +55,14 @@ func TestDatabaseThatAFullDiskKeptFromBeingCreatedIsCreatedLater(t *testing.T) {
 	makeRoom()
 	dibstest.Create(fleet, dibstest.Server())
 }
+
+func TestReadsGoOnWhileTheDiskIsFull(t *testing.T) {
+	t.Parallel()
+	dir, fill := smallDisk(t)
+	due := newDueClaims(dibstest.LocalFile.Open(t, filepath.Join(dir, "dibs.db"), dibstest.Node("a", "H100", 8)))
+
+	makeRoom := fill()
+	due.expectReadsWork(t)
+	makeRoom()
+	due.expectRecorded(t)
+}

@@ -82,7 +82,8 @@ func TestProcessThatIsBehindThePrunedEventsStillSeesEveryHold(t *testing.T) {
 func TestRunningProcessFollowsADatabaseThatIsRestoredUnderIt(t *testing.T) {
 	t.Parallel()
 	// The running process has made two writes that the backup lacks.
-	for name, writesSince := range map[string]int{"to an earlier revision": 1, "to the same revision": 2, "to a later revision": 3} {
+	cases := map[string]int{"to an earlier revision": 1, "to the same revision": 2, "to a later revision": 3}
+	for name, writesSince := range cases {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			running := dibstest.Mode{Engine: dibstest.Postgres}.New(t, dibstest.Node("gpu-01", "H100", 8))
@@ -93,7 +94,8 @@ func TestRunningProcessFollowsADatabaseThatIsRestoredUnderIt(t *testing.T) {
 			running.MustReserve("H100:2")
 			running.MustReserve("H100:4")
 
-			runSQL(t, running, `DO $$ DECLARE s text := current_schema(); BEGIN EXECUTE format('DROP SCHEMA %I CASCADE; CREATE SCHEMA %1$I', s); END $$`)
+			runSQL(t, running, `DO $$ DECLARE s text := current_schema();
+				BEGIN EXECUTE format('DROP SCHEMA %I CASCADE; CREATE SCHEMA %1$I', s); END $$`)
 			_, err = store.Restore(t.Context(), running.Database, bytes.NewReader(backup.Bytes()))
 			succeed(t, err)
 			other := running.Connect(connect.Hooks{})
@@ -109,7 +111,8 @@ func TestRunningProcessFollowsADatabaseThatIsRestoredUnderIt(t *testing.T) {
 func TestCommitWhoseAnswerIsLostHappensOnce(t *testing.T) {
 	t.Parallel()
 	var armed atomic.Bool
-	fleet := dibstest.Mode{Engine: dibstest.Postgres}.Open(t, losingCommits(t, pgtest.Database(t), &armed), dibstest.Node("gpu-01", "H100", 8))
+	proxy := losingCommits(t, pgtest.Database(t), &armed)
+	fleet := dibstest.Mode{Engine: dibstest.Postgres}.Open(t, proxy, dibstest.Node("gpu-01", "H100", 8))
 	armed.Store(true)
 	granted := fleet.MustReserve("H100:1")
 	if armed.Load() {
@@ -131,7 +134,9 @@ func losingCommits(t *testing.T, database string, armed *atomic.Bool) string {
 	t.Cleanup(func() { listener.Close() })
 	go func(postgres string) {
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			go relay(near, postgres, func(answer []byte) bool { return bytes.Contains(answer, []byte("COMMIT\x00")) && armed.Swap(false) })
+			go relay(near, postgres, func(answer []byte) bool {
+				return bytes.Contains(answer, []byte("COMMIT\x00")) && armed.Swap(false)
+			})
 		}
 	}(address.Host)
 	address.Host = listener.Addr().String()

@@ -84,13 +84,14 @@ func TestBackupCarriesEveryCellToEitherEngineAndBack(t *testing.T) {
 		first, between, last := dibstest.SQLite.Database(t), engine.Database(t), dibstest.SQLite.Database(t)
 		db := open(t, first, store.Options{})
 		odd := claim("null, \"π\" <\u2028> '); --\n")
-		odd.IdempotencyKey, odd.StartsAt, odd.EndsAt, odd.Holds = "123", noon, noon, []api.Hold{{Instance: "n"}}
+		odd.IdempotencyKey = "123"
+		odd.Record.StartsAt, odd.Record.EndsAt, odd.Record.Holds = noon, noon, []api.Hold{{Instance: "n"}}
 		commit(t, db, append(claims("c", 300), odd)...)
 
 		check(t, restore(t, between, backUp(t, first)))
 		check(t, restore(t, last, backUp(t, between)))
 		expect(t, contents(t, last), contents(t, first))
-		expect(t, len(contents(t, last)), 1+302+301)
+		expect(t, len(contents(t, last)), 1+302+301+302) // the ledger, objects, events and bodies
 		restored := open(t, between, store.Options{MustExist: true})
 		expect(t, restored.Identity(), db.Identity())
 		expect(t, commit(t, restored, claim("next"))[0].Revision, 302)
@@ -115,7 +116,7 @@ func TestBackupOfABusyDatabaseIsOfOneInstant(t *testing.T) {
 		restored := open(t, copied, store.Options{})
 		expect(t, []int64{info.Revision, must(restored.Head(t.Context()))(t).Revision}, []int64{0, 0})
 		expect(t, names(t, restored.Reader), nil)
-		expect(t, must(restored.EventsAfter(t.Context(), 0, 10))(t), nil)
+		expect(t, must(restored.EventsToReplay(t.Context(), 0, 10))(t), nil)
 	})
 }
 

@@ -29,6 +29,18 @@ func (m *micros) Value() (driver.Value, error) {
 	return sql.NullInt64{Int64: t.UnixMicro(), Valid: !t.IsZero()}.Value()
 }
 
+// microDuration is a length of time in a BIGINT column, in microseconds.
+type microDuration time.Duration
+
+func (m *microDuration) Scan(src any) error {
+	var n sql.NullInt64
+	err := n.Scan(src)
+	*m = microDuration(time.Duration(n.Int64) * time.Microsecond)
+	return err
+}
+
+func (m *microDuration) Value() (driver.Value, error) { return time.Duration(*m).Microseconds(), nil }
+
 // optionalText is text in a column where the empty string is NULL.
 type optionalText string
 

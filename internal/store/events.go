@@ -2,82 +2,112 @@ package store
 
 import (
 	"context"
-	"math/bits"
 	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
-// Retention is how long an event, and so its idempotency key, is kept at least.
-const Retention = 90 * 24 * time.Hour
-
-// Action is what an event did to its object.
-type Action string
-
-// The actions.
-const (
-	Created Action = "created"
-	Updated Action = "updated"
-	Deleted Action = "deleted"
-	Granted Action = "granted" // to a pending claim
-	Renewed Action = "renewed"
-	Expired Action = "expired"
-)
-
-// Event is one change. Its record is the object as the change left it or, if
-// deleted, as it last was.
+// Event is one change. Its record is the object as the change left it or, if deleted, as it last was.
+// One write may make several events, which commit together.
 type Event struct {
 	Revision int64
 	// Follows is the [Head.Stamp] that the event's transaction found.
 	Follows int64
 	At      time.Time
 	Actor   string
-	Action  Action
+	Action  api.Action
 	Reason  string
-	// IdempotencyKey, if any, is unique among events. Fingerprint identifies the
-	// request that carried it.
+	// IdempotencyKey, if any, is unique among events. Fingerprint identifies the request that carried it.
 	IdempotencyKey, Fingerprint string
-	Record
+	Record                      Record
 }
 
-const eventColumns = "revision, follows, happened_at, actor, action, reason, idempotency_key, fingerprint, " + recordColumns
-
-func (e *Event) columns() []any {
-	return append([]any{
-		&e.Revision, &e.Follows, (*micros)(&e.At), &e.Actor, (*string)(&e.Action), &e.Reason, (*optionalText)(&e.IdempotencyKey), &e.Fingerprint,
-	}, e.Record.columns()...)
+// WritesBody reports whether an action stores a new body and new holds. The others keep those that the object has.
+func WritesBody(action api.Action) bool {
+	return action == api.ActionCreated || action == api.ActionUpdated || action == api.ActionGranted
 }
 
-// EventsAfter reads up to limit events that follow a revision, in order.
-func (r Reader) EventsAfter(ctx context.Context, revision int64, limit int) ([]Event, error) {
-	return collect(ctx, r, (*Event).columns, "SELECT "+eventColumns+" FROM events WHERE revision > $1 ORDER BY revision LIMIT $2", revision, limit)
+const eventColumns = "revision, follows, happened_at, actor, action, reason, idempotency_key, fingerprint, " +
+	recordColumns
+
+// fields lists where the values of eventColumns are read into, or written from.
+func (e *Event) fields() []any {
+	own := []any{
+		&e.Revision, &e.Follows, (*micros)(&e.At), &e.Actor, (*string)(&e.Action), &e.Reason,
+		(*optionalText)(&e.IdempotencyKey), &e.Fingerprint,
+	}
+	return append(own, e.Record.fields()...)
 }
 
-// EventsByKey finds the events that carry these idempotency keys.
+// EventsToReplay reads up to limit events that follow a revision, in order. An event that wrote a body comes
+// with the holds and the body that [Reader.Load] would give, and any other comes with neither.
+func (r Reader) EventsToReplay(ctx context.Context, revision int64, limit int) ([]Event, error) {
+	const query = "SELECT " + eventColumns +
+		", CASE WHEN body_id = revision THEN " + selectHolds + " END" +
+		", CASE WHEN body_id = revision THEN " + selectBodyUnlessGranted + " ELSE '' END" +
+		" FROM events WHERE revision > $1 ORDER BY revision LIMIT $2"
+	fields := func(e *Event) []any { return append(e.fields(), (*holdList)(&e.Record.Holds), &e.Record.Body) }
+	return collect(ctx, r, fields, query, revision, limit)
+}
+
+// EventsByKey finds the events that carry these idempotency keys, with their bodies.
 func (r Reader) EventsByKey(ctx context.Context, keys []string) (map[string]Event, error) {
-	found := map[string]Event{}
-	if len(keys) == 0 {
-		return found, nil
+	const query = "SELECT " + eventColumns + ", " + selectBody + " FROM events WHERE idempotency_key IN "
+	fields := func(e *Event) []any { return append(e.fields(), &e.Record.Body) }
+	events, err := collectIn(ctx, r, fields, query, keys)
+	byKey := make(map[string]Event, len(events))
+	for _, event := range events {
+		byKey[event.IdempotencyKey] = event
 	}
-	// Padding to a power of two leaves few statements to prepare.
-	args := make([]any, 1<<bits.Len(uint(len(keys)-1)))
-	for i := range args {
-		args[i] = keys[min(i, len(keys)-1)]
-	}
-	err := scanAll(ctx, r, (*Event).columns, func(e Event) error { found[e.IdempotencyKey] = e; return nil },
-		"SELECT "+eventColumns+" FROM events WHERE idempotency_key IN "+placeholders(len(args)), args...)
-	return found, err
+	return byKey, err
 }
 
-// pruning is the statement, if one is due, that removes old events after the
-// ledger has gone from one head to another. It removes them faster than writes
-// add them, but never many at once.
-func pruning(from, to Head) []statement {
-	const eventsBetween, removedForEach = 64, 4
-	due := to.Revision/eventsBetween - from.Revision/eventsBetween
-	if due == 0 {
-		return nil
+// EventRange picks the events between two revisions, which are both left out.
+type EventRange struct {
+	After, Before int64
+	// Object, unless empty, picks the events of the objects with this id or name.
+	Object string
+	// NewestFirst reads the range from its end.
+	NewestFirst bool
+	Limit       int
+}
+
+// SizedEvent is an event without its body, and the length of that body.
+type SizedEvent struct {
+	Event     Event
+	BodyBytes int64
+}
+
+// Events reads the first events of a range. [Reader.Bodies] reads the bodies of those that are wanted.
+func (r Reader) Events(ctx context.Context, wanted EventRange) ([]SizedEvent, error) {
+	if !Storable(wanted.Object) {
+		return nil, nil
 	}
-	return []statement{{
-		"DELETE FROM events WHERE revision BETWEEN (SELECT min(revision) FROM events) AND (SELECT min(revision) FROM events) + $1 AND happened_at < $2",
-		[]any{due*eventsBetween*removedForEach - 1, to.Clock.Add(-Retention).UnixMicro()},
-	}}
+	firstFew := " ORDER BY revision LIMIT $3"
+	if wanted.NewestFirst {
+		firstFew = " ORDER BY revision DESC LIMIT $3"
+	}
+	const inRange = "revision > $1 AND revision < $2"
+	source := "events WHERE " + inRange
+	args := []any{wanted.After, wanted.Before, wanted.Limit}
+	if wanted.Object != "" {
+		// With an OR in place of the union, a planner may go through all events in order.
+		source = "(SELECT * FROM (SELECT * FROM events WHERE id = $4 AND " + inRange + firstFew + ") by_id UNION " +
+			"SELECT * FROM (SELECT * FROM events WHERE name = $4 AND " + inRange + firstFew + ") by_name) found"
+		args = append(args, wanted.Object)
+	}
+	const bodyBytes = "(SELECT octet_length(body) FROM bodies WHERE bodies.id = body_id)"
+	fields := func(e *SizedEvent) []any { return append(e.Event.fields(), &e.BodyBytes) }
+	return collect(ctx, r, fields, "SELECT "+eventColumns+", "+bodyBytes+" FROM "+source+firstFew, args...)
+}
+
+// Bodies reads the bodies with these ids. To be sure of finding them, use the snapshot that gave the ids.
+func (r Reader) Bodies(ctx context.Context, ids []int64) (map[int64]string, error) {
+	fields := func(record *Record) []any { return []any{&record.BodyID, &record.Body} }
+	records, err := collectIn(ctx, r, fields, "SELECT id, body FROM bodies WHERE id IN ", ids)
+	bodies := make(map[int64]string, len(records))
+	for _, record := range records {
+		bodies[record.BodyID] = record.Body
+	}
+	return bodies, err
 }

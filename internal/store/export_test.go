@@ -17,3 +17,10 @@ func AddMigration(script string) (undo func()) {
 	migrations = append(slices.Clone(released), script)
 	return func() { migrations = released }
 }
+
+// StopAtFormat stands in for an earlier version of dibs, until undone.
+func StopAtFormat(format int) (undo func()) {
+	all := migrations
+	migrations = all[:format]
+	return func() { migrations = all }
+}

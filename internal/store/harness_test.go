@@ -35,7 +35,9 @@ func open(t *testing.T, location string, options store.Options) *store.Store {
 
 // claim is the creation of a reservation whose id is its name.
 func claim(name string) store.Event {
-	return store.Event{Action: store.Created, Record: store.Record{ID: name, Kind: api.KindReservation, Project: "default", Name: name, Body: "{}"}}
+	return store.Event{Action: api.ActionCreated, Record: store.Record{
+		ID: name, Kind: api.KindReservation, Project: "default", Name: name, State: api.StateGranted, Body: "{}",
+	}}
 }
 
 func claims(prefix string, count int) []store.Event {
@@ -46,10 +48,10 @@ func claims(prefix string, count int) []store.Event {
 	return events
 }
 
-// bulky is a claim that takes so many bytes, once as an object and once as an event.
+// bulky is a claim that takes so many bytes.
 func bulky(name string, bytes int) store.Event {
 	event := claim(name)
-	event.Body = strings.Repeat("x", bytes)
+	event.Record.Body = strings.Repeat("x", bytes)
 	return event
 }
 

@@ -2,67 +2,106 @@ package store
 
 import (
 	"context"
-	"strconv"
+	"fmt"
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
-// Record is one stored object.
+// Record is one stored object. Holds and Body can be large, so each read says which of them it fills.
 type Record struct {
 	ID string
 	// Position is the revision that created the object.
 	Position int64
 	Kind     api.Kind
-	// Project is empty unless the object is a claim.
+	// Project is empty unless the object is a claim or a member's token.
 	Project string
 	Name    string
+
+	// State and the fields down to Ended belong to claims.
+	State api.ClaimState
 	// Group is the id of the resource group that a reservation lies inside.
 	Group string
-	// Holds last from StartsAt until just before EndsAt or, if that is zero, until released.
+	// The holds last from StartsAt until just before EndsAt or, if that is zero, until the claim is released.
 	// A pending claim has no start, and gives up at EndsAt.
 	StartsAt, EndsAt time.Time
 	// AskBy, unless zero, is when the claim is dropped if its client has not asked after it.
 	AskBy time.Time
-	// Ended is the revision at which the claim expired, or 0.
+	// HeldBefore is how long the claim held its hardware before an edit moved its start.
+	HeldBefore time.Duration
+	// RenewedAt is when the claim was last renewed, if that was after its body was written.
+	RenewedAt time.Time
+	// Ended is the revision at which the claim expired, or 0. It lets many expired claims have one name.
 	Ended int64
-	Holds []api.Hold
-	// Body is the object as JSON.
+
+	// BodyID identifies Holds and Body, which are stored once however many events refer to them.
+	BodyID int64
+	Holds  []api.Hold
+	// Body is the object as JSON, as its last create, update or grant left it.
 	Body string
 }
 
-// Pending reports whether the record is a claim in the queue.
-func (r *Record) Pending() bool { return r.Kind.IsClaim() && r.StartsAt.IsZero() }
+// recordColumns are the columns that the tables of objects and of events have in common.
+const recordColumns = "id, position, kind, project, name, state, group_id, starts_at, ends_at, ask_by, " +
+	"held_before, renewed_at, ended, body_id"
 
-// Expired reports whether the record is a claim whose expiry has been recorded.
-func (r *Record) Expired() bool { return r.Ended != 0 }
-
+// These expressions fetch the large values of a row. They are subqueries and not joins, so that no
+// planner can choose to scan the table of bodies.
 const (
-	ledgerColumns = "id, position, kind, project, name, group_id, starts_at, ends_at, ask_by, ended, holds"
-	recordColumns = ledgerColumns + ", body"
+	selectBody  = "(SELECT body FROM bodies WHERE bodies.id = body_id)"
+	selectHolds = "(SELECT holds FROM bodies WHERE bodies.id = body_id)"
+	// selectBodyUnlessGranted leaves out the bodies that the state machine does not read.
+	selectBodyUnlessGranted = "CASE WHEN state IN ('', 'pending') THEN " + selectBody + " ELSE '' END"
 )
 
-func (r *Record) columns() []any {
+// fields lists where the values of recordColumns are read into, or written from.
+func (r *Record) fields() []any {
 	return []any{
-		&r.ID, &r.Position, (*string)(&r.Kind), &r.Project, &r.Name, &r.Group,
-		(*micros)(&r.StartsAt), (*micros)(&r.EndsAt), (*micros)(&r.AskBy), &r.Ended, (*holdList)(&r.Holds), &r.Body,
+		&r.ID, &r.Position, (*string)(&r.Kind), &r.Project, &r.Name, (*string)(&r.State), &r.Group,
+		(*micros)(&r.StartsAt), (*micros)(&r.EndsAt), (*micros)(&r.AskBy),
+		(*microDuration)(&r.HeldBefore), (*micros)(&r.RenewedAt), &r.Ended, &r.BodyID,
 	}
 }
 
-// Get reads the object of a kind with an id, and reports whether there is one.
-func (r Reader) Get(ctx context.Context, kind api.Kind, id string) (Record, bool, error) {
+func (r *Record) fieldsAndBody() []any { return append(r.fields(), &r.Body) }
+
+func (r *Record) fieldsHoldsAndBody() []any {
+	return append(r.fields(), (*holdList)(&r.Holds), &r.Body)
+}
+
+// Get reads the object with an id, with its body, and reports whether there is one.
+func (r Reader) Get(ctx context.Context, id string) (Record, bool, error) {
+	return r.get(ctx, id, recordColumns+", "+selectBody, (*Record).fieldsAndBody)
+}
+
+// GetBrief is [Reader.Get] without the body.
+func (r Reader) GetBrief(ctx context.Context, id string) (Record, bool, error) {
+	return r.get(ctx, id, recordColumns, (*Record).fields)
+}
+
+func (r Reader) get(ctx context.Context, id, columns string, fields func(*Record) []any) (Record, bool, error) {
 	if !Storable(id) {
 		return Record{}, false, nil
 	}
-	r = r.touchedOnlyBy(func(e *Event) bool { return e.ID == id })
-	records, err := collect(ctx, r, (*Record).columns, "SELECT "+recordColumns+" FROM objects WHERE id = $1", id)
-	if err != nil || len(records) == 0 || records[0].Kind != kind {
+	records, err := collect(ctx, r.readingOnly(id), fields, "SELECT "+columns+" FROM objects WHERE id = $1", id)
+	if err != nil || len(records) == 0 {
 		return Record{}, false, err
 	}
 	return records[0], true, nil
 }
 
-// Listing picks objects of one kind, oldest first. Empty fields pick all.
+// GetAllBrief reads those objects with the ids that exist, without their bodies and in no order.
+func (r Reader) GetAllBrief(ctx context.Context, ids []string) ([]Record, error) {
+	var storable []string
+	for _, id := range ids {
+		if Storable(id) {
+			storable = append(storable, id)
+		}
+	}
+	return collectIn(ctx, r, (*Record).fields, "SELECT "+recordColumns+" FROM objects WHERE id IN ", storable)
+}
+
+// Listing picks objects of one kind, oldest first. An empty field picks all.
 type Listing struct {
 	Kind              api.Kind
 	ID, Project, Name string
@@ -73,54 +112,62 @@ type Listing struct {
 	Limit int
 }
 
-// List reads the objects that a listing picks.
+// List reads the objects that a listing picks, with their bodies.
 func (r Reader) List(ctx context.Context, l Listing) ([]Record, error) {
 	if !Storable(l.ID) || !Storable(l.Name) || !Storable(l.Project) {
 		return nil, nil
 	}
-	kind, order := "kind", "position"
-	if l.ID != "" || l.Name != "" { // expressions keep the planner off the index of positions, and so on that of ids or names
-		kind, order = "kind || ''", "position + 0"
+	kind, position := "kind", "position"
+	if l.ID != "" || l.Name != "" {
+		// These expressions keep the planner off the indexes of positions, and so on that of ids or names.
+		kind, position = "kind || ''", "position + 0"
 	}
-	query, args := "SELECT "+recordColumns+" FROM objects WHERE "+kind+" = $1", []any{string(l.Kind)}
-	where := func(condition string, arg any) {
-		args = append(args, arg)
-		query += condition + "$" + strconv.Itoa(len(args))
+
+	var args []any
+	parameter := func(value any) string {
+		args = append(args, value)
+		return fmt.Sprintf("$%d", len(args))
 	}
+	query := "SELECT " + recordColumns + ", " + selectBody + " FROM objects"
+	query += " WHERE " + kind + " = " + parameter(string(l.Kind))
 	if l.ID != "" {
-		where(" AND id = ", l.ID)
+		query += " AND id = " + parameter(l.ID)
 	}
 	if l.Name != "" {
-		r = r.touchedOnlyBy(func(e *Event) bool { return e.Name == l.Name || e.Action == Updated })
-		where(" AND name = ", l.Name)
-	}
-	if l.Live {
-		query += " AND ended = 0"
+		query += " AND name = " + parameter(l.Name)
 	}
 	if l.Project != "" {
-		where(" AND project = ", l.Project)
+		query += " AND project = " + parameter(l.Project)
 	}
-	where(" AND "+order+" >= ", l.From)
-	where(" ORDER BY "+order+" LIMIT ", l.Limit)
-	return collect(ctx, r, (*Record).columns, query, args...)
+	if l.Live {
+		query += " AND " + isLive
+	}
+	query += " AND " + position + " >= " + parameter(l.From)
+	query += " ORDER BY " + position + " LIMIT " + parameter(l.Limit)
+	return collect(ctx, r, (*Record).fieldsAndBody, query, args...)
 }
 
-// Load calls each for everything that a fleet is built from, an object before
-// whatever depends on it. Expired claims are left out, and only pending ones have their bodies.
+// isLive is spelled as in the partial index of live objects, which a planner uses only for the same words.
+const isLive = "state <> 'expired'"
+
+// loadOrder puts each kind before those that depend on it.
+var loadOrder = []api.Kind{
+	api.KindProject, api.KindToken, api.KindResourceType, api.KindResourceInstance,
+	api.KindResourceGroup, api.KindReservation,
+}
+
+// Load calls each for every object but the expired claims, an object before whatever depends on it.
+// A granted claim comes with its holds and without its body. Every other object comes with its body.
 func (r Reader) Load(ctx context.Context, each func(Record) error) error {
-	return readAhead(func(yield func(Record) error) error { return r.load(ctx, yield) }, each)
-}
-
-func (r Reader) load(ctx context.Context, each func(Record) error) error {
-	for _, kind := range []api.Kind{api.KindProject, api.KindToken, api.KindResourceType, api.KindResourceInstance, api.KindResourceGroup, api.KindReservation} {
-		body := "body"
-		if kind.IsClaim() {
-			body = "CASE WHEN starts_at IS NULL THEN body ELSE '' END"
+	const query = "SELECT " + recordColumns + ", CASE WHEN state = 'granted' THEN " + selectHolds + " END, " +
+		selectBodyUnlessGranted + " FROM objects WHERE kind = $1 AND " + isLive + " ORDER BY position"
+	read := func(yield func(Record) error) error {
+		for _, kind := range loadOrder {
+			if err := scanAll(ctx, r, (*Record).fieldsHoldsAndBody, yield, query, string(kind)); err != nil {
+				return err
+			}
 		}
-		query := "SELECT " + ledgerColumns + ", " + body + " FROM objects WHERE kind = $1 AND ended = 0 ORDER BY position"
-		if err := scanAll(ctx, r, (*Record).columns, each, query, string(kind)); err != nil {
-			return err
-		}
+		return nil
 	}
-	return nil
+	return readAhead(read, each)
 }

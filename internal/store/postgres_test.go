@@ -137,8 +137,9 @@ func TestLookupsStayOnTheirIndexesWhileANewDatabaseGrows(t *testing.T) {
 		tx := must(db.Begin(t.Context()))(t)
 		var keys []string
 		for _, event := range claims(fmt.Sprint(i, "-"), each) {
-			event.IdempotencyKey, keys = event.ID, append(keys, event.ID)
-			must(tx.List(t.Context(), store.Listing{Kind: event.Kind, Name: event.Name, Limit: 1}))(t)
+			event.IdempotencyKey = event.Record.ID
+			keys = append(keys, event.IdempotencyKey)
+			must(tx.List(t.Context(), store.Listing{Kind: event.Record.Kind, Name: event.Record.Name, Limit: 1}))(t)
 			tx.Append(event)
 		}
 		must(tx.EventsByKey(t.Context(), keys))(t)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"math/bits"
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -22,19 +23,20 @@ type Reader struct {
 	engine engine
 	// within is the write transaction, if any, whose changes reads must see.
 	within *Tx
-	// touchedBy tells the changes that can alter the next read. Nil means all.
-	touchedBy func(*Event) bool
+	// onlyID, unless empty, is the id of the one object that the next read looks at.
+	onlyID string
 }
 
-// touchedOnlyBy spares a read the sending of changes that cannot alter its result.
-func (r Reader) touchedOnlyBy(touches func(*Event) bool) Reader {
-	r.touchedBy = touches
+// readingOnly lets a read of one object leave the transaction's changes to other objects unsent.
+func (r Reader) readingOnly(id string) Reader {
+	r.onlyID = id
 	return r
 }
 
-// explain makes an error fit for users. In a transaction, it also dooms it.
+// explain makes an error fit for users. In a transaction, it also keeps that from committing.
 func (r Reader) explain(err error) error {
-	if _, explained := errors.AsType[*api.Error](err); err != nil && !explained && !errors.Is(err, context.Canceled) {
+	_, explained := errors.AsType[*api.Error](err)
+	if err != nil && !explained && !errors.Is(err, context.Canceled) {
 		err = r.engine.explain(err)
 	}
 	if r.within != nil && r.within.failure == nil {
@@ -59,7 +61,7 @@ type headQuery func(columns string) string
 
 func selectHead(columns string) string { return "SELECT " + columns + " FROM ledger" }
 
-// lockHead reads after any wait for the lock.
+// lockHead takes the ledger's lock, and reads the row as it is after any wait for that.
 func lockHead(columns string) string {
 	return "UPDATE ledger SET revision = revision RETURNING " + columns
 }
@@ -85,10 +87,15 @@ func (r Reader) readHead(ctx context.Context, query headQuery) (head Head, now t
 	return head, now, checkFormat(format)
 }
 
-// scanAll runs a query and calls each for every row, read into the fields that columns lists.
-func scanAll[T any](ctx context.Context, r Reader, columns func(*T) []any, each func(T) error, query string, args ...any) error {
+// fieldsOf lists the addresses that the columns of a row are read into.
+type fieldsOf[T any] func(row *T) []any
+
+// scanAll runs a query and calls each for every row.
+func scanAll[T any](
+	ctx context.Context, r Reader, fields fieldsOf[T], each func(T) error, query string, args ...any,
+) error {
 	if r.within != nil {
-		if err := r.within.sendBeforeRead(ctx, r.touchedBy); err != nil {
+		if err := r.within.sendBeforeRead(ctx, r.onlyID); err != nil {
 			return err
 		}
 	}
@@ -98,10 +105,10 @@ func scanAll[T any](ctx context.Context, r Reader, columns func(*T) []any, each 
 	}
 	defer rows.Close()
 	var item, blank T
-	fields := columns(&item)
+	addresses := fields(&item)
 	for rows.Next() {
 		item = blank
-		if err := rows.Scan(fields...); err != nil {
+		if err := rows.Scan(addresses...); err != nil {
 			return r.explain(err)
 		}
 		if err := each(item); err != nil {
@@ -112,8 +119,25 @@ func scanAll[T any](ctx context.Context, r Reader, columns func(*T) []any, each 
 }
 
 // collect runs a query and returns all its rows.
-func collect[T any](ctx context.Context, r Reader, columns func(*T) []any, query string, args ...any) ([]T, error) {
+func collect[T any](ctx context.Context, r Reader, fields fieldsOf[T], query string, args ...any) ([]T, error) {
 	var items []T
-	err := scanAll(ctx, r, columns, func(item T) error { items = append(items, item); return nil }, query, args...)
+	keep := func(item T) error {
+		items = append(items, item)
+		return nil
+	}
+	err := scanAll(ctx, r, fields, keep, query, args...)
 	return items, err
+}
+
+// collectIn completes a query that ends in IN with a list of values, and returns all its rows.
+func collectIn[T, V any](ctx context.Context, r Reader, fields fieldsOf[T], query string, values []V) ([]T, error) {
+	if len(values) == 0 {
+		return nil, nil
+	}
+	// Repeating the last value up to a power of two leaves few different statements to prepare.
+	args := make([]any, 1<<bits.Len(uint(len(values)-1)))
+	for i := range args {
+		args[i] = values[min(i, len(values)-1)]
+	}
+	return collect(ctx, r, fields, query+placeholders(len(args)), args...)
 }

@@ -5,6 +5,9 @@
 // serial and each sees all that came before. Every change is an event with the
 // next revision, committed together with its effect.
 //
+// The table of objects has what exists now, and the table of events has every
+// change. Both refer to the table of bodies for an object's JSON and its holds.
+//
 // Failures of the database come back as [api.Error] values that say what to do.
 // None of them holds a password.
 package store
@@ -86,7 +89,8 @@ func Open(ctx context.Context, location string, options Options) (*Store, error)
 
 // connect opens a database whatever its format.
 func connect(ctx context.Context, location string, options Options) (s *Store, err error) {
-	if scheme, _, found := strings.Cut(strings.ToLower(location), ":"); found && (scheme == "postgres" || scheme == "postgresql") {
+	scheme, _, hasScheme := strings.Cut(strings.ToLower(location), ":")
+	if hasScheme && (scheme == "postgres" || scheme == "postgresql") {
 		s, err = openPostgres(location)
 	} else {
 		s, err = openSQLite(ctx, location, options.MustExist)
@@ -94,7 +98,8 @@ func connect(ctx context.Context, location string, options Options) (s *Store, e
 	if err != nil {
 		return nil, err
 	}
-	s.q, s.now = s.readers, options.Now
+	s.q = s.readers
+	s.now = options.Now
 	return s, nil
 }
 
@@ -127,7 +132,8 @@ func (s *Store) advance(head Head, now time.Time) Head {
 	} else if now.IsZero() {
 		now = time.Now()
 	}
-	if now = now.UTC().Truncate(time.Microsecond); now.After(head.Clock) {
+	now = now.UTC().Truncate(time.Microsecond)
+	if now.After(head.Clock) {
 		head.Clock = now
 	}
 	return head

@@ -5,16 +5,25 @@ import (
 	"database/sql"
 	"errors"
 	"math/rand/v2"
-	"slices"
 	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
 var (
-	recordValues = placeholders(len(new(Record).columns()))
+	recordValues = placeholders(len(new(Record).fields()))
 	insertObject = "INSERT INTO objects (" + recordColumns + ") VALUES " + recordValues
 	updateObject = "UPDATE objects SET (" + recordColumns + ") = " + recordValues + " WHERE id = $1"
-	insertEvent  = "INSERT INTO events (" + eventColumns + ") VALUES " + placeholders(len(new(Event).columns()))
+	insertEvent  = "INSERT INTO events (" + eventColumns + ") VALUES " + placeholders(len(new(Event).fields()))
 )
+
+const (
+	deleteObject = "DELETE FROM objects WHERE id = $1"
+	insertBody   = "INSERT INTO bodies (id, holds, body) VALUES ($1, $2, $3)"
+)
+
+// ErrLocked is what [Store.TryBegin] returns when another writer keeps the lock.
+var ErrLocked = errors.New("another writer has the database's lock")
 
 // Tx is a write transaction. It holds the ledger's lock until it ends, and its
 // reads see its own changes. After any error of the database it cannot commit.
@@ -22,12 +31,16 @@ type Tx struct {
 	Reader
 	conn *sql.Conn
 	tx   *sql.Tx
+	// cancel, if set, ends the context in which the transaction began.
+	cancel context.CancelFunc
 	// found is the ledger row as the transaction found it, and head as it will leave it.
 	found, head Head
-	// unsent are changes that wait to travel together, until a read or the commit needs them.
-	unsent  []*Event
-	asked   bool
-	failure error
+	// unsent are statements that wait to travel together, until a read or the commit needs them.
+	// unsentIDs has the ids of the objects that they change.
+	unsent    []statement
+	unsentIDs map[string]bool
+	changed   bool
+	failure   error
 }
 
 // Begin waits for the ledger's lock, and reads the clock once it has it.
@@ -41,8 +54,30 @@ func (s *Store) Begin(ctx context.Context) (*Tx, error) {
 		tx.Rollback()
 		return nil, err
 	}
-	tx.found, tx.head = found, s.advance(found, now)
+	tx.found = found
+	tx.head = s.advance(found, now)
 	return tx, nil
+}
+
+// TryBegin is [Store.Begin], but returns [ErrLocked] if the lock does not come within a while.
+func (s *Store) TryBegin(ctx context.Context, patience time.Duration) (*Tx, error) {
+	// A deadline would also end the transaction once it has the lock, so a timer cancels the wait instead.
+	ctx, cancel := context.WithCancel(ctx)
+	timer := time.AfterFunc(patience, cancel)
+	tx, err := s.Begin(ctx)
+	inTime := timer.Stop()
+	if err == nil && inTime {
+		tx.cancel = cancel
+		return tx, nil
+	}
+	cancel()
+	if inTime {
+		return nil, err
+	}
+	if err == nil {
+		tx.Rollback()
+	}
+	return nil, ErrLocked
 }
 
 func (s *Store) begin(ctx context.Context) (*Tx, error) {
@@ -50,7 +85,7 @@ func (s *Store) begin(ctx context.Context) (*Tx, error) {
 	if err != nil {
 		return nil, s.explain(err)
 	}
-	tx := &Tx{conn: conn, tx: sqlTx}
+	tx := &Tx{conn: conn, tx: sqlTx, unsentIDs: map[string]bool{}}
 	tx.Reader = Reader{q: sqlTx, engine: s.engine, within: tx}
 	return tx, nil
 }
@@ -73,72 +108,88 @@ func beginOnConn(ctx context.Context, db *sql.DB) (*sql.Conn, *sql.Tx, error) {
 // Current is the ledger row as the transaction will leave it.
 func (tx *Tx) Current() Head { return tx.head }
 
-// Err is the error of the database, if any, that has doomed the transaction.
+// Err is the error of the database, if any, that keeps the transaction from committing.
 func (tx *Tx) Err() error { return tx.failure }
 
-// Append makes a change, and returns its event with the revision and time filled
-// in. If the database refuses the change, a later read or the commit fails.
+// Append makes a change, and returns its event with the revision and time filled in. If the action
+// [WritesBody], the record's holds and body are stored; otherwise the record must have its BodyID.
+// If the database refuses the change, a later read or the commit fails.
 func (tx *Tx) Append(e Event) Event {
-	tx.head.Revision, tx.head.Stamp = tx.head.Revision+1, rand.Int64()
-	e.Revision, e.Follows, e.At = tx.head.Revision, tx.found.Stamp, tx.head.Clock
-	switch e.Action {
-	case Created:
-		e.Position = e.Revision
-	case Expired:
-		e.Ended = e.Revision
-	default:
+	tx.head.Revision++
+	tx.head.Stamp = rand.Int64()
+	e.Revision = tx.head.Revision
+	e.Follows = tx.found.Stamp
+	e.At = tx.head.Clock
+
+	record := &e.Record
+	if WritesBody(e.Action) {
+		if e.Action != api.ActionCreated {
+			tx.queue(record.ID, dropReplacedBody(record.ID))
+		}
+		record.BodyID = e.Revision
+		tx.queue(record.ID, statement{insertBody, []any{record.BodyID, (*holdList)(&record.Holds), record.Body}})
 	}
-	tx.unsent = append(tx.unsent, &e)
+	switch e.Action {
+	case api.ActionCreated:
+		record.Position = e.Revision
+		tx.queue(record.ID, statement{insertObject, record.fields()})
+	case api.ActionDeleted:
+		tx.queue(record.ID, statement{deleteObject, []any{record.ID}})
+	case api.ActionExpired:
+		record.Ended = e.Revision
+		tx.queue(record.ID, statement{updateObject, record.fields()})
+	default:
+		tx.queue(record.ID, statement{updateObject, record.fields()})
+	}
+	tx.queue(record.ID, statement{insertEvent, e.fields()})
 	return e
 }
 
-// SetAskBy changes a record's AskBy. This is the one change that is no event:
-// a client that is still waiting is not history.
-func (tx *Tx) SetAskBy(ctx context.Context, id string, askBy time.Time) error {
-	tx.asked = true
-	return tx.send(ctx, statement{"UPDATE objects SET ask_by = $1 WHERE id = $2", []any{(*micros)(&askBy), id}})
+// SetAskBy changes a record's AskBy. This is the one change that makes no event,
+// because a client that is still waiting is not history.
+func (tx *Tx) SetAskBy(id string, askBy time.Time) {
+	tx.queue(id, statement{"UPDATE objects SET ask_by = $1 WHERE id = $2", []any{(*micros)(&askBy), id}})
 }
 
-func (tx *Tx) sendBeforeRead(ctx context.Context, touchedBy func(*Event) bool) error {
-	if touchedBy != nil && !slices.ContainsFunc(tx.unsent, touchedBy) {
+// queue keeps a statement that changes an object until it has to be sent.
+func (tx *Tx) queue(id string, s statement) {
+	tx.unsent = append(tx.unsent, s)
+	tx.unsentIDs[id] = true
+	tx.changed = true
+}
+
+// sendBeforeRead sends the unsent statements, unless the read is of one object that they do not change.
+func (tx *Tx) sendBeforeRead(ctx context.Context, onlyID string) error {
+	if onlyID != "" && !tx.unsentIDs[onlyID] {
 		return tx.failure
 	}
 	return tx.send(ctx)
 }
 
-// send runs the unsent changes, and then any further statements.
+// send runs the unsent statements, and then any further ones.
 func (tx *Tx) send(ctx context.Context, further ...statement) error {
-	statements := make([]statement, 0, 2*len(tx.unsent)+len(further))
-	for _, e := range tx.unsent {
-		statements = append(statements, changeObject(e), statement{insertEvent, e.columns()})
-	}
+	tx.unsent = append(tx.unsent, further...)
+	statements := tx.unsent
 	tx.unsent = nil
-	if statements = append(statements, further...); tx.failure != nil || len(statements) == 0 {
+	clear(tx.unsentIDs)
+	if tx.failure != nil || len(statements) == 0 {
 		return tx.failure
 	}
 	return tx.explain(tx.engine.send(ctx, tx, statements))
-}
-
-func changeObject(e *Event) statement {
-	switch e.Action {
-	case Created:
-		return statement{insertObject, e.Record.columns()}
-	case Deleted:
-		return statement{"DELETE FROM objects WHERE id = $1", []any{e.ID}}
-	default:
-		return statement{updateObject, e.Record.columns()}
-	}
 }
 
 // Commit makes the changes durable. With none, it writes nothing. If it fails
 // with [api.Unavailable], they may have been committed all the same.
 func (tx *Tx) Commit(ctx context.Context) error {
 	defer tx.Rollback()
-	if tx.head.Revision == tx.found.Revision && !tx.asked {
+	if !tx.changed {
 		return tx.failure
 	}
-	setHead := statement{"UPDATE ledger SET revision = $1, stamp = $2, clock = $3", []any{tx.head.Revision, tx.head.Stamp, tx.head.Clock.UnixMicro()}}
-	return tx.commit(ctx, append(pruning(tx.found, tx.head), setHead)...)
+	setHead := statement{
+		"UPDATE ledger SET revision = $1, stamp = $2, clock = $3",
+		[]any{tx.head.Revision, tx.head.Stamp, tx.head.Clock.UnixMicro()},
+	}
+	return tx.commit(ctx, append(pruneStatements(tx.found, tx.head), setHead)...)
 }
 
 func (tx *Tx) commit(ctx context.Context, last ...statement) error {
@@ -154,5 +205,10 @@ func (tx *Tx) commit(ctx context.Context, last ...statement) error {
 
 // Rollback drops whatever was not committed.
 func (tx *Tx) Rollback() {
-	_ = errors.Join(tx.tx.Rollback(), tx.conn.Close()) // a connection that fails here is closed, which has the same effect
+	// A connection that fails here is closed, which has the same effect.
+	_ = tx.tx.Rollback()
+	_ = tx.conn.Close()
+	if tx.cancel != nil {
+		tx.cancel()
+	}
 }

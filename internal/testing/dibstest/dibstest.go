@@ -11,6 +11,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/server"
 )
 
@@ -160,16 +161,20 @@ func (f *Fleet) Held(model string) float64 {
 	return capacity.Models[model].Held
 }
 
-// ExpectError fails the test unless err has the code and says each phrase.
+// ExpectError fails the test unless err has the code and says each phrase, itself or in its hints.
 func ExpectError(t testing.TB, err error, code api.Code, phrases ...string) {
 	t.Helper()
 	failure, ok := errors.AsType[*api.Error](err)
 	if !ok || failure.Code != code {
 		t.Fatalf("got %#v, want an error with the code %s", err, code)
 	}
+	said := err.Error()
+	for _, next := range failure.Hints {
+		said += " " + hint.API.Text(next)
+	}
 	for _, phrase := range phrases {
-		if !strings.Contains(err.Error(), phrase) {
-			t.Errorf("%q does not say %q", err, phrase)
+		if !strings.Contains(said, phrase) {
+			t.Errorf("%q does not say %q", said, phrase)
 		}
 	}
 }

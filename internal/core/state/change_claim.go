@@ -1,0 +1,164 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+)
+
+// EditClaim gives a granted claim another spec or name, and fits its hardware and window to that.
+// It succeeds whole or changes nothing.
+type EditClaim struct {
+	// Before is the claim as the caller last read it. It needs its id, name, project and spec and, if it has
+	// expired, its state and window.
+	Before Object
+	// After has the new spec. An empty name or project leaves that as it is.
+	After Object
+}
+
+func (edit EditClaim) decide(s *State, c Context) ([]Event, error) {
+	before, err := s.changeable(edit.Before, c.Caller)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkUnchanged("project", before.Project, cmp.Or(edit.After.Project, before.Project)); err != nil {
+		return nil, err
+	}
+	if err := checkUnchanged("resource_group", before.Claim.Group, edit.After.Claim.Group); err != nil {
+		return nil, err
+	}
+	after := before
+	after.Name = cmp.Or(edit.After.Name, before.Name)
+	after.Claim.Demand = edit.After.Claim.Demand
+	if err := s.checkName(after); err != nil {
+		return nil, err
+	}
+
+	had := before.Claim.Window
+	oldLease, newLease := before.Claim.Demand.Lease, after.Claim.Demand.Lease
+	window := editedWindow(had, oldLease, newLease, c.Now)
+	after.Claim.HeldBefore += heldUntilMoved(had, window, c.Now)
+	request := changeRequestFor(before, after, window, c)
+	request.MayMove = !newLease.StartsAt.Equal(oldLease.StartsAt)
+	if err := s.checkWindow(request); err != nil {
+		return nil, err
+	}
+	if !window.Start.Equal(had.Start) {
+		// A group cannot move in time, for the same reason that it cannot go: it would leave behind what is inside.
+		if err := s.ledger.CheckRelease(before.ID); err != nil {
+			return nil, err
+		}
+	}
+	longer := reachesBeyond(window, had, c.Now)
+	if longer {
+		if err := s.checkLimits(request, leaseHistory{had.Start, after.Claim.HeldBefore}, 0); err != nil {
+			return nil, err
+		}
+	}
+
+	holds := before.Claim.Holds
+	if longer || !request.Demand.Equal(request.Before) {
+		holds, err = s.place(c, Search{Request: request})
+		if err != nil {
+			return nil, err
+		}
+	}
+	after = granted(after, window, holds)
+	after.Claim.AskBy = time.Time{}
+	return []Event{{Action: api.ActionUpdated, Object: after}}, nil
+}
+
+// RenewClaim makes a lease last at least a while longer, on the same hardware.
+type RenewClaim struct {
+	// Claim is as [EditClaim.Before].
+	Claim Object
+	// Length is counted from now. With none, it is the claim's own ttl.
+	Length time.Duration
+	// KeepAlive lets only the waiters that asked before the claim did stand in its way.
+	KeepAlive bool
+}
+
+func (renew RenewClaim) decide(s *State, c Context) ([]Event, error) {
+	claim, err := s.changeable(renew.Claim, c.Caller)
+	if err != nil {
+		return nil, err
+	}
+	window := claim.Claim.Window
+	end := c.Now.Add(cmp.Or(renew.Length, claim.Claim.Demand.Lease.TTL))
+	if !window.End.IsZero() && end.After(window.End) {
+		window.End = end
+		search := Search{Request: changeRequestFor(claim, claim, window, c)}
+		if renew.KeepAlive {
+			search.Ticket = claim.Claim.Ticket
+		}
+		if err := s.checkLimits(search.Request, leaseHistory{window.Start, claim.Claim.HeldBefore}, 0); err != nil {
+			return nil, err
+		}
+		if err := s.checkKeeps(c, search, claim.Claim.Holds); err != nil {
+			return nil, err
+		}
+	}
+	return []Event{{Action: api.ActionRenewed, Object: renewed(claim, window.End)}}, nil
+}
+
+// changeable finds the granted claim that a caller has read, and gives it the demand that the caller has.
+func (s *State) changeable(read Object, caller ledger.Viewer) (Object, error) {
+	if err := CheckReach(caller, read.Project); err != nil {
+		return Object{}, err
+	}
+	if read.Claim.State == api.StateExpired {
+		return Object{}, checkGranted(read)
+	}
+	claim, found := s.Get(read.ID)
+	switch {
+	case found && claim.Claim.State != api.StateGranted:
+		return Object{}, checkGranted(claim)
+	case read.Problem != "":
+		return Object{}, unreadable(read)
+	case !found || !holdsThePartsOf(claim, read):
+		err := api.Errorf(api.Conflict, "Changed since the plan",
+			"The %s has expired, or been released or edited, since it was read.", read)
+		return Object{}, err.WithHints(api.Hint{ID: api.HintReadAgain})
+	}
+	claim.Claim.Demand = read.Claim.Demand
+	return claim, nil
+}
+
+// holdsThePartsOf reports whether a claim has holds for just the parts that the caller takes it to ask for.
+func holdsThePartsOf(claim, read Object) bool {
+	var held, asked []api.PartKey
+	for _, hold := range claim.Claim.Holds {
+		held = append(held, hold.Part)
+	}
+	for _, part := range read.Claim.Demand.Parts {
+		asked = append(asked, part.Key)
+	}
+	return slices.Equal(slices.Compact(held), asked)
+}
+
+// changeRequestFor asks the scheduler to give a claim another demand or window, in place of what it has.
+func changeRequestFor(before, after Object, window ledger.Window, c Context) ledger.Request {
+	request := requestFor(after, window, c)
+	request.Replaces = before.ID
+	request.Before = *before.Claim.Demand
+	return request
+}
+
+// granted is a claim with holds during a window.
+func granted(claim Object, window ledger.Window, holds []api.Hold) Object {
+	claim.Claim.State = api.StateGranted
+	claim.Claim.Window = window
+	claim.Claim.Holds = holds
+	claim.Claim.GivesUpAt = time.Time{}
+	return claim
+}
+
+// renewed is a claim whose lease has another end. Renewing it shows that its client knows of the grant.
+func renewed(claim Object, end time.Time) Object {
+	claim.Claim.Window.End = end
+	claim.Claim.AskBy = time.Time{}
+	return claim
+}

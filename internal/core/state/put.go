@@ -1,0 +1,47 @@
+package state
+
+import (
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+)
+
+// Put creates a type, an instance, a project or a token, or updates the one that has its id.
+type Put struct {
+	Object Object
+}
+
+func (put Put) decide(s *State, _ Context) ([]Event, error) {
+	object := put.Object
+	action := api.ActionCreated
+	if before, exists := s.Get(object.ID); exists {
+		action = api.ActionUpdated
+		if err := checkSameIdentity(before, object); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.checkName(object); err != nil {
+		return nil, err
+	}
+	if object.Kind == api.KindResourceInstance {
+		if err := s.ledger.CheckInstance(*object.Instance); err != nil {
+			return nil, err
+		}
+	}
+	if object.Project != "" {
+		if err := s.checkProjectExists(object.Project); err != nil {
+			return nil, err
+		}
+	}
+	return []Event{{Action: action, Object: object}}, nil
+}
+
+// checkSameIdentity refuses to change a name, by which others refer to the object, or the type of an instance.
+func checkSameIdentity(before, after Object) error {
+	if err := checkUnchanged("name", before.Name, after.Name); err != nil {
+		return err
+	}
+	// The type of an unreadable instance may be the very thing that could not be read.
+	if after.Kind == api.KindResourceInstance && before.Problem == "" {
+		return checkUnchanged("type", before.Instance.Type, after.Instance.Type)
+	}
+	return nil
+}

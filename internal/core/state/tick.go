@@ -1,0 +1,114 @@
+package state
+
+import (
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+)
+
+// deadline is when time alone next changes a claim: it expires, gives up, or is dropped for not being asked after.
+type deadline struct {
+	at time.Time
+	id string
+}
+
+func (a deadline) before(b deadline) bool {
+	if !a.at.Equal(b.at) {
+		return a.at.Before(b.at)
+	}
+	return a.id < b.id
+}
+
+func deadlineOf(object *Object) (deadline, bool) {
+	at := object.Claim.end()
+	askBy := object.Claim.AskBy
+	if at.IsZero() || Reached(askBy, at) {
+		at = askBy
+	}
+	return deadline{at, object.ID}, !at.IsZero()
+}
+
+// end is when a granted claim expires or a pending one gives up, or zero for never.
+func (c Claim) end() time.Time {
+	if c.State == api.StatePending {
+		return c.GivesUpAt
+	}
+	return c.Window.End
+}
+
+// HasDue reports whether [State.Tick] would change anything.
+func (s *State) HasDue(now time.Time) bool {
+	first, has := s.deadlines.Min()
+	return has && Reached(first.at, now)
+}
+
+// Unasked lists the ids of the claims that [State.Tick] would drop because nobody has asked after them.
+// Asking makes no event, so a caller that shares its database with others must first read their AskBy again.
+func (s *State) Unasked(now time.Time) []string {
+	var ids []string
+	s.deadlines.Scan(func(next deadline) bool {
+		if !Reached(next.at, now) {
+			return false
+		}
+		if claim, _ := s.Get(next.id); Reached(claim.Claim.AskBy, now) {
+			ids = append(ids, next.id)
+		}
+		return true
+	})
+	return ids
+}
+
+// SetAskBy changes when a claim is dropped if nobody asks after it. Zero is never.
+func (s *State) SetAskBy(id string, askBy time.Time) {
+	if claim, found := s.Get(id); found {
+		claim.Claim.AskBy = askBy
+		s.index(claim)
+	}
+}
+
+// Tick ends every lease and every wait whose time has come, the earliest first.
+// It applies the events, and returns them.
+func (s *State) Tick(now time.Time) []Event {
+	var all []Event
+	for s.HasDue(now) {
+		first, _ := s.deadlines.Min()
+		claim, _ := s.Get(first.id)
+		events := s.endClaim(claim, now)
+		s.Apply(events...)
+		all = append(all, events...)
+	}
+	return all
+}
+
+// endClaim gives the events that end a claim whose deadline has come, after those of whatever is inside it.
+func (s *State) endClaim(claim Object, now time.Time) []Event {
+	last, endedAt := expiry(claim, claim.Claim.Window.End), claim.Claim.Window.End
+	switch {
+	case Reached(claim.Claim.AskBy, now):
+		last, endedAt = dropped(claim, "Its client stopped asking after it."), now
+	case claim.Claim.State == api.StatePending:
+		last, endedAt = dropped(claim, "Its wait ran out."), now
+	}
+	events := s.dropWaitersInside(claim, "Its resource group ended.")
+	for _, id := range s.ledger.Inside(claim.ID) {
+		inner, _ := s.Get(id)
+		events = append(events, expiry(inner, endedAt))
+	}
+	return append(events, last)
+}
+
+// expiry ends a lease at a time. The claim stays in the database as a record, with its allocations.
+func expiry(claim Object, at time.Time) Event {
+	claim.Claim.State = api.StateExpired
+	claim.Claim.Holds = nil
+	claim.Claim.AskBy = time.Time{}
+	claim.Claim.Window.End = at
+	if claim.Claim.Window.Start.After(at) { // Its group ended before it began.
+		claim.Claim.Window.Start = at
+	}
+	return Event{Action: api.ActionExpired, Object: claim, Automatic: true}
+}
+
+func dropped(claim Object, reason string) Event {
+	return Event{Action: api.ActionDeleted, Object: claim, Reason: reason, Automatic: true}
+}

@@ -1,0 +1,168 @@
+package forecast
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
+)
+
+// scenario is a private copy of the fleet, at one moment and as one caller sees it. It has no rules of its own:
+// it turns a plan's changes into commands for the state machine.
+type scenario struct {
+	state  *state.State
+	now    time.Time
+	caller ledger.Viewer
+	// hiddenWaiters counts the waiters whose demands the caller may not see.
+	hiddenWaiters int
+}
+
+func newScenario(fleet api.Fleet) *scenario {
+	s := &scenario{now: fleet.Now, caller: ledger.Viewer{Project: fleet.Project}}
+	objects := parseAll(nil, fleet.Projects)
+	objects = parseAll(objects, fleet.Types)
+	objects = parseAll(objects, fleet.Instances)
+	for i, claim := range fleet.Claims {
+		objects = append(objects, grantedClaim(claim, i))
+	}
+	for _, waiter := range fleet.Waiters {
+		switch {
+		case waiter.Reservation != nil:
+			objects = append(objects, pendingClaim(*waiter.Reservation, waiter))
+		case waiter.ResourceGroup != nil:
+			objects = append(objects, pendingClaim(*waiter.ResourceGroup, waiter))
+		default:
+			s.hiddenWaiters++
+		}
+	}
+	s.state = state.New(objects)
+	return s
+}
+
+func parseAll[T api.Object](parsed []state.Object, objects []T) []state.Object {
+	for _, object := range objects {
+		parsed = append(parsed, state.ParseStored(object))
+	}
+	return parsed
+}
+
+// grantedClaim reads a claim of the fleet. One that the caller may not see is given an id and a kind.
+func grantedClaim(claim api.FleetClaim, index int) state.Object {
+	return state.Object{
+		Kind:    cmp.Or(claim.Kind, api.KindReservation),
+		ID:      cmp.Or(claim.ID, "hidden "+strconv.Itoa(index)),
+		Name:    claim.Name,
+		Project: claim.Project,
+		Claim: state.Claim{
+			Group:      claim.ResourceGroup,
+			State:      api.StateGranted,
+			Window:     ledger.Window{Start: claim.HeldFrom, End: claim.ExpiresAt},
+			Holds:      claim.Holds,
+			HeldBefore: time.Duration(claim.HeldBeforeSeconds * float64(time.Second)).Round(time.Microsecond),
+		},
+	}
+}
+
+func pendingClaim[T api.Object](claim T, waiter api.FleetWaiter) state.Object {
+	object := state.ParseStored(claim)
+	object.Claim.State = api.StatePending
+	object.Claim.Ticket = waiter.Ticket
+	object.Claim.AskedAt = api.MetaOf(&claim).CreatedAt
+	object.Claim.GivesUpAt = waiter.GivesUpAt
+	return object
+}
+
+func (s *scenario) clone() *scenario {
+	clone := *s
+	clone.state = s.state.Clone()
+	return &clone
+}
+
+func (s *scenario) decide(command state.Command) ([]state.Event, error) {
+	return s.state.Decide(command, state.Context{Now: s.now, Caller: s.caller})
+}
+
+// delete removes an object as the service would, or refuses to.
+func (s *scenario) delete(object *Object) error {
+	events, err := s.decide(state.Delete{Object: object.withID(object.ID)})
+	s.state.Apply(events...)
+	return err
+}
+
+// write creates or updates an object as the service would, or refuses to. If a new claim would wait out its
+// refusal, write also gives the events with which it would join the queue, and does not apply them.
+func (s *scenario) write(c *Change) (joinQueue []state.Event, refusal error) {
+	if err := c.After.problems.Err(); err != nil {
+		return nil, err
+	}
+	events, err := s.decide(commandFor(c))
+	if err != nil {
+		return nil, err
+	}
+	if last := events[len(events)-1]; last.Refusal != nil {
+		return events, last.Refusal
+	}
+	s.state.Apply(events...)
+	return nil, nil
+}
+
+func commandFor(c *Change) state.Command {
+	after := c.After.withID(c.idAfter())
+	switch {
+	case !after.Kind.IsClaim():
+		return state.Put{Object: after}
+	case c.Action == Update:
+		return state.EditClaim{Before: c.Before.withID(c.Before.ID), After: after}
+	default:
+		after.Name = cmp.Or(after.Name, c.Address)
+		return state.CreateClaim{Object: after}
+	}
+}
+
+// assumeWritten records the object that a change leaves, and checks nothing. It is not for claims.
+func (s *scenario) assumeWritten(c *Change) {
+	s.state.Apply(state.Event{Action: api.ActionUpdated, Object: c.After.withID(c.idAfter())})
+}
+
+// assumeDeleted forgets the object with an id, and checks nothing.
+func (s *scenario) assumeDeleted(id string) {
+	s.state.Apply(state.Event{Action: api.ActionDeleted, Object: state.Object{ID: id}})
+}
+
+// serveQueue grants every waiter whose turn has come.
+func (s *scenario) serveQueue() {
+	// A fault in the scheduler leaves the waiter in the queue, where apply would leave it too.
+	_, _ = s.state.Serve(s.now, queue.Full)
+}
+
+// claimState is that of the claim with an id, or empty if the scenario has none.
+func (s *scenario) claimState(id string) api.ClaimState {
+	claim, _ := s.state.Get(id)
+	return claim.Claim.State
+}
+
+// reasonToWait is why the waiter with an id is not served now, or nil.
+func (s *scenario) reasonToWait(id string) *api.Error {
+	view := s.state.Queue().At(s.state.Ledger(), s.now)
+	standing, waits := view.Standing(id)
+	if !waits {
+		return nil
+	}
+	return view.Reason(standing, s.caller)
+}
+
+// selectorProblems reports what keeps a claim's selectors from ever matching.
+func (s *scenario) selectorProblems(claim *Object) api.Problems {
+	var problems api.Problems
+	for _, located := range claim.selectors {
+		for _, problem := range s.state.Ledger().CheckSelector(located.selector) {
+			problem.Field = located.at + problem.Field
+			problems = append(problems, problem)
+		}
+	}
+	return problems
+}

@@ -1,0 +1,238 @@
+package replica
+
+import (
+	"context"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/stored"
+)
+
+// automaticActor is the actor of the changes that nobody asked for.
+const automaticActor = "dibs"
+
+// Txn is what a write decides on: the database under its lock, and the state caught up with it.
+type Txn struct {
+	// State must only be read. It has the earlier writes of the same commit.
+	State *state.State
+	Now   time.Time
+	DB    store.Reader
+
+	tx *store.Tx
+	// search belongs to the write that is being decided.
+	search       *claimSearch
+	stateChanged bool
+	changedIDs   []string
+}
+
+// SetAskBy changes when a claim is dropped if nobody asks after it. It is the one change that makes no event,
+// and so the one that a write makes itself.
+func (t *Txn) SetAskBy(id string, askBy time.Time) {
+	t.tx.SetAskBy(id, askBy)
+	t.State.SetAskBy(id, askBy)
+	t.stateChanged = true
+}
+
+// carryOut records what is due, and then decides each write in turn. Its own error fails them all.
+func (t *Txn) carryOut(ctx context.Context, batch []*submission) error {
+	undecided, err := t.recordDue(ctx)
+	if err != nil {
+		return err
+	}
+	earlier, err := t.DB.EventsByKey(ctx, keysOf(batch))
+	if err != nil {
+		return err
+	}
+	for _, s := range batch {
+		if err := t.carryOutOne(ctx, s, earlier); err != nil {
+			return err
+		}
+	}
+	if undecided && len(batch) > 0 {
+		batch[0].result.leftUndecided = true // Somebody has to go on with those searches.
+	}
+	return nil
+}
+
+// recordDue records the leases and waits that have ended, and serves the queue if there were any.
+func (t *Txn) recordDue(ctx context.Context) (leftUndecided bool, err error) {
+	if !t.State.HasDue(t.Now) {
+		return false, nil
+	}
+	t.stateChanged = true
+	events, err := tick(ctx, t.DB, t.State, t.Now)
+	if err != nil || len(events) == 0 {
+		return false, err
+	}
+	if err := t.appendAutomatic(ctx, events...); err != nil {
+		return false, err
+	}
+	return t.serveQueue(ctx)
+}
+
+// carryOutOne gives a submission its result. The write's refusal goes there, and only a failure of the whole
+// transaction is returned. earlier has the events that carry the batch's idempotency keys.
+func (t *Txn) carryOutOne(ctx context.Context, s *submission, earlier map[string]store.Event) error {
+	w := s.write
+	if w.Authorize != nil {
+		if s.result.err = w.Authorize(t); s.result.err != nil {
+			return nil
+		}
+	}
+	if first, repeated := earlier[w.IdempotencyKey]; repeated {
+		s.result = result{event: first, err: t.checkRepeat(w, first)}
+		return nil
+	}
+	if s.result.err = s.abandoned(); s.result.err != nil {
+		return nil
+	}
+
+	t.search = s.search
+	changes, refusal := w.Decide(ctx, t)
+	if err := t.tx.Err(); err != nil {
+		return err
+	}
+	if refusal != nil {
+		s.result.err = refusal
+		return nil
+	}
+	event, err := t.record(ctx, w, changes)
+	if err != nil {
+		return err
+	}
+	s.result.event = event
+	if event.IdempotencyKey != "" {
+		earlier[event.IdempotencyKey] = event
+	}
+	// The queue is served in the commit that makes room, so that no newcomer can come between. A claim that was
+	// refused outside the lock may have missed that commit, and so is given another try as a waiter.
+	if mayMakeRoom(changes) || s.search.hasRun() {
+		s.result.leftUndecided, err = t.serveQueue(ctx)
+	}
+	return err
+}
+
+// mayMakeRoom reports whether a write could let a waiter through. One with no changes comes of time passing,
+// which also could.
+func mayMakeRoom(changes []Change) bool {
+	for _, change := range changes {
+		if change.Event.MayMakeRoom() {
+			return true
+		}
+	}
+	return len(changes) == 0
+}
+
+// record makes a write's changes in the database and in the state, and returns the last event.
+func (t *Txn) record(ctx context.Context, w Write, changes []Change) (store.Event, error) {
+	var last store.Event
+	for i, change := range changes {
+		event := change.Event
+		if event.Automatic {
+			if err := t.appendAutomatic(ctx, event); err != nil {
+				return last, err
+			}
+			t.State.Apply(event)
+			continue
+		}
+		next := store.Event{Actor: w.Actor}
+		if i == len(changes)-1 {
+			next.IdempotencyKey, next.Fingerprint = w.IdempotencyKey, w.Fingerprint
+		}
+		last = t.append(next, event, change.Record)
+		if event.Object.Kind.IsClaim() {
+			// Every process takes a claim's ticket from its position in the database.
+			event.Object.Claim.Ticket = last.Record.Position
+		}
+		t.State.Apply(event)
+	}
+	return last, nil
+}
+
+// append adds one of the state machine's events to the database.
+func (t *Txn) append(next store.Event, event state.Event, record store.Record) store.Event {
+	next.Action = event.Action
+	next.Reason = event.Reason
+	next.Record = record
+	if event.Action != api.ActionDeleted {
+		next.Record = stored.WithColumns(record, event.Object)
+	}
+	if event.Action == api.ActionRenewed {
+		next.Record.RenewedAt = t.Now
+	}
+	t.stateChanged = true
+	t.changedIDs = append(t.changedIDs, event.Object.ID)
+	return t.tx.Append(next)
+}
+
+// appendAutomatic adds events that nobody asked for to the database.
+func (t *Txn) appendAutomatic(ctx context.Context, events ...state.Event) error {
+	for _, event := range events {
+		record, err := t.recordFor(ctx, event)
+		if err != nil {
+			return err
+		}
+		t.append(store.Event{Actor: automaticActor}, event, record)
+	}
+	return nil
+}
+
+// recordFor reads the record of the claim that an automatic event changes. Only a grant needs a new body.
+func (t *Txn) recordFor(ctx context.Context, event state.Event) (store.Record, error) {
+	read := t.DB.GetBrief
+	if event.Action == api.ActionGranted {
+		read = t.DB.Get
+	}
+	record, found, err := read(ctx, event.Object.ID)
+	switch {
+	case err != nil:
+		return record, err
+	case !found:
+		return record, api.Errorf(api.Internal, "Fault in dibs",
+			"The %s is in memory but not in the database. Nothing was changed. Start dibs again.", event.Object)
+	case event.Action == api.ActionGranted:
+		return stored.Granted(record, event.Object, t.State.Ledger(), t.Now)
+	default:
+		return record, nil
+	}
+}
+
+// serveQueue grants the waiters that a quick try can place, and reports whether any others need a longer search.
+func (t *Txn) serveQueue(ctx context.Context) (leftUndecided bool, err error) {
+	served, err := t.State.Serve(t.Now, queue.Quick)
+	if err != nil {
+		return false, err
+	}
+	return len(served.Undecided) > 0, t.appendAutomatic(ctx, served.Events...)
+}
+
+func keysOf(batch []*submission) []string {
+	var keys []string
+	for _, s := range batch {
+		if s.write.IdempotencyKey != "" {
+			keys = append(keys, s.write.IdempotencyKey)
+		}
+	}
+	return keys
+}
+
+// checkRepeat says why a write may not be answered with the event that has its key.
+func (t *Txn) checkRepeat(w Write, first store.Event) error {
+	if first.Fingerprint != w.Fingerprint || first.Actor != w.Actor {
+		return api.Errorf(api.Conflict, "Idempotency key reused",
+			"Another request has used this %s. Send a new random key with each write.", api.HeaderIdempotencyKey)
+	}
+	if first.Action != api.ActionCreated || !first.Record.Kind.IsClaim() {
+		return nil
+	}
+	if _, live := t.State.Get(first.Record.ID); live {
+		return nil
+	}
+	// The first answer would be taken for a grant of hardware that may be another's by now.
+	return api.Errorf(api.Conflict, "Claim has ended",
+		"This %s made the %s (id %s), which has ended since and holds nothing. To ask again, send a new key.",
+		api.HeaderIdempotencyKey, stored.Brief(first.Record), first.Record.ID)
+}

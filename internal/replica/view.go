@@ -1,0 +1,82 @@
+package replica
+
+import (
+	"context"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/stored"
+)
+
+// View is the state as it is at one moment. It never changes, so reading it holds up no write.
+type View struct {
+	// State must only be read.
+	State *state.State
+	Now   time.Time
+
+	snapshot *snapshot
+	// unrecorded has, by id, the ends of claims that have come but could not be written to the database.
+	unrecorded map[string]state.Event
+}
+
+// View reads the state as it is now.
+//
+// If a lease or a wait has ended, it first tries to record that, which also grants the waiters that can then be
+// served. But a read never depends on a write. If the disk is full or another process keeps the lock, the view
+// shows those claims as ended all the same, and the waiters go on waiting.
+func (r *Replica) View(ctx context.Context) (View, error) {
+	latest, now, err := r.current(ctx)
+	if err == nil && latest.state.HasDue(now) {
+		// Every write begins by recording what is due, so one that changes nothing is enough.
+		r.TryWrite(ctx, Write{Decide: func(context.Context, *Txn) ([]Change, error) { return nil, nil }})
+		latest, now, err = r.current(ctx)
+	}
+	if err != nil {
+		return View{}, err
+	}
+	if !latest.state.HasDue(now) {
+		return View{State: latest.state, Now: now, snapshot: latest}, nil
+	}
+
+	projected := latest.state.Clone()
+	events, err := tick(ctx, r.store.Reader, projected, now)
+	unrecorded := make(map[string]state.Event, len(events))
+	for _, event := range events {
+		unrecorded[event.Object.ID] = event
+	}
+	return View{State: projected, Now: now, snapshot: &snapshot{state: projected}, unrecorded: unrecorded}, err
+}
+
+// tick is [state.State.Tick], after reading which waiters have been asked after through other processes.
+func tick(ctx context.Context, db store.Reader, s *state.State, now time.Time) ([]state.Event, error) {
+	for _, id := range s.Unasked(now) {
+		record, found, err := db.GetBrief(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if found {
+			s.SetAskBy(id, record.AskBy)
+		}
+	}
+	return s.Tick(now), nil
+}
+
+// Queue tells where the waiters stand, and why. A reason may date from earlier in the same second.
+func (v View) Queue() *queue.View { return v.snapshot.queueAt(v.Now) }
+
+// Current is a record from the database as it stands in the view, and whether it still exists there.
+// The zero View leaves every record as it is.
+func (v View) Current(record store.Record) (store.Record, bool) {
+	event, ended := v.unrecorded[record.ID]
+	switch {
+	case !ended:
+		return record, true
+	case event.Action == api.ActionDeleted:
+		return store.Record{}, false
+	default:
+		return stored.WithColumns(record, event.Object), true
+	}
+}

@@ -1,0 +1,108 @@
+package replica
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+// pollInterval is how often a process with waiting clients looks for what other processes, and time, have done.
+// Its own changes reach those clients at once.
+const pollInterval = 100 * time.Millisecond
+
+// watchers wakes the requests that wait for an object to change.
+type watchers struct {
+	// pollTurn is held by the one request that looks at the database for them all.
+	pollTurn chan struct{}
+	mutex    sync.Mutex
+	byID     map[string][]*Watch
+}
+
+func newWatchers() watchers {
+	return watchers{pollTurn: make(chan struct{}, 1), byID: map[string][]*Watch{}}
+}
+
+func (w *watchers) wake(ids []string) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for _, id := range ids {
+		for _, watch := range w.byID[id] {
+			watch.wake()
+		}
+	}
+}
+
+func (w *watchers) wakeAll() {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for _, watches := range w.byID {
+		for _, watch := range watches {
+			watch.wake()
+		}
+	}
+}
+
+// Watch notices the changes to one object, from when it is made until it is closed.
+type Watch struct {
+	replica *Replica
+	id      string
+	// changed has a value whenever the object may have changed since the last Wait.
+	changed chan struct{}
+}
+
+// Watch starts to watch the object with an id.
+func (r *Replica) Watch(id string) *Watch {
+	watch := &Watch{replica: r, id: id, changed: make(chan struct{}, 1)}
+	r.watchers.mutex.Lock()
+	defer r.watchers.mutex.Unlock()
+	r.watchers.byID[id] = append(r.watchers.byID[id], watch)
+	return watch
+}
+
+// Close ends the watch.
+func (w *Watch) Close() {
+	all := &w.replica.watchers
+	all.mutex.Lock()
+	defer all.mutex.Unlock()
+	all.byID[w.id] = slices.DeleteFunc(all.byID[w.id], func(other *Watch) bool { return other == w })
+	if len(all.byID[w.id]) == 0 {
+		delete(all.byID, w.id)
+	}
+}
+
+func (w *Watch) wake() {
+	select {
+	case w.changed <- struct{}{}:
+	default:
+	}
+}
+
+// Wait waits until the object may have changed, and reports false if stop is closed first.
+func (w *Watch) Wait(ctx context.Context, stop <-chan struct{}) (bool, error) {
+	pollTurn := w.replica.watchers.pollTurn
+	var poll <-chan time.Time
+	defer func() {
+		if poll != nil {
+			<-w.replica.watchers.pollTurn
+		}
+	}()
+	for {
+		select {
+		case <-w.changed:
+			return true, nil
+		case <-stop:
+			return false, nil
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case pollTurn <- struct{}{}:
+			pollTurn = nil
+			poll = time.Tick(pollInterval)
+		case <-poll:
+			// Taking a view catches up, which wakes the watches of whatever has changed.
+			if _, err := w.replica.View(ctx); err != nil {
+				return false, err
+			}
+		}
+	}
+}

@@ -1,0 +1,122 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/google/uuid"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/replica"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/stored"
+)
+
+// draft is an object on its way into the database.
+type draft[T api.Object] struct {
+	call Call
+	// given is the object as the caller sent it, and body as it will be stored.
+	given, body T
+	parsed      state.Object
+	// record is that of the object that is updated, or zero for a new one.
+	record store.Record
+}
+
+// decider completes a draft under the lock, or refuses it. It gets a fresh copy at each try.
+type decider[T api.Object] func(ctx context.Context, tx *replica.Txn, d draft[T]) ([]replica.Change, error)
+
+// Create stores a new object.
+func (c *Collection[T]) Create(ctx context.Context, call Call, object T) (T, error) {
+	id, err := uuid.NewV7()
+	if err != nil {
+		return object, err
+	}
+	create := func(ctx context.Context, tx *replica.Txn, d draft[T]) ([]replica.Change, error) {
+		d.setMeta(api.Meta{ID: id.String(), Version: 1, CreatedAt: tx.Now, UpdatedAt: tx.Now})
+		if object.Kind().IsClaim() {
+			return createClaim(ctx, tx, d)
+		}
+		return putObject(tx, d)
+	}
+	return c.put(ctx, call, "", object, create)
+}
+
+// Update replaces the object with an id. If the new one carries a version, it must be the current one.
+func (c *Collection[T]) Update(ctx context.Context, call Call, id string, object T) (T, error) {
+	if object.Kind() == api.KindToken {
+		return object, api.Errorf(api.Invalid, "Token cannot change", "Create another token, and revoke this one.")
+	}
+	update := func(ctx context.Context, tx *replica.Txn, d draft[T]) ([]replica.Change, error) {
+		var err error
+		if d.record, err = c.find(ctx, tx.DB.Get, call, id); err != nil {
+			return nil, err
+		}
+		old, parsed := stored.DecodeAndParse[T](d.record)
+		current := api.MetaOf(&old)
+		if version := api.MetaOf(&object).Version; version != 0 && version != current.Version {
+			err := api.Errorf(api.Conflict, "Changed by someone else",
+				"The %s is at version %d, and this update was made from version %d. Nothing was changed.",
+				parsed, current.Version, version)
+			return nil, err.WithHints(api.Hint{ID: api.HintReadAgain})
+		}
+		d.setMeta(api.Meta{ID: id, Version: current.Version + 1, CreatedAt: current.CreatedAt, UpdatedAt: tx.Now})
+		if object.Kind().IsClaim() {
+			return editClaim(tx, d, old, parsed)
+		}
+		return putObject(tx, d)
+	}
+	return c.put(ctx, call, id, object, update)
+}
+
+// put makes the checks that need no database, and then has a create or an update decided and committed.
+// The id is that of the object to update, or empty.
+func (c *Collection[T]) put(ctx context.Context, call Call, id string, object T, complete decider[T]) (T, error) {
+	if err := call.mayWrite(object.Kind()); err != nil {
+		return object, err
+	}
+	parsed, problems := state.Parse(object, nil)
+	if err := problems.Err(); err != nil {
+		return object, err
+	}
+	request, err := json.Marshal(object)
+	if err != nil {
+		return object, err
+	}
+
+	prepared := draft[T]{call: call, given: object, body: stored.Spec(object), parsed: parsed}
+	write := call.write(c.fingerprint(id, request))
+	write.Decide = func(ctx context.Context, tx *replica.Txn) ([]replica.Change, error) {
+		return complete(ctx, tx, prepared)
+	}
+	event, err := c.service.replica.Write(ctx, write)
+	if err != nil {
+		return object, err
+	}
+	return c.present(ctx, call, event.Record)
+}
+
+func (d *draft[T]) setMeta(meta api.Meta) {
+	*api.MetaOf(&d.body) = meta
+	d.parsed.ID = meta.ID
+}
+
+// changes pairs the decided events with the draft's record and its new body.
+func (d *draft[T]) changes(events []state.Event) ([]replica.Change, error) {
+	record, err := stored.WithBody(d.record, d.body)
+	return replica.Changes(events, record), err
+}
+
+// putObject creates or updates anything but a claim.
+func putObject[T api.Object](tx *replica.Txn, d draft[T]) ([]replica.Change, error) {
+	events, err := decide(tx, d.call, d.record, state.Put{Object: d.parsed})
+	if err != nil {
+		return nil, err
+	}
+	return d.changes(events)
+}
+
+// decide puts a command about a record to the state machine. For a new object, the record is zero.
+func decide(tx *replica.Txn, call Call, record store.Record, command state.Command) ([]state.Event, error) {
+	return tx.State.Decide(command, state.Context{Now: tx.Now, Caller: call.viewer(), Place: tx.Placer(record.BodyID)})
+}

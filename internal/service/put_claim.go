@@ -1,0 +1,58 @@
+package service
+
+import (
+	"context"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/replica"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/stored"
+)
+
+// generatedNamePrefix comes before the id in the name of a claim that was given none. No other claim can have
+// such a name, since the id is new.
+var generatedNamePrefix = map[api.Kind]string{api.KindReservation: "rsv-", api.KindResourceGroup: "rgroup-"}
+
+// createClaim finds hardware for a new claim, or a place in the queue.
+func createClaim[T api.Object](ctx context.Context, tx *replica.Txn, d draft[T]) ([]replica.Change, error) {
+	command := state.CreateClaim{Object: d.parsed, Detached: api.ClaimOf(&d.given).Detached}
+	if command.Object.Name == "" {
+		command.Object.Name = generatedNamePrefix[d.parsed.Kind] + d.parsed.ID
+	}
+	if group := d.parsed.Claim.Group; group != "" {
+		record, found, err := tx.DB.GetBrief(ctx, group)
+		if err != nil {
+			return nil, err
+		}
+		if found && record.State == api.StateExpired {
+			command.ExpiredGroup = new(stored.Brief(record))
+		}
+	}
+	events, err := decide(tx, d.call, d.record, command)
+	if err != nil {
+		return nil, err
+	}
+	stored.ShowDecision(&d.body, state.Own(events), stored.Grant{}, tx.State.Ledger(), tx.Now)
+	return d.changes(events)
+}
+
+// editClaim fits a claim's hardware and window to what it now asks for. old and parsed are the claim as stored.
+func editClaim[T api.Object](tx *replica.Txn, d draft[T], old T, parsed state.Object) ([]replica.Change, error) {
+	if d.record.State == api.StateGranted && d.parsed.Claim.Demand.Lease.Wait > 0 {
+		wait := api.Root.Field("wait")
+		return nil, api.Problems{{
+			Field:   wait,
+			Summary: "An update cannot queue",
+			Detail:  "Only a new claim waits in the queue. If the update is refused, send it again later.",
+			Hints:   []api.Hint{{ID: api.HintRemoveField, Field: wait}},
+		}}.Err()
+	}
+	events, err := decide(tx, d.call, d.record, state.EditClaim{Before: parsed, After: d.parsed})
+	if err != nil {
+		return nil, err
+	}
+	live, _ := tx.State.Get(parsed.ID)
+	parsed.Claim.Holds = live.Claim.Holds
+	stored.ShowDecision(&d.body, state.Own(events), stored.GrantOf(old, parsed.Claim), tx.State.Ledger(), tx.Now)
+	return d.changes(events)
+}

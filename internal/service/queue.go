@@ -1,0 +1,88 @@
+package service
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
+)
+
+// QueueSnapshot is the queue at one moment. A waiter's reason takes a search, so it is worked out only when asked for.
+type QueueSnapshot struct {
+	// Waiters have no reasons yet.
+	Waiters []api.Waiter
+
+	queue  *queue.View
+	viewer ledger.Viewer
+	// standings has those that the caller may see, by id.
+	standings map[string]queue.Standing
+}
+
+// QueueSnapshot reads the pending claims, in the order in which they came.
+func (s *Service) QueueSnapshot(ctx context.Context, call Call) (QueueSnapshot, error) {
+	snapshot := QueueSnapshot{Waiters: []api.Waiter{}, viewer: call.viewer(), standings: map[string]queue.Standing{}}
+	if err := call.mayRead(api.KindReservation); err != nil {
+		return snapshot, err
+	}
+	view, err := s.replica.View(ctx)
+	if err != nil {
+		return snapshot, err
+	}
+	snapshot.queue = view.Queue()
+	for _, standing := range snapshot.queue.Standings() {
+		waiter := standing.Waiter
+		entry := api.Waiter{
+			Holder:   api.Holder{Project: waiter.Project},
+			Standing: standingOf(standing.Position, waiter.GivesUpAt, view.Now),
+		}
+		if state.Reaches(call.viewer(), waiter.Project) {
+			entry.ID, entry.Kind, entry.Name = waiter.ID, waiter.Kind, waiter.Name
+			entry.Totals = waiter.Demand.Totals
+			snapshot.standings[waiter.ID] = standing
+		}
+		snapshot.Waiters = append(snapshot.Waiters, entry)
+	}
+	return snapshot, nil
+}
+
+// Explain gives one of the waiters its reason, if the caller may see it. It fails only if the caller has gone.
+func (q QueueSnapshot) Explain(ctx context.Context, waiter *api.Waiter) error {
+	if standing, visible := q.standings[waiter.ID]; visible {
+		setReason(&waiter.Standing, q.queue.Reason(standing, q.viewer))
+	}
+	return ctx.Err()
+}
+
+// Queue lists the pending claims, with their reasons.
+func (s *Service) Queue(ctx context.Context, call Call) (api.Queue, error) {
+	snapshot, err := s.QueueSnapshot(ctx, call)
+	if err != nil {
+		return api.Queue{}, err
+	}
+	for i := range snapshot.Waiters {
+		if err := snapshot.Explain(ctx, &snapshot.Waiters[i]); err != nil {
+			return api.Queue{}, err
+		}
+	}
+	return api.Queue{Items: snapshot.Waiters}, nil
+}
+
+func standingOf(position int, givesUpAt, now time.Time) api.Standing {
+	return api.Standing{Position: position, GivesUpAt: givesUpAt, SecondsLeft: max(givesUpAt.Sub(now).Seconds(), 0)}
+}
+
+// setReason shows the refusal that a waiter would get without a wait. There is none if it could be served now.
+func setReason(standing *api.Standing, refusal *api.Error) {
+	if refusal == nil {
+		return
+	}
+	standing.Code = refusal.Code
+	standing.Title = refusal.Title
+	standing.Reason = refusal.Detail
+	standing.Facts = refusal.Facts
+	standing.Hints = slices.Clone(refusal.Hints) // Other readers share the refusal.
+}

@@ -1,0 +1,70 @@
+package service
+
+import (
+	"context"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+)
+
+// Capacity sums up the instances that a filter matches.
+func (s *Service) Capacity(ctx context.Context, call Call, filter api.Filter) (api.Capacity, error) {
+	if err := call.mayRead(api.KindResourceInstance); err != nil {
+		return api.Capacity{}, err
+	}
+	view, selector, err := s.viewWithSelector(ctx, filter)
+	if err != nil {
+		return api.Capacity{}, err
+	}
+	return fleetview.Capacity(view.State.Ledger(), selector, view.Now), nil
+}
+
+// Snapshot is the fleet as one caller may see it at one moment.
+type Snapshot struct {
+	Fleet      fleetview.View
+	Unreadable []api.Unreadable
+}
+
+// Snapshot reads the fleet as the caller may see it now.
+func (s *Service) Snapshot(ctx context.Context, call Call) (Snapshot, error) {
+	if err := call.mayRead(api.KindResourceInstance); err != nil {
+		return Snapshot{}, err
+	}
+	view, err := s.replica.View(ctx)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	waiting := map[string]int64{}
+	for waiter := range view.State.Queue().All() {
+		waiting[waiter.Project]++
+	}
+	return Snapshot{
+		Fleet:      fleetview.New(view.State.Ledger(), view.Now, call.viewer(), waiting),
+		Unreadable: unreadableFor(call, view.State),
+	}, nil
+}
+
+// unreadableFor lists the unreadable objects that the caller may see.
+func unreadableFor(call Call, s *state.State) []api.Unreadable {
+	var visible []api.Unreadable
+	for _, unreadable := range s.Unreadable() {
+		object, _ := s.Get(unreadable.ID)
+		if call.sees(store.Record{Kind: object.Kind, Name: object.Name, Project: object.Project}) {
+			visible = append(visible, unreadable)
+		}
+	}
+	return visible
+}
+
+// Status sums up the fleet, and who holds it.
+func (s *Service) Status(ctx context.Context, call Call) (api.Status, error) {
+	snapshot, err := s.Snapshot(ctx, call)
+	if err != nil {
+		return api.Status{}, err
+	}
+	status := snapshot.Fleet.Status()
+	status.Unreadable = snapshot.Unreadable
+	return status, nil
+}

@@ -1,0 +1,77 @@
+package service_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
+)
+
+// dueClaims is a fleet in which a lease and a wait are about to end, and another waiter is next in line.
+type dueClaims struct {
+	fleet                  *dibstest.Fleet
+	lease, impatient, next api.Reservation
+}
+
+func newDueClaims(fleet *dibstest.Fleet) dueClaims {
+	fleet.Clock.Set(noon)
+	return dueClaims{
+		fleet:     fleet,
+		lease:     fleet.MustReserve("H100:8", dibstest.TTL("30s")),
+		impatient: fleet.MustReserve("H100:8", dibstest.Detached("20s")),
+		next:      fleet.MustReserve("H100:2", dibstest.Waiting("1h")),
+	}
+}
+
+// expectReadsWork lets the time come, and makes every sort of read while nothing can be written.
+func (d dueClaims) expectReadsWork(t *testing.T) {
+	t.Helper()
+	fleet := d.fleet
+	fleet.Clock.Advance(40 * time.Second)
+	expectEnd(t, expectStatus(t, fleet, d.lease.ID, api.Expired), 30*time.Second)
+	expectGone(t, fleet, d.impatient.ID)
+	expectStatus(t, fleet, d.next.ID, api.Pending) // A grant is never shown before it is durable.
+	expectH100sHeld(t, fleet, 0)
+
+	live, err := client.List[api.Reservation](t.Context(), fleet.Client, api.Query{Live: true})
+	succeed(t, err)
+	whole, err := fleet.Client.Fleet(t.Context())
+	succeed(t, err)
+	queue, err := fleet.Client.Queue(t.Context())
+	succeed(t, err)
+	if len(live) != 1 || len(whole.Claims) != 0 || len(whole.Waiters) != 1 || len(queue) != 1 {
+		t.Errorf("%d live claims, %d in the fleet, and %d and %d waiters; want only one waiter",
+			len(live), len(whole.Claims), len(whole.Waiters), len(queue))
+	}
+	if instance := dibstest.Find[api.ResourceInstance](fleet, "a"); instance.Status != api.Available {
+		t.Errorf("the instance is %s", instance.Status)
+	}
+}
+
+// expectRecorded checks that the next write records what the reads have shown, and serves the queue.
+func (d dueClaims) expectRecorded(t *testing.T) {
+	t.Helper()
+	d.fleet.MustReserve("H100:1")
+	expectStatus(t, d.fleet, d.next.ID, api.Active)
+	if events := eventsOf(t, d.fleet, d.lease.ID); len(events) != 2 || events[1].Action != "expired" {
+		t.Errorf("the lease has the events %+v", events)
+	}
+}
+
+func TestReadsGoOnWhileAStalledProcessHasTheLock(t *testing.T) {
+	t.Parallel()
+	due := newDueClaims(timedFleet(t))
+	stalled, err := store.Open(t.Context(), due.fleet.Database, store.Options{})
+	succeed(t, err)
+	defer stalled.Close()
+	tx, err := stalled.Begin(t.Context())
+	succeed(t, err)
+	defer tx.Rollback()
+
+	due.expectReadsWork(t)
+	tx.Rollback()
+	due.expectRecorded(t)
+}

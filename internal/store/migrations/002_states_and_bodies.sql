@@ -1,0 +1,45 @@
+-- An object's JSON, and a claim's holds, are stored once for each version. Objects and events refer to
+-- them, so a renewal, an expiry or a release writes only its own small row.
+CREATE TABLE bodies (
+    id    BIGINT PRIMARY KEY, -- the revision that wrote it; negative for one that this migration took from an object
+    holds TEXT,               -- JSON
+    body  TEXT   NOT NULL     -- JSON
+);
+INSERT INTO bodies (id, holds, body) SELECT revision, holds, body FROM events;
+INSERT INTO bodies (id, holds, body) SELECT -1 - position, holds, body FROM objects;
+
+-- state is pending, granted or expired for a claim, and empty for any other kind.
+-- held_before is how long a claim held its hardware before an edit moved its start, in microseconds.
+-- renewed_at is when a claim was last renewed, if that was after its body was written.
+ALTER TABLE objects ADD COLUMN state       TEXT   NOT NULL DEFAULT '';
+ALTER TABLE objects ADD COLUMN held_before BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE objects ADD COLUMN renewed_at  BIGINT;
+ALTER TABLE objects ADD COLUMN body_id     BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE objects DROP COLUMN holds;
+ALTER TABLE objects DROP COLUMN body;
+UPDATE objects SET body_id = -1 - position, state = CASE
+    WHEN kind NOT IN ('reservation', 'resource_group') THEN ''
+    WHEN ended <> 0 THEN 'expired'
+    WHEN starts_at IS NULL THEN 'pending'
+    ELSE 'granted'
+END;
+
+ALTER TABLE events ADD COLUMN state       TEXT   NOT NULL DEFAULT '';
+ALTER TABLE events ADD COLUMN held_before BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE events ADD COLUMN renewed_at  BIGINT;
+ALTER TABLE events ADD COLUMN body_id     BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE events DROP COLUMN holds;
+ALTER TABLE events DROP COLUMN body;
+UPDATE events SET body_id = revision, state = CASE
+    WHEN kind NOT IN ('reservation', 'resource_group') THEN ''
+    WHEN ended <> 0 THEN 'expired'
+    WHEN starts_at IS NULL THEN 'pending'
+    ELSE 'granted'
+END;
+
+-- Reads of the live objects never meet an expired claim.
+CREATE INDEX live_objects_in_order ON objects (kind, position) WHERE state <> 'expired';
+
+-- The history of one object is found by its id or by its name.
+CREATE INDEX events_by_id ON events (id, revision);
+CREATE INDEX events_by_name ON events (name, revision);

@@ -1,0 +1,133 @@
+package stored
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
+)
+
+// Grant is what a claim has: an allocation for each hold, in the same order, and the parts that they are for.
+type Grant struct {
+	Parts       []demand.Part
+	Holds       []api.Hold
+	Allocations []api.Allocation
+}
+
+// GrantOf pairs the allocations in a claim's body with its holds.
+func GrantOf[T api.Object](object T, claim state.Claim) Grant {
+	grant := Grant{Parts: claim.Demand.Parts, Holds: claim.Holds}
+	switch given := api.Object(object).(type) {
+	case api.Reservation:
+		for _, request := range slices.Sorted(maps.Keys(given.Allocations)) {
+			grant.Allocations = append(grant.Allocations, given.Allocations[request]...)
+		}
+	case api.ResourceGroup:
+		grant.Allocations = given.Allocations
+	}
+	return grant
+}
+
+// ShowDecision writes into a claim's body what has been decided for it. A part that had the same hold before
+// keeps its allocation word for word, whatever has happened to its instance since.
+func ShowDecision[T api.Object](object *T, decided state.Object, before Grant, fleet *ledger.Ledger, now time.Time) {
+	claim, status := api.ClaimOf(object), decided.Claim
+	claim.Name = &decided.Name
+	claim.Project = &decided.Project
+	claim.Totals = status.Demand.Totals
+	if status.State == api.StatePending {
+		claim.Status = api.Pending
+		return
+	}
+	claim.Status = StatusAt(status.Window.Start, now)
+	claim.HeldFrom = status.Window.Start
+	claim.ExpiresAt = status.Window.End
+
+	allocations := allocationsFor(status, before, fleet)
+	switch shown := any(object).(type) {
+	case *api.Reservation:
+		shown.Allocations = map[string][]api.Allocation{}
+		for i, hold := range status.Holds {
+			request := hold.Part.Request
+			shown.Allocations[request] = append(shown.Allocations[request], allocations[i])
+		}
+	case *api.ResourceGroup:
+		shown.Allocations = allocations
+	}
+}
+
+// StatusAt is the status of a granted claim whose lease has not ended.
+func StatusAt(start, now time.Time) api.ClaimStatus {
+	if start.After(now) {
+		return api.Scheduled
+	}
+	return api.Active
+}
+
+// Granted is the record of a waiter, which has its body, once the waiter has been granted.
+func Granted(record store.Record, granted state.Object, fleet *ledger.Ledger, now time.Time) (store.Record, error) {
+	if record.Kind == api.KindResourceGroup {
+		return withGrant[api.ResourceGroup](record, granted, fleet, now)
+	}
+	return withGrant[api.Reservation](record, granted, fleet, now)
+}
+
+func withGrant[T api.Object](
+	record store.Record, granted state.Object, fleet *ledger.Ledger, now time.Time,
+) (store.Record, error) {
+	object, err := Decode[T](record)
+	if err != nil {
+		return record, err
+	}
+	api.MetaOf(&object).UpdatedAt = now
+	ShowDecision(&object, granted, Grant{}, fleet, now)
+	return WithBody(record, object)
+}
+
+// allocationsFor describes each hold of a claim.
+func allocationsFor(claim state.Claim, before Grant, fleet *ledger.Ledger) []api.Allocation {
+	type partOnInstance struct {
+		part     api.PartKey
+		instance string
+	}
+	oldIndex := make(map[partOnInstance]int, len(before.Holds))
+	for i, hold := range before.Holds[:min(len(before.Holds), len(before.Allocations))] {
+		oldIndex[partOnInstance{hold.Part, hold.Instance}] = i
+	}
+	oldParts, parts := partsByKey(before.Parts), partsByKey(claim.Demand.Parts)
+
+	allocations := make([]api.Allocation, len(claim.Holds))
+	for i, hold := range claim.Holds {
+		part := parts[hold.Part]
+		old, wasThere := oldIndex[partOnInstance{hold.Part, hold.Instance}]
+		if wasThere && part.Equal(oldParts[hold.Part]) && sameHold(hold, before.Holds[old]) {
+			allocations[i] = before.Allocations[old]
+		} else {
+			allocations[i] = fleet.Allocation(part, hold)
+		}
+	}
+	return allocations
+}
+
+func partsByKey(parts []demand.Part) map[api.PartKey]demand.Part {
+	byKey := make(map[api.PartKey]demand.Part, len(parts))
+	for _, part := range parts {
+		byKey[part.Key] = part
+	}
+	return byKey
+}
+
+// sameHold compares every field of two holds, and takes an empty list to equal a nil one.
+func sameHold(a, b api.Hold) bool {
+	if !slices.Equal(a.Cores, b.Cores) || !slices.Equal(a.Devices, b.Devices) {
+		return false
+	}
+	a.Cores, a.Devices = b.Cores, b.Devices
+	return reflect.DeepEqual(a, b)
+}
