@@ -84,7 +84,7 @@ func TestMIGGeometryIsThatOfTheVectors(t *testing.T) {
 
 func TestInferredGeometriesHaveTheShapeOfTheH100AndTheirOwnMemory(t *testing.T) {
 	unnamed := cmpopts.IgnoreFields(catalog.MIGProfile{}, "Name")
-	for _, model := range strings.Fields("A800 A800_80G H800 H800_NVL H20 GH200 GH200_144G GB200 B300 GB300") {
+	for model := range strings.FieldsSeq("A800 A800_80G H800 H800_NVL H20 GH200 GH200_144G GB200 B300 GB300") {
 		profiles := catalog.MIG(model).Profiles
 		if diff := cmp.Diff(catalog.MIG("H100").Profiles, profiles, unnamed); diff != "" {
 			t.Errorf("%s (-H100 +got):\n%s", model, diff)

@@ -58,5 +58,5 @@ func replaceGPUs(m *source.Machine, listed []source.Cards) {
 			}
 		}
 	}
-	m.Cards = append(cards, others...)
+	m.Cards = slices.Concat(cards, others)
 }

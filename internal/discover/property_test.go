@@ -98,7 +98,7 @@ func kubernetesMachine(t *rapid.T, cards int) string {
 
 func slurmMachine(t *rapid.T, cards int) string {
 	cut := rapid.IntRange(0, cards).Draw(t, "cut")
-	gres := fmt.Sprintf("gpu:a100_80gb:%d(S:0-1),shard:64,mps:800", cards-cut)
+	items := []string{fmt.Sprintf("gpu:a100_80gb:%d(S:0-1),shard:64,mps:800", cards-cut)}
 	partitions := map[string]int{}
 	for range cut {
 		layout := oneOf(t, "7g.79gb", "3g.39gb 3g.39gb", "4g.40gb 2g.20gb 1g.10gb", "1g.10gb")
@@ -106,9 +106,10 @@ func slurmMachine(t *rapid.T, cards int) string {
 			partitions[profile]++
 		}
 	}
-	for _, profile := range strings.Fields("7g.79gb 4g.40gb 3g.39gb 2g.20gb 1g.10gb") {
-		gres += fmt.Sprintf(",gpu:a100_80gb_%s:%d", profile, partitions[profile])
+	for profile := range strings.FieldsSeq("7g.79gb 4g.40gb 3g.39gb 2g.20gb 1g.10gb") {
+		items = append(items, fmt.Sprintf("gpu:a100_80gb_%s:%d", profile, partitions[profile]))
 	}
+	gres := strings.Join(items, ",")
 	if maybe(t) {
 		return "NodeName=a Gres=" + gres
 	}
@@ -126,33 +127,35 @@ func sheetMachine(t *rapid.T, cards int) string {
 }
 
 func pbsMachine(t *rapid.T, cards int) string {
+	var text strings.Builder
 	if maybe(t) {
-		text := fmt.Sprintf("a\n state = free\n np = 8\n gpus = %d\n gpu_status = ", cards)
+		fmt.Fprintf(&text, "a\n state = free\n np = 8\n gpus = %d\n gpu_status = ", cards)
 		for i := range rapid.IntRange(0, 10).Draw(t, "listed") {
-			text += fmt.Sprintf("gpu[%d]=gpu_id=%[1]d;gpu_product_name=Tesla T4;gpu_mode=Default,", i)
+			fmt.Fprintf(&text, "gpu[%d]=gpu_id=%[1]d;gpu_product_name=Tesla T4;gpu_mode=Default,", i)
 		}
-		return text
+		return text.String()
 	}
 	const vnode = "%s\n state = free\n resources_available.host = a\n resources_available.ngpus = %s\n\n"
-	text := fmt.Sprintf(vnode, "a", oneOf(t, "0", "@a[0]"))
+	fmt.Fprintf(&text, vnode, "a", oneOf(t, "0", "@a[0]"))
 	for i := range cards {
-		text += fmt.Sprintf(vnode, fmt.Sprintf("a[%d]", i), "1")
+		fmt.Fprintf(&text, vnode, fmt.Sprintf("a[%d]", i), "1")
 	}
-	return text + oneOf(t, "", text)
+	return text.String() + oneOf(t, "", text.String())
 }
 
 func nvidiaMachine(t *rapid.T, cards int) string {
-	var list string
+	var lines strings.Builder
 	var gpus []string
 	for i := range cards {
-		list += fmt.Sprintf("GPU %d: NVIDIA A30 (UUID: GPU-%[1]d)\n", i)
+		fmt.Fprintf(&lines, "GPU %d: NVIDIA A30 (UUID: GPU-%[1]d)\n", i)
 		gpu := "<gpu><product_name>NVIDIA A30</product_name>"
 		for j := range rapid.IntRange(0, 4).Draw(t, "partitions") {
-			list += fmt.Sprintf("  MIG 1g.6gb Device %d: (UUID: MIG-%d-%[1]d)\n", j, i)
+			fmt.Fprintf(&lines, "  MIG 1g.6gb Device %d: (UUID: MIG-%d-%[1]d)\n", j, i)
 			gpu += "<mig_devices><mig_device><index>0</index></mig_device></mig_devices>"
 		}
 		gpus = append(gpus, gpu+"</gpu>")
 	}
+	list := lines.String()
 	return oneOf(t, list, list+list, smiXML(cards, gpus...), smiXML(cards, append(gpus, gpus...)...))
 }
 

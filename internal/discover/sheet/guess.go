@@ -21,7 +21,7 @@ const (
 		`node|host|server|machine|system)*`
 	amountSuffix = `(?:number|num|cnt|counts?|qty|quantity|amount|total|installed|physical|logical|size|capacity|` +
 		`configuration|config|each|(?:per)?(?:node|host|server|machine|system))*`
-	cardNoun = `(?:gpu|graphics?|video|accelerator|gpgpu|card)(?:card|device|board)?s?`
+	cardNoun = `(?:(?:gpu|gpgpu|accelerator)(?:card|device|board)?|(?:graphics?|video)?card)s?`
 )
 
 func amountHeader(noun string) *regexp.Regexp {
@@ -47,6 +47,9 @@ var (
 	coresPerSocketHeader = regexp.MustCompile(`^(cpu)?cores(per)?(socket|cpu|processor)$`)
 )
 
+// notAmounts are keys that match the patterns above, but whose columns say yes or no, or name a part.
+var notAmounts = []string{"gpunode", "cpunode", "card", "core", "processor"}
+
 // maxSockets is the most processors that a server has. A larger count is of cores.
 const maxSockets = 8
 
@@ -54,7 +57,7 @@ const maxSockets = 8
 var otherMeasures = strings.Fields(`speed clock freq frequency ghz mhz power w watt watts tdp temp temperature util
 	utilization utilisation usage load used free idle allocated price cost driver version gen generation id ids index
 	slot slots year cuda tensor hour hours score flops tflops bandwidth channel channels dimm dimms cache serial model
-	type arch architecture family capability rate percent port ports per limit quota`)
+	type arch architecture family capability rate percent port ports per limit quota mark`)
 
 func resemblesRole(key string) bool {
 	headers := append([]*regexp.Regexp{nameHeader, cardsHeader, cardModelHeader, memoryHeader}, cpuHeaders...)
@@ -65,8 +68,8 @@ func resemblesRole(key string) bool {
 func (s *sheet) candidates(header *regexp.Regexp) []int {
 	return slices.DeleteFunc(s.having(attribute), func(i int) bool {
 		c := s.columns[i]
-		isFlag := header != nameHeader && (c.key == "gpunode" || c.key == "cpunode") // It says yes or no.
-		return c.chosen || isFlag || !header.MatchString(c.key)
+		isNoAmount := header != nameHeader && slices.Contains(notAmounts, c.key)
+		return c.chosen || isNoAmount || !header.MatchString(c.key)
 	})
 }
 
@@ -219,6 +222,8 @@ func (s *sheet) guessSockets() {
 // sheet otherwise lacks. Keeping it as text would make the fleet smaller than it is.
 func (s *sheet) doubtUnreadCounts() {
 	lacksCards, lacksCores, lacksMemory := !s.countsCards(), !s.has(cpu, coresPerSocket), !s.has(memory)
+	// On other equipment, "memory" is as likely to be a camera's card or an oscilloscope's record length.
+	listsComputers := s.has(cpu, coresPerSocket, gpu, gpuModel, gpuCount, modelCount)
 	for _, i := range s.having(attribute) {
 		c := s.columns[i]
 		mentions := func(words ...string) bool {
@@ -235,7 +240,7 @@ func (s *sheet) doubtUnreadCounts() {
 			s.doubt(i, "cards", gpuCount)
 		case cores && !cards && !size && lacksCores && s.allCells(i, isCores):
 			s.doubt(i, "cores", cpu)
-		case size && !cards && lacksMemory && s.allCells(i, isSize):
+		case size && !cards && lacksMemory && (listsComputers || mentions("ram")) && s.allCells(i, isSize):
 			s.doubt(i, "memory", memory)
 		}
 	}

@@ -78,7 +78,7 @@ func (s *sheet) checkPerMachine(row table.Row) {
 // splitList returns the items of a cell that lists hosts, or else the cell itself. A name may have a comma or a
 // space, as in "Scope 2, bench 4", so a cell is a list only if all its items look like hosts.
 func splitList(cell string, isSeveral bool) []string {
-	separators := strings.NewReplacer(";", ",", "\n", ",", " and ", ",", "&", ",")
+	separators := strings.NewReplacer(";", ",", "\n", ",", " and ", ",")
 	items := hostlist.SplitOutside(separators.Replace(cell), '[', ']')
 	for i := range items {
 		items[i] = strings.TrimSpace(items[i])

@@ -138,6 +138,13 @@ func parseAmount(text string) (amount, bool) {
 	if len(text) > api.MaxQuantityBytes {
 		return amount{}, false
 	}
+	// A whole number and a plain unit is the usual case, and needs no pattern.
+	digits, unit, _ := strings.Cut(text, " ")
+	isPlainUnit := !strings.ContainsFunc(unit, func(c rune) bool { return c < 'A' || c > 'z' })
+	if n, err := strconv.ParseUint(digits, 10, 64); err == nil && isPlainUnit {
+		whole := new(big.Rat).SetUint64(n)
+		return amount{number: digits, unit: strings.ToLower(unit), withPoint: whole, withComma: whole}, true
+	}
 	match := amountForm.FindStringSubmatch(width.Narrow.String(text))
 	if match == nil {
 		return amount{}, false
