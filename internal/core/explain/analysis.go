@@ -115,7 +115,8 @@ func (a analysis) explainTooManyParts(sh *solve.Shape) Refusal {
 	}
 	r.Findings = []string{finding}
 	if most < sh.Count() {
-		r.Facts.Shortfall = []api.Shortfall{{Resource: resourceParts, Needed: float64(sh.Count()), Available: float64(most)}}
+		parts := api.Shortfall{Resource: resourceParts, Needed: float64(sh.Count()), Available: float64(most)}
+		r.Facts.Shortfall = []api.Shortfall{parts}
 	}
 	return r
 }

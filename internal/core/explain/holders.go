@@ -31,7 +31,8 @@ func (a analysis) describeHolders(sh *solve.Shape, suitable []*ledger.NodeState)
 		}
 	}
 	if others := held - len(closest); others > 0 {
-		lines = append(lines, fmt.Sprintf("Claims also hold %s that could serve.", spell.Count(others, "more "+a.noun())))
+		count := spell.Count(others, "more "+a.noun())
+		lines = append(lines, "Claims also hold "+count+" that could serve.")
 	}
 	return lines, a.explainer.blockers(blockers)
 }

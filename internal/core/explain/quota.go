@@ -25,7 +25,8 @@ type QuotaUse struct {
 // OverQuota gives the numbers for each resource of which a placement would take too much.
 func (e Explainer) OverQuota(use QuotaUse) Refusal {
 	project := e.Request.Project
-	r := refusalf(api.OverQuota, "Over quota", "This claim would take the project %s past its quota.", spell.Quote(project))
+	r := refusalf(api.OverQuota, "Over quota",
+		"This claim would take the project %s past its quota.", spell.Quote(project))
 	quota := e.Ledger.Account(project).Quota()
 	var exceeded []ledger.Resource
 	for _, resource := range use.Needed.Resources() {

@@ -14,13 +14,7 @@ import (
 func BenchmarkLoad(b *testing.B) {
 	before := heapInUse()
 	dc := coretest.NewDatacentre(b, 10_000)
-	for i := range 100_000 {
-		node := dc.Random.IntN(len(dc.Instances))
-		dc.Claims = append(dc.Claims, ledger.Claim{ID: fmt.Sprintf("%036d", i), Name: fmt.Sprintf("rsv-%036d", i), Project: api.DefaultProject, Holds: []api.Hold{{
-			Instance: dc.Instances[node].Name, CPUMillis: 100 + dc.Random.Int64N(1000), MemoryBytes: 1 << 30,
-			Devices: []api.DeviceHold{{Class: api.GPU, Index: i % 8, Fraction: 100 * (1 + dc.Random.Int64N(10))}},
-		}}})
-	}
+	dc.Claims = smallClaims(dc, 100_000)
 	coretest.ReportMedian(b, func() {
 		dc.Lab = coretest.NewLab(b)
 		for _, instance := range dc.Instances {
@@ -38,4 +32,40 @@ func heapInUse() int64 {
 	runtime.GC()
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapInuse)
+}
+
+// smallClaims draws claims that each hold a little of one card.
+func smallClaims(dc *coretest.Datacentre, count int) []ledger.Claim {
+	claims := make([]ledger.Claim, count)
+	for i := range claims {
+		hold := api.Hold{
+			Instance:    dc.Instances[dc.Random.IntN(len(dc.Instances))].Name,
+			CPUMillis:   100 + dc.Random.Int64N(1000),
+			MemoryBytes: 1 << 30,
+			Devices:     []api.DeviceHold{{Class: api.GPU, Index: i % 8, Fraction: 100 * (1 + dc.Random.Int64N(10))}},
+		}
+		id := fmt.Sprintf("%036d", i)
+		claims[i] = ledger.Claim{ID: id, Name: "rsv-" + id, Project: api.DefaultProject, Holds: []api.Hold{hold}}
+	}
+	return claims
+}
+
+// BenchmarkCommit is a clone and one write, on 10,000 nodes with 50,000 claims under a quota.
+func BenchmarkCommit(b *testing.B) {
+	dc := coretest.NewDatacentre(b, 10_000)
+	dc.Limit("{'cpu': 1000000}")
+	claims := smallClaims(dc, 50_000)
+	dc.Grant(claims...)
+	for name, write := range map[string]func(*ledger.Ledger){
+		"grant":        func(l *ledger.Ledger) { l.Grant(claims[dc.Random.IntN(len(claims))]) },
+		"put-instance": func(l *ledger.Ledger) { l.PutInstance(dc.Instances[dc.Random.IntN(len(dc.Instances))]) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			coretest.ReportMedian(b, func() {
+				dc.Ledger = dc.Clone()
+				write(dc.Ledger)
+			})
+		})
+	}
 }

@@ -77,7 +77,9 @@ func number(tb testing.TB, text string) int64 {
 func readNodes(tb testing.TB, folder string) []demand.Instance {
 	var nodes []demand.Instance
 	for _, row := range readRows(tb, folder, "openb_node_list_gpu_node.csv") {
-		text := coretest.Server(row[0], "'cpu': '"+row[1]+"m', 'memory': '"+row[2]+"Mi'", coretest.Cards(row[4], int(number(tb, row[3])), "'class': 'GPU'"))
+		size := "'cpu': '" + row[1] + "m', 'memory': '" + row[2] + "Mi'"
+		devices := coretest.Cards(row[4], int(number(tb, row[3])), "'class': 'GPU'")
+		text := coretest.Server(row[0], size, devices)
 		nodes = append(nodes, coretest.Parse(tb, demand.ParseInstance, text))
 	}
 	return nodes
@@ -87,7 +89,9 @@ func readPods(tb testing.TB, folder, list string) []tracePod {
 	var pods []tracePod
 	for _, row := range readRows(tb, folder, "openb_pod_list_"+list+".csv") {
 		pod := tracePod{cards: number(tb, row[3]), thousandths: number(tb, row[4])}
-		bundle := fmt.Sprintf("{'CPU': %s, 'Memory': %s, 'GPU/%s/count': %v}", row[1], row[2], cmp.Or(row[5], ".+"), float64(pod.size())/1000)
+		model := cmp.Or(row[5], ".+")
+		count := float64(pod.size()) / 1000
+		bundle := fmt.Sprintf("{'CPU': %s, 'Memory': %s, 'GPU/%s/count': %v}", row[1], row[2], model, count)
 		pod.demand = coretest.Parse(tb, demand.ParseGroup, coretest.Group("PACK", bundle)).Demand
 		pods = append(pods, pod)
 	}
@@ -127,9 +131,9 @@ func replay(tb testing.TB, nodes []demand.Instance, pods []tracePod) (granted in
 		l.PutInstance(node)
 	}
 	for i, pod := range pods {
-		o, id := ledger.Request{Demand: pod.demand}, strconv.Itoa(i)
-		if holds, refusal := l.Try(id, o); refusal == nil {
-			l.Grant(coretest.ClaimOf(id, o, holds))
+		r, id := ledger.Request{Demand: pod.demand}, strconv.Itoa(i)
+		if holds, refusal := l.Try(id, r); refusal == nil {
+			l.Grant(coretest.ClaimOf(id, r, holds))
 			granted += pod.size()
 		}
 	}
@@ -144,7 +148,8 @@ func replayFirstFit(nodes []demand.Instance, pods []tracePod) (granted int64) {
 	}
 	rooms := make([]room, len(nodes))
 	for i, node := range nodes {
-		rooms[i] = room{int64(len(node.Cores)) * 1000, node.MemoryBytes, slices.Repeat([]int64{api.WholeCard / 10}, len(node.Cards))}
+		free := slices.Repeat([]int64{api.WholeCard / 10}, len(node.Cards))
+		rooms[i] = room{int64(len(node.Cores)) * 1000, node.MemoryBytes, free}
 	}
 	for _, pod := range pods {
 		part := pod.demand.Parts[0]

@@ -28,7 +28,8 @@ func h100(cards int) string { return coretest.GPU(fmt.Sprint("H100:", cards)) }
 func TestBackfillAdmitsOnlyWhatCannotDelayItsWaiter(t *testing.T) {
 	l := coretest.NewLab(t, coretest.H100Server("a", 8))
 	l.Book("holder", h100(4), hours(0, 2))
-	l.Try("new", l.RequestFor(h100(1), hours(0, 3)))
+	beforeWaiter := l.At(noon).Place(l.RequestFor(h100(1), hours(0, 3)), 0, queue.Quick)
+	coretest.WantLayout(t, beforeWaiter.Holds, "a:4")
 	l.AddWaiter("large", h100(8), 1)
 
 	l.IsBusy("new", h100(1), hours(0, 3),

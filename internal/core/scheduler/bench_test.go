@@ -98,7 +98,9 @@ func BenchmarkBookings(b *testing.B) {
 			for i := range mixed {
 				mixed[i] = coretest.Hours(0, 1+dc.Random.IntN(48))
 			}
-			b.Run("for-1h-to-2d", func(b *testing.B) { compareDecisions(b, dc.DrawRequests(500), mixed, dc.Lab, booked) })
+			b.Run("for-1h-to-2d", func(b *testing.B) {
+				compareDecisions(b, dc.DrawRequests(500), mixed, dc.Lab, booked)
+			})
 		})
 	}
 }

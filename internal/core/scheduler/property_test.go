@@ -1,27 +1,47 @@
 package scheduler_test
 
 import (
+	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/scheduler"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/coretest"
 )
 
 func TestMain(m *testing.M) { coretest.Main(m) }
 
 func TestClaimIsPlacedExactlyWhenBruteForceCanAndOnTheBestNumberOfInstances(t *testing.T) {
+	var fromIndex, narrowed int
 	rapid.Check(t, func(t *rapid.T) {
 		s := coretest.NewScene(t, coretest.Themes...)
 		mostParts := 5
 		if strings.Contains(s.Devices[0], "'mig'") { // their positions are too many for the oracle
 			mostParts = 4
 		}
-		s.Agrees(s.DrawSpec(mostParts).String())
+		text := s.DrawSpec(mostParts).String()
+		s.Agrees(text)
+
+		paths := scheduler.New(s.Ledger, s.Request(text), solve.Unlimited())
+		if paths.PlacesFromIndex() {
+			fromIndex++
+		}
+		if paths.IsNarrowed() {
+			narrowed++
+		}
 	})
+	if fromIndex == 0 || narrowed == 0 {
+		t.Errorf("too few cases took the paths for large fleets: %d placed from the index, %d narrowed",
+			fromIndex, narrowed)
+	}
 }
 
 func TestReservationInsideAGroupAgreesWithBruteForce(t *testing.T) {
@@ -29,7 +49,8 @@ func TestReservationInsideAGroupAgreesWithBruteForce(t *testing.T) {
 		s := coretest.NewScene(t, coretest.Themes[0])
 		outer := coretest.Spec{IsGroup: true, Rules: coretest.Pick(t, "'strategy': 'PACK'", "'strategy': 'SPREAD'")}
 		for range coretest.Pick(t, 1, 2, 3, 4) {
-			outer.Parts = append(outer.Parts, coretest.Pick(t, "'CPU': 2000", "'CPU': 1500", "'CPU': 1000")+", 'Memory': 1024, "+coretest.Pick(t, s.Bundles...))
+			cpu := coretest.Pick(t, "'CPU': 2000", "'CPU': 1500", "'CPU': 1000")
+			outer.Parts = append(outer.Parts, cpu+", 'Memory': 1024, "+coretest.Pick(t, s.Bundles...))
 		}
 		if !s.Offer("outer", outer.String()) {
 			return
@@ -46,8 +67,9 @@ func TestVerdictIsTheSameInAnyOrderOfParts(t *testing.T) {
 		holds, refusal := s.Try("new", s.Request(claim.String()))
 		claim.Parts = rapid.Permutation(claim.Parts).Draw(t, "order")
 		shuffled, again := s.Try("new", s.Request(claim.String()))
-		if (refusal == nil) != (again == nil) || (refusal != nil && refusal.Code != again.Code) || coretest.CountInstances(holds) != coretest.CountInstances(shuffled) {
-			t.Fatalf("%s, %+v became %s, %+v", coretest.Layout(holds), refusal, coretest.Layout(shuffled), again)
+		sameCode := coretest.CodeOf(holds, refusal) == coretest.CodeOf(shuffled, again)
+		if !sameCode || coretest.CountInstances(holds) != coretest.CountInstances(shuffled) {
+			t.Fatalf("%s, %+v became %s, %+v", layout(holds), refusal, layout(shuffled), again)
 		}
 	})
 }
@@ -59,7 +81,8 @@ func TestUpdateKeepsUnchangedPartsAndFitsWheneverThatCanBe(t *testing.T) {
 		if !s.Offer("claim", claim.String()) {
 			return
 		}
-		if s.Offer("later", s.DrawSpec(2).String()); s.OneIn(4) {
+		s.Offer("later", s.DrawSpec(2).String())
+		if s.OneIn(4) {
 			s.DrawQuota()
 		}
 		before, text := s.Requests["claim"].Demand, s.Edit(claim).String()
@@ -76,13 +99,18 @@ func TestUpdateKeepsUnchangedPartsAndFitsWheneverThatCanBe(t *testing.T) {
 func TestGroupUpdateLeavesRoomForWhatIsInside(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := coretest.NewScene(t, coretest.Themes[0])
-		outer := coretest.Spec{IsGroup: true, Rules: s.Rules(), Parts: []string{"'CPU': 2000, 'GPU/.+/count': 2", s.Part(coretest.Spec{IsGroup: true})}}
-		if !s.Offer("outer", outer.String()) || !s.Offer("inner", s.InnerSpec().String()) || !s.Offer("outer", s.Edit(outer).String()) {
+		outer := coretest.Spec{IsGroup: true, Rules: s.Rules()}
+		outer.Parts = []string{"'CPU': 2000, 'GPU/.+/count': 2", s.Part(outer)}
+		if !s.Offer("outer", outer.String()) || !s.Offer("inner", s.InnerSpec().String()) {
+			return
+		}
+		if !s.Offer("outer", s.Edit(outer).String()) {
 			return
 		}
 		for _, h := range s.Holds["inner"] {
 			bundle := s.Holds["outer"][h.Bundle]
-			if bundle.Instance != h.Instance || slices.ContainsFunc(h.Cores, func(core int) bool { return !slices.Contains(bundle.Cores, core) }) {
+			isOutside := func(core int) bool { return !slices.Contains(bundle.Cores, core) }
+			if bundle.Instance != h.Instance || slices.ContainsFunc(h.Cores, isOutside) {
 				t.Fatalf("%+v is outside %+v", h, bundle)
 			}
 		}
@@ -111,4 +139,87 @@ func TestUpdateOnDrainedHardwareTakesNothingMoreOfIt(t *testing.T) {
 		}
 		s.Offer("claim", s.Edit(claim).String()) // which verifies the answer
 	})
+}
+
+func TestAfterAnyAcceptedInventoryEditEveryClaimStillVerifiesAndRenews(t *testing.T) {
+	t.Parallel()
+	accepted := 0
+	rapid.Check(t, func(t *rapid.T) {
+		s := coretest.NewScene(t, coretest.Themes...)
+		for id := range s.Holds {
+			s.Drop(id) // These may be over the quota, which was set after they were granted.
+		}
+		for i := range 5 {
+			r := s.RequestFor(s.DrawSpec(2).String(), hours(0, 1))
+			if holds, refusal := s.Try("", r); refusal == nil {
+				s.Log(r.Demand.Parts, layout(holds))
+				s.Record(fmt.Sprint("c", i), r, holds)
+			}
+		}
+		for range 6 {
+			edited := editInstance(s, coretest.Pick(t, s.Instances...).Name)
+			if s.CheckInstance(edited) != nil {
+				continue
+			}
+			s.Log("edit", edited)
+			s.PutInstance(edited)
+			if len(s.State(edited.Name).Entries) > 0 {
+				accepted++
+			}
+			for _, id := range slices.Sorted(maps.Keys(s.Holds)) {
+				wantRenewal(t, s.Lab, id)
+			}
+		}
+	})
+	if accepted == 0 {
+		t.Error("no edit of a held instance was accepted")
+	}
+}
+
+// editInstance draws a new version of an instance. Most are small changes, which are likely to be accepted.
+func editInstance(s *coretest.Scene, name string) demand.Instance {
+	instance, _ := s.Instance(name)
+	instance.Cards = slices.Clone(instance.Cards)
+	other := s.ParseInstance(s.DrawInstance(name))
+	change := coretest.Pick(s.T, "all", "amounts", "cards", "split", "merge", "remove", "streams", "drain")
+	switch {
+	case change == "all" || len(instance.Cards) == 0:
+		return other
+	case change == "amounts":
+		other.Cards = instance.Cards
+		return other
+	case change == "cards":
+		instance.Cards = other.Cards
+		return instance
+	}
+	at := rapid.IntRange(0, len(instance.Cards)-1).Draw(s.T, "card")
+	switch change {
+	case "split":
+		for i := at; i < len(instance.Cards); i++ {
+			instance.Cards[i].Block++
+		}
+	case "merge":
+		instance.Cards[at].Block = instance.Cards[0].Block
+	case "remove":
+		instance.Cards = slices.Delete(instance.Cards, at, at+1)
+	case "streams":
+		instance.Cards[at].Streams = coretest.Pick[int64](s.T, 40, 60, 70, 200)
+	case "drain":
+		instance.Cards[at].Drained = true
+	}
+	return instance
+}
+
+// wantRenewal checks that a claim's holds still verify, and that it can keep them for an hour more.
+func wantRenewal(t *rapid.T, l *coretest.Lab, id string) {
+	r := l.Requests[id]
+	r.Replaces = id
+	r.Before = r.Demand
+	if err := l.Verify(r, l.Holds[id]); err != nil {
+		t.Fatalf("%s no longer verifies: %v", id, err)
+	}
+	r.During.End = r.During.End.Add(time.Hour)
+	if holds, refusal := l.Try(id, r); !reflect.DeepEqual(holds, l.Holds[id]) {
+		t.Fatalf("%s was renewed as %s, %v", id, layout(holds), refusal)
+	}
 }

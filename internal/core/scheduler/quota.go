@@ -25,7 +25,8 @@ func (s *Scheduler) allowance() solve.Allowance {
 	if account.AllHeldAtOnce(s.view.span) {
 		return byTotals
 	}
-	if shapes := solve.AllShapes(s.request.Demand); byTotals.CouldCover(shapes) && !byTotals.DependsOnPlacement(shapes) {
+	shapes := solve.AllShapes(s.request.Demand)
+	if byTotals.CouldCover(shapes) && !byTotals.DependsOnPlacement(shapes) {
 		return byTotals
 	}
 	others := s.peakOfOthers(account, s.view.span, ledger.ChargeHeld)

@@ -135,7 +135,8 @@ func (s *Scheduler) resize(nodes ledger.Scope, m matchedPart, spaceFor spaceRule
 	old := m.old
 	shape := solve.ShapesOf(s.request.Demand, []int{m.position})[0]
 	part := shape.Part
-	sameCards := !part.Whole && !old.part.Whole && slices.EqualFunc(part.Devices, old.part.Devices, demand.DeviceNeed.Equal)
+	sameNeeds := slices.EqualFunc(part.Devices, old.part.Devices, demand.DeviceNeed.Equal)
+	sameCards := sameNeeds && !part.Whole && !old.part.Whole
 	if sameCards {
 		shape.Needs = nil // The old cards are copied, so only the other amounts are fitted.
 	} else if len(old.holds) > 1 {

@@ -125,7 +125,8 @@ func (v *windowView) waitersDelayedBy(scope ledger.Scope, holds []api.Hold) []*l
 		}
 		seen := v.See(scope.StateOf(here[0]))
 		if !seen.Admits(here) {
-			backfill := slices.DeleteFunc(slices.Clone(seen.Entries), func(e ledger.Entry) bool { return !e.IsBackfill() })
+			isGranted := func(e ledger.Entry) bool { return !e.IsBackfill() }
+			backfill := slices.DeleteFunc(slices.Clone(seen.Entries), isGranted)
 			waiters = append(waiters, competitors(here, backfill)...)
 		}
 	}

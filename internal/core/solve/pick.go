@@ -247,7 +247,10 @@ func (k *picker) mayFit(s *ledger.NodeState) bool {
 		return false
 	}
 	for i, sh := range k.load.shapes {
-		if !k.fitter.steps.Spend(StepsToVisit) || sh.copies(s.Node, &s.Free) < int64(k.load.counts[i]) || !sh.Allows(s) {
+		if !k.fitter.steps.Spend(StepsToVisit) {
+			return false
+		}
+		if sh.copies(s.Node, &s.Free) < int64(k.load.counts[i]) || !sh.Allows(s) {
 			return false
 		}
 	}

@@ -34,7 +34,9 @@ func tightGang(t coretest.Failer, random *rand.Rand, size int, planted bool) (*c
 		if !planted {
 			node = load{(total.cards + i) / len(nodes), total.millis / len(nodes), total.mebibytes / len(nodes)}
 		}
-		l.Put(coretest.Server(fmt.Sprint("node-", i), fmt.Sprintf("'cpu': %d, 'memory': '%dMi'", (node.millis*spare/100+999)/1000, node.mebibytes*spare/100), coretest.Cards("H100", node.cards)))
+		cores := (node.millis*spare/100 + 999) / 1000
+		amounts := fmt.Sprintf("'cpu': %d, 'memory': '%dMi'", cores, node.mebibytes*spare/100)
+		l.Put(coretest.H100Server(fmt.Sprint("node-", i), node.cards, amounts))
 	}
 	return l, coretest.Group("PACK", bundles...)
 }
@@ -69,8 +71,10 @@ func BenchmarkTightGangs(b *testing.B) {
 					random := rand.New(rand.NewPCG(5, 6))
 					for range c.gangs {
 						l, gang := tightGang(b, random, c.size, family == "planted")
-						o := l.Request(gang)
-						times = append(times, coretest.Timed(func() { outcomes[coretest.CodeOf(l.Try("gang", o))] += 100 / float64(c.gangs) }))
+						r := l.Request(gang)
+						var code api.Code
+						times = append(times, coretest.Timed(func() { code = coretest.CodeOf(l.PlaceFully(r)) }))
+						outcomes[code] += 100 / float64(c.gangs)
 					}
 				}
 				b.ReportMetric(outcomes[""], "%-placed")
@@ -82,7 +86,7 @@ func BenchmarkTightGangs(b *testing.B) {
 	}
 }
 
-// BenchmarkHardestRefusals are orders made to use up every budget that one decision has.
+// BenchmarkHardestRefusals are requests made to use up every budget that one decision has.
 func BenchmarkHardestRefusals(b *testing.B) {
 	for _, c := range []struct {
 		name  string
@@ -90,9 +94,13 @@ func BenchmarkHardestRefusals(b *testing.B) {
 	}{{"cpu", coretest.OddCores}, {"fractions", oddFractions}, {"update", oddUpdate}, {"5000-bundles", oddCrowd}} {
 		b.Run(c.name, func(b *testing.B) {
 			l, gang := c.build(b)
-			o := l.Request(gang)
+			r := l.Request(gang)
+			if old, exists := l.Requests["gang"]; exists {
+				r.Replaces = "gang"
+				r.Before = old.Demand
+			}
 			coretest.ReportMedian(b, func() {
-				if _, refusal := l.Try("gang", o); refusal == nil {
+				if _, refusal := l.PlaceFully(r); refusal == nil {
 					b.Fatal("the gang was placed")
 				}
 			})
@@ -105,7 +113,8 @@ func oddCrowd(tb testing.TB) (*coretest.Lab, string) {
 }
 
 func oddFractions(tb testing.TB) (*coretest.Lab, string) {
-	return coretest.Identical(tb, 3, coretest.Cards("H100", 8)), coretest.Group("PACK", coretest.Thirds(24, func(percent float64) string { return coretest.H100(percent / 100) })...)
+	bundles := coretest.Thirds(24, func(percent float64) string { return coretest.H100(percent / 100) })
+	return coretest.Identical(tb, 3, coretest.Cards("H100", 8)), coretest.Group("PACK", bundles...)
 }
 
 func oddUpdate(tb testing.TB) (*coretest.Lab, string) {

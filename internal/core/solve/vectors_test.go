@@ -38,7 +38,7 @@ func TestGangsThatDefeatGreedySchedulers(t *testing.T) {
 		t.Run(c.ID, func(t *testing.T) {
 			l := coretest.NewLab(t)
 			for i, node := range c.Nodes {
-				l.Put(coretest.Server(fmt.Sprint("node-", i), fmt.Sprint("'cpu': ", node.CPU), coretest.Cards("H100", node.GPUs)))
+				l.Put(coretest.H100Server(fmt.Sprint("node-", i), node.GPUs, fmt.Sprint("'cpu': ", node.CPU)))
 			}
 			gang := fmt.Sprintf("{'strategy': '%s', 'bundles': %s}", c.Strategy, c.Bundles)
 			if !c.Expect.Fits {
@@ -60,21 +60,26 @@ func TestMIGPartitionsFitExactlyWhereTheirPositionsAllow(t *testing.T) {
 		}
 	}](t, "../../../testdata/vectors/mig.json").Cases {
 		t.Run(c.ID, func(t *testing.T) {
-			l, geometry := coretest.NewLab(t, coretest.Server("a", coretest.Cards(c.GPU, 1, "'class': 'GPU', 'mig': true"))), catalog.MIG(c.GPU)
+			l := coretest.NewLab(t, coretest.Server("a", coretest.Cards(c.GPU, 1, "'class': 'GPU', 'mig': true")))
+			geometry := catalog.MIG(c.GPU)
 			for i, d := range c.Existing {
-				d.Class, d.Fraction = api.GPU, int64(api.WholeCard*geometry.Profile(d.Profile).Memory/geometry.MemorySlices)
-				l.Grant(ledger.Claim{ID: fmt.Sprint(i), Holds: []api.Hold{{Instance: "a", Devices: []api.DeviceHold{d}}}})
+				d.Class = api.GPU
+				d.Fraction = int64(api.WholeCard * geometry.Profile(d.Profile).Memory / geometry.MemorySlices)
+				hold := api.Hold{Instance: "a", Devices: []api.DeviceHold{d}}
+				l.Grant(ledger.Claim{ID: fmt.Sprint(i), Holds: []api.Hold{hold}})
 			}
 			// The parser would refuse a profile that the card lacks, so it is set afterwards.
 			requests := make([]string, len(c.Profiles))
 			for i := range requests {
-				requests[i] = fmt.Sprintf("{'name': 'p%d', 'resources': {%s}}", i, coretest.Device(c.GPU, geometry.Profiles[0].Name, 1))
+				anyProfile := coretest.Device(c.GPU, geometry.Profiles[0].Name, 1)
+				requests[i] = fmt.Sprintf("{'name': 'p%d', 'resources': {%s}}", i, anyProfile)
 			}
-			o := l.Request("{'requests': [" + strings.Join(requests, ", ") + "]}")
+			r := l.Request("{'requests': [" + strings.Join(requests, ", ") + "]}")
 			for i, profile := range c.Profiles {
-				o.Demand.Parts[i].Devices[0].Partition = profile
+				r.Demand.Parts[i].Devices[0].Partition = profile
 			}
-			if holds, refusal := l.Try("new", o); (refusal == nil) != c.Fits || (refusal != nil && refusal.Code == api.SearchLimit) {
+			holds, refusal := l.Try("new", r)
+			if (refusal == nil) != c.Fits || (refusal != nil && refusal.Code == api.SearchLimit) {
 				t.Errorf("got %s, %+v", coretest.Layout(holds), refusal)
 			}
 		})

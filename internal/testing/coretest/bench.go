@@ -6,12 +6,14 @@ import (
 	"time"
 )
 
+// Timed measures some work.
 func Timed(work func()) time.Duration {
 	start := time.Now()
 	work()
 	return time.Since(start)
 }
 
+// Percentile sorts the times, and returns one of them in nanoseconds.
 func Percentile(times []time.Duration, p int) float64 {
 	slices.Sort(times)
 	return float64(times[len(times)*p/100].Nanoseconds())

@@ -22,4 +22,5 @@ func Crossed(wholes int) []string {
 	})
 }
 
+// OddCores is a fleet, and a gang for which the search runs out of steps.
 func OddCores(tb testing.TB) (*Lab, string) { return Identical(tb, 20), Group("PACK", Crossed(20)...) }

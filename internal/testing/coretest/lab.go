@@ -136,7 +136,9 @@ func (l *Lab) PlaceFully(r ledger.Request) ([]api.Hold, *api.Error) {
 }
 
 // Verify checks holds against the ledger.
-func (l *Lab) Verify(r ledger.Request, holds []api.Hold) error { return verify.Check(l.Ledger, r, holds) }
+func (l *Lab) Verify(r ledger.Request, holds []api.Hold) error {
+	return verify.Check(l.Ledger, r, holds)
+}
 
 // Try decides a request for the claim with an id, as an edit if that claim exists. It
 // verifies the answer, and grants nothing.
@@ -169,7 +171,15 @@ func ClaimOf(id string, r ledger.Request, holds []api.Hold) ledger.Claim {
 	if r.Demand.Parts[0].Key.Request == "" {
 		kind = api.KindResourceGroup
 	}
-	return ledger.Claim{ID: id, Kind: kind, Name: id, Project: r.Project, Group: r.Group, During: r.During, Holds: holds}
+	return ledger.Claim{
+		ID:      id,
+		Kind:    kind,
+		Name:    id,
+		Project: r.Project,
+		Group:   r.Group,
+		During:  r.During,
+		Holds:   holds,
+	}
 }
 
 // Apply creates or edits the claim with an id. The request must fit.

@@ -9,7 +9,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// Oracle decides small orders by trying everything, from the documented rules
+// Oracle decides small requests by trying everything, from the documented rules
 // alone. It uses nothing of the scheduler.
 type Oracle struct {
 	instances []demand.Instance
@@ -36,7 +36,8 @@ func (o Oracle) decide(d demand.Demand, fixed map[int]Way) verdict {
 	v := verdict{fewest: len(d.Parts)}
 	byPlace := make([][][]Way, len(d.Parts))
 	for i, p := range d.Parts {
-		if byPlace[i] = [][]Way{{fixed[i]}}; fixed[i] == nil {
+		byPlace[i] = [][]Way{{fixed[i]}}
+		if fixed[i] == nil {
 			byPlace[i] = o.ways(p)
 		}
 	}
@@ -88,8 +89,10 @@ func (o Oracle) obeys(d demand.Demand, chosen [][]Way) (int, bool) {
 			racks[o.instance(h.Instance).Attributes["rack"]] = true
 		}
 	}
-	return len(instances), (d.ColocateBy == "" || len(racks) == 1 && !racks[""]) &&
-		(d.Strategy != demand.StrictPack || len(instances) <= 1) && (d.Strategy != demand.StrictSpread || len(instances) == bound)
+	colocated := d.ColocateBy == "" || len(racks) == 1 && !racks[""]
+	packed := d.Strategy != demand.StrictPack || len(instances) <= 1
+	spread := d.Strategy != demand.StrictSpread || len(instances) == bound
+	return len(instances), colocated && packed && spread
 }
 
 func (o Oracle) instance(name string) demand.Instance {
@@ -106,7 +109,8 @@ func (o Oracle) ways(p demand.Part) [][]Way {
 	var byPlace [][]Way
 	for _, instance := range o.instances {
 		for bundle := range max(len(o.group), 1) {
-			if o.group == nil || (o.group[bundle].Instance == instance.Name && (p.Bundle == demand.AnyBundle || p.Bundle == bundle)) {
+			allowsBundle := p.Bundle == demand.AnyBundle || p.Bundle == bundle
+			if o.group == nil || (o.group[bundle].Instance == instance.Name && allowsBundle) {
 				byPlace = append(byPlace, waysOn(instance, bundle, p))
 			}
 		}
@@ -123,7 +127,24 @@ func open(i demand.Instance, p demand.Part) bool {
 }
 
 func bareHold(i demand.Instance, p demand.Part) api.Hold {
-	return api.Hold{Instance: i.Name, CPUMillis: p.CPUMillis, Cores: make([]int, p.ExclusiveCores()), MemoryBytes: p.MemoryBytes, DiskBytes: p.DiskBytes}
+	return api.Hold{
+		Instance:    i.Name,
+		CPUMillis:   p.CPUMillis,
+		Cores:       make([]int, p.ExclusiveCores()),
+		MemoryBytes: p.MemoryBytes,
+		DiskBytes:   p.DiskBytes,
+	}
+}
+
+// allAmounts is a hold on all that an instance has besides cards.
+func allAmounts(i demand.Instance) api.Hold {
+	return api.Hold{
+		Instance:    i.Name,
+		CPUMillis:   int64(len(i.Cores)) * 1000,
+		Cores:       i.Cores,
+		MemoryBytes: i.MemoryBytes,
+		DiskBytes:   i.DiskBytes,
+	}
 }
 
 func wholeCard(c demand.Card) api.DeviceHold {
@@ -132,11 +153,14 @@ func wholeCard(c demand.Card) api.DeviceHold {
 
 func waysOn(i demand.Instance, bundle int, p demand.Part) []Way {
 	h := bareHold(i, p)
-	if h.Bundle = bundle; !open(i, p) || (p.Whole && slices.ContainsFunc(i.Cards, func(c demand.Card) bool { return c.Drained })) {
+	h.Bundle = bundle
+	hasDrainedCard := slices.ContainsFunc(i.Cards, func(c demand.Card) bool { return c.Drained })
+	if !open(i, p) || (p.Whole && hasDrainedCard) {
 		return nil
 	}
 	if p.Whole {
-		h = api.Hold{Instance: i.Name, Whole: true, CPUMillis: int64(len(i.Cores)) * 1000, Cores: i.Cores, MemoryBytes: i.MemoryBytes, DiskBytes: i.DiskBytes}
+		h = allAmounts(i)
+		h.Whole = true
 		for _, c := range i.Cards {
 			h.Devices = append(h.Devices, wholeCard(c))
 		}
@@ -187,8 +211,11 @@ func piecesOf(c demand.Card, n demand.DeviceNeed) []api.DeviceHold {
 	case n.Kind == demand.MIG && c.MIG:
 		var partitions []api.DeviceHold
 		geometry := catalog.MIG(c.Model)
-		for _, start := range geometry.Profile(n.Partition).Starts {
-			d.Profile, d.Start, d.Fraction = n.Partition, start, int64(api.WholeCard*geometry.Profile(n.Partition).Memory/geometry.MemorySlices)
+		profile := geometry.Profile(n.Partition)
+		d.Profile = n.Partition
+		d.Fraction = int64(api.WholeCard * profile.Memory / geometry.MemorySlices)
+		for _, start := range profile.Starts {
+			d.Start = start
 			partitions = append(partitions, d)
 		}
 		return partitions
@@ -295,8 +322,7 @@ func (o Oracle) capacity(h api.Hold) (has api.Hold, inGroup bool) {
 	if o.group != nil {
 		return o.group[h.Bundle], true
 	}
-	i := o.instance(h.Instance)
-	return api.Hold{CPUMillis: int64(len(i.Cores)) * 1000, Cores: i.Cores, MemoryBytes: i.MemoryBytes, DiskBytes: i.DiskBytes}, false
+	return allAmounts(o.instance(h.Instance)), false
 }
 
 func (o Oracle) cardCapacity(h api.Hold, d api.DeviceHold) (room api.DeviceHold) {
@@ -325,7 +351,8 @@ func (o Oracle) withinQuota(holds []api.Hold) bool {
 	maps.Copy(bounds, o.quota.Devices)
 	spent, had := o.bill(o.spent), o.bill(o.had)
 	for what, amount := range o.bill(holds) {
-		if most, listed := bounds[what]; (listed || o.quota.Devices != nil) && amount > had[what] && spent[what]+amount > most {
+		most, listed := bounds[what]
+		if (listed || o.quota.Devices != nil) && amount > had[what] && spent[what]+amount > most {
 			return false
 		}
 	}

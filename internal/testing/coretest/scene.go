@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"pgregory.net/rapid"
 
@@ -22,8 +23,24 @@ type Scene struct {
 	quota     *demand.Quota
 }
 
+// paddedLedger has enough drained instances to make any fleet a large one, which the
+// scheduler samples from its indexes. They can serve nothing, so the oracle ignores them.
+var paddedLedger = sync.OnceValue(func() *ledger.Ledger {
+	l := ledger.New()
+	for i := range 130 {
+		l.PutInstance(demand.Instance{Name: fmt.Sprint("padding-", i), Type: "padding", Drain: true})
+	}
+	return l
+})
+
+// NewScene draws a scene from one of the themes. One in four is padded to more than 128 instances.
 func NewScene(t *rapid.T, among ...Theme) *Scene {
 	s := &Scene{Lab: NewLab(t), Drawer: newDrawer(t, among...)}
+	if s.OneIn(4) {
+		s.Log("padded to a large fleet")
+		s.Ledger = paddedLedger().Clone()
+		s.PutType(ServerType(t))
+	}
 	for _, name := range []string{"a", "b", "c", "d"}[:Pick(t, 2, 3, 3, 4, 4)] {
 		text := s.DrawInstance(name)
 		if instance := s.Lab.ParseInstance(text); s.CheckInstance(instance) == nil {
@@ -41,21 +58,20 @@ func NewScene(t *rapid.T, among ...Theme) *Scene {
 	return s
 }
 
+// DrawQuota gives the default project a random quota.
 func (s *Scene) DrawQuota() {
-	text := s.Drawer.quota()
+	text := Pick(s.T, quotas...)
 	s.Log("quota", text)
-	quota := Parse(s.T, demand.ParseProject, "{'name': 'default', 'quota': "+text+"}").Quota
-	s.quota = &quota
-	s.SetQuota(api.DefaultProject, quota)
+	s.quota = new(s.Limit(text))
 }
 
 // Offer grants a claim if it fits.
 func (s *Scene) Offer(id, text string) bool {
-	o := s.Request(text)
-	holds, refusal := s.Try(id, o)
+	r := s.Request(text)
+	holds, refusal := s.Try(id, r)
 	if refusal == nil {
 		s.Log(id, text, Layout(holds))
-		s.Record(id, o, holds)
+		s.Record(id, r, holds)
 	}
 	return refusal == nil
 }
@@ -73,15 +89,19 @@ func (s *Scene) OracleFor(id, group string) Oracle {
 }
 
 func (o Oracle) codeOfRefusal(d demand.Demand) api.Code {
-	if o.held, o.heldAt = nil, nil; o.decide(d, nil).fits {
+	o.held = nil
+	o.heldAt = nil
+	if o.decide(d, nil).fits {
 		return api.Busy
 	}
-	if o.quota = nil; o.decide(d, nil).fits {
+	o.quota = nil
+	if o.decide(d, nil).fits {
 		return api.OverQuota
 	}
 	return api.Infeasible
 }
 
+// ByPart sorts holds by the position of their part.
 func ByPart(d demand.Demand, holds []api.Hold) map[int]Way {
 	ways := map[int]Way{}
 	for _, h := range holds {
@@ -104,11 +124,11 @@ func (o Oracle) isWayOf(p demand.Part, got Way) bool {
 
 // Agrees holds the scheduler's answer to a new claim against the oracle's.
 func (s *Scene) Agrees(text string) {
-	s.Log("order", text)
-	order := s.Request(text)
-	d, o := order.Demand, s.OracleFor("new", order.Group)
+	s.Log("request", text)
+	r := s.Request(text)
+	d, o := r.Demand, s.OracleFor("new", r.Group)
 	want := o.decide(d, nil)
-	holds, refusal := s.Try("new", order)
+	holds, refusal := s.Try("new", r)
 	if refusal != nil {
 		if want.fits || refusal.Code != o.codeOfRefusal(d) {
 			s.Fatalf("refused with %+v; the oracle says %+v, else %s", refusal, want, o.codeOfRefusal(d))
@@ -123,39 +143,17 @@ func (s *Scene) Agrees(text string) {
 		}
 	}
 	slicesFirst := strings.Contains(text, "'2x2'")
-	if !slicesFirst && ((d.Strategy == demand.Pack && got.fewest != want.fewest) || (d.Strategy == demand.Spread && got.most != want.most)) {
+	tooMany := d.Strategy == demand.Pack && got.fewest != want.fewest
+	tooFew := d.Strategy == demand.Spread && got.most != want.most
+	if !slicesFirst && (tooMany || tooFew) {
 		s.Fatalf("placed on %s; the oracle says %+v", Layout(holds), want)
 	}
 }
 
-func (s *Scene) InnerSpec() Spec {
-	inner := Spec{Rules: s.Rules() + ", 'resource_group': 'outer'"}
-	for range Pick(s.T, 1, 1, 2, 3) {
-		inner.Parts = append(inner.Parts, Pick(s.T, "", "", "", "'bundle_index': 0, ", "'bundle_index': 1, ")+"'resources': {"+
-			Pick(s.T, "'cpu': 1", "'cpu': 0.5", "'memory': '512Mi'", "'gpu': 1", "'gpu': 'H100:1', 'cpu': 1", "'gpu': 2, 'cpu': 0.7")+"}")
-	}
-	return inner
-}
-
-func (d Drawer) Edit(s Spec) Spec {
-	s.Parts = slices.Clone(s.Parts)
-	at := rapid.IntRange(0, len(s.Parts)-1).Draw(d.T, "at")
-	switch Pick(d.T, "add", "change", "change", "swap", "rules") {
-	case "add":
-		s.Parts = slices.Insert(s.Parts, Pick(d.T, at, len(s.Parts)), d.Part(s))
-	case "change":
-		s.Parts[at] = d.Part(s)
-	case "swap":
-		s.Parts[0], s.Parts[at] = s.Parts[at], s.Parts[0]
-		s.Parts = s.Parts[:max(len(s.Parts)-Pick(d.T, 0, 1), 1)]
-	case "rules":
-		s.Rules = d.Rules()
-	}
-	return s
-}
-
-func (s *Scene) CheckKeeps(o Oracle, order ledger.Request, old map[int]Way) {
-	d, before := order.Demand, s.Requests["claim"].Demand
+// CheckKeeps checks an edit of "claim" under unchanged rules. Its unchanged parts must stay,
+// and it must fit if the oracle can place the rest around them.
+func (s *Scene) CheckKeeps(o Oracle, r ledger.Request, old map[int]Way) {
+	d, before := r.Demand, s.Requests["claim"].Demand
 	unchanged, onlyAdds := map[int]Way{}, true
 	for i, p := range before.Parts {
 		if i < len(d.Parts) && p.Equal(d.Parts[i]) {
@@ -164,24 +162,28 @@ func (s *Scene) CheckKeeps(o Oracle, order ledger.Request, old map[int]Way) {
 			onlyAdds = false
 		}
 	}
-	holds, refusal := s.Try("claim", order)
+	holds, refusal := s.Try("claim", r)
 	if refusal != nil {
-		if onlyAdds && o.decide(d, unchanged).fits || (refusal.Code == api.Infeasible) != (o.codeOfRefusal(d) == api.Infeasible) ||
-			slices.Contains(HintIDs(refusal), api.HintReplaceClaim) != o.decide(d, nil).fits {
+		missed := onlyAdds && o.decide(d, unchanged).fits
+		wrongCode := (refusal.Code == api.Infeasible) != (o.codeOfRefusal(d) == api.Infeasible)
+		wrongHint := slices.Contains(HintIDs(refusal), api.HintReplaceClaim) != o.decide(d, nil).fits
+		if missed || wrongCode || wrongHint {
 			s.Fatalf("refused with %+v", refusal)
 		}
 		return
 	}
 	ways := ByPart(d, holds)
 	for i, p := range d.Parts {
-		if !o.decide(d, ways).fits || !o.isWayOf(p, ways[i]) || (unchanged[i] != nil && !reflect.DeepEqual(ways[i], unchanged[i])) {
+		moved := unchanged[i] != nil && !reflect.DeepEqual(ways[i], unchanged[i])
+		if moved || !o.decide(d, ways).fits || !o.isWayOf(p, ways[i]) {
 			s.Fatalf("part %d is wrong in %+v", i, holds)
 		}
 	}
 }
 
-func (s *Scene) CheckMovesFewest(o Oracle, order ledger.Request, old map[int]Way) {
-	d := order.Demand
+// CheckMovesFewest checks that an edit of the rules of "claim" keeps as many parts in place as the oracle can.
+func (s *Scene) CheckMovesFewest(o Oracle, r ledger.Request, old map[int]Way) {
+	d := r.Demand
 	if !slices.EqualFunc(d.Parts, s.Requests["claim"].Demand.Parts, demand.Part.Equal) {
 		return
 	}
@@ -189,13 +191,14 @@ func (s *Scene) CheckMovesFewest(o Oracle, order ledger.Request, old map[int]Way
 	for size := range len(old) + 1 {
 		for _, kept := range subsets(slices.Sorted(maps.Keys(old)), size) {
 			fixed := maps.Clone(old)
-			if maps.DeleteFunc(fixed, func(i int, _ Way) bool { return !slices.Contains(kept, i) }); o.decide(d, fixed).fits {
+			maps.DeleteFunc(fixed, func(i int, _ Way) bool { return !slices.Contains(kept, i) })
+			if o.decide(d, fixed).fits {
 				mostKept = size
 			}
 		}
 	}
 	kept := -1
-	if holds, refusal := s.Try("claim", order); refusal == nil {
+	if holds, refusal := s.Try("claim", r); refusal == nil {
 		kept = 0
 		for i, w := range ByPart(d, holds) {
 			if reflect.DeepEqual(w, old[i]) {

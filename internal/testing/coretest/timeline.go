@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -21,6 +21,7 @@ type Timeline struct {
 	Now int
 }
 
+// Window draws a window that starts now or soon.
 func (s *Timeline) Window() ledger.Window {
 	start := s.Now + Pick(s.T, 0, 0, 1, 2, 3)
 	return Hours(start, Pick(s.T, start+1, start+1, start+2, start+3, 0))
@@ -45,13 +46,15 @@ func (s *Timeline) oracleDuring(w ledger.Window, but, group string) Oracle {
 	var cores []api.Hold
 	for at := s.Now; at <= horizon; at++ {
 		held := s.heldAt(at, but, group)
-		if !covers(w, at) || slices.ContainsFunc(o.spentAt, func(other []api.Hold) bool { return reflect.DeepEqual(held, other) }) {
+		isSame := func(other []api.Hold) bool { return reflect.DeepEqual(held, other) }
+		if !covers(w, at) || slices.ContainsFunc(o.spentAt, isSame) {
 			continue
 		}
 		o.spentAt = append(o.spentAt, held)
 		for _, h := range held {
 			for _, core := range h.Cores {
-				if !slices.ContainsFunc(cores, func(c api.Hold) bool { return c.Instance == h.Instance && c.Cores[0] == core }) {
+				isCore := func(c api.Hold) bool { return c.Instance == h.Instance && c.Cores[0] == core }
+				if !slices.ContainsFunc(cores, isCore) {
 					cores = append(cores, api.Hold{Instance: h.Instance, Bundle: h.Bundle, Cores: []int{core}})
 				}
 			}
@@ -72,87 +75,113 @@ func pinsTwice(holds []api.Hold) bool {
 	return len(slices.Compact(slices.Clone(pinned))) < len(pinned)
 }
 
+// ExpectNoOvercommit checks every hour from now on, in the fleet or inside a group.
 func (s *Timeline) ExpectNoOvercommit(group string) {
 	for at := s.Now; at <= horizon; at++ {
-		if held := s.heldAt(at, "", group); pinsTwice(held) || !(Oracle{instances: s.Instances, group: s.Holds[group]}).RoomFor(held) {
+		held := s.heldAt(at, "", group)
+		oracle := Oracle{instances: s.Instances, group: s.Holds[group]}
+		if pinsTwice(held) || !oracle.RoomFor(held) {
 			s.Fatalf("hour %d is overcommitted: %+v", at, held)
 		}
 	}
 }
 
-var FitsFrom = regexp.MustCompile(`fits from (\S+)\.`)
-
-// offerAgainstOracle grants a new claim if it fits, and holds the verdict and any later start against brute force.
+// offerAgainstOracle grants a new claim if it fits, and checks the answer and any later start against brute force.
 func (s *Timeline) offerAgainstOracle(id, text string) {
-	o := s.Request(text)
-	o.Now, o.During = Hour(s.Now), s.Window()
-	holds, refusal := s.Try(id, o)
-	s.Log(id, text, o.During, Layout(holds))
-	want := s.oracleDuring(o.During, id, o.Group)
-	if fits := want.decide(o.Demand, nil).fits; fits != (refusal == nil) || !fits && refusal.Code != want.codeOfRefusal(o.Demand) {
-		s.Fatalf("got %+v; the oracle says %t, else %s", refusal, fits, want.codeOfRefusal(o.Demand))
+	r := s.Request(text)
+	r.Now = Hour(s.Now)
+	r.During = s.Window()
+	holds, refusal := s.Try(id, r)
+	s.Log(id, text, r.During, Layout(holds))
+	oracle := s.oracleDuring(r.During, id, r.Group)
+	var want api.Code
+	if !oracle.decide(r.Demand, nil).fits {
+		want = oracle.codeOfRefusal(r.Demand)
 	}
-	if refusal == nil {
-		s.Record(id, o, holds)
-	} else if got := append(FitsFrom.FindStringSubmatch(refusal.Detail), "", "")[1]; refusal.Code == api.Busy && got != s.earliestStart(o) {
-		s.Fatalf("it fits from %q, but the refusal is %s", s.earliestStart(o), refusal.Detail)
+	if CodeOf(holds, refusal) != want {
+		s.Fatalf("got %+v; the oracle says %q", refusal, want)
+	}
+	switch want {
+	case "":
+		s.Record(id, r, holds)
+	case api.Busy:
+		start := s.earliestStart(r)
+		inDetail := strings.Contains(refusal.Detail, "fits from "+start.Format(time.RFC3339)+".")
+		if !refusal.Facts.FitsFrom.Equal(start) || inDetail == start.IsZero() {
+			s.Fatalf("it fits from %s, but the refusal is %#v", start, refusal)
+		}
 	}
 }
 
-func (s *Timeline) earliestStart(o ledger.Request) string {
-	for w := o.During; w.Start.Before(Hour(horizon - 4)); {
-		if w.Start = w.Start.Add(time.Hour); !w.End.IsZero() {
+// earliestStart is the first later hour at which the oracle can place a request, or zero if there is none.
+func (s *Timeline) earliestStart(r ledger.Request) time.Time {
+	for w := r.During; w.Start.Before(Hour(horizon - 4)); {
+		w.Start = w.Start.Add(time.Hour)
+		if !w.End.IsZero() {
 			w.End = w.End.Add(time.Hour)
 		}
-		if s.oracleDuring(w, "", o.Group).decide(o.Demand, nil).fits {
-			return w.Start.Format(time.RFC3339)
+		if s.oracleDuring(w, "", r.Group).decide(r.Demand, nil).fits {
+			return w.Start
 		}
 	}
-	return ""
+	return time.Time{}
 }
 
 func (s *Timeline) renewAgainstOracle(id string) {
-	o, held := s.Requests[id]
-	if !held || !o.During.End.After(Hour(s.Now)) {
+	r, held := s.Requests[id]
+	if !held || !r.During.End.After(Hour(s.Now)) {
 		return
 	}
-	added := ledger.Window{Start: o.During.End, End: o.During.End.Add(2 * time.Hour)}
-	o.Now, o.During.End, o.MayMove = Hour(s.Now), added.End, false
-	want := s.oracleDuring(added, id, o.Group)
-	fits := want.decide(o.Demand, ByPart(o.Demand, s.Holds[id])).fits && !pinsTwice(slices.Concat(want.heldAt[len(want.heldAt)-1], s.Holds[id]))
-	holds, refusal := s.Try(id, o)
-	if s.Log("renew", id); fits != (refusal == nil) || fits && !reflect.DeepEqual(holds, s.Holds[id]) {
+	added := ledger.Window{Start: r.During.End, End: r.During.End.Add(2 * time.Hour)}
+	r.Now = Hour(s.Now)
+	r.During.End = added.End
+	r.MayMove = false
+	oracle := s.oracleDuring(added, id, r.Group)
+	pinnedByOthers := oracle.heldAt[len(oracle.heldAt)-1]
+	fits := oracle.decide(r.Demand, ByPart(r.Demand, s.Holds[id])).fits &&
+		!pinsTwice(slices.Concat(pinnedByOthers, s.Holds[id]))
+
+	s.Log("renew", id)
+	holds, refusal := s.Try(id, r)
+	if fits != (refusal == nil) || fits && !reflect.DeepEqual(holds, s.Holds[id]) {
 		s.Fatalf("got %s, %+v; the oracle says %t", Layout(holds), refusal, fits)
 	}
-	if o.Replaces, o.Before = id, o.Demand; fits != (s.Verify(o, s.Holds[id]) == nil) {
+	r.Replaces = id
+	r.Before = r.Demand
+	if verified := s.Verify(r, s.Holds[id]) == nil; verified != fits {
 		s.Fatalf("Verify disagrees with the oracle's %t", fits)
 	}
 	if fits {
-		s.Record(id, o, holds)
+		s.Record(id, r, holds)
 	}
 }
 
 // change gives a claim other parts or another start, if that fits.
 func (s *Timeline) change(id, text string) {
-	o, held := s.Requests[id]
-	if !held || !o.During.End.After(Hour(s.Now)) {
+	r, held := s.Requests[id]
+	if !held || !r.During.End.After(Hour(s.Now)) {
 		return
 	}
-	if o.Now, o.MayMove = Hour(s.Now), s.OneIn(2); o.MayMove {
-		o.During = s.Window()
+	r.Now = Hour(s.Now)
+	r.MayMove = s.OneIn(2)
+	if r.MayMove {
+		r.During = s.Window()
 	} else {
-		o.Demand = s.Request(text).Demand
+		r.Demand = s.Request(text).Demand
 	}
-	if holds, refusal := s.Try(id, o); refusal == nil {
-		s.Log("change", id, o.During, text, Layout(holds))
-		s.Record(id, o, holds)
+	if holds, refusal := s.Try(id, r); refusal == nil {
+		s.Log("change", id, r.During, text, Layout(holds))
+		s.Record(id, r, holds)
 	}
 }
 
+// RunClaims offers seven claims, with random ticks, renewals, edits and releases between
+// them, and checks each step against the oracle.
 func (s *Timeline) RunClaims(group string, claim func() string) {
 	for i := range 7 {
 		s.offerAgainstOracle(fmt.Sprint("c", i), claim())
-		switch earlier := fmt.Sprint("c", Pick(s.T, 0, i/2, i)); Pick(s.T, "", "tick", "renew", "change", "release") {
+		earlier := fmt.Sprint("c", Pick(s.T, 0, i/2, i))
+		switch Pick(s.T, "", "tick", "renew", "change", "release") {
 		case "tick":
 			s.Now++
 		case "renew":

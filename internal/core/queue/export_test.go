@@ -1,0 +1,4 @@
+package queue
+
+// ClassKey is equal for like waiters.
+var ClassKey = classKey

@@ -1,0 +1,37 @@
+package solve_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/coretest"
+)
+
+// Parts with equal keys are merged into one shape, and waiters with equal keys into one class.
+// A new field must therefore go into the key, or into the list here if it cannot affect a placement.
+func TestKeyCoversEveryFieldOfADemand(t *testing.T) {
+	irrelevant := []string{
+		"Totals.",
+		"Lease.",
+		"Parts.Key.",
+		"Parts.Amounts.MemoryLimitBytes",
+		"Parts.Amounts.Shm",
+	}
+	l := coretest.NewLab(t)
+	example := coretest.Portion("'cpu': 2, 'cpu_limit': 2, 'gpu': 'H100:1'")
+	d := l.Request(example).Demand
+	key := solve.Key(d)
+	part := l.Request(example).Demand.Parts[0]
+	coretest.EachChange(t, &d, func(path string) {
+		matters := !slices.ContainsFunc(irrelevant, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
+		if changed := solve.Key(d) != key; changed != matters {
+			t.Errorf("a change to %s changes the key: %t, want %t", path, changed, matters)
+		}
+		// Shapes take a run of parts from its first, so SameShape must not miss a field either.
+		if matters && strings.HasPrefix(path, "Parts.") && d.Parts[0].SameShape(part) {
+			t.Errorf("SameShape ignores %s", path)
+		}
+	})
+}
