@@ -75,14 +75,14 @@ type edit struct {
 }
 
 func TestBrokenServerIsCaught(t *testing.T) {
-	const insertEvents = `"INSERT INTO events (" + eventColumns + ") VALUES " + placeholders(len(new(Event).columns()))`
+	const insertEvents = `"INSERT INTO events (" + eventColumns + ") VALUES " + placeholders(len(new(Event).fields()))`
 	for name, edits := range map[string][]edit{
 		// The unique key on revision would still refuse the second of two racing commits, so that is disabled too.
 		"no lock": {
 			{"reader.go", `"UPDATE ledger SET revision = revision RETURNING " + columns`, "selectHead(columns)"},
 			{"tx.go", insertEvents, insertEvents + ` + " ON CONFLICT DO NOTHING"`},
 		},
-		"idempotency keys forgotten": {{"events.go", "if len(keys) == 0 {", "if len(keys) >= 0 {"}},
+		"idempotency keys forgotten": {{"events.go", "byKey[event.IdempotencyKey] = event", "_ = event"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRun(t, dibstest.Build(t, "-overlay", overlay(t, edits)), dibstest.Postgres, chosenSeed(t))
