@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -92,14 +93,16 @@ func revisionsOf(c caller, path string) (revisions []int64) {
 	}
 }
 
-// follow starts a long poll, and returns once the server has had time to begin waiting.
+// follow starts a long poll, and returns once the server has begun waiting.
 func follow(c caller, query string) <-chan answer {
 	answers := make(chan answer, 1)
 	go func() {
 		defer close(answers)
 		answers <- c.get("/v1/events?follow=true&" + query)
 	}()
-	time.Sleep(300 * time.Millisecond)
+	for len(answers) == 0 && !strings.Contains(string(c.get("/metrics").body), "dibs_long_polls 1") {
+		time.Sleep(time.Millisecond)
+	}
 	return answers
 }
 

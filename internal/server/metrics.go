@@ -19,6 +19,7 @@ import (
 type metrics struct {
 	requests, refusals *prometheus.CounterVec
 	durations          *prometheus.HistogramVec
+	longPolls          prometheus.Gauge
 	serve              http.HandlerFunc
 }
 
@@ -37,9 +38,13 @@ func newMetrics(svc *service.Service) *metrics {
 			Help:    "Time from a request's headers to its reply.",
 			Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, 1, 5, 30},
 		}, []string{"route"}),
+		longPolls: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "dibs_long_polls",
+			Help: "Requests that are waiting on this server for a grant or an event.",
+		}),
 	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.requests, m.refusals, m.durations, fleetCollector{svc})
+	registry.MustRegister(m.requests, m.refusals, m.durations, m.longPolls, fleetCollector{svc})
 	registry.MustRegister(collectors.NewGoCollector())
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.serve = promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP

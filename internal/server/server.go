@@ -127,6 +127,8 @@ func poll[T any](
 	x := exchangeOf(ctx)
 	waiting, cancel := context.WithTimeout(x.handler.running, min(timeout, longPoll))
 	defer cancel()
+	x.handler.metrics.longPolls.Inc()
+	defer x.handler.metrics.longPolls.Dec()
 	result, err := wait(waiting.Done())
 
 	// The token may have been revoked during the wait.

@@ -263,7 +263,9 @@ func (s *scenario) bundle() object {
 	count := pick(s, 0.1, 0.25, 0.5, 0.5, 0.7, 1, 1, 1, 2, 4)
 	bundle[key+"/count"] = count
 	if count < 1 {
-		s.maybe(25, bundle, key+"/stream", s.streamsFor(count))
+		if s.mayAskForStreams(count) {
+			s.maybe(25, bundle, key+"/stream", pick(s, 10, 40, 70, 110))
+		}
 		s.maybe(15, bundle, key+"/latency", pick(s, 5, 20))
 	}
 	return bundle

@@ -38,14 +38,9 @@ func mayMoveStart(claim object) bool {
 	return claim["project"] != limitedTeam || claim["status"] == "scheduled"
 }
 
-// streamsFor is a number of streams for a fraction of a card. While quotas apply it is no larger a part of the card's
-// 110 streams than the fraction is, because the release charges for the fraction alone.
-func (s *scenario) streamsFor(fraction float64) int {
-	if s.quotas {
-		return int(fraction * 100)
-	}
-	return pick(s, 10, 40, 70, 110)
-}
+// mayAskForStreams is false for a fraction of a card while quotas apply. The release charges for the fraction alone.
+// Now the charge depends on the card's streams, which can also lead the search to another of several placements.
+func (s *scenario) mayAskForStreams(count float64) bool { return !s.quotas || count >= 1 }
 
 // waitInsideGroup is the wait of a reservation inside a group.
 const waitInsideGroup = 20 * time.Minute
