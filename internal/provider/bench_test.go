@@ -66,10 +66,10 @@ func timed(w *acctest.Workspace, subcommand string, args ...string) float64 {
 }
 
 // Terraform rewrites its whole state after each resource, and that takes most of the time.
-// So this compares dibs with terraform_data resources whose state is as large.
+// So this compares dibs with terraform_data resources whose state is as large, and with plain ones that have no input.
 func BenchmarkApplyBesideTerraformData(b *testing.B) {
 	config := releasedProvider(b)
-	var dibs, peer, stateRatio float64
+	var dibs, peer, plain, stateRatio float64
 	for b.Loop() {
 		w := roomForAll(b).Workspace(manyReservations)
 		w.Env["TF_CLI_CONFIG_FILE"] = config
@@ -79,26 +79,34 @@ func BenchmarkApplyBesideTerraformData(b *testing.B) {
 		data := terraformDataOf(b, size/benchClaims)
 		peer += timed(data, "apply", "-auto-approve")
 		stateRatio = float64(size) / float64(len(data.Read("terraform.tfstate")))
+
+		plain += timed(declareTerraformData(b, benchClaims, "null"), "apply", "-auto-approve")
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(dibs/float64(b.N), "dibs-s")
 	b.ReportMetric(peer/float64(b.N), "terraform_data-s")
 	b.ReportMetric(dibs/peer, "time-ratio")
 	b.ReportMetric(stateRatio, "state-size-ratio")
+	b.ReportMetric(plain/float64(b.N), "plain-terraform_data-s")
+	b.ReportMetric(dibs/plain, "plain-time-ratio")
 }
 
 // terraformDataOf declares terraform_data resources that each take that many bytes of state.
 func terraformDataOf(b *testing.B, bytesEach int) *acctest.Workspace {
 	b.Helper()
-	declare := func(count, padding int) *acctest.Workspace {
-		const format = "resource \"terraform_data\" \"d\" {\ncount = %d\ninput = %q\n}"
-		w := acctest.New(b).Workspace(fmt.Sprintf(format, count, strings.Repeat("x", padding)))
-		w.Write("requirements.tf", "")
-		return w
-	}
 	const sample = 20
-	bare := declare(sample, 0)
+	bare := declareTerraformData(b, sample, `""`)
 	bare.Apply()
 	overhead := len(bare.Read("terraform.tfstate")) / sample
-	return declare(benchClaims, (bytesEach-overhead)/2) // the input is stored again as the output
+	padding := strings.Repeat("x", (bytesEach-overhead)/2) // the input is stored again as the output
+	return declareTerraformData(b, benchClaims, `"`+padding+`"`)
+}
+
+// declareTerraformData declares terraform_data resources whose input is an HCL expression.
+func declareTerraformData(b *testing.B, count int, input string) *acctest.Workspace {
+	b.Helper()
+	const format = "resource \"terraform_data\" \"d\" {\ncount = %d\ninput = %s\n}"
+	w := acctest.New(b).Workspace(fmt.Sprintf(format, count, input))
+	w.Write("requirements.tf", "")
+	return w
 }

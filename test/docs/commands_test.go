@@ -10,8 +10,11 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli"
 )
 
-// markdownEscaper keeps help text from being read as Markdown.
-var markdownEscaper = strings.NewReplacer(`\`, `\\`, "<", `\<`, "*", `\*`, "[", `\[`, "$", `\$`, "\n-", "\n\\-")
+// helpToMarkdown escapes what Markdown would read as markup, and makes a list of indented lines.
+var helpToMarkdown = strings.NewReplacer(
+	`\`, `\\`, "<", `\<`, "*", `\*`, "[", `\[`, "$", `\$`, "\n- ", "\n\\- ",
+	"\n  ", "\n- ",
+)
 
 func TestGeneratedPageOfCommandsIsCurrent(t *testing.T) {
 	root := cli.Command()
@@ -19,7 +22,7 @@ func TestGeneratedPageOfCommandsIsCurrent(t *testing.T) {
 	page.WriteString(referenceHeader("Commands", "Every command of dibs, with its flags.", "the commands' help"))
 	page.WriteString("This page has what `dibs COMMAND --help` prints. ")
 	page.WriteString("[The command line](cli.md) explains settings, output and exit statuses.\n\n")
-	fmt.Fprintf(&page, "Every command takes these flags:\n\n```text\n%s```\n", root.PersistentFlags().FlagUsages())
+	fmt.Fprintf(&page, "The commands share these flags:\n\n```text\n%s```\n", root.PersistentFlags().FlagUsages())
 	writeSubcommands(&page, root)
 	expectGenerated(t, "docs/guides/commands.md", page.String())
 }
@@ -43,7 +46,7 @@ func writeCommand(page *strings.Builder, cmd *cobra.Command) {
 	if description == "" {
 		description = cmd.Short + "."
 	}
-	fmt.Fprintf(page, "\n## %s\n\n%s\n", cmd.CommandPath(), markdownEscaper.Replace(description))
+	fmt.Fprintf(page, "\n## %s\n\n%s\n", cmd.CommandPath(), helpToMarkdown.Replace(description))
 
 	usage := cmd.UseLine() + "\n"
 	if flags := cmd.LocalFlags().FlagUsages(); flags != "" {

@@ -59,7 +59,7 @@ func TestGeneratedPageOfLimitsIsCurrent(t *testing.T) {
 	var page strings.Builder
 	page.WriteString(referenceHeader("Limits", "The most that dibs accepts or returns.",
 		"the constants that test/docs/limits_test.go names"))
-	page.WriteString("dibs refuses input that is past one of these limits, and its error names the limit.\n\n")
+	page.WriteString("dibs refuses input that is past a limit, and shortens a reply that would be.\n\n")
 	page.WriteString("| What | At most |\n|---|---|\n")
 	for _, l := range limits {
 		value, exists := values[l.constant]
