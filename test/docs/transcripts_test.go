@@ -13,7 +13,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
-// transcripts has the pages whose console blocks are run, each with the step that makes what the page takes for granted.
+// transcripts has the pages whose console blocks are run, each with a step that prepares what the page assumes.
 var transcripts = map[string]func(*terminal){
 	"docs/guides/getting-started.md": func(*terminal) {}, // it starts in an empty folder
 	"docs/guides/backups.md":         (*terminal).makeFleet,
