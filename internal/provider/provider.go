@@ -67,5 +67,6 @@ func (*Provider) Functions(context.Context) []func() function.Function {
 		functions.Blueprint,
 		functions.BlueprintGrains,
 		functions.BlueprintOutputs,
+		functions.IsKnownTrue,
 	}
 }

@@ -40,8 +40,12 @@ locals {
   deployed_output_dir = terraform_data.deploy.id == "" ? "" : local.output_dir
   # An output that is not UTF-8 cannot be a string in Terraform, and is null.
   saved_outputs = {
-    for name, encoded in terraform_data.outputs.triggers_replace.files : name => try(base64decode(encoded), null)
+    for name, encoded in try(terraform_data.outputs[0].triggers_replace.files, {}) :
+    name => try(base64decode(encoded), null)
   }
+  outputs = nonsensitive(
+    provider::dibs::blueprint_outputs(var.blueprint, var.inputs, local.reservation.allocations, local.saved_outputs)
+  )
 }
 
 resource "dibs_reservation" "this" {
@@ -104,6 +108,8 @@ resource "terraform_data" "destroy" {
 
 resource "terraform_data" "deploy" {
   triggers_replace = terraform_data.destroy.id
+  # This says that the deployment may have outputs. It stays null in one that dibs made before it had outputs.
+  input = true
 
   provisioner "local-exec" {
     interpreter = ["bash", abspath("${path.module}/run.sh")]
@@ -113,11 +119,19 @@ resource "terraform_data" "deploy" {
       DIBS_OUTPUT_DIR = abspath(local.output_dir)
     })
   }
+
+  lifecycle {
+    ignore_changes = [input]
+  }
 }
 
 # This copies the commands' outputs into the state once, and writes them back before the destroy commands run.
 # A later plan or destroy therefore works on a machine that does not have the files.
 resource "terraform_data" "outputs" {
+  # An older deployment has nothing to copy, and must plan no change. The blueprint cannot decide this
+  # count, because it may be unknown until the apply.
+  count = provider::dibs::is_known_true(terraform_data.deploy.input) ? 1 : 0
+
   # Unlike input, triggers_replace is not copied to an attribute that a plan would show.
   triggers_replace = {
     dir = local.output_dir

@@ -6,6 +6,7 @@ output "reservation" {
 
 output "outputs" {
   description = "The blueprint's top-level `outputs`, as text. They are sensitive, because a command may put a secret in one."
-  value       = provider::dibs::blueprint_outputs(var.blueprint, var.inputs, local.reservation.allocations, local.saved_outputs)
-  sensitive   = true
+
+  # Only the values are marked, so that a module with no outputs can still be a root output as a whole.
+  value = { for name, text in local.outputs : name => sensitive(text) }
 }

@@ -164,6 +164,42 @@ func TestOutputsStayTextAndOutliveTheFolderThatHeldThem(t *testing.T) {
 	}
 }
 
+func TestOutputsOfALateAndSensitiveBlueprintReachTheState(t *testing.T) {
+	t.Parallel()
+	w := using(t, acctest.New(t), "blueprint", `
+		blueprint   = sensitive(terraform_data.late.output)
+		reservation = { allocations = {} }`)
+	w.Write("late.tf", `resource "terraform_data" "late" { input = file("b.yaml") }`)
+	w.Write("b.yaml", twoGrainsWithOutputs)
+	w.Write("id", "late")
+	w.Apply()
+	if err := os.RemoveAll(filepath.Join(w.Dir, ".terraform", "dibs-outputs")); err != nil {
+		t.Fatal(err)
+	}
+	w.ExpectNoChanges()
+	w.Destroy()
+	expectLog(t, w, "use late", "close 80", "stop late")
+}
+
+func TestAModuleThatWasNeverAppliedStopsNoImportOrRefresh(t *testing.T) {
+	t.Parallel()
+	w := standalone(t, upAndDown, `reservation = { allocations = {} }`)
+	w.Write("other.tf", `resource "terraform_data" "other" {}`)
+	w.Run("import", "terraform_data.other", "some-id")
+	w.Run("plan", "-refresh-only")
+	w.Destroy()
+	expectLog(t, w)
+}
+
+func TestTheWholeModuleIsSensitiveOnlyIfItsBlueprintHasOutputs(t *testing.T) {
+	t.Parallel()
+	w := standalone(t, upAndDown, `reservation = { allocations = {} }`)
+	w.Write("outputs.tf", `output "all" { value = module.it }`)
+	w.Apply()
+	w.Write("b.yaml", upAndDown+"outputs: {a: {value: b}}")
+	w.Fail(acctest.Says("Output refers to sensitive values"), "plan")
+}
+
 func TestAFailedDeploymentIsCleanedUpWithTheOutputsThatItSaved(t *testing.T) {
 	t.Parallel()
 	w := standalone(t, twoGrainsWithOutputs, `reservation = { allocations = {} }`)
@@ -212,7 +248,7 @@ func TestMistakesFailThePlanBeforeAnythingIsReserved(t *testing.T) {
 	w.Fail(acctest.Says(`Line 2: The grain "chart" is of kind "helm", and dibs runs only shell grains`), "plan")
 
 	w.Write("b.yaml", upAndDown+"outputs: {a: {value: '{{ .grains.log.outputs.a }}'}}")
-	w.Fail(acctest.Says(`Line 5: No earlier command of the grain "log" lists "a" in its outputs`), "plan")
+	w.Fail(acctest.Says(`Line 7: No earlier command of the grain "log" lists "a" in its outputs`), "plan")
 
 	w.Write("b.yaml", "workflow: {scope: env}")
 	w.Fail(acctest.Says("The blueprint has no resources"), "plan")
@@ -226,7 +262,11 @@ func TestWorkflowTakesALateInputAndOutlastsAnEditOfItsReservationsLabels(t *test
 	w := standalone(t, `
 inputs: {note: }
 grains:
-  log: {kind: shell, spec: {activities: {deploy: {commands: ['echo {{ .inputs.note }} {{ .resources.default[0].instance }} >> session.log']}}}}
+  log:
+    kind: shell
+    spec:
+      activities:
+        deploy: {commands: ['echo {{ .inputs.note }} {{ .resources.default[0].instance }} >> session.log']}
 `, "reservation = dibs_reservation.held\ninputs = { note = sensitive(terraform_data.late.output) }")
 	w.Write("held.tf", `
 		resource "terraform_data" "late" { input = "on" }
@@ -254,7 +294,9 @@ grains:
 const upAndDown = `
 resources: {node: {selector: {type: server}}}
 grains:
-  log: {kind: shell, spec: {activities: {deploy: {commands: [echo up >> session.log]}, destroy: {commands: [echo down >> session.log]}}}}
+  log:
+    kind: shell
+    spec: {activities: {deploy: {commands: [echo up >> session.log]}, destroy: {commands: [echo down >> session.log]}}}
 `
 
 func TestABookingRunsNothingBeforeItStartsOrAfterItEndsAndDeploysAgainWhenRecreated(t *testing.T) {
