@@ -106,8 +106,8 @@ func (r *reader) renderActivity(
 			continue
 		}
 		text, err := buildCommand(environment, preamble, pieces, outputs)
-		if r.check(c.text, err) {
-			// What the shell package adds to each command can be much longer than the template.
+		if r.check(c.text, err) && s.outputs.lastID > 0 {
+			// The code that loads and saves outputs can be much longer than the template.
 			r.check(c.text, r.engine.Spend(0, len(text)))
 		}
 		rendered = append(rendered, text)

@@ -40,6 +40,14 @@ func expectDeployPrints(t *testing.T, source string, inputs map[string]string, w
 	}
 }
 
+func TestACommandWithoutOutputsCostsNoWorkBeyondItsTemplate(t *testing.T) {
+	t.Parallel()
+	big := strings.Repeat("a", 100_000)
+	// The loop leaves less than 100,000 of the 32 MiB that filters may read.
+	command := "{% for i in (1..335) %}{% assign n = .inputs.big | size %}{% endfor %}echo " + big
+	mustRead(t, "inputs: {big: }\ngrains:\n"+grain("a", "", command), map[string]string{"big": big})
+}
+
 const withOutputs = `grains:
   report:
     kind: shell
