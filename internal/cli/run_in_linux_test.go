@@ -171,6 +171,12 @@ func runsInAGroup(r runner) {
 	r.expectOutput("--in job", printCards, "4")
 }
 
+func keepsFractionsOfOneCard(r runner) {
+	r.holdGroup("4s", api.Bundle{"GPU/H100/count": 0.25}, api.Bundle{"GPU/H100/count": 0.25})
+	// The claim is read several times before its lease ends, and only that end may stop the command.
+	r.start("--in job", "sleep 40").expectStopped(124, "stopped before its lease ran out")
+}
+
 func stopsWithItsGroup(r runner) {
 	group := r.holdGroup("7s", api.Bundle{"GPU/H100/count": 1})
 	j := r.start("--in job --gpu H100:1 --ttl 4s", stubbornTree)

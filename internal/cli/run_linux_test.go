@@ -52,6 +52,7 @@ func TestRun(t *testing.T) {
 		"stops when a held claim is released or made smaller":    stopsWhenAHeldClaimChanges,
 		"stops before a held lease ends when the server is down": stopsInAHeldClaimWhenCutOff,
 		"runs in the bundles of a group, or carves from them":    runsInAGroup,
+		"keeps running on several fractions of one card":         keepsFractionsOfOneCard,
 		"stops a carved reservation before its group ends":       stopsWithItsGroup,
 	} {
 		// Most only sleep, so they do not wait for turns as parallel tests do.
@@ -248,7 +249,8 @@ func sharesTheTerminal(r runner) {
 func stopsWhenReleased(r runner) {
 	j := r.start("--gpu 1 --ttl 4s --name job", stubbornTree)
 	daemon := j.daemon()
-	time.Sleep(4 * time.Second)
+	first := r.reservation("show job")
+	waitUntil(r.t, "the first lease would have ended", func() bool { return time.Now().After(first.ExpiresAt) })
 	if r.Held("H100") != 1 || !alive(daemon) {
 		r.t.Fatalf("the lease was not renewed: %+v", j.end())
 	}

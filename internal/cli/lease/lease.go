@@ -16,6 +16,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/target"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/supervise"
 )
@@ -133,22 +134,13 @@ func (h *holding) deadline(length time.Duration) supervise.Deadline {
 // stillHolds reports whether a claim has the instance, the cards and the cores of an allocation.
 // An edit may have moved the claim or made it smaller.
 func stillHolds(c claims.Claim, used api.Allocation) bool {
-	onInstance := false
-	var cores []int
-	var devices []api.AllocatedDevice
-	for _, part := range c.Parts() {
-		if part.Instance == used.Instance {
-			onInstance = true
-			cores = append(cores, part.Cores...)
-			devices = append(devices, part.Devices...)
-		}
-	}
+	held, onInstance := target.HeldOn(c, used.Instance)
 	for _, device := range used.Devices {
-		if !slices.ContainsFunc(devices, func(held api.AllocatedDevice) bool { return covers(held, device) }) {
+		if !slices.ContainsFunc(held.Devices, func(piece api.AllocatedDevice) bool { return covers(piece, device) }) {
 			return false
 		}
 	}
-	return onInstance && cpuset.New(used.Cores...).IsSubsetOf(cpuset.New(cores...))
+	return onInstance && cpuset.New(used.Cores...).IsSubsetOf(cpuset.New(held.Cores...))
 }
 
 // covers reports whether one piece of a card includes another.

@@ -39,7 +39,7 @@ func (h Host) GrantOf(ctx context.Context, c claims.Claim, part *string) (Grant,
 	if err != nil {
 		return Grant{}, err
 	}
-	parts = slices.DeleteFunc(parts, func(p api.NamedAllocation) bool { return p.Instance != instance.Name })
+	parts = partsOn(parts, instance.Name)
 	return Grant{Instance: instance, Allocation: merge(parts), Whole: takesWholeInstance(c, parts[0].Name)}, nil
 }
 
@@ -126,6 +126,19 @@ func takesWholeInstance(c claims.Claim, partName string) bool {
 	return slices.ContainsFunc(reservation.Requests, func(request api.Request) bool {
 		return demand.RequestName(request) == partName && request.Resources == nil
 	})
+}
+
+// HeldOn adds up all the parts that a claim has on an instance. It returns false if there are none.
+func HeldOn(c claims.Claim, instance string) (api.Allocation, bool) {
+	parts := partsOn(c.Parts(), instance)
+	if len(parts) == 0 {
+		return api.Allocation{}, false
+	}
+	return merge(parts), true
+}
+
+func partsOn(parts []api.NamedAllocation, instance string) []api.NamedAllocation {
+	return slices.DeleteFunc(parts, func(part api.NamedAllocation) bool { return part.Instance != instance })
 }
 
 // merge adds up parts that lie on one instance.
