@@ -6,7 +6,7 @@
 // control character in a user's text reaches either.
 //
 // This package reads the flags and chooses the exit status. Work that needs no
-// flags is in the packages below it, such as output and claims.
+// flags is in the packages below it, such as output, claims and job.
 package cli
 
 import (

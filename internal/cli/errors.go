@@ -42,11 +42,6 @@ func usageError(cmd *cobra.Command, format string, args ...any) error {
 	return api.Errorf(api.Invalid, "Wrong usage", "%s See `%s --help`.", mistake, cmd.CommandPath())
 }
 
-// isRefusal reports whether dibs has said that there is no room for a claim.
-func isRefusal(err error) bool {
-	return api.HasCode(err, api.Busy, api.Infeasible, api.OverQuota, api.SearchLimit)
-}
-
 // runFunc is the body of a command.
 type runFunc = func(cmd *cobra.Command, args []string) error
 
@@ -55,10 +50,10 @@ func withClaimStatuses(run runFunc) runFunc {
 	return func(cmd *cobra.Command, args []string) error {
 		err := run(cmd, args)
 		switch {
-		case isRefusal(err) && cmd.Context().Err() != nil:
+		case claims.IsRefusal(err) && cmd.Context().Err() != nil:
 			// An interrupted wait reports why the claim was still waiting.
 			return &exitError{statusInterrupted, err}
-		case isRefusal(err):
+		case claims.IsRefusal(err):
 			return &exitError{statusRefused, err}
 		case api.HasCode(err, api.NotFound):
 			return &exitError{statusGone, err}
@@ -73,13 +68,7 @@ func checkUnexpired(c claims.Claim) error {
 	if c.Status != api.Expired {
 		return nil
 	}
-	return &exitError{statusGone, expiredError(c)}
-}
-
-func expiredError(c claims.Claim) error {
-	return api.Errorf(api.Conflict, "Claim has expired",
-		"The lease of the %s ended at %s, and its hardware may be someone else's by now. "+
-			"Ask again, with a longer --ttl if need be.", c, output.Time(c.ExpiresAt))
+	return &exitError{statusGone, c.ExpiredError()}
 }
 
 // report prints a command's error, if it has one, and returns the exit status.

@@ -3,10 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"os/exec"
 	"slices"
 	"time"
 
@@ -15,27 +11,23 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/jobenv"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/lease"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/job"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/target"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/supervise"
-)
-
-// The exit statuses of run itself. They lie where env(1) and timeout(1) keep theirs, and all others are the command's.
-const (
-	statusNotGranted = 123
-	statusLeaseLost  = 124
-	statusRunFailed  = 125
-	statusCannotRun  = 126
-	statusNoCommand  = 127
 )
 
 const (
 	defaultRunTTL = "2m"
 	minRunTTL     = time.Second
+)
+
+// Of the flags that describe a new reservation, --in takes none of the first list. It takes those of the
+// second only if the job gets a reservation of its own, inside a resource group.
+var (
+	flagsNeverWithIn      = []string{"type", "attribute", "blueprint", "input", "starts-at"}
+	flagsOfOwnReservation = []string{"name", "label", "ttl", "strategy"}
+	resourceFlags         = []string{"gpu", "device", "partition", "class", "cpu", "memory", "disk"}
 )
 
 type runFlags struct {
@@ -86,84 +78,42 @@ dibs failed, 126 if the command cannot be run and 127 if it is not found.`,
 		"or to wait for the claim of --in to begin (default until it does)"
 	cmd.Flags().SetInterspersed(false)
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return &exitError{statusRunFailed, usageError(cmd, "%v.", err)}
+		return &exitError{job.StatusRunFailed, usageError(cmd, "%v.", err)}
 	})
 	return cmd
+}
+
+// guardCommand is the hidden command with which run starts its guard process: see [supervise.Guard].
+func (a *app) guardCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:                job.GuardName,
+		Hidden:             true,
+		DisableFlagParsing: true,
+		RunE:               func(_ *cobra.Command, args []string) error { return supervise.Guard(args) },
+	}
 }
 
 // withRunStatuses gives the errors of run their exit statuses.
 func withRunStatuses(run runFunc) runFunc {
 	return func(cmd *cobra.Command, args []string) error {
 		err := run(cmd, args)
-		_, hasStatus := errors.AsType[*exitError](err)
+		exit, hasStatus := errors.AsType[*job.ExitError](err)
 		switch {
-		case err == nil, hasStatus, errors.Is(err, context.Canceled):
+		case hasStatus:
+			return &exitError{exit.Status, exit.Cause}
+		case err == nil, errors.Is(err, context.Canceled):
 			return err
 		case cmd.Context().Err() != nil:
 			return &exitError{statusInterrupted, err}
-		case isRefusal(err):
-			return &exitError{statusNotGranted, err}
+		case claims.IsRefusal(err):
+			return &exitError{job.StatusNotGranted, err}
 		default:
-			return &exitError{statusRunFailed, err}
+			return &exitError{job.StatusRunFailed, err}
 		}
 	}
 }
 
-// job is a command, and what is known about its place before anything is reserved.
-type job struct {
-	command []string
-	dibs    *client.Client
-	host    target.Host
-}
-
-// prepareJob finds the program and this host, so that a mistake in either shows before any wait.
-func (a *app) prepareJob(ctx context.Context, f runFlags, command []string) (job, error) {
-	_, err := exec.LookPath(command[0])
-	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return job{}, &exitError{statusNoCommand, err}
-	}
-	if err != nil {
-		return job{}, &exitError{statusCannotRun, err}
-	}
-	connection, err := a.connect()
-	if err != nil {
-		return job{}, err
-	}
-	host, err := target.FindHost(ctx, connection.Client, f.selector.Instance)
-	return job{command: command, dibs: connection.Client, host: host}, err
-}
-
-// runRequest is a valid reservation of one part, and the lease that it asks for.
-type runRequest struct {
-	reservation api.Reservation
-	lease       demand.Lease
-}
-
-// readRequest checks all that can be checked without a database.
-func (f runFlags) readRequest(cmd *cobra.Command) (runRequest, error) {
-	reservation, err := f.reservation(cmd, "Say what to reserve, before the command: --gpu, --device, --cpu, "+
-		"--memory or --disk; --type or --instance alone for a whole instance; or --in for a claim that you hold.")
-	if err != nil {
-		return runRequest{}, err
-	}
-	asked, err := validateReservation(reservation)
-	if err != nil {
-		return runRequest{}, err
-	}
-	if asked.TTL < minRunTTL {
-		return runRequest{}, usageError(cmd,
-			"--ttl is below the limit of %v, which leaves no time to renew.", minRunTTL)
-	}
-	selector := ptr.Deref(reservation.Requests[0].Selector, api.Selector{})
-	if len(reservation.Requests) > 1 || ptr.Deref(selector.Quantity, 1) > 1 {
-		return runRequest{}, usageError(cmd, "The blueprint has several parts, and a command runs on one. "+
-			"Reserve them with dibs reserve --blueprint, and then use dibs run --in.")
-	}
-	return runRequest{reservation: reservation, lease: asked}, nil
-}
-
 func (a *app) runInNewReservation(cmd *cobra.Command, f runFlags, command []string) error {
-	ctx := cmd.Context()
 	if f.part != nil {
 		return usageError(cmd, "--part needs --in.")
 	}
@@ -171,114 +121,125 @@ func (a *app) runInNewReservation(cmd *cobra.Command, f runFlags, command []stri
 	if err != nil {
 		return err
 	}
+	j, err := a.prepareJob(cmd.Context(), f, command)
+	if err != nil {
+		return err
+	}
+	return j.RunInNewReservation(cmd.Context(), request)
+}
+
+func (a *app) runInClaim(cmd *cobra.Command, f runFlags, command []string) error {
+	if err := checkFlagsWithIn(cmd); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(resourceFlags, cmd.Flags().Changed) {
+		return a.runInsideGroup(cmd, f, command)
+	}
+	j, held, err := a.prepareJobIn(cmd.Context(), f, command)
+	if err != nil {
+		return err
+	}
+	return j.RunInClaim(cmd.Context(), held)
+}
+
+func (a *app) runInsideGroup(cmd *cobra.Command, f runFlags, command []string) error {
+	request, err := f.readRequest(cmd)
+	if err != nil {
+		return err
+	}
+	j, held, err := a.prepareJobIn(cmd.Context(), f, command)
+	if err != nil {
+		return err
+	}
+	if !held.Claim.IsGroup() {
+		return usageError(cmd, "The command gets all that the %s has on one instance, so leave out --gpu, --device, "+
+			"--cpu, --memory and --disk. Only a resource group can be divided among commands.", held.Claim)
+	}
+	return j.RunInsideGroup(cmd.Context(), held, request)
+}
+
+func checkFlagsWithIn(cmd *cobra.Command) error {
+	given := cmd.Flags().Changed
+	if i := slices.IndexFunc(flagsNeverWithIn, given); i >= 0 {
+		return usageError(cmd, "--%s is for a new reservation, and does not go with --in. "+
+			"Choose among the claim's parts with --instance or --part.", flagsNeverWithIn[i])
+	}
+	if i := slices.IndexFunc(flagsOfOwnReservation, given); i >= 0 && !slices.ContainsFunc(resourceFlags, given) {
+		return usageError(cmd, "--%s is for a new reservation, and --in leaves its claim as it is. "+
+			"dibs renew extends a lease.", flagsOfOwnReservation[i])
+	}
+	return nil
+}
+
+// readRequest checks all that can be checked without a database.
+func (f runFlags) readRequest(cmd *cobra.Command) (job.Request, error) {
+	reservation, err := f.reservation(cmd, "Say what to reserve, before the command: --gpu, --device, --cpu, "+
+		"--memory or --disk; --type or --instance alone for a whole instance; or --in for a claim that you hold.")
+	if err != nil {
+		return job.Request{}, err
+	}
+	asked, err := validateReservation(reservation)
+	if err != nil {
+		return job.Request{}, err
+	}
+	if asked.TTL < minRunTTL {
+		return job.Request{}, usageError(cmd,
+			"--ttl is below the limit of %v, which leaves no time to renew.", minRunTTL)
+	}
+	selector := ptr.Deref(reservation.Requests[0].Selector, api.Selector{})
+	if len(reservation.Requests) > 1 || ptr.Deref(selector.Quantity, 1) > 1 {
+		return job.Request{}, usageError(cmd, "The blueprint has several parts, and a command runs on one. "+
+			"Reserve them with dibs reserve --blueprint, and then use dibs run --in.")
+	}
+	return job.Request{Reservation: reservation, Lease: asked}, nil
+}
+
+// prepareJob finds the program and this host, so that a mistake in either shows before any wait.
+func (a *app) prepareJob(ctx context.Context, f runFlags, command []string) (*job.Job, error) {
+	if err := job.CheckProgram(command[0]); err != nil {
+		return nil, err
+	}
+	connection, err := a.connect()
+	if err != nil {
+		return nil, err
+	}
+	host, err := target.FindHost(ctx, connection.Client, f.selector.Instance)
+	if err != nil {
+		return nil, err
+	}
+	return &job.Job{
+		Command:           command,
+		Stdin:             a.Stdin,
+		Stdout:            a.Stdout,
+		Stderr:            a.Stderr,
+		Dibs:              connection.Client,
+		Host:              host,
+		CreateReservation: a.createReservation,
+		AwaitGrant: func(ctx context.Context, c claims.Claim) (claims.Claim, error) {
+			return a.awaitGrant(ctx, connection.Client, c)
+		},
+		// The line starts with "dibs:", since the command writes to the same standard error.
+		Warn:             func(text string) { a.notef("dibs: %s", text) },
+		AnnounceWait:     !a.json,
+		AnnounceLeaseEnd: a.Terminal && !a.json,
+	}, nil
+}
+
+// prepareJobIn also finds the claim of --in, which must be the user's own.
+func (a *app) prepareJobIn(ctx context.Context, f runFlags, command []string) (*job.Job, job.Held, error) {
 	j, err := a.prepareJob(ctx, f, command)
 	if err != nil {
-		return err
+		return nil, job.Held{}, err
 	}
-	selectors, err := j.host.Selectors(ctx, request.reservation.Requests[0])
+	finder, found, err := a.findClaim(ctx, *f.in)
 	if err != nil {
-		return err
+		return nil, job.Held{}, err
 	}
-	return a.reserveRunRelease(ctx, j, request, selectors)
-}
-
-// reserveRunRelease runs a job in a reservation of its own, on an instance that one of the selectors matches.
-func (a *app) reserveRunRelease(ctx context.Context, j job, request runRequest, selectors []api.Selector) error {
-	requestedAt := time.Now()
-	granted, err := a.reserveOneOf(ctx, request.reservation, selectors)
-	if err != nil {
-		return err
+	if finder.IsForeign(found) {
+		return nil, job.Held{}, api.Errorf(api.Forbidden, "Another project's claim",
+			"The %s belongs to the project %s, and you are working in %s. "+
+				"If it is yours, name its project with --project.",
+			found, spell.Quote(found.Project()), spell.Quote(finder.OwnProject))
 	}
-	// From here to the release, no signal may end this process.
-	signals, stop := supervise.Signals()
-	defer stop()
-	defer a.releaseAfterRun(context.WithoutCancel(ctx), j.dibs, granted, request.lease.TTL)
-
-	if !request.lease.StartsAt.IsZero() {
-		return a.runInOwnBooking(ctx, j, granted, signals)
-	}
-	grant, err := j.host.GrantOf(ctx, granted, nil)
-	if err != nil {
-		return err
-	}
-	env, err := jobenv.Build(ctx, os.Environ(), granted, grant)
-	if err != nil {
-		return err
-	}
-	renewer := lease.NewRenewer(ctx, j.dibs, granted, request.lease.TTL, requestedAt)
-	return execute(ctx, a.processFor(j, grant, env), renewer, signals)
-}
-
-// reserveOneOf makes the reservation with the first selector that has room. If none has, the reservation
-// queues, if it may, with the selector that has room soonest.
-func (a *app) reserveOneOf(
-	ctx context.Context, reservation api.Reservation, selectors []api.Selector,
-) (claims.Claim, error) {
-	reserve := func(selector api.Selector, wait *string) (claims.Claim, error) {
-		attempt := reservation
-		attempt.Wait = wait
-		attempt.Requests = slices.Clone(reservation.Requests)
-		attempt.Requests[0].Selector = &selector
-		return a.createReservation(ctx, attempt)
-	}
-	if len(selectors) == 1 {
-		return reserve(selectors[0], reservation.Wait)
-	}
-	var best api.Selector
-	var bestRefusal *api.Error
-	for _, selector := range selectors {
-		granted, err := reserve(selector, nil)
-		if !isRefusal(err) {
-			return granted, err
-		}
-		if refusal := api.ErrorOf(err); bestRefusal == nil || hasRoomSooner(refusal, bestRefusal) {
-			best, bestRefusal = selector, refusal
-		}
-	}
-	if reservation.Wait == nil {
-		return claims.Claim{}, bestRefusal
-	}
-	return reserve(best, reservation.Wait)
-}
-
-// hasRoomSooner compares two refusals. Busy hardware will have room before any other, and a known time beats none.
-func hasRoomSooner(a, b *api.Error) bool {
-	if a.Code != b.Code {
-		return a.Code == api.Busy
-	}
-	fromA, fromB := a.Facts.FitsFrom, b.Facts.FitsFrom
-	return !fromA.IsZero() && (fromB.IsZero() || fromA.Before(fromB))
-}
-
-// runInOwnBooking waits for a booking that --starts-at has made, and runs the job in it.
-// The booking ends at its own time, so it is not renewed.
-func (a *app) runInOwnBooking(ctx context.Context, j job, booking claims.Claim, signals <-chan os.Signal) error {
-	waitCtx, stopWaiting := supervise.CancelOnSignal(ctx, signals)
-	begun, err := a.awaitBooking(waitCtx, j.dibs, booking)
-	stopWaiting()
-	if err != nil {
-		return err
-	}
-	grant, err := j.host.GrantOf(ctx, begun, nil)
-	if err != nil {
-		return err
-	}
-	return a.runWithoutRenewing(ctx, j, begun, grant, signals)
-}
-
-// releaseAfterRun tries for no longer than the lease would take to run out by itself. It warns if it fails.
-func (a *app) releaseAfterRun(ctx context.Context, dibs *client.Client, c claims.Claim, ttl time.Duration) {
-	// A write cannot be cancelled once it is sent, so it runs in a goroutine that can be abandoned.
-	released := make(chan error, 1)
-	go func() { released <- c.Release(ctx, dibs, "Its command ended.") }()
-	var err error
-	select {
-	case err = <-released:
-	case <-time.After(ttl):
-		err = errors.New("No answer came.")
-	}
-	if err != nil {
-		a.warn(fmt.Sprintf("The %s could not be released, and is held until its lease runs out. %s",
-			c, output.Error(err)))
-	}
+	return j, job.Held{Claim: found, Part: f.part, Wait: f.claim.Wait}, nil
 }

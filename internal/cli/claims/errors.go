@@ -1,0 +1,18 @@
+package claims
+
+import (
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
+)
+
+// IsRefusal reports whether dibs has said that there is no room for a claim.
+func IsRefusal(err error) bool {
+	return api.HasCode(err, api.Busy, api.Infeasible, api.OverQuota, api.SearchLimit)
+}
+
+// ExpiredError is the error for using a claim whose lease is over.
+func (c Claim) ExpiredError() error {
+	return api.Errorf(api.Conflict, "Claim has expired",
+		"The lease of the %s ended at %s, and its hardware may be someone else's by now. "+
+			"Ask again, with a longer --ttl if need be.", c, output.Time(c.ExpiresAt))
+}
