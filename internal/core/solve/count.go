@@ -15,7 +15,7 @@ func (p *Problem) isCountable() bool {
 	if len(needs) != 1 {
 		return len(needs) == 0
 	}
-	return needs[0].Device.Kind != demand.Share && needs[0].Device.Kind != demand.Slice
+	return needs[0].Device.Kind != demand.Share && needs[0].Device.Kind != demand.Slice && !needs[0].mayTakeRun
 }
 
 // MostParts is an upper bound on how many parts of one shape fit under the claim's rules,

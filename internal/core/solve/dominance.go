@@ -103,6 +103,7 @@ func (d *domain) cardsCover(a, b *ledger.NodeState) bool {
 	quota := &d.problem.Quota
 	var paired [api.MaxDevices]bool
 	for _, bank := range b.Node.Banks {
+		ordered := isOrdered(&bank)
 		for i := bank.First; i < bank.End; i++ {
 			best := -1
 			for j := bank.First; j < bank.End; j++ {
@@ -110,6 +111,9 @@ func (d *domain) cardsCover(a, b *ledger.NodeState) bool {
 					continue
 				}
 				x, y := a.Node.Cards[j], b.Node.Cards[i]
+				if ordered && x.Index != y.Index {
+					continue
+				}
 				costsNoMore := x.Shares == y.Shares && quota.streamBudget(x) >= quota.streamBudget(y)
 				if costsNoMore && (best < 0 || a.Free.Cards[j].Fraction < a.Free.Cards[best].Fraction) {
 					best = j

@@ -81,7 +81,8 @@ func (f *Fitter) fitsIn(s *ledger.NodeState, free *ledger.Free, sh *Shape) bool 
 	if !f.steps.Spend(StepsToVisit+stepsToScanCards(free, sh)) || sh.copies(s.Node, free) == 0 {
 		return false
 	}
-	if len(sh.Needs) <= 1 && !f.quota.Bounded() {
+	isSimple := len(sh.Needs) == 0 || len(sh.Needs) == 1 && !sh.Needs[0].mayTakeRun
+	if isSimple && !f.quota.Bounded() {
 		return true // copies is exact in this case.
 	}
 	quota := f.quota
@@ -153,8 +154,13 @@ func (f *Fitter) chooseBank(job *fitting, needIndex int) bool {
 		}
 		first := len(f.options)
 		f.options = need.appendOptions(f.options, node, &job.bin.free, bank)
-		f.rank(f.options[first:])
-		accepted := f.choosePieces(job, needIndex, f.options[first:], need.pieces)
+		var accepted bool
+		if need.takesRunOf(bank) {
+			accepted = f.chooseRun(job, needIndex, bank, f.options[first:])
+		} else {
+			f.rank(f.options[first:])
+			accepted = f.choosePieces(job, needIndex, f.options[first:], need.pieces)
+		}
 		f.options = f.options[:first]
 		if accepted {
 			return true

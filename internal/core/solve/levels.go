@@ -23,7 +23,7 @@ type level struct {
 
 // newLevels lays out the candidates of the hosts in order.
 func (d *domain) newLevels(hosts []*host, references []*Shape, wanted measureVector) []level {
-	cutsCards := anyNeed(d.problem.Shapes, func(n *Need) bool { return !n.TakesWholeCards() })
+	picksCards := anyNeed(d.problem.Shapes, func(n *Need) bool { return !n.TakesWholeCards() || n.mayTakeRun })
 	selectors := d.distinctSelectors()
 	var levels []level
 	for i, h := range hosts {
@@ -33,7 +33,7 @@ func (d *domain) newLevels(hosts []*host, references []*Shape, wanted measureVec
 				bin:           *newBin(c.state),
 				firstOfHost:   j == 0,
 				kept:          h.kept,
-				hasChoices:    cutsCards || len(c.state.Node.Banks) > 1,
+				hasChoices:    picksCards || len(c.state.Node.Banks) > 1,
 				dominatesNext: comparable && d.dominates(h, hosts[i+1], selectors),
 				offer:         measureCandidate(c, references),
 			}

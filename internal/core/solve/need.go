@@ -21,6 +21,8 @@ type Need struct {
 	size int64
 	// profile is the index of a MIG partition among the profiles of its model, or -1.
 	profile int
+	// mayTakeRun is set if the need is for several whole cards that may be Neuron chips.
+	mayTakeRun bool
 	// served caches ServedBy, since matching a model may take a regular expression.
 	served []servedKind
 }
@@ -37,6 +39,8 @@ const maxServedKinds = 64
 func NewNeed(d demand.DeviceNeed) *Need {
 	n := &Need{Device: d, pieces: max(d.Count, 1), size: api.WholeCard, profile: -1}
 	switch d.Kind {
+	case demand.Cards:
+		n.mayTakeRun = n.pieces > 1 && slices.Contains(d.Classes, api.Neuron)
 	case demand.Fraction:
 		n.size = d.Fraction
 	case demand.Share:
@@ -185,6 +189,8 @@ func (n *Need) Available(s *ledger.NodeState) int64 {
 				most = max(most, n.Asked())
 			}
 		case !n.ServedBy(b.Kind):
+		case n.takesRunOf(b):
+			most = max(most, n.longestRun(s, b))
 		case n.Device.Kind == demand.Fraction:
 			for _, c := range s.Free.Cards[b.First:b.End] {
 				if !c.Drained && int64(c.Streams) >= n.Device.Streams {

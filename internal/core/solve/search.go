@@ -254,11 +254,15 @@ func (s *backtracker) isNewFilling(at, shape int) bool {
 	node := b.state.Node
 	for bankIndex := range node.Banks {
 		bank := &node.Banks[bankIndex]
+		ordered := isOrdered(bank)
 		for i := bank.First; i < bank.End; i++ {
 			free := b.free.Cards[i]
 			card := node.Cards[i]
 			fixed := uint64(bankIndex)<<32 + uint64(card.Shares)<<48
 			cardHash := mix64(packCardSpace(free)) + uint64(free.Streams) + fixed
+			if ordered {
+				cardHash += mix64(uint64(card.Index) + 1)
+			}
 			if budget := s.fitter.quota.streamBudget(card); budget != 0 {
 				cardHash += mix64(uint64(budget))
 			}
