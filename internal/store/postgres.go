@@ -36,6 +36,8 @@ const (
 // postgres is the [engine] for a schema in a PostgreSQL database: the first schema of the search path.
 type postgres struct {
 	name string
+	// searchPath is the one in the URL, or "" for the server's default.
+	searchPath string
 }
 
 // openPostgres prepares a pool of connections, which serves both reads and writes. It does not connect yet.
@@ -54,11 +56,14 @@ func openPostgres(url string) (*Store, error) {
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "dibs")
 	config.RuntimeParams["client_encoding"] = "UTF8"
 
-	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(configureSession))
+	p := postgres{name: displayName(config), searchPath: config.RuntimeParams["search_path"]}
+	delete(config.RuntimeParams, "search_path") // selectSchema sets it.
+
+	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(p.configureSession))
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	db.SetConnMaxIdleTime(idleTimeout)
-	return &Store{Reader: Reader{engine: postgres{displayName(config)}}, readers: db, writer: db}, nil
+	return &Store{Reader: Reader{engine: p}, readers: db, writer: db}, nil
 }
 
 // displayName is a URL that names the database and the schema, without the user and the password.
@@ -118,7 +123,7 @@ func poolSize(config *pgx.ConnConfig) (int, error) {
 }
 
 // configureSession sets up a new connection.
-func configureSession(ctx context.Context, conn *pgx.Conn) error {
+func (p postgres) configureSession(ctx context.Context, conn *pgx.Conn) error {
 	settings := []string{
 		// Bound every wait.
 		fmt.Sprintf("SET lock_timeout = %d", lockTimeout.Milliseconds()),
@@ -131,20 +136,23 @@ func configureSession(ctx context.Context, conn *pgx.Conn) error {
 		// Make commits durable, but keep a stricter setting of the server.
 		"SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
 	}
-	_, err := conn.Exec(ctx, strings.Join(settings, "; "))
-	return err
+	if _, err := conn.Exec(ctx, strings.Join(settings, "; ")); err != nil {
+		return err
+	}
+	return p.selectSchema(ctx, conn)
 }
 
 func (p postgres) String() string { return p.name }
 
-// describeSchema yields the current schema, the encoding, the name of any table, and whether the schema has the ledger
-// table of dibs. It leaves out the tables that belong to extensions.
+// describeSchema yields the search path, the current schema, the encoding, the name of any table, and whether the
+// schema has the ledger table of dibs. It leaves out the tables that belong to extensions.
 const describeSchema = `
 	WITH tables AS (
 		SELECT c.oid, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 		WHERE nspname = current_schema() AND relkind IN ('r', 'p')
 		AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'))
 	SELECT
+		current_setting('search_path'),
 		current_schema(),
 		current_setting('server_encoding'),
 		(SELECT min(relname::text) FROM tables),
@@ -152,9 +160,12 @@ const describeSchema = `
 			WHERE relname = 'ledger' AND attname IN ('only_row', 'format', 'identity'))`
 
 func (p postgres) format(ctx context.Context, q querier) (int, error) {
-	var schema, encoding, table optionalText
+	var searchPath, schema, encoding, table optionalText
 	var ours bool
-	err := q.QueryRowContext(ctx, describeSchema).Scan(&schema, &encoding, &table, &ours)
+	err := q.QueryRowContext(ctx, describeSchema).Scan(&searchPath, &schema, &encoding, &table, &ours)
+	if err == nil {
+		err = p.checkSearchPath(string(searchPath))
+	}
 	switch {
 	case err != nil:
 		return 0, err

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
@@ -16,7 +17,7 @@ import (
 
 func (p postgres) explain(err error) error {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return p.explainRefusal(refusal)
+		return cmp.Or(p.explainPooler(err, refusal), p.explainRefusal(refusal))
 	}
 	if errors.Is(err, pgconn.ErrReadOnlyConnection) {
 		return p.readOnly()
