@@ -56,3 +56,34 @@ func TestABookingThatHasNotBegunMayMoveWithItsWholeLength(t *testing.T) {
 	succeed(t, err)
 	expectEnd(t, moved, 28*time.Hour)
 }
+
+func TestMovingAStartBackAndForthNeitherAddsTimeNorTakesAny(t *testing.T) {
+	t.Parallel()
+	const year = 365 * 24 * time.Hour
+	// Forty moves of nine years would overflow a duration, if each of them were added to the time held.
+	for name, move := range map[string]struct {
+		back  time.Duration
+		times int
+	}{"to the first start": {time.Hour, 2}, "by years": {9 * year, 40}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			fleet := timedFleet(t)
+			dibstest.Create(fleet, api.Project{Name: "ml", MaxTTL: new("4h")})
+			id := fleet.MustReserve("H100:8", dibstest.InProject("ml"), dibstest.TTL("2h")).ID
+			fleet.Clock.Advance(time.Hour)
+			now := fleet.Clock.Now()
+			for range move.times {
+				_, err := moveTo(t, fleet, id, now.Add(-move.back), (move.back + time.Hour).String())
+				succeed(t, err)
+				_, err = moveTo(t, fleet, id, now, "1h")
+				succeed(t, err)
+				_, err = renew(t, fleet, id, "3h1s")
+				dibstest.ExpectError(t, err, api.OverQuota, "max_ttl")
+			}
+			if move.back == time.Hour {
+				_, err := renew(t, fleet, id, "3h")
+				succeed(t, err)
+			}
+		})
+	}
+}

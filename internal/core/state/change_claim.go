@@ -40,7 +40,7 @@ func (edit EditClaim) decide(s *State, c Context) ([]Event, error) {
 	had := before.Claim.Window
 	oldLease, newLease := before.Claim.Demand.Lease, after.Claim.Demand.Lease
 	window := editedWindow(had, oldLease, newLease, c.Now)
-	after.Claim.HeldBefore += heldUntilMoved(had, window, c.Now)
+	after.Claim.HeldBefore = heldBeforeMove(before.Claim, window, c.Now)
 	request := changeRequestFor(before, after, window, c)
 	request.MayMove = !newLease.StartsAt.Equal(oldLease.StartsAt)
 	if err := s.checkWindow(request); err != nil {

@@ -60,13 +60,11 @@ func editedWindow(had ledger.Window, before, after demand.Lease, now time.Time) 
 	return window
 }
 
-// heldUntilMoved is the time that a claim has spent in its old window, and that its new window leaves out.
-func heldUntilMoved(had, window ledger.Window, now time.Time) time.Duration {
-	until := now
-	if window.Start.Before(now) {
-		until = window.Start
-	}
-	return max(until.Sub(had.Start), 0)
+// heldBeforeMove is a claim's HeldBefore once it has another window. The time held so far is HeldBefore plus the
+// part of the window that has passed, and a move of the start only shifts time from one to the other.
+func heldBeforeMove(claim Claim, window ledger.Window, now time.Time) time.Duration {
+	passed := func(w ledger.Window) time.Duration { return max(now.Sub(w.Start), 0) }
+	return max(claim.HeldBefore+passed(claim.Window)-passed(window), 0)
 }
 
 // reachesBeyond reports whether a window has any moment from now on that the old one lacks.
