@@ -16,7 +16,7 @@ import (
 
 const (
 	// eventsPerRead is how many events one query reads, and maxEventsScanned how many one page looks through for
-	// those that the caller wants.
+	// those that the caller wants. The events of one object are found by an index, and are all looked through.
 	eventsPerRead, maxEventsScanned = 200, 10_000
 	// followInterval is how often a follower looks for new events.
 	followInterval = 250 * time.Millisecond
@@ -58,7 +58,7 @@ func (s *Service) eventPage(ctx context.Context, scan *eventScan) (api.Page[api.
 		if err := s.replica.CheckIdentity(head); err != nil {
 			return err
 		}
-		events, err := scan.nextPage(ctx, db)
+		events, err := scan.nextPage(ctx, db, head.Revision)
 		if err != nil {
 			return err
 		}
@@ -75,7 +75,7 @@ func (s *Service) eventPage(ctx context.Context, scan *eventScan) (api.Page[api.
 type eventScan struct {
 	query api.EventQuery
 	call  Call
-	// last is the revision that was last looked at. Going back, 0 means that the scan has not begun.
+	// last is the revision that the scan has come to. Going back, 0 means that the scan has not begun.
 	last int64
 	// stoppedShort is set if the last page did not reach the end of the log.
 	stoppedShort bool
@@ -100,12 +100,15 @@ func newEventScan(call Call, query api.EventQuery) (*eventScan, error) {
 }
 
 // nextPage finds wanted events until the page is full, by their number or by their size. It has at least one
-// if any is found, however large.
-func (s *eventScan) nextPage(ctx context.Context, db store.Reader) ([]store.Event, error) {
+// if any is found, however large. head is the revision at the end of the log.
+//
+// The cursor never depends on which events of an object the caller may not see. It would otherwise tell a member
+// whether another project has a claim of some name.
+func (s *eventScan) nextPage(ctx context.Context, db store.Reader, head int64) ([]store.Event, error) {
 	var page []store.Event
 	var pageBytes int64
 	s.stoppedShort = true
-	for range maxEventsScanned / eventsPerRead {
+	for scanned := 0; scanned < maxEventsScanned || s.query.Object != ""; scanned += eventsPerRead {
 		events, err := db.Events(ctx, s.remaining())
 		if err != nil {
 			return nil, err
@@ -114,6 +117,7 @@ func (s *eventScan) nextPage(ctx context.Context, db store.Reader) ([]store.Even
 			if s.wants(next.Event.Record) {
 				pageBytes += next.BodyBytes
 				if len(page) == s.query.Limit || len(page) > 0 && pageBytes > api.MaxEventPageBytes {
+					s.stopShortOf(next.Event.Revision)
 					return page, nil
 				}
 				page = append(page, next.Event)
@@ -122,10 +126,20 @@ func (s *eventScan) nextPage(ctx context.Context, db store.Reader) ([]store.Even
 		}
 		if len(events) < eventsPerRead {
 			s.stoppedShort = false
+			s.last = max(s.last, head) // Only a follower goes on from here.
 			break
 		}
 	}
 	return page, nil
+}
+
+// stopShortOf makes a revision the next that the scan looks at.
+func (s *eventScan) stopShortOf(revision int64) {
+	if s.query.Newest {
+		s.last = revision + 1
+	} else {
+		s.last = revision - 1
+	}
 }
 
 // remaining is the part of the log that the scan has not looked at.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
+	"fmt"
 	"io"
 	"slices"
 	"testing"
@@ -96,5 +97,41 @@ func TestAPageOfEventsIsBoundedInBytes(t *testing.T) {
 		if pages < 2 || events != renewals+1 {
 			t.Errorf("%+v: got %d events on %d pages", query, events, pages)
 		}
+	}
+}
+
+func TestACursorDoesNotTellAMemberTheNamesOfOtherProjectsClaims(t *testing.T) {
+	t.Parallel()
+	fleet := timedFleet(t)
+	dibstest.Create(fleet, api.Project{Name: "ml"})
+	for _, name := range []string{"job", "other"} {
+		dibstest.Delete[api.Reservation](fleet, fleet.MustReserve("H100:1", dibstest.Named("secret")).ID)
+		fleet.MustReserve("H100:1", dibstest.Named(name), dibstest.InProject("ml"), dibstest.TTL("1h"))
+	}
+	fleet.MustReserve("H100:1", dibstest.Named("job"))
+	dibstest.Create(fleet, api.Project{Name: "between"})
+	dibstest.Delete[api.Reservation](fleet, dibstest.All[api.Reservation](fleet)[0].ID)
+
+	dibs := openService(t, fleet)
+	stopped := make(chan struct{})
+	close(stopped)
+	read := func(query api.EventQuery) api.Page[api.Event] {
+		member := service.Call{Actor: "member", Role: api.Member, Project: "ml"}
+		page, err := dibs.Events(t.Context(), member, query, stopped)
+		succeed(t, err)
+		return page
+	}
+	taken := read(api.EventQuery{Object: "secret", Follow: true}).NextCursor
+	unused := read(api.EventQuery{Object: "unused", Follow: true}).NextCursor
+	if taken != unused {
+		t.Errorf("the cursor is %s for a name in another project, and %s for an unused one", taken, unused)
+	}
+
+	own := read(api.EventQuery{Object: "job"}).Items
+	if len(own) != 2 {
+		t.Fatalf("the member sees %d events of its claim", len(own))
+	}
+	if cursor := read(api.EventQuery{Object: "job", Limit: 1}).NextCursor; cursor != fmt.Sprint(own[1].Revision-1) {
+		t.Errorf("the cursor is %s, and the member's next event is %d", cursor, own[1].Revision)
 	}
 }
