@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -87,7 +88,12 @@ func (c Claims[T]) ReleaseExpired(ctx context.Context, call Call, release api.Ex
 		return api.Errorf(api.Invalid, "Too many ids",
 			"One request releases up to %s claims. Send the rest in another.", spell.Int(api.MaxReleasedAtOnce))
 	}
-	write := call.write("")
+	request, err := json.Marshal(release)
+	if err != nil {
+		return err
+	}
+
+	write := call.write(c.fingerprint("", request))
 	write.Decide = func(ctx context.Context, tx *replica.Txn) ([]replica.Change, error) {
 		records, err := tx.DB.GetAllBrief(ctx, release.IDs)
 		if err != nil {
@@ -112,6 +118,6 @@ func (c Claims[T]) ReleaseExpired(ctx context.Context, call Call, release api.Ex
 		}
 		return changes, nil
 	}
-	_, err := c.service.replica.Write(ctx, write)
+	_, err = c.service.replica.Write(ctx, write)
 	return err
 }

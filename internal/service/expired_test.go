@@ -63,3 +63,19 @@ func BenchmarkFleetBesideExpiredClaims(b *testing.B) {
 		})
 	}
 }
+
+func TestAKeyThatReleasedSomeExpiredClaimsIsRefusedForOthers(t *testing.T) {
+	t.Parallel()
+	fleet := timedFleet(t)
+	first := fleet.MustReserve("H100:1", dibstest.TTL("1m"))
+	second := fleet.MustReserve("H100:1", dibstest.TTL("1m"))
+	fleet.Clock.Advance(time.Minute)
+	dibs := openService(t, fleet)
+	release := func(id string) error {
+		call := service.Call{Actor: "test", Role: api.Admin, IdempotencyKey: "key"}
+		return dibs.Reservations.ReleaseExpired(t.Context(), call, api.ExpiredRelease{IDs: []string{id}})
+	}
+	succeed(t, release(first.ID))
+	succeed(t, release(first.ID))
+	dibstest.ExpectError(t, release(second.ID), api.Conflict, "Another request has used")
+}
