@@ -42,3 +42,19 @@ func TestAWaiterInsideAGroupLeavesTheQueueWithTheGroup(t *testing.T) {
 		}
 	}
 }
+
+func TestAWaiterThatAnEarlierVersionLeftWithoutItsGroupLeavesTheQueue(t *testing.T) {
+	t.Parallel()
+	fleet := timedFleet(t)
+	group := dibstest.Create(fleet, api.ResourceGroup{Bundles: []api.Bundle{{"GPU/H100/count": 1}}})
+	inGroup := func(r *api.Reservation) { r.ResourceGroup = &group.ID }
+	waiter := fleet.MustReserve("H100:2", inGroup, dibstest.Detached("1d"))
+	runSQL(t, fleet, "DELETE FROM objects WHERE kind = 'resource_group'")
+	restart(fleet)
+
+	expectGone(t, fleet, waiter.ID)
+	events := eventsOf(t, fleet, waiter.ID)
+	if last := events[len(events)-1]; last.Reason != "Its resource group ended." {
+		t.Errorf("its last event is %s: %q", last.Action, last.Reason)
+	}
+}

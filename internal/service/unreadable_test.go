@@ -123,3 +123,47 @@ func TestWhatRestsOnAnUnreadableObjectIsRefusedWithItsName(t *testing.T) {
 	fleet.Clock.Advance(time.Hour)
 	expectStatus(t, fleet, held.ID, api.Expired)
 }
+
+func TestAProjectWhoseQuotaCannotBeReadGetsNothingMore(t *testing.T) {
+	t.Parallel()
+	fleet := timedFleet(t)
+	dibstest.Create(fleet, api.Project{Name: "ml", Quota: &api.Quota{Devices: map[string]float64{"H100": 2}}})
+	held := fleet.MustReserve("H100:2", dibstest.InProject("ml"))
+	waiter := fleet.MustReserve("H100:4", dibstest.InProject("ml"), dibstest.Detached("1h"))
+	corrupt(t, fleet, "ml", `{"H100":2}`, `["H100",2]`)
+
+	dibstest.Create(fleet, dibstest.Node("b", "A100", 1))
+	if status := dibstest.Find[api.Reservation](fleet, waiter.ID).Status; status != api.Pending {
+		t.Errorf("the waiter that is over the quota is %s", status)
+	}
+	held.Requests = dibstest.GPUs("H100:4").Requests
+	_, err := client.Update(t.Context(), fleet.Client, held)
+	dibstest.ExpectError(t, err, api.Internal, `project "ml"`)
+
+	held.Requests = dibstest.GPUs("H100:1").Requests
+	_, err = client.Update(t.Context(), fleet.Client, held)
+	succeed(t, err)
+}
+
+func TestAWaiterInsideAGroupThatRestsOnAnUnreadableObjectStopsNoRelease(t *testing.T) {
+	t.Parallel()
+	for name, damage := range map[string]struct{ object, old, replacement string }{
+		"an instance with a bad value": {"a", `"512Gi"`, `"lots"`},
+		"an instance that is no JSON":  {"a", `{"id"`, `<"id"`},
+		"the waiter":                   {"waiter", "H100:2", "H100:x"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			fleet := timedFleet(t)
+			group := dibstest.Create(fleet, api.ResourceGroup{Bundles: []api.Bundle{{"GPU/H100/count": 2}}})
+			inGroup := func(r *api.Reservation) { r.ResourceGroup = &group.ID }
+			inner := fleet.MustReserve("H100:2", inGroup)
+			waiter := fleet.MustReserve("H100:2", inGroup, dibstest.Named("waiter"), dibstest.Detached("1d"))
+			corrupt(t, fleet, damage.object, damage.old, damage.replacement)
+
+			dibstest.Delete[api.Reservation](fleet, inner.ID)
+			dibstest.Delete[api.ResourceGroup](fleet, group.ID)
+			expectGone(t, fleet, waiter.ID)
+		})
+	}
+}

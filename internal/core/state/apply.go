@@ -49,7 +49,12 @@ func (s *State) put(object Object) {
 		instance.Drain = instance.Drain || object.Problem != ""
 		s.ledger.PutInstance(instance)
 	case api.KindProject:
-		s.ledger.SetQuota(object.Name, object.Limits.Quota)
+		quota := object.Limits.Quota
+		if object.Problem != "" {
+			// The quota may have been misread, so the project keeps what it has and gets nothing more.
+			quota = demand.Quota{Devices: map[string]int64{}}
+		}
+		s.ledger.SetQuota(object.Name, quota)
 	case api.KindReservation, api.KindResourceGroup:
 		s.putClaim(object)
 		if existed && !before.Claim.Window.Start.Equal(object.Claim.Window.Start) {

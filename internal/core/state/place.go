@@ -60,6 +60,11 @@ func (s *State) ask(c Context, search Search) (holds []api.Hold, err error) {
 	if api.HasCode(err, api.Infeasible) {
 		return nil, s.withUnreadableInventory(api.ErrorOf(err))
 	}
+	if api.HasCode(err, api.OverQuota) {
+		if project, _ := s.Named(api.KindProject, search.Request.Project); project.Problem != "" {
+			return nil, unreadable(project)
+		}
+	}
 	return holds, err
 }
 

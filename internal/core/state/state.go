@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/tidwall/btree"
 
@@ -79,9 +80,12 @@ func New(objects []Object) *State {
 	for _, object := range objects {
 		if object.Claim.State == api.StateGranted {
 			granted = append(granted, s.index(object).ledgerClaim())
-		} else {
-			s.put(object)
+			continue
 		}
+		if s.hasLostItsGroup(object.Claim) {
+			object.Claim.GivesUpAt = time.Unix(0, 0) // The next tick drops it.
+		}
+		s.put(object)
 	}
 	s.ledger.Grant(granted...)
 	return s

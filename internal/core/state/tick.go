@@ -82,14 +82,17 @@ func (s *State) Tick(now time.Time) []Event {
 
 // endClaim gives the events that end a claim whose deadline has come, after those of whatever is inside it.
 func (s *State) endClaim(claim Object, now time.Time) []Event {
+	const groupEnded = "Its resource group ended."
 	last, endedAt := expiry(claim, claim.Claim.Window.End), claim.Claim.Window.End
 	switch {
+	case s.hasLostItsGroup(claim.Claim):
+		last, endedAt = dropped(claim, groupEnded), now
 	case Reached(claim.Claim.AskBy, now):
 		last, endedAt = dropped(claim, "Its client stopped asking after it."), now
 	case claim.Claim.State == api.StatePending:
 		last, endedAt = dropped(claim, "Its wait ran out."), now
 	}
-	events := s.dropWaitersInside(claim, "Its resource group ended.")
+	events := s.dropWaitersInside(claim, groupEnded)
 	for _, id := range s.ledger.Inside(claim.ID) {
 		inner, _ := s.Get(id)
 		events = append(events, expiry(inner, endedAt))

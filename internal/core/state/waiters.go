@@ -37,7 +37,20 @@ func (s *State) waitersInside(groupID string) []Object {
 			inside = append(inside, claim)
 		}
 	}
+	for _, entry := range s.unreadable { // These are pending, but not in the queue.
+		claim, _ := s.Get(entry.ID)
+		if claim.Claim.State == api.StatePending && claim.Claim.Group == groupID {
+			inside = append(inside, claim)
+		}
+	}
 	return inside
+}
+
+// hasLostItsGroup reports whether a claim waits inside a group that has ended. Only a database that was written
+// in format 1 has such waiters.
+func (s *State) hasLostItsGroup(claim Claim) bool {
+	_, groupHolds := s.GroupWindow(claim.Group)
+	return claim.State == api.StatePending && claim.Group != "" && !groupHolds
 }
 
 // dropWaitersInside gives the events that take out of the queue whatever waits inside an object that ends.
