@@ -153,12 +153,17 @@ func (r *Replica) commit(ctx context.Context, tx *store.Tx, batch []*submission)
 		return err
 	}
 	txn := &Txn{State: base.state.Clone(), Now: tx.Current().Clock, DB: tx.Reader, tx: tx}
+	polls := r.polls.all()
+	if err := txn.recordPolls(ctx, polls); err != nil {
+		return err
+	}
 	if err := txn.carryOut(ctx, batch); err != nil {
 		return err
 	}
 	if err := tx.Commit(ctx); err != nil {
 		return err
 	}
+	r.polls.forget(polls)
 	if txn.stateChanged {
 		head := tx.Current()
 		r.latest.Store(&snapshot{state: txn.State, revision: head.Revision, stamp: head.Stamp})

@@ -38,8 +38,8 @@ type searchMoment struct {
 }
 
 // serveOutside grants the waiters that need a longer search than a commit allows. The caller's own write has been
-// committed, so a failure here is not its failure; the next write that makes room, or the waiter's next poll,
-// tries again.
+// committed, so a failure here is not its failure; the next write that makes room, or the next read of the
+// waiter or of the queue, tries again.
 func (r *Replica) serveOutside(ctx context.Context, patience time.Duration) {
 	ctx = context.WithoutCancel(ctx) // The waiters are served even if this caller leaves.
 	search := &r.queueSearch

@@ -40,6 +40,7 @@ type Replica struct {
 	writes      writeQueue
 	watchers    watchers
 	queueSearch queueSearch
+	polls       unwrittenPolls
 	// lockMissedAt is when a read last gave up on the database's lock, by this process's clock.
 	lockMissedAt atomic.Pointer[time.Time]
 

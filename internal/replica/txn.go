@@ -63,7 +63,7 @@ func (t *Txn) recordDue(ctx context.Context) (leftUndecided bool, err error) {
 		return false, nil
 	}
 	t.stateChanged = true
-	events, err := tick(ctx, t.DB, t.State, t.Now)
+	events, err := tick(ctx, t.DB, t.State, t.Now, nil)
 	if err != nil || len(events) == 0 {
 		return false, err
 	}
@@ -115,8 +115,8 @@ func (t *Txn) carryOutOne(ctx context.Context, s *submission, earlier map[string
 	return err
 }
 
-// mayMakeRoom reports whether a write could let a waiter through. One with no changes comes of time passing,
-// which also could.
+// mayMakeRoom reports whether a write could let a waiter through. One with no changes counts too, because that is
+// how a poll has the queue served after time has passed, or after a search was cut short.
 func mayMakeRoom(changes []Change) bool {
 	for _, change := range changes {
 		if change.Event.MayMakeRoom() {
@@ -174,6 +174,10 @@ func (t *Txn) appendAutomatic(ctx context.Context, events ...state.Event) error 
 		record, err := t.recordFor(ctx, event)
 		if err != nil {
 			return err
+		}
+		if event.Action == api.ActionGranted {
+			// A poll makes no event, so the state has not heard of those that came through other processes.
+			event.Object.Claim.AskBy = record.AskBy
 		}
 		t.append(store.Event{Actor: automaticActor}, event, record)
 	}

@@ -30,8 +30,7 @@ type View struct {
 func (r *Replica) View(ctx context.Context) (View, error) {
 	latest, now, err := r.current(ctx)
 	if err == nil && latest.state.HasDue(now) {
-		// Every write begins by recording what is due, so one that changes nothing is enough.
-		r.TryWrite(ctx, Write{Decide: func(context.Context, *Txn) ([]Change, error) { return nil, nil }})
+		r.TryAdvance(ctx)
 		latest, now, err = r.current(ctx)
 	}
 	if err != nil {
@@ -42,7 +41,7 @@ func (r *Replica) View(ctx context.Context) (View, error) {
 	}
 
 	projected := latest.state.Clone()
-	events, err := tick(ctx, r.store.Reader, projected, now)
+	events, err := tick(ctx, r.store.Reader, projected, now, r.polls.all())
 	unrecorded := make(map[string]state.Event, len(events))
 	for _, event := range events {
 		unrecorded[event.Object.ID] = event
@@ -51,11 +50,17 @@ func (r *Replica) View(ctx context.Context) (View, error) {
 }
 
 // tick is [state.State.Tick], after reading which waiters have been asked after through other processes.
-func tick(ctx context.Context, db store.Reader, s *state.State, now time.Time) ([]state.Event, error) {
+// polls has the AskBy of those whose polls the database lacks.
+func tick(
+	ctx context.Context, db store.Reader, s *state.State, now time.Time, polls map[string]time.Time,
+) ([]state.Event, error) {
 	for _, id := range s.Unasked(now) {
 		record, found, err := db.GetBrief(ctx, id)
 		if err != nil {
 			return nil, err
+		}
+		if putsOff(polls[id], record.AskBy) {
+			record.AskBy = polls[id]
 		}
 		if found {
 			s.SetAskBy(id, record.AskBy)

@@ -66,13 +66,15 @@ func (r *Replica) Write(ctx context.Context, w Write) (store.Event, error) {
 	}
 }
 
-// TryWrite carries out a write that needs no search, if the database can be written to just now.
-// It is for writes that a read brings about and can do without.
-func (r *Replica) TryWrite(ctx context.Context, w Write) {
+// TryAdvance records what is due and serves the queue, if the database can be written to just now.
+// It is the write that a read brings about and can do without.
+func (r *Replica) TryAdvance(ctx context.Context) {
 	if missed := r.lockMissedAt.Load(); missed != nil && time.Since(*missed) < lockPause {
 		return
 	}
-	result := r.submit(ctx, w, nil, lockPatience)
+	// Every commit begins by recording what is due, and a write that changes nothing serves the queue.
+	nothing := Write{Decide: func(context.Context, *Txn) ([]Change, error) { return nil, nil }}
+	result := r.submit(ctx, nothing, nil, lockPatience)
 	if errors.Is(result.err, store.ErrLocked) {
 		r.lockMissedAt.Store(new(time.Now()))
 	}

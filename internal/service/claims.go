@@ -57,25 +57,39 @@ func (c Claims[T]) askAfter(ctx context.Context, call Call, id string) (store.Re
 	if err != nil || !timeCanChange(record) {
 		return record, err
 	}
-	record, now, err := c.readNow(ctx, call, id)
-	if err != nil || !needsNoting(record, now) || call.mayWrite(record.Kind) != nil {
+	record, view, err := c.readNow(ctx, call, id)
+	if err != nil {
+		return record, err
+	}
+	isPoll := call.mayWrite(record.Kind) == nil && !record.AskBy.IsZero()
+
+	switch {
+	case record.State != api.StatePending:
+	case isPoll && record.AskBy.Sub(view.Now) < api.AskWithin:
+		c.service.replica.NotePoll(ctx, id, view.Now.Add(api.AskWithin+askEvery))
+		record, _, err = c.readNow(ctx, call, id)
+	case record.AskBy.IsZero() && couldBeGranted(view, id, call):
+		// The polls of other waiters have the queue served, but a detached one makes no write.
+		c.service.replica.TryAdvance(ctx)
+		record, _, err = c.readNow(ctx, call, id)
+	}
+	if err != nil || !isPoll || record.State == api.StatePending || record.AskBy.IsZero() {
 		return record, err
 	}
 
-	if record.State == api.StatePending {
-		// If this note cannot be written, the next poll will try again.
-		c.service.replica.TryWrite(ctx, c.noteAsking(call, id))
-		record, now, err = c.readNow(ctx, call, id)
-		if err != nil || record.State == api.StatePending || !needsNoting(record, now) {
-			return record, err
-		}
-	}
 	// A client must not learn of its grant before that is written down, or the claim would be dropped while in use.
-	if _, err := c.service.replica.Write(ctx, c.noteAsking(call, id)); err != nil {
+	if _, err := c.service.replica.Write(ctx, c.collectGrant(call, id)); err != nil {
 		return record, err
 	}
 	record, _, err = c.readNow(ctx, call, id)
 	return record, err
+}
+
+// couldBeGranted reports whether a waiter has no reason to wait. That happens if it needs a long search, and the
+// process that made room for it did not run one.
+func couldBeGranted(view replica.View, id string, call Call) bool {
+	standing, waits := view.Queue().Standing(id)
+	return waits && view.Queue().Reason(standing, call.viewer()) == nil
 }
 
 // timeCanChange reports whether a claim has any deadline, or lies inside a group that may have one.
@@ -84,46 +98,32 @@ func timeCanChange(record store.Record) bool {
 	return record.State != api.StateExpired && (hasDeadline || record.Group != "")
 }
 
-// readNow reads a claim as it stands now, and gives the time.
-func (c Claims[T]) readNow(ctx context.Context, call Call, id string) (store.Record, time.Time, error) {
+// readNow reads a claim as it stands now, and gives the view that it stands in.
+func (c Claims[T]) readNow(ctx context.Context, call Call, id string) (store.Record, replica.View, error) {
 	view, err := c.service.replica.View(ctx)
 	if err != nil {
-		return store.Record{}, time.Time{}, err
+		return store.Record{}, view, err
 	}
 	record, err := c.find(ctx, c.service.store.Get, call, id)
 	if err != nil {
-		return store.Record{}, time.Time{}, err
+		return store.Record{}, view, err
 	}
 	record, exists := view.Current(record)
 	if !exists {
-		return store.Record{}, time.Time{}, c.notFound(id)
+		return store.Record{}, view, c.notFound(id)
 	}
-	return record, view.Now, nil
+	return record, view, nil
 }
 
-// needsNoting reports whether a client's asking must be written down: because it is about to learn of its grant,
-// or because the claim would otherwise be dropped within a minute.
-func needsNoting(record store.Record, now time.Time) bool {
-	if record.AskBy.IsZero() {
-		return false
-	}
-	return record.State != api.StatePending || record.AskBy.Sub(now) < api.AskWithin
-}
-
-// noteAsking puts off the drop of a waiter, or calls off that of a claim that has been granted.
-func (c Claims[T]) noteAsking(call Call, id string) replica.Write {
+// collectGrant calls off the drop of a waiter that has been granted, since its client is about to learn of that.
+func (c Claims[T]) collectGrant(call Call, id string) replica.Write {
 	write := call.write("")
 	write.Decide = func(ctx context.Context, tx *replica.Txn) ([]replica.Change, error) {
 		record, err := c.find(ctx, tx.DB.GetBrief, call, id)
-		if err != nil || !needsNoting(record, tx.Now) {
-			return nil, err
+		if err == nil && !record.AskBy.IsZero() {
+			tx.SetAskBy(id, time.Time{})
 		}
-		var askBy time.Time
-		if record.State == api.StatePending {
-			askBy = tx.Now.Add(api.AskWithin + askEvery)
-		}
-		tx.SetAskBy(id, askBy)
-		return nil, nil
+		return nil, err
 	}
 	return write
 }

@@ -58,8 +58,8 @@ func (g *Gate) Authenticate(ctx context.Context, secret string) (Call, error) {
 	return g.lookUp(ctx, api.TokenID(secret))
 }
 
-// AuthenticateWrite is like [Gate.Authenticate], but may let in a token that no longer works, which the write itself will
-// refuse. Before any other refusal is shown, call [Gate.Confirm].
+// AuthenticateWrite is like [Gate.Authenticate], but may let in a token that no longer works, which the write
+// itself will refuse. Before any other refusal is shown, call [Gate.Confirm].
 func (g *Gate) AuthenticateWrite(ctx context.Context, secret string) (Call, error) {
 	known, _ := g.known.Load(api.TokenID(secret))
 	if call, found := known.(Call); found {

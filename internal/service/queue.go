@@ -59,6 +59,16 @@ func (q QueueSnapshot) Explain(ctx context.Context, waiter *api.Waiter) error {
 
 // Queue lists the pending claims, with their reasons.
 func (s *Service) Queue(ctx context.Context, call Call) (api.Queue, error) {
+	waiting, err := s.explainedQueue(ctx, call)
+	hasNoReason := func(waiter api.Waiter) bool { return waiter.ID != "" && waiter.Code == "" }
+	if err != nil || !slices.ContainsFunc(waiting.Items, hasNoReason) {
+		return waiting, err
+	}
+	s.replica.TryAdvance(ctx) // See couldBeGranted.
+	return s.explainedQueue(ctx, call)
+}
+
+func (s *Service) explainedQueue(ctx context.Context, call Call) (api.Queue, error) {
 	snapshot, err := s.QueueSnapshot(ctx, call)
 	if err != nil {
 		return api.Queue{}, err

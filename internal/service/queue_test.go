@@ -168,3 +168,17 @@ func TestAWaiterCannotBeEditedAndAnUpdateCannotWait(t *testing.T) {
 	_, err = client.Update(t.Context(), fleet.Client, holder)
 	dibstest.ExpectError(t, err, api.Invalid, "Only a new claim waits")
 }
+
+func TestAGrantKeepsTheTimeThatAPollThroughAnotherProcessGave(t *testing.T) {
+	t.Parallel()
+	fleet := timedFleet(t)
+	holder := fleet.MustReserve("H100:8")
+	waiter := fleet.MustReserve("H100:8", dibstest.Waiting("1h"))
+	fleet.Clock.Advance(50 * time.Second)
+	_, err := client.Get[api.Reservation](t.Context(), fleet.Connect(connect.Hooks{}), waiter.ID)
+	succeed(t, err)
+
+	dibstest.Delete[api.Reservation](fleet, holder.ID)
+	fleet.Clock.Advance(50 * time.Second)
+	expectStatus(t, fleet, waiter.ID, api.Active)
+}

@@ -2,7 +2,9 @@ package service_test
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -184,5 +186,31 @@ func TestAWaitersReasonIsWorkedOutWithoutTheLock(t *testing.T) {
 	read, err := s.service.Groups.Get(t.Context(), searchCall, waiter.ID)
 	if err != nil || read.Queue.Code != api.Busy {
 		t.Errorf("got %+v, %v", read.Queue, err)
+	}
+}
+
+func TestAWaiterWhoseLongSearchNeverRanIsServedWhenItIsRead(t *testing.T) {
+	for name, read := range map[string]func(s *searcher, id string) error{
+		"by itself": func(s *searcher, id string) error {
+			_, err := client.Get[api.ResourceGroup](s.t.Context(), s.Client, id)
+			return err
+		},
+		"in the queue": func(s *searcher, _ string) error {
+			_, err := s.Client.Queue(s.t.Context())
+			return err
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSearcher(t, hardNodes+1)
+			holder, waiter := s.queueHardGang()
+			// The process that makes room ends between its commit and its search.
+			s.during(runtime.Goexit)
+			var process sync.WaitGroup
+			process.Go(func() { _ = s.service.Reservations.Delete(t.Context(), searchCall, holder.ID) })
+			process.Wait()
+
+			succeed(t, read(s, waiter.ID))
+			s.expectGrant(dibstest.All[api.ResourceGroup](s.Fleet)[0], nil, 1)
+		})
 	}
 }

@@ -75,3 +75,26 @@ func TestReadsGoOnWhileAStalledProcessHasTheLock(t *testing.T) {
 	tx.Rollback()
 	due.expectRecorded(t)
 }
+
+func TestAPollCountsAlthoughItCouldNotBeWrittenDown(t *testing.T) {
+	t.Parallel()
+	fleet := timedFleet(t)
+	fleet.MustReserve("H100:8")
+	waiter := fleet.MustReserve("H100:8", dibstest.Waiting("1h"))
+	stalled, err := store.Open(t.Context(), fleet.Database, store.Options{Now: fleet.Clock.Now})
+	succeed(t, err)
+	defer stalled.Close()
+	tx, err := stalled.Begin(t.Context())
+	succeed(t, err)
+	defer tx.Rollback()
+
+	for range 3 {
+		fleet.Clock.Advance(50 * time.Second)
+		expectStatus(t, fleet, waiter.ID, api.Pending)
+	}
+	tx.Rollback()
+	dibstest.Create(fleet, api.Project{Name: "any-write"})
+	restart(fleet)
+	fleet.Clock.Advance(50 * time.Second)
+	expectStatus(t, fleet, waiter.ID, api.Pending)
+}
