@@ -151,16 +151,24 @@ func TestLaunchFunctionsTakeHandWrittenAndLateValues(t *testing.T) {
 	w := acctest.New(t).Workspace(`
 		resource "terraform_data" "late" { input = 3 }
 		locals {
-			allocation = { instance = "n1", cores = [2], devices = [{ model = "H100", index = terraform_data.late.output }] }
+			device     = { model = "H100", index = terraform_data.late.output }
+			allocation = { instance = "n1", cores = [2], devices = [local.device] }
 			docker     = provider::dibs::docker(local.allocation, { shm = null })
 		}
 		output "got" {
 			value = {
 				device_requests = local.docker.device_requests
-				unset           = [local.docker.shm_size, local.docker.memory, provider::dibs::docker({}).cpu_set, provider::dibs::kubernetes({}).shm_size_limit]
+				unset           = [
+					local.docker.shm_size, local.docker.memory,
+					provider::dibs::docker({}).cpu_set, provider::dibs::kubernetes({}).shm_size_limit,
+				]
 				empty           = [local.docker.ulimits, local.docker.env, provider::dibs::docker({}).device_requests]
-				limits          = provider::dibs::kubernetes({ devices = [{ model = "MI300X" }, { model = "MI300X" }] }).limits
-				placement       = provider::dibs::placement_of([local.allocation, merge(local.allocation, { instance = "n2" })])
+				limits          = provider::dibs::kubernetes({
+					devices = [{ model = "MI300X" }, { model = "MI300X" }]
+				}).limits
+				placement       = provider::dibs::placement_of([
+					local.allocation, merge(local.allocation, { instance = "n2" }),
+				])
 			}
 		}`)
 	w.Apply()
@@ -170,7 +178,8 @@ func TestLaunchFunctionsTakeHandWrittenAndLateValues(t *testing.T) {
 		"unset": [null, null, null, null],
 		"empty": [[], [], []],
 		"limits": {"amd.com/gpu": "2"},
-		"placement": {"nodes": ["n1", "n2"], "cores": [[2], [2]], "total_cores": 2, "gpus": 2, "gpu_ids": null, "gpu_ids_by_node": [[3], [3]]}
+		"placement": {"nodes": ["n1", "n2"], "cores": [[2], [2]], "total_cores": 2, "gpus": 2,
+			"gpu_ids": null, "gpu_ids_by_node": [[3], [3]]}
 	}`), &want); err != nil {
 		t.Fatal(err)
 	}

@@ -22,7 +22,9 @@ func TestParseResourcesRefusesAMisspeltKeyAndWaitsForUnknownValues(t *testing.T)
 		resource.TestStep{
 			Config: `
 				resource "terraform_data" "late" { input = 2 }
-				output "limit" { value = provider::dibs::parse_resources({ cpu = [1, terraform_data.late.output] }).cpu_limit_millis }`,
+				output "limit" {
+					value = provider::dibs::parse_resources({ cpu = [1, terraform_data.late.output] }).cpu_limit_millis
+				}`,
 			ConfigStateChecks: []statecheck.StateCheck{
 				statecheck.ExpectKnownOutputValue("limit", knownvalue.Int64Exact(2000)),
 			},

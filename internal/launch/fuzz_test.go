@@ -16,7 +16,8 @@ import (
 
 func FuzzAnyInputIsRenderedOrRefusedWithAPath(f *testing.F) {
 	f.Add(
-		`{"instance":"n1","cores":[1,2],"memory_bytes":9,"devices":[{"model":"A100","partition":"1g.5gb"},{"class":"NPU","index":2}]}`,
+		`{"instance":"n1","cores":[1,2],"memory_bytes":9,
+			"devices":[{"model":"A100","partition":"1g.5gb"},{"class":"NPU","index":2}]}`,
 		`{"shm":"auto","resource_name":"a.b/c"}`)
 	f.Add(
 		`{"instance":"a b","attributes":{"ip":"::1"},"devices":[{"model":"Inf2","index":2},{"model":"Inf2"}]}`,

@@ -94,7 +94,9 @@ func TestDockerClientReadsCountsAndCDINames(t *testing.T) {
 			gpu_count = [-1, 2][count.index]
 		}
 		output "each" {
-			value = concat(data.dibs_gpu_config.counted[*].docker, [provider::dibs::docker({ devices = [{ index = 1 }] }, { driver = "cdi" })])
+			value = concat(data.dibs_gpu_config.counted[*].docker, [
+				provider::dibs::docker({ devices = [{ index = 1 }] }, { driver = "cdi" }),
+			])
 		}`)
 	w.Apply()
 	var requests []deviceRequest
@@ -189,7 +191,8 @@ func TestDockerContainerIsKeptForEachKindOfAllocationAndCPULimit(t *testing.T) {
 	w.Write("requirements.tf", requirements)
 	w.Write("main.tf", `
 		locals {
-			limits = { for millis in [10, 50, 500, 1250, 2000, 10000, 10500, 100250] : millis => { cpu_millis = millis } }
+			millis = [10, 50, 500, 1250, 2000, 10000, 10500, 100250]
+			limits = { for millis in local.millis : millis => { cpu_millis = millis } }
 			all    = merge({ for name in keys(local.kinds) : name => local.allocations[name] }, local.limits)
 			each   = { for name, allocation in local.all : name => `+dockerOfEach+` }
 		}
