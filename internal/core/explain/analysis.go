@@ -8,7 +8,6 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -192,7 +191,7 @@ func (a analysis) describeRuledOut(filtered filterResult) string {
 func (a analysis) underRules() string {
 	p := a.problem
 	var rules []string
-	if p.Strategy == demand.StrictPack || p.Strategy == demand.StrictSpread {
+	if solve.IsStrict(p.Strategy) {
 		rules = append(rules, string(p.Strategy))
 	}
 	if p.ColocateBy != "" {

@@ -154,14 +154,8 @@ func (s *Scheduler) obeysRules(nodes ledger.Scope, kept []solve.PlacedPart) bool
 			values[nodes.StateOf(&p.Holds[i]).Node.Value(d.ColocateBy)] = true
 		}
 	}
-	switch {
-	case d.ColocateBy != "" && (len(values) > 1 || values[""]):
+	if d.ColocateBy != "" && (len(values) > 1 || values[""]) {
 		return false
-	case d.Strategy == demand.StrictPack:
-		return len(instances) <= 1
-	case d.Strategy == demand.StrictSpread:
-		return len(instances) == singleHostParts
-	default:
-		return true
 	}
+	return solve.StrategyAllows(d.Strategy, singleHostParts, len(instances))
 }

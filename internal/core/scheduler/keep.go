@@ -52,6 +52,7 @@ func (plan editPlan) everySubset(yield func([]solve.PlacedPart) bool) {
 }
 
 // compatibleSets sorts the movable parts into sets that the rules allow to stay together, the largest first.
+// The sets are only candidates, which obeysRules checks. A poor set moves more parts than it had to.
 func (plan editPlan) compatibleSets(d demand.Demand) [][]solve.PlacedPart {
 	occupied := map[string]bool{}
 	for _, p := range plan.pinned {

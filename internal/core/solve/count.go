@@ -20,6 +20,7 @@ func (p *Problem) isCountable() bool {
 
 // MostParts is an upper bound on how many parts of one shape fit under the claim's rules,
 // if there are no other shapes. It may stop counting once all of them fit.
+// For a countable problem it must be exact, because [Problem.Decide] then searches no further.
 func (p *Problem) MostParts(sh *Shape) int {
 	if sh.WantsSlice() {
 		return p.mostSlices(sh)

@@ -12,7 +12,7 @@ import (
 // Stopping early only prunes less.
 const maxComparisons = 64
 
-// hostClass is a host that has been kept, and the number of kept hosts that are equivalent to it.
+// hostClass is a host that was not pruned, and the number of such hosts that are equivalent to it.
 type hostClass struct {
 	host  *host
 	count int

@@ -5,10 +5,29 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// This file has what the solver knows of each strategy.
+// This file has the rules of each strategy. The others are in [Problem.MostParts] and in compatibleSets of
+// package scheduler. Package verify has its own on purpose. A layout opens a node if it uses that node, and
+// no kept part is on it.
+
+// IsStrict reports whether a strategy forbids some placements, and so can be the reason for a refusal.
+func IsStrict(strategy demand.Strategy) bool {
+	return strategy == demand.StrictPack || strategy == demand.StrictSpread
+}
+
+// StrategyAllows reports whether so many parts may lie on so many nodes. Parts that span hosts do not count.
+func StrategyAllows(strategy demand.Strategy, parts, nodes int) bool {
+	switch strategy {
+	case demand.StrictPack:
+		return nodes <= 1
+	case demand.StrictSpread:
+		return nodes == parts
+	default:
+		return true
+	}
+}
 
 // strategyGain is how much a strategy prefers opening `to` nodes to opening `from` nodes.
-// The strict strategies prefer nothing, because nodeLimits leaves them no choice.
+// STRICT_PACK and STRICT_SPREAD prefer nothing, because nodeLimits leaves them no choice.
 func strategyGain(strategy demand.Strategy, from, to int) int {
 	switch strategy {
 	case demand.Pack:
@@ -20,7 +39,8 @@ func strategyGain(strategy demand.Strategy, from, to int) int {
 	}
 }
 
-// packs reports whether the strategy wants the parts on few nodes.
+// packs reports whether the strategy wants the parts on few nodes. The solver then tries a single node
+// first, and fills the roomiest nodes first.
 func (p *Problem) packs() bool { return p.Strategy == demand.Pack || p.Strategy == demand.StrictPack }
 
 // nodeLimits bounds how many nodes a layout opens.
@@ -28,7 +48,8 @@ type nodeLimits struct {
 	fewest, most int
 }
 
-// nodeLimits is what the strategy demands of any layout.
+// nodeLimits is what the strategy demands of any layout. Only domain.search enforces it, so
+// placeGreedily must keep within it by itself.
 func (p *Problem) nodeLimits() nodeLimits {
 	parts := CountParts(p.Shapes)
 	switch {
@@ -52,6 +73,7 @@ func (p *Problem) nodeLimitsToBeat(opened int) nodeLimits {
 }
 
 // BarredByKept reports whether a strict strategy rules out a node, given where the claim already is.
+// A refusal counts these nodes as barred by the strategy.
 func (p *Problem) BarredByKept(s *ledger.NodeState) bool {
 	if len(p.kept) == 0 {
 		return false
@@ -74,6 +96,7 @@ func (d *domain) boundRulesOut(limits nodeLimits) bool {
 }
 
 // placeGreedily places the parts without backtracking, which nearly always works. It returns nil if not.
+// Nothing checks its layout against nodeLimits. The kept hosts come first in d.hosts, and open no node.
 func (d *domain) placeGreedily() *layout {
 	g := d.newGreedy()
 	switch d.problem.Strategy {
