@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"pgregory.net/rapid"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
 // Theme is hardware and the requests that contend for it. Drawing both from one
@@ -198,9 +200,16 @@ func (d Drawer) InnerSpec() Spec {
 	return inner
 }
 
-// Rules draws a strategy, and sometimes colocation.
+// Rules draws a strategy, and sometimes colocation. A strategy with a preference comes up twice as often.
 func (d Drawer) Rules() string {
-	strategy := Pick(d.T, "PACK", "PACK", "SPREAD", "SPREAD", "STRICT_PACK", "STRICT_SPREAD", "None")
+	var strategies []string
+	for _, strategy := range demand.Strategies() {
+		strategies = append(strategies, string(strategy))
+		if rule := RuleOf(strategy); rule.PrefersFewest || rule.PrefersMost {
+			strategies = append(strategies, string(strategy))
+		}
+	}
+	strategy := Pick(d.T, strategies...)
 	colocation := Pick(d.T, "", "", "", "", ", 'colocate_by': 'rack'")
 	return "'strategy': '" + strategy + "'" + colocation
 }

@@ -22,6 +22,32 @@ type Oracle struct {
 	heldAt, spentAt [][]api.Hold
 }
 
+// StrategyRule is what a strategy promises about the number of instances that a claim lies on.
+type StrategyRule struct {
+	Allows                     func(parts, instances int) bool
+	PrefersFewest, PrefersMost bool
+}
+
+// RuleOf is the documented rule of a strategy. It panics on one that it does not know, so that no test
+// passes by taking a new strategy to promise nothing.
+func RuleOf(strategy demand.Strategy) StrategyRule {
+	anyNumber := func(_, _ int) bool { return true }
+	switch strategy {
+	case demand.Pack:
+		return StrategyRule{Allows: anyNumber, PrefersFewest: true}
+	case demand.Spread:
+		return StrategyRule{Allows: anyNumber, PrefersMost: true}
+	case demand.StrictPack:
+		return StrategyRule{Allows: func(_, instances int) bool { return instances <= 1 }}
+	case demand.StrictSpread:
+		return StrategyRule{Allows: func(parts, instances int) bool { return instances == parts }}
+	case demand.None:
+		return StrategyRule{Allows: anyNumber}
+	default:
+		panic("the oracle does not know the strategy " + string(strategy) + "; add it to coretest.RuleOf")
+	}
+}
+
 // Way is the holds of one part.
 type Way []api.Hold
 
@@ -90,9 +116,7 @@ func (o Oracle) obeys(d demand.Demand, chosen [][]Way) (int, bool) {
 		}
 	}
 	colocated := d.ColocateBy == "" || len(racks) == 1 && !racks[""]
-	packed := d.Strategy != demand.StrictPack || len(instances) <= 1
-	spread := d.Strategy != demand.StrictSpread || len(instances) == bound
-	return len(instances), colocated && packed && spread
+	return len(instances), colocated && RuleOf(d.Strategy).Allows(bound, len(instances))
 }
 
 func (o Oracle) instance(name string) demand.Instance {

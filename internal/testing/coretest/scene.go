@@ -143,8 +143,8 @@ func (s *Scene) Agrees(text string) {
 		}
 	}
 	slicesFirst := strings.Contains(text, "'2x2'")
-	tooMany := d.Strategy == demand.Pack && got.fewest != want.fewest
-	tooFew := d.Strategy == demand.Spread && got.most != want.most
+	tooMany := RuleOf(d.Strategy).PrefersFewest && got.fewest != want.fewest
+	tooFew := RuleOf(d.Strategy).PrefersMost && got.most != want.most
 	if !slicesFirst && (tooMany || tooFew) {
 		s.Fatalf("placed on %s; the oracle says %+v", Layout(holds), want)
 	}
