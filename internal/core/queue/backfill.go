@@ -86,8 +86,8 @@ func (p plannedBackfill) holds() scheduler.Backfill {
 func (v *View) backfillOf(ahead int, group string, steps *solve.Budget) Backfill {
 	var backfill Backfill
 	for _, p := range v.planThrough(ahead, steps).placements {
-		if p.position < ahead && p.kept.Group == group {
-			backfill.claims = append(backfill.claims, p.kept)
+		if p.position < ahead && p.protected.Group == group {
+			backfill.claims = append(backfill.claims, p.protected)
 		}
 	}
 	return backfill
@@ -109,8 +109,8 @@ type expectedPlacement struct {
 	position int
 	// expected lasts for as long as the waiter is expected to hold the hardware. Later waiters are planned around it.
 	expected *ledger.Claim
-	// kept lasts until the waiter must have ended, even if it starts late. Requests are placed around it.
-	kept *ledger.Claim
+	// protected lasts until the waiter must have ended, even if it starts late. Requests are placed around it.
+	protected *ledger.Claim
 }
 
 // planThrough returns a plan that covers the first so many waiters, unless the budget is exhausted first.
@@ -126,6 +126,7 @@ func (v *View) planThrough(count int, budget *solve.Budget) *plan {
 	for p.plan.considered < count && p.planNext(budget) {
 		p.plan.considered++
 	}
+	// Other readers may have extended the plan meanwhile. The view keeps the longest.
 	for {
 		stored := v.plan.Load()
 		if (stored != nil && stored.considered >= p.plan.considered) || v.plan.CompareAndSwap(stored, p.plan) {
@@ -196,9 +197,9 @@ func (p *planner) planNext(budget *solve.Budget) bool {
 	}
 	start := expectation.Span.Start
 	placement := expectedPlacement{
-		position: position,
-		expected: claim.AsBackfill(expectation.Span),
-		kept:     claim.AsBackfill(ledger.Span{Start: start, End: p.keepUntil(position, start)}),
+		position:  position,
+		expected:  claim.AsBackfill(expectation.Span),
+		protected: claim.AsBackfill(ledger.Span{Start: start, End: p.keepUntil(position, start)}),
 	}
 	p.plan.placements = append(p.plan.placements, placement)
 	p.expect(placement.expected)

@@ -114,7 +114,10 @@ func TestNothingLaterDelaysTheFirstWaiter(t *testing.T) {
 		for i := range 6 {
 			offer(s, fmt.Sprint("c", i), hours(0, coretest.Pick(t, 1, 2, 3)))
 		}
-		s.AddWaiter("first", s.DrawSpec(2).String(), coretest.Pick(t, 0, 1, 2))
+		first := s.DrawSpec(2).String()
+		ttl := coretest.Pick(t, 0, 1, 2)
+		s.Log("first waiter", first, ttl)
+		s.AddWaiter("first", first, ttl)
 		reason := reasonsOf(s.At(noon))[0]
 		if reason == nil || reason.Facts.FitsFrom.IsZero() {
 			return

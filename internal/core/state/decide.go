@@ -30,7 +30,7 @@ func (s *State) Decide(command Command, c Context) ([]Event, error) {
 	return command.decide(s, c)
 }
 
-// Own is the object of a command's own event.
+// Own is the object that a command itself changed. The events must come from [State.Decide], and not be empty.
 func Own(events []Event) Object { return events[len(events)-1].Object }
 
 // Reaches reports whether a caller may reach what belongs to a project. What has no project is open to all.

@@ -42,7 +42,7 @@ type Claim struct {
 	Ticket int64
 	// AskedAt is when a pending claim joined the queue, and GivesUpAt when it will leave it with nothing.
 	AskedAt, GivesUpAt time.Time
-	// AskBy, unless zero, is when the claim is dropped if its client has not asked after it.
+	// AskBy, unless zero, is when the claim is dropped if its client has not polled it.
 	AskBy time.Time
 	// Window is when a granted claim has its holds.
 	Window ledger.Window

@@ -6,7 +6,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
-// deadline is when time alone next changes a claim: it expires, gives up, or is dropped for not being asked after.
+// deadline is when time alone next changes a claim: it expires, gives up, or is dropped for not being polled.
 type deadline struct {
 	at time.Time
 	id string
@@ -19,6 +19,7 @@ func (a deadline) before(b deadline) bool {
 	return a.id < b.id
 }
 
+// deadlineOf is the earlier of a claim's end and its AskBy. It reports false if the claim has neither.
 func deadlineOf(object *Object) (deadline, bool) {
 	at := object.Claim.end()
 	askBy := object.Claim.AskBy
@@ -42,8 +43,8 @@ func (s *State) HasDue(now time.Time) bool {
 	return has && Reached(first.at, now)
 }
 
-// Unasked lists the ids of the claims that [State.Tick] would drop because nobody has asked after them.
-// Asking makes no event, so a caller that shares its database with others must first read their AskBy again.
+// Unasked lists the ids of the claims that [State.Tick] would drop because nobody has polled them.
+// Polling makes no event, so a caller that shares its database with others must first read their AskBy again.
 func (s *State) Unasked(now time.Time) []string {
 	var ids []string
 	s.deadlines.Scan(func(next deadline) bool {
@@ -58,7 +59,7 @@ func (s *State) Unasked(now time.Time) []string {
 	return ids
 }
 
-// SetAskBy changes when a claim is dropped if nobody asks after it. Zero is never.
+// SetAskBy changes when a claim is dropped if nobody polls it. Zero is never.
 func (s *State) SetAskBy(id string, askBy time.Time) {
 	if claim, found := s.Get(id); found {
 		claim.Claim.AskBy = askBy
@@ -83,7 +84,8 @@ func (s *State) Tick(now time.Time) []Event {
 // endClaim gives the events that end a claim whose deadline has come, after those of whatever is inside it.
 func (s *State) endClaim(claim Object, now time.Time) []Event {
 	const groupEnded = "Its resource group ended."
-	last, endedAt := expiry(claim, claim.Claim.Window.End), claim.Claim.Window.End
+	endedAt := claim.Claim.Window.End
+	last := expiry(claim, endedAt)
 	switch {
 	case s.hasLostItsGroup(claim.Claim):
 		last, endedAt = dropped(claim, groupEnded), now

@@ -9,7 +9,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// Queues reports whether a new claim that is refused would wait, and waiting can help.
+// Queues reports whether a new claim joins the queue when it meets a refusal. It does if its lease has a
+// wait, and the refusal is one that waiting can end.
 func Queues(lease demand.Lease, refusal error) bool {
 	return lease.Wait > 0 && api.WaitingCanHelp(refusal)
 }
@@ -74,7 +75,8 @@ type Served struct {
 }
 
 // Serve grants every waiter whose turn has come, in order. It applies the events, and returns them.
-// An error is a fault in the scheduler, and leaves the waiter that met it in the queue.
+// An error is a fault in the scheduler, and leaves the waiter that met it in the queue. Earlier grants have
+// then been applied but are not returned, so a caller that stores the events must discard the state.
 func (s *State) Serve(now time.Time, effort queue.Effort) (Served, error) {
 	var served Served
 	for s.queue.Len() > 0 {
