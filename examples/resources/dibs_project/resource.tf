@@ -1,6 +1,7 @@
 resource "dibs_project" "vision" {
   name        = "vision"
   description = "Computer vision research"
+  max_ttl     = "7d"
 
   quota {
     cpu     = 512
