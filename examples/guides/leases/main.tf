@@ -13,17 +13,3 @@ resource "dibs_reservation" "ci" {
 
   depends_on = [dibs_resource_instance.node]
 }
-
-# The whole server, for an afternoon some time ahead.
-resource "dibs_reservation" "maintenance" {
-  starts_at = "2099-01-06T14:00:00+01:00"
-  ttl       = "4h"
-
-  request {
-    selector {
-      type = "server"
-    }
-  }
-
-  depends_on = [dibs_resource_instance.node]
-}
