@@ -31,9 +31,11 @@ type claimSearch struct {
 
 	runs   int
 	answer queue.Decision
+	// overtaken is set if the database changed between the last search and the last try at the write.
+	overtaken bool
 }
 
-func (c *claimSearch) hasRun() bool { return c != nil && c.runs > 0 }
+func (c *claimSearch) wasOvertaken() bool { return c != nil && c.overtaken }
 
 // run searches in full. The caller must not have the lock.
 func (c *claimSearch) run() {
@@ -48,8 +50,9 @@ func (c *claimSearch) run() {
 func (t *Txn) Placer(bodyID int64) state.Placer {
 	return func(s *state.State, question state.Search) ([]api.Hold, error) {
 		search, revision := t.search, t.tx.Current().Revision
-		hasAnswer := search.hasRun() && search.bodyID == bodyID
-		if hasAnswer && search.answerStands(s, question, revision) {
+		hasAnswer := search.runs > 0 && search.bodyID == bodyID
+		search.overtaken = hasAnswer && search.revision != revision
+		if hasAnswer && search.answerStands(s, question) {
 			return state.Outcome(search.answer)
 		}
 
@@ -77,12 +80,12 @@ func (t *Txn) Placer(bodyID int64) state.Placer {
 }
 
 // answerStands reports whether the answer from outside the lock can be used on the state as it is now.
-func (c *claimSearch) answerStands(s *state.State, question state.Search, revision int64) bool {
+func (c *claimSearch) answerStands(s *state.State, question state.Search) bool {
 	if c.answer.Refusal == nil {
 		return verify.Check(s.Ledger(), question.Request, c.answer.Holds) == nil
 	}
 	// A refusal was true at some moment of the request, which is all that a refusal promises. But a claim that
 	// would queue on it had better have the room that came meanwhile.
 	wouldQueue := state.Queues(question.Request.Demand.Lease, c.answer.Refusal)
-	return !wouldQueue || revision == c.revision || c.runs >= maxSearchesBeforeQueueing
+	return !wouldQueue || !c.overtaken || c.runs >= maxSearchesBeforeQueueing
 }

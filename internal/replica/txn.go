@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -77,27 +78,14 @@ func (t *Txn) recordDue(ctx context.Context) (leftUndecided bool, err error) {
 // transaction is returned. earlier has the events that carry the batch's idempotency keys.
 func (t *Txn) carryOutOne(ctx context.Context, s *submission, earlier map[string]store.Event) error {
 	w := s.write
-	if w.Authorize != nil {
-		if s.result.err = w.Authorize(t); s.result.err != nil {
-			return nil
-		}
-	}
 	if first, repeated := earlier[w.IdempotencyKey]; repeated {
-		s.result = result{event: first, err: t.checkRepeat(w, first)}
+		s.result = result{event: first, err: cmp.Or(t.authorize(w), t.checkRepeat(w, first))}
 		return nil
 	}
-	if s.result.err = s.abandoned(); s.result.err != nil {
-		return nil
-	}
-
-	t.search = s.search
-	changes, refusal := w.Decide(ctx, t)
-	if err := t.tx.Err(); err != nil {
-		return err
-	}
+	changes, refusal := t.decide(ctx, s)
 	if refusal != nil {
 		s.result.err = refusal
-		return nil
+		return t.tx.Err()
 	}
 	event, err := t.record(ctx, w, changes)
 	if err != nil {
@@ -108,11 +96,28 @@ func (t *Txn) carryOutOne(ctx context.Context, s *submission, earlier map[string
 		earlier[event.IdempotencyKey] = event
 	}
 	// The queue is served in the commit that makes room, so that no newcomer can come between. A claim that was
-	// refused outside the lock may have missed that commit, and so is given another try as a waiter.
-	if mayMakeRoom(changes) || s.search.hasRun() {
+	// searching outside the lock may have missed that commit, and so is given another try as a waiter.
+	mayHaveMissedRoom := event.Record.State == api.StatePending && s.search.wasOvertaken()
+	if mayMakeRoom(changes) || mayHaveMissedRoom {
 		s.result.leftUndecided, err = t.serveQueue(ctx)
 	}
 	return err
+}
+
+func (t *Txn) authorize(w Write) error {
+	if w.Authorize == nil {
+		return nil
+	}
+	return w.Authorize(t)
+}
+
+// decide gives the changes that a write asks for, or the reason to refuse it.
+func (t *Txn) decide(ctx context.Context, s *submission) ([]Change, error) {
+	if err := cmp.Or(t.authorize(s.write), s.abandoned()); err != nil {
+		return nil, err
+	}
+	t.search = s.search
+	return s.write.Decide(ctx, t)
 }
 
 // mayMakeRoom reports whether a write could let a waiter through. One with no changes counts too, because that is

@@ -103,6 +103,7 @@ type GrantWaiter struct {
 	Holds []api.Hold
 }
 
+//nolint:unparam // A grant that is no longer possible is no error, but every command has this signature.
 func (grant GrantWaiter) decide(s *State, c Context) ([]Event, error) {
 	claim, found := s.Get(grant.ID)
 	if !found || claim.Claim.State != api.StatePending {
