@@ -27,7 +27,7 @@ func TestBusyRefusalSaysWhenWhoAndHowMuch(t *testing.T) {
 	})
 
 	waiting := l.IsBusy("", "{'wait': '1h', 'requests': [{'resources': {'gpu': 'H100:4'}}]}", hours(0, 1))
-	coretest.WantSame(t, coretest.HintIDs(waiting), []api.HintID{api.HintStartAt})
+	coretest.WantSame(t, coretest.HintIDs(waiting.Hints), []api.HintID{api.HintStartAt})
 }
 
 func TestShortfallOfAFractionOrOfAnInstanceThatIsHeldWhole(t *testing.T) {
@@ -67,9 +67,9 @@ func TestRefusalForAWaiterOrABookingNamesIt(t *testing.T) {
 	refusal := l.IsBusy("", gpu("H100:1"), hours(0, 3))
 	coretest.WantSame(t, refusal.Facts.Blockers, []api.Holder{waiter})
 	wantHints := []api.HintID{api.HintEndBeforeWaiter, api.HintWaitInQueue, api.HintStartAt}
-	coretest.WantSame(t, coretest.HintIDs(refusal), wantHints)
+	coretest.WantSame(t, coretest.HintIDs(refusal.Hints), wantHints)
 	longer := l.IsBusy("holder", gpu("H100:4"), hours(0, 3))
-	coretest.WantSame(t, coretest.HintIDs(longer), []api.HintID{api.HintQueueNewClaim})
+	coretest.WantSame(t, coretest.HintIDs(longer.Hints), []api.HintID{api.HintQueueNewClaim})
 
 	l.Queue = l.Queue.Without("large")
 	l.Book("next", gpu("H100:8"), hours(2, 3))

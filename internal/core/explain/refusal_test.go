@@ -82,7 +82,7 @@ func TestRefusalsExplainThemselves(t *testing.T) {
 			t.Fatalf("%s was granted", text)
 		}
 		fmt.Fprintf(&got, "%s\n%s: %s\n%s\n", text, refusal.Code, refusal.Title, refusal.Detail)
-		fmt.Fprintf(&got, "shortfall: %+v\nhints: %v\n\n", refusal.Facts.Shortfall, coretest.HintIDs(refusal))
+		fmt.Fprintf(&got, "shortfall: %+v\nhints: %v\n\n", refusal.Facts.Shortfall, coretest.HintIDs(refusal.Hints))
 	}
 	const path = "testdata/refusals.txt"
 	if *rewrite {

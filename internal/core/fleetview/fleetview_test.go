@@ -1,6 +1,7 @@
 package fleetview_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -85,11 +86,11 @@ func TestCriteriaFindOnlyWhatTheViewerMaySee(t *testing.T) {
 		{Status: api.Available}: "bc",
 		{Type: "server"}:        "abc",
 	} {
-		got := ""
+		var names []string
 		for _, instance := range view.Where(criteria).Instances() {
-			got += instance.Name
+			names = append(names, instance.Name)
 		}
-		if got != want {
+		if got := strings.Join(names, ""); got != want {
 			t.Errorf("%+v found %q, want %q", criteria, got, want)
 		}
 	}

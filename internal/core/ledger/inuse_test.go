@@ -84,7 +84,7 @@ func TestInventoryRefusalsCarryBlockersAndHints(t *testing.T) {
 		refusal := api.ErrorOf(err)
 		want := api.Holder{ID: "train", Name: "train", Kind: api.KindReservation, Project: api.DefaultProject}
 		coretest.WantSame(t, refusal.Facts.Blockers, []api.Holder{want})
-		coretest.WantSame(t, coretest.HintIDs(refusal), []api.HintID{api.HintDrain})
+		coretest.WantSame(t, coretest.HintIDs(refusal.Hints), []api.HintID{api.HintDrain})
 	}
 	problem := api.ErrorOf(check(l, "'type': 'sever'")).Problems[0]
 	coretest.WantSame(t, problem.Hints, []api.Hint{{ID: api.HintCreateType, Field: "/type", Value: "sever"}})
@@ -122,7 +122,12 @@ func TestPartlyParsedInventoryHarmsNothing(t *testing.T) {
 			wantLayout(t, l.Hold("new", gpu("H100:1")), "b:0")
 			l.Refuses("", gpu("H100:1"), api.Busy)
 			l.Refuses("", h100s("PACK", 2), api.Infeasible)
-			l.Place(ledger.Request{Demand: l.Request(held).Demand, Replaces: "held", Before: l.Request(held).Demand})
+			edit := l.Request(held)
+			edit.Replaces = "held"
+			edit.Before = edit.Demand
+			if holds, refusal := l.Place(edit); refusal == nil && holds == nil {
+				t.Error("the edit got no answer")
+			}
 			l.Allocation(l.Requests["held"].Demand.Parts[0], l.Holds["held"][0])
 			view := fleetview.New(l.Ledger, noon, ledger.Viewer{}, nil)
 			coretest.WantSame(t, view.Instances()[0].Tenancies[0].Name, "held")

@@ -11,7 +11,7 @@ import (
 )
 
 // These bounds keep the planning of a long queue to a fraction of a full search. They were
-// chosen by hand, with BenchmarkQueue. A waiter without backfill holds keeps its place, and
+// chosen by hand; BenchmarkQueue times them. A waiter without backfill holds keeps its place, and
 // is still tried before those behind it; it is only not protected from being overtaken.
 const (
 	// maxPlannedPerClass is how many like waiters get backfill holds of their own. The

@@ -29,7 +29,7 @@ func BenchmarkQueue(b *testing.B) {
 		view := l.At(coretest.Noon)
 		coretest.ReportMedian(b, func() {
 			standing, _ := view.Standing("998")
-			view.Reason(standing, ledger.Viewer{})
+			_ = view.Reason(standing, ledger.Viewer{})
 		})
 	})
 	b.Run("standings", func(b *testing.B) { coretest.ReportMedian(b, func() { reasonsOf(l.At(coretest.Noon)) }) })

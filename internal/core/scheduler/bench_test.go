@@ -43,7 +43,7 @@ func benchmarkDecisions(b *testing.B, fleets ...*coretest.Datacentre) {
 	for b.Loop() {
 		for i, dc := range fleets {
 			for _, r := range requests[i] {
-				times[i] = append(times[i], coretest.Timed(func() { dc.PlaceFully(r) }))
+				times[i] = append(times[i], coretest.Timed(func() { _, _ = dc.PlaceFully(r) }))
 			}
 		}
 	}
@@ -65,7 +65,7 @@ func benchmarkGang(dc *coretest.Datacentre, strategy demand.Strategy, size int, 
 		if refusal != nil {
 			b.Fatal(refusal)
 		}
-		coretest.ReportMedian(b, func() { dc.PlaceFully(r) })
+		coretest.ReportMedian(b, func() { _, _ = dc.PlaceFully(r) })
 		b.ReportMetric(float64(coretest.CountInstances(holds)), "instances")
 	}
 }
@@ -74,7 +74,7 @@ func benchmarkRefusal(dc *coretest.Datacentre, text string, code api.Code) func(
 	r := dc.Request(text)
 	return func(b *testing.B) {
 		dc.Refuses("", text, code)
-		coretest.ReportMedian(b, func() { dc.PlaceFully(r) })
+		coretest.ReportMedian(b, func() { _, _ = dc.PlaceFully(r) })
 	}
 }
 
@@ -142,7 +142,7 @@ func BenchmarkLeasedFleet(b *testing.B) {
 			if code := coretest.CodeOf(dc.PlaceFully(r)); code != c.want {
 				b.Fatalf("got the code %q", code)
 			}
-			coretest.ReportMedian(b, func() { dc.PlaceFully(r) })
+			coretest.ReportMedian(b, func() { _, _ = dc.PlaceFully(r) })
 		})
 	}
 }

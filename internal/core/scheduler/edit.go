@@ -53,7 +53,7 @@ func (s *Scheduler) planEdit(sc scenario) editPlan {
 		switch {
 		case resized.holds == nil:
 			plan.displaced = append(plan.displaced, ledger.ClaimsOf(inner)...)
-		case inner != nil || !(mayMoveAll || resized.grown):
+		case inner != nil || (!mayMoveAll && !resized.grown):
 			plan.pinned = append(plan.pinned, part)
 		default:
 			plan.movable = append(plan.movable, movablePart{part, sc.nodes.StateOf(&part.Holds[0]).Node})

@@ -59,7 +59,7 @@ func TestUpdateThatWouldMoveUnchangedPartsSaysToReplace(t *testing.T) {
 	l := coretest.NewLab(t, h100Server("a", 2), h100Server("b", 8))
 	l.Hold("gang", h100s("STRICT_PACK", 2))
 	refusal := l.Refuses("gang", h100s("STRICT_PACK", 2, 2), api.Busy, "an update never moves those")
-	coretest.WantSame(t, coretest.HintIDs(refusal), []api.HintID{api.HintReplaceClaim})
+	coretest.WantSame(t, coretest.HintIDs(refusal.Hints), []api.HintID{api.HintReplaceClaim})
 }
 
 func TestNewStrategyMovesFewPartsOfALargeClaim(t *testing.T) {
@@ -94,7 +94,7 @@ func TestReservationIsCarvedFromItsGroupAndCountsOnce(t *testing.T) {
 	l.Refuses("", inside("{'resources': {'gpu': 2}}"), api.Busy,
 		`Bundle 0, on "a", has 1 GPU card free; the rest is held by reservation "two"`)
 	refusal := l.Refuses("", inside("{'bundle_index': 1, 'resources': {'cpu': 2}}"), api.Infeasible, "multiple of 1000")
-	coretest.WantSame(t, coretest.HintIDs(refusal), []api.HintID{api.HintShareCores})
+	coretest.WantSame(t, coretest.HintIDs(refusal.Hints), []api.HintID{api.HintShareCores})
 	l.Refuses("", inside("{'bundle_index': 2, 'resources': {'gpu': 1}}"), api.Infeasible,
 		"has 2 bundles, numbered from 0")
 	l.Refuses("", inside("{'resources': {'disk': '1Gi'}}"), api.Infeasible, "Bundles hold no disk")

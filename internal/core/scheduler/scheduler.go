@@ -17,7 +17,7 @@ import (
 )
 
 // smallFleet is the most nodes that are quicker to compare one by one than through the
-// ledger's indexes. It is a round number near where BenchmarkBookings shows the two to cost the same.
+// ledger's indexes. It is a round number that was chosen by hand. Changing it changes placements.
 const smallFleet = 128
 
 // Scheduler decides one request on one ledger. Its methods change neither; they only

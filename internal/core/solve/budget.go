@@ -6,9 +6,9 @@ import "math"
 // nanoseconds. Counting steps and not seconds makes equal inputs give equal answers.
 //
 // Every weight is a rough estimate of how many such comparisons some work costs. The
-// weights were set by hand so that a step takes about the same time in each phase, which
-// BenchmarkHardestRefusals shows. They bound time only, and never make an answer wrong. But
-// changing one changes which of the hardest claims are decided.
+// weights were set by hand, so that a step takes about the same time in each phase;
+// BenchmarkHardestRefusals times whole budgets. They bound time only, and never make an answer
+// wrong. But changing one changes which of the hardest claims are decided.
 const (
 	// StepsToVisit is the cost of testing one node against one shape.
 	StepsToVisit = 8
@@ -16,8 +16,8 @@ const (
 	StepsToAssign = 12
 )
 
-// The budgets of the phases of Solve. They were chosen by hand, with BenchmarkTightGangs,
-// as a trade between the quality of a placement and the time of a decision.
+// The budgets of the phases of Solve. They were chosen by hand, as a trade between the
+// quality of a placement and the time of a decision. BenchmarkTightGangs measures both.
 const (
 	// SearchSteps is the budget to place a claim, or to prove that it cannot be placed.
 	// It is enough to decide every gang of up to SmallClaim parts in that benchmark.

@@ -1,5 +1,7 @@
 package solve
 
+import "slices"
+
 // level is one node or bundle in the order of the backtracking, with sums over all later levels.
 type level struct {
 	bin         bin
@@ -51,7 +53,7 @@ func (d *domain) newLevels(hosts []*host, references []*Shape, wanted measureVec
 func sumLaterLevels(levels []level) {
 	var total, onKeptHosts, onThisHost, largest measureVector
 	laterHosts := 0
-	for i := len(levels) - 1; i >= 0; i-- {
+	for i := range slices.Backward(levels) {
 		l := &levels[i]
 		l.laterTotal = total
 		l.laterOpen = onKeptHosts.plus(&onThisHost)

@@ -216,9 +216,10 @@ func (k *picker) try(s *ledger.NodeState) bool {
 	if k.avoid[s.Node] || !k.mayFit(s) {
 		return false
 	}
-	cards := append(k.bin.free.Cards[:0], s.Free.Cards...)
+	reused := k.bin.free.Cards[:0]
+	reused = append(reused, s.Free.Cards...)
 	k.bin = bin{s, s.Free}
-	k.bin.free.Cards = cards
+	k.bin.free.Cards = reused
 	k.fitter.quota = k.problem.Quota
 	k.clearTrial()
 

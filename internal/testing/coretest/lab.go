@@ -220,25 +220,25 @@ func (l *Lab) Drop(id string) {
 }
 
 // Refuses checks that a claim, or an edit of the one with the id, is refused with a code and some phrases.
-func (l *Lab) Refuses(id, text string, code api.Code, phrases ...string) *api.Error {
+func (l *Lab) Refuses(id, text string, code api.Code, phrases ...string) api.Error {
 	l.t.Helper()
 	return l.refusesRequest(id, l.Request(text), code, phrases)
 }
 
 // IsBusy is Refuses for a claim with a window, and the code busy.
-func (l *Lab) IsBusy(id, text string, w ledger.Window, phrases ...string) *api.Error {
+func (l *Lab) IsBusy(id, text string, w ledger.Window, phrases ...string) api.Error {
 	l.t.Helper()
 	return l.refusesRequest(id, l.RequestFor(text, w), api.Busy, phrases)
 }
 
-func (l *Lab) refusesRequest(id string, r ledger.Request, code api.Code, phrases []string) *api.Error {
+func (l *Lab) refusesRequest(id string, r ledger.Request, code api.Code, phrases []string) api.Error {
 	l.t.Helper()
 	holds, refusal := l.Try(id, r)
 	if refusal == nil {
 		l.t.Fatalf("granted %s, want %s", Layout(holds), code)
 	}
 	WantError(l.t, refusal, code, phrases...)
-	return refusal
+	return *refusal
 }
 
 // AddWaiter adds a waiter that gives up at 22:00. Its TTL is in hours, or 0 for none.

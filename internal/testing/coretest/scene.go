@@ -43,7 +43,7 @@ func NewScene(t *rapid.T, among ...Theme) *Scene {
 	}
 	for _, name := range []string{"a", "b", "c", "d"}[:Pick(t, 2, 3, 3, 4, 4)] {
 		text := s.DrawInstance(name)
-		if instance := s.Lab.ParseInstance(text); s.CheckInstance(instance) == nil {
+		if instance := s.ParseInstance(text); s.CheckInstance(instance) == nil {
 			s.Log(text)
 			s.PutInstance(instance)
 			s.Instances = append(s.Instances, instance)
@@ -166,7 +166,7 @@ func (s *Scene) CheckKeeps(o Oracle, r ledger.Request, old map[int]Way) {
 	if refusal != nil {
 		missed := onlyAdds && o.decide(d, unchanged).fits
 		wrongCode := (refusal.Code == api.Infeasible) != (o.codeOfRefusal(d) == api.Infeasible)
-		wrongHint := slices.Contains(HintIDs(refusal), api.HintReplaceClaim) != o.decide(d, nil).fits
+		wrongHint := slices.Contains(HintIDs(refusal.Hints), api.HintReplaceClaim) != o.decide(d, nil).fits
 		if missed || wrongCode || wrongHint {
 			s.Fatalf("refused with %+v", refusal)
 		}

@@ -43,16 +43,15 @@ func WantLayout(t Failer, holds []api.Hold, want string) {
 func Layout(holds []api.Hold) string {
 	var parts []string
 	for _, h := range holds {
-		part := h.Instance
-		separator := ":"
+		var cards []string
 		for _, d := range h.Devices {
-			part += separator + fmt.Sprint(d.Index)
-			separator = ","
+			card := fmt.Sprint(d.Index)
 			if d.Profile != "" {
-				part += fmt.Sprint("@", d.Start)
+				card = fmt.Sprint(d.Index, "@", d.Start)
 			}
+			cards = append(cards, card)
 		}
-		parts = append(parts, part)
+		parts = append(parts, strings.TrimSuffix(h.Instance+":"+strings.Join(cards, ","), ":"))
 	}
 	return strings.Join(parts, " ")
 }
@@ -74,10 +73,10 @@ func CodeOf(_ []api.Hold, refusal *api.Error) api.Code {
 	return refusal.Code
 }
 
-// HintIDs lists the ids of the hints of an error.
-func HintIDs(err *api.Error) []api.HintID {
+// HintIDs lists the ids of hints.
+func HintIDs(hints []api.Hint) []api.HintID {
 	var ids []api.HintID
-	for _, h := range err.Hints {
+	for _, h := range hints {
 		ids = append(ids, h.ID)
 	}
 	return ids
