@@ -6,6 +6,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
 // maxComparisons bounds the hosts with which each host is compared, to keep pruning linear.
@@ -100,22 +101,22 @@ func (d *domain) dominates(a, b *host, selectors []*Shape) bool {
 // cardsCover pairs each card of b with the tightest card of a that has as much room. The nodes
 // must be of one build. It may miss a pairing, which costs steps but never a placement.
 func (d *domain) cardsCover(a, b *ledger.NodeState) bool {
-	quota := &d.problem.Quota
 	var paired [api.MaxDevices]bool
+	spaces := a.Free.Cards
 	for _, bank := range b.Node.Banks {
 		ordered := isOrdered(&bank)
+		costsDiffer := bank.Mode == ledger.ModeShares || d.problem.Quota.BoundsDevices
 		for i := bank.First; i < bank.End; i++ {
 			best := -1
 			for j := bank.First; j < bank.End; j++ {
-				if paired[j] || !a.Free.Cards[j].Covers(b.Free.Cards[i]) {
+				if paired[j] || (best >= 0 && spaces[j].Fraction >= spaces[best].Fraction) {
 					continue
 				}
-				x, y := a.Node.Cards[j], b.Node.Cards[i]
-				if ordered && x.Index != y.Index {
+				if ordered && a.Node.Cards[j].Index != b.Node.Cards[i].Index {
 					continue
 				}
-				costsNoMore := x.Shares == y.Shares && quota.streamBudget(x) >= quota.streamBudget(y)
-				if costsNoMore && (best < 0 || a.Free.Cards[j].Fraction < a.Free.Cards[best].Fraction) {
+				hasRoom := spaces[j].Covers(b.Free.Cards[i])
+				if hasRoom && (!costsDiffer || d.costsNoMore(a.Node.Cards[j], b.Node.Cards[i])) {
 					best = j
 				}
 			}
@@ -126,4 +127,10 @@ func (d *domain) cardsCover(a, b *ledger.NodeState) bool {
 		}
 	}
 	return true
+}
+
+// costsNoMore reports whether any piece of card a counts no more against a quota than the same piece of card b.
+func (d *domain) costsNoMore(a, b *demand.Card) bool {
+	quota := &d.problem.Quota
+	return a.Shares == b.Shares && quota.streamBudget(a) >= quota.streamBudget(b)
 }
