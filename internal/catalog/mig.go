@@ -32,10 +32,12 @@ var migCards = map[string]*MIGCard{
 	"A100_80G": sevenSlices(true, "10gb", "20gb", "40gb", "80gb"),
 	"H100":     sevenSlices(true, "10gb", "20gb", "40gb", "80gb"),
 	"H100_NVL": sevenSlices(true, "12gb", "24gb", "47gb", "94gb"),
-	"H200":     sevenSlices(false, "18gb", "35gb", "71gb", "141gb"),
-	"B200":     sevenSlices(false, "23gb", "45gb", "90gb", "180gb"),
+	// The starts of these two are inferred from the H100, which has the same profile IDs, fractions and counts.
+	"H200": sevenSlices(false, "18gb", "35gb", "71gb", "141gb"),
+	"B200": sevenSlices(false, "23gb", "45gb", "90gb", "180gb"),
 
-	// The names of these profiles are from NVIDIA's mig-parted and GPU Operator. Their starts are inferred.
+	// The names of these profiles are from NVIDIA's mig-parted and GPU Operator. Their starts are inferred
+	// from the H100, whose slices they share. NVIDIA's MIG guide gives GH200, GB200 and H20 seven partitions, as here.
 	// Drivers differ by a few GB in what they call the profiles of the last three.
 	"A800":       sevenSlices(false, "5gb", "10gb", "20gb", "40gb"),
 	"A800_80G":   sevenSlices(false, "10gb", "20gb", "40gb", "80gb"),

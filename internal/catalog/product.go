@@ -91,7 +91,8 @@ func Identify(name string, memoryMiB int64) Product {
 		product.Class = known.Class
 	}
 	isPart := virtualCard.MatchString(name) ||
-		(product.Class == api.GPU && slices.ContainsFunc(words, partWord.MatchString))
+		(product.Class == api.GPU && slices.ContainsFunc(words, partWord.MatchString)) ||
+		(product.Class == api.AMDGPU && slices.Contains(words, "SLICE"))
 	switch {
 	case len(models) == 0 || isPart:
 		product.Models = []string{customName(name, words, product.Class)}
@@ -193,6 +194,13 @@ func sizedModel(model string, words []string, memoryMiB int64) (sized string, un
 	}
 	withSize := model + "_" + strconv.Itoa(gb) + "G"
 	known, _ := Lookup(model)
+	// Sites name MIG partitions and virtual cards for their memory, as in "h200_35gb". The largest is about half.
+	if known.Class == api.GPU && stated != 0 && stated*3 < known.MemoryGB*2 {
+		if known.BeyondFlyte {
+			return withSize + "B", false
+		}
+		return withSize, false
+	}
 	switch model {
 	case "A100", "A800":
 		if gb == 0 || gb == 40 {

@@ -2,6 +2,7 @@ package discover
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 
 	"k8s.io/utils/ptr"
@@ -43,7 +44,9 @@ func (r cardResolver) devices(m source.Machine) ([]api.Device, bool) {
 			return nil, false
 		}
 		if c.Partitions == nil {
-			all = append(all, c)
+			if r.checkWhole(c) {
+				all = append(all, c)
+			}
 			continue
 		}
 		behind, ok := r.cardsBehind(c)
@@ -95,6 +98,22 @@ func (r cardResolver) identify(c source.Cards) (identified, bool) {
 	}
 	return identified{}, false
 }
+
+// checkWhole reports whether a batch scheduler's GPUs can be whole cards, and notes it if not. More than a machine
+// can hold, of a model that can be cut, are partitions under the name of their card.
+func (r cardResolver) checkWhole(c identified) bool {
+	canBeCut := catalog.MIG(c.model) != nil || (c.class == api.AMDGPU && cutByAMD.MatchString(c.model))
+	if !c.MayBeParts || !canBeCut || c.Count <= source.MaxPlausibleCards {
+		return true
+	}
+	r.report.Notef(r.at, "%d %s are more than one machine holds, so they are taken for partitions and left out. "+
+		"To keep each as a custom device, pass --model %s.",
+		c.Count, c.model, spell.Quote(optionKey(c.Cards)+"="+c.model+"_SLICE"))
+	return false
+}
+
+// cutByAMD matches the MI300 series, whose cards have compute partitions.
+var cutByAMD = regexp.MustCompile(`^MI3\d\d[AX]$`)
 
 // limitToCount drops the cards that are more than the source's own count. Those are shares, another model, or cards
 // that are still offered whole after they were cut. So cards in MIG mode are kept first.

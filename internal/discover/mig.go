@@ -24,6 +24,15 @@ func (r cardResolver) cardsBehind(c identified) ([]identified, bool) {
 			fewest[model] = cards
 		}
 	}
+	if nvl := catalog.MIG(c.model + "_NVL"); len(fewest) == 0 && nvl != nil {
+		if cards, fits := fewestCards(nvl, c.Partitions); fits {
+			fewest[c.model+"_NVL"] = cards
+		}
+	}
+	// Some models are also sold with other memory than the catalog's, as the H20 is with 141 GB.
+	if known, _ := catalog.Lookup(c.model); len(fewest) == 0 && known.CustomWithClass {
+		return r.fixedPartitions(c), true
+	}
 	profiles := spell.And(slices.Sorted(maps.Keys(c.Partitions)))
 	fitting := slices.Sorted(maps.Keys(fewest))
 	switch {

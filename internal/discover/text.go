@@ -1,7 +1,6 @@
 package discover
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -14,8 +13,6 @@ import (
 	"github.com/gabriel-vasile/mimetype"
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/discover/source"
@@ -89,17 +86,9 @@ func (s Source) readAll() ([]byte, error) {
 	return data, err
 }
 
-// encodingOf goes by a byte-order mark, or else by the name that the user gave.
+// encodingOf goes by a byte-order mark, or else by the name that the user gave. Without either, it names UTF-8 or
+// Windows-1252 to the library, whose own choice between them rests on only the first 1,024 bytes.
 func encodingOf(report *source.Report, data []byte, name string) encoding.Encoding {
-	// The library knows the web's encodings, which lack UTF-32, and UTF-16 without a mark.
-	switch {
-	case bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")), bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")):
-		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
-	case name == "" && len(data) > 3 && data[1] == 0 && data[3] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case name == "" && len(data) > 3 && data[0] == 0 && data[2] == 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	}
 	unmarked := "utf-8"
 	if !utf8.Valid(data) {
 		unmarked = "windows-1252"

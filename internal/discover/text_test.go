@@ -10,7 +10,6 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/discover"
@@ -33,21 +32,19 @@ func replacing(pairs ...string) func(string) string { return strings.NewReplacer
 
 func TestEveryFormatReadsTheSameHoweverItWasSaved(t *testing.T) {
 	for how, save := range map[string]func(string) string{
-		"byte-order mark":     encoded(unicode.UTF8BOM),
-		"UTF-16":              encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
-		"UTF-16 big-endian":   encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
-		"UTF-16 with no mark": encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
-		"UTF-32":              encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)),
-		"Windows-1252":        encoded(charmap.Windows1252),
-		"decomposed accents":  norm.NFD.String,
-		"CRLF":                replacing("\n", "\r\n"),
-		"CR":                  replacing("\n", "\r"),
-		"trailing spaces":     replacing("\n", "  \n"),
-		"hard spaces":         replacing(" ", "\u00a0"),
-		"colours":             replacing("\n", "\x1b[0m\n\x1b[1;32m"),
-		"no last line end":    strings.TrimSpace,
-		"a prompt above":      func(text string) string { return "\n$ the command that was run\n\n" + text },
-		"a code fence":        func(text string) string { return "```text\n" + text + "```\n" },
+		"byte-order mark":    encoded(unicode.UTF8BOM),
+		"UTF-16":             encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
+		"UTF-16 big-endian":  encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
+		"Windows-1252":       encoded(charmap.Windows1252),
+		"decomposed accents": norm.NFD.String,
+		"CRLF":               replacing("\n", "\r\n"),
+		"CR":                 replacing("\n", "\r"),
+		"trailing spaces":    replacing("\n", "  \n"),
+		"hard spaces":        replacing(" ", "\u00a0"),
+		"colours":            replacing("\n", "\x1b[0m\n\x1b[1;32m"),
+		"no last line end":   strings.TrimSpace,
+		"a prompt above":     func(text string) string { return "\n$ the command that was run\n\n" + text },
+		"a code fence":       func(text string) string { return "```text\n" + text + "```\n" },
 	} {
 		for _, name := range fixtures {
 			t.Run(name+"/"+how, func(t *testing.T) {
@@ -85,6 +82,11 @@ func TestWhatCannotBeReadSaysWhatToSave(t *testing.T) {
 			options:   options{Encoding: "windows-1251"},
 			instances: "a site:Москва",
 		},
+		"UTF-16 with no mark": {input: "n\x00a\x00m\x00e\x00\n\x00a\x00", refusal: "or pass --encoding"},
+		"UTF-16 by name": {
+			input: "n\x00a\x00m\x00e\x00\n\x00a\x00", options: options{Encoding: "utf-16le"}, instances: "a",
+		},
+		"UTF-32":          {input: "\xff\xfe\x00\x00n\x00\x00\x00", refusal: "Save it as UTF-8"},
 		"likely encoding": {input: "name,site\na,Z\xfcrich", instances: "a site:Zürich", note: "read as Windows-1252"},
 		"unused option": {
 			input:     "name\na",

@@ -111,7 +111,14 @@ func (n node) singleStrategyCards(cards source.Cards, profile string, offer gpuO
 	if replicas > 1 {
 		n.notef(sharedPartitionsNote)
 	}
-	cards.Partitions = map[string]int64{profile: n.devicesBehind(offer.units(), replicas)}
+	devices := n.devicesBehind(offer.units(), replicas)
+	product := n.label(productLabel)
+	if counted := n.countLabel(countLabel); strings.Contains(product, "-MIG-") && 0 < counted && counted < devices {
+		n.notef("The node offers %d MIG partitions, but counts only %d. The rest may be shares, and are left out.",
+			devices, counted)
+		devices = counted
+	}
+	cards.Partitions = map[string]int64{profile: source.CountPartitions(product, devices)}
 	return []source.Cards{cards}
 }
 
@@ -175,7 +182,7 @@ func (n node) takePartitions() map[string]int64 {
 		if replicas > 1 {
 			n.notef(sharedPartitionsNote)
 		}
-		partitions[profile] += n.devicesBehind(offered, replicas)
+		partitions[profile] += source.CountPartitions(name, n.devicesBehind(offered, replicas))
 	}
 	return partitions
 }

@@ -161,10 +161,10 @@ func (h *host) cards(m source.Machine, products source.Products) []source.Cards 
 		h.report.Notef(m.At, "The model of the cards is read from the property %s.", spell.Quote(feature))
 		product = feature
 	}
-	cards := source.Cards{LikelyClass: api.GPU, Product: product, Count: m.GPUCount}
+	cards := source.Cards{LikelyClass: api.GPU, Product: product, Count: m.GPUCount, MayBeParts: true}
 	if card, profile := source.CutProfile(product); profile != "" { // PBS counts each MIG partition as a GPU.
 		cards.Product, cards.Count = card, 0
-		cards.Partitions = map[string]int64{profile: m.GPUCount}
+		cards.Partitions = map[string]int64{profile: source.CountPartitions(product, m.GPUCount)}
 	}
 	return []source.Cards{cards}
 }

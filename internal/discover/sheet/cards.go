@@ -45,6 +45,10 @@ var (
 	looseCount = regexp.MustCompile(`(?i)(^|[\s(])(dual|quad|\d{1,2}([.,-]\d+)?[x×]?)($|\)|\s([^g]|g[^bi]))`)
 )
 
+// displayAdapter matches what a column such as "Graphics card" says of a machine without an accelerator.
+var displayAdapter = regexp.MustCompile(
+	`(?i)^(integrated|on-?board|built-?in|igpu|aspeed|matrox|(intel\S* )?(u?hd|iris))\b[^+,;&]*$`)
+
 // uncounted is the count of cards for which a cell gives none.
 const uncounted = -1
 
@@ -62,6 +66,10 @@ func (s *sheet) cards(row table.Row) ([]source.Cards, bool) {
 	cells := cardCells{common: source.Cards{Count: uncounted}, mainColumn: -1}
 	for i, c := range s.columns {
 		if !c.role.isAboutCards() || isNone(row.Cell(i)) {
+			continue
+		}
+		if cell := row.Cell(i); c.guessed && displayAdapter.MatchString(cell) {
+			s.report.Notef(s.table.CellPlace(row, i), "%s is no accelerator, and is left out.", spell.Quote(cell))
 			continue
 		}
 		if cells.mainColumn < 0 {

@@ -22,10 +22,12 @@ func (s *sheet) resolveColumns() {
 		return
 	}
 	s.keepProcessorNamesAsText()
+	s.resolveCardSizes()
 	s.guessHardware()
 	s.resolveCardColumns()
-	s.doubtUnreadCounts()
+	s.checkUnreadColumns()
 	s.indexRoles()
+	s.ofComputers = s.listsComputers()
 }
 
 // checkWidth bounds the number of columns, since deciding what one means may take a pass over the sheet.
@@ -42,6 +44,20 @@ func (s *sheet) keepProcessorNamesAsText() {
 	for _, i := range s.firstTwo(cpu) {
 		if !s.columns[i].chosen && !s.anyCell(i, isCores) && s.anyCell(i, processorName.MatchString) {
 			s.columns[i].role = attribute
+		}
+	}
+}
+
+// resolveCardSizes finds a column such as "GPU (GB)", whose numbers are sizes and not counts.
+func (s *sheet) resolveCardSizes() {
+	for _, i := range s.firstTwo(gpu) {
+		if s.columns[i].unit == "" || !s.allCells(i, isSize) {
+			continue
+		}
+		if s.has(gpuMemory) {
+			s.columns[i].role = attribute
+		} else {
+			s.guess(i, gpuMemory)
 		}
 	}
 }

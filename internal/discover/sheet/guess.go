@@ -17,10 +17,10 @@ import (
 
 // These are the words that may stand around the name of an amount without changing its meaning.
 const (
-	amountPrefix = `(?:number|num|nb|nr|no|n|count|qty|quantity|amount|of|total|installed|physical|logical|max|` +
+	amountPrefix = `(?:number|num|nb|nr|no|n|count|qty|quantity|amount|of|total|installed|physical|` +
 		`node|host|server|machine|system)*`
-	amountSuffix = `(?:number|num|cnt|counts?|qty|quantity|amount|total|installed|physical|logical|size|capacity|` +
-		`configuration|config|each|(?:per)?(?:node|host|server|machine|system))*`
+	amountSuffix = `(?:number|num|cnt|counts?|qty|quantity|amount|total|installed|physical|each|` +
+		`(?:per)?(?:node|host|server|machine|system))*`
 	cardNoun = `(?:(?:gpu|gpgpu|accelerator)(?:card|device|board)?|(?:graphics?|video)?card)s?`
 )
 
@@ -36,28 +36,24 @@ var (
 		`^(number|num|no|n|total)?(of)?(node|host|server|machine|system)(s|s?count)$`)
 
 	cardsHeader     = amountHeader(cardNoun)
-	cardModelHeader = regexp.MustCompile(`^` + cardNoun + `(model|type|name|product|kind|sku)s?$`)
-	memoryHeader    = amountHeader(`(?:cpu|main)?(?:memory|mem|d?ram)`)
+	cardModelHeader = regexp.MustCompile(`^` + cardNoun + `(model|type|name|product|kind|sku|config(uration)?)s?$`)
+	memoryHeader    = amountHeader(`(?:cpu|main)?(?:memory|mem|d?ram)(?:size|capacity|config(?:uration)?)?`)
+	threadsHeader   = amountHeader(`(?:cpu)?threads?`)
 	// cpuHeaders are in the order in which they are preferred. "Processors" often counts sockets.
 	cpuHeaders = []*regexp.Regexp{
 		amountHeader(`(?:cpu|processor)?cores?`), amountHeader(`v?cpus?|procs?`),
-		amountHeader(`(?:cpu)?threads?`), amountHeader(`processors?`),
+		amountHeader(`logical(?:cpu|core|processor)s?|(?:cpu|core)s?logical`), threadsHeader,
+		amountHeader(`processors?`),
 	}
 	socketsHeader        = amountHeader(`(?:cpu)?sockets?`)
 	coresPerSocketHeader = regexp.MustCompile(`^(cpu)?cores(per)?(socket|cpu|processor)$`)
 )
 
-// notAmounts are keys that match the patterns above, but whose columns say yes or no, or name a part.
-var notAmounts = []string{"gpunode", "cpunode", "card", "core", "processor"}
+// notAmounts are keys that match the patterns above, but whose columns say yes or no, or name or number one part.
+var notAmounts = []string{"gpunode", "cpunode", "card", "cardnumber", "gpudevice", "core", "processor"}
 
 // maxSockets is the most processors that a server has. A larger count is of cores.
 const maxSockets = 8
-
-// otherMeasures are the words that make a header such as "GPU power" about something other than an amount.
-var otherMeasures = strings.Fields(`speed clock freq frequency ghz mhz power w watt watts tdp temp temperature util
-	utilization utilisation usage load used free idle allocated price cost driver version gen generation id ids index
-	slot slots year cuda tensor hour hours score flops tflops bandwidth channel channels dimm dimms cache serial model
-	type arch architecture family capability rate percent port ports per limit quota mark`)
 
 func resemblesRole(key string) bool {
 	headers := append([]*regexp.Regexp{nameHeader, cardsHeader, cardModelHeader, memoryHeader}, cpuHeaders...)
@@ -101,14 +97,30 @@ func (s *sheet) guessNames() bool {
 }
 
 func (s *sheet) guessHardware() {
+	s.guessMemory()
 	s.guessCards()
 	s.guessCores()
 	s.guessSockets()
+}
+
+var computerWord = regexp.MustCompile(`host|node|server|computer|workstation|fqdn`)
+
+// listsComputers tells a sheet of computers from one of other equipment, whose headers and names mean other things.
+func (s *sheet) listsComputers() bool {
+	namesComputers := func(i int) bool { return computerWord.MatchString(s.columns[i].key) }
+	return s.has(cpu, coresPerSocket, memory, disk, gpu, gpuModel, gpuCount, modelCount) ||
+		slices.ContainsFunc(s.having(instanceName), namesComputers)
+}
+
+// resemblesSize matches a bare number, or one with a unit of bytes. It does not match "DDR4" or "10 Mpts".
+var resemblesSize = regexp.MustCompile(`(?i)^[\d.,'’\pZ]+$|\d\pZ*[kmgtp]i?[bo]?\b`)
+
+func (s *sheet) guessMemory() {
 	if s.has(memory) {
 		return
 	}
 	for _, i := range s.candidates(memoryHeader) {
-		if s.anyCell(i, table.HasDigits) {
+		if s.anyCell(i, resemblesSize.MatchString) {
 			s.guess(i, memory)
 		}
 	}
@@ -126,17 +138,27 @@ func (s *sheet) guessCards() {
 		return
 	}
 	for _, i := range s.candidates(cardsHeader) {
-		if s.anyCell(i, isCardCount) {
+		if s.columns[i].unit == "" && s.anyCell(i, isCardCount) {
 			s.guess(i, gpuCount)
 		}
 	}
-	if namesCards || s.has(gpuCount) {
+	if !namesCards && !s.has(gpuCount) {
+		s.guessModelCounts()
+	}
+}
+
+// guessModelCounts finds the columns that are headed with a model, and count its cards.
+func (s *sheet) guessModelCounts() {
+	found := slices.DeleteFunc(s.having(attribute), func(i int) bool {
+		return s.columns[i].chosen || s.headerModel(i) == "" || !s.allCells(i, isCardCount)
+	})
+	// On other equipment, a header of two characters such as "A2" or "L4" is as likely to be a position.
+	isLong := func(i int) bool { return len(s.columns[i].key) > 2 }
+	if !s.listsComputers() && !slices.ContainsFunc(found, isLong) {
 		return
 	}
-	for _, i := range s.having(attribute) {
-		if !s.columns[i].chosen && s.headerModel(i) != "" && s.allCells(i, isCardCount) {
-			s.guess(i, modelCount)
-		}
+	for _, i := range found {
+		s.guess(i, modelCount)
 	}
 }
 
@@ -150,15 +172,22 @@ func (s *sheet) countsCards() bool {
 		slices.ContainsFunc(s.firstTwo(gpuModel), func(i int) bool { return s.anyCell(i, countFirst.MatchString) })
 }
 
-var countWord = regexp.MustCompile(`^(number|num|no|n|of|count|qty|quantity|gpus?|cards?)$`)
+var (
+	countWord = regexp.MustCompile(`^(number|num|no|n|of|count|qty|quantity|total|installed|gpus?|cards?)$`)
+	// productOnly matches the words of a card's name, with nothing else that the column could be about.
+	productOnly = regexp.MustCompile(
+		`^( ?(\w*\d\w*( GB)?|NVIDIA|TESLA|GEFORCE|QUADRO|[GR]TX|PRO|TI|ADA|NVL|SXM|PCIE|AMD|INSTINCT)\b)+$`)
+)
 
 // headerModel returns the product that a header such as "H100 GPUs" counts, or "" if it names none of the catalog.
+// A header such as "H100 price" counts none.
 func (s *sheet) headerModel(i int) string {
 	words := slices.DeleteFunc(strings.Split(s.columns[i].attribute, "_"), countWord.MatchString)
-	if slices.ContainsFunc(words, func(word string) bool { return slices.Contains(otherMeasures, word) }) {
+	product := strings.ToUpper(strings.Join(words, " "))
+	isInGB := len(words) == 2 && s.columns[i].unit != "" // "H100 GB" is a size, and "H100 80 GB" a product.
+	if isInGB || !productOnly.MatchString(product) {
 		return ""
 	}
-	product := strings.ToUpper(strings.Join(words, " "))
 	if _, inCatalog := catalog.Lookup(s.products.Identify(product, 0).Models[0]); !inCatalog {
 		return ""
 	}
@@ -167,34 +196,49 @@ func (s *sheet) headerModel(i int) string {
 
 // guessCores takes the best kind of header. It replaces an exact column such as "CPUs" only if that counts sockets.
 func (s *sheet) guessCores() {
-	exact := s.having(cpu)
-	headers := cpuHeaders
-	if len(exact) > 0 {
-		if !s.couldCountSockets(exact[0]) {
-			return
-		}
-		headers = cpuHeaders[:1]
-	}
-	for _, header := range headers {
-		found := slices.DeleteFunc(s.candidates(header), func(i int) bool { return !s.anyCell(i, isCores) })
-		if len(found) == 0 {
-			continue
-		}
-		s.changeRole(cpu, attribute)
-		for _, i := range found {
-			s.guess(i, cpu)
+	if exact := s.having(cpu); len(exact) > 0 {
+		for _, i := range s.candidates(cpuHeaders[0]) {
+			if s.countsSockets(exact[0], i) {
+				s.changeRole(cpu, attribute)
+				s.guess(i, cpu)
+				return
+			}
 		}
 		return
 	}
+	for _, header := range cpuHeaders {
+		for _, i := range s.candidates(header) {
+			// On other equipment, threads may be those of a screw.
+			isOfProcessor := header != threadsHeader || s.listsComputers() || s.columns[i].mentions(coreWords)
+			if isOfProcessor && s.anyCell(i, isCores) {
+				s.guess(i, cpu)
+			}
+		}
+		if s.has(cpu) {
+			return
+		}
+	}
 }
 
-func (s *sheet) couldCountSockets(i int) bool {
+// countsSockets reports whether a column such as "CPUs" counts sockets. Its numbers are then all small, and in some
+// row less than those of a column of cores.
+func (s *sheet) countsSockets(cpuColumn, coresColumn int) bool {
 	isFew := func(cell string) bool {
 		n, err := table.Numbers{}.Count(cell)
 		return err == nil && n <= maxSockets
 	}
-	c := s.columns[i]
-	return !c.chosen && !strings.Contains(c.key, "core") && !strings.Contains(c.key, "vcpu") && s.allCells(i, isFew)
+	c := s.columns[cpuColumn]
+	if c.chosen || strings.Contains(c.key, "core") || strings.Contains(c.key, "vcpu") || !s.allCells(cpuColumn, isFew) {
+		return false
+	}
+	for row := range s.table.Rows() {
+		cpus, cpusErr := table.Numbers{}.Count(row.Cell(cpuColumn))
+		cores, coresErr := parseCores(table.Numbers{}, row.Cell(coresColumn))
+		if cpusErr == nil && coresErr == nil && cpus < cores {
+			return true
+		}
+	}
+	return false
 }
 
 // guessSockets finds the two columns whose product is the number of cores, unless a column has that number.
@@ -208,48 +252,14 @@ func (s *sheet) guessSockets() {
 	case len(cpuColumns) == 0 && len(socketColumns) > 0:
 		s.guess(socketColumns[0], sockets)
 	case len(cpuColumns) == 0:
-		s.doubt(perSocket[0], "cores", cpu)
+		s.refuseUnread(perSocket[0], "cores", cpu)
 		return
-	case len(socketColumns) == 0 && s.couldCountSockets(cpuColumns[0]):
+	case len(socketColumns) == 0 && s.countsSockets(cpuColumns[0], perSocket[0]):
 		s.guess(cpuColumns[0], sockets)
 	default:
 		return
 	}
 	s.guess(perSocket[0], coresPerSocket)
-}
-
-// doubtUnreadCounts reports a column such as "GPUs fitted" or "Usable RAM" whose cells look like the amount that the
-// sheet otherwise lacks. Keeping it as text would make the fleet smaller than it is.
-func (s *sheet) doubtUnreadCounts() {
-	lacksCards, lacksCores, lacksMemory := !s.countsCards(), !s.has(cpu, coresPerSocket), !s.has(memory)
-	// On other equipment, "memory" is as likely to be a camera's card or an oscilloscope's record length.
-	listsComputers := s.has(cpu, coresPerSocket, gpu, gpuModel, gpuCount, modelCount)
-	for _, i := range s.having(attribute) {
-		c := s.columns[i]
-		mentions := func(words ...string) bool {
-			return slices.ContainsFunc(c.words, func(word string) bool { return slices.Contains(words, word) })
-		}
-		if c.chosen || mentions(otherMeasures...) || mentions("node", "socket", "sockets", "vram") {
-			continue
-		}
-		cards := mentions("gpu", "gpus", "cards", "accelerator", "accelerators")
-		cores := mentions("cpu", "cpus", "vcpu", "vcpus", "cores", "processors")
-		size := mentions("memory", "mem", "ram")
-		switch {
-		case cards && !cores && !size && lacksCards && s.allCells(i, isCardCount):
-			s.doubt(i, "cards", gpuCount)
-		case cores && !cards && !size && lacksCores && s.allCells(i, isCores):
-			s.doubt(i, "cores", cpu)
-		case size && !cards && lacksMemory && (listsComputers || mentions("ram")) && s.allCells(i, isSize):
-			s.doubt(i, "memory", memory)
-		}
-	}
-}
-
-func (s *sheet) doubt(i int, what string, as role) {
-	message := source.Messagef("This column could be each machine's %s, which no other column gives.", what).
-		With(s.advice("If it is", i, as), s.advice("To keep it as text", i, attribute))
-	s.report.Fail(s.table.ColumnPlace(i), message.Err())
 }
 
 func isCount(cell string) bool {

@@ -32,6 +32,10 @@ func (s *sheet) names(row table.Row) []string {
 	isCounted := err == nil
 
 	items := splitList(cell, stated > 1)
+	if !s.ofComputers && !bracketRange.MatchString(cell) {
+		s.noteOneName(row, len(items), stated)
+		return []string{cell}
+	}
 	var names []string
 	for _, item := range items {
 		pattern, isCertain := asRange(item)
@@ -63,6 +67,18 @@ func (s *sheet) names(row table.Row) []string {
 	return names
 }
 
+// noteOneName says so if a piece of equipment has a name that would be several hosts' in a sheet of computers, as
+// "DSO1000-DSO2000" would, or a count of machines beside it, as a switch may.
+func (s *sheet) noteOneName(row table.Row, listed int, counted int64) {
+	cell := row.Cell(s.find(instanceName))
+	const advice = `For several instances, write a range as in "rig[01-04]", or give each a row.`
+	if pattern, isCertain := asRange(cell); listed > 1 || (pattern != "" && isCertain) {
+		s.report.Notef(row.Place(), "%s is read as one name. %s", spell.Quote(cell), advice)
+	} else if counted > 1 {
+		s.report.Notef(row.Place(), "This row counts %d machines, and is one instance. %s", counted, advice)
+	}
+}
+
 // checkPerMachine refuses a column such as "Total GPUs" in a row of several machines, where it may be their sum.
 func (s *sheet) checkPerMachine(row table.Row) {
 	for _, r := range []role{gpuCount, cpu, memory} {
@@ -84,10 +100,13 @@ func splitList(cell string, isSeveral bool) []string {
 		items[i] = strings.TrimSpace(items[i])
 	}
 	// A semicolon or a count of machines shows a list even of names without numbers.
+	isSurelyList := isSeveral || strings.Contains(cell, ";")
+	// Unlike words in capitals, as in "Z8, G4", are a product's name.
+	mayBeHosts := cell == strings.ToLower(cell) || shareStem(items)
 	isHost := func(item string) bool {
 		pattern, _ := asRange(item)
-		isSurelyList := isSeveral || strings.Contains(cell, ";")
-		return pattern != "" || numberedHost.MatchString(item) || (isSurelyList && hostName.MatchString(item))
+		return pattern != "" || (mayBeHosts && numberedHost.MatchString(item)) ||
+			(isSurelyList && hostName.MatchString(item))
 	}
 	if len(items) > 1 && !slices.ContainsFunc(items, func(item string) bool { return !isHost(item) }) {
 		return items
@@ -101,6 +120,9 @@ func splitList(cell string, isSeveral bool) []string {
 
 // shareStem reports whether all the words are one stem with a number, such as "gpu01" and "gpu02".
 func shareStem(words []string) bool {
+	if len(words) == 0 {
+		return false
+	}
 	first := numberedHost.FindStringSubmatch(words[0])
 	return first != nil && !slices.ContainsFunc(words, func(word string) bool {
 		match := numberedHost.FindStringSubmatch(word)

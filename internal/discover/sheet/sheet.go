@@ -1,7 +1,7 @@
 // Package sheet reads a spreadsheet, saved as CSV, that has a row for each machine or for each kind of card in one.
 //
-// Headers decide what the columns mean. A column that looks like a count of cards, cores or memory is read as one,
-// or is a problem that names the column. Any other column becomes a text attribute.
+// Headers decide what the columns mean. A column that looks like the machines' count of cards, cores or memory is read
+// as one, or is a problem that names the column. Any other column becomes a text attribute.
 package sheet
 
 import (
@@ -45,6 +45,8 @@ type sheet struct {
 	byRole map[role]int
 	// namesCards says that some column has the models of cards.
 	namesCards bool
+	// ofComputers says that the rows are computers, and not other equipment.
+	ofComputers bool
 }
 
 // Read returns the machines in the order of their first rows.

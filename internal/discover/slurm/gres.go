@@ -34,6 +34,7 @@ func (r *reader) gresCards(at source.Place, list string, features []string) []so
 		}
 		if profile == "" {
 			cards.Product = product
+			cards.MayBeParts = true
 			whole = append(whole, cards)
 			continue
 		}
@@ -43,7 +44,7 @@ func (r *reader) gresCards(at source.Place, list string, features []string) []so
 			kind := source.Cards{Product: product, LikelyClass: api.GPU, Partitions: map[string]int64{}}
 			partitioned = append(partitioned, kind)
 		}
-		partitioned[i].Partitions[profile] += cards.Count
+		partitioned[i].Partitions[profile] += source.CountPartitions(cards.Product, cards.Count)
 	}
 	return append(whole, partitioned...)
 }

@@ -115,8 +115,8 @@ func (r *reader) readSinfo(text string) {
 
 // readSinfoRow adds the row's nodes that have not been seen, and returns how many nodes the row lists.
 func (r *reader) readSinfoRow(at source.Place, header sinfoHeader, cells []string, seen map[string]record) int {
-	if i := slices.Index(header.titles, "NODES"); i >= 0 && i < len(cells) && cells[i] == "0" {
-		return 0 // The partition has no nodes.
+	if header.isEmptyPartition(cells) {
+		return 0
 	}
 	rec, err := header.parseRow(at, cells)
 	if err != nil {
@@ -146,6 +146,20 @@ func (r *reader) readSinfoRow(at source.Place, header sinfoHeader, cells []strin
 	}
 	r.addNodes(rec, unseen)
 	return len(names)
+}
+
+// isEmptyPartition reports whether a row counts no nodes or no CPUs. Between padded columns, its empty list of nodes
+// leaves no cell.
+func (h sinfoHeader) isEmptyPartition(cells []string) bool {
+	lacksList := h.delimiter == "" && len(cells) == len(h.titles)-1
+	if lacksList {
+		cells = slices.Insert(slices.Clone(cells), h.nameColumn(), "")
+	}
+	isZero := func(title string) bool {
+		i := slices.Index(h.titles, title)
+		return i >= 0 && i < len(cells) && cells[i] == "0"
+	}
+	return isZero("NODES") || (lacksList && isZero("CPUS"))
 }
 
 func (h sinfoHeader) parseRow(at source.Place, cells []string) (record, error) {

@@ -27,6 +27,20 @@ func CutProfile(name string) (product, profile string) {
 	return strings.TrimRight(product, "_-."), match[1] + "g." + match[2] + "gb"
 }
 
+var computeInstance = regexp.MustCompile(`(?i)([1-7])c[._-]([1-7])g`)
+
+// CountPartitions returns how many MIG partitions carry some devices of a name. That is their own number, unless the
+// name is that of a compute instance: three devices "1c.3g.20gb" are one partition 3g.20gb.
+func CountPartitions(name string, devices int64) int64 {
+	match := computeInstance.FindStringSubmatch(name)
+	if match == nil {
+		return devices
+	}
+	ofDevice, ofPartition := int64(match[1][0]-'0'), int64(match[2][0]-'0')
+	perPartition := max(ofPartition/ofDevice, 1)
+	return (devices + perPartition - 1) / perPartition
+}
+
 // Products remembers the answers of [catalog.Identify], since a listing repeats a few names many times.
 type Products map[productKey]catalog.Product
 

@@ -90,6 +90,9 @@ type Cards struct {
 	Index *int64
 	UUID  string
 
+	// MayBeParts marks a batch scheduler's count, in which a partition of a card is one GPU.
+	MayBeParts bool
+
 	Drained bool
 	MIG     bool
 	Shares  int64
