@@ -38,7 +38,7 @@ func TestAColumnAboutSomethingElseStaysText(t *testing.T) {
 		"a scope":      {input: "name,Memory capacity\na,10 Mpts", instances: "a memory_capacity:10 Mpts"},
 		"a tap":        {input: "name,Threads\na,20", instances: "a threads:20"},
 		"a switch":     {input: "name,Hosts,L4\na,24,1", instances: "a hosts:24 l4:1", note: "counts 24 machines"},
-		"a limit":      {input: "host,Max memory,Installed memory\na,1TB,2GB", instances: "a memory=2Gi max_memory:1TB"},
+		"a limit":      {input: "host,Max RAM,Installed RAM\na,1TB,2GB", instances: "a memory=2Gi max_ram:1TB"},
 	})
 }
 
