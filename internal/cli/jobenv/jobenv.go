@@ -147,9 +147,10 @@ func confine(ctx context.Context, inherited []string, grant target.Grant) (launc
 	return process, nil
 }
 
+// isInCatalog is false for a custom device of another class that only shares its name with a model beyond Flyte's list.
 func isInCatalog(device api.AllocatedDevice) bool {
-	_, known := catalog.Lookup(device.Model)
-	return known
+	model, known := catalog.Lookup(device.Model)
+	return known && (!model.BeyondFlyte || model.Class == device.Class)
 }
 
 func classesOf(instance api.ResourceInstance) []api.Class {

@@ -29,3 +29,11 @@ func TestAttributesThatCannotBeVariablesAreLeftOutWithAWarning(t *testing.T) {
 		t.Errorf("got the warnings %q", env.Warnings)
 	}
 }
+
+func TestACustomDeviceMayHaveTheNameOfAModelThatJoinedTheCatalog(t *testing.T) {
+	allocation := api.Allocation{Devices: []api.AllocatedDevice{{Model: "P4", Class: api.NPU, Fraction: 1}}}
+	env, err := jobenv.Build(t.Context(), nil, claims.Of(api.Reservation{}), target.Grant{Allocation: allocation})
+	if err != nil || !strings.Contains(strings.Join(env.Warnings, "\n"), "No variable is known") {
+		t.Errorf("got %v, and the warnings %q", err, env.Warnings)
+	}
+}
