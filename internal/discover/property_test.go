@@ -148,12 +148,12 @@ func nvidiaMachine(t *rapid.T, cards int) string {
 	var gpus []string
 	for i := range cards {
 		fmt.Fprintf(&lines, "GPU %d: NVIDIA A30 (UUID: GPU-%[1]d)\n", i)
-		gpu := "<gpu><product_name>NVIDIA A30</product_name>"
-		for j := range rapid.IntRange(0, 4).Draw(t, "partitions") {
+		partitions := rapid.IntRange(0, 4).Draw(t, "partitions")
+		for j := range partitions {
 			fmt.Fprintf(&lines, "  MIG 1g.6gb Device %d: (UUID: MIG-%d-%[1]d)\n", j, i)
-			gpu += "<mig_devices><mig_device><index>0</index></mig_device></mig_devices>"
 		}
-		gpus = append(gpus, gpu+"</gpu>")
+		migDevices := strings.Repeat("<mig_devices><mig_device><index>0</index></mig_device></mig_devices>", partitions)
+		gpus = append(gpus, "<gpu><product_name>NVIDIA A30</product_name>"+migDevices+"</gpu>")
 	}
 	list := lines.String()
 	return oneOf(t, list, list+list, smiXML(cards, gpus...), smiXML(cards, append(gpus, gpus...)...))
