@@ -1,7 +1,15 @@
 locals {
   selector    = merge({ type = null, instance = null, attributes = null }, var.selector)
   allocations = dibs_reservation.this.allocations["default"]
-  gang        = provider::dibs::gang(local.allocations, { address_attribute = var.address_attribute, port = var.port })
+
+  # A launcher needs no addresses, so it also takes names that gang refuses, such as two that differ only in case.
+  needs_gang   = var.launch == null || var.address_attribute != null
+  gang_options = { address_attribute = var.address_attribute, port = var.port }
+  gang = (
+    local.needs_gang
+    ? provider::dibs::gang(local.allocations, local.gang_options)
+    : try(provider::dibs::gang(local.allocations, local.gang_options), null)
+  )
 
   resources    = { cpu = var.cpu, memory = var.memory, gpu = var.gpu, device = var.device }
   whole_nodes  = alltrue([for value in values(local.resources) : value == null])

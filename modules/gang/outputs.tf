@@ -1,5 +1,5 @@
 output "gang" {
-  description = "The result of `provider::dibs::gang`: the nodes with their `torchrun` commands, MPI host files and an Ansible inventory."
+  description = "The result of `provider::dibs::gang`: the nodes with their `torchrun` commands, MPI host files and an Ansible inventory. With `launch`, null if the names of the nodes cannot serve as addresses."
   value       = local.gang
 }
 

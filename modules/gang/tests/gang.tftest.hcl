@@ -56,6 +56,18 @@ run "without_cpu_the_nodes_are_whole" {
   }
 }
 
+run "a_launch_takes_names_that_cannot_serve_as_addresses" {
+  variables {
+    selector = { type = "board" }
+    launch   = { launcher = "slurm" }
+  }
+
+  assert {
+    condition     = strcontains(output.command, " -w PI,pi ") && output.gang == null
+    error_message = "The command is ${output.command}."
+  }
+}
+
 run "without_launch_the_gang_is_handed_over" {
   variables {
     launch            = null

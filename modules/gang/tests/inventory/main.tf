@@ -46,3 +46,15 @@ resource "dibs_resource_instance" "mixed" {
     mig   = true
   }
 }
+
+resource "dibs_resource_type" "board" {
+  name = "board"
+}
+
+resource "dibs_resource_instance" "board" {
+  for_each = toset(["pi", "PI"])
+
+  name = each.key
+  type = dibs_resource_type.board.name
+  cpu  = 1
+}
