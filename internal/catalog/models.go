@@ -64,6 +64,7 @@ var flyteModels = []Accelerator{
 
 	{Name: "MI100", Class: api.AMDGPU, Counts: one, MemoryGB: 32},
 	{Name: "MI210", Class: api.AMDGPU, Counts: one, MemoryGB: 64},
+	// The memory of these two is the whole card's. ROCm and dibs count each of its two 64 GB dies as a device.
 	{Name: "MI250", Class: api.AMDGPU, Counts: one, MemoryGB: 128},
 	{Name: "MI250X", Class: api.AMDGPU, Counts: one, MemoryGB: 128},
 	{Name: "MI300A", Class: api.AMDGPU, Counts: one, MemoryGB: 128},

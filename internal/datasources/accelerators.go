@@ -48,7 +48,8 @@ func acceleratorsSchema(context.Context) schema.Schema {
 					"`partitions` are the MIG profiles or TPU topologies that a `device` block "+
 					"may name without a `class`, and `mig_profiles` all that the hardware has. "+
 					"`memory_gb` is of one card, of the smaller variant where there are two, and null where it is "+
-					"not fixed. `share_of` is the model of which this is a time-sliced share."),
+					"not fixed. For an MI250 or MI250X it covers both dies, though each die counts as a device. "+
+					"`share_of` is the model of which this is a time-sliced share."),
 			"classes":     computed(stringList, "Every device class."),
 			"gpu_strings": computed(stringList, "Every string that `gpu` accepts, other than a bare count."),
 		},
