@@ -30,6 +30,9 @@ func (a analysis) describeHolders(sh *solve.Shape, suitable []*ledger.NodeState)
 			lines = append(lines, fmt.Sprintf("%s has %s free; the rest is held by %s.", nodeName(s), free, holders))
 		}
 	}
+	if slices.ContainsFunc(closest, func(s *ledger.NodeState) bool { return sh.TakesRunOn(s.Node) }) {
+		lines = append(lines, "Neuron chips must be consecutive, so only the longest run of free chips counts.")
+	}
 	if others := held - len(closest); others > 0 {
 		count := spell.Count(others, "more "+a.noun())
 		lines = append(lines, "Claims also hold "+count+" that could serve.")

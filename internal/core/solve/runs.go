@@ -17,6 +17,18 @@ func isOrdered(b *ledger.Bank) bool { return b.Kind.Value().Class == api.Neuron 
 // takesRunOf reports whether the need must get consecutive cards of a bank.
 func (n *Need) takesRunOf(b *ledger.Bank) bool { return n.mayTakeRun && isOrdered(b) }
 
+// TakesRunOn reports whether a part must get some of its cards on a node as one run.
+func (sh *Shape) TakesRunOn(node *ledger.Node) bool {
+	for i := range node.Banks {
+		bank := &node.Banks[i]
+		takesRun := func(n *Need) bool { return n.ServedBy(bank.Kind) && n.takesRunOf(bank) }
+		if slices.ContainsFunc(sh.Needs, takesRun) {
+			return true
+		}
+	}
+	return false
+}
+
 // runAlignment is the number of which the first index of a run must be a multiple. The 16 chips
 // of a Trn1 form a torus, on which only the aligned groups of 4 and of 8 are wired together.
 func (n *Need) runAlignment(b *ledger.Bank) int {
