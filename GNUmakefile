@@ -1,7 +1,7 @@
 # `make help` lists the targets. They need Go and make; any other program is installed under .tools/. OpenTofu, and
 # the programs of test-consumers and of the benchmarks against other schedulers, need micromamba for that.
 
-VERSION  := 0.1.0
+VERSION  := 0.2.0
 PREFIX   := $(HOME)/.local
 BINDIR   := $(PREFIX)/bin
 PKGS     ?= ./...
