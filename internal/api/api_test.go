@@ -35,7 +35,8 @@ func TestOmittedAndEmptyValuesSurviveJSON(t *testing.T) {
 		`{"name":"","labels":{},"requests":[{"bundle_index":0,"selector":{"attributes":{}},"resources":{"gpu":"0"}}]}`)
 	checkRoundTrip[api.ResourceGroup](t, `{"bundles":[{},{"CPU":0}]}`)
 	checkRoundTrip[api.ResourceInstance](t,
-		`{"name":"n","type":"t","attributes":{},"drain":false,"devices":[{"model":"T4","drained_indices":[],"streams":0}]}`)
+		`{"name":"n","type":"t","attributes":{},"drain":false,`+
+			`"devices":[{"model":"T4","drained_indices":[],"streams":0}]}`)
 	checkRoundTrip[api.ResourceType](t,
 		`{"name":"t","attributes":[{"name":"a","required":false,"default":"","allowed_values":[]},{"name":"b"}]}`)
 	checkRoundTrip[api.Project](t, `{"name":"p","quota":{"instances":0,"devices":{}}}`)

@@ -67,6 +67,8 @@ const (
 	HintSendToken HintID = "send_token"
 	// HintCheckToken checks the token, or asks an administrator for a new one.
 	HintCheckToken HintID = "check_token"
+	// HintUpgrade installs a newer version of dibs, since one has written to the database.
+	HintUpgrade HintID = "upgrade"
 )
 
 // Steps that mend a request which is not valid.

@@ -129,7 +129,8 @@ func TestCardsAreNumberedThroughTheBlocksOfTheirClass(t *testing.T) {
 func TestARespelledInstanceIsEqual(t *testing.T) {
 	short := instance(`"cpu": 4, "memory": "1Gi", "devices": [{"model": "T4"}]`)
 	long := instance(`"cores": "2-3,0,1", "memory": "1024Mi", "drain": false, "attributes": {},
-		"devices": [{"model": "T4", "class": "GPU", "count": 1, "indices": [0], "streams": 110, "mig": false, "drained_indices": []}]`)
+		"devices": [{"model": "T4", "class": "GPU", "count": 1, "indices": [0], "streams": 110, "mig": false,
+			"drained_indices": []}]`)
 	checkEqual(t, instances.must(t, long), instances.must(t, short))
 }
 

@@ -48,7 +48,8 @@ func TestEachLimitAdmitsItsValueAndRefusesTheNextByName(t *testing.T) {
 			inResources + "device/partition",
 		},
 		{"hosts in all", reservations, 5000, fill(requests(`{"name": "a", "selector": {"quantity": #}},
-			{"name": "b", "selector": {"quantity": 2}, "resources": {"device": {"name": "V5P", "partition": "4x4x4"}}}`),
+			{"name": "b", "selector": {"quantity": 2},
+				"resources": {"device": {"name": "V5P", "partition": "4x4x4"}}}`),
 			func(n int) string { return fmt.Sprint(n - 2*16) }), "/requests"},
 		{"bundles", groups, 5000, list(`{"bundles": [#]}`, `{}`), "/bundles"},
 

@@ -98,7 +98,8 @@ func TestTextThatIsNotUTF8IsRefused(t *testing.T) {
 
 func TestRequestsBecomePartsInOrderOfName(t *testing.T) {
 	got := reservations.must(t, `{"strategy": "SPREAD", "colocate_by": "rack", "requests": [
-		{"name": "trainer", "resources": {"cpu": 8, "cpu_limit": 9, "memory": "1Ki", "memory_limit": "2Ki", "disk": "3k", "shm": "4k"}},
+		{"name": "trainer",
+			"resources": {"cpu": 8, "cpu_limit": 9, "memory": "1Ki", "memory_limit": "2Ki", "disk": "3k", "shm": "4k"}},
 		{"name": "scopes", "selector": {"type": "scope", "quantity": 2, "attributes": {"serial": ""}}}]}`)
 	scopes := demand.Selector{Type: "scope", Attributes: map[string]string{"serial": ""}}
 	amounts := demand.Amounts{

@@ -48,11 +48,15 @@ var validObjects = []struct {
 		"name": "train", "project": "lab", "labels": {"a": "b"}, "strategy": "SPREAD", "colocate_by": "rack",
 		"requests": [
 			{"name": "a", "selector": {"type": "scope", "quantity": 2, "attributes": {"band": "1GHz"}}},
-			{"name": "b", "resources": {"cpu": 2, "cpu_limit": 4, "memory": "1Gi", "memory_limit": "2Gi", "disk": "1Ti", "shm": "auto"}},
+			{"name": "b",
+				"resources": {"cpu": 2, "cpu_limit": 4, "memory": "1Gi", "memory_limit": "2Gi",
+				"disk": "1Ti", "shm": "auto"}},
 			{"name": "c", "resources": {"gpu": "H100:8"}},
-			{"name": "d", "resources": {"device": {"name": "A100", "class": "GPU", "quantity": 14, "partition": "1g.10gb"}}},
+			{"name": "d",
+				"resources": {"device": {"name": "A100", "class": "GPU", "quantity": 14, "partition": "1g.10gb"}}},
 			{"name": "e", "resources": {"device": {"name": "V5P", "quantity": 64, "partition": "4x4x4"}}},
-			{"name": "f", "resources": {"device": {"name": "v7", "class": "TPU", "quantity": 512, "partition": "8x8x8"}}},
+			{"name": "f",
+				"resources": {"device": {"name": "v7", "class": "TPU", "quantity": 512, "partition": "8x8x8"}}},
 			{"name": "g", "resources": {"device": {"name": "Ascend910B4", "class": "NPU", "quantity": 16}}},
 			{"name": "h", "resources": {"cpu": 1}},
 			{"name": "i", "resources": {"memory": "1Gi"}},
@@ -65,11 +69,13 @@ var validObjects = []struct {
 	{
 		"group", groups,
 		`{"name": "ocean", "strategy": "None", "selector": {"type": "server", "attributes": {"rack": ""}}, "bundles": [
-		{"CPU": 2000, "Memory": 2000}, {"NPU/Ascend(310|910)/count": 0.5, "NPU/Ascend(310|910)/stream": 2, "GPU/.+/latency": 1.5}]}`,
+		{"CPU": 2000, "Memory": 2000},
+			{"NPU/Ascend(310|910)/count": 0.5, "NPU/Ascend(310|910)/stream": 2, "GPU/.+/latency": 1.5}]}`,
 	},
 	{
 		"instance", instances,
-		`{"name": "n1", "type": "server", "attributes": {"rack": "r1"}, "cores": "0-3,8", "memory": "1Ti", "disk": "4Ti", "drain": true,
+		`{"name": "n1", "type": "server", "attributes": {"rack": "r1"}, "cores": "0-3,8", "memory": "1Ti",
+			"disk": "4Ti", "drain": true,
 		"devices": [
 			{"model": "H100", "count": 2, "uuids": ["a", "b"], "streams": 8},
 			{"model": "H100", "count": 2, "mig": true, "drained_indices": [3]},
@@ -89,7 +95,8 @@ var validObjects = []struct {
 		{"name": "cooled", "type": "bool", "default": "true"}]}`},
 	{
 		"project", projects,
-		`{"name": "lab", "description": "d", "quota": {"instances": 2, "cpu": 64, "memory": "1Ti", "devices": {"H100": 16}}}`,
+		`{"name": "lab", "description": "d", "quota": {"instances": 2, "cpu": 64, "memory": "1Ti",
+			"devices": {"H100": 16}}}`,
 	},
 }
 
@@ -117,9 +124,12 @@ func TestAnUnknownValueSkipsOnlyTheChecksThatNeedIt(t *testing.T) {
 		{
 			"reservation", reservations,
 			`{"name": "", "project": "lab", "strategy": "pack", "labels": {"a": "\u0000", "b": "c"}, "requests": [
-			{"name": "a", "selector": {"type": "", "quantity": 0}, "resources": {"cpu": 2, "cpu_limit": 1, "memory": "1GB", "gpu": "h100:8"}},
-			{"name": "b", "resources": {"disk": "auto", "device": {"name": "A100", "quantity": 9, "partition": "1g.99gb"}}},
-			{"name": "b", "resources": {"device": {"name": "x1", "class": "NPU", "quantity": 257, "partition": "half"}}}]}`,
+			{"name": "a", "selector": {"type": "", "quantity": 0},
+				"resources": {"cpu": 2, "cpu_limit": 1, "memory": "1GB", "gpu": "h100:8"}},
+			{"name": "b",
+				"resources": {"disk": "auto", "device": {"name": "A100", "quantity": 9, "partition": "1g.99gb"}}},
+			{"name": "b",
+				"resources": {"device": {"name": "x1", "class": "NPU", "quantity": 257, "partition": "half"}}}]}`,
 			map[api.Path][]api.Path{
 				"/name":                                  nil,
 				"/strategy":                              nil,
@@ -157,7 +167,8 @@ func TestAnUnknownValueSkipsOnlyTheChecksThatNeedIt(t *testing.T) {
 			},
 		},
 		{"type", types, `{"name": "", "attributes": [
-			{"name": "a", "type": "number", "allowed_values": ["1", "two"]}, {"name": "b", "allowed_values": ["x"], "default": "y"}, {"name": "c", "type": "int"}]}`,
+			{"name": "a", "type": "number", "allowed_values": ["1", "two"]},
+				{"name": "b", "allowed_values": ["x"], "default": "y"}, {"name": "c", "type": "int"}]}`,
 			map[api.Path][]api.Path{
 				"/name": nil, "/attributes/2/type": nil,
 				"/attributes/0/allowed_values/1": {"/attributes/0/type"},

@@ -110,6 +110,10 @@ var wordings = map[api.HintID]wording{
 		commandLine: "Set DIBS_TOKEN, or pass --token.",
 		dashboard:   "Sign in with it.",
 	},
+	api.HintUpgrade: {
+		general:   "Upgrade dibs.",
+		terraform: "Upgrade dibs, and run `terraform init -upgrade`.",
+	},
 	api.HintCheckToken: {
 		general:     "Check the Authorization header, or ask an admin to run `dibs token create`.",
 		terraform:   "Check token (DIBS_TOKEN), or ask an admin to run `dibs token create`.",

@@ -3,6 +3,7 @@ package resources
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
@@ -33,6 +34,8 @@ func adviceFor[T api.Object](failure *api.Error, resource tfschema.Object) strin
 		return "If this apply also creates or changes the instances that the claim needs, add depends_on."
 	case failure.Code == api.InUse:
 		return "If this apply also shrinks or releases what is in the way, apply that first with -target."
+	case slices.ContainsFunc(failure.Hints, func(next api.Hint) bool { return next.ID == api.HintUpgrade }):
+		return "" // The database is the right one, and forgetting the resource would leave its hardware held.
 	case failure.Code == api.WrongDatabase && !isNew:
 		const format = "This %s was made in the database %s, and may still be there. Point the provider at that one, " +
 			"with database or endpoint (DIBS_DATABASE, DIBS_ENDPOINT), or restore its backup. " +

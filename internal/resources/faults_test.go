@@ -3,6 +3,7 @@ package resources_test
 // Each test here pins down a kind of fault that other providers have shipped.
 
 import (
+	"database/sql"
 	"errors"
 	"fmt"
 	"io"
@@ -255,6 +256,25 @@ func TestAFailedRefreshIsAnErrorAndNotADeletion(t *testing.T) {
 		refreshGets(&reply{http.StatusOK, "text/html", "<h1>Please sign in</h1>"}, "did not come from dibs"),
 		step{PreConfig: func() { forced.Store(nil) }, Config: reservation("gpu = 1"), ConfigPlanChecks: plansNothing},
 	)
+}
+
+func TestADatabaseOfANewerFormatAsksForAnUpgradeAndNotToForgetTheClaim(t *testing.T) {
+	t.Parallel()
+	fleet := acctest.Of(t, dibstest.LocalFile.New(t, dibstest.Node("gpu-01", "H100", 8)))
+	w := fleet.Workspace(reservation("gpu = 1"))
+	w.Apply()
+	db, err := sql.Open("sqlite", fleet.Database)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	if _, err := db.ExecContext(t.Context(), "UPDATE ledger SET format = 999"); err != nil {
+		t.Fatal(err)
+	}
+	output, _ := w.Command("plan").CombinedOutput()
+	if !acctest.Says("format 999", "terraform init -upgrade").Match(output) || acctest.Says("state rm").Match(output) {
+		t.Errorf("it should advise an upgrade and nothing else:\n%s", output)
+	}
 }
 
 func TestAnotherDatabaseIsAnErrorThatSaysHowToRecover(t *testing.T) {

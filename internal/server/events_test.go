@@ -100,7 +100,7 @@ func follow(c caller, query string) <-chan answer {
 		defer close(answers)
 		answers <- c.get("/v1/events?follow=true&" + query)
 	}()
-	for len(answers) == 0 && !strings.Contains(string(c.get("/metrics").body), "dibs_long_polls 1") {
+	for len(answers) == 0 && !strings.Contains(c.get("/metrics").body, "dibs_long_polls 1") {
 		time.Sleep(time.Millisecond)
 	}
 	return answers

@@ -102,10 +102,10 @@ func checkFormat(format int) error {
 	if format <= len(migrations) {
 		return nil
 	}
-	return api.Errorf(api.WrongDatabase, "Database is newer than this program",
-		"The database has format %d, and this version of dibs reads up to format %d. Upgrade dibs. "+
-			"Nothing was changed.",
+	err := api.Errorf(api.WrongDatabase, "Database is newer than this program",
+		"The database has format %d, and this version of dibs reads up to format %d. Nothing was changed.",
 		format, len(migrations))
+	return err.WithHints(api.Hint{ID: api.HintUpgrade})
 }
 
 // missing is the error for a database that had to exist, and does not.

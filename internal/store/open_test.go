@@ -56,7 +56,8 @@ func TestProcessesThatMeetOnANewDatabaseCreateItOnce(t *testing.T) {
 		processes, outputs := make([]*exec.Cmd, count), make([]io.Reader, count)
 		for i := range processes {
 			processes[i] = exec.CommandContext(t.Context(), os.Args[0])
-			processes[i].Env, processes[i].Stdin, processes[i].Stderr = append(os.Environ(), envWriteTo+"="+location), gate, new(bytes.Buffer)
+			processes[i].Env = append(os.Environ(), envWriteTo+"="+location)
+			processes[i].Stdin, processes[i].Stderr = gate, new(bytes.Buffer)
 			outputs[i] = must(processes[i].StdoutPipe())(t)
 			check(t, processes[i].Start())
 			must(outputs[i].Read(make([]byte, 1)))(t)

@@ -102,31 +102,38 @@ func (d *domain) dominates(a, b *host, selectors []*Shape) bool {
 // must be of one build. It may miss a pairing, which costs steps but never a placement.
 func (d *domain) cardsCover(a, b *ledger.NodeState) bool {
 	var paired [api.MaxDevices]bool
-	spaces := a.Free.Cards
-	for _, bank := range b.Node.Banks {
-		ordered := isOrdered(&bank)
-		costsDiffer := bank.Mode == ledger.ModeShares || d.problem.Quota.BoundsDevices
-		for i := bank.First; i < bank.End; i++ {
-			best := -1
-			for j := bank.First; j < bank.End; j++ {
-				if paired[j] || (best >= 0 && spaces[j].Fraction >= spaces[best].Fraction) {
-					continue
-				}
-				if ordered && a.Node.Cards[j].Index != b.Node.Cards[i].Index {
-					continue
-				}
-				hasRoom := spaces[j].Covers(b.Free.Cards[i])
-				if hasRoom && (!costsDiffer || d.costsNoMore(a.Node.Cards[j], b.Node.Cards[i])) {
-					best = j
-				}
-			}
-			if best < 0 {
+	for i := range b.Node.Banks {
+		bank := &b.Node.Banks[i]
+		for card := bank.First; card < bank.End; card++ {
+			partner := d.tightestCover(a, b, bank, card, &paired)
+			if partner < 0 {
 				return false
 			}
-			paired[best] = true
+			paired[partner] = true
 		}
 	}
 	return true
+}
+
+// tightestCover is the fullest card of a that is not yet paired and can stand in for a card of b, or -1.
+func (d *domain) tightestCover(a, b *ledger.NodeState, bank *ledger.Bank, card int, paired *[api.MaxDevices]bool) int {
+	ordered := isOrdered(bank)
+	costsDiffer := bank.Mode == ledger.ModeShares || d.problem.Quota.BoundsDevices
+	spaces := a.Free.Cards
+	best := -1
+	for j := bank.First; j < bank.End; j++ {
+		if paired[j] || (best >= 0 && spaces[j].Fraction >= spaces[best].Fraction) {
+			continue
+		}
+		if ordered && a.Node.Cards[j].Index != b.Node.Cards[card].Index {
+			continue
+		}
+		hasRoom := spaces[j].Covers(b.Free.Cards[card])
+		if hasRoom && (!costsDiffer || d.costsNoMore(a.Node.Cards[j], b.Node.Cards[card])) {
+			best = j
+		}
+	}
+	return best
 }
 
 // costsNoMore reports whether any piece of card a counts no more against a quota than the same piece of card b.

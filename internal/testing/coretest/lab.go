@@ -236,6 +236,7 @@ func (l *Lab) refusesRequest(id string, r ledger.Request, code api.Code, phrases
 	holds, refusal := l.Try(id, r)
 	if refusal == nil {
 		l.t.Fatalf("granted %s, want %s", Layout(holds), code)
+		return api.Error{}
 	}
 	WantError(l.t, refusal, code, phrases...)
 	return *refusal

@@ -168,10 +168,11 @@ func ExpectError(t testing.TB, err error, code api.Code, phrases ...string) {
 	if !ok || failure.Code != code {
 		t.Fatalf("got %#v, want an error with the code %s", err, code)
 	}
-	said := err.Error()
+	sentences := []string{err.Error()}
 	for _, next := range failure.Hints {
-		said += " " + hint.API.Text(next)
+		sentences = append(sentences, hint.API.Text(next))
 	}
+	said := strings.Join(sentences, " ")
 	for _, phrase := range phrases {
 		if !strings.Contains(said, phrase) {
 			t.Errorf("%q does not say %q", said, phrase)
