@@ -126,13 +126,38 @@ func isQuoted(token string) bool { return len(token) > 1 && (token[0] == '"' || 
 // withOperatorFilters joins tokens into an expression in which each operator is a filter: a == b becomes
 // a | _equal: b. That lets the engine define the operators, and charge their work to the budget.
 func withOperatorFilters(tokens []string) string {
-	rewritten := slices.Clone(tokens)
-	for i, token := range tokens {
+	rewritten := groupFromTheRight(tokens)
+	for i, token := range rewritten {
 		if operator, ok := operators[token]; ok {
 			rewritten[i] = "| " + operator.filter + ":"
 		}
 	}
-	return strings.Join(rewritten, " ")
+	return strings.TrimSpace(strings.Join(rewritten, " "))
+}
+
+// groupFromTheRight turns "a or b and c" into "a or (b and (c))", which is how Liquid reads it.
+// The library would group from the left.
+func groupFromTheRight(tokens []string) []string {
+	var grouped []string
+	// added counts the parentheses that were added inside each open one of the author's, the innermost last.
+	added := []int{0}
+	for _, token := range tokens {
+		last := len(added) - 1
+		switch token {
+		case "and", "or":
+			grouped = append(grouped, token, "(")
+			added[last]++
+		case "(":
+			grouped = append(grouped, token)
+			added = append(added, 0)
+		case ")":
+			grouped = append(grouped, strings.Repeat(")", added[last]+1))
+			added = added[:max(last, 1)]
+		default:
+			grouped = append(grouped, token)
+		}
+	}
+	return append(grouped, strings.Repeat(")", added[0]))
 }
 
 // pipeTo returns an expression that passes the value of tokens through a filter.
@@ -156,12 +181,34 @@ func rewriteWhen(tokens []string) string {
 
 // rewriteFor passes the list in "x in list limit: 2" through the filter that checks it.
 func rewriteFor(tokens []string) string {
-	variable, rest := tokens[0], tokens[2:]
-	isOption := func(token string) bool { return token == "reversed" || token == "limit:" || token == "offset:" }
-	end := slices.IndexFunc(rest, isOption)
-	if end < 0 {
-		end = len(rest)
+	variable := tokens[0]
+	list, options := cutAtLoopOption(tokens[2:])
+	items := pipeTo(itemsFilter, list)
+	if !slices.Contains(options, "reversed") {
+		return variable + " in " + items + " " + withOperatorFilters(options)
 	}
-	list, options := rest[:end], rest[end:]
-	return variable + " in " + pipeTo(itemsFilter, list) + " " + withOperatorFilters(options)
+	// Liquid reverses last and the library first, so a filter applies all three options.
+	offset := loopOption(options, "offset:", "0")
+	limit := loopOption(options, "limit:", "-1")
+	return fmt.Sprintf("%s in (%s | %s: %s, %s)", variable, items, reversedFilter, offset, limit)
+}
+
+// cutAtLoopOption splits tokens before the first option of a for tag.
+func cutAtLoopOption(tokens []string) (before, options []string) {
+	isOption := func(token string) bool { return token == "reversed" || token == "limit:" || token == "offset:" }
+	at := slices.IndexFunc(tokens, isOption)
+	if at < 0 {
+		return tokens, nil
+	}
+	return tokens[:at], tokens[at:]
+}
+
+// loopOption returns the expression that follows the name of an option, or the fallback.
+func loopOption(options []string, name, fallback string) string {
+	at := slices.Index(options, name)
+	if at < 0 {
+		return fallback
+	}
+	value, _ := cutAtLoopOption(options[at+1:])
+	return withOperatorFilters(value)
 }

@@ -15,8 +15,9 @@ import (
 
 // Filters that only the compiler can name.
 const (
-	textFilter  = "_text"
-	itemsFilter = "_items"
+	textFilter     = "_text"
+	itemsFilter    = "_items"
+	reversedFilter = "_reversed"
 )
 
 const missingHint = `Check each name and index in it; a resource is a list, so its first instance is ` +
@@ -30,11 +31,11 @@ func (s filterSet) AddFilter(name string, fn any) { s[name] = fn }
 func (e *Engine) addFilters() {
 	standard := filterSet{}
 	filters.AddStandardFilters(standard)
-	for _, name := range []string{"date", "type", "inspect", "truncatewords"} {
+	for _, name := range []string{"date", "type", "inspect"} {
 		delete(standard, name)
 	}
 	standard["json"] = toJSON
-	standard["truncate"] = truncate
+	maps.Copy(standard, liquidFilters)
 	e.filterNames = slices.Sorted(maps.Keys(standard))
 	for name, fn := range standard {
 		e.addFilter(name, func(args []any) (any, error) {
@@ -48,6 +49,10 @@ func (e *Engine) addFilters() {
 	}
 	e.addFilter(textFilter, func(args []any) (any, error) { return text(args[0]), nil })
 	e.addFilter(itemsFilter, func(args []any) (any, error) { return loopItems(args[0]) })
+	e.addFilter(reversedFilter, func(args []any) (any, error) {
+		items, _ := args[0].([]any)
+		return reversedItems(items, args[1], args[2])
+	})
 }
 
 // addFilter registers a filter. The size of its arguments is charged to the budget before it runs.
@@ -102,7 +107,7 @@ func (e *Engine) callStandard(name string, fn reflect.Value, args []any) (result
 	return result, e.Spend(0, size(result))
 }
 
-var arithmetic = []string{"plus", "minus", "times", "divided_by"}
+var arithmetic = []string{"plus", "minus", "times", "divided_by", "at_least", "at_most"}
 
 // convertArguments converts the arguments of a filter in place, and reports whether all of them fit it.
 // Left to itself, the library would turn a map into a list in random order, print a list in Go's syntax,
@@ -140,23 +145,12 @@ func extraWork(name string, args []any) int {
 		return maxMatches * len(replacement)
 	case name == "join" && len(args) > 1:
 		return len(list) * size(args[1])
+	case name == "where" && len(args) > 2:
+		return len(list) * size(args[2])
 	case name == "uniq":
 		return len(list) * size(list) / itemBytes
 	}
 	return 0
-}
-
-// truncate shortens text to a number of characters. The library passes each optional argument of a filter
-// as a function, which takes the default and returns the value to use.
-func truncate(s string, optionalLength func(int) int, optionalEllipsis func(string) string) string {
-	length := optionalLength(50)
-	ellipsis := optionalEllipsis("...")
-	runes := []rune(s)
-	if len(runes) <= length {
-		return s
-	}
-	kept := max(length-len([]rune(ellipsis)), 0)
-	return string(runes[:kept]) + ellipsis
 }
 
 // loopItems returns what a for loop goes over: a list, or the pairs of a map in key order.
@@ -173,4 +167,20 @@ func loopItems(value any) (any, error) {
 	}
 	return nil, errors.New(`a for loop was given something that is not a list. ` +
 		`Check each name in it; | split: "," makes a list of text`)
+}
+
+// reversedItems applies a loop's offset and limit, and then reverses what is left. A negative limit is none.
+func reversedItems(items []any, offset, limit any) (any, error) {
+	skipped, offsetOK := offset.(int)
+	kept, limitOK := limit.(int)
+	if !offsetOK || !limitOK {
+		return nil, errors.New("the offset and the limit of a for loop are whole numbers")
+	}
+	items = items[min(max(skipped, 0), len(items)):]
+	if 0 <= kept && kept < len(items) {
+		items = items[:kept]
+	}
+	reversed := slices.Clone(items)
+	slices.Reverse(reversed)
+	return reversed, nil
 }
