@@ -22,19 +22,24 @@ func (c *Collection[T]) presentAll(ctx context.Context, call Call, records []sto
 	for i, record := range records {
 		// What can be read of a damaged record is shown, so that it can be found and then corrected or deleted.
 		objects[i], _ = stored.Decode[T](record)
-		api.MetaOf(&objects[i]).DatabaseID = c.service.DatabaseID()
 	}
+	return objects, c.showNow(ctx, call, objects, records)
+}
+
+// showNow adds to the objects of some records what is not stored with them.
+func (c *Collection[T]) showNow(ctx context.Context, call Call, objects []T, records []store.Record) error {
 	needsView := false
 	for i := range objects {
+		api.MetaOf(&objects[i]).DatabaseID = c.service.DatabaseID()
 		needsView = needsView || changesUnwritten(&objects[i], records[i])
 	}
 	if !needsView {
-		return objects, nil
+		return nil
 	}
 
 	view, err := c.service.replica.View(ctx)
 	if err != nil {
-		return objects, err
+		return err
 	}
 	for i, record := range records {
 		if instance, isInstance := any(&objects[i]).(*api.ResourceInstance); isInstance {
@@ -43,7 +48,7 @@ func (c *Collection[T]) presentAll(ctx context.Context, call Call, records []sto
 			showClaimNow(api.ClaimOf(&objects[i]), record, view, call)
 		}
 	}
-	return objects, nil
+	return nil
 }
 
 // changesUnwritten reports whether an object shows anything that changes while its record stays the same.

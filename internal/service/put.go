@@ -24,7 +24,7 @@ type draft[T api.Object] struct {
 }
 
 // decider completes a draft under the lock, or refuses it. It gets a fresh copy at each try.
-type decider[T api.Object] func(ctx context.Context, tx *replica.Txn, d draft[T]) ([]replica.Change, error)
+type decider[T api.Object] func(ctx context.Context, tx *replica.Txn, d *draft[T]) ([]replica.Change, error)
 
 // Create stores a new object.
 func (c *Collection[T]) Create(ctx context.Context, call Call, object T) (T, error) {
@@ -32,7 +32,7 @@ func (c *Collection[T]) Create(ctx context.Context, call Call, object T) (T, err
 	if err != nil {
 		return object, err
 	}
-	create := func(ctx context.Context, tx *replica.Txn, d draft[T]) ([]replica.Change, error) {
+	create := func(ctx context.Context, tx *replica.Txn, d *draft[T]) ([]replica.Change, error) {
 		d.setMeta(api.Meta{ID: id.String(), Version: 1, CreatedAt: tx.Now, UpdatedAt: tx.Now})
 		if object.Kind().IsClaim() {
 			return createClaim(ctx, tx, d)
@@ -47,7 +47,7 @@ func (c *Collection[T]) Update(ctx context.Context, call Call, id string, object
 	if object.Kind() == api.KindToken {
 		return object, api.Errorf(api.Invalid, "Token cannot change", "Create another token, and revoke this one.")
 	}
-	update := func(ctx context.Context, tx *replica.Txn, d draft[T]) ([]replica.Change, error) {
+	update := func(ctx context.Context, tx *replica.Txn, d *draft[T]) ([]replica.Change, error) {
 		var err error
 		if d.record, err = c.find(ctx, tx.DB.Get, call, id); err != nil {
 			return nil, err
@@ -86,14 +86,22 @@ func (c *Collection[T]) put(ctx context.Context, call Call, id string, object T,
 
 	prepared := draft[T]{call: call, given: object, body: stored.Spec(object), parsed: parsed}
 	write := call.write(c.fingerprint(id, request))
+	var lastTried draft[T]
 	write.Decide = func(ctx context.Context, tx *replica.Txn) ([]replica.Change, error) {
-		return complete(ctx, tx, prepared)
+		lastTried = prepared
+		return complete(ctx, tx, &lastTried)
 	}
 	event, err := c.service.replica.Write(ctx, write)
 	if err != nil {
 		return object, err
 	}
-	return c.present(ctx, call, event.Record)
+	if lastTried.record.Body != event.Record.Body { // The write was a repeat, and gets the first answer.
+		return c.present(ctx, call, event.Record)
+	}
+	// The draft is what was stored. Decoding that again would add a tenth to the cost of a grant.
+	shown := []T{lastTried.body}
+	err = c.showNow(ctx, call, shown, []store.Record{event.Record})
+	return shown[0], err
 }
 
 func (d *draft[T]) setMeta(meta api.Meta) {
@@ -101,14 +109,15 @@ func (d *draft[T]) setMeta(meta api.Meta) {
 	d.parsed.ID = meta.ID
 }
 
-// changes pairs the decided events with the draft's record and its new body.
+// changes gives the draft's record its new body, and pairs it with the decided events.
 func (d *draft[T]) changes(events []state.Event) ([]replica.Change, error) {
-	record, err := stored.WithBody(d.record, d.body)
-	return replica.Changes(events, record), err
+	var err error
+	d.record, err = stored.WithBody(d.record, d.body)
+	return replica.Changes(events, d.record), err
 }
 
 // putObject creates or updates anything but a claim.
-func putObject[T api.Object](tx *replica.Txn, d draft[T]) ([]replica.Change, error) {
+func putObject[T api.Object](tx *replica.Txn, d *draft[T]) ([]replica.Change, error) {
 	events, err := decide(tx, d.call, d.record, state.Put{Object: d.parsed})
 	if err != nil {
 		return nil, err

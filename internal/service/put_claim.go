@@ -14,7 +14,7 @@ import (
 var generatedNamePrefix = map[api.Kind]string{api.KindReservation: "rsv-", api.KindResourceGroup: "rgroup-"}
 
 // createClaim finds hardware for a new claim, or a place in the queue.
-func createClaim[T api.Object](ctx context.Context, tx *replica.Txn, d draft[T]) ([]replica.Change, error) {
+func createClaim[T api.Object](ctx context.Context, tx *replica.Txn, d *draft[T]) ([]replica.Change, error) {
 	command := state.CreateClaim{Object: d.parsed, Detached: api.ClaimOf(&d.given).Detached}
 	if command.Object.Name == "" {
 		command.Object.Name = generatedNamePrefix[d.parsed.Kind] + d.parsed.ID
@@ -37,7 +37,7 @@ func createClaim[T api.Object](ctx context.Context, tx *replica.Txn, d draft[T])
 }
 
 // editClaim fits a claim's hardware and window to what it now asks for. old and parsed are the claim as stored.
-func editClaim[T api.Object](tx *replica.Txn, d draft[T], old T, parsed state.Object) ([]replica.Change, error) {
+func editClaim[T api.Object](tx *replica.Txn, d *draft[T], old T, parsed state.Object) ([]replica.Change, error) {
 	if d.record.State == api.StateGranted && d.parsed.Claim.Demand.Lease.Wait > 0 {
 		wait := api.Root.Field("wait")
 		return nil, api.Problems{{

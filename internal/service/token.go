@@ -50,7 +50,7 @@ func (t Tokens) issue(ctx context.Context, call Call, token api.Token, chooseNam
 	token.Secret = ""
 	ttl, _ := demand.ParseToken(token) // put reports the problems.
 
-	complete := func(ctx context.Context, tx *replica.Txn, d draft[api.Token]) ([]replica.Change, error) {
+	complete := func(ctx context.Context, tx *replica.Txn, d *draft[api.Token]) ([]replica.Change, error) {
 		name, err := chooseName(ctx, tx)
 		if err != nil {
 			return nil, err
