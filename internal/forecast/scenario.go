@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -39,7 +40,7 @@ func newScenario(fleet api.Fleet) *scenario {
 			s.hiddenWaiters++
 		}
 	}
-	s.state = state.New(objects)
+	s.state = state.New(slices.Values(objects))
 	return s
 }
 

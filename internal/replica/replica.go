@@ -177,14 +177,17 @@ func replayed(event store.Event) state.Event {
 	return state.Event{Action: event.Action, Object: stored.Brief(event.Record)}
 }
 
+// load builds the state while the store is still reading, and so keeps no list of all the objects.
 func load(ctx context.Context, db store.Reader) (*state.State, error) {
-	var objects []state.Object
-	err := db.Load(ctx, func(record store.Record) error {
-		objects = append(objects, stored.Loaded(record))
-		return nil
+	var err error
+	loaded := state.New(func(yield func(state.Object) bool) {
+		err = db.Load(ctx, func(record store.Record) error {
+			yield(stored.Loaded(record)) // New takes every object.
+			return nil
+		})
 	})
 	if err != nil {
 		return nil, err
 	}
-	return state.New(objects), nil
+	return loaded, nil
 }

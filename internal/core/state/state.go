@@ -68,7 +68,7 @@ func (a nameEntry) before(b nameEntry) bool {
 
 // New makes a state with these objects in it, and checks nothing. An object must come after those that it
 // depends on: types before instances, and groups before the reservations inside them.
-func New(objects []Object) *State {
+func New(objects iter.Seq[Object]) *State {
 	s := &State{
 		ledger:    ledger.New(),
 		objects:   btree.NewBTreeG(func(a, b idEntry) bool { return a.id < b.id }),
@@ -77,7 +77,7 @@ func New(objects []Object) *State {
 	}
 	// The ledger takes many claims several times faster in one call.
 	var granted []ledger.Claim
-	for _, object := range objects {
+	for object := range objects {
 		if object.Claim.State == api.StateGranted {
 			granted = append(granted, s.index(object).ledgerClaim())
 			continue

@@ -3,6 +3,7 @@ package state_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -123,14 +124,15 @@ func (h *history) loaded() *state.State {
 			objects = append(objects, claim)
 		}
 	}
-	return state.New(objects)
+	return state.New(slices.Values(objects))
 }
 
 func TestDecidingFollowingAndLoadingGiveTheSameStateAndLeaveClonesAlone(t *testing.T) {
 	t.Parallel()
 	actions := map[api.Action]bool{}
 	for seed := range uint64(20) {
-		h := &history{t: t, random: rand.New(rand.NewPCG(seed, 0)), state: state.New(inventory())}
+		h := &history{t: t, random: rand.New(rand.NewPCG(seed, 0))}
+		h.state = state.New(slices.Values(inventory()))
 		h.now = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 		follower := h.state.Clone()
 		for range 60 {
