@@ -23,7 +23,7 @@ import (
 
 func TestMain(m *testing.M) { acctest.Main(m) }
 
-// correctedOutputs has, by example, the outputs for which the release gave a wrong result.
+// correctedOutputs has, by example, the outputs for which the release gave a wrong or an incomplete result.
 var correctedOutputs = map[string][]string{
 	// srun took GPU options from the job's environment, and all of the job's memory.
 	"functions/launch": {"command"},
@@ -33,6 +33,8 @@ var correctedOutputs = map[string][]string{
 	"guides/single-node": {"command"},
 	// The pod selected a hostname label, which need not be the Node's name.
 	"guides/kubernetes": {"manifest"},
+	// The catalog lacked the newer cards.
+	"data-sources/dibs_accelerators": {"cards_of_80_gb_or_more"},
 }
 
 // The released provider applies each released example, and so writes the database and the state. This build must then

@@ -24,7 +24,7 @@ func BenchmarkQueue(b *testing.B) {
 	serve := func(b *testing.B) { coretest.ReportMedian(b, func() { l.At(coretest.Noon).Next(queue.Full) }) }
 	b.Run("serve/none-fits", serve)
 	l.AddWaiter("last", coretest.GPU("H100:1"), 0)
-	b.Run("serve/last-behind-shields", serve)
+	b.Run("serve/last-behind-backfill", serve)
 	b.Run("standing", func(b *testing.B) {
 		view := l.At(coretest.Noon)
 		coretest.ReportMedian(b, func() {
