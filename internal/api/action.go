@@ -3,7 +3,7 @@ package api
 // Action is what an [Event] did to its object.
 type Action string
 
-// The actions. The last three happen to claims alone.
+// The actions. The last four happen to claims alone.
 const (
 	ActionCreated Action = "created"
 	ActionUpdated Action = "updated"
@@ -11,6 +11,8 @@ const (
 	ActionGranted Action = "granted" // to a claim that was in the queue
 	ActionRenewed Action = "renewed"
 	ActionExpired Action = "expired"
+	// ActionPreempted gives a claim notice that its lease ends early, for the sake of a waiter.
+	ActionPreempted Action = "preempted"
 )
 
 // ClaimState is where a claim is in its life, as it is stored. Only an event changes it. Users see a

@@ -34,11 +34,15 @@ const (
 	KindResourceGroup    Kind = "resource_group"
 	KindProject          Kind = "project"
 	KindToken            Kind = "token"
+	KindSettings         Kind = "settings"
 )
 
 // Kinds lists every kind.
 func Kinds() []Kind {
-	return []Kind{KindResourceType, KindResourceInstance, KindReservation, KindResourceGroup, KindProject, KindToken}
+	return []Kind{
+		KindResourceType, KindResourceInstance, KindReservation, KindResourceGroup, KindProject, KindToken,
+		KindSettings,
+	}
 }
 
 // Noun is the kind as it reads in a sentence.
@@ -47,8 +51,13 @@ func (k Kind) Noun() string { return strings.ReplaceAll(string(k), "_", " ") }
 // IsClaim reports whether objects of the kind hold hardware.
 func (k Kind) IsClaim() bool { return k == KindReservation || k == KindResourceGroup }
 
-// Route is the path of the kind's collection.
-func (k Kind) Route() string { return "/v1/" + strings.ReplaceAll(string(k), "_", "-") + "s" }
+// Route is the path of the kind's collection or, for the settings, of the one object.
+func (k Kind) Route() string {
+	if k == KindSettings {
+		return SettingsRoute
+	}
+	return "/v1/" + strings.ReplaceAll(string(k), "_", "-") + "s"
+}
 
 // Meta is what the service records about every object.
 type Meta struct {

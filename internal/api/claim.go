@@ -20,6 +20,9 @@ type Claim struct {
 	TTL        *string           `json:"ttl,omitempty" doc:"How long the lease lasts from its start, such as 30m or 7d. By default, until released."`
 	StartsAt   *string           `json:"starts_at,omitempty" doc:"An RFC 3339 time, which makes the claim a booking. Needs ttl."`
 
+	Priority    *int64 `json:"priority,omitempty" doc:"From -100 to 100; default 0. Waiters of higher priority go first."`
+	Preemptible *bool  `json:"preemptible,omitempty" doc:"Whether a waiter may cut the lease short. Only such a claim can borrow beyond its project's quota."`
+
 	// Wait and Detached belong to the request that creates the claim, and are not stored.
 	Wait     *string `json:"wait,omitempty" writeOnly:"true" doc:"How long a new claim may queue while busy, infeasible or over_quota. Default 0s."`
 	Detached bool    `json:"detached,omitempty" writeOnly:"true" doc:"Keep the claim in the queue even if nobody polls it."`
@@ -30,7 +33,19 @@ type Claim struct {
 	Drained   []string    `json:"drained,omitempty" readOnly:"true" doc:"While scheduled: the instances on which booked hardware has been drained since."`
 	ExpiresAt time.Time   `json:"expires_at,omitzero" readOnly:"true"`
 	Totals    Totals      `json:"totals,omitzero" readOnly:"true"`
+
+	PreemptedAt time.Time `json:"preempted_at,omitzero" readOnly:"true" doc:"When it was given notice. It then ends at expires_at, and cannot be extended."`
+	EndReason   EndReason `json:"end_reason,omitempty" readOnly:"true" enum:"ttl,preempted" doc:"Once expired."`
 }
+
+// EndReason says why a claim has expired.
+type EndReason string
+
+// The reasons for which a lease ends.
+const (
+	EndedByTTL        EndReason = "ttl"
+	EndedByPreemption EndReason = "preempted"
+)
 
 // ClaimStatus says where a claim is in its life.
 type ClaimStatus string

@@ -8,6 +8,8 @@ const (
 	DefaultAttributeType = "string"
 	DefaultStrategy      = "PACK"
 	DefaultStreams       = 110
+	DefaultQueueOrder    = "arrival"
+	DefaultUsageHalfLife = "7d"
 )
 
 // setDefault gives an omitted field its default value.
@@ -64,6 +66,13 @@ func (r Reservation) WithDefaults() Reservation {
 func (g ResourceGroup) WithDefaults() ResourceGroup {
 	g.fillDefaults()
 	return g
+}
+
+// WithDefaults is a copy with every default filled in.
+func (s Settings) WithDefaults() Settings {
+	setDefault(&s.QueueOrder, DefaultQueueOrder)
+	setDefault(&s.UsageHalfLife, DefaultUsageHalfLife)
+	return s
 }
 
 func (c *Claim) fillDefaults() {

@@ -15,6 +15,12 @@ const (
 	MaxBodyBytes     = 4 << 20 // in a request body
 )
 
+// The bounds of a claim's priority, and of a project's weight.
+const (
+	MinPriority, MaxPriority = -100, 100
+	MinWeight, MaxWeight     = 0.001, 1_000_000
+)
+
 // MaxReleasedAtOnce is how many ids an [ExpiredRelease] may have.
 const MaxReleasedAtOnce = 1000
 

@@ -9,6 +9,12 @@ type Project struct {
 	MaxWait     *string `json:"max_wait,omitempty"`
 	MaxAdvance  *string `json:"max_advance,omitempty" doc:"How far ahead a booking may start."`
 	Quota       *Quota  `json:"quota,omitempty"`
+	Borrow      *Quota  `json:"borrow,omitempty" doc:"What its pre-emptible claims may hold beyond the quota. An omitted field is 0."`
+
+	MaxPriority *int64   `json:"max_priority,omitempty" doc:"The highest priority of its claims. By default, 0 for members and no bound for administrators."`
+	Weight      *float64 `json:"weight,omitempty" doc:"Its share of the fleet under the fair queue order, relative to other projects. Default 1."`
+	Grace       *string  `json:"grace,omitempty" doc:"The notice that its pre-emptible claims get. Default 2m."`
+	MinRuntime  *string  `json:"min_runtime,omitempty" doc:"How long its pre-emptible claims run at least. Default 0s."`
 }
 
 // Kind implements [Object].

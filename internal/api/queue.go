@@ -17,17 +17,20 @@ type Standing struct {
 	Hints       []Hint    `json:"hints,omitempty" doc:"That refusal's next steps."`
 	GivesUpAt   time.Time `json:"gives_up_at"`
 	SecondsLeft float64   `json:"seconds_left" doc:"Until gives_up_at, on the database's clock."`
+
+	ExpectedStart time.Time `json:"expected_start,omitzero" doc:"When it will be granted if nobody else arrives, leaves or renews. Absent if that would not be before gives_up_at."`
 }
 
 // Waiter is a pending claim in the [Queue]. For a claim that the caller may not
-// see, it has only the project, the position and the time left.
+// see, it has only the project, the position and the times.
 type Waiter struct {
 	Holder
 	Standing
-	Totals Totals `json:"totals,omitzero"`
+	Totals   Totals `json:"totals,omitzero"`
+	Priority int64  `json:"priority,omitempty"`
 }
 
-// Queue is every pending claim, in order of arrival.
+// Queue is every pending claim, in the order in which they are considered.
 type Queue struct {
 	Items []Waiter `json:"items"`
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// Lease is when a claim wants its hardware, and how long it will wait for it.
+// Lease is when a claim wants its hardware, how long it will wait for it, and how it ranks against others.
 // No check here compares it with the present: a booking that has passed must
 // still plan and destroy.
 type Lease struct {
@@ -20,13 +20,18 @@ type Lease struct {
 	// StartsAt is zero for a claim that starts when granted.
 	StartsAt time.Time
 	Wait     time.Duration
+
+	Priority    int
+	Preemptible bool
 }
 
 // lease reads the fields of a claim that are about time, and checks that each has the others that it needs.
 func (c *checker) lease(claim api.Claim) Lease {
 	ttlAt := api.Root.Field("ttl")
-	ttl := c.ttl(ttlAt, claim.TTL)
+	lease := Lease{TTL: c.ttl(ttlAt, claim.TTL), Preemptible: claim.Preemptible != nil && *claim.Preemptible}
+	lease.Priority, _ = c.priority(api.Root.Field("priority"), claim.Priority)
 	wait, validWait := c.duration(api.Root.Field("wait"), claim.Wait)
+	lease.Wait = wait
 
 	neverWaits := claim.Wait == nil || (validWait && wait == 0)
 	if claim.Detached && neverWaits {
@@ -34,16 +39,24 @@ func (c *checker) lease(claim api.Claim) Lease {
 			"Only a claim that waits can be detached.", api.Hint{ID: api.HintWaitOrAttach})
 	}
 	if claim.StartsAt == nil {
-		return Lease{TTL: ttl, Wait: wait}
+		return lease
 	}
 
 	startAt := api.Root.Field("starts_at")
-	start := c.instant(startAt, *claim.StartsAt)
+	lease.StartsAt = c.instant(startAt, *claim.StartsAt)
 	if claim.TTL == nil && c.known(ttlAt) {
 		c.fail(startAt, "Booking without an end",
 			"A booking must say how long it lasts.", api.Hint{ID: api.HintSetLike, Field: ttlAt, Value: "4h"})
 	}
-	return Lease{TTL: ttl, StartsAt: start, Wait: wait}
+	return lease
+}
+
+// priority reads an optional priority, and reports whether a valid one was given. It returns 0 for none.
+func (c *checker) priority(at api.Path, n *int64) (int, bool) {
+	if n == nil || !c.between(at, "priority", *n, api.MinPriority, api.MaxPriority) {
+		return 0, false
+	}
+	return int(*n), true
 }
 
 // TTL reads the length of a lease. Problems are reported at the path given.

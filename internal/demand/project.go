@@ -48,7 +48,20 @@ type Project struct {
 	Quota
 	// Each of these is [NoLimit] unless the project sets it.
 	MaxTTL, MaxWait, MaxAdvance time.Duration
+
+	// Ceiling is the quota with all that the project may borrow added to it.
+	Ceiling Quota
+	// MaxPriority is nil unless the project sets it.
+	MaxPriority       *int
+	Weight            float64
+	Grace, MinRuntime time.Duration
 }
+
+// The values of a project that does not set them.
+const (
+	DefaultWeight = 1
+	DefaultGrace  = 2 * time.Minute
+)
 
 // ParseProject reads a project.
 func ParseProject(p api.Project, unknown Unknown) (Project, api.Problems) {
@@ -61,7 +74,30 @@ func ParseProject(p api.Project, unknown Unknown) (Project, api.Problems) {
 	project.MaxTTL = cmp.Or(c.ttl(api.Root.Field("max_ttl"), p.MaxTTL), NoLimit)
 	project.MaxWait = c.timeLimit(api.Root.Field("max_wait"), p.MaxWait)
 	project.MaxAdvance = c.timeLimit(api.Root.Field("max_advance"), p.MaxAdvance)
+
+	project.Ceiling = c.ceiling(project.Quota, p.Quota, p.Borrow)
+	if highest, given := c.priority(api.Root.Field("max_priority"), p.MaxPriority); given {
+		project.MaxPriority = &highest
+	}
+	project.Weight = c.weight(api.Root.Field("weight"), p.Weight)
+	project.Grace = DefaultGrace
+	if grace, given := c.duration(api.Root.Field("grace"), p.Grace); given {
+		project.Grace = grace
+	}
+	project.MinRuntime, _ = c.duration(api.Root.Field("min_runtime"), p.MinRuntime)
 	return project, c.problems
+}
+
+func (c *checker) weight(at api.Path, weight *float64) float64 {
+	if weight == nil || !c.known(at) {
+		return DefaultWeight
+	}
+	if math.IsNaN(*weight) || *weight < api.MinWeight || *weight > api.MaxWeight {
+		c.failf(at, "Invalid weight", "The weight is %s. Write a number from %s to %s.",
+			spell.Number(*weight), spell.Number(api.MinWeight), spell.Int(api.MaxWeight))
+		return DefaultWeight
+	}
+	return *weight
 }
 
 // timeLimit reads an optional limit, which may be 0. It returns [NoLimit] for none.

@@ -148,8 +148,8 @@ func (t *Txn) record(ctx context.Context, w Write, changes []Change) (store.Even
 			next.IdempotencyKey, next.Fingerprint = w.IdempotencyKey, w.Fingerprint
 		}
 		last = t.append(next, event, change.Record)
-		if event.Object.Kind.IsClaim() {
-			// Every process takes a claim's ticket from its position in the database.
+		if event.Object.Kind.IsClaim() && event.Object.Claim.Ticket == 0 {
+			// Every process takes a new claim's ticket from its position in the database.
 			event.Object.Claim.Ticket = last.Record.Position
 		}
 		t.State.Apply(event)

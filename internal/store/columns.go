@@ -41,6 +41,23 @@ func (m *microDuration) Scan(src any) error {
 
 func (m *microDuration) Value() (driver.Value, error) { return time.Duration(*m).Microseconds(), nil }
 
+// flag is a boolean in a BIGINT column, which a backup can carry from one engine to the other.
+type flag bool
+
+func (f *flag) Scan(src any) error {
+	var n sql.NullInt64
+	err := n.Scan(src)
+	*f = n.Int64 != 0
+	return err
+}
+
+func (f *flag) Value() (driver.Value, error) {
+	if *f {
+		return int64(1), nil
+	}
+	return int64(0), nil
+}
+
 // optionalText is text in a column where the empty string is NULL.
 type optionalText string
 

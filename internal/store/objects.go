@@ -31,6 +31,13 @@ type Record struct {
 	HeldBefore time.Duration
 	// RenewedAt is when the claim was last renewed, if that was after its body was written.
 	RenewedAt time.Time
+	// Ticket, unless zero, is the claim's place in the order of arrival. Otherwise that is its Position.
+	Ticket      int64
+	Priority    int
+	Preemptible bool
+	// KeptAlive is set once a running job has renewed the claim.
+	KeptAlive   bool
+	PreemptedAt time.Time
 	// Ended is the revision at which the claim expired, or 0. It lets many expired claims have one name.
 	Ended int64
 
@@ -43,7 +50,7 @@ type Record struct {
 
 // recordColumns are the columns that the tables of objects and of events have in common.
 const recordColumns = "id, position, kind, project, name, state, group_id, starts_at, ends_at, ask_by, " +
-	"held_before, renewed_at, ended, body_id"
+	"held_before, renewed_at, ticket, priority, preemptible, kept_alive, preempted_at, ended, body_id"
 
 // These expressions fetch the large values of a row. They are subqueries and not joins, so that no
 // planner can choose to scan the table of bodies.
@@ -59,7 +66,9 @@ func (r *Record) fields() []any {
 	return []any{
 		&r.ID, &r.Position, (*string)(&r.Kind), &r.Project, &r.Name, (*string)(&r.State), &r.Group,
 		(*micros)(&r.StartsAt), (*micros)(&r.EndsAt), (*micros)(&r.AskBy),
-		(*microDuration)(&r.HeldBefore), (*micros)(&r.RenewedAt), &r.Ended, &r.BodyID,
+		(*microDuration)(&r.HeldBefore), (*micros)(&r.RenewedAt),
+		&r.Ticket, &r.Priority, (*flag)(&r.Preemptible), (*flag)(&r.KeptAlive), (*micros)(&r.PreemptedAt),
+		&r.Ended, &r.BodyID,
 	}
 }
 
@@ -152,7 +161,7 @@ const isLive = "state <> 'expired'"
 
 // loadOrder puts each kind before those that depend on it.
 var loadOrder = []api.Kind{
-	api.KindProject, api.KindToken, api.KindResourceType, api.KindResourceInstance,
+	api.KindSettings, api.KindProject, api.KindToken, api.KindResourceType, api.KindResourceInstance,
 	api.KindResourceGroup, api.KindReservation,
 }
 

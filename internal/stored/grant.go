@@ -48,6 +48,7 @@ func ShowDecision[T api.Object](object *T, decided state.Object, before Grant, f
 	claim.Status = StatusAt(status.Window.Start, now)
 	claim.HeldFrom = status.Window.Start
 	claim.ExpiresAt = status.Window.End
+	claim.PreemptedAt = status.PreemptedAt
 
 	allocations := allocationsFor(status, before, fleet)
 	switch shown := any(object).(type) {

@@ -16,6 +16,8 @@ func Spec[T api.Object](object T) T {
 		*given = given.WithDefaults()
 	case *api.ResourceInstance:
 		*given = given.WithDefaults()
+	case *api.Settings:
+		*given = given.WithDefaults()
 	case *api.Reservation:
 		*given = given.WithDefaults()
 	case *api.ResourceGroup:

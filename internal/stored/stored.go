@@ -6,6 +6,7 @@
 package stored
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -32,14 +33,19 @@ func Decode[T api.Object](record store.Record) (T, error) {
 	return object, err
 }
 
-// showLaterChanges gives a claim what renewals and its expiry have changed, since they write no new body.
+// showLaterChanges gives a claim what renewals, pre-emption and its expiry have changed, since they write no new body.
 func showLaterChanges(claim *api.Claim, record store.Record) {
 	if record.State != api.StatePending {
 		claim.ExpiresAt = record.EndsAt
 	}
 	if record.State == api.StateExpired {
 		claim.Status = api.Expired
+		claim.EndReason = api.EndedByTTL
+		if !record.PreemptedAt.IsZero() {
+			claim.EndReason = api.EndedByPreemption
+		}
 	}
+	claim.PreemptedAt = record.PreemptedAt
 	if !record.RenewedAt.IsZero() {
 		claim.UpdatedAt = record.RenewedAt
 	}
@@ -47,7 +53,7 @@ func showLaterChanges(claim *api.Claim, record store.Record) {
 
 // JSON is the object of a record that has its body, as the event log shows it.
 func JSON(record store.Record) (json.RawMessage, error) {
-	changedSince := record.State == api.StateExpired || !record.RenewedAt.IsZero()
+	changedSince := record.State == api.StateExpired || !record.RenewedAt.IsZero() || !record.PreemptedAt.IsZero()
 	switch {
 	case !changedSince && json.Valid([]byte(record.Body)):
 		return json.RawMessage(record.Body), nil
@@ -80,8 +86,10 @@ func Brief(record store.Record) state.Object {
 		return object
 	}
 	object.Claim = state.Claim{
-		Group: record.Group, State: record.State, Ticket: record.Position,
+		Group: record.Group, State: record.State, Ticket: cmp.Or(record.Ticket, record.Position),
 		AskBy: record.AskBy, Holds: record.Holds, HeldBefore: record.HeldBefore,
+		Priority: record.Priority, Preemptible: record.Preemptible,
+		KeptAlive: record.KeptAlive, PreemptedAt: record.PreemptedAt,
 	}
 	if record.State == api.StatePending {
 		object.Claim.GivesUpAt = record.EndsAt
@@ -100,6 +108,8 @@ func Parsed(record store.Record) state.Object {
 		return parse[api.ResourceInstance](record)
 	case api.KindProject:
 		return parse[api.Project](record)
+	case api.KindSettings:
+		return parse[api.Settings](record)
 	case api.KindReservation:
 		return parse[api.Reservation](record)
 	case api.KindResourceGroup:
@@ -150,6 +160,11 @@ func WithColumns(record store.Record, object state.Object) store.Record {
 	record.AskBy = claim.AskBy
 	record.Holds = claim.Holds
 	record.HeldBefore = claim.HeldBefore
+	record.Ticket = claim.Ticket
+	record.Priority = claim.Priority
+	record.Preemptible = claim.Preemptible
+	record.KeptAlive = claim.KeptAlive
+	record.PreemptedAt = claim.PreemptedAt
 	record.StartsAt, record.EndsAt = claim.Window.Start, claim.Window.End
 	if claim.State == api.StatePending {
 		record.EndsAt = claim.GivesUpAt

@@ -33,6 +33,8 @@ func (edit EditClaim) decide(s *State, c Context) ([]Event, error) {
 	after := before
 	after.Name = cmp.Or(edit.After.Name, before.Name)
 	after.Claim.Demand = edit.After.Claim.Demand
+	after.Claim.Priority = edit.After.Claim.Priority
+	after.Claim.Preemptible = edit.After.Claim.Preemptible
 	if err := s.checkName(after); err != nil {
 		return nil, err
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// Object is a stored object as the rules see it. Its kind says which of Type, Instance, Limits and Claim it has.
-// A token has none of them.
+// Object is a stored object as the rules see it. Its kind says which of Type, Instance, Limits, Settings and Claim it
+// has. A token has none of them.
 type Object struct {
 	Kind     api.Kind
 	ID, Name string
@@ -25,17 +25,20 @@ type Object struct {
 	Type     *demand.Type
 	Instance *demand.Instance
 	Limits   *demand.Project
+	Settings *demand.Settings
 	Claim    Claim
 }
 
-// Claim is the part of an [Object] that reservations and resource groups have. Group and Demand are its spec,
-// which is what the user asked for. The other fields are its status, which only events change.
+// Claim is the part of an [Object] that reservations and resource groups have. The fields down to Preemptible
+// are its spec, which is what the user asked for. The other fields are its status, which only events change.
 type Claim struct {
 	// Group is the id of the resource group that a reservation lies inside.
 	Group string
 	// Demand is kept only while the claim is pending. Parsing that of every granted claim would make
 	// loading slow, so the commands that need one bring it.
-	Demand *demand.Demand
+	Demand      *demand.Demand
+	Priority    int
+	Preemptible bool
 
 	State api.ClaimState
 	// Ticket orders claims by when they were asked for. A claim that is created with none gets the next.
@@ -49,6 +52,11 @@ type Claim struct {
 	Holds  []api.Hold
 	// HeldBefore is how long the claim held its hardware before an edit moved its start.
 	HeldBefore time.Duration
+	// KeptAlive is set once a running job has renewed the claim. The end of its lease then says nothing of
+	// when the job will finish.
+	KeptAlive bool
+	// PreemptedAt, unless zero, is when the claim was given notice. Its window can then no longer grow.
+	PreemptedAt time.Time
 }
 
 // Parse reads an object of the API, some of whose values may be unknown. It fills in the spec of a claim, and
@@ -73,6 +81,10 @@ func Parse[T api.Object](object T, unknown demand.Unknown) (Object, api.Problems
 		parsed.Name = given.Name
 		parsed.Limits = new(demand.Project)
 		*parsed.Limits, problems = demand.ParseProject(given, unknown)
+	case api.Settings:
+		parsed.Name = api.SettingsName
+		parsed.Settings = new(demand.Settings)
+		*parsed.Settings, problems = demand.ParseSettings(given, unknown)
 	case api.Token:
 		parsed.Name = given.Name
 		parsed.Project = ptr.Deref(given.Project, "")
@@ -85,6 +97,10 @@ func Parse[T api.Object](object T, unknown demand.Unknown) (Object, api.Problems
 		var group demand.Group
 		group, problems = demand.ParseGroup(given, unknown)
 		parsed.Claim.Demand = &group.Demand
+	}
+	if d := parsed.Claim.Demand; d != nil {
+		parsed.Claim.Priority = d.Lease.Priority
+		parsed.Claim.Preemptible = d.Lease.Preemptible
 	}
 	return parsed, problems
 }

@@ -43,3 +43,31 @@ CREATE INDEX live_objects_in_order ON objects (kind, position) WHERE state <> 'e
 -- The history of one object is found by its id or by its name.
 CREATE INDEX events_by_id ON events (id, revision);
 CREATE INDEX events_by_name ON events (name, revision);
+
+-- ticket is a claim's place in the order of arrival, or 0 if that is its position.
+-- preemptible and kept_alive are 0 or 1. A claim is kept alive once a running job has renewed it.
+ALTER TABLE objects ADD COLUMN ticket       BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE objects ADD COLUMN priority     BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE objects ADD COLUMN preemptible  BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE objects ADD COLUMN kept_alive   BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE objects ADD COLUMN preempted_at BIGINT;
+ALTER TABLE events ADD COLUMN ticket       BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE events ADD COLUMN priority     BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE events ADD COLUMN preemptible  BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE events ADD COLUMN kept_alive   BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE events ADD COLUMN preempted_at BIGINT;
+
+-- The hardware that is kept free for the waiters at the front of the queue. Changes to it make no events.
+-- version is the ledger's plans_version at the row's last change. That is 0 until the queue is first planned.
+CREATE TABLE plans (
+    id      TEXT   PRIMARY KEY, -- of the waiter
+    version BIGINT NOT NULL,
+    body    TEXT   NOT NULL     -- JSON
+);
+ALTER TABLE ledger ADD COLUMN plans_version BIGINT NOT NULL DEFAULT 0;
+
+-- How much each project has held of late, for the fair order of the queue.
+CREATE TABLE past_use (
+    project TEXT PRIMARY KEY,
+    body    TEXT NOT NULL -- JSON
+);
