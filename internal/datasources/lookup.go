@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-framework/types/basetypes"
 	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -73,11 +74,20 @@ func readObject[T api.Object](ctx context.Context, req readRequest[reference]) (
 	ref := req.config
 	if ref.ID != nil {
 		found, err := client.Get[T](ctx, req.provider.Client, *ref.ID)
-		return found, tfschema.DiagnoseError(err, req.configType)
+		return withPriority(found), tfschema.DiagnoseError(err, req.configType)
 	}
 	project := cmp.Or(ptr.Deref(ref.Project, ""), req.provider.Project)
 	found, err := client.Named[T](ctx, req.provider.Client, ptr.Deref(ref.Name, ""), project)
-	return found, tfschema.DiagnoseError(err, req.configType)
+	return withPriority(found), tfschema.DiagnoseError(err, req.configType)
+}
+
+// withPriority fills in a claim's priority and preemptible, so that an expression can use them without a null check.
+func withPriority[T api.Object](object T) T {
+	if claim := api.ClaimOf(&object); claim != nil {
+		claim.Priority = new(ptr.Deref(claim.Priority, 0))
+		claim.Preemptible = new(ptr.Deref(claim.Preemptible, false))
+	}
+	return object
 }
 
 // lookupSchema turns a resource's attributes and blocks into computed attributes, and adds the keys to search by.
@@ -120,8 +130,11 @@ func computed(t attr.Type, description string) schema.Attribute {
 		return schema.MapAttribute{Computed: true, ElementType: t.ElemType, MarkdownDescription: description}
 	case types.ObjectType:
 		return schema.ObjectAttribute{Computed: true, AttributeTypes: t.AttrTypes, MarkdownDescription: description}
+	case basetypes.NumberType:
+		return schema.NumberAttribute{Computed: true, MarkdownDescription: description}
+	case basetypes.BoolType:
+		return schema.BoolAttribute{Computed: true, MarkdownDescription: description}
 	default:
-		// No data source has a number or a bool at its top level.
 		return schema.StringAttribute{Computed: true, MarkdownDescription: description}
 	}
 }

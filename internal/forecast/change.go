@@ -115,7 +115,7 @@ func selectorsOf(object api.Object) []locatedSelector {
 // worst leaves a plan undecided.
 var fieldsWithoutEffect = []string{
 	"id", "database_id", "description", "labels", "on_expiry",
-	"status", "expires_at", "totals", "allocations", "effective_bundles",
+	"status", "expires_at", "end_reason", "preempted_at", "totals", "allocations", "effective_bundles",
 }
 
 // affectsFit reports whether the field with these steps bears on what fits.

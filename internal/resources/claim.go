@@ -17,6 +17,7 @@ const seeAllocationFields = "See [an allocation's fields](../guides/claims.md#al
 // withClaimAttributes adds the attributes that reservations and resource groups share to a resource's own.
 func withClaimAttributes(own attributes) attributes {
 	maps.Copy(own, leaseAttributes())
+	maps.Copy(own, priorityAttributes())
 	maps.Copy(own, attributes{
 		"project": optionalComputedString("By default the provider's, else the token's, else `default`. " +
 			"Omitting it later keeps it; a change replaces the claim."),

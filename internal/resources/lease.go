@@ -24,6 +24,9 @@ const (
 	recreateExpired = "recreate"
 )
 
+// leaseResults lists the computed attributes that change when a lease ends.
+var leaseResults = []string{"status", "expires_at", "end_reason"}
+
 // leaseAttributes returns the attributes of a claim that have to do with time.
 func leaseAttributes() attributes {
 	wait := stringWithDefault(defaultWait,
@@ -46,6 +49,7 @@ func leaseAttributes() attributes {
 		"status": computedString("`scheduled` before `starts_at`, `active`, or `expired`. " +
 			"A claim that is `pending` in the queue was made elsewhere."),
 		"expires_at": computedString("When the lease ends, in RFC 3339 and UTC; null if it does not."),
+		"end_reason": computedString("Why an expired claim ended: `ttl` or `preempted`. Null until then."),
 	}
 }
 
@@ -65,34 +69,37 @@ func planLease[T api.Object](p planner[T]) {
 	edited := isEdited(p.state, p.plan)
 	updated := edited || changesAny(p.state, p.plan, IsSetting)
 
+	p.keepFromState("preempted_at")
 	switch {
 	case expired && tfschema.Get[string](p.plan, "on_expiry") == recreateExpired:
-		p.markUnknown("status", "expires_at")
+		p.markUnknown(leaseResults...)
 		p.response.RequiresReplace.Append(path.Root("status"))
 	case expired && edited && len(p.replacingAttributes()) == 0:
 		// This is not an error, because a plan with -replace looks the same to the provider.
-		p.keepFromState("status", "expires_at")
+		p.keepFromState(leaseResults...)
 		p.response.Diagnostics.AddWarning("An expired claim cannot be updated",
 			"Unless this plan replaces the claim, applying it will fail. "+
 				`Plan with -replace, or set on_expiry = "recreate".`)
 	case updated && !isHeldUntilReleased(p):
-		// A renewal, or the passing of time, may change both before the apply.
-		p.markUnknown("status", "expires_at")
+		// A renewal, a pre-emption or the passing of time may change these before the apply has ended.
+		p.markUnknown(leaseResults...)
+		if mayBePreempted(p) {
+			p.markUnknown("preempted_at")
+		}
 	default:
-		p.keepFromState("status", "expires_at")
+		p.keepFromState(leaseResults...)
 	}
 }
 
-// isHeldUntilReleased reports whether a claim is active, has no end and gets none from the plan.
-// A reservation inside a group never counts, because it may end with the group.
+// isHeldUntilReleased reports whether a claim is active, has no end, and can get none from the plan or a waiter.
 func isHeldUntilReleased[T api.Object](p planner[T]) bool {
 	return tfschema.Get[api.ClaimStatus](p.state, "status") == api.Active &&
 		p.state.Attributes["expires_at"].IsNull() &&
 		p.config.Attributes["ttl"].IsNull() &&
-		!isInGroup(p.config)
+		!mayBePreempted(p)
 }
 
-// leaseWarnings warns, at a refresh, that a claim has expired or that the hardware it has booked is drained.
+// leaseWarnings warns that a claim was pre-empted, that it has expired, or that the hardware it has booked is drained.
 // It returns nothing for an object that is not a claim.
 func leaseWarnings[T api.Object](object T, state tftypes.Value) diag.Diagnostics {
 	claim := api.ClaimOf(&object)
@@ -101,15 +108,13 @@ func leaseWarnings[T api.Object](object T, state tftypes.Value) diag.Diagnostics
 	}
 	subject := fmt.Sprintf("The %s %s", object.Kind().Noun(), spell.Quote(ptr.Deref(claim.Name, claim.ID)))
 
+	onExpiry := tfschema.Get[string](tfschema.ObjectOf(state), "on_expiry")
+
 	var diags diag.Diagnostics
 	if claim.Status == api.Expired {
-		nextStep := `To get hardware again, apply with -replace, or set on_expiry = "recreate".`
-		if tfschema.Get[string](tfschema.ObjectOf(state), "on_expiry") == recreateExpired {
-			nextStep = "The next apply replaces it."
-		}
-		const format = "%s expired at %s and holds nothing. " +
-			"Its allocations are only a record, and that hardware may be someone else's. %s"
-		diags.AddWarning("Claim has expired", fmt.Sprintf(format, subject, spell.Time(claim.ExpiresAt), nextStep))
+		diags.Append(expiryWarning(subject, claim, onExpiry))
+	} else if !claim.PreemptedAt.IsZero() {
+		diags.Append(noticeWarning(subject, claim, onExpiry))
 	}
 	if len(claim.Drained) > 0 {
 		const maxNamed = 5
@@ -120,4 +125,19 @@ func leaseWarnings[T api.Object](object T, state tftypes.Value) diag.Diagnostics
 		diags.AddWarning("Booking on drained hardware", detail)
 	}
 	return diags
+}
+
+// expiryWarning says how a claim has ended, and how to get hardware again. The subject names the claim.
+func expiryWarning(subject string, claim *api.Claim, onExpiry string) diag.Diagnostic {
+	ended := "expired at " + spell.Time(claim.ExpiresAt)
+	if claim.EndReason == api.EndedByPreemption {
+		ended = "was pre-empted for a waiter. It " + ended
+	}
+	nextStep := `To get hardware again, apply with -replace, or set on_expiry = "recreate".`
+	if onExpiry == recreateExpired {
+		nextStep = "The next apply replaces it."
+	}
+	const format = "%s %s and holds nothing. " +
+		"Its allocations are only a record, and that hardware may be someone else's. %s"
+	return diag.NewWarningDiagnostic("Claim has expired", fmt.Sprintf(format, subject, ended, nextStep))
 }

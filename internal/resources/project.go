@@ -31,27 +31,50 @@ func projectSchema() schema.Schema {
 			"max_wait": parsedString(parseDuration,
 				"The longest `wait`. Mind that a claim in Terraform waits `5s` unless it says otherwise."),
 			"max_advance": parsedString(parseDuration, "How far ahead a booking may start."),
+			"max_priority": optionalNumber("The highest `priority` of its claims, from -100 to 100. " +
+				"By default, members are held to 0 and administrators are not."),
+			"weight": optionalNumber("Its share of the fleet relative to other projects, from 0.001 to 1,000,000; " +
+				"default 1. It counts when the `queue_order` of `dibs_settings` is `fair`."),
+			"grace": parsedString(parseDuration,
+				"How long its pre-empted claims keep their hardware after the notice. Default `2m`."),
+			"min_runtime": parsedString(parseDuration,
+				"How long after its start a pre-empted claim of the project ends at the earliest. Default `0s`."),
 		},
-		Blocks: blocks{"quota": quotaBlock()},
+		Blocks: blocks{"quota": quotaBlock(), "borrow": borrowBlock()},
 	}
 }
 
 func quotaBlock() schema.Block {
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "The most that the project may hold at any instant; an omitted field is no bound. " +
+		MarkdownDescription: "The most that the project may hold at any instant, apart from what it may `borrow`; " +
+			"an omitted field is no bound. " +
 			"A whole instance counts with all its cores, memory and cards, " +
 			"and reservations inside a group count once. Lowering a quota takes nothing away, but refuses growth.",
-		Attributes: attributes{
-			"instances": optionalNumber("Whole instances."),
-			"cpu":       parsedString(parseCPU, "Cores, such as `512` or `\"500m\"`."),
-			"memory":    parsedString(parseBytes, "A Kubernetes quantity, such as `\"4Ti\"`."),
-			"devices": schema.MapAttribute{
-				Optional:    true,
-				ElementType: types.NumberType,
-				MarkdownDescription: "Cards by model, such as `{ H100 = 16 }`. " +
-					"When it is set, unlisted models are 0. " +
-					"Partitions, shares and fractions count as their part of a card.",
-			},
+		Attributes: amountAttributes("Cards by model, such as `{ H100 = 16 }`. " +
+			"When it is set, unlisted models are 0. " +
+			"Partitions, shares and fractions count as their part of a card."),
+	}
+}
+
+func borrowBlock() schema.Block {
+	return schema.SingleNestedBlock{
+		MarkdownDescription: "What the project's `preemptible` claims may hold beyond its `quota`. " +
+			"An omitted field is 0, and a field that is set must be set in `quota` too. " +
+			"A waiter that is within its own project's quota may take back what is borrowed.",
+		Attributes: amountAttributes("Cards by model, such as `{ H100 = 32 }`."),
+	}
+}
+
+// amountAttributes returns the fields that quota and borrow share.
+func amountAttributes(aboutDevices string) attributes {
+	return attributes{
+		"instances": optionalNumber("Whole instances."),
+		"cpu":       parsedString(parseCPU, "Cores, such as `512` or `\"500m\"`."),
+		"memory":    parsedString(parseBytes, "A Kubernetes quantity, such as `\"4Ti\"`."),
+		"devices": schema.MapAttribute{
+			Optional:            true,
+			ElementType:         types.NumberType,
+			MarkdownDescription: aboutDevices,
 		},
 	}
 }

@@ -17,7 +17,7 @@ import (
 var settingDefaults = map[string]string{"wait": defaultWait, "on_expiry": keepExpired}
 
 // results lists the attributes of a claim that only dibs sets.
-var results = []string{"allocations", "effective_bundles", "totals", "status", "expires_at"}
+var results = slices.Concat([]string{"allocations", "effective_bundles", "totals", "preempted_at"}, leaseResults)
 
 // IsSetting reports whether an attribute is one that the provider acts on and dibs does not store.
 func IsSetting(name string) bool {

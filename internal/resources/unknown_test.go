@@ -23,7 +23,7 @@ var fullConfigs = map[string]string{
 		{"model": "V5P", "count": 4, "indices": [4, 5, 6, 7], "drained_indices": [7],
 		 "partition": "2x2x2", "slice": "s"}]}`,
 	"dibs_reservation": `{"name": NAME, "project": "p", "labels": {"a": "b"},
-		"strategy": "SPREAD", "colocate_by": "rack", "wait": "1m",
+		"strategy": "SPREAD", "colocate_by": "rack", "wait": "1m", "priority": -5, "preemptible": true,
 		"ttl": "1h", "starts_at": "2027-01-05T14:00:00Z", "on_expiry": "recreate", "resource_group": "g", "request": [
 		{"name": "a", "bundle_index": 1, "selector": {"type": "t", "quantity": 2, "attributes": {"a": "1"}},
 		 "resources": {"cpu": "1", "cpu_limit": "2", "memory": "1Gi", "memory_limit": "2Gi",
@@ -31,10 +31,12 @@ var fullConfigs = map[string]string{
 		{"name": "b", "resources": {"device": {"name": "x", "class": "TPU", "partition": "4x4", "quantity": 16}}},
 		{"name": "c", "resources": {"gpu": "1"}}]}`,
 	"dibs_resource_group": `{"name": NAME, "project": "p", "labels": {"a": "b"},
-		"strategy": "None", "colocate_by": "rack", "wait": "1m",
+		"strategy": "None", "colocate_by": "rack", "wait": "1m", "priority": -5, "preemptible": true,
 		"ttl": "1h", "starts_at": "2027-01-05T14:00:00Z", "on_expiry": "recreate",
 		"bundles": [{"CPU": 1000, "GPU/.+/count": 0.5}, {}], "selector": {"type": "t", "attributes": {"a": "1"}}}`,
 	"dibs_project": `{"name": NAME, "description": "d", "max_ttl": "1d", "max_wait": "1h", "max_advance": "1w",
+		"max_priority": 10, "weight": 2.5, "grace": "5m", "min_runtime": "30m",
+		"borrow": {"instances": 1, "cpu": "4", "memory": "1Gi", "devices": {"H100": 1}},
 		"quota": {"instances": 1, "cpu": "4", "memory": "1Gi", "devices": {"H100": 1}}}`,
 }
 

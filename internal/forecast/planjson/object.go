@@ -96,12 +96,14 @@ func jsonName(name string) string {
 	return name
 }
 
-// storedFields clears a claim's wait, which dibs does not store, and its status and end, which dibs computes.
+// storedFields clears a claim's wait, which dibs does not store, and the facts about its lease that dibs computes.
 func storedFields[T api.Object](object T) T {
 	if claim := api.ClaimOf(&object); claim != nil {
 		claim.Wait = nil
 		claim.Status = ""
 		claim.ExpiresAt = time.Time{}
+		claim.EndReason = ""
+		claim.PreemptedAt = time.Time{}
 	}
 	return object
 }

@@ -149,6 +149,35 @@ resource "dibs_resource_group" "huge" {
   bundles = flatten([for _ in range(6) : [for _ in range(1000) : { CPU = 1 }]]) # want: 5,000
 }
 
+resource "dibs_resource_group" "ranked" {
+  bundles  = [{}]
+  priority = 101 # want: 100
+}
+
+resource "dibs_resource_group" "half_ranked" {
+  bundles  = [{}]
+  priority = 0.5 # want: a whole number
+}
+
+resource "dibs_project" "lender" {
+  name         = "lender"
+  max_priority = -101        # want: -100
+  weight       = 0           # want: from 0.001
+  grace        = "5 minutes" # want: Write "5m"
+  min_runtime  = "-1h"       # want: -1h
+  quota {
+    cpu     = 4
+    devices = { H100 = 8 }
+  }
+  borrow {
+    cpu    = var.unknown
+    memory = "1Ti" # want: Set memory in the quota too
+    devices = {
+      H100 = -1 # want: -1
+    }
+  }
+}
+
 data "dibs_reservation" "both" {
   id   = "x"
   name = "y" # want: Keep one
