@@ -15,6 +15,8 @@ type Fleet struct {
 	Projects   []Project          `json:"projects,omitempty" doc:"Those that the caller may see."`
 	Claims     []FleetClaim       `json:"claims,omitempty" doc:"Those that hold hardware, now or later."`
 	Waiters    []FleetWaiter      `json:"waiters,omitempty" doc:"The pending claims."`
+
+	ClockAheadSeconds float64 `json:"clock_ahead_seconds,omitempty" doc:"How far the database's clock is ahead of the real one, if by more than five minutes."`
 }
 
 // FleetClaim is a claim in the ledger. For a claim that the caller may not see,

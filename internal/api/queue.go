@@ -7,6 +7,9 @@ import "time"
 // A detached claim needs no polling.
 const AskWithin = time.Minute
 
+// UntilPreempted, as the parameter until of a long poll, holds the poll until the claim is pre-empted or has ended.
+const UntilPreempted = "preempted"
+
 // Standing is the position of a pending claim in the queue, and the reason why it waits.
 type Standing struct {
 	Position    int       `json:"position" doc:"Among the waiters that want the same hardware; 1 is next."`

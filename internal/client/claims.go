@@ -59,20 +59,22 @@ func Await[T api.Object](ctx context.Context, c *Client, object T, progress func
 	}
 }
 
+// longestPoll is the longest that any server holds a poll open.
+const longestPoll = 20 * time.Second
+
 // lastPollMargin is how long before the end of a wait a poll returns, so that the final reason is read.
 const lastPollMargin = 200 * time.Millisecond
 
 // pollLength is how long the server may hold one poll open.
 func pollLength(standing *api.Standing) time.Duration {
-	const longest = 10 * time.Second
 	if standing == nil {
-		return longest
+		return longestPoll
 	}
 	left := time.Duration(standing.SecondsLeft * float64(time.Second))
 	if left <= 2*lastPollMargin {
 		return time.Second // this poll is the last, and ends when the wait does
 	}
-	return min(left-lastPollMargin, longest).Round(time.Millisecond)
+	return min(left-lastPollMargin, longestPoll).Round(time.Millisecond)
 }
 
 // waitError explains why a poll has ended a wait. The standing is the last one that was read before that poll.
@@ -105,6 +107,41 @@ func lastRefusal(last api.Standing, ending string) *api.Error {
 		}
 	}
 	return refusal
+}
+
+// DryRun gives the grant or the refusal that creating a claim would get now, and changes nothing.
+func DryRun[T api.Object](ctx context.Context, c *Client, object T) (T, error) {
+	granted, err := send(ctx, c, http.MethodPost, object.Kind().Route()+api.DryRunSuffix, object)
+	if api.HasCode(err, api.NoRoute) {
+		return granted, api.Errorf(api.NoRoute, "No dry run",
+			"This server has no dry runs, and nothing was reserved. Upgrade it, or check the endpoint.")
+	}
+	return granted, err
+}
+
+// AwaitNotice returns a reservation once it has been pre-empted or has expired. If it is released, the error is
+// [api.NotFound]. It goes on through any outage until the context ends.
+func AwaitNotice(ctx context.Context, c *Client, id string) (api.Reservation, error) {
+	route := routeOf[api.Reservation](id) + "?wait=" + longestPoll.String() + "&until=" + api.UntilPreempted
+	for {
+		// A server that is too old to pre-empt answers at once.
+		nextPoll := time.After(time.Second)
+		claim, err := call[api.Reservation](ctx, c, http.MethodGet, route, nil)
+		if claim.Status == api.Expired || !claim.PreemptedAt.IsZero() || err != nil && !isOutage(err) {
+			return claim, err
+		}
+		select {
+		case <-ctx.Done():
+			return claim, ctx.Err()
+		case <-nextPoll:
+		}
+	}
+}
+
+// isOutage reports whether an error may pass by itself: dibs did not answer, or could not use its database.
+func isOutage(err error) bool {
+	refusal, fromDibs := errors.AsType[*api.Error](err)
+	return !fromDibs || refusal.Code.Status() >= http.StatusInternalServerError
 }
 
 // Renew makes a claim's lease last at least ttl from now or, if that is nil, its own ttl from now.

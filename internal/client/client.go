@@ -78,7 +78,8 @@ func call[Reply any](ctx context.Context, c *Client, method, route string, body 
 	if err := ctx.Err(); err != nil {
 		return reply, err
 	}
-	d := &delivery{isWrite: method != http.MethodGet, callerErr: ctx.Err}
+	isWrite := method != http.MethodGet && !strings.HasSuffix(route, api.DryRunSuffix)
+	d := &delivery{isWrite: isWrite, callerErr: ctx.Err}
 	ctx = context.WithValue(ctx, deliveryKey{}, d)
 	if d.isWrite {
 		ctx = context.WithoutCancel(ctx)

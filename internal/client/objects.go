@@ -53,6 +53,9 @@ func Delete[T api.Object](ctx context.Context, c *Client, id string) error {
 }
 
 func routeOf[T api.Object](id string) string {
+	if api.KindOf[T]() == api.KindSettings {
+		return api.SettingsRoute + "?" + url.Values{"id": {id}}.Encode()
+	}
 	return api.KindOf[T]().Route() + "/" + url.PathEscape(id)
 }
 

@@ -57,8 +57,10 @@ func (e *embeddedTransport) handlerFor(request *http.Request) (http.Handler, err
 		return e.handler, nil
 	}
 	options := e.options
-	// A caller that expects a certain database must not leave an empty one in its place, and a plan creates nothing.
-	if request.Header.Get(api.HeaderDatabase) != "" || request.URL.Path == api.FleetRoute {
+	// A caller that expects a certain database must not leave an empty one in its place.
+	// Plans and dry runs create nothing.
+	expectsOne := request.Header.Get(api.HeaderDatabase) != ""
+	if expectsOne || request.URL.Path == api.FleetRoute || server.IsDryRun(request) {
 		options.MustExist = true
 	}
 	db, err := store.Open(request.Context(), e.location, options)

@@ -43,20 +43,23 @@ func (w *watchers) wakeAll() {
 	}
 }
 
-// Watch notices the changes to one object, from when it is made until it is closed.
+// Watch notices the changes to some objects, from when it is made until it is closed.
 type Watch struct {
 	replica *Replica
-	id      string
+	ids     []string
 	// changed has a value whenever the object may have changed since the last Wait.
 	changed chan struct{}
 }
 
-// Watch starts to watch the object with an id.
-func (r *Replica) Watch(id string) *Watch {
-	watch := &Watch{replica: r, id: id, changed: make(chan struct{}, 1)}
+// Watch starts to watch the objects with some ids. It passes over an empty one.
+func (r *Replica) Watch(ids ...string) *Watch {
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == "" })
+	watch := &Watch{replica: r, ids: ids, changed: make(chan struct{}, 1)}
 	r.watchers.mutex.Lock()
 	defer r.watchers.mutex.Unlock()
-	r.watchers.byID[id] = append(r.watchers.byID[id], watch)
+	for _, id := range ids {
+		r.watchers.byID[id] = append(r.watchers.byID[id], watch)
+	}
 	return watch
 }
 
@@ -65,9 +68,11 @@ func (w *Watch) Close() {
 	all := &w.replica.watchers
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
-	all.byID[w.id] = slices.DeleteFunc(all.byID[w.id], func(other *Watch) bool { return other == w })
-	if len(all.byID[w.id]) == 0 {
-		delete(all.byID, w.id)
+	for _, id := range w.ids {
+		all.byID[id] = slices.DeleteFunc(all.byID[id], func(other *Watch) bool { return other == w })
+		if len(all.byID[id]) == 0 {
+			delete(all.byID, id)
+		}
 	}
 }
 

@@ -15,7 +15,16 @@ import (
 type (
 	awaitRequest struct {
 		ByID
-		Wait string `query:"wait" doc:"If the claim is pending, answer once it is not, or after this long; at most 20s at a time."`
+		Wait  string `query:"wait" doc:"If the claim is pending, answer once it is not, or after this long; at most 20s at a time."`
+		Until string `query:"until" enum:"preempted" doc:"Makes the wait last until the claim is pre-empted, has expired or is released."`
+	}
+	createClaimRequest[T any] struct {
+		Keyed
+		DryRun bool `query:"dry_run" doc:"Answer with the grant or the refusal, and change nothing."`
+		Body   T
+	}
+	dryRunRequest[T any] struct {
+		Body T
 	}
 	releaseRequest struct {
 		ByID
@@ -44,16 +53,24 @@ func addClaims[T api.Object](h *handler, claims service.Claims[T]) {
 	noun := kind.Noun()
 
 	add(h, operation(http.MethodPost, kind.Route(), "Create "+noun, http.StatusCreated),
-		func(ctx context.Context, call service.Call, in *createRequest[T]) (*claimReply[T], error) {
+		func(ctx context.Context, call service.Call, in *createClaimRequest[T]) (*claimReply[T], error) {
+			if in.DryRun {
+				return dryRun(ctx, claims, call, in.Body)
+			}
 			created, err := claims.Create(ctx, in.withKey(call), in.Body)
 			if api.ClaimOf(&created).Status == api.Pending {
 				return &claimReply[T]{http.StatusAccepted, withHintText(created)}, err
 			}
 			return &claimReply[T]{http.StatusCreated, created}, err
 		})
-	// Huma documents one status for a success, so the other is added by hand.
+	// Huma documents one status for a success, so the others are added by hand.
 	responses := h.api.OpenAPI().Paths[kind.Route()].Post.Responses
 	responses["202"] = &huma.Response{Description: "Pending in the queue", Content: responses["201"].Content}
+	responses["200"] = &huma.Response{Description: "What a dry run would be granted", Content: responses["201"].Content}
+	add(h, operation(http.MethodPost, kind.Route()+api.DryRunSuffix, "Try "+noun, http.StatusOK),
+		func(ctx context.Context, call service.Call, in *dryRunRequest[T]) (*claimReply[T], error) {
+			return dryRun(ctx, claims, call, in.Body)
+		})
 
 	addList[T](h, claims)
 	addUpdate(h, claims.Collection)
@@ -76,7 +93,8 @@ func addClaims[T api.Object](h *handler, claims service.Claims[T]) {
 		})
 }
 
-// getClaim reads a claim. If the request has a wait, it gives a pending claim that long to leave the queue.
+// getClaim reads a claim. If the request has a wait, it gives a pending claim that long to leave the queue,
+// or any claim that long to be pre-empted.
 func getClaim[T api.Object](
 	ctx context.Context, claims service.Claims[T], call service.Call, in *awaitRequest,
 ) (*reply[T], error) {
@@ -88,6 +106,9 @@ func getClaim[T api.Object](
 		return nil, problems.Err()
 	}
 	return poll(ctx, wait, func(stop <-chan struct{}) (T, error) {
+		if in.Until == api.UntilPreempted {
+			return claims.AwaitNotice(ctx, call, in.ID, stop)
+		}
 		return claims.Await(ctx, call, in.ID, stop)
 	})
 }

@@ -55,6 +55,14 @@ var allowed = map[string]string{
 	"POST /v1/reservations/release-expired":    "admin member",
 	"POST /v1/resource-groups/release-expired": "admin member",
 
+	"POST /v1/reservations/dry-run":    "admin member",
+	"POST /v1/resource-groups/dry-run": "admin member",
+
+	"GET /v1/settings":    "admin member outsider viewer",
+	"POST /v1/settings":   "admin",
+	"PUT /v1/settings":    "admin",
+	"DELETE /v1/settings": "admin",
+
 	"GET /v1/projects":         "admin member outsider viewer",
 	"GET /v1/projects/{id}":    "admin member viewer",
 	"POST /v1/projects":        "admin",
@@ -141,6 +149,12 @@ func sampleRequest(s *site, route, name string) (path string, body any) {
 	if all, inBulk := strings.CutSuffix(path, "/release-expired"); inBulk {
 		return path, api.ExpiredRelease{IDs: []string{expiredClaim(s, all, name)}}
 	}
+	if all, isDryRun := strings.CutSuffix(path, api.DryRunSuffix); isDryRun {
+		return path, sampleObject(all, name)
+	}
+	if route == "POST /v1/settings" {
+		s.admin.do(http.MethodDelete, path, nil).is(http.StatusNoContent)
+	}
 	all, _, aboutOne := strings.Cut(path, "/{id}")
 	object := sampleObject(all, name)
 	if strings.HasSuffix(path, "/renew") {
@@ -179,6 +193,7 @@ func sampleObject(path, name string) api.Object {
 		},
 		api.ResourceGroup{Claim: claim, Bundles: []api.Bundle{{"CPU": 1}}},
 		api.Project{Name: name},
+		api.Settings{},
 		api.Token{Name: name, Role: api.Viewer},
 	} {
 		if object.Kind().Route() == path {

@@ -58,6 +58,7 @@ func (h *handler) addRoutes() {
 	addClaims(h, h.service.Groups)
 	addEditable(h, h.service.Projects)
 	addCollection(h, h.service.Tokens)
+	h.addSettings()
 
 	add(h, get("/v1/capacity", "Get capacity"),
 		func(ctx context.Context, call service.Call, in *api.Filter) (*reply[api.Capacity], error) {

@@ -105,7 +105,7 @@ func (x *exchange) checkRequest() error {
 	if r.ContentLength > api.MaxBodyBytes {
 		return api.BodyTooLarge()
 	}
-	return nil
+	return x.checkDryRun()
 }
 
 // checkDatabase refuses a request that names another database than this one.

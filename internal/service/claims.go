@@ -51,6 +51,30 @@ func (c Claims[T]) Await(ctx context.Context, call Call, id string, stop <-chan 
 	}
 }
 
+// AwaitNotice is Get, but waits until the claim has been pre-empted or has ended, or the stop channel is closed.
+func (c Claims[T]) AwaitNotice(ctx context.Context, call Call, id string, stop <-chan struct{}) (T, error) {
+	var none T
+	if err := call.mayRead(none.Kind()); err != nil {
+		return none, err
+	}
+	record, err := c.find(ctx, c.service.store.GetBrief, call, id)
+	if err != nil {
+		return none, err
+	}
+	watch := c.service.replica.Watch(id, record.Group) // A reservation shows the pre-emption of its group.
+	defer watch.Close()
+	for mayWait := true; ; {
+		object, err := c.Get(ctx, call, id)
+		claim := api.ClaimOf(&object)
+		if err != nil || !mayWait || claim.Status == api.Expired || !claim.PreemptedAt.IsZero() {
+			return object, err
+		}
+		if mayWait, err = watch.Wait(ctx, stop); err != nil {
+			return none, err
+		}
+	}
+}
+
 // askAfter reads a claim with time's effects on it, and notes that its client is still there.
 func (c Claims[T]) askAfter(ctx context.Context, call Call, id string) (store.Record, error) {
 	record, err := c.find(ctx, c.service.store.Get, call, id)

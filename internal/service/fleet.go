@@ -19,6 +19,9 @@ func (s *Service) Fleet(ctx context.Context, call Call) (api.Fleet, error) {
 		return api.Fleet{}, err
 	}
 	fleet := api.Fleet{DatabaseID: s.DatabaseID(), Project: call.Project, Now: view.Now}
+	if fleet.ClockAheadSeconds, err = s.clockAheadSeconds(ctx); err != nil {
+		return api.Fleet{}, err
+	}
 	err = s.store.Snapshot(ctx, func(db store.Reader) error {
 		head, err := db.Head(ctx)
 		if err != nil {

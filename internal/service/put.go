@@ -26,20 +26,42 @@ type draft[T api.Object] struct {
 // decider completes a draft under the lock, or refuses it. It gets a fresh copy at each try.
 type decider[T api.Object] func(ctx context.Context, tx *replica.Txn, d *draft[T]) ([]replica.Change, error)
 
+// newDraft makes the checks that need no database.
+func newDraft[T api.Object](call Call, object T) (draft[T], error) {
+	if err := call.mayWrite(object.Kind()); err != nil {
+		return draft[T]{}, err
+	}
+	parsed, problems := state.Parse(object, nil)
+	if err := problems.Err(); err != nil {
+		return draft[T]{}, err
+	}
+	return draft[T]{call: call, given: object, body: stored.Spec(object), parsed: parsed}, nil
+}
+
 // Create stores a new object.
 func (c *Collection[T]) Create(ctx context.Context, call Call, object T) (T, error) {
-	id, err := uuid.NewV7()
+	create, err := c.creator()
 	if err != nil {
 		return object, err
 	}
-	create := func(ctx context.Context, tx *replica.Txn, d *draft[T]) ([]replica.Change, error) {
+	return c.put(ctx, call, "", object, create)
+}
+
+// creator completes a draft as a new object, which has the same id at each try.
+func (c *Collection[T]) creator() (decider[T], error) {
+	id, err := uuid.NewV7()
+	return func(ctx context.Context, tx *replica.Txn, d *draft[T]) ([]replica.Change, error) {
 		d.setMeta(api.Meta{ID: id.String(), Version: 1, CreatedAt: tx.Now, UpdatedAt: tx.Now})
-		if object.Kind().IsClaim() {
+		if d.parsed.Kind.IsClaim() {
 			return createClaim(ctx, tx, d)
 		}
+		if d.parsed.Kind == api.KindSettings {
+			if err := checkNoSettings(tx.State); err != nil {
+				return nil, err
+			}
+		}
 		return putObject(tx, d)
-	}
-	return c.put(ctx, call, "", object, create)
+	}, err
 }
 
 // Update replaces the object with an id. If the new one carries a version, it must be the current one.
@@ -47,36 +69,36 @@ func (c *Collection[T]) Update(ctx context.Context, call Call, id string, object
 	if object.Kind() == api.KindToken {
 		return object, api.Errorf(api.Invalid, "Token cannot change", "Create another token, and revoke this one.")
 	}
-	update := func(ctx context.Context, tx *replica.Txn, d *draft[T]) ([]replica.Change, error) {
+	return c.put(ctx, call, id, object, c.updater(id))
+}
+
+// updater completes a draft as the next version of the object with an id.
+func (c *Collection[T]) updater(id string) decider[T] {
+	return func(ctx context.Context, tx *replica.Txn, d *draft[T]) ([]replica.Change, error) {
 		var err error
-		if d.record, err = c.find(ctx, tx.DB.Get, call, id); err != nil {
+		if d.record, err = c.find(ctx, tx.DB.Get, d.call, id); err != nil {
 			return nil, err
 		}
 		old, parsed := stored.DecodeAndParse[T](d.record)
 		current := api.MetaOf(&old)
-		if version := api.MetaOf(&object).Version; version != 0 && version != current.Version {
+		if version := api.MetaOf(&d.given).Version; version != 0 && version != current.Version {
 			err := api.Errorf(api.Conflict, "Changed by someone else",
 				"The %s is at version %d, and this update was made from version %d. Nothing was changed.",
 				parsed, current.Version, version)
 			return nil, err.WithHints(api.Hint{ID: api.HintReadAgain})
 		}
 		d.setMeta(api.Meta{ID: id, Version: current.Version + 1, CreatedAt: current.CreatedAt, UpdatedAt: tx.Now})
-		if object.Kind().IsClaim() {
+		if parsed.Kind.IsClaim() {
 			return editClaim(tx, d, old, parsed)
 		}
 		return putObject(tx, d)
 	}
-	return c.put(ctx, call, id, object, update)
 }
 
-// put makes the checks that need no database, and then has a create or an update decided and committed.
-// The id is that of the object to update, or empty.
+// put has a create or an update decided and committed. The id is that of the object to update, or empty.
 func (c *Collection[T]) put(ctx context.Context, call Call, id string, object T, complete decider[T]) (T, error) {
-	if err := call.mayWrite(object.Kind()); err != nil {
-		return object, err
-	}
-	parsed, problems := state.Parse(object, nil)
-	if err := problems.Err(); err != nil {
+	prepared, err := newDraft(call, object)
+	if err != nil {
 		return object, err
 	}
 	request, err := json.Marshal(object)
@@ -84,7 +106,6 @@ func (c *Collection[T]) put(ctx context.Context, call Call, id string, object T,
 		return object, err
 	}
 
-	prepared := draft[T]{call: call, given: object, body: stored.Spec(object), parsed: parsed}
 	write := call.write(c.fingerprint(id, request))
 	var lastTried draft[T]
 	write.Decide = func(ctx context.Context, tx *replica.Txn) ([]replica.Change, error) {

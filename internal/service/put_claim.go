@@ -6,6 +6,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/replica"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/stored"
 )
 
@@ -15,18 +16,9 @@ var generatedNamePrefix = map[api.Kind]string{api.KindReservation: "rsv-", api.K
 
 // createClaim finds hardware for a new claim, or a place in the queue.
 func createClaim[T api.Object](ctx context.Context, tx *replica.Txn, d *draft[T]) ([]replica.Change, error) {
-	command := state.CreateClaim{Object: d.parsed, Detached: api.ClaimOf(&d.given).Detached}
-	if command.Object.Name == "" {
-		command.Object.Name = generatedNamePrefix[d.parsed.Kind] + d.parsed.ID
-	}
-	if group := d.parsed.Claim.Group; group != "" {
-		record, found, err := tx.DB.GetBrief(ctx, group)
-		if err != nil {
-			return nil, err
-		}
-		if found && record.State == api.StateExpired {
-			command.ExpiredGroup = new(stored.Brief(record))
-		}
+	command, err := createCommand(ctx, tx.DB, d)
+	if err != nil {
+		return nil, err
 	}
 	events, err := decide(tx, d.call, d.record, command)
 	if err != nil {
@@ -34,6 +26,24 @@ func createClaim[T api.Object](ctx context.Context, tx *replica.Txn, d *draft[T]
 	}
 	stored.ShowDecision(&d.body, state.Own(events), stored.Grant{}, tx.State.Ledger(), tx.Now)
 	return d.changes(events)
+}
+
+// createCommand asks the state machine for a new claim, with what only the database knows.
+func createCommand[T api.Object](ctx context.Context, db store.Reader, d *draft[T]) (state.CreateClaim, error) {
+	command := state.CreateClaim{Object: d.parsed, Detached: api.ClaimOf(&d.given).Detached}
+	if command.Object.Name == "" {
+		command.Object.Name = generatedNamePrefix[d.parsed.Kind] + d.parsed.ID
+	}
+	if group := d.parsed.Claim.Group; group != "" {
+		record, found, err := db.GetBrief(ctx, group)
+		if err != nil {
+			return command, err
+		}
+		if found && record.State == api.StateExpired {
+			command.ExpiredGroup = new(stored.Brief(record))
+		}
+	}
+	return command, nil
 }
 
 // editClaim fits a claim's hardware and window to what it now asks for. old and parsed are the claim as stored.

@@ -22,6 +22,7 @@ type Service struct {
 	Groups       Claims[api.ResourceGroup]
 	Projects     *Collection[api.Project]
 	Tokens       Tokens
+	Settings     Settings
 
 	store   *store.Store
 	replica *replica.Replica
@@ -36,6 +37,7 @@ func New(db *store.Store) *Service {
 	s.Groups = Claims[api.ResourceGroup]{&Collection[api.ResourceGroup]{s}}
 	s.Projects = &Collection[api.Project]{s}
 	s.Tokens = Tokens{&Collection[api.Token]{s}}
+	s.Settings = Settings{&Collection[api.Settings]{s}}
 	return s
 }
 

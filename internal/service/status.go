@@ -66,5 +66,6 @@ func (s *Service) Status(ctx context.Context, call Call) (api.Status, error) {
 	}
 	status := snapshot.Fleet.Status()
 	status.Unreadable = snapshot.Unreadable
-	return status, nil
+	status.ClockAheadSeconds, err = s.clockAheadSeconds(ctx)
+	return status, err
 }

@@ -54,6 +54,8 @@ type Head struct {
 	Stamp int64
 	// Clock is the time of the last write or, in a transaction, of this one.
 	Clock time.Time
+	// Ahead is how far Clock is ahead of the real time. Only [Store.HeadNow] and a transaction know it.
+	Ahead time.Duration
 }
 
 // headQuery makes a query that yields these columns of the ledger row.

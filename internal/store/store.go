@@ -136,6 +136,7 @@ func (s *Store) advance(head Head, now time.Time) Head {
 	if now.After(head.Clock) {
 		head.Clock = now
 	}
+	head.Ahead = head.Clock.Sub(now)
 	return head
 }
 
