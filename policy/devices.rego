@@ -55,14 +55,19 @@ deny contains message if {
 deny contains message if {
 	enabled
 	some claim in plan.outermost
-	claim.values.totals.instances > 0
-	some i, request in claim.values.request
-	not is_object(object.get(request, "resources", null))
-	not is_allowed_whole(request)
+	some i in uncounted_requests(claim)
 	message := sprintf(
 		"whole_instance_types: %s takes whole instances in request[%d], with any devices that they have. Ask for resources, or select a type out of %v.",
 		[claim.address, i, object.get(given, "whole_instance_types", [])],
 	)
+}
+
+# uncounted_requests has the index of each request that takes whole instances whose devices may matter.
+uncounted_requests(claim) := {i |
+	claim.values.totals.instances > 0
+	some i, request in claim.values.request
+	not is_object(object.get(request, "resources", null))
+	not is_allowed_whole(request)
 }
 
 is_allowed_whole(request) if request.selector.type in given.whole_instance_types

@@ -3,6 +3,7 @@ package rules.holds
 
 import data.rules.parts
 import data.rules.plan
+import data.rules.priority
 import data.rules.settings.given
 import data.rules.terms
 
@@ -35,7 +36,7 @@ else := {"is deleted"} if change.actions == ["delete"]
 
 else := {"is replaced, and may get other hardware or none"} if "delete" in change.actions
 
-else := moves(change) | shortenings(change) if change.actions == ["update"]
+else := union({moves(change), shortenings(change), exposures(change)}) if change.actions == ["update"]
 
 else := set()
 
@@ -59,6 +60,24 @@ stays(change, key) if {
 }
 
 shortenings(change) := {"gets a shorter lease, or one that is not known yet" | not lasts(change)}
+
+exposures(change) := {"becomes pre-emptible, or may, so a waiter could take its hardware" |
+	not priority.is_preemptible(change.before)
+	may_be_preemptible(change)
+} | {"gets a lower priority, or one that is not known yet, so more waiters could pre-empt it" |
+	priority.is_preemptible(change.before)
+	may_be_preemptible(change)
+	not keeps_priority(change)
+}
+
+may_be_preemptible(change) if priority.is_preemptible(change.after)
+
+may_be_preemptible(change) if not parts.is_known(change, ["preemptible"])
+
+keeps_priority(change) if {
+	parts.is_known(change, ["priority"])
+	priority.of(change.after) >= priority.of(change.before)
+}
 
 lasts(change) if change.after.ttl == null
 

@@ -4,6 +4,7 @@ package main
 import data.rules.devices
 import data.rules.holds
 import data.rules.plan
+import data.rules.priority
 import data.rules.settings
 import data.rules.terms
 
@@ -13,7 +14,7 @@ deny contains message if some message in faults
 
 deny contains message if {
 	count(faults) == 0
-	some message in ((devices.deny | terms.deny) | holds.deny)
+	some message in union({devices.deny, terms.deny, priority.deny, holds.deny})
 }
 
 warn contains message if {

@@ -37,7 +37,10 @@ changed contains [change[key], object.get(change, "deposed", "")] if {
 claims contains claim if {
 	some change in changes
 	holds(change.change.after)
-	claim := {"address": change.address, "type": change.type, "values": change.change.after}
+	claim := {
+		"address": change.address, "type": change.type, "values": change.change.after,
+		"unknown": object.get(change.change, "after_unknown", {}),
+	}
 }
 
 # those that it forgets without releasing,

@@ -11,6 +11,10 @@ forms := {
 	"require_ttl": "true or false",
 	"max_ttl": "a duration, such as 12h or 7d",
 	"required_labels": "a list of label keys, such as [owner]",
+	"max_priority": "a whole number from -100 to 100",
+	"require_preemptible": "true or false",
+	"preemptible_projects": "a list of projects, such as [sweeps]",
+	"preemptible_above": "a number of devices, such as 8",
 	"protect_holds": "true or false",
 	"allow_release": "a list of addresses, such as [dibs_reservation.train]",
 }
@@ -51,6 +55,14 @@ strays contains "max_ttl" if data.max_ttl
 
 strays contains "required_labels" if data.required_labels
 
+strays contains "max_priority" if data.max_priority
+
+strays contains "require_preemptible" if data.require_preemptible
+
+strays contains "preemptible_projects" if data.preemptible_projects
+
+strays contains "preemptible_above" if data.preemptible_above
+
 strays contains "protect_holds" if data.protect_holds
 
 strays contains "allow_release" if data.allow_release
@@ -72,13 +84,20 @@ valid("allowed_strategies", strategies) if {
 
 valid("max_ttl", text) if duration.seconds(text) > 0
 
+valid("max_priority", priority) if priority in numbers.range(-100, 100)
+
+valid("preemptible_above", devices) if {
+	is_number(devices)
+	devices >= 0
+}
+
 valid(key, flag) if {
-	key in {"require_ttl", "protect_holds"}
+	key in {"require_ttl", "require_preemptible", "protect_holds"}
 	is_boolean(flag)
 }
 
 valid(key, names) if {
-	key in {"allowed_models", "whole_instance_types", "required_labels", "allow_release"}
+	key in {"allowed_models", "whole_instance_types", "required_labels", "preemptible_projects", "allow_release"}
 	is_array(names)
 	every name in names {
 		is_string(name)

@@ -59,6 +59,8 @@ resource "dibs_reservation" "this" {
   ttl         = var.ttl
   starts_at   = var.starts_at
   on_expiry   = var.on_expiry
+  priority    = var.priority
+  preemptible = var.preemptible
 
   dynamic "request" {
     for_each = local.requests
@@ -99,9 +101,15 @@ resource "terraform_data" "destroy" {
   lifecycle {
     precondition {
       condition = var.reservation == null || alltrue([
-        for setting in [var.name, var.project, var.ttl, var.starts_at, var.on_expiry, var.labels, var.colocate_by, var.wait] : setting == null
+        for setting in [
+          var.name, var.project, var.ttl, var.starts_at, var.on_expiry, var.labels, var.colocate_by, var.wait, var.priority, var.preemptible,
+        ] : setting == null
       ])
-      error_message = "With reservation set, this module makes none, so name, project, ttl, starts_at, on_expiry, labels, colocate_by and wait would do nothing. Set them where the reservation is made."
+      error_message = "With reservation set, this module makes none, so name, project, ttl, starts_at, on_expiry, priority, preemptible, labels, colocate_by and wait would do nothing. Set them where the reservation is made."
+    }
+    precondition {
+      condition     = var.destroy_after_expiry || !contains(concat([var.preemptible], var.reservation[*].preemptible), true)
+      error_message = "A pre-emptible reservation can end before Terraform knows of it, so the destroy commands could run on resources that are someone else's. If they leave the resources alone, set destroy_after_expiry = true. Otherwise do not set preemptible."
     }
   }
 }

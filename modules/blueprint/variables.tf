@@ -13,7 +13,7 @@ variable "inputs" {
 
 variable "reservation" {
   description = "An existing reservation to run the grains against, in place of making one: a `dibs_reservation`, or the `reservation` output of this module."
-  type        = object({ id = optional(string), allocations = any, starts_at = optional(string), expires_at = optional(string) })
+  type        = object({ id = optional(string), allocations = any, starts_at = optional(string), expires_at = optional(string), preemptible = optional(bool) })
   default     = null
 }
 
@@ -68,6 +68,18 @@ variable "starts_at" {
 variable "on_expiry" {
   description = "`keep` (default) leaves an expired reservation alone. With `recreate`, the next apply reserves and deploys again."
   type        = string
+  default     = null
+}
+
+variable "priority" {
+  description = "From -100 to 100. Waiters of higher priority go first. By default, 0."
+  type        = number
+  default     = null
+}
+
+variable "preemptible" {
+  description = "Whether a waiter may cut the lease short. By default, none may. It needs `destroy_after_expiry`."
+  type        = bool
   default     = null
 }
 

@@ -47,6 +47,8 @@ resource "dibs_reservation" "this" {
   ttl         = var.ttl
   starts_at   = var.starts_at
   on_expiry   = var.on_expiry
+  priority    = var.priority
+  preemptible = var.preemptible
 
   request {
     selector {

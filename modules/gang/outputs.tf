@@ -27,3 +27,8 @@ output "reservation" {
   description = "The `id`, `allocations`, `totals`, `status` and `expires_at` of the reservation. Launch only while it is `active`."
   value       = { for key in ["id", "allocations", "totals", "status", "expires_at"] : key => dibs_reservation.this[key] }
 }
+
+output "preempted_at" {
+  description = "When the reservation was given notice of pre-emption, or null. The job must then stop by the reservation's `expires_at`."
+  value       = dibs_reservation.this.preempted_at
+}

@@ -144,3 +144,15 @@ variable "on_expiry" {
   type        = string
   default     = null
 }
+
+variable "priority" {
+  description = "From -100 to 100. Waiters of higher priority go first. By default, 0."
+  type        = number
+  default     = null
+}
+
+variable "preemptible" {
+  description = "Whether a waiter may cut the lease short. By default, none may."
+  type        = bool
+  default     = null
+}

@@ -1,7 +1,9 @@
 # Omitted keys are filled by merge: lookup and try would hide all of a value when part of it is unknown.
 locals {
   standing = { for name, group in var.standing : name => merge(
-    { selector = null, strategy = null, colocate_by = null, labels = null, ttl = null, on_expiry = null, wait = null }, group,
+    { selector = null, strategy = null, colocate_by = null, labels = null, ttl = null, on_expiry = null, wait = null },
+    { priority = null, preemptible = null },
+    group,
   ) }
 }
 
@@ -12,6 +14,11 @@ resource "dibs_project" "this" {
   max_wait    = var.max_wait
   max_advance = var.max_advance
 
+  max_priority = var.max_priority
+  weight       = var.weight
+  grace        = var.grace
+  min_runtime  = var.min_runtime
+
   dynamic "quota" {
     for_each = [for given in var.quota[*] : merge({ instances = null, cpu = null, memory = null, devices = null }, given)]
     content {
@@ -19,6 +26,16 @@ resource "dibs_project" "this" {
       cpu       = quota.value.cpu
       memory    = quota.value.memory
       devices   = quota.value.devices
+    }
+  }
+
+  dynamic "borrow" {
+    for_each = [for given in var.borrow[*] : merge({ instances = null, cpu = null, memory = null, devices = null }, given)]
+    content {
+      instances = borrow.value.instances
+      cpu       = borrow.value.cpu
+      memory    = borrow.value.memory
+      devices   = borrow.value.devices
     }
   }
 }
@@ -35,6 +52,8 @@ resource "dibs_resource_group" "standing" {
   ttl         = each.value.ttl
   on_expiry   = each.value.on_expiry
   wait        = each.value.wait
+  priority    = each.value.priority
+  preemptible = each.value.preemptible
 
   dynamic "selector" {
     for_each = [for given in each.value.selector[*] : merge({ type = null, instance = null, attributes = null }, given)]

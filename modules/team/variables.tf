@@ -24,6 +24,17 @@ variable "quota" {
   }
 }
 
+variable "borrow" {
+  description = "What the team's pre-emptible claims may hold beyond its quota: an object with any of the keys that `quota` has. By default, nothing."
+  type        = any
+  default     = null
+
+  validation {
+    condition     = var.borrow == null || try(length(setsubtract(keys(var.borrow), ["instances", "cpu", "memory", "devices"])) == 0, false)
+    error_message = "borrow is an object with any of the keys instances, cpu, memory and devices. It has: ${try(join(", ", keys(var.borrow)), "no keys")}."
+  }
+}
+
 variable "max_ttl" {
   description = "The longest lease, renewals included, such as `\"7d\"`. When it is set, every claim needs a `ttl`, standing ones too."
   type        = string
@@ -42,8 +53,32 @@ variable "max_advance" {
   default     = null
 }
 
+variable "max_priority" {
+  description = "The highest priority of the team's claims. By default, members are held to 0 and administrators are not."
+  type        = number
+  default     = null
+}
+
+variable "weight" {
+  description = "The team's share of the fleet relative to other projects, when the queue's order is `fair`. By default, 1."
+  type        = number
+  default     = null
+}
+
+variable "grace" {
+  description = "The notice that the team's pre-emptible claims get. By default, `\"2m\"`."
+  type        = string
+  default     = null
+}
+
+variable "min_runtime" {
+  description = "How long the team's pre-emptible claims run at least. By default, `\"0s\"`."
+  type        = string
+  default     = null
+}
+
 variable "standing" {
-  description = "Resource groups that stay held for the team, by name. Each has `bundles`, and any of `selector`, `strategy`, `colocate_by`, `labels`, `ttl`, `on_expiry` and `wait`."
+  description = "Resource groups that stay held for the team, by name. Each has `bundles`, and any of `selector`, `strategy`, `colocate_by`, `labels`, `ttl`, `on_expiry`, `wait`, `priority` and `preemptible`."
   type        = any
   default     = {}
   nullable    = false
@@ -55,10 +90,11 @@ variable "standing" {
 
   validation {
     condition = try(length(setsubtract(
-      flatten([for group in var.standing : keys(group)]), ["bundles", "selector", "strategy", "colocate_by", "labels", "ttl", "on_expiry", "wait"],
+      flatten([for group in var.standing : keys(group)]),
+      ["bundles", "selector", "strategy", "colocate_by", "labels", "ttl", "on_expiry", "wait", "priority", "preemptible"],
     )) == 0, true)
     error_message = format(
-      "The keys of a standing group are bundles, selector, strategy, colocate_by, labels, ttl, on_expiry and wait. %s",
+      "The keys of a standing group are bundles, selector, strategy, colocate_by, labels, ttl, on_expiry, wait, priority and preemptible. %s",
       try(join(" ", [for name, group in var.standing : "${jsonencode(name)} has: ${join(", ", keys(group))}."]), ""),
     )
   }

@@ -299,6 +299,20 @@ grains:
     spec: {activities: {deploy: {commands: [echo up >> session.log]}, destroy: {commands: [echo down >> session.log]}}}
 `
 
+func TestAPreemptibleBlueprintMustAllowItsDestroyCommandsToRunAfterTheEnd(t *testing.T) {
+	t.Parallel()
+	fleet := acctest.New(t, dibstest.Node("gpu-01", "H100", 8))
+	w := using(t, fleet, "blueprint", "blueprint = file(\"b.yaml\")\nname = \"r\"\npriority = -5\npreemptible = true")
+	w.Write("b.yaml", upAndDown)
+	w.Fail(acctest.Says("can end before Terraform knows", "destroy_after_expiry = true"), "plan")
+
+	edit(t, w, "main.tf", "priority", "destroy_after_expiry = true\npriority")
+	w.Apply()
+	if r := dibstest.Find[api.Reservation](fleet.Fleet, "r"); *r.Priority != -5 || !*r.Preemptible {
+		t.Errorf("the reservation has the priority %d, and preemptible is %v", *r.Priority, *r.Preemptible)
+	}
+}
+
 func TestABookingRunsNothingBeforeItStartsOrAfterItEndsAndDeploysAgainWhenRecreated(t *testing.T) {
 	t.Parallel()
 	fleet := acctest.New(t, dibstest.Node("gpu-01", "H100", 8))

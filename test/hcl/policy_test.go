@@ -71,6 +71,29 @@ func TestNothingSlipsThroughAPolicyForBeingUnknownOrUnnamed(t *testing.T) {
 		"unknown_terms uses one that is known only after apply")
 }
 
+func TestPoliciesBoundPriorityAndDemandPreemptibleClaims(t *testing.T) {
+	t.Parallel()
+	plan := planFile(fixture(t, acctest.New(t), "ranked"), "plan.json")
+	const unknownPriority = `max_priority: ... g["unknown_priority"] has a priority that is known only after apply`
+	const unknownSize = `preemptible_above: ... g["unknown_terms"] has a size that is known only after apply`
+
+	expectFindings(t, plan, `dibs: {max_priority: 10, preemptible_above: 8, whole_instance_types: [oscilloscope]}`,
+		unknownPriority, unknownSize)
+	expectFindings(t, plan, `dibs: {max_priority: 0, preemptible_above: 7.5, preemptible_projects: []}`,
+		unknownPriority, unknownSize,
+		`g["urgent"] has a priority of 10. Lower it to 0 or less`,
+		`g["plain"] asks for 8 devices and is not pre-emptible`,
+		`preemptible_above: dibs_reservation.whole takes whole instances`)
+	expectFindings(t, plan, `dibs: {max_priority: -1, preemptible_projects: [lab]}`,
+		unknownPriority,
+		`g["urgent"] has a priority of 10`,
+		`g["plain"] has a priority of 0`,
+		`preemptible_projects: ... g["plain"] is in the project "lab"`,
+		`g["unnamed_project"] has a project that is known only after apply`)
+	expectFindings(t, plan, `dibs: {require_preemptible: true}`,
+		`require_preemptible: ... g["plain"]`, `g["urgent"]`, `g["unknown_terms"]`, `g["unnamed_project"]`, "whole")
+}
+
 func TestPoliciesSeeWhatIsAlreadyHeld(t *testing.T) {
 	t.Parallel()
 	w := fixture(t, acctest.New(t, dibstest.Node("gpu-01", "H100", 24)), "edits")
@@ -93,6 +116,8 @@ func TestPoliciesSeeWhatIsAlreadyHeld(t *testing.T) {
 		`FAIL ... fewer may lose hardware of bundles[1]`,
 		`FAIL ... r["spread"] changes strategy`,
 		`FAIL ... r["shortened"] gets a shorter lease`,
+		`FAIL ... ranked["exposed"] becomes pre-emptible`,
+		`FAIL ... ranked["lowered"] gets a lower priority`,
 		`WARN ... r["grown"] grows the request "a"`)
 	expectFindings(t, plan, `dibs:
   protect_holds: true
@@ -106,6 +131,8 @@ func TestPoliciesSeeWhatIsAlreadyHeld(t *testing.T) {
   - dibs_reservation.r["spread"]
   - dibs_reservation.r["shortened"]
   - dibs_reservation.forgotten
+  - dibs_resource_group.ranked["exposed"]
+  - dibs_resource_group.ranked["lowered"]
   - dibs_resource_group.fewer`, `WARN ... r["grown"]`)
 
 	w.Write("state.json", w.Run("show", "-json"))
@@ -127,7 +154,15 @@ func TestSettingsThatWouldSwitchAPolicyOffAreRefused(t *testing.T) {
   require_ttl: "true"
   max_ttl: 7 days
   required_labels:
+  max_priority: 1.5
+  require_preemptible: always
+  preemptible_projects: lab
+  preemptible_above: -1
 protect_holds: true`,
+		"max_priority must be a whole number",
+		"require_preemptible must be true or false",
+		"preemptible_projects must be a list",
+		"preemptible_above must be a number",
 		`FAIL The settings have the unknown key "max_device"`,
 		`cannot cap "any"`,
 		"max_devices must be a mapping",

@@ -6,5 +6,7 @@ dibs:
   require_ttl: true
   max_ttl: 7d
   required_labels: [owner]
+  max_priority: 10
+  preemptible_above: 8
   protect_holds: true
   allow_release: []

@@ -19,6 +19,8 @@ run "portions_lie_on_different_nodes_of_one_rack" {
     wait        = "0s"
     ttl         = "1h"
     on_expiry   = "recreate"
+    priority    = -5
+    preemptible = true
   }
 
   assert {
@@ -30,8 +32,8 @@ run "portions_lie_on_different_nodes_of_one_rack" {
     error_message = "The gang is not of the size asked for, or does not warn that Slurm picks its own cores."
   }
   assert {
-    condition = jsonencode([for key in ["name", "labels", "wait", "ttl", "on_expiry"] : dibs_reservation.this[key]]) == jsonencode([
-      "solver", { owner = "vision" }, "0s", "1h", "recreate",
+    condition = jsonencode([for key in ["name", "labels", "wait", "ttl", "on_expiry", "priority", "preemptible"] : dibs_reservation.this[key]]) == jsonencode([
+      "solver", { owner = "vision" }, "0s", "1h", "recreate", -5, true,
     ])
     error_message = "The reservation differs from the variables."
   }

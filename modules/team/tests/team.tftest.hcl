@@ -53,6 +53,29 @@ run "every_key_reaches_the_provider" {
   }
 }
 
+run "the_terms_of_a_busy_fleet_reach_the_provider" {
+  variables {
+    max_priority = 10
+    weight       = 2.5
+    grace        = "5m"
+    min_runtime  = "30m"
+    quota        = { instances = 0, cpu = 1, memory = "1Gi", devices = { H100 = 1 } }
+    borrow       = { instances = 1, cpu = 32, memory = "100Gi", devices = { H100 = 1 } }
+    standing     = { spare = { bundles = [{ "GPU/H100/count" = 1 }], priority = -5, preemptible = true } }
+  }
+
+  assert {
+    condition = jsonencode([for key in ["max_priority", "weight", "grace", "min_runtime", "borrow"] : dibs_project.this[key]]) == jsonencode([
+      10, 2.5, "5m", "30m", { instances = 1, cpu = "32", memory = "100Gi", devices = { H100 = 1 } },
+    ])
+    error_message = "The project differs from the variables."
+  }
+  assert {
+    condition     = dibs_resource_group.standing["spare"].priority == -5 && dibs_resource_group.standing["spare"].preemptible
+    error_message = "The standing group differs from the variables."
+  }
+}
+
 run "a_name_is_enough" {
   assert {
     condition     = output.project == "vision" && dibs_project.this.quota == null && length(output.standing) == 0
@@ -64,9 +87,10 @@ run "misspelt_keys_are_refused" {
   command = plan
   variables {
     quota    = { device = { H100 = 8 } }
+    borrow   = { cores = 8 }
     standing = { daily = { bundles = [{ CPU = 1000 }], stratgy = "SPREAD" } }
   }
-  expect_failures = [var.quota, var.standing]
+  expect_failures = [var.quota, var.borrow, var.standing]
 }
 
 run "a_misspelt_key_of_a_selector_is_refused" {

@@ -48,3 +48,16 @@ resource "dibs_resource_group" "fewer" {
 resource "dibs_resource_group" "more" {
   bundles = [for i in range(var.edited ? 2 : 1) : { "GPU/H100/count" = 1 }]
 }
+
+resource "dibs_resource_group" "ranked" {
+  for_each = {
+    exposed   = [{ priority = null, preemptible = null }, { priority = null, preemptible = true }]
+    lowered   = [{ priority = null, preemptible = true }, { priority = -1, preemptible = true }]
+    raised    = [{ priority = -1, preemptible = true }, { priority = null, preemptible = true }]
+    protected = [{ priority = 1, preemptible = true }, { priority = 0, preemptible = false }]
+  }
+
+  bundles     = [{ CPU = 100 }]
+  priority    = each.value[var.edited ? 1 : 0].priority
+  preemptible = each.value[var.edited ? 1 : 0].preemptible
+}
