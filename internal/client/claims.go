@@ -122,17 +122,27 @@ func DryRun[T api.Object](ctx context.Context, c *Client, object T) (T, error) {
 // AwaitNotice returns a reservation once it has been pre-empted or has expired. If it is released, the error is
 // [api.NotFound]. It goes on through any outage until the context ends.
 func AwaitNotice(ctx context.Context, c *Client, id string) (api.Reservation, error) {
-	route := routeOf[api.Reservation](id) + "?wait=" + longestPoll.String() + "&until=" + api.UntilPreempted
+	return awaitNotice[api.Reservation](ctx, c, id)
+}
+
+// AwaitGroupNotice is [AwaitNotice] for a resource group.
+func AwaitGroupNotice(ctx context.Context, c *Client, id string) (api.ResourceGroup, error) {
+	return awaitNotice[api.ResourceGroup](ctx, c, id)
+}
+
+func awaitNotice[T api.Object](ctx context.Context, c *Client, id string) (T, error) {
+	route := routeOf[T](id) + "?wait=" + longestPoll.String() + "&until=" + api.UntilPreempted
 	for {
 		// A server that is too old to pre-empt answers at once.
 		nextPoll := time.After(time.Second)
-		claim, err := call[api.Reservation](ctx, c, http.MethodGet, route, nil)
+		object, err := call[T](ctx, c, http.MethodGet, route, nil)
+		claim := api.ClaimOf(&object)
 		if claim.Status == api.Expired || !claim.PreemptedAt.IsZero() || err != nil && !isOutage(err) {
-			return claim, err
+			return object, err
 		}
 		select {
 		case <-ctx.Done():
-			return claim, ctx.Err()
+			return object, ctx.Err()
 		case <-nextPoll:
 		}
 	}

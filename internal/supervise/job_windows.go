@@ -36,7 +36,7 @@ func Start(c Command) (*Job, error) {
 	if err := j.start(c); err != nil {
 		return nil, errors.Join(err, windows.CloseHandle(object))
 	}
-	j.timer = time.AfterFunc(time.Until(c.Deadline.Terminate), func() {
+	j.timer = time.AfterFunc(time.Until(c.Deadline.Kill), func() {
 		j.overdue.Store(true)
 		_ = windows.TerminateJobObject(object, statusKilled) // it may have just ended
 	})
@@ -72,10 +72,10 @@ func killOnClose(object windows.Handle) error {
 	return err
 }
 
-// SetDeadline moves the deadline. Windows cannot ask a process to end, so it is killed at the earlier time.
+// SetDeadline moves the deadline. Windows cannot ask a process to end, so only the time of the kill counts.
 func (j *Job) SetDeadline(d Deadline) {
 	if j.timer.Stop() {
-		j.timer.Reset(time.Until(d.Terminate))
+		j.timer.Reset(time.Until(d.Kill))
 	}
 }
 

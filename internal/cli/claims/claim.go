@@ -50,6 +50,21 @@ func (c Claim) Name() string { return ptr.Deref(c.Claim.Name, "") }
 // Project is the claim's project. A stored claim always has one.
 func (c Claim) Project() string { return ptr.Deref(c.Claim.Project, "") }
 
+// Priority is the claim's priority, which is 0 unless it was set.
+func (c Claim) Priority() int64 { return ptr.Deref(c.Claim.Priority, 0) }
+
+// IsPreemptible reports whether a waiter may cut the claim's lease short.
+func (c Claim) IsPreemptible() bool { return ptr.Deref(c.Preemptible, false) }
+
+// IsPreempted reports whether the claim has been given notice. It may have ended since.
+func (c Claim) IsPreempted() bool { return !c.PreemptedAt.IsZero() }
+
+// GroupID is the id of the resource group that the claim lies inside, or empty if there is none.
+func (c Claim) GroupID() string {
+	reservation, _ := c.Object.(api.Reservation)
+	return ptr.Deref(reservation.ResourceGroup, "")
+}
+
 // Parts lists what the claim was granted.
 func (c Claim) Parts() []api.NamedAllocation { return api.AllocationsOf(c.Object) }
 
@@ -72,6 +87,14 @@ func (c Claim) Await(ctx context.Context, dibs *client.Client, progress func(api
 		return fromReply(client.Await(ctx, dibs, api.ResourceGroup{Claim: c.Claim}, progress))
 	}
 	return fromReply(client.Await(ctx, dibs, api.Reservation{Claim: c.Claim}, progress))
+}
+
+// AwaitNotice waits until a granted claim has been pre-empted or has ended: see [client.AwaitNotice].
+func (c Claim) AwaitNotice(ctx context.Context, dibs *client.Client) (Claim, error) {
+	if c.IsGroup() {
+		return fromReply(client.AwaitGroupNotice(ctx, dibs, c.ID))
+	}
+	return fromReply(client.AwaitNotice(ctx, dibs, c.ID))
 }
 
 // Get reads the claim again. This counts as polling it, which keeps a waiter in the queue.

@@ -12,6 +12,11 @@ func IsRefusal(err error) bool {
 
 // ExpiredError is the error for using a claim whose lease is over.
 func (c Claim) ExpiredError() error {
+	if c.EndReason == api.EndedByPreemption {
+		return api.Errorf(api.Conflict, "Claim has expired",
+			"The %s was pre-empted, and its lease ended at %s. Ask again, with --wait to queue for the hardware.",
+			c, output.Time(c.ExpiresAt))
+	}
 	return api.Errorf(api.Conflict, "Claim has expired",
 		"The lease of the %s ended at %s, and its hardware may be someone else's by now. "+
 			"Ask again, with a longer --ttl if need be.", c, output.Time(c.ExpiresAt))

@@ -20,7 +20,6 @@ const (
 
 // Follower follows a lease that it does not renew. The deadline moves when the claim's owner renews or shortens it.
 type Follower struct {
-	dibs    *client.Client
 	holding holding
 	// readErr is why the latest read of the claim failed.
 	readErr error
@@ -32,12 +31,15 @@ func NewFollower(ctx context.Context, dibs *client.Client, c claims.Claim, used 
 	if err != nil {
 		return nil, err
 	}
-	return &Follower{dibs: dibs, holding: holding{claim: c, used: used, clock: clock}}, nil
+	return &Follower{holding: holding{dibs: dibs, claim: c, used: used, clock: clock}}, nil
 }
 
 // State implements [Tracker].
 func (f *Follower) State() State {
 	c := f.holding.claim
+	if c.IsPreempted() {
+		return f.holding.preemptedState()
+	}
 	length := noEnd
 	if !c.ExpiresAt.IsZero() {
 		length = c.ExpiresAt.Sub(c.HeldFrom)
@@ -58,19 +60,20 @@ func (f *Follower) State() State {
 	return state
 }
 
+func (f *Follower) held() *holding { return &f.holding }
+
 // pause gets shorter as the deadline comes near, so that a late renewal still saves the command.
 func (f *Follower) pause() time.Duration {
+	if f.holding.claim.IsPreempted() {
+		return checkInterval // no renewal can come
+	}
 	return max(time.Until(f.State().Deadline.Terminate)/4, minPause)
 }
 
 func (f *Follower) check(ctx context.Context) {
-	current, err := f.holding.claim.Get(ctx, f.dibs)
-	f.readErr = err
-	f.holding.record(current, err)
-	if err != nil || current.ExpiresAt.IsZero() || time.Since(f.holding.clock.local) < clockMaxAge {
-		return
-	}
-	if clock, err := readClock(ctx, f.dibs); err == nil {
-		f.holding.clock = clock
+	f.readErr = f.holding.read(ctx)
+	hasEnd := !f.holding.claim.ExpiresAt.IsZero()
+	if f.readErr == nil && hasEnd && time.Since(f.holding.clock.local) >= clockMaxAge {
+		f.holding.rereadClock(ctx)
 	}
 }

@@ -3,6 +3,8 @@
 // A [Renewer] keeps a short lease alive for as long as the command runs. A [Follower] leaves the lease
 // to its owner, and only follows what becomes of it. Neither compares this machine's clock with the
 // database's: both measure from one reading of the database's clock.
+//
+// If the claim is pre-empted, both ask the command to end at once, and give it until the lease ends.
 package lease
 
 import (
@@ -40,6 +42,8 @@ type State struct {
 	StopReason error
 	// Warning, if not empty, says that the latest check failed, and what follows from that.
 	Warning string
+	// Notice, if not empty, says that the claim has been pre-empted, and how long the command has left.
+	Notice string
 	// Lost says that the hardware is no longer held. No later state follows.
 	Lost bool
 }
@@ -52,18 +56,24 @@ type Tracker interface {
 	check(ctx context.Context)
 	// pause is how long to wait before the next check.
 	pause() time.Duration
+	// held returns what is known of the claim.
+	held() *holding
 }
 
 // track checks a lease again and again, and sends each new state, until the lease is lost or ctx ends.
 // Nothing else may use the tracker meanwhile.
 func track(ctx context.Context, tracker Tracker, updates chan<- State) {
+	held := tracker.held()
+	notices := watchForNotice(ctx, held.dibs, held.claim)
 	for !tracker.State().Lost {
 		select {
 		case <-ctx.Done():
 			return
+		case notice := <-notices:
+			held.record(ctx, notice.claim, notice.err)
 		case <-time.After(min(tracker.pause(), checkInterval)):
+			tracker.check(ctx)
 		}
-		tracker.check(ctx)
 		select {
 		case <-ctx.Done():
 			return
@@ -87,6 +97,7 @@ func readClock(ctx context.Context, dibs *client.Client) (clockReading, error) {
 
 // holding is the claim as it was last read, and what the command uses of it.
 type holding struct {
+	dibs  *client.Client
 	claim claims.Claim
 	used  api.Allocation
 	clock clockReading
@@ -95,19 +106,42 @@ type holding struct {
 	lostAt time.Time
 }
 
+// read asks dibs for the claim, records the answer, and returns its error.
+func (h *holding) read(ctx context.Context) error {
+	current, err := h.claim.Get(ctx, h.dibs)
+	h.record(ctx, current, err)
+	return err
+}
+
 // record takes in the answer to a read or a renewal of the claim.
-func (h *holding) record(current claims.Claim, err error) {
+func (h *holding) record(ctx context.Context, current claims.Claim, err error) {
 	switch {
 	case api.HasCode(err, api.NotFound):
 		h.lose(api.NotFound, "was released by someone else. `dibs events --object "+h.claim.ID+"` says who, and why.")
 	case err != nil:
 		// Nothing new is known, so the deadline stands.
 	case current.Status == api.Expired:
+		// The lease may have been cut short. The hardware is then someone else's already, and no time is left.
+		h.claim = current
 		h.lose(api.Conflict, "has expired.")
 	case current.Status != api.Active, !stillHolds(current, h.used):
 		h.lose(api.Conflict, "was changed, and no longer holds all that the command was given.")
 	default:
+		// A reset of the database's clock moves the end back too, but leaves the lease as much time as it had.
+		isNotice := current.IsPreempted() && !h.claim.IsPreempted()
+		if current.ExpiresAt.Before(h.claim.ExpiresAt) && !isNotice {
+			h.rereadClock(ctx)
+		}
 		h.claim = current
+	}
+}
+
+// rereadClock keeps the old reading if it cannot get a new one soon, so that an outage does not hold back a deadline.
+func (h *holding) rereadClock(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, checkInterval)
+	defer cancel()
+	if clock, err := readClock(ctx, h.dibs); err == nil {
+		h.clock = clock
 	}
 }
 

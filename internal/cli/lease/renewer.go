@@ -13,7 +13,6 @@ import (
 
 // Renewer keeps the short lease of a reservation alive, by renewing it four times in each ttl.
 type Renewer struct {
-	dibs    *client.Client
 	holding holding
 	ttl     time.Duration
 	// renewedAt is when the request was sent that last created or renewed the lease.
@@ -26,8 +25,9 @@ type Renewer struct {
 func NewRenewer(
 	ctx context.Context, dibs *client.Client, c claims.Claim, ttl time.Duration, requestedAt time.Time,
 ) *Renewer {
-	r := &Renewer{dibs: dibs, ttl: ttl, renewedAt: requestedAt}
+	r := &Renewer{ttl: ttl, renewedAt: requestedAt}
 	r.holding = holding{
+		dibs:  dibs,
 		claim: c,
 		used:  c.Parts()[0].Allocation,
 		clock: clockReading{database: c.UpdatedAt, local: requestedAt},
@@ -38,15 +38,16 @@ func NewRenewer(
 	// The reservation has queued, so it was granted long after its request, and the reading above is far too early.
 	r.check(ctx)
 	if r.holding.clock.local.Equal(requestedAt) {
-		if clock, err := readClock(ctx, dibs); err == nil {
-			r.holding.clock = clock
-		}
+		r.holding.rereadClock(ctx)
 	}
 	return r
 }
 
 // State implements [Tracker].
 func (r *Renewer) State() State {
+	if r.holding.claim.IsPreempted() {
+		return r.holding.preemptedState()
+	}
 	state := State{Deadline: r.holding.deadline(r.ttl)}
 	switch {
 	case r.holding.lost != nil:
@@ -71,42 +72,60 @@ func (r *Renewer) State() State {
 // endsWithGroup reports whether the lease is shorter than its ttl because the resource group around it ends first.
 func (r *Renewer) endsWithGroup() bool {
 	c := r.holding.claim
-	reservation, _ := c.Object.(api.Reservation)
-	return reservation.ResourceGroup != nil && c.ExpiresAt.Sub(c.UpdatedAt) < r.ttl
+	return c.GroupID() != "" && c.ExpiresAt.Sub(c.UpdatedAt) < r.ttl
 }
 
+func (r *Renewer) held() *holding         { return &r.holding }
 func (r *Renewer) nextRenewal() time.Time { return r.renewedAt.Add(r.ttl / 4) }
 func (r *Renewer) renewalIsDue() bool     { return !time.Now().Before(r.nextRenewal()) }
 
 func (r *Renewer) pause() time.Duration {
-	if r.renewalErr != nil {
+	switch {
+	case r.holding.claim.IsPreempted():
+		return checkInterval
+	case r.renewalErr != nil:
 		return r.ttl / 20
+	default:
+		return time.Until(r.nextRenewal())
 	}
-	return time.Until(r.nextRenewal())
 }
 
-// check renews the lease if that is due. Otherwise it only reads the claim, to notice a release.
+// check renews the lease if that is due and allowed. Otherwise it only reads the claim, to notice a release.
 func (r *Renewer) check(ctx context.Context) {
 	before := r.holding.claim
-	if !r.renewalIsDue() {
-		r.holding.record(before.Get(ctx, r.dibs))
+	if before.IsPreempted() || !r.renewalIsDue() {
+		_ = r.holding.read(ctx) // a failure shows at the next renewal
 		return
 	}
 	sentAt := time.Now()
-	renewed, err := client.KeepAlive(ctx, r.dibs, before.ID)
+	renewed, err := client.KeepAlive(ctx, r.holding.dibs, before.ID)
 	r.renewalErr = err
 	if api.HasCode(err, api.Conflict) {
-		r.holding.lose(api.Conflict, "has expired. A longer --ttl outlasts a longer pause or outage.")
+		r.recordConflict(ctx)
 		return
 	}
-	r.holding.record(claims.Of(renewed), err)
-	if err != nil {
+	r.holding.record(ctx, claims.Of(renewed), err)
+	if err != nil || r.holding.claim.IsPreempted() {
 		return
 	}
 	r.renewedAt = sentAt
 	// The time of the update is a new reading of the database's clock, unless the renewal has changed nothing.
-	// That happens when someone else has renewed the lease for longer.
+	// That happens when someone else has renewed the lease for longer, or the database's clock stands still.
 	if renewed.UpdatedAt.After(before.UpdatedAt) {
 		r.holding.clock = clockReading{database: renewed.UpdatedAt, local: sentAt}
+	} else {
+		r.holding.rereadClock(ctx)
+	}
+}
+
+// recordConflict finds out why a lease can never be renewed again: it has been pre-empted, or it has expired.
+func (r *Renewer) recordConflict(ctx context.Context) {
+	err := r.holding.read(ctx)
+	switch {
+	case r.holding.claim.IsPreempted():
+	case r.holding.claim.Status == api.Expired:
+		r.holding.lose(api.Conflict, "has expired. A longer --ttl outlasts a longer pause or outage.")
+	case !api.HasCode(err, api.NotFound):
+		r.holding.lose(api.Conflict, "cannot be renewed. "+output.Error(r.renewalErr))
 	}
 }

@@ -52,6 +52,9 @@ func Run(
 			if latest.Warning != "" && state.Warning == "" {
 				command.Warn(latest.Warning)
 			}
+			if latest.Notice != "" && state.Notice == "" {
+				command.Warn(latest.Notice)
+			}
 			state = latest
 		case err := <-ended:
 			return outcome, state, err
