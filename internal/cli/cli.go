@@ -51,6 +51,7 @@ func (a *app) sections() []section {
 			a.tokenCommand(),
 			a.backupCommand(),
 			a.restoreCommand(),
+			a.clockCommand(),
 		}},
 	}
 }

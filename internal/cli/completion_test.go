@@ -67,6 +67,9 @@ func TestCompletionOffersFixedValuesAndFilesOnlyWhereTheyFit(t *testing.T) {
 		"list ":                                 "",
 		"token create ":                         "",
 		"reserve --ttl ":                        "",
+		"reserve --pr":                          "--project --preemptible --priority",
+		"run --priority ":                       "",
+		"clock ":                                "reset",
 		"list --token ":                         "",
 		"reserve --device H200:2 --partition 7": "7g.141gb",
 	})

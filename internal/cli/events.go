@@ -9,6 +9,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/eventtext"
 )
 
 func (a *app) eventsCommand() *cobra.Command {
@@ -16,7 +17,8 @@ func (a *app) eventsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "events",
 		Short: "Show who changed what, and when",
-		Long: `Show the latest changes, oldest first. With --json, each has the object as the change left it;
+		Long: `Show the latest changes, oldest first. DETAILS has the reason for a release or a pre-emption, why a lease
+ended, and the priority of a new or edited claim. With --json, each event has the object as the change left it;
 with --follow as well, they come as a stream of objects instead of a list.`,
 		Example: `  dibs events --object gpu-01
   dibs events --project ml --kind reservation --follow
@@ -52,7 +54,7 @@ func (a *app) showEvents(ctx context.Context, query api.EventQuery) error {
 	if err != nil {
 		return err
 	}
-	table := output.NewTable("REVISION", "TIME", "ACTOR", "ACTION", "KIND", "PROJECT", "NAME")
+	table := output.NewTable("REVISION", "TIME", "ACTOR", "ACTION", "KIND", "PROJECT", "NAME", "DETAILS")
 	for _, event := range events {
 		table.Add(eventRow(event)...)
 	}
@@ -111,9 +113,14 @@ func (a *app) printEvent(event api.Event, table *output.Table) error {
 	return table.Write(a.Stdout)
 }
 
+// eventRow ends with the name if there are no details, as is so for most events.
 func eventRow(event api.Event) []string {
-	return []string{
+	row := []string{
 		output.Count(event.Revision), output.Time(event.At), event.Actor, event.Action,
 		string(event.Kind), event.Project, event.Name,
 	}
+	if details := eventtext.Details(event, output.Time); details != "" {
+		row = append(row, output.OneLine(details))
+	}
+	return row
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,6 +34,28 @@ func (o optional[T]) String() string {
 
 func optionalFlag[T ~string](cmd *cobra.Command, field **T, name, typeName, usage string) {
 	cmd.Flags().Var(optional[T]{field: field, typeName: typeName}, name, usage)
+}
+
+// priorityFlag fills the priority of a claim. The field stays nil if the flag is not given.
+type priorityFlag struct{ field **int64 }
+
+func (priorityFlag) Type() string { return "number" }
+
+// Set leaves the range to be checked with the rest of the claim.
+func (p priorityFlag) Set(text string) error {
+	priority, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return fmt.Errorf("write a whole number from %d to %d", api.MinPriority, api.MaxPriority)
+	}
+	*p.field = &priority
+	return nil
+}
+
+func (p priorityFlag) String() string {
+	if *p.field == nil {
+		return ""
+	}
+	return strconv.FormatInt(**p.field, 10)
 }
 
 // parsePairs reads the values of a flag that takes KEY=VALUE. It returns nil if there are none.

@@ -17,6 +17,9 @@ func (a *app) listCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List reservations and resource groups, oldest first",
+		Long: `List reservations and resource groups, oldest first. If one of them has a priority or is pre-emptible,
+the table has two more columns. PREEMPTION is preemptible, on-notice while a pre-empted claim runs until EXPIRES,
+or preempted once that has ended it.`,
 		Example: `  dibs list --project ml
   dibs list --label pipeline=1234 --all --json`,
 		Args: noArguments,
@@ -47,14 +50,39 @@ func (a *app) list(ctx context.Context, query api.Query, labels claims.LabelFilt
 	return a.printClaims(matching)
 }
 
+// printClaims adds the columns for priority and pre-emption only if one of the claims uses either.
 func (a *app) printClaims(list []claims.Claim) error {
-	table := output.NewTable("NAME", "KIND", "PROJECT", "STATUS", "ASKS", "INSTANCES", "STARTS", "EXPIRES", "LABELS")
+	header := []string{"NAME", "KIND", "PROJECT", "STATUS", "ASKS", "INSTANCES", "STARTS", "EXPIRES", "LABELS"}
+	if slices.ContainsFunc(list, usesPriorityOrPreemption) {
+		header = append(header, "PRIORITY", "PREEMPTION")
+	}
+	table := output.NewTable(header...)
 	for _, c := range list {
-		table.Add(
+		row := []string{
 			c.Name(), string(c.Kind()), c.Project(), string(c.Status),
 			output.Totals(c.Totals), output.Instances(c.Parts()),
 			output.Time(c.HeldFrom), output.Time(c.ExpiresAt), output.Labels(c.Labels),
-		)
+			output.Count(c.Priority()), preemptionCell(c),
+		}
+		table.Add(row[:len(header)]...)
 	}
 	return a.print(list, table)
+}
+
+func usesPriorityOrPreemption(c claims.Claim) bool {
+	return c.Priority() != 0 || preemptionCell(c) != ""
+}
+
+// preemptionCell says in one word how far the pre-emption of a claim has gone.
+func preemptionCell(c claims.Claim) string {
+	switch {
+	case c.EndReason == api.EndedByPreemption:
+		return "preempted"
+	case c.IsPreempted():
+		return "on-notice"
+	case c.IsPreemptible():
+		return "preemptible"
+	default:
+		return ""
+	}
 }

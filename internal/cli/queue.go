@@ -16,9 +16,12 @@ func (a *app) queueCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "queue",
 		Short: "Show the claims that are waiting, and why",
-		Long: `Show the claims that are waiting, in the order in which they came. A position counts only the
-waiters that want the same hardware. Of other projects' claims, a member sees the project, the position and
-the time left.`,
+		Long: `Show the claims that are waiting, in the order in which they are considered. A position counts only
+the waiters that want the same hardware. EXPECTED is when a claim will be granted if nobody else arrives, leaves or
+renews; it is empty if that is not known, or the wait would run out first. Of other projects' claims, a member sees
+the project, the position and the times.`,
+		Example: `  dibs queue --project vision
+  dibs queue | head -20`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.showQueue(cmd.Context()) },
 	}
@@ -36,14 +39,23 @@ func (a *app) showQueue(ctx context.Context) error {
 	if project := a.flags.Project; project != "" {
 		waiters = slices.DeleteFunc(waiters, func(w api.Waiter) bool { return w.Project != project })
 	}
-	table := output.NewTable("POSITION", "NAME", "PROJECT", "ASKS", "LEFT", "REASON")
+	table := output.NewTable("POSITION", "NAME", "PROJECT", "ASKS", "LEFT", "PRIORITY", "EXPECTED", "REASON")
 	for i, waiter := range waiters {
 		waiters[i].Hints = hint.CommandLine.WithText(waiter.Hints)
 		reason := hint.CommandLine.Standing(waiter.Standing)
 		table.Add(
 			strconv.Itoa(waiter.Position), waiter.Name, waiter.Project,
-			output.Totals(waiter.Totals), output.TimeLeft(waiter.Standing), output.OneLine(reason),
+			output.Totals(waiter.Totals), output.TimeLeft(waiter.Standing),
+			priorityCell(waiter), output.Time(waiter.ExpectedStart), output.OneLine(reason),
 		)
 	}
 	return a.print(waiters, table)
+}
+
+// priorityCell is empty for a claim that the user may not see, since its priority is not known to be 0.
+func priorityCell(waiter api.Waiter) string {
+	if waiter.ID == "" {
+		return ""
+	}
+	return output.Count(waiter.Priority)
 }

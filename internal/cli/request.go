@@ -26,6 +26,8 @@ type requestFlags struct {
 	class      *string
 	blueprint  *string
 	inputs     []string
+
+	preemptible bool
 }
 
 // addTo adds the flags that mean the same to reserve and to run.
@@ -40,6 +42,10 @@ func (f *requestFlags) addTo(cmd *cobra.Command) {
 	optionalFlag(cmd, &f.claim.Name, "name", "string", "the reservation's name (default a generated one)")
 	optionalFlag(cmd, &f.claim.Wait, "wait", "duration",
 		"how long to queue if there is no room, such as 2h (default not at all)")
+	flags.Var(priorityFlag{&f.claim.Priority}, "priority",
+		"from -100 to 100; a higher one waits ahead of lower ones, and may pre-empt them (default 0)")
+	flags.BoolVar(&f.preemptible, "preemptible", false,
+		"let a waiter cut the lease short, in return for what the project may borrow beyond its quota")
 	flags.StringArrayVarP(&f.labels, "label", "l", nil, "a label, as `KEY=VALUE`; may be repeated")
 	optionalFlag(cmd, &f.device, "device", "name[:count]", "a device by its name, in place of a GPU string")
 	optionalFlag(cmd, &f.partition, "partition", "string",
@@ -75,6 +81,9 @@ func (f *requestFlags) reservation(cmd *cobra.Command, nothingAsked string) (api
 		return api.Reservation{}, err
 	}
 	reservation := api.Reservation{Claim: f.claim, Requests: []api.Request{request}}
+	if f.preemptible {
+		reservation.Preemptible = new(true)
+	}
 	if f.blueprint != nil {
 		reservation.Requests, err = f.blueprintRequests(cmd.InOrStdin())
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 type reserveFlags struct {
 	requestFlags
 	quantity int64
+	dryRun   bool
 }
 
 func (a *app) reserveCommand() *cobra.Command {
@@ -22,10 +23,13 @@ func (a *app) reserveCommand() *cobra.Command {
 		Short: "Reserve cards, whole instances or the resources of a blueprint",
 		Long: `Reserve a portion of an instance (--gpu or --device, --cpu, --memory, --disk), whole instances
 (a selector alone: --type, --attribute, --instance, --quantity), portions of selected instances (both),
-or a blueprint. An interrupt withdraws a reservation that is still waiting.`,
+or a blueprint. An interrupt withdraws a reservation that is still waiting.
+
+--dry-run shows what would be granted now, or the refusal, with the same exit status, and reserves nothing.`,
 		Example: `  dibs reserve H100:2 --name train --ttl 4h --wait 30m
   dibs reserve --type oscilloscope --attribute band=1GHz --starts-at 2027-01-05T14:00:00Z --ttl 2h
-  dibs reserve --blueprint lab.yaml --input rack=r1 --wait 1d --detach`,
+  dibs reserve --blueprint lab.yaml --input rack=r1 --wait 1d --detach
+  dibs reserve H100:8 --ttl 2h --dry-run`,
 		RunE: withClaimStatuses(func(cmd *cobra.Command, args []string) error { return a.reserve(cmd, args, f) }),
 	}
 	f.addTo(cmd)
@@ -38,12 +42,17 @@ or a blueprint. An interrupt withdraws a reservation that is still waiting.`,
 		"an attribute whose value all chosen instances share")
 	flags.BoolVar(&f.claim.Detached, "detach", false,
 		"return at once, and leave the reservation in the queue; needs --wait")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be granted now, and reserve nothing")
 	return cmd
 }
 
 func (a *app) reserve(cmd *cobra.Command, args []string, f reserveFlags) error {
 	if len(args) > 1 || (len(args) == 1 && f.resources.GPU != nil) {
 		return usageError(cmd, "Give one GPU string, as the argument or as --gpu. Quote one that has a space.")
+	}
+	if f.dryRun && (f.claim.Wait != nil || f.claim.Detached) {
+		return usageError(cmd, "--dry-run asks what would be granted now, and never queues. "+
+			"Leave out --wait and --detach.")
 	}
 	if len(args) == 1 {
 		f.resources.GPU = new(api.Quantity(args[0]))
@@ -59,6 +68,9 @@ func (a *app) reserve(cmd *cobra.Command, args []string, f reserveFlags) error {
 	if _, err := validateReservation(reservation); err != nil {
 		return err
 	}
+	if f.dryRun {
+		return a.dryRunReservation(cmd.Context(), reservation)
+	}
 	created, err := a.createReservation(cmd.Context(), reservation)
 	if err != nil {
 		return err
@@ -67,6 +79,28 @@ func (a *app) reserve(cmd *cobra.Command, args []string, f reserveFlags) error {
 		return err
 	}
 	return a.printClaim(created)
+}
+
+// dryRunReservation prints what a reservation in the user's project would be granted, or returns its refusal.
+func (a *app) dryRunReservation(ctx context.Context, reservation api.Reservation) error {
+	dibs, err := a.connect()
+	if err != nil {
+		return err
+	}
+	if dibs.Project != "" {
+		reservation.Project = &dibs.Project
+	}
+	answer, err := client.DryRun(ctx, dibs.Client, reservation)
+	if claims.IsRefusal(err) && !a.json {
+		a.notef("Dry run: nothing was reserved. The reservation would be refused.")
+	}
+	if err != nil {
+		return err
+	}
+	if !a.json {
+		a.notef("Dry run: nothing was reserved. The reservation would be granted this:")
+	}
+	return a.printClaim(claims.Of(answer))
 }
 
 // createReservation makes a reservation in the user's project. Unless the reservation is detached,

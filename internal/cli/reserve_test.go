@@ -154,6 +154,8 @@ func TestMistakesInARequestNameTheFlag(t *testing.T) {
 		"1 --label a=1 --label a=2":          "given twice",
 		"--attribute =r1":                    "--attribute: ",
 		"1 --detach":                         "--detach needs --wait",
+		"1 --priority 101":                   "--priority: ",
+		"1 --priority high":                  "a whole number from -100 to 100",
 		"1 --starts-at 2031-01-05T14:00:00Z": "--starts-at needs --ttl",
 		"--partition 1g.5gb":                 "--partition and --class need --device",
 		"--device A100 --partition 9g":       "--partition: ",

@@ -26,7 +26,7 @@ const (
 // second only if the job gets a reservation of its own, inside a resource group.
 var (
 	flagsNeverWithIn      = []string{"type", "attribute", "blueprint", "input", "starts-at"}
-	flagsOfOwnReservation = []string{"name", "label", "ttl", "strategy"}
+	flagsOfOwnReservation = []string{"name", "label", "ttl", "strategy", "priority", "preemptible"}
 	resourceFlags         = []string{"gpu", "device", "partition", "class", "cpu", "memory", "disk"}
 )
 
@@ -49,10 +49,13 @@ release them. The lease is renewed while the command runs; if it is lost, the co
 With --in, run in a claim that you already hold, once it has begun, and leave it held. Its lease is not
 renewed, and the command is stopped before it ends.
 
-The exit status is the command's, or 123 if nothing was granted, 124 if the lease was lost or ended, 125 if
-dibs failed, 126 if the command cannot be run and 127 if it is not found.`,
+If the claim is pre-empted, the command gets TERM at the notice, and KILL if it still runs when the lease ends.
+
+The exit status is the command's, or 123 if nothing was granted, 124 if the lease was lost, ended or pre-empted,
+125 if dibs failed, 126 if the command cannot be run and 127 if it is not found.`,
 		Example: `  dibs run --gpu H100:2 --cpu 8 --wait 2h -- python train.py
   dibs run --type board --attribute rev=c --wait 30m -- ./flash-and-test.sh
+  dibs run --gpu H100:8 --preemptible --priority -5 --wait 1d -- python sweep.py
   dibs run --in tuesday-slot -- ./measure.sh`,
 		PersistentPreRunE: withRunStatuses(refuseEmptySettings),
 		RunE: withRunStatuses(func(cmd *cobra.Command, command []string) error {

@@ -33,6 +33,7 @@ func runsInAHeldClaim(r runner) {
 	r.do("run --in mine --gpu 1 true").Expect(r.t, 125, "Only a resource group can be divided")
 	r.do("run --in mine --ttl 1h true").Expect(r.t, 125, "--ttl is for a new reservation")
 	r.do("run --in mine --type server true").Expect(r.t, 125, "--type is for a new reservation")
+	r.do("run --in mine --preemptible true").Expect(r.t, 125, "--preemptible is for a new reservation")
 	r.do("run --in mine --wait soon true").Expect(r.t, 125, "--wait: ")
 	r.do("run --gpu 1 --part a true").Expect(r.t, 125, "--part needs --in")
 

@@ -50,13 +50,22 @@ func summaryTable(c claims.Claim) *output.Table {
 	addIfSet("Kind", string(c.Kind()))
 	addIfSet("Project", c.Project())
 	addIfSet("Status", string(c.Status))
+	addIfSet("End reason", string(c.EndReason))
 	addIfSet("Asks for", output.Totals(c.Totals))
+	if c.Priority() != 0 {
+		addIfSet("Priority", output.Count(c.Priority()))
+	}
+	if c.IsPreemptible() {
+		addIfSet("Pre-emptible", "yes")
+	}
 	addIfSet("Labels", output.Labels(c.Labels))
 	addIfSet("Starts", output.Time(c.HeldFrom))
+	addIfSet("Pre-empted", output.Time(c.PreemptedAt))
 	addIfSet("Expires", output.Time(c.ExpiresAt))
 	addIfSet("Drained", strings.Join(c.Drained, ","))
 	if c.Queue != nil {
 		addIfSet("Position", strconv.Itoa(c.Queue.Position))
+		addIfSet("Expected start", output.ExpectedStart(*c.Queue))
 		addIfSet("Gives up", output.Time(c.Queue.GivesUpAt))
 		addIfSet("Reason", output.OneLine(hint.CommandLine.Standing(*c.Queue)))
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
@@ -17,7 +18,9 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Sum up what the fleet has, and who holds it",
 		Long: `Sum up the fleet as it is now: cards by model, instances by type, and what each project holds, has booked
-and waits for. Partitions, shares and fractions count as their part of a card. --project narrows the projects.`,
+and waits for. Partitions, shares and fractions count as their part of a card. --project narrows the projects.
+
+It also gives the order of the queue if that is not by arrival, and warns if the ledger's clock is ahead.`,
 		Example: `  dibs status
   dibs status --json | jq .models.H100.free`,
 		Args: noArguments,
@@ -37,21 +40,48 @@ func (a *app) showStatus(ctx context.Context) error {
 	if project := a.flags.Project; project != "" {
 		maps.DeleteFunc(status.Projects, func(name string, _ api.ProjectUsage) bool { return name != project })
 	}
+	settings, err := dibs.Client.Settings(ctx)
+	if err != nil && !api.HasCode(err, api.NoRoute) { // an older server has no settings
+		return err
+	}
+	order := ptr.Deref(settings.QueueOrder, api.DefaultQueueOrder)
+	if a.json {
+		return output.WriteJSON(a.Stdout, statusJSON{Status: status, QueueOrder: order})
+	}
+	if order != api.DefaultQueueOrder {
+		if err := output.WriteLines(a.Stdout, "Queue order: "+order+"\n\n"); err != nil {
+			return err
+		}
+	}
 	return a.printStatus(status)
 }
 
+// statusJSON is what dibs status prints under --json.
+type statusJSON struct {
+	api.Status
+	QueueOrder string `json:"queue_order"`
+}
+
 func (a *app) printStatus(status api.Status) error {
-	if a.json {
-		return output.WriteJSON(a.Stdout, status)
-	}
 	if len(status.Types) == 0 && len(status.Unreadable) == 0 {
 		a.notef("The fleet has no instances yet. `dibs discover` writes the HCL for yours.")
 	}
 	if err := output.WriteTables(a.Stdout, modelsTable(status), typesTable(status), projectsTable(status)); err != nil {
 		return err
 	}
+	a.warnOfClock(status)
 	a.warnOfUnreadable(status.Unreadable)
 	return nil
+}
+
+func (a *app) warnOfClock(status api.Status) {
+	if status.ClockAheadSeconds == 0 {
+		return
+	}
+	a.notef("\nWarning: The ledger's clock shows %s, which is %s ahead of the real time.\n"+
+		"Until the real time catches up, no lease ends and no wait runs out. "+
+		"An administrator brings the clock back with `dibs clock reset`.",
+		output.Time(status.Now), output.Seconds(status.ClockAheadSeconds))
 }
 
 // warnOfUnreadable names each stored object that this version of dibs cannot accept.

@@ -20,10 +20,27 @@ func Time(t time.Time) string {
 	return spell.Time(t)
 }
 
-// TimeLeft formats how much longer a waiter will wait, to the second.
-func TimeLeft(standing api.Standing) string {
+// Seconds formats a length of time that the API gives in seconds, to the second.
+func Seconds(seconds float64) string {
+	return spell.Duration(time.Duration(seconds * float64(time.Second)).Round(time.Second))
+}
+
+// TimeLeft formats how much longer a waiter will wait at most.
+func TimeLeft(standing api.Standing) string { return Seconds(standing.SecondsLeft) }
+
+// TimeToStart is how long a waiter with an expected start has yet to wait, by the database's clock.
+func TimeToStart(standing api.Standing) time.Duration {
 	left := time.Duration(standing.SecondsLeft * float64(time.Second))
-	return spell.Duration(left.Round(time.Second))
+	now := standing.GivesUpAt.Add(-left)
+	return max(standing.ExpectedStart.Sub(now), 0).Round(time.Second)
+}
+
+// ExpectedStart formats when a waiter is expected to be granted, such as "2027-01-05T14:00:00Z (in 25m)".
+func ExpectedStart(standing api.Standing) string {
+	if standing.ExpectedStart.IsZero() {
+		return "not known"
+	}
+	return Time(standing.ExpectedStart) + " (in " + spell.Duration(TimeToStart(standing)) + ")"
 }
 
 // Count formats a number with no separators.

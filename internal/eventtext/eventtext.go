@@ -1,0 +1,79 @@
+// Package eventtext words what an event says beyond its action, for the command line and the dashboard.
+package eventtext
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
+)
+
+// Details gives an event's reason, and what its object says about priority, pre-emption and the order of the queue.
+// It is empty for most events. If the object cannot be read, there is only the reason.
+func Details(event api.Event, formatTime func(time.Time) string) string {
+	var ofObject string
+	switch {
+	case event.Kind.IsClaim():
+		ofObject = claimDetails(event, formatTime)
+	case event.Kind == api.KindSettings:
+		ofObject = settingsDetails(event)
+	}
+	return strings.TrimSpace(event.Reason + " " + ofObject)
+}
+
+// EndReason says in a sentence why a claim has expired. It is empty for a claim that has not.
+func EndReason(reason api.EndReason) string {
+	switch reason {
+	case api.EndedByTTL:
+		return "Its lease ran out."
+	case api.EndedByPreemption:
+		return "It was pre-empted."
+	default:
+		return string(reason)
+	}
+}
+
+func claimDetails(event api.Event, formatTime func(time.Time) string) string {
+	var claim api.Claim
+	if json.Unmarshal(event.Object, &claim) != nil {
+		return ""
+	}
+	switch api.Action(event.Action) {
+	case api.ActionCreated, api.ActionUpdated:
+		return rank(claim)
+	case api.ActionPreempted:
+		return "Its lease ends at " + formatTime(claim.ExpiresAt) + "."
+	case api.ActionExpired:
+		return EndReason(claim.EndReason)
+	default:
+		return ""
+	}
+}
+
+// rank says how a claim differs from one that has priority 0 and cannot be pre-empted.
+func rank(claim api.Claim) string {
+	var sentences []string
+	if priority := ptr.Deref(claim.Priority, 0); priority != 0 {
+		sentences = append(sentences, "Priority "+spell.Int(priority)+".")
+	}
+	if ptr.Deref(claim.Preemptible, false) {
+		sentences = append(sentences, "Pre-emptible.")
+	}
+	return strings.Join(sentences, " ")
+}
+
+func settingsDetails(event api.Event) string {
+	if api.Action(event.Action) == api.ActionDeleted {
+		return "The defaults apply again."
+	}
+	var settings api.Settings
+	if json.Unmarshal(event.Object, &settings) != nil {
+		return ""
+	}
+	settings = settings.WithDefaults()
+	return "Queue order " + *settings.QueueOrder + ", usage half-life " + *settings.UsageHalfLife + "."
+}
