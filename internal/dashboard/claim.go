@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/eventtext"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -21,6 +22,8 @@ type claimPage struct {
 	Project       project
 	Events        address
 	Facts, Labels facts
+	// Notice says when a claim that has been pre-empted ends. It is empty for any other, and once the claim has ended.
+	Notice string
 	// Why says why the claim waits. It is nil for a claim that is not in the queue.
 	Why   *api.Standing
 	Parts []partRow
@@ -77,6 +80,9 @@ func (v *visit) claimPage(object api.Object, claim api.Claim) claimPage {
 		Why:     claim.Queue,
 		Pager:   v.pager(len(parts), partsPerPage),
 	}
+	if !claim.PreemptedAt.IsZero() && claim.Status != api.Expired {
+		page.Notice = v.clock.withDistance(claim.ExpiresAt)
+	}
 	for _, key := range slices.Sorted(maps.Keys(claim.Labels)) {
 		page.Labels = append(page.Labels, fact{key, link{Text: claim.Labels[key]}})
 	}
@@ -112,18 +118,29 @@ func (v *visit) claimFacts(kind api.Kind, claim api.Claim) facts {
 	f.add("Asks for", formatRequest(claim.Totals))
 	f.add("Strategy", ptr.Deref(claim.Strategy, ""))
 	f.add("Colocated by", ptr.Deref(claim.ColocateBy, ""))
+	if priority := ptr.Deref(claim.Priority, 0); priority != 0 {
+		f.add("Priority", spell.Int(priority))
+	}
+	if ptr.Deref(claim.Preemptible, false) {
+		f.add("Pre-emptible", "yes")
+	}
 	if claim.Queue != nil {
 		f.add("Position", spell.Int(claim.Queue.Position))
+		f.add("Expected start", v.expectedStart(*claim.Queue))
 		f.add("Gives up", v.clock.withDistance(claim.Queue.GivesUpAt))
 	}
 	if !claim.HeldFrom.IsZero() {
 		f.add("Start", v.clock.withDistance(claim.HeldFrom))
+	}
+	if !claim.PreemptedAt.IsZero() {
+		f.add("Pre-empted", v.clock.withDistance(claim.PreemptedAt))
 	}
 	if !claim.ExpiresAt.IsZero() {
 		f.add("End", v.clock.withDistance(claim.ExpiresAt))
 	} else if claim.Queue == nil {
 		f.add("End", "when released")
 	}
+	f.add("Why it ended", eventtext.EndReason(claim.EndReason))
 	f.add("Drained since it was booked", joinWithCommas(claim.Drained))
 	f.add("Id", claim.ID)
 	return f

@@ -92,6 +92,7 @@ type visit struct {
 	projects   []string
 	palette    palette
 	clock      clock
+	clockAhead time.Duration
 }
 
 func (d *Dashboard) servePage(w http.ResponseWriter, r *http.Request, name string) (service.Call, error) {
@@ -143,7 +144,7 @@ func (v *visit) buildPage() (content, error) {
 	case "claim":
 		return v.claim()
 	default:
-		return v.overview(), nil
+		return v.overview()
 	}
 }
 
@@ -156,6 +157,7 @@ func (v *visit) loadFleet(zone *time.Location) error {
 	fleet := snapshot.Fleet
 	v.fleet = fleet
 	v.unreadable = snapshot.Unreadable
+	v.clockAhead = time.Duration(snapshot.ClockAheadSeconds * float64(time.Second))
 	v.projects = fleet.Projects()
 	v.palette = newPalette(v.projects)
 	v.clock = clock{now: fleet.Now.In(zone)}

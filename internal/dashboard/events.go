@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/eventtext"
 )
 
 // eventsPage lists the events that the visitor may read, newest first.
@@ -17,11 +18,11 @@ func (eventsPage) template() string { return "events" }
 func (eventsPage) title() string    { return "Events" }
 
 type eventRow struct {
-	Revision                    int64
-	At                          string
-	Actor, Action, Reason, Kind string
-	Object                      link
-	Project                     project
+	Revision                     int64
+	At                           string
+	Actor, Action, Details, Kind string
+	Object                       link
+	Project                      project
 }
 
 func (v *visit) events() (content, error) {
@@ -62,6 +63,7 @@ func (v *visit) eventFilters() filters {
 		string(api.KindResourceInstance),
 		string(api.KindResourceType),
 		string(api.KindProject),
+		string(api.KindSettings),
 	}
 	if v.call.Role == api.Admin {
 		kinds = append(kinds, string(api.KindToken))
@@ -83,7 +85,7 @@ func (v *visit) eventRow(event api.Event) eventRow {
 		At:       v.clock.exact(event.At),
 		Actor:    event.Actor,
 		Action:   event.Action,
-		Reason:   event.Reason,
+		Details:  eventtext.Details(event, v.clock.exact),
 		Kind:     event.Kind.Noun(),
 		Object:   v.objectLink(event),
 	}

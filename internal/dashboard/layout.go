@@ -25,6 +25,9 @@ type layout struct {
 	// SignOut is true if the visitor has a session, which can be ended. A token in a header cannot.
 	SignOut bool
 
+	// ClockAhead says how far the ledger's clock is ahead of the real time. It is empty if the clock is right.
+	ClockAhead string
+
 	Now, Zone string
 	ZoneForm  form
 	// Refresh is the time between reloads in seconds, or 0. Toggle is the address that turns reloading on or off.
@@ -77,6 +80,9 @@ func (d *Dashboard) layout(v *visit, r *http.Request, title string) layout {
 	// The time is unknown if the fleet could not be read.
 	if !v.clock.now.IsZero() {
 		l.Now = v.clock.now.Format("Mon 2 Jan 2006, 15:04:05 MST")
+	}
+	if v.clockAhead > 0 {
+		l.ClockAhead = roundedDuration(v.clockAhead)
 	}
 	if l.Refresh == 0 {
 		l.Toggle = v.address.with(refreshKey, strconv.Itoa(defaultRefreshSeconds))

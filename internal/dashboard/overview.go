@@ -15,6 +15,8 @@ const tilesPerPage = 60
 type overviewPage struct {
 	Unreadable unreadableList
 	Filters    filters
+	// Limits is nil unless the page is filtered by a project that the visitor may read.
+	Limits *projectLimits
 	// Empty is true if the fleet has no instances at all.
 	Empty         bool
 	Models, Types []capacityRow
@@ -28,13 +30,18 @@ type overviewPage struct {
 func (overviewPage) template() string { return "fleet" }
 func (overviewPage) title() string    { return "Fleet" }
 
-func (v *visit) overview() overviewPage {
+func (v *visit) overview() (content, error) {
+	limits, err := v.projectLimits()
+	if err != nil {
+		return nil, err
+	}
 	matched := v.matchingInstances()
 	status := matched.Status()
 	pager := v.pager(matched.Len(), tilesPerPage)
 	page := overviewPage{
 		Unreadable: listUnreadable(v.unreadable),
 		Filters:    v.instanceFilters(),
+		Limits:     limits,
 		Empty:      v.fleet.Len() == 0,
 		Models:     v.modelRows(status),
 		Types:      v.typeRows(status),
@@ -46,7 +53,7 @@ func (v *visit) overview() overviewPage {
 	for _, instance := range matched.Slice(pager.from, pager.to).Instances() {
 		page.Tiles = append(page.Tiles, v.tile(instance))
 	}
-	return page
+	return page, nil
 }
 
 // unreadableList names the first stored objects that this version of dibs cannot accept, and counts the rest.

@@ -4,13 +4,19 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// queuePage lists the waiting claims, in the order in which they came.
+// queuePage lists the waiting claims, in the order in which they are considered.
 type queuePage struct {
 	Filters filters
+	// Fair is true if equal priorities are ordered by fair share, and not by arrival.
+	Fair    bool
 	Waiters []waiterRow
 	Pager   pager
 }
@@ -18,18 +24,24 @@ type queuePage struct {
 func (queuePage) template() string { return "queue" }
 func (queuePage) title() string    { return "Queue" }
 
-// waiterRow is one waiting claim. If the visitor may not see the claim, only Position, Project and GivesUp are set.
+// waiterRow is one waiting claim. If the visitor may not see the claim, only the position, the project and
+// the times are set.
 type waiterRow struct {
-	Position      int
-	Claim         link
-	Project       project
-	Asks, GivesUp string
-	Why           *api.Standing
+	Position          int
+	Claim             link
+	Project           project
+	Asks, Priority    string
+	Expected, GivesUp string
+	Why               *api.Standing
 }
 
 func (v *visit) queue() (content, error) {
 	const waitersPerPage = 100
 	queue, err := v.service.QueueSnapshot(v.ctx, v.call)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := v.service.Settings.Current(v.ctx, v.call)
 	if err != nil {
 		return nil, err
 	}
@@ -40,6 +52,7 @@ func (v *visit) queue() (content, error) {
 			v.choice(modelKey, "Model", v.fleet.Models()),
 			v.choice(projectKey, "Project", v.projects),
 		),
+		Fair:  ptr.Deref(settings.QueueOrder, "") == string(demand.Fair),
 		Pager: v.pager(len(waiters), waitersPerPage),
 	}
 	for _, waiter := range waiters[page.Pager.from:page.Pager.to] {
@@ -55,11 +68,20 @@ func (v *visit) queue() (content, error) {
 				return nil, err
 			}
 			row.Asks = formatRequest(waiter.Totals)
+			row.Priority = spell.Int(waiter.Priority)
 			row.Why = &waiter.Standing
 		}
+		row.Expected = v.expectedStart(waiter.Standing)
 		page.Waiters = append(page.Waiters, row)
 	}
 	return page, nil
+}
+
+func (v *visit) expectedStart(standing api.Standing) string {
+	if standing.ExpectedStart.IsZero() {
+		return "not known"
+	}
+	return v.clock.withDistance(standing.ExpectedStart)
 }
 
 // matchesFilters reports whether a waiter passes the filters in the address.

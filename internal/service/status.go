@@ -25,6 +25,8 @@ func (s *Service) Capacity(ctx context.Context, call Call, filter api.Filter) (a
 type Snapshot struct {
 	Fleet      fleetview.View
 	Unreadable []api.Unreadable
+	// ClockAheadSeconds is as in [api.Status].
+	ClockAheadSeconds float64
 }
 
 // Snapshot reads the fleet as the caller may see it now.
@@ -40,10 +42,13 @@ func (s *Service) Snapshot(ctx context.Context, call Call) (Snapshot, error) {
 	for waiter := range view.State.Queue().All() {
 		waiting[waiter.Project]++
 	}
+	ahead, err := s.clockAheadSeconds(ctx)
 	return Snapshot{
 		Fleet:      fleetview.New(view.State.Ledger(), view.Now, call.viewer(), waiting),
 		Unreadable: unreadableFor(call, view.State),
-	}, nil
+
+		ClockAheadSeconds: ahead,
+	}, err
 }
 
 // unreadableFor lists the unreadable objects that the caller may see.
@@ -66,6 +71,6 @@ func (s *Service) Status(ctx context.Context, call Call) (api.Status, error) {
 	}
 	status := snapshot.Fleet.Status()
 	status.Unreadable = snapshot.Unreadable
-	status.ClockAheadSeconds, err = s.clockAheadSeconds(ctx)
-	return status, err
+	status.ClockAheadSeconds = snapshot.ClockAheadSeconds
+	return status, nil
 }
