@@ -135,7 +135,9 @@ fuzz: ## Run each fuzz target for FUZZTIME (30s)
 	@scripts/fuzz '$(FUZZTIME)' $(PKGS)
 
 bench: export DIBS_TRACE = $(TRACE)
-bench: ## Run the benchmarks that match BENCH (all); TRACE is the folder of a cluster trace to replay
+bench: export DIBS_TEST_SCALE = $(SCALE)
+bench: export DIBS_TEST_PROFILES = $(abspath $(PROFILES))
+bench: ## Run the benchmarks that match BENCH (all); TRACE is the folder of a cluster trace; SCALE (1) sizes the busy fleet
 	scripts/isolate go test -run '^$$' -bench '$(value BENCH)' -p 1 -timeout 0 $(TESTFLAGS) $(PKGS)
 
 clean: ## Remove what make built or installed in the checkout

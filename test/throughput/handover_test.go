@@ -3,7 +3,6 @@ package throughput_test
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -33,9 +32,8 @@ func BenchmarkHandover(b *testing.B) {
 				waits = append(waits, handOver(b, connectTo(b, server))...)
 				server.Kill()
 			}
-			slices.Sort(waits)
-			report(b, waits[len(waits)/2].Seconds()*1000, "p50-ms")
-			report(b, waits[len(waits)*99/100].Seconds()*1000, "p99-ms")
+			report(b, percentileMillis(waits, 50), "p50-ms")
+			report(b, percentileMillis(waits, 99), "p99-ms")
 		})
 	}
 }

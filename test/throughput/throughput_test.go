@@ -77,11 +77,10 @@ func dibsRate(b *testing.B, program dibstest.Program, engine dibstest.Engine, no
 		server.Kill()
 		b.StartTimer()
 	}
-	slices.Sort(waits)
 	rate := float64(len(waits)) / b.Elapsed().Seconds()
 	report(b, rate, "grants/s")
-	report(b, waits[len(waits)/2].Seconds()*1000, "p50-ms")
-	report(b, waits[len(waits)*99/100].Seconds()*1000, "p99-ms")
+	report(b, percentileMillis(waits, 50), "p50-ms")
+	report(b, percentileMillis(waits, 99), "p99-ms")
 	return rate
 }
 
@@ -123,7 +122,11 @@ func post(transport http.RoundTripper, url, token string, body []byte) error {
 }
 
 func connectTo(b *testing.B, server *dibstest.Process) *client.Client {
-	connection, err := connect.Open(server.Settings, connect.Hooks{})
+	return connectWith(b, server.Settings)
+}
+
+func connectWith(b *testing.B, settings connect.Settings) *client.Client {
+	connection, err := connect.Open(settings, connect.Hooks{})
 	check(b, err)
 	b.Cleanup(func() { check(b, connection.Close()) })
 	return connection.Client
@@ -164,6 +167,12 @@ func inParallel(workers, count int, job func(int) error) error {
 		})
 	}
 	return all.Wait()
+}
+
+// percentileMillis sorts the times, and returns one of them in milliseconds.
+func percentileMillis(times []time.Duration, p int) float64 {
+	slices.Sort(times)
+	return times[len(times)*p/100].Seconds() * 1000
 }
 
 func report(b *testing.B, value float64, unit string) {
