@@ -15,6 +15,7 @@ type Fleet struct {
 	Projects   []Project          `json:"projects,omitempty" doc:"Those that the caller may see."`
 	Claims     []FleetClaim       `json:"claims,omitempty" doc:"Those that hold hardware, now or later."`
 	Waiters    []FleetWaiter      `json:"waiters,omitempty" doc:"The pending claims."`
+	Settings   *Settings          `json:"settings,omitempty" doc:"Absent while the defaults hold."`
 
 	ClockAheadSeconds float64 `json:"clock_ahead_seconds,omitempty" doc:"How far the database's clock is ahead of the real one, if by more than five minutes."`
 }
@@ -32,6 +33,12 @@ type FleetClaim struct {
 	Holds         []Hold    `json:"holds"`
 
 	HeldBeforeSeconds float64 `json:"held_before_seconds,omitempty" doc:"How long it held its hardware before an edit moved its start. This counts toward max_ttl."`
+
+	Ticket      int64     `json:"ticket,omitempty" doc:"Orders claims by when they were asked for, lowest first."`
+	Priority    int       `json:"priority,omitempty"`
+	Preemptible bool      `json:"preemptible,omitempty"`
+	KeptAlive   bool      `json:"kept_alive,omitempty" doc:"Whether a running job renews it, so that it may outlast expires_at."`
+	PreemptedAt time.Time `json:"preempted_at,omitzero"`
 }
 
 // FleetWaiter is a claim in the queue. For a claim that the caller may not see,

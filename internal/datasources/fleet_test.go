@@ -119,7 +119,7 @@ func TestObjectsAreReadByIDOrName(t *testing.T) {
 	fleet := busyFleet(t)
 	train := dibstest.Find[api.Reservation](fleet.Fleet, "train")
 	gang := dibstest.Create(fleet.Fleet, api.ResourceGroup{
-		Claim:   api.Claim{Name: new("gang")},
+		Claim:   api.Claim{Name: new("gang"), Priority: new(int64(-5)), Preemptible: new(true)},
 		Bundles: []api.Bundle{{"GPU/T4/count": 2}},
 	})
 	dibstest.Create(fleet.Fleet, api.Project{Name: "other"})
@@ -161,12 +161,16 @@ func TestObjectsAreReadByIDOrName(t *testing.T) {
 					"name":                    "train",
 					"project":                 "default",
 					"request.0.resources.gpu": "H100:3",
+					"priority":                "0",
+					"preemptible":             "false",
 				},
 				"dibs_reservation.in_project": {"id": twin.ID},
 				"dibs_resource_group.by_name": {
 					"id":                      gang.ID,
 					"allocations.0.devices.#": "2",
 					"effective_bundles.0.CPU": "300",
+					"priority":                "-5",
+					"preemptible":             "true",
 				},
 				"dibs_resource_group.by_id": {"name": "gang", "strategy": "PACK", "bundles.0.GPU/T4/count": "2"},
 			}),

@@ -44,7 +44,7 @@ type Change struct {
 	Successor string
 }
 
-// Object is a type, instance, project or claim, as a Terraform state or a plan has it.
+// Object is a type, instance, project, claim or the settings, as a Terraform state or a plan has it.
 type Object struct {
 	Kind     api.Kind
 	ID, Name string

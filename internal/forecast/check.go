@@ -94,6 +94,9 @@ func Check(ctx context.Context, fleet api.Fleet, changes []Change, parallelism i
 		Changes:   []Outcome{},
 	}
 	report.Verdict, report.Notes = r.verdict(changes)
+	if start.clockAhead > 0 {
+		report.Notes = append(report.Notes, clockAheadNote(start.clockAhead))
+	}
 	unreached := map[*Change]bool{}
 	for _, s := range steps {
 		if !r.first.done[s] {

@@ -20,7 +20,8 @@ const (
 // bestOrder is the order that is likeliest to succeed: deletes, then inventory, then updates, then new claims.
 func bestOrder(steps []*step) []*step {
 	kinds := []api.Kind{
-		api.KindProject, api.KindResourceType, api.KindResourceInstance, api.KindResourceGroup, api.KindReservation,
+		api.KindSettings, api.KindProject, api.KindResourceType, api.KindResourceInstance,
+		api.KindResourceGroup, api.KindReservation,
 	}
 	rank := func(s *step) int {
 		position := slices.Index(kinds, s.change.kind())

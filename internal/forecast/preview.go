@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -23,10 +24,12 @@ const (
 )
 
 // Preview tries the resources of one plan on one copy of the fleet, which it fetches when it first has something
-// to judge. It is safe for concurrent use. Stop, Refreshed and Planned may be called on a nil Preview.
+// to judge. It is safe for concurrent use. Stop, CheckClock, Refreshed and Planned may be called on nil.
 type Preview struct {
 	fetch     func(context.Context) (api.Fleet, error)
 	unplanned unplanned
+	// clockChecked is set once the plan has looked at the database's clock.
+	clockChecked atomic.Bool
 
 	mutex sync.Mutex
 	// scenario is nil until the fleet has been fetched. Until then, deleted collects the ids that the plan deletes.
@@ -105,9 +108,13 @@ func (p *Preview) Add(ctx context.Context, c Change) []Finding {
 		p.stopped = true
 		return []Finding{notChecked(err)}
 	}
+	var findings []Finding
+	if !p.clockChecked.Swap(true) {
+		findings = clockFindings(p.scenario.clockAhead)
+	}
 	p.judged++
 	c.Address = "new in this plan #" + strconv.Itoa(p.judged) // Terraform does not tell a provider the address.
-	return p.judge(ctx, &c)
+	return append(findings, p.judge(ctx, &c)...)
 }
 
 func (p *Preview) delete(id string) {

@@ -20,11 +20,17 @@ type scenario struct {
 	caller ledger.Viewer
 	// hiddenWaiters counts the waiters whose demands the caller may not see.
 	hiddenWaiters int
+	// clockAhead is how far now is ahead of the real time, if that is enough to report.
+	clockAhead time.Duration
 }
 
 func newScenario(fleet api.Fleet) *scenario {
 	s := &scenario{now: fleet.Now, caller: ledger.Viewer{Project: fleet.Project}}
+	s.clockAhead = secondsToDuration(fleet.ClockAheadSeconds)
 	objects := parseAll(nil, fleet.Projects)
+	if fleet.Settings != nil {
+		objects = append(objects, state.ParseStored(*fleet.Settings))
+	}
 	objects = parseAll(objects, fleet.Types)
 	objects = parseAll(objects, fleet.Instances)
 	for i, claim := range fleet.Claims {
@@ -63,7 +69,13 @@ func grantedClaim(claim api.FleetClaim, index int) state.Object {
 			State:      api.StateGranted,
 			Window:     ledger.Window{Start: claim.HeldFrom, End: claim.ExpiresAt},
 			Holds:      claim.Holds,
-			HeldBefore: time.Duration(claim.HeldBeforeSeconds * float64(time.Second)).Round(time.Microsecond),
+			HeldBefore: secondsToDuration(claim.HeldBeforeSeconds),
+
+			Ticket:      claim.Ticket,
+			Priority:    claim.Priority,
+			Preemptible: claim.Preemptible,
+			KeptAlive:   claim.KeptAlive,
+			PreemptedAt: claim.PreemptedAt,
 		},
 	}
 }

@@ -35,6 +35,7 @@ func (*Provider) Resources(context.Context) []func() resource.Resource {
 		resources.Reservation,
 		resources.ResourceGroup,
 		resources.Project,
+		resources.Settings,
 	}
 }
 

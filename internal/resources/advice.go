@@ -27,6 +27,9 @@ func adviceFor[T api.Object](failure *api.Error, resource tfschema.Object) strin
 	databaseID := tfschema.Get[string](resource, "database_id")
 	isNew := databaseID == ""
 	switch {
+	case failure.ExistingID != "" && isNew && api.KindOf[T]() == api.KindSettings:
+		return "Keep one dibs_settings for each database. If no configuration manages the existing settings, " +
+			"put this resource's own label for NAME in:\n\n  terraform import dibs_settings.NAME " + api.SettingsName
 	case failure.ExistingID != "" && isNew:
 		command := fmt.Sprintf("terraform import %s.NAME %s", typeName[T](), failure.ExistingID)
 		return "To manage it here, put this resource's own label for NAME in:\n\n  " + command

@@ -48,7 +48,11 @@ func setIdentity(identity *tfsdk.ResourceIdentity, state tftypes.Value) {
 func (m *managed[T]) findImported(ctx context.Context, req resource.ImportStateRequest) (T, error) {
 	hasIdentity := req.Identity != nil && !req.Identity.Raw.IsNull()
 	if req.ID != "" || !hasIdentity {
-		return client.Find[T](ctx, m.provider.Client, req.ID, m.provider.Project)
+		find := m.find
+		if find == nil {
+			find = client.Find[T]
+		}
+		return find(ctx, m.provider.Client, req.ID, m.provider.Project)
 	}
 
 	var none T

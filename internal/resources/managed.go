@@ -13,12 +13,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
-	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
@@ -31,6 +29,8 @@ type managed[T api.Object] struct {
 	replacedBy []string
 	// plan works out the computed attributes. It may be nil.
 	plan func(planner[T])
+	// find reads the object that an import id names. If it is nil, [client.Find] does.
+	find func(ctx context.Context, dibs *client.Client, idOrName, project string) (T, error)
 
 	provider tfschema.ProviderData
 }
@@ -77,11 +77,19 @@ func (m *managed[T]) Create(ctx context.Context, req resource.CreateRequest, res
 
 	// A new claim spends its wait in the queue, so the retries need none.
 	var created T
+	var lastStanding api.Standing
+	progress := func(standing api.Standing) {
+		lastStanding = standing
+		logStanding(ctx, standing)
+	}
 	err := retry(ctx, 0, func() (err error) {
-		created, err = client.Claim(ctx, m.provider.Client, object, queueLogger(ctx))
+		created, err = client.Claim(ctx, m.provider.Client, object, progress)
 		return err
 	})
 	if err != nil {
+		if ctx.Err() != nil {
+			err = withLostPlace(err, lastStanding)
+		}
 		resp.Diagnostics.Append(diagnose[T](err, req.Plan.Raw)...)
 		return
 	}
@@ -111,6 +119,9 @@ func (m *managed[T]) Read(ctx context.Context, req resource.ReadRequest, resp *r
 	resp.Diagnostics.Append(saveVersion(ctx, resp.Private, current)...)
 	resp.Diagnostics.Append(leaseWarnings(current, req.State.Raw)...)
 	m.provider.Preview.Refreshed(current.Kind(), id, nameOf(current))
+	for _, finding := range m.provider.Preview.CheckClock(ctx, dibs.Status) {
+		resp.Diagnostics.Append(tfschema.Warning(finding.Problem, req.State.Raw.Type()))
+	}
 }
 
 func (m *managed[T]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
@@ -141,6 +152,9 @@ func (m *managed[T]) Update(ctx context.Context, req resource.UpdateRequest, res
 	resp.State.Raw = stateOf(updated, req.Plan.Raw)
 	setIdentity(resp.Identity, resp.State.Raw)
 	resp.Diagnostics.Append(saveVersion(ctx, resp.Private, updated)...)
+	if wasPreemptedSince(req.State.Raw, updated) {
+		resp.Diagnostics.Append(leaseWarnings(updated, resp.State.Raw)...)
+	}
 }
 
 func (m *managed[T]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
@@ -187,14 +201,6 @@ func takeWait[T api.Object](object *T) time.Duration {
 	wait, _ := parseDuration(*claim.Wait)
 	claim.Wait = nil
 	return wait
-}
-
-// queueLogger returns a function that logs a waiting claim's place in the queue.
-func queueLogger(ctx context.Context) func(api.Standing) {
-	return func(standing api.Standing) {
-		fields := map[string]any{"position": standing.Position, "reason": hint.Terraform.Standing(standing)}
-		tflog.Info(ctx, "Waiting in the queue", fields)
-	}
 }
 
 // retry sends a request again while it is refused for a reason that may pass, such as another

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
@@ -35,6 +36,12 @@ func mayBePreempted[T api.Object](p planner[T]) bool {
 		tfschema.Get[bool](p.config, "preemptible") ||
 		p.unknown.Covers("/preemptible") ||
 		isInGroup(p.config)
+}
+
+// wasPreemptedSince reports whether an object is a claim with a notice that its earlier state did not have.
+func wasPreemptedSince[T api.Object](state tftypes.Value, object T) bool {
+	claim := api.ClaimOf(&object)
+	return claim != nil && !claim.PreemptedAt.IsZero() && tfschema.ObjectOf(state).Attributes["preempted_at"].IsNull()
 }
 
 // noticeWarning says when a pre-empted claim ends, and what Terraform does then. The subject names the claim.

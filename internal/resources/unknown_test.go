@@ -38,6 +38,7 @@ var fullConfigs = map[string]string{
 		"max_priority": 10, "weight": 2.5, "grace": "5m", "min_runtime": "30m",
 		"borrow": {"instances": 1, "cpu": "4", "memory": "1Gi", "devices": {"H100": 1}},
 		"quota": {"instances": 1, "cpu": "4", "memory": "1Gi", "devices": {"H100": 1}}}`,
+	"dibs_settings": `{"queue_order": NAME, "usage_half_life": "1d"}`,
 }
 
 // protocol calls the provider as Terraform does, which is quick enough to try every field.
@@ -98,10 +99,13 @@ func TestEachUnknownValueSkipsOnlyTheChecksThatNeedIt(t *testing.T) {
 	server := must(acctest.New(t).Server())(t)
 	schemas := must(server.GetProviderSchema(t.Context(), &tfprotov6.GetProviderSchemaRequest{}))(t).ResourceSchemas
 	expectEqual(t, "resources with a full configuration", len(fullConfigs), len(schemas))
-	name := tftypes.NewAttributePath().WithAttributeName("name")
 	for typeName, schema := range schemas {
 		p := protocol{t, server, typeName, schema.ValueType()}
-		good, bad := p.config(`"good"`), p.config(`" bad"`)
+		name := tftypes.NewAttributePath().WithAttributeName("name")
+		if typeName == "dibs_settings" { // The settings have no name, so another attribute takes the bad value.
+			name = tftypes.NewAttributePath().WithAttributeName("queue_order")
+		}
+		good, bad := p.config(`"fair"`), p.config(`" bad"`)
 		err := tftypes.Walk(good, func(at *tftypes.AttributePath, value tftypes.Value) (bool, error) {
 			// Terraform makes a whole list of blocks unknown, never one block of it.
 			_, inList := at.LastStep().(tftypes.ElementKeyInt)

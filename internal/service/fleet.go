@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -51,6 +52,8 @@ func addToFleet(fleet *api.Fleet, record store.Record, visible bool) {
 		fleet.Instances = append(fleet.Instances, readable[api.ResourceInstance](record))
 	case record.Kind == api.KindProject && visible:
 		fleet.Projects = append(fleet.Projects, readable[api.Project](record))
+	case record.Kind == api.KindSettings && visible:
+		fleet.Settings = new(readable[api.Settings](record))
 	case record.Group != "" && !visible:
 		// What lies inside another project's group takes nothing from the caller.
 	case record.State == api.StatePending:
@@ -74,6 +77,9 @@ func fleetClaim(record store.Record, visible bool) api.FleetClaim {
 		claim.ID, claim.Kind, claim.Name = record.ID, record.Kind, record.Name
 		claim.ResourceGroup = record.Group
 		claim.HeldBeforeSeconds = record.HeldBefore.Seconds()
+		claim.Ticket = ticketOf(record)
+		claim.Priority, claim.Preemptible = record.Priority, record.Preemptible
+		claim.KeptAlive, claim.PreemptedAt = record.KeptAlive, record.PreemptedAt
 		return claim
 	}
 	for i := range claim.Holds {
@@ -87,7 +93,7 @@ func fleetWaiter(record store.Record, visible bool) api.FleetWaiter {
 	if !visible {
 		return waiter
 	}
-	waiter.Ticket = record.Position
+	waiter.Ticket = ticketOf(record)
 	if record.Kind == api.KindReservation {
 		waiter.Reservation = new(readable[api.Reservation](record))
 	} else {
@@ -95,3 +101,5 @@ func fleetWaiter(record store.Record, visible bool) api.FleetWaiter {
 	}
 	return waiter
 }
+
+func ticketOf(record store.Record) int64 { return cmp.Or(record.Ticket, record.Position) }

@@ -55,11 +55,6 @@ func (c *Collection[T]) creator() (decider[T], error) {
 		if d.parsed.Kind.IsClaim() {
 			return createClaim(ctx, tx, d)
 		}
-		if d.parsed.Kind == api.KindSettings {
-			if err := checkNoSettings(tx.State); err != nil {
-				return nil, err
-			}
-		}
 		return putObject(tx, d)
 	}, err
 }

@@ -67,16 +67,3 @@ func (s Settings) RestoreDefaults(ctx context.Context, call Call) error {
 	_, err := s.service.replica.Write(ctx, write)
 	return err
 }
-
-// checkNoSettings refuses to create settings where some are stored. Whoever stored those may rely on them.
-func checkNoSettings(s *state.State) error {
-	current, exists := s.Named(api.KindSettings, api.SettingsName)
-	if !exists {
-		return nil
-	}
-	err := api.Errorf(api.Conflict, "Settings already exist",
-		"This database already has settings, with the id %s, and can have no others. Change or delete those.",
-		current.ID)
-	err.ExistingID = current.ID
-	return err
-}

@@ -4,7 +4,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
-// Put creates a type, an instance, a project or a token, or updates the one that has its id.
+// Put creates a type, an instance, a project, a token or the settings, or updates the one that has its id.
 type Put struct {
 	Object Object
 }
@@ -17,6 +17,9 @@ func (put Put) decide(s *State, _ Context) ([]Event, error) {
 		if err := checkSameIdentity(before, object); err != nil {
 			return nil, err
 		}
+	}
+	if err := s.checkNoOtherSettings(object); err != nil {
+		return nil, err
 	}
 	if err := s.checkName(object); err != nil {
 		return nil, err
@@ -44,4 +47,17 @@ func checkSameIdentity(before, after Object) error {
 		return checkUnchanged("type", before.Instance.Type, after.Instance.Type)
 	}
 	return nil
+}
+
+// checkNoOtherSettings refuses to create settings where some are stored. Whoever stored those may rely on them.
+func (s *State) checkNoOtherSettings(object Object) error {
+	current, exists := s.Named(api.KindSettings, api.SettingsName)
+	if object.Kind != api.KindSettings || !exists || current.ID == object.ID {
+		return nil
+	}
+	err := api.Errorf(api.Conflict, "Settings already exist",
+		"This database already has settings, with the id %s, and can have no others. Change or delete those.",
+		current.ID)
+	err.ExistingID = current.ID
+	return err
 }

@@ -28,6 +28,7 @@ var objectReaders = map[string]func(*resourceChange, demand.Unknown) (changedObj
 	"dibs_reservation":       readObject[api.Reservation],
 	"dibs_resource_group":    readObject[api.ResourceGroup],
 	"dibs_project":           readObject[api.Project],
+	"dibs_settings":          readObject[api.Settings],
 }
 
 // readObject decodes both sides of a change. unknown lists the fields whose new values are not known yet.

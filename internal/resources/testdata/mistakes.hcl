@@ -178,6 +178,11 @@ resource "dibs_project" "lender" {
   }
 }
 
+resource "dibs_settings" "s" {
+  queue_order     = "fifo" # want: "arrival" or "fair"
+  usage_half_life = "0s"   # want: longer than 0s
+}
+
 data "dibs_reservation" "both" {
   id   = "x"
   name = "y" # want: Keep one

@@ -1,0 +1,4 @@
+resource "dibs_settings" "this" {
+  queue_order     = "fair"
+  usage_half_life = "3d"
+}
