@@ -15,6 +15,9 @@ const (
 	ActionPreempted Action = "preempted"
 )
 
+// ActionReset is the action of the event that records a [ClockReset].
+const ActionReset Action = "reset"
+
 // ClaimState is where a claim is in its life, as it is stored. Only an event changes it. Users see a
 // [ClaimStatus], which also tells by the clock whether a granted claim has begun.
 type ClaimState string

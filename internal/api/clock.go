@@ -16,3 +16,10 @@ type ClockReset struct {
 	Claims           int       `json:"claims" doc:"How many claims had their times moved."`
 	Tokens           int       `json:"tokens" doc:"How many tokens had their times moved."`
 }
+
+// KindClock is the kind, and ClockName the id and the name, of the event that records a [ClockReset].
+// No stored object has that kind.
+const (
+	KindClock Kind = "clock"
+	ClockName      = "clock"
+)

@@ -34,6 +34,15 @@ func newRetryingClient(transport http.RoundTripper) *retryablehttp.Client {
 	}
 }
 
+// withoutRetries returns a client that sends each request once, for a caller that repeats it in its own way.
+func (c *Client) withoutRetries() *Client {
+	once := *c
+	once.http = newRetryingClient(nil)
+	once.http.HTTPClient = c.http.HTTPClient
+	once.http.RetryMax = 0
+	return &once
+}
+
 func shouldRetry(ctx context.Context, response *http.Response, err error) (bool, error) {
 	if known, ok := errors.AsType[*api.Error](err); ok {
 		return known.Code == api.Unavailable, nil

@@ -154,9 +154,7 @@ func (r *Replica) commit(ctx context.Context, tx *store.Tx, batch []*submission)
 	}
 	txn := &Txn{State: base.state.Clone(), Now: tx.Current().Clock, DB: tx.Reader, tx: tx}
 	polls := r.polls.all()
-	if err := txn.recordPolls(ctx, polls); err != nil {
-		return err
-	}
+	txn.recordPolls(polls)
 	if err := txn.carryOut(ctx, batch); err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ package replica
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -166,6 +167,9 @@ func eventsSince(ctx context.Context, db store.Reader, from *snapshot, head stor
 	events, err := db.EventsToReplay(ctx, from.revision, behind)
 	if err != nil || len(events) < behind || events[0].Follows != from.stamp {
 		return nil, err
+	}
+	if slices.ContainsFunc(events, func(event store.Event) bool { return event.Action == api.ActionReset }) {
+		return nil, nil // The snapshot is from a time that is now in the future.
 	}
 	return events, nil
 }

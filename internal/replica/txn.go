@@ -180,8 +180,9 @@ func (t *Txn) appendAutomatic(ctx context.Context, events ...state.Event) error 
 		if err != nil {
 			return err
 		}
-		if event.Action == api.ActionGranted {
+		if event.Action == api.ActionGranted || event.Action == api.ActionExpired {
 			// A poll makes no event, so the state has not heard of those that came through other processes.
+			// On an expired claim, an AskBy shows that the grant was never collected.
 			event.Object.Claim.AskBy = record.AskBy
 		}
 		t.append(store.Event{Actor: automaticActor}, event, record)

@@ -43,12 +43,28 @@ func (w *watchers) wakeAll() {
 	}
 }
 
+// OpenPolls lists the ids of the waiters whose clients are polling this process at this moment.
+func (r *Replica) OpenPolls() []string {
+	w := &r.watchers
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	var ids []string
+	for id, watches := range w.byID {
+		if slices.ContainsFunc(watches, func(watch *Watch) bool { return watch.isPoll }) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
 // Watch notices the changes to some objects, from when it is made until it is closed.
 type Watch struct {
 	replica *Replica
 	ids     []string
 	// changed has a value whenever the object may have changed since the last Wait.
 	changed chan struct{}
+	// isPoll is guarded by the mutex of the watchers.
+	isPoll bool
 }
 
 // Watch starts to watch the objects with some ids. It passes over an empty one.
@@ -61,6 +77,13 @@ func (r *Replica) Watch(ids ...string) *Watch {
 		r.watchers.byID[id] = append(r.watchers.byID[id], watch)
 	}
 	return watch
+}
+
+// CountAsPoll says that the watch belongs to the client of a waiter, which is still there while the watch is open.
+func (w *Watch) CountAsPoll() {
+	w.replica.watchers.mutex.Lock()
+	defer w.replica.watchers.mutex.Unlock()
+	w.isPoll = true
 }
 
 // Close ends the watch.

@@ -36,6 +36,10 @@ type (
 		Keyed
 		Body *api.Renewal
 	}
+	rejoinRequest struct {
+		ByID
+		Keyed
+	}
 	releaseExpiredRequest struct {
 		Body api.ExpiredRelease
 	}
@@ -57,11 +61,7 @@ func addClaims[T api.Object](h *handler, claims service.Claims[T]) {
 			if in.DryRun {
 				return dryRun(ctx, claims, call, in.Body)
 			}
-			created, err := claims.Create(ctx, in.withKey(call), in.Body)
-			if api.ClaimOf(&created).Status == api.Pending {
-				return &claimReply[T]{http.StatusAccepted, withHintText(created)}, err
-			}
-			return &claimReply[T]{http.StatusCreated, created}, err
+			return replyWithNewClaim(claims.Create(ctx, in.withKey(call), in.Body))
 		})
 	// Huma documents one status for a success, so the others are added by hand.
 	responses := h.api.OpenAPI().Paths[kind.Route()].Post.Responses
@@ -87,10 +87,22 @@ func addClaims[T api.Object](h *handler, claims service.Claims[T]) {
 		func(ctx context.Context, call service.Call, in *releaseExpiredRequest) (*struct{}, error) {
 			return &struct{}{}, claims.ReleaseExpired(ctx, call, in.Body)
 		})
+	add(h, operation(http.MethodPost, one+api.RejoinSuffix, "Requeue "+noun, http.StatusCreated),
+		func(ctx context.Context, call service.Call, in *rejoinRequest) (*claimReply[T], error) {
+			return replyWithNewClaim(claims.Rejoin(ctx, in.withKey(call), in.ID))
+		})
+	h.api.OpenAPI().Paths[one+api.RejoinSuffix].Post.Responses["202"] = responses["202"]
 	add(h, operation(http.MethodPost, one+"/renew", "Renew "+noun, http.StatusOK),
 		func(ctx context.Context, call service.Call, in *renewRequest) (*reply[T], error) {
 			return replyWith(claims.Renew(ctx, in.withKey(call), in.ID, ptr.Deref(in.Body, api.Renewal{})))
 		})
+}
+
+func replyWithNewClaim[T api.Object](created T, err error) (*claimReply[T], error) {
+	if api.ClaimOf(&created).Status == api.Pending {
+		return &claimReply[T]{http.StatusAccepted, withHintText(created)}, err
+	}
+	return &claimReply[T]{http.StatusCreated, created}, err
 }
 
 // getClaim reads a claim. If the request has a wait, it gives a pending claim that long to leave the queue,

@@ -75,9 +75,15 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := store.Open(ctx, config.Database, store.Options{Now: config.Now})
+	clock := &clockLog{log: config.Log}
+	db, err := store.Open(ctx, config.Database, store.Options{Now: config.Now, ObserveClock: clock.observe})
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
+	}
+
+	// A server that starts on a wrong clock says so at once.
+	if _, err := db.Now(ctx); err != nil {
+		return nil, errors.Join(err, listener.Close(), db.Close())
 	}
 
 	s := &Server{URL: url, log: config.Log, store: db}

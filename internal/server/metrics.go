@@ -68,15 +68,24 @@ var (
 		"The most whole cards that one request could get.", []string{"model"}, nil)
 	instances = prometheus.NewDesc("dibs_instances",
 		"Instances in the fleet that are held, free or drained.", []string{"type", "state"}, nil)
+	waiters = prometheus.NewDesc("dibs_waiters",
+		"Claims in the queue.", nil, nil)
+	longestWait = prometheus.NewDesc("dibs_longest_wait_seconds",
+		"How long the oldest claim in the queue has waited.", nil, nil)
+	underNotice = prometheus.NewDesc("dibs_preempted_claims",
+		"Claims that have been pre-empted and still hold their hardware.", nil, nil)
+	clockAhead = prometheus.NewDesc("dibs_clock_ahead_seconds",
+		"How far the ledger's clock is ahead of the real one, or 0 within five minutes.", nil, nil)
 )
 
-// fleetCollector reads the fleet's capacity at each scrape.
+// fleetCollector reads the fleet's capacity and queue at each scrape.
 type fleetCollector struct {
 	service *service.Service
 }
 
 func (fleetCollector) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{databaseUp, cards, mostFree, instances} {
+	all := []*prometheus.Desc{databaseUp, cards, mostFree, instances, waiters, longestWait, underNotice, clockAhead}
+	for _, description := range all {
 		descriptions <- description
 	}
 }
@@ -92,7 +101,16 @@ func (c fleetCollector) Collect(samples chan<- prometheus.Metric) {
 		gauge(databaseUp, 0)
 		return
 	}
+	health, err := c.service.Health(ctx)
+	if err != nil {
+		gauge(databaseUp, 0)
+		return
+	}
 	gauge(databaseUp, 1)
+	gauge(waiters, float64(health.Pressure.Waiters))
+	gauge(longestWait, health.Pressure.LongestWait.Seconds())
+	gauge(underNotice, float64(health.Pressure.Preempted))
+	gauge(clockAhead, health.ClockAheadSeconds)
 	for name, model := range capacity.Models {
 		gauge(cards, model.Held, name, "held")
 		gauge(cards, model.Free, name, "free")

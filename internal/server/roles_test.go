@@ -58,6 +58,11 @@ var allowed = map[string]string{
 	"POST /v1/reservations/dry-run":    "admin member",
 	"POST /v1/resource-groups/dry-run": "admin member",
 
+	"POST /v1/reservations/{id}/rejoin":    "admin member",
+	"POST /v1/resource-groups/{id}/rejoin": "admin member",
+
+	"POST /v1/clock/reset": "admin",
+
 	"GET /v1/settings":    "admin member outsider viewer",
 	"POST /v1/settings":   "admin",
 	"PUT /v1/settings":    "admin",
@@ -152,6 +157,9 @@ func sampleRequest(s *site, route, name string) (path string, body any) {
 	if all, isDryRun := strings.CutSuffix(path, api.DryRunSuffix); isDryRun {
 		return path, sampleObject(all, name)
 	}
+	if all, rejoins := strings.CutSuffix(path, "/{id}"+api.RejoinSuffix); rejoins {
+		return all + "/" + droppedWaiter(s, all, name) + api.RejoinSuffix, nil
+	}
 	if route == "POST /v1/settings" {
 		s.admin.do(http.MethodDelete, path, nil).is(http.StatusNoContent)
 	}
@@ -178,6 +186,19 @@ func expiredClaim(s *site, path, name string) string {
 	id := decode[api.Meta](s.admin.post(sampleObject(path, name)).is(http.StatusCreated)).ID
 	s.clock.Advance(time.Hour)
 	s.admin.get(path + "/" + id).shows(`"status":"expired"`)
+	return id
+}
+
+// droppedWaiter queues a claim that is too large in a collection, lets dibs drop it, and returns its id.
+func droppedWaiter(s *site, path, name string) string {
+	claim := api.Claim{Name: &name, Project: new("ml"), Wait: new("5m")}
+	var object api.Object = api.ResourceGroup{Claim: claim, Bundles: []api.Bundle{{"GPU/V100/count": 1}}}
+	if path == api.KindReservation.Route() {
+		object = api.Reservation{Claim: claim, Requests: dibstest.GPUs("V100:1").Requests}
+	}
+	id := decode[api.Meta](s.admin.post(object).is(http.StatusAccepted)).ID
+	s.clock.Advance(2 * api.AskWithin)
+	s.admin.get(path + "/" + id).fails(api.NotFound)
 	return id
 }
 

@@ -76,6 +76,10 @@ func (h *handler) addRoutes() {
 		func(ctx context.Context, call service.Call, _ *struct{}) (*reply[api.Queue], error) {
 			return replyWith(h.service.Queue(ctx, call))
 		})
+	add(h, operation(http.MethodPost, api.ClockResetRoute, "Reset clock", http.StatusOK),
+		func(ctx context.Context, call service.Call, in *Keyed) (*reply[api.ClockReset], error) {
+			return replyWith(h.service.ResetClock(ctx, in.withKey(call)))
+		})
 	add(h, get("/v1/events", "List events"),
 		func(ctx context.Context, call service.Call, in *api.EventQuery) (*reply[api.Page[api.Event]], error) {
 			return poll(ctx, longPoll, func(stop <-chan struct{}) (api.Page[api.Event], error) {

@@ -14,9 +14,6 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/stored"
 )
 
-// askEvery is the least time between two writes that note a waiter's client asking.
-const askEvery = 10 * time.Second
-
 // Claims is the reservations or the resource groups: a [Collection] that time also changes.
 type Claims[T api.Object] struct {
 	*Collection[T]
@@ -25,10 +22,22 @@ type Claims[T api.Object] struct {
 // Get reads a claim as it is now. From a caller who may change it, that counts as asking after it:
 // see [api.AskWithin].
 func (c Claims[T]) Get(ctx context.Context, call Call, id string) (T, error) {
-	return c.Await(ctx, call, id, nil)
+	var none T
+	if err := call.mayRead(none.Kind()); err != nil {
+		return none, err
+	}
+	record, err := c.find(ctx, c.service.store.Get, call, id)
+	if err != nil {
+		return none, err
+	}
+	if timeCanChange(record) {
+		return c.askAfter(ctx, call, id)
+	}
+	return c.present(ctx, call, record)
 }
 
-// Await is Get, but with a stop channel it waits until the claim has left the queue or the channel is closed.
+// Await is Get, but waits until the claim has left the queue or the stop channel is closed.
+// While the claim waits, Await reads nothing but the state in memory.
 func (c Claims[T]) Await(ctx context.Context, call Call, id string, stop <-chan struct{}) (T, error) {
 	var none T
 	if err := call.mayRead(none.Kind()); err != nil {
@@ -36,19 +45,25 @@ func (c Claims[T]) Await(ctx context.Context, call Call, id string, stop <-chan 
 	}
 	watch := c.service.replica.Watch(id)
 	defer watch.Close()
-	mayWait := stop != nil
-	for {
-		record, err := c.askAfter(ctx, call, id)
+	for mayWait := true; mayWait; {
+		view, err := c.service.replica.View(ctx)
 		if err != nil {
 			return none, err
 		}
-		if !mayWait || record.State != api.StatePending {
-			return c.present(ctx, call, record)
+		claim, _ := view.State.Get(id)
+		waits := claim.Kind == none.Kind() && claim.Claim.State == api.StatePending
+		if !waits || !state.Reaches(call.viewer(), claim.Project) {
+			break
+		}
+		if call.mayWrite(claim.Kind) == nil {
+			watch.CountAsPoll()
+			c.service.replica.NotePoll(ctx, view, id, claim.Claim.AskBy)
 		}
 		if mayWait, err = watch.Wait(ctx, stop); err != nil {
 			return none, err
 		}
 	}
+	return c.askAfter(ctx, call, id)
 }
 
 // AwaitNotice is Get, but waits until the claim has been pre-empted or has ended, or the stop channel is closed.
@@ -76,37 +91,32 @@ func (c Claims[T]) AwaitNotice(ctx context.Context, call Call, id string, stop <
 }
 
 // askAfter reads a claim with time's effects on it, and notes that its client is still there.
-func (c Claims[T]) askAfter(ctx context.Context, call Call, id string) (store.Record, error) {
-	record, err := c.find(ctx, c.service.store.Get, call, id)
-	if err != nil || !timeCanChange(record) {
-		return record, err
-	}
+func (c Claims[T]) askAfter(ctx context.Context, call Call, id string) (T, error) {
+	var none T
 	record, view, err := c.readNow(ctx, call, id)
 	if err != nil {
-		return record, err
+		return none, err
+	}
+	if record.State == api.StatePending && record.AskBy.IsZero() && couldBeGranted(view, id, call) {
+		c.service.replica.TryAdvance(ctx)
+		if record, view, err = c.readNow(ctx, call, id); err != nil {
+			return none, err
+		}
 	}
 	isPoll := call.mayWrite(record.Kind) == nil && !record.AskBy.IsZero()
-
 	switch {
-	case record.State != api.StatePending:
-	case isPoll && record.AskBy.Sub(view.Now) < api.AskWithin:
-		c.service.replica.NotePoll(ctx, id, view.Now.Add(api.AskWithin+askEvery))
-		record, _, err = c.readNow(ctx, call, id)
-	case record.AskBy.IsZero() && couldBeGranted(view, id, call):
-		// The polls of other waiters have the queue served, but a detached one makes no write.
-		c.service.replica.TryAdvance(ctx)
-		record, _, err = c.readNow(ctx, call, id)
+	case isPoll && record.State == api.StatePending:
+		c.service.replica.NotePoll(ctx, view, id, record.AskBy)
+	case isPoll && record.State == api.StateGranted:
+		// A client must not learn of its grant before that is written down, or the claim would be dropped while in use.
+		if _, err := c.service.replica.Write(ctx, c.collectGrant(call, id)); err != nil {
+			return none, err
+		}
+		if record, _, err = c.readNow(ctx, call, id); err != nil {
+			return none, err
+		}
 	}
-	if err != nil || !isPoll || record.State == api.StatePending || record.AskBy.IsZero() {
-		return record, err
-	}
-
-	// A client must not learn of its grant before that is written down, or the claim would be dropped while in use.
-	if _, err := c.service.replica.Write(ctx, c.collectGrant(call, id)); err != nil {
-		return record, err
-	}
-	record, _, err = c.readNow(ctx, call, id)
-	return record, err
+	return c.present(ctx, call, record)
 }
 
 // couldBeGranted reports whether a waiter has no reason to wait. That happens if it needs a long search, and the
@@ -144,7 +154,7 @@ func (c Claims[T]) collectGrant(call Call, id string) replica.Write {
 	write := call.write("")
 	write.Decide = func(ctx context.Context, tx *replica.Txn) ([]replica.Change, error) {
 		record, err := c.find(ctx, tx.DB.GetBrief, call, id)
-		if err == nil && !record.AskBy.IsZero() {
+		if err == nil && record.State == api.StateGranted && !record.AskBy.IsZero() {
 			tx.SetAskBy(id, time.Time{})
 		}
 		return nil, err

@@ -26,14 +26,13 @@ type Gate struct {
 	service *Service
 	// adminHash is the hash of the administrator's token, or nil.
 	adminHash []byte
-	// known holds a Call by token id. A token never changes, so an entry can be obsolete, but not wrong.
+	// known holds a Call by token id. A token's role and project never change, so an entry can be obsolete, but not wrong.
 	known sync.Map
 }
 
 // bearer is a stored token.
 type bearer struct {
-	id, name  string
-	expiresAt time.Time
+	id, name string
 }
 
 // NewGate accepts the database's tokens and, unless it is empty, an administrator's that is not stored.
@@ -103,7 +102,7 @@ func (s *Service) callOf(ctx context.Context, id string) (Call, error) {
 	}
 	call := Call{
 		Actor: "token:" + token.Name, Role: token.Role, Project: record.Project,
-		token: &bearer{id: id, name: token.Name, expiresAt: token.ExpiresAt},
+		token: &bearer{id: id, name: token.Name},
 	}
 	if token.ExpiresAt.IsZero() {
 		return call, nil
@@ -112,23 +111,24 @@ func (s *Service) callOf(ctx context.Context, id string) (Call, error) {
 	if err != nil {
 		return Call{}, err
 	}
-	return call, call.token.checkExpiry(now)
+	return call, call.token.checkExpiry(token.ExpiresAt, now)
 }
 
 // checkStillWorks refuses, under the lock, a write whose token has been revoked or has expired.
 func (b *bearer) checkStillWorks(tx *replica.Txn) error {
-	if _, exists := tx.State.Get(b.id); !exists {
+	token, exists := tx.State.Get(b.id)
+	if !exists {
 		return unknownToken()
 	}
-	return b.checkExpiry(tx.Now)
+	return b.checkExpiry(token.ExpiresAt, tx.Now)
 }
 
-func (b *bearer) checkExpiry(now time.Time) error {
-	if !state.Reached(b.expiresAt, now) {
+func (b *bearer) checkExpiry(expiresAt, now time.Time) error {
+	if !state.Reached(expiresAt, now) {
 		return nil
 	}
 	return api.Errorf(api.Unauthenticated, "Token expired",
-		"The token %q expired at %s. Ask an admin for a new one.", b.name, b.expiresAt.Format(time.RFC3339))
+		"The token %q expired at %s. Ask an admin for a new one.", b.name, expiresAt.Format(time.RFC3339))
 }
 
 func unknownToken() error {

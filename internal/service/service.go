@@ -26,6 +26,7 @@ type Service struct {
 
 	store   *store.Store
 	replica *replica.Replica
+	rejoins rejoinOrder
 }
 
 // New serves a store, which stays the caller's to close. The fleet is loaded when first needed.

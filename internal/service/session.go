@@ -73,7 +73,8 @@ func (g *Gate) AuthenticateSession(ctx context.Context, text string) (Call, erro
 	if err != nil {
 		return Call{}, err
 	}
-	if state.Reached(opened.EndsAt, now) {
+	openedBeforeAClockReset := opened.EndsAt.After(now.Add(sessionLength + api.MaxClockAhead))
+	if state.Reached(opened.EndsAt, now) || openedBeforeAClockReset {
 		return Call{}, ended
 	}
 	return g.Authenticate(ctx, opened.Secret)

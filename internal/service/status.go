@@ -74,3 +74,19 @@ func (s *Service) Status(ctx context.Context, call Call) (api.Status, error) {
 	status.ClockAheadSeconds = snapshot.ClockAheadSeconds
 	return status, nil
 }
+
+// Health is what an operator watches besides the capacity.
+type Health struct {
+	Pressure          state.Pressure
+	ClockAheadSeconds float64
+}
+
+// Health names no project and no claim, so any caller may see it.
+func (s *Service) Health(ctx context.Context) (Health, error) {
+	view, err := s.replica.View(ctx)
+	if err != nil {
+		return Health{}, err
+	}
+	ahead, err := s.clockAheadSeconds(ctx)
+	return Health{Pressure: view.State.Pressure(view.Now), ClockAheadSeconds: ahead}, err
+}

@@ -59,6 +59,7 @@ func (t Tokens) issue(ctx context.Context, call Call, token api.Token, chooseNam
 		d.setMeta(api.Meta{ID: id, Version: 1, CreatedAt: tx.Now, UpdatedAt: tx.Now})
 		if ttl > 0 {
 			d.body.ExpiresAt = tx.Now.Add(ttl)
+			d.parsed.ExpiresAt = d.body.ExpiresAt
 		}
 		return putObject(tx, d)
 	}

@@ -24,7 +24,8 @@ type Event struct {
 
 // WritesBody reports whether an action stores a new body and new holds. The others keep those that the object has.
 func WritesBody(action api.Action) bool {
-	return action == api.ActionCreated || action == api.ActionUpdated || action == api.ActionGranted
+	return action == api.ActionCreated || action == api.ActionUpdated || action == api.ActionGranted ||
+		action == api.ActionReset
 }
 
 const eventColumns = "revision, follows, happened_at, actor, action, reason, idempotency_key, fingerprint, " +
@@ -60,6 +61,14 @@ func (r Reader) EventsByKey(ctx context.Context, keys []string) (map[string]Even
 		byKey[event.IdempotencyKey] = event
 	}
 	return byKey, err
+}
+
+// History reads the latest events of the object with an id that come before a revision. They are newest first,
+// and have no bodies.
+func (r Reader) History(ctx context.Context, id string, before int64, limit int) ([]Event, error) {
+	const query = "SELECT " + eventColumns + " FROM events WHERE id = $1 AND revision < $2 " +
+		"ORDER BY revision DESC LIMIT $3"
+	return collect(ctx, r.readingOnly(id), (*Event).fields, query, id, before, limit)
 }
 
 // EventRange picks the events between two revisions, which are both left out.

@@ -27,7 +27,8 @@ func pruneStatements(from, to Head) []statement {
 		(SELECT body_id FROM objects WHERE objects.id = pruned.id),
 		0)`
 	const unusedBodies = "SELECT body_id FROM events pruned WHERE " + isOld + " AND body_id <> " + nextReference
-	args := []any{prunings*eventsBetweenPrunings*removedForEachAdded - 1, to.Clock.Add(-Retention).UnixMicro()}
+	keptSince := to.RealTime().Add(-Retention) // By a clock that is far ahead, every event would be old.
+	args := []any{prunings*eventsBetweenPrunings*removedForEachAdded - 1, keptSince.UnixMicro()}
 	return []statement{
 		{"DELETE FROM bodies WHERE id IN (" + unusedBodies + ")", args},
 		{"DELETE FROM events WHERE " + isOld, args},

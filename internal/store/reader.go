@@ -136,10 +136,15 @@ func collectIn[T, V any](ctx context.Context, r Reader, fields fieldsOf[T], quer
 	if len(values) == 0 {
 		return nil, nil
 	}
-	// Repeating the last value up to a power of two leaves few different statements to prepare.
+	args := padded(values)
+	return collect(ctx, r, fields, query+placeholders(len(args)), args...)
+}
+
+// padded repeats the last of a list of values up to a power of two, which leaves few different statements to prepare.
+func padded[V any](values []V) []any {
 	args := make([]any, 1<<bits.Len(uint(len(values)-1)))
 	for i := range args {
 		args[i] = values[min(i, len(values)-1)]
 	}
-	return collect(ctx, r, fields, query+placeholders(len(args)), args...)
+	return args
 }

@@ -29,6 +29,8 @@ type Options struct {
 	MustExist bool
 	// Now replaces the database's clock.
 	Now func() time.Time
+	// ObserveClock, if set, is told the [Head.Ahead] at each reading of the clock. It must be quick.
+	ObserveClock func(ahead time.Duration)
 }
 
 // engine is what differs from one database product to another.
@@ -65,6 +67,7 @@ type Store struct {
 	Reader
 	readers, writer *sql.DB
 	now             func() time.Time
+	observeClock    func(ahead time.Duration)
 	identity        string
 }
 
@@ -100,6 +103,7 @@ func connect(ctx context.Context, location string, options Options) (s *Store, e
 	}
 	s.q = s.readers
 	s.now = options.Now
+	s.observeClock = options.ObserveClock
 	return s, nil
 }
 
@@ -122,7 +126,10 @@ func (s *Store) Now(ctx context.Context) (time.Time, error) {
 // HeadNow reads the ledger row, with [Store.Now] as its clock.
 func (s *Store) HeadNow(ctx context.Context) (Head, error) {
 	head, now, err := s.readHead(ctx, selectHead)
-	return s.advance(head, now), err
+	if err != nil {
+		return head, err
+	}
+	return s.advance(head, now), nil
 }
 
 // advance moves a head's clock on to the present, given the database's own time if it has one.
@@ -137,6 +144,9 @@ func (s *Store) advance(head Head, now time.Time) Head {
 		head.Clock = now
 	}
 	head.Ahead = head.Clock.Sub(now)
+	if s.observeClock != nil {
+		s.observeClock(head.Ahead)
+	}
 	return head
 }
 

@@ -114,6 +114,11 @@ func Parsed(record store.Record) state.Object {
 		return parse[api.Reservation](record)
 	case api.KindResourceGroup:
 		return parse[api.ResourceGroup](record)
+	case api.KindToken:
+		token, _ := Decode[api.Token](record) // An unreadable token is refused when it is used.
+		object := Brief(record)
+		object.ExpiresAt = token.ExpiresAt
+		return object
 	default:
 		return Brief(record)
 	}

@@ -26,6 +26,7 @@ func (s *State) Apply(events ...Event) {
 		switch event.Action {
 		case api.ActionDeleted, api.ActionExpired:
 			s.remove(event.Object.ID)
+		case api.ActionReset: // The claims and tokens that it moves have events of their own.
 		case api.ActionRenewed:
 			if claim, found := s.Get(event.Object.ID); found {
 				s.put(renewed(claim, event.Object.Claim.Window.End))

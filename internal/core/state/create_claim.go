@@ -12,7 +12,7 @@ import (
 // waiting can help, put in the queue.
 type CreateClaim struct {
 	// Object has the new id, a name and the spec. With no project, the claim gets its group's, else the
-	// caller's, else the default one.
+	// caller's, else the default one. It has a ticket only if it rejoins the queue.
 	Object Object
 	// Detached keeps a waiter in the queue although nobody asks after it.
 	Detached bool
@@ -40,7 +40,7 @@ func (create CreateClaim) decide(s *State, c Context) ([]Event, error) {
 		return nil, err
 	}
 
-	holds, refusal := s.place(c, Search{Request: request})
+	holds, refusal := s.place(c, Search{Request: request, Ticket: claim.Claim.Ticket})
 	if refusal == nil {
 		return []Event{{Action: api.ActionCreated, Object: granted(claim, request.During, holds)}}, nil
 	}

@@ -27,6 +27,8 @@ type Object struct {
 	Limits   *demand.Project
 	Settings *demand.Settings
 	Claim    Claim
+	// ExpiresAt, unless zero, is when a token stops working.
+	ExpiresAt time.Time
 }
 
 // Claim is the part of an [Object] that reservations and resource groups have. The fields down to Preemptible
