@@ -37,7 +37,7 @@ func (p *queueProgress) show(standing api.Standing) {
 	}
 	if p.inOutage {
 		p.inOutage = false
-		p.app.notef("dibs answers again, and the claim is still in the queue, at position %d.", standing.Position)
+		p.app.notef("dibs is back, and the claim is at position %d in the queue.", standing.Position)
 	}
 	if !p.app.Terminal {
 		return

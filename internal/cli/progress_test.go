@@ -15,10 +15,10 @@ func TestTheExpectedStartIsPrintedAgainOnlyWhenItMovesNoticeably(t *testing.T) {
 	progress := queueProgress{app: &app{Process: Process{Stderr: &printed, Terminal: true}}}
 	now := time.Date(2027, time.January, 5, 9, 0, 0, 0, time.UTC)
 	const unknown = -1
-	for _, seconds := range []time.Duration{unknown, 3600, 3600, 3900, 4200, 90, 40, unknown, unknown, 40} {
+	for _, seconds := range []int{unknown, 3600, 3600, 3900, 4200, 90, 40, unknown, unknown, 40} {
 		standing := api.Standing{Code: api.Busy, GivesUpAt: now.Add(2 * time.Hour), SecondsLeft: 7200}
 		if seconds != unknown {
-			standing.ExpectedStart = now.Add(seconds * time.Second)
+			standing.ExpectedStart = now.Add(time.Duration(seconds) * time.Second)
 		}
 		progress.show(standing)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -45,6 +46,8 @@ func (a *app) wait(ctx context.Context, nameOrID string, f waitFlags) error {
 	if err != nil {
 		interrupted := ctx.Err() != nil
 		if interrupted && found.Status == api.Pending && !f.keep && !finder.IsForeign(found) {
+			// After an outage, the claim may have rejoined the queue under a new id.
+			found.ID = cmp.Or(granted.ID, found.ID)
 			return errors.Join(a.withdraw(context.WithoutCancel(ctx), finder.Client, found), err)
 		}
 		return err

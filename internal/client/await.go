@@ -69,8 +69,9 @@ type waiter[T api.Object] struct {
 // pollThroughOutage polls until dibs answers, or the wait is over.
 func (w *waiter[T]) pollThroughOutage(ctx context.Context) (T, error) {
 	pause := firstOutagePause
+	length := pollLength(api.ClaimOf(&w.object).Queue)
 	for failures := 0; ; failures++ {
-		current, err := w.poll(ctx)
+		current, err := w.poll(ctx, length)
 		if ctx.Err() != nil {
 			return current, ctx.Err()
 		}
@@ -90,16 +91,17 @@ func (w *waiter[T]) pollThroughOutage(ctx context.Context) (T, error) {
 		case <-time.After(pause/2 + rand.N(pause/2)): //nolint:gosec // jitter
 		}
 		pause = min(2*pause, longestOutagePause)
+		length = 0 // so that progress hears of the end of the outage at once
 	}
 }
 
 // poll reads the claim once. If dibs has dropped it, or let its grant expire unseen, the claim rejoins the queue.
-func (w *waiter[T]) poll(ctx context.Context) (T, error) {
+func (w *waiter[T]) poll(ctx context.Context, length time.Duration) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
 	claim := api.ClaimOf(&w.object)
 	route := routeOf[T](claim.ID)
-	current, err := call[T](ctx, w.client, http.MethodGet, route+"?wait="+pollLength(claim.Queue).String(), nil)
+	current, err := call[T](ctx, w.client, http.MethodGet, route+"?wait="+length.String(), nil)
 	if !api.HasCode(err, api.NotFound) && api.ClaimOf(&current).Status != api.Expired {
 		return current, err
 	}
@@ -111,7 +113,7 @@ func (w *waiter[T]) poll(ctx context.Context) (T, error) {
 	if refusal := api.ErrorOf(rejoinErr); refusal.ExistingID == api.RejoinedID(claim.ID) {
 		// An earlier try succeeded, and its reply was lost.
 		claim.ID = refusal.ExistingID
-		return w.poll(ctx)
+		return w.poll(ctx, length)
 	}
 	return current, err
 }
