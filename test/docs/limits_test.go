@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/message"
 	"golang.org/x/tools/go/packages"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
@@ -41,6 +42,9 @@ var limits = []limit{
 	{"api.MaxQuantityBytes", size, "The text of a quantity or a duration. A size must also be below `8Ei`."},
 	{"demand.maxDuration", days, "A duration"},
 	{"demand.maxQuota", count, "Cores or cards in a quota"},
+	{"api.MaxPriority", count, "A `priority`, above or below 0"},
+	{"api.MaxWeight", count, "The `weight` of a project, which is at least 0.001"},
+	{"api.MaxClockAhead", duration, "How far the database's clock may be ahead before dibs warns"},
 	{"api.MaxBodyBytes", size, "The body of an API request"},
 	{"api.MaxReleasedAtOnce", count, "Ids in one request to `release-expired`"},
 	{"api.MaxEventPageBytes", size, "The objects on a page of events, unless it has only one"},
@@ -127,3 +131,5 @@ func size(bytes int64) string {
 		return count(bytes) + " bytes"
 	}
 }
+
+func duration(nanoseconds int64) string { return spell.Duration(time.Duration(nanoseconds)) }
