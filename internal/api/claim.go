@@ -8,6 +8,10 @@ const DefaultProject = "default"
 // DefaultRequest is the name of a request that has no name and is the only one of its reservation.
 const DefaultRequest = "default"
 
+// DryRunParameter, if true in the query of a claim's create, asks what would happen and changes nothing.
+// A server that is too old to know it refuses the request, as it does for any unknown parameter.
+const DryRunParameter = "dry_run"
+
 // Claim is what reservations and resource groups have in common: a list of
 // parts, granted all together or not at all.
 type Claim struct {

@@ -183,7 +183,8 @@ func lastRefusal(last api.Standing, ending string) *api.Error {
 }
 
 // AwaitNotice returns a reservation once it has been pre-empted or has expired. If it is released, the error is
-// [api.NotFound]. It goes on through any outage until the context ends.
+// [api.NotFound]. It goes on through any outage until the context ends. A server that is too old to
+// pre-empt answers [api.Invalid].
 func AwaitNotice(ctx context.Context, c *Client, id string) (api.Reservation, error) {
 	return awaitNotice[api.Reservation](ctx, c, id)
 }
@@ -196,8 +197,7 @@ func AwaitGroupNotice(ctx context.Context, c *Client, id string) (api.ResourceGr
 func awaitNotice[T api.Object](ctx context.Context, c *Client, id string) (T, error) {
 	route := routeOf[T](id) + "?wait=" + longestPoll.String() + "&until=" + api.UntilPreempted
 	for {
-		// A server that is too old to pre-empt answers at once.
-		nextPoll := time.After(time.Second)
+		nextPoll := time.After(time.Second) // A server that is stopping answers at once.
 		object, err := call[T](ctx, c, http.MethodGet, route, nil)
 		claim := api.ClaimOf(&object)
 		if claim.Status == api.Expired || !claim.PreemptedAt.IsZero() || err != nil && !isOutage(err) {

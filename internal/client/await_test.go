@@ -47,8 +47,11 @@ func (w *waiting) until(t *testing.T, code api.Code) api.Standing {
 	}
 }
 
+// carrier takes a request to the next transport, or fails to.
+type carrier func(request *http.Request, next http.RoundTripper) (*http.Response, error)
+
 // through is a client of the fleet whose requests all pass through a function.
-func through(fleet *dibstest.Fleet, carry func(*http.Request, http.RoundTripper) (*http.Response, error)) *client.Client {
+func through(fleet *dibstest.Fleet, carry carrier) *client.Client {
 	return fleet.Connect(connect.Hooks{WrapTransport: func(next http.RoundTripper) http.RoundTripper {
 		return transport(func(request *http.Request) (*http.Response, error) { return carry(request, next) })
 	}})
@@ -150,7 +153,7 @@ func TestAwaitNoticeEndsWithTheLease(t *testing.T) {
 	dibstest.ExpectError(t, err, api.NotFound)
 }
 
-func TestADryRunCreatesNoDatabaseAndGetsNoGrantFromAnOlderServer(t *testing.T) {
+func TestADryRunCreatesNoDatabase(t *testing.T) {
 	t.Parallel()
 	fleet := dibstest.Mode{Engine: dibstest.SQLite}.New(t)
 	_, err := client.DryRun(t.Context(), fleet.Client, dibstest.GPUs("H100:1"))
@@ -158,13 +161,4 @@ func TestADryRunCreatesNoDatabaseAndGetsNoGrantFromAnOlderServer(t *testing.T) {
 	if _, err := os.Stat(fleet.Database); err == nil {
 		t.Error("the dry run created a database")
 	}
-
-	older := clientOf(func(request *http.Request) (*http.Response, error) {
-		if request.URL.Path == api.KindReservation.Route() {
-			t.Error("an older server would have granted the claim")
-		}
-		return reply(http.StatusNotFound, `{"code": "no_route"}`, "Content-Type", "application/problem+json")
-	})
-	_, err = client.DryRun(t.Context(), older, dibstest.GPUs("H100:1"))
-	dibstest.ExpectError(t, err, api.NoRoute, "nothing was reserved")
 }

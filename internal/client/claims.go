@@ -31,14 +31,11 @@ func Claim[T api.Object](ctx context.Context, c *Client, object T, progress func
 	return object, err
 }
 
+const dryRunQuery = "?" + api.DryRunParameter + "=true"
+
 // DryRun gives the grant or the refusal that creating a claim would get now, and changes nothing.
 func DryRun[T api.Object](ctx context.Context, c *Client, object T) (T, error) {
-	granted, err := send(ctx, c, http.MethodPost, object.Kind().Route()+api.DryRunSuffix, object)
-	if api.HasCode(err, api.NoRoute) {
-		return granted, api.Errorf(api.NoRoute, "No dry run",
-			"This server has no dry runs, and nothing was reserved. Upgrade it, or check the endpoint.")
-	}
-	return granted, err
+	return send(ctx, c, http.MethodPost, object.Kind().Route()+dryRunQuery, object)
 }
 
 // Renew makes a claim's lease last at least ttl from now or, if that is nil, its own ttl from now.

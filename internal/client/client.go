@@ -78,7 +78,7 @@ func call[Reply any](ctx context.Context, c *Client, method, route string, body 
 	if err := ctx.Err(); err != nil {
 		return reply, err
 	}
-	isWrite := method != http.MethodGet && !strings.HasSuffix(route, api.DryRunSuffix)
+	isWrite := method != http.MethodGet && !strings.HasSuffix(route, dryRunQuery)
 	d := &delivery{isWrite: isWrite, callerErr: ctx.Err}
 	ctx = context.WithValue(ctx, deliveryKey{}, d)
 	if d.isWrite {

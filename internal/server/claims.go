@@ -23,9 +23,6 @@ type (
 		DryRun bool `query:"dry_run" doc:"Answer with the grant or the refusal, and change nothing."`
 		Body   T
 	}
-	dryRunRequest[T any] struct {
-		Body T
-	}
 	releaseRequest struct {
 		ByID
 		Keyed
@@ -67,10 +64,6 @@ func addClaims[T api.Object](h *handler, claims service.Claims[T]) {
 	responses := h.api.OpenAPI().Paths[kind.Route()].Post.Responses
 	responses["202"] = &huma.Response{Description: "Pending in the queue", Content: responses["201"].Content}
 	responses["200"] = &huma.Response{Description: "What a dry run would be granted", Content: responses["201"].Content}
-	add(h, operation(http.MethodPost, kind.Route()+api.DryRunSuffix, "Try "+noun, http.StatusOK),
-		func(ctx context.Context, call service.Call, in *dryRunRequest[T]) (*claimReply[T], error) {
-			return dryRun(ctx, claims, call, in.Body)
-		})
 
 	addList[T](h, claims)
 	addUpdate(h, claims.Collection)

@@ -13,7 +13,7 @@ import (
 // IsDryRun reports whether a request asks for a dry run, however badly it does so.
 func IsDryRun(r *http.Request) bool {
 	asked, err := dryRunParameter(r)
-	return asked || err != nil || strings.HasSuffix(strings.TrimRight(r.URL.Path, "/"), api.DryRunSuffix)
+	return asked || err != nil
 }
 
 // dryRunParameter reads [api.DryRunParameter] strictly. To overlook it would turn a question into a write.
@@ -37,7 +37,7 @@ func (x *exchange) checkDryRun() error {
 	if err != nil || !asked {
 		return err
 	}
-	switch strings.TrimSuffix(x.route, api.DryRunSuffix) {
+	switch x.route {
 	case "POST " + api.KindReservation.Route(), "POST " + api.KindResourceGroup.Route():
 		return nil
 	default:

@@ -55,14 +55,16 @@ func TestADryRunIsNeverTakenForAWrite(t *testing.T) {
 	for _, route := range routesOf(s) {
 		method, path, _ := strings.Cut(route, " ")
 		createsClaim := path == "/v1/reservations" || path == "/v1/resource-groups"
-		if method == http.MethodPost && createsClaim || strings.HasSuffix(path, api.DryRunSuffix) {
+		if method == http.MethodPost && createsClaim {
 			continue
 		}
 		path = strings.Replace(path, "{id}", claim.ID, 1)
 		s.admin.do(method, path+"?dry_run=true", nil).fails(api.Invalid, "No dry run")
 	}
-	for _, query := range []string{"dry_run", "dry_run=", "dry_run=yes", "dry_run=false&dry_run=true", "dry_run=true;"} {
-		s.admin.do(http.MethodPost, "/v1/reservations?"+query, dibstest.GPUs("H100:1")).fails(api.Invalid, "dry_run=true")
+	unclear := []string{"dry_run", "dry_run=", "dry_run=yes", "dry_run=false&dry_run=true", "dry_run=true;"}
+	asked := dibstest.GPUs("H100:1")
+	for _, query := range unclear {
+		s.admin.do(http.MethodPost, "/v1/reservations?"+query, asked).fails(api.Invalid, "dry_run=true")
 	}
 	if lastRevision(s) != before {
 		t.Error("a dry run changed something")
@@ -70,9 +72,13 @@ func TestADryRunIsNeverTakenForAWrite(t *testing.T) {
 	s.admin.do(http.MethodPost, "/v1/reservations?dry_run=false", dibstest.GPUs("H100:1")).is(http.StatusCreated)
 }
 
-func TestADryRunNeedsATokenThatStillWorks(t *testing.T) {
+func TestADryRunNeedsTheTokenThatACreateNeeds(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).withFleet()
+	inML := dibstest.GPUs("H100:1", dibstest.InProject("ml"))
+	viewer := s.holderOf(api.Token{Name: "board", Role: api.Viewer})
+	viewer.do(http.MethodPost, tryReservation, inML).fails(api.Forbidden)
+	s.holderOf(memberOf("rival")).do(http.MethodPost, tryReservation, inML).fails(api.Forbidden)
 	token := create(s.admin, memberOf("ml"))
 	s.as(token.Secret).do(http.MethodPost, tryReservation, dibstest.GPUs("H100:1")).is(http.StatusOK)
 	remove(s.another().admin, token).is(http.StatusNoContent)

@@ -55,9 +55,6 @@ var allowed = map[string]string{
 	"POST /v1/reservations/release-expired":    "admin member",
 	"POST /v1/resource-groups/release-expired": "admin member",
 
-	"POST /v1/reservations/dry-run":    "admin member",
-	"POST /v1/resource-groups/dry-run": "admin member",
-
 	"POST /v1/reservations/{id}/rejoin":    "admin member",
 	"POST /v1/resource-groups/{id}/rejoin": "admin member",
 
@@ -153,9 +150,6 @@ func sampleRequest(s *site, route, name string) (path string, body any) {
 	method, path, _ := strings.Cut(route, " ")
 	if all, inBulk := strings.CutSuffix(path, "/release-expired"); inBulk {
 		return path, api.ExpiredRelease{IDs: []string{expiredClaim(s, all, name)}}
-	}
-	if all, isDryRun := strings.CutSuffix(path, api.DryRunSuffix); isDryRun {
-		return path, sampleObject(all, name)
 	}
 	if all, rejoins := strings.CutSuffix(path, "/{id}"+api.RejoinSuffix); rejoins {
 		return all + "/" + droppedWaiter(s, all, name) + api.RejoinSuffix, nil

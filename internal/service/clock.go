@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/replica"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
@@ -140,9 +139,9 @@ func leaseHistories(
 			}
 		}
 		for _, next := range append(known, event) {
-			window := ledger.Window{Start: next.Record.StartsAt, End: next.Record.EndsAt}
-			if next.Record.State == api.StateGranted {
-				histories[id] = append(histories[id], state.LeaseChange{At: next.At, Action: next.Action, Window: window})
+			if claim := stored.Brief(next.Record).Claim; claim.State == api.StateGranted {
+				change := state.LeaseChange{At: next.At, Action: next.Action, Window: claim.Window}
+				histories[id] = append(histories[id], change)
 			}
 		}
 	}
@@ -176,7 +175,9 @@ func correctClaim[T api.Object](
 }
 
 func timesOf(claim state.Claim) []time.Time {
-	return []time.Time{claim.AskedAt, claim.GivesUpAt, claim.AskBy, claim.Window.Start, claim.Window.End, claim.PreemptedAt}
+	return []time.Time{
+		claim.AskedAt, claim.GivesUpAt, claim.AskBy, claim.Window.Start, claim.Window.End, claim.PreemptedAt,
+	}
 }
 
 // correctToken gives the update of a token that was made under the wrong clock, or nothing for any other.

@@ -26,7 +26,8 @@ type Gate struct {
 	service *Service
 	// adminHash is the hash of the administrator's token, or nil.
 	adminHash []byte
-	// known holds a Call by token id. A token's role and project never change, so an entry can be obsolete, but not wrong.
+	// known holds a Call by token id. A token's role and project never change, so an entry can be
+	// obsolete, but not wrong.
 	known sync.Map
 }
 

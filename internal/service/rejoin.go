@@ -73,7 +73,9 @@ type lostClaim struct {
 }
 
 // findLost reads a claim's history, and says why if the claim may not rejoin the queue.
-func (c Claims[T]) findLost(ctx context.Context, db store.Reader, call Call, id string, now time.Time) (lostClaim, error) {
+func (c Claims[T]) findLost(
+	ctx context.Context, db store.Reader, call Call, id string, now time.Time,
+) (lostClaim, error) {
 	if uuid.Validate(id) != nil {
 		return lostClaim{}, c.notFound(id)
 	}
@@ -155,8 +157,8 @@ func (c Claims[T]) decideRejoin(ctx context.Context, tx *replica.Txn, call Call,
 		return created, err
 	}
 
-	removal := state.Delete{Object: stored.Brief(lost.ended), Reason: "Its client never saw the grant, and asked again."}
-	events, err := decide(tx, call, lost.ended, removal)
+	const reason = "Its client never saw the grant, and asked again."
+	events, err := decide(tx, call, lost.ended, state.Delete{Object: stored.Brief(lost.ended), Reason: reason})
 	return append(replica.Changes(events, lost.ended), created...), err
 }
 

@@ -15,7 +15,8 @@ func (tx *Tx) PutOffAskBy(ids []string, askBy time.Time) {
 	for some := range slices.Chunk(ids, idsPerPutOff) {
 		args := padded(some)
 		when := "$" + strconv.Itoa(len(args)+1)
-		query := "UPDATE objects SET ask_by = " + when + " WHERE ask_by < " + when + " AND id IN " + placeholders(len(args))
+		query := "UPDATE objects SET ask_by = " + when + " WHERE ask_by < " + when
+		query += " AND id IN " + placeholders(len(args))
 		tx.queue(some[0], statement{query, append(args, askBy.UnixMicro())})
 		for _, id := range some {
 			tx.unsentIDs[id] = true
