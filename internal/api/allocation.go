@@ -1,5 +1,7 @@
 package api
 
+import "slices"
+
 // Allocation is what one part of a claim got, as its user sees it.
 type Allocation struct {
 	Instance         string            `json:"instance"`
@@ -53,6 +55,13 @@ type Hold struct {
 	MemoryBytes int64        `json:"memory_bytes,omitempty"`
 	DiskBytes   int64        `json:"disk_bytes,omitempty"`
 	Devices     []DeviceHold `json:"devices,omitempty"`
+}
+
+// Equal compares every field of two holds, and takes an empty list to equal a nil one.
+func (h Hold) Equal(other Hold) bool {
+	return h.Part == other.Part && h.Instance == other.Instance && h.Whole == other.Whole && h.Bundle == other.Bundle &&
+		h.CPUMillis == other.CPUMillis && h.MemoryBytes == other.MemoryBytes && h.DiskBytes == other.DiskBytes &&
+		slices.Equal(h.Cores, other.Cores) && slices.Equal(h.Devices, other.Devices)
 }
 
 // DeviceHold is what a [Hold] has of one card.

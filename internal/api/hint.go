@@ -45,6 +45,8 @@ const (
 	HintReplaceClaim HintID = "replace_claim"
 	// HintReplaceExpired releases a claim that has expired and asks again.
 	HintReplaceExpired HintID = "replace_expired"
+	// HintReplacePreempted makes a new claim in place of one that has been given notice.
+	HintReplacePreempted HintID = "replace_preempted"
 	// HintReadAgain reads the object again, since it has changed, and then repeats the update.
 	HintReadAgain HintID = "read_again"
 	// HintLookBeforeRetry looks whether a write that was sent more than once has been made, before it is repeated.

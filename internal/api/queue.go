@@ -43,5 +43,5 @@ type Renewal struct {
 	TTL *string `json:"ttl,omitempty" doc:"The lease will end no sooner than this long from now. By default, the claim's own ttl."`
 	// KeepAlive marks the renewal of a short lease that a running job renews again and again.
 	// The end of such a lease does not say when the job will finish.
-	KeepAlive bool `json:"keep_alive,omitempty" doc:"For a job that is running: only waiters that asked before the claim did can refuse it."`
+	KeepAlive bool `json:"keep_alive,omitempty" doc:"For a job that is running: a waiter can refuse it only if the job was lent hardware that was kept for that waiter."`
 }

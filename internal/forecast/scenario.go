@@ -8,7 +8,6 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 )
 
@@ -47,6 +46,7 @@ func newScenario(fleet api.Fleet) *scenario {
 		}
 	}
 	s.state = state.New(slices.Values(objects))
+	s.serveQueue()
 	return s
 }
 
@@ -148,8 +148,7 @@ func (s *scenario) assumeDeleted(id string) {
 
 // serveQueue grants every waiter whose turn has come.
 func (s *scenario) serveQueue() {
-	// A fault in the scheduler leaves the waiter in the queue, where apply would leave it too.
-	_, _ = s.state.Serve(s.now, queue.Full)
+	s.state.Serve(s.now)
 }
 
 // claimState is that of the claim with an id, or empty if the scenario has none.
@@ -160,12 +159,12 @@ func (s *scenario) claimState(id string) api.ClaimState {
 
 // reasonToWait is why the waiter with an id is not served now, or nil.
 func (s *scenario) reasonToWait(id string) *api.Error {
-	view := s.state.Queue().At(s.state.Ledger(), s.now)
+	view := s.state.QueueAt(s.now)
 	standing, waits := view.Standing(id)
 	if !waits {
 		return nil
 	}
-	return view.Reason(standing, s.caller)
+	return view.Reason(standing, s.caller).At(standing.AssuredStart)
 }
 
 // selectorProblems reports what keeps a claim's selectors from ever matching.

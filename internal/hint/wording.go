@@ -48,6 +48,10 @@ var wordings = map[api.HintID]wording{
 		general:   "Replacing the claim would fit: release it and ask again.",
 		terraform: "Replacing the claim would fit: terraform apply -replace=ADDRESS.",
 	},
+	api.HintReplacePreempted: {
+		general:   "To go on, ask for a new claim.",
+		terraform: `To ask again now, apply with -replace. With on_expiry = "recreate", an apply does so once it has ended.`,
+	},
 	api.HintReplaceExpired: {
 		general:   "Release it and ask again.",
 		terraform: `To ask again, apply with -replace, or set on_expiry = "recreate".`,

@@ -35,8 +35,6 @@ type submission struct {
 type result struct {
 	event store.Event
 	err   error
-	// leftUndecided is set if the commit may have made room for a waiter that needs a longer search.
-	leftUndecided bool
 }
 
 func (s *submission) isDone() bool {
@@ -158,13 +156,15 @@ func (r *Replica) commit(ctx context.Context, tx *store.Tx, batch []*submission)
 	if err := txn.carryOut(ctx, batch); err != nil {
 		return err
 	}
+	if err := txn.save(base.state); err != nil {
+		return err
+	}
 	if err := tx.Commit(ctx); err != nil {
 		return err
 	}
 	r.polls.forget(polls)
 	if txn.stateChanged {
-		head := tx.Current()
-		r.latest.Store(&snapshot{state: txn.State, revision: head.Revision, stamp: head.Stamp})
+		r.latest.Store(snapshotAt(tx.Current(), txn.State))
 		r.watchers.wake(txn.changedIDs)
 	}
 	return nil

@@ -35,8 +35,6 @@ type claimSearch struct {
 	overtaken bool
 }
 
-func (c *claimSearch) wasOvertaken() bool { return c != nil && c.overtaken }
-
 // run searches in full. The caller must not have the lock.
 func (c *claimSearch) run() {
 	c.answer = c.state.Search(c.question, queue.Full)
@@ -57,12 +55,6 @@ func (t *Txn) Placer(bodyID int64) state.Placer {
 		}
 
 		decision := s.Search(question, queue.Quick)
-		if decision.Unfinished && hasAnswer {
-			// With a long queue, it is planning for the waiters that takes the time. Their plan from a moment ago
-			// will do, and lets many writers that chose the same hardware outside the lock all get some.
-			view := s.Queue().At(s.Ledger(), t.Now)
-			decision = view.PlaceAround(question.Request, search.answer.Backfill, queue.Quick)
-		}
 		if !decision.Unfinished {
 			return state.Outcome(decision)
 		}

@@ -41,6 +41,7 @@ type Replica struct {
 	writes      writeQueue
 	watchers    watchers
 	queueSearch queueSearch
+	forecasts   forecasts
 	polls       unwrittenPolls
 	// lockMissedAt is when a read last gave up on the database's lock, by this process's clock.
 	lockMissedAt atomic.Pointer[time.Time]
@@ -61,22 +62,29 @@ type snapshot struct {
 	revision int64
 	// stamp is that of the commit which ended at the revision.
 	stamp int64
+	// plansVersion may grow while the revision stays the same.
+	plansVersion int64
 
-	// The readers of one second share a view of the queue, which remembers the waiters' reasons.
+	// The readers of one second share a view of the queue, which remembers its order.
 	queueMutex  sync.Mutex
 	queueView   *queue.View
 	queueSecond int64
 }
 
 func (s *snapshot) isAt(head store.Head) bool {
-	return s != nil && s.revision == head.Revision && s.stamp == head.Stamp
+	return s != nil && s.revision == head.Revision && s.stamp == head.Stamp &&
+		s.plansVersion == head.PlansVersion
+}
+
+func snapshotAt(head store.Head, s *state.State) *snapshot {
+	return &snapshot{state: s, revision: head.Revision, stamp: head.Stamp, plansVersion: head.PlansVersion}
 }
 
 func (s *snapshot) queueAt(now time.Time) *queue.View {
 	s.queueMutex.Lock()
 	defer s.queueMutex.Unlock()
 	if s.queueView == nil || s.queueSecond != now.Unix() {
-		s.queueView = s.state.Queue().At(s.state.Ledger(), now)
+		s.queueView = s.state.QueueAt(now)
 		s.queueSecond = now.Unix()
 	}
 	return s.queueView
@@ -128,65 +136,86 @@ func (r *Replica) catchUp(ctx context.Context, db store.Reader, head store.Head,
 	if from.isAt(head) {
 		return from, nil
 	}
-	events, err := eventsSince(ctx, db, from, head)
+	events, canReplay, err := eventsSince(ctx, db, from, head)
 	if err != nil {
 		return nil, err
 	}
-
-	next := &snapshot{revision: head.Revision, stamp: head.Stamp}
-	if events == nil {
-		if next.state, err = load(ctx, db); err != nil {
+	if !canReplay {
+		loaded, err := load(ctx, db, head)
+		if err != nil {
 			return nil, err
 		}
+		next := snapshotAt(head, loaded)
 		r.latest.CompareAndSwap(from, next)
 		r.watchers.wakeAll()
 		return next, nil
 	}
-	next.state = from.state.Clone()
+
+	next := snapshotAt(head, from.state.Clone())
 	changed := make([]string, len(events))
 	for i, event := range events {
 		next.state.Apply(replayed(event))
 		changed[i] = event.Record.ID
+	}
+	if err := followPlans(ctx, db, from, next); err != nil {
+		return nil, err
 	}
 	r.latest.CompareAndSwap(from, next)
 	r.watchers.wake(changed)
 	return next, nil
 }
 
-// eventsSince reads the events that lead from a snapshot to a head, or gives nil if the state must be loaded.
-// That is so if they are too many, if some have been pruned, or if they do not continue the history that the
-// snapshot knows, as in a database that was restored to an earlier state.
-func eventsSince(ctx context.Context, db store.Reader, from *snapshot, head store.Head) ([]store.Event, error) {
-	if from == nil {
-		return nil, nil
+// followPlans gives a snapshot the plans that were stored with the events that it has replayed.
+func followPlans(ctx context.Context, db store.Reader, from, next *snapshot) error {
+	if next.plansVersion == 0 {
+		return nil
+	}
+	if next.plansVersion == from.plansVersion {
+		next.state.KeepPlansOf(from.state)
+		return nil
+	}
+	plans, err := readPlans(ctx, db, from.state.Queue(), from.plansVersion)
+	next.state.RestorePlans(plans)
+	return err
+}
+
+// eventsSince reads the events that lead from a snapshot to a head, or reports that the state must be loaded.
+// That is so if they are too many, if some have been pruned, if the clock has been reset, or if they do not
+// continue the history that the snapshot knows, as in a database that was restored to an earlier state.
+func eventsSince(
+	ctx context.Context, db store.Reader, from *snapshot, head store.Head,
+) (events []store.Event, canReplay bool, err error) {
+	if from == nil || head.PlansVersion < from.plansVersion {
+		return nil, false, nil
 	}
 	behind := int(head.Revision - from.revision)
 	if behind <= 0 || behind > maxEventsReplayed {
-		return nil, nil
+		return nil, behind == 0 && head.Stamp == from.stamp, nil
 	}
-	events, err := db.EventsToReplay(ctx, from.revision, behind)
+	events, err = db.EventsToReplay(ctx, from.revision, behind)
 	if err != nil || len(events) < behind || events[0].Follows != from.stamp {
-		return nil, err
+		return nil, false, err
 	}
-	if slices.ContainsFunc(events, func(event store.Event) bool { return event.Action == api.ActionReset }) {
-		return nil, nil // The snapshot is from a time that is now in the future.
-	}
-	return events, nil
+	wasReset := slices.ContainsFunc(events, func(event store.Event) bool { return event.Action == api.ActionReset })
+	return events, !wasReset, nil
 }
 
 func replayed(event store.Event) state.Event {
 	if store.WritesBody(event.Action) {
-		return state.Event{Action: event.Action, Object: stored.Loaded(event.Record)}
+		return state.Event{Action: event.Action, At: event.At, Object: stored.Loaded(event.Record)}
 	}
-	return state.Event{Action: event.Action, Object: stored.Brief(event.Record)}
+	return state.Event{Action: event.Action, At: event.At, Object: stored.Brief(event.Record)}
 }
 
 // load builds the state while the store is still reading, and so keeps no list of all the objects.
-func load(ctx context.Context, db store.Reader) (*state.State, error) {
-	var err error
-	loaded := state.New(func(yield func(state.Object) bool) {
+func load(ctx context.Context, db store.Reader, head store.Head) (*state.State, error) {
+	saved, err := readSaved(ctx, db, head)
+	if err != nil {
+		return nil, err
+	}
+	loaded := state.Load(saved, func(yield func(state.Object) bool) {
 		err = db.Load(ctx, func(record store.Record) error {
-			yield(stored.Loaded(record)) // New takes every object.
+			yield(stored.Loaded(record)) // Load takes every object.
 			return nil
 		})
 	})

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/stored"
@@ -39,8 +38,7 @@ func (t *Txn) SetAskBy(id string, askBy time.Time) {
 
 // carryOut records what is due, and then decides each write in turn. Its own error fails them all.
 func (t *Txn) carryOut(ctx context.Context, batch []*submission) error {
-	undecided, err := t.recordDue(ctx)
-	if err != nil {
+	if err := t.recordDue(ctx); err != nil {
 		return err
 	}
 	earlier, err := t.DB.EventsByKey(ctx, keysOf(batch))
@@ -52,26 +50,20 @@ func (t *Txn) carryOut(ctx context.Context, batch []*submission) error {
 			return err
 		}
 	}
-	if undecided && len(batch) > 0 {
-		batch[0].result.leftUndecided = true // Somebody has to go on with those searches.
-	}
 	return nil
 }
 
-// recordDue records the leases and waits that have ended, and serves the queue if there were any.
-func (t *Txn) recordDue(ctx context.Context) (leftUndecided bool, err error) {
+// recordDue records what time has done since the last commit.
+func (t *Txn) recordDue(ctx context.Context) error {
 	if !t.State.HasDue(t.Now) {
-		return false, nil
+		return nil
 	}
 	t.stateChanged = true
 	events, err := tick(ctx, t.DB, t.State, t.Now, nil)
-	if err != nil || len(events) == 0 {
-		return false, err
+	if err != nil {
+		return err
 	}
-	if err := t.appendAutomatic(ctx, events...); err != nil {
-		return false, err
-	}
-	return t.serveQueue(ctx)
+	return t.appendAutomatic(ctx, events...)
 }
 
 // carryOutOne gives a submission its result. The write's refusal goes there, and only a failure of the whole
@@ -95,13 +87,12 @@ func (t *Txn) carryOutOne(ctx context.Context, s *submission, earlier map[string
 	if event.IdempotencyKey != "" {
 		earlier[event.IdempotencyKey] = event
 	}
-	// The queue is served in the commit that makes room, so that no newcomer can come between. A claim that was
-	// searching outside the lock may have missed that commit, and so is given another try as a waiter.
-	mayHaveMissedRoom := event.Record.State == api.StatePending && s.search.wasOvertaken()
-	if mayMakeRoom(changes) || mayHaveMissedRoom {
-		s.result.leftUndecided, err = t.serveQueue(ctx)
+	if !t.State.Queue().HasChanges() {
+		return nil
 	}
-	return err
+	// The queue is served in the commit that makes room, so that no newcomer can come between.
+	t.stateChanged = true
+	return t.appendAutomatic(ctx, t.State.Serve(t.Now)...)
 }
 
 func (t *Txn) authorize(w Write) error {
@@ -120,22 +111,12 @@ func (t *Txn) decide(ctx context.Context, s *submission) ([]Change, error) {
 	return s.write.Decide(ctx, t)
 }
 
-// mayMakeRoom reports whether a write could let a waiter through. One with no changes counts too, because that is
-// how a poll has the queue served after time has passed, or after a search was cut short.
-func mayMakeRoom(changes []Change) bool {
-	for _, change := range changes {
-		if change.Event.MayMakeRoom() {
-			return true
-		}
-	}
-	return len(changes) == 0
-}
-
 // record makes a write's changes in the database and in the state, and returns the last event.
 func (t *Txn) record(ctx context.Context, w Write, changes []Change) (store.Event, error) {
 	var last store.Event
 	for i, change := range changes {
 		event := change.Event
+		event.At = cmp.Or(event.At, t.Now)
 		if event.Automatic {
 			if err := t.appendAutomatic(ctx, event); err != nil {
 				return last, err
@@ -160,6 +141,7 @@ func (t *Txn) record(ctx context.Context, w Write, changes []Change) (store.Even
 // append adds one of the state machine's events to the database.
 func (t *Txn) append(next store.Event, event state.Event, record store.Record) store.Event {
 	next.Action = event.Action
+	next.At = event.At
 	next.Reason = event.Reason
 	next.Record = record
 	if event.Action != api.ActionDeleted {
@@ -180,7 +162,7 @@ func (t *Txn) appendAutomatic(ctx context.Context, events ...state.Event) error 
 		if err != nil {
 			return err
 		}
-		if event.Action == api.ActionGranted || event.Action == api.ActionExpired {
+		if event.Action != api.ActionDeleted {
 			// A poll makes no event, so the state has not heard of those that came through other processes.
 			// On an expired claim, an AskBy shows that the grant was never collected.
 			event.Object.Claim.AskBy = record.AskBy
@@ -204,19 +186,10 @@ func (t *Txn) recordFor(ctx context.Context, event state.Event) (store.Record, e
 		return record, api.Errorf(api.Internal, "Fault in dibs",
 			"The %s is in memory but not in the database. Nothing was changed. Start dibs again.", event.Object)
 	case event.Action == api.ActionGranted:
-		return stored.Granted(record, event.Object, t.State.Ledger(), t.Now)
+		return stored.Granted(record, event.Object, t.State.Ledger(), event.At)
 	default:
 		return record, nil
 	}
-}
-
-// serveQueue grants the waiters that a quick try can place, and reports whether any others need a longer search.
-func (t *Txn) serveQueue(ctx context.Context) (leftUndecided bool, err error) {
-	served, err := t.State.Serve(t.Now, queue.Quick)
-	if err != nil {
-		return false, err
-	}
-	return len(served.Undecided) > 0, t.appendAutomatic(ctx, served.Events...)
 }
 
 func keysOf(batch []*submission) []string {

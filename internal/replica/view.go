@@ -11,6 +11,9 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/stored"
 )
 
+// unwritten is the revision of a snapshot that has changes which the database lacks.
+const unwritten = -1
+
 // View is the state as it is at one moment. It never changes, so reading it holds up no write.
 type View struct {
 	// State must only be read.
@@ -24,13 +27,16 @@ type View struct {
 
 // View reads the state as it is now.
 //
-// If a lease or a wait has ended, it first tries to record that, which also grants the waiters that can then be
-// served. But a read never depends on a write. If the disk is full or another process keeps the lock, the view
-// shows those claims as ended all the same, and the waiters go on waiting.
+// If time has done anything since the last write, it first tries to record that. But a read never depends on a
+// write. If the disk is full or another process keeps the lock, the view shows claims as ended all the same. It
+// shows no grant that is not written, so those waiters go on waiting.
 func (r *Replica) View(ctx context.Context) (View, error) {
 	latest, now, err := r.current(ctx)
 	if err == nil && latest.state.HasDue(now) {
 		r.TryAdvance(ctx)
+		latest, now, err = r.current(ctx)
+	} else if err == nil && latest.state.Queue().HasUndecided() && !r.isLockMissed() {
+		r.searchForUndecided(ctx, lockPatience)
 		latest, now, err = r.current(ctx)
 	}
 	if err != nil {
@@ -40,13 +46,21 @@ func (r *Replica) View(ctx context.Context) (View, error) {
 		return View{State: latest.state, Now: now, snapshot: latest}, nil
 	}
 
+	events, err := tick(ctx, r.store.Reader, latest.state.Clone(), now, r.polls.all())
 	projected := latest.state.Clone()
-	events, err := tick(ctx, r.store.Reader, projected, now, r.polls.all())
 	unrecorded := make(map[string]state.Event, len(events))
+	granted := map[string]bool{}
 	for _, event := range events {
-		unrecorded[event.Object.ID] = event
+		id := event.Object.ID
+		granted[id] = granted[id] || event.Action == api.ActionGranted
+		if !granted[id] {
+			unrecorded[id] = event
+			projected.Apply(event)
+		}
 	}
-	return View{State: projected, Now: now, snapshot: &snapshot{state: projected}, unrecorded: unrecorded}, err
+	return View{
+		State: projected, Now: now, snapshot: &snapshot{state: projected, revision: unwritten}, unrecorded: unrecorded,
+	}, err
 }
 
 // tick is [state.State.Tick], after reading which waiters have been asked after through other processes.
@@ -69,7 +83,7 @@ func tick(
 	return s.Tick(now), nil
 }
 
-// Queue tells where the waiters stand, and why. A reason may date from earlier in the same second.
+// Queue tells where the waiters stand. Their order may date from earlier in the same second.
 func (v View) Queue() *queue.View { return v.snapshot.queueAt(v.Now) }
 
 // Current is a record from the database as it stands in the view, and whether it still exists there.

@@ -55,8 +55,8 @@ func (r *Replica) Write(ctx context.Context, w Write) (store.Event, error) {
 	search := &claimSearch{}
 	for {
 		result := r.submit(ctx, w, search, untilLocked)
-		if result.leftUndecided {
-			r.serveOutside(ctx, untilLocked)
+		if result.err == nil {
+			r.searchForUndecided(ctx, untilLocked)
 		}
 		if !errors.Is(result.err, errSearchOutside) {
 			return result.event, result.err
@@ -66,21 +66,26 @@ func (r *Replica) Write(ctx context.Context, w Write) (store.Event, error) {
 	}
 }
 
-// TryAdvance records what is due and serves the queue, if the database can be written to just now.
+// TryAdvance records what is due, if the database can be written to just now.
 // It is the write that a read brings about and can do without.
 func (r *Replica) TryAdvance(ctx context.Context) {
-	if missed := r.lockMissedAt.Load(); missed != nil && time.Since(*missed) < lockPause {
+	if r.isLockMissed() {
 		return
 	}
-	// Every commit begins by recording what is due, and a write that changes nothing serves the queue.
+	// Every commit begins by recording what is due.
 	nothing := Write{Decide: func(context.Context, *Txn) ([]Change, error) { return nil, nil }}
 	result := r.submit(ctx, nothing, nil, lockPatience)
 	if errors.Is(result.err, store.ErrLocked) {
 		r.lockMissedAt.Store(new(time.Now()))
 	}
-	if result.leftUndecided {
-		r.serveOutside(ctx, lockPatience)
+	if result.err == nil {
+		r.searchForUndecided(ctx, lockPatience)
 	}
+}
+
+func (r *Replica) isLockMissed() bool {
+	missed := r.lockMissedAt.Load()
+	return missed != nil && time.Since(*missed) < lockPause
 }
 
 func (r *Replica) beforeSearch() {

@@ -97,12 +97,6 @@ func (c Claims[T]) askAfter(ctx context.Context, call Call, id string) (T, error
 	if err != nil {
 		return none, err
 	}
-	if record.State == api.StatePending && record.AskBy.IsZero() && couldBeGranted(view, id, call) {
-		c.service.replica.TryAdvance(ctx)
-		if record, view, err = c.readNow(ctx, call, id); err != nil {
-			return none, err
-		}
-	}
 	isPoll := call.mayWrite(record.Kind) == nil && !record.AskBy.IsZero()
 	switch {
 	case isPoll && record.State == api.StatePending:
@@ -117,13 +111,6 @@ func (c Claims[T]) askAfter(ctx context.Context, call Call, id string) (T, error
 		}
 	}
 	return c.present(ctx, call, record)
-}
-
-// couldBeGranted reports whether a waiter has no reason to wait. That happens if it needs a long search, and the
-// process that made room for it did not run one.
-func couldBeGranted(view replica.View, id string, call Call) bool {
-	standing, waits := view.Queue().Standing(id)
-	return waits && view.Queue().Reason(standing, call.viewer()) == nil
 }
 
 // timeCanChange reports whether a claim has any deadline, or lies inside a group that may have one.

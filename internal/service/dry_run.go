@@ -40,7 +40,7 @@ func (c Claims[T]) DryRun(ctx context.Context, call Call, object T) (T, error) {
 	claim := api.ClaimOf(&d.body)
 	claim.Meta = api.Meta{DatabaseID: c.service.DatabaseID()}
 	claim.Name = api.ClaimOf(&object).Name
-	showClaimNow(claim, stored.WithColumns(store.Record{}, state.Own(events)), view, call)
+	showGrantedNow(claim, stored.WithColumns(store.Record{}, state.Own(events)), view)
 	return d.body, nil
 }
 

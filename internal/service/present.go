@@ -1,7 +1,9 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"sync"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
@@ -23,11 +25,36 @@ func (c *Collection[T]) presentAll(ctx context.Context, call Call, records []sto
 		// What can be read of a damaged record is shown, so that it can be found and then corrected or deleted.
 		objects[i], _ = stored.Decode[T](record)
 	}
-	return objects, c.showNow(ctx, call, objects, records)
+	var waiting []string
+	for _, record := range records {
+		if record.State == api.StatePending {
+			waiting = append(waiting, record.ID)
+		}
+	}
+	forecast := func(view replica.View) *replica.Forecast { return c.service.replica.Forecast(view, waiting...) }
+	return objects, c.showNow(ctx, call, objects, records, forecast)
+}
+
+// presentWritten is present for an object that has just been written. It does not wait for a long forecast.
+func (c *Collection[T]) presentWritten(ctx context.Context, call Call, object T, record store.Record) (T, error) {
+	shown := []T{object}
+	err := c.showNow(ctx, call, shown, []store.Record{record}, c.service.replica.BriefForecast)
+
+	// A new waiter may be granted in the same commit. A client that polls learns of that when it does.
+	claim := api.ClaimOf(&shown[0])
+	if err != nil || claim == nil || claim.Status != api.Pending || claim.Queue.Code != "" || !record.AskBy.IsZero() {
+		return shown[0], err
+	}
+	if latest, found, err := c.service.store.Get(ctx, record.ID); err == nil && found {
+		return c.present(ctx, call, latest)
+	}
+	return shown[0], nil
 }
 
 // showNow adds to the objects of some records what is not stored with them.
-func (c *Collection[T]) showNow(ctx context.Context, call Call, objects []T, records []store.Record) error {
+func (c *Collection[T]) showNow(
+	ctx context.Context, call Call, objects []T, records []store.Record, forecast func(replica.View) *replica.Forecast,
+) error {
 	needsView := false
 	for i := range objects {
 		api.MetaOf(&objects[i]).DatabaseID = c.service.DatabaseID()
@@ -41,11 +68,16 @@ func (c *Collection[T]) showNow(ctx context.Context, call Call, objects []T, rec
 	if err != nil {
 		return err
 	}
+	forecastOnce := sync.OnceValue(func() *replica.Forecast { return forecast(view) })
 	for i, record := range records {
-		if instance, isInstance := any(&objects[i]).(*api.ResourceInstance); isInstance {
+		instance, isInstance := any(&objects[i]).(*api.ResourceInstance)
+		switch {
+		case isInstance:
 			instance.InstanceState = fleetview.InstanceState(view.State.Ledger(), record.Name, view.Now, call.viewer())
-		} else if changesUnwritten(&objects[i], record) {
-			showClaimNow(api.ClaimOf(&objects[i]), record, view, call)
+		case record.State == api.StatePending:
+			showWaiterNow(api.ClaimOf(&objects[i]), record, view, call, forecastOnce)
+		case changesUnwritten(&objects[i], record):
+			showGrantedNow(api.ClaimOf(&objects[i]), record, view)
 		}
 	}
 	return nil
@@ -62,24 +94,29 @@ func changesUnwritten[T api.Object](object *T, record store.Record) bool {
 	return claim.Status != api.Expired && !plainlyActive
 }
 
-// showClaimNow gives a waiter its standing, and a granted claim the status and times that follow from the clock
-// and from its group.
-func showClaimNow(claim *api.Claim, record store.Record, view replica.View, call Call) {
-	if record.State == api.StatePending {
-		standing, waits := view.Queue().Standing(record.ID)
-		claim.Status = api.Pending
-		claim.Queue = new(standingOf(standing.Position, record.EndsAt, view.Now))
-		if waits {
-			setReason(claim.Queue, view.Queue().Reason(standing, call.viewer()))
-		}
-		return
+// showWaiterNow gives a waiter its standing. One that has left the queue since it was read has no reason to wait.
+func showWaiterNow(
+	claim *api.Claim, record store.Record, view replica.View, call Call, forecast func() *replica.Forecast,
+) {
+	standing, waits := view.Queue().Standing(record.ID)
+	claim.Status = api.Pending
+	claim.Queue = new(standingOf(max(standing.Position, 1), record.EndsAt, view.Now))
+	if waits {
+		claim.Queue.ExpectedStart = forecast().Start(view, standing)
+		setReason(claim.Queue, forecast().Reason(view, standing, call.viewer()))
 	}
+}
+
+// showGrantedNow gives a granted claim the status and times that follow from the clock and from its group.
+func showGrantedNow(claim *api.Claim, record store.Record, view replica.View) {
 	if group, inside := view.State.GroupWindow(record.Group); inside {
 		if group.Start.After(claim.HeldFrom) {
 			claim.HeldFrom = group.Start
 		}
 		if claim.ExpiresAt.IsZero() || state.Reached(group.End, claim.ExpiresAt) {
 			claim.ExpiresAt = group.End
+			enclosing, _ := view.State.Get(record.Group)
+			claim.PreemptedAt = cmp.Or(claim.PreemptedAt, enclosing.Claim.PreemptedAt)
 		}
 	}
 	claim.Status = stored.StatusAt(claim.HeldFrom, view.Now)

@@ -115,9 +115,7 @@ func (c *Collection[T]) put(ctx context.Context, call Call, id string, object T,
 		return c.present(ctx, call, event.Record)
 	}
 	// The draft is what was stored. Decoding that again would add a tenth to the cost of a grant.
-	shown := []T{lastTried.body}
-	err = c.showNow(ctx, call, shown, []store.Record{event.Record})
-	return shown[0], err
+	return c.presentWritten(ctx, call, lastTried.body, event.Record)
 }
 
 func (d *draft[T]) setMeta(meta api.Meta) {

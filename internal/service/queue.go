@@ -9,6 +9,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/replica"
 )
 
 // QueueSnapshot is the queue at one moment. A waiter's reason takes a search, so it is worked out only when asked for.
@@ -16,13 +17,14 @@ type QueueSnapshot struct {
 	// Waiters have no reasons yet.
 	Waiters []api.Waiter
 
-	queue  *queue.View
-	viewer ledger.Viewer
+	view     replica.View
+	forecast *replica.Forecast
+	viewer   ledger.Viewer
 	// standings has those that the caller may see, by id.
 	standings map[string]queue.Standing
 }
 
-// QueueSnapshot reads the pending claims, in the order in which they came.
+// QueueSnapshot reads the pending claims, in the order in which they are considered.
 func (s *Service) QueueSnapshot(ctx context.Context, call Call) (QueueSnapshot, error) {
 	snapshot := QueueSnapshot{Waiters: []api.Waiter{}, viewer: call.viewer(), standings: map[string]queue.Standing{}}
 	if err := call.mayRead(api.KindReservation); err != nil {
@@ -32,16 +34,24 @@ func (s *Service) QueueSnapshot(ctx context.Context, call Call) (QueueSnapshot, 
 	if err != nil {
 		return snapshot, err
 	}
-	snapshot.queue = view.Queue()
-	for _, standing := range snapshot.queue.Standings() {
+	standings := view.Queue().Standings()
+	ids := make([]string, len(standings))
+	for i, standing := range standings {
+		ids[i] = standing.Waiter.ID
+	}
+	snapshot.view = view
+	snapshot.forecast = s.replica.Forecast(view, ids...)
+	for _, standing := range standings {
 		waiter := standing.Waiter
 		entry := api.Waiter{
 			Holder:   api.Holder{Project: waiter.Project},
 			Standing: standingOf(standing.Position, waiter.GivesUpAt, view.Now),
 		}
+		entry.ExpectedStart = snapshot.forecast.Start(view, standing)
 		if state.Reaches(call.viewer(), waiter.Project) {
 			entry.ID, entry.Kind, entry.Name = waiter.ID, waiter.Kind, waiter.Name
 			entry.Totals = waiter.Demand.Totals
+			entry.Priority = int64(waiter.Priority())
 			snapshot.standings[waiter.ID] = standing
 		}
 		snapshot.Waiters = append(snapshot.Waiters, entry)
@@ -52,23 +62,13 @@ func (s *Service) QueueSnapshot(ctx context.Context, call Call) (QueueSnapshot, 
 // Explain gives one of the waiters its reason, if the caller may see it. It fails only if the caller has gone.
 func (q QueueSnapshot) Explain(ctx context.Context, waiter *api.Waiter) error {
 	if standing, visible := q.standings[waiter.ID]; visible {
-		setReason(&waiter.Standing, q.queue.Reason(standing, q.viewer))
+		setReason(&waiter.Standing, q.forecast.Reason(q.view, standing, q.viewer))
 	}
 	return ctx.Err()
 }
 
 // Queue lists the pending claims, with their reasons.
 func (s *Service) Queue(ctx context.Context, call Call) (api.Queue, error) {
-	waiting, err := s.explainedQueue(ctx, call)
-	hasNoReason := func(waiter api.Waiter) bool { return waiter.ID != "" && waiter.Code == "" }
-	if err != nil || !slices.ContainsFunc(waiting.Items, hasNoReason) {
-		return waiting, err
-	}
-	s.replica.TryAdvance(ctx) // See couldBeGranted.
-	return s.explainedQueue(ctx, call)
-}
-
-func (s *Service) explainedQueue(ctx context.Context, call Call) (api.Queue, error) {
 	snapshot, err := s.QueueSnapshot(ctx, call)
 	if err != nil {
 		return api.Queue{}, err
@@ -85,11 +85,8 @@ func standingOf(position int, givesUpAt, now time.Time) api.Standing {
 	return api.Standing{Position: position, GivesUpAt: givesUpAt, SecondsLeft: max(givesUpAt.Sub(now).Seconds(), 0)}
 }
 
-// setReason shows the refusal that a waiter would get without a wait. There is none if it could be served now.
+// setReason shows the refusal that a waiter would get without a wait.
 func setReason(standing *api.Standing, refusal *api.Error) {
-	if refusal == nil {
-		return
-	}
 	standing.Code = refusal.Code
 	standing.Title = refusal.Title
 	standing.Reason = refusal.Detail

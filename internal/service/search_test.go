@@ -162,13 +162,13 @@ func TestAWaiterThatNeedsALongSearchIsServedOutsideTheLockAndNobodyComesBetween(
 	s.expectGrant(dibstest.Find[api.ResourceGroup](s.Fleet, waiter.ID), err, 1)
 }
 
-func TestARenewalThatMustPlanForAHardWaiterDoesSoOutsideTheLock(t *testing.T) {
+func TestARenewalYieldsToAHardWaiterWithNoSearchForIt(t *testing.T) {
 	s := newSearcher(t, hardNodes+1)
 	holder, _ := s.queueHardGang()
-	s.during(func() { dibstest.Create(s.Fleet, api.Project{Name: "meanwhile"}) })
+	s.during()
 	_, err := s.service.Reservations.Renew(t.Context(), searchCall, holder.ID, api.Renewal{TTL: new("2h")})
 	dibstest.ExpectError(t, err, api.Busy, "kept for a waiter")
-	if s.searches != 1 {
+	if s.searches != 0 {
 		t.Errorf("%d searches left the lock", s.searches)
 	}
 }

@@ -52,6 +52,8 @@ type Head struct {
 	// Stamp is new with each commit. It tells apart two histories that reach the
 	// same revision, as when a database is restored and then written to.
 	Stamp int64
+	// PlansVersion grows with each commit that changes the plans. It is 0 until the queue is first planned.
+	PlansVersion int64
 	// Clock is the time of the last write or, in a transaction, of this one.
 	Clock time.Time
 	// Ahead is how far Clock is ahead of the real time. Only [Store.HeadNow] and a transaction know it.
@@ -81,8 +83,9 @@ func (r Reader) readHead(ctx context.Context, query headQuery) (head Head, now t
 		return head, now, err
 	}
 	var format int
-	err = r.q.QueryRowContext(ctx, query("format, identity, revision, stamp, clock, "+r.engine.clock())).
-		Scan(&format, &head.Identity, &head.Revision, &head.Stamp, (*micros)(&head.Clock), (*micros)(&now))
+	err = r.q.QueryRowContext(ctx, query("format, identity, revision, stamp, plans_version, clock, "+r.engine.clock())).
+		Scan(&format, &head.Identity, &head.Revision, &head.Stamp, &head.PlansVersion,
+			(*micros)(&head.Clock), (*micros)(&now))
 	if err != nil {
 		return head, now, r.explain(err)
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -111,15 +112,15 @@ func (tx *Tx) Current() Head { return tx.head }
 // Err is the error of the database, if any, that keeps the transaction from committing.
 func (tx *Tx) Err() error { return tx.failure }
 
-// Append makes a change, and returns its event with the revision and time filled in. If the action
-// [WritesBody], the record's holds and body are stored; otherwise the record must have its BodyID.
+// Append makes a change, and returns its event with the revision filled in, and the time if it has none.
+// If the action [WritesBody], the record's holds and body are stored; otherwise the record must have its BodyID.
 // If the database refuses the change, a later read or the commit fails.
 func (tx *Tx) Append(e Event) Event {
 	tx.head.Revision++
 	tx.head.Stamp = rand.Int64()
 	e.Revision = tx.head.Revision
 	e.Follows = tx.found.Stamp
-	e.At = tx.head.Clock
+	e.At = cmp.Or(e.At, tx.head.Clock)
 
 	record := &e.Record
 	if WritesBody(e.Action) {
@@ -186,8 +187,8 @@ func (tx *Tx) Commit(ctx context.Context) error {
 		return tx.failure
 	}
 	setHead := statement{
-		"UPDATE ledger SET revision = $1, stamp = $2, clock = $3",
-		[]any{tx.head.Revision, tx.head.Stamp, tx.head.Clock.UnixMicro()},
+		"UPDATE ledger SET revision = $1, stamp = $2, clock = $3, plans_version = $4",
+		[]any{tx.head.Revision, tx.head.Stamp, tx.head.Clock.UnixMicro(), tx.head.PlansVersion},
 	}
 	return tx.commit(ctx, append(pruneStatements(tx.found, tx.head), setHead)...)
 }

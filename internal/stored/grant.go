@@ -2,7 +2,6 @@ package stored
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -107,7 +106,7 @@ func allocationsFor(claim state.Claim, before Grant, fleet *ledger.Ledger) []api
 	for i, hold := range claim.Holds {
 		part := parts[hold.Part]
 		old, wasThere := oldIndex[partOnInstance{hold.Part, hold.Instance}]
-		if wasThere && part.Equal(oldParts[hold.Part]) && sameHold(hold, before.Holds[old]) {
+		if wasThere && part.Equal(oldParts[hold.Part]) && hold.Equal(before.Holds[old]) {
 			allocations[i] = before.Allocations[old]
 		} else {
 			allocations[i] = fleet.Allocation(part, hold)
@@ -122,13 +121,4 @@ func partsByKey(parts []demand.Part) map[api.PartKey]demand.Part {
 		byKey[part.Key] = part
 	}
 	return byKey
-}
-
-// sameHold compares every field of two holds, and takes an empty list to equal a nil one.
-func sameHold(a, b api.Hold) bool {
-	if !slices.Equal(a.Cores, b.Cores) || !slices.Equal(a.Devices, b.Devices) {
-		return false
-	}
-	a.Cores, a.Devices = b.Cores, b.Devices
-	return reflect.DeepEqual(a, b)
 }

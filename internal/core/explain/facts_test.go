@@ -61,7 +61,8 @@ func TestOverQuotaRefusalListsWhatIsLeftAndWhoHasTheRest(t *testing.T) {
 func TestRefusalForAWaiterOrABookingNamesIt(t *testing.T) {
 	l := coretest.NewLab(t, h100Server("a", 8))
 	l.Book("holder", gpu("H100:4"), hours(0, 2))
-	l.AddWaiter("large", gpu("H100:8"), 1)
+	large := l.AddWaiter("large", gpu("H100:8"), 1)
+	l.ServeAll(coretest.Noon)
 	waiter := api.Holder{ID: "large", Name: "large", Kind: api.KindReservation, Project: "default", StartsAt: hour(2)}
 
 	refusal := l.IsBusy("", gpu("H100:1"), hours(0, 3))
@@ -71,7 +72,7 @@ func TestRefusalForAWaiterOrABookingNamesIt(t *testing.T) {
 	longer := l.IsBusy("holder", gpu("H100:4"), hours(0, 3))
 	coretest.WantSame(t, coretest.HintIDs(longer.Hints), []api.HintID{api.HintQueueNewClaim})
 
-	l.Queue = l.Queue.Without("large")
+	l.Queue.Remove(large.ID, 0, large.Ticket)
 	l.Book("next", gpu("H100:8"), hours(2, 3))
 	booking := holder("next", 3)
 	booking.StartsAt = hour(2)

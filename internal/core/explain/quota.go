@@ -14,11 +14,13 @@ import (
 
 // QuotaUse is what one placement of a request would take, beside what its project has.
 type QuotaUse struct {
+	// Account is the bound that the request exceeds, and Allowance what that leaves.
+	Account   *ledger.Account
 	Allowance solve.Allowance
 	// Needed is the usage of the placement.
 	Needed ledger.Usage
-	// Others has the holds of the project's other claims during the window, and OthersPeak their peak usage.
-	Others     []ledger.Entry
+	// Others has the account's other claims during the window, and OthersPeak their peak usage.
+	Others     []*ledger.Claim
 	OthersPeak ledger.Usage
 }
 
@@ -27,7 +29,13 @@ func (e Explainer) OverQuota(use QuotaUse) Refusal {
 	project := e.Request.Project
 	r := refusalf(api.OverQuota, "Over quota",
 		"This claim would take the project %s past its quota.", spell.Quote(project))
-	quota := e.Ledger.Account(project).Quota()
+	quota := use.Account.Quota()
+	bound, others := "the quota is", "other claims"
+	if use.Account.LeavesOutPreemptible() {
+		others = "other claims that are not pre-emptible"
+	} else if !quota.Equal(e.Ledger.Quota(project)) {
+		bound = "the quota with what it may borrow is"
+	}
 	var exceeded []ledger.Resource
 	for _, resource := range use.Needed.Resources() {
 		needed := use.Needed[resource]
@@ -37,9 +45,9 @@ func (e Explainer) OverQuota(use QuotaUse) Refusal {
 		}
 		exceeded = append(exceeded, resource)
 		r.Facts.Shortfall = append(r.Facts.Shortfall, quotaShortfall(resource, needed, left))
-		r.Findings = append(r.Findings, fmt.Sprintf("%s: the quota is %s, other claims hold %s, and this one needs %s.",
-			cmp.Or(resource.Model, resource.Name), formatResource(resource, resource.Limit(quota)),
-			formatResource(resource, use.OthersPeak[resource]), formatResource(resource, needed)))
+		r.Findings = append(r.Findings, fmt.Sprintf("%s: %s %s, %s hold %s, and this one needs %s.",
+			cmp.Or(resource.Model, resource.Name), bound, formatResource(resource, resource.Limit(quota)),
+			others, formatResource(resource, use.OthersPeak[resource]), formatResource(resource, needed)))
 	}
 	r.Facts.Blockers = e.blockers(e.claimsCharged(use.Others, exceeded))
 
@@ -47,6 +55,10 @@ func (e Explainer) OverQuota(use QuotaUse) Refusal {
 	if use.Allowance.DependsOnPlacement(solve.AllShapes(e.Request.Demand)) {
 		r.NextStep = "That is for one placement, and no other stays within the quota either. " +
 			"A whole instance counts with all its cores, memory and cards. " + e.streamsNote() + r.NextStep
+	}
+	if use.Account.LeavesOutPreemptible() {
+		r.NextStep += " A pre-emptible claim may borrow beyond the quota."
+		r.Hints = []api.Hint{{ID: api.HintSetField, Field: api.Root.Field("preemptible"), Value: "true"}}
 	}
 	return r
 }
@@ -63,25 +75,15 @@ func (e Explainer) streamsNote() string {
 }
 
 // claimsCharged lists the first claims that hold any of some resources, as many as a refusal can show.
-func (e Explainer) claimsCharged(entries []ledger.Entry, resources []ledger.Resource) []*ledger.Claim {
-	var claims []*ledger.Claim
-	for _, entry := range entries {
-		if len(claims) == api.MaxBlockers {
-			break
-		}
-		s := e.Ledger.State(entry.Hold.Instance)
-		if s == nil || slices.Contains(claims, entry.Claim) {
-			continue
-		}
-		charged := false
-		ledger.ChargeHeld(s.Node, entry.Hold, func(r ledger.Resource, amount int64) {
-			charged = charged || (amount > 0 && slices.Contains(resources, r))
-		})
-		if charged {
-			claims = append(claims, entry.Claim)
+func (e Explainer) claimsCharged(claims []*ledger.Claim, resources []ledger.Resource) []*ledger.Claim {
+	isExceeded := func(c ledger.Charge) bool { return slices.Contains(resources, c.Resource) }
+	var charged []*ledger.Claim
+	for _, c := range claims {
+		if len(charged) < api.MaxBlockers && slices.ContainsFunc(e.Ledger.Held(c), isExceeded) {
+			charged = append(charged, c)
 		}
 	}
-	return claims
+	return charged
 }
 
 func quotaShortfall(r ledger.Resource, needed, left int64) api.Shortfall {

@@ -122,6 +122,28 @@ func (e Explainer) KeptForWaiters(waiters []*ledger.Claim) Refusal {
 	return r
 }
 
+// BehindWaiters is for a waiter that is too far back in the queue to have hardware kept for it.
+func BehindWaiters(ahead int) Refusal {
+	finding := "Nothing that it could use is free, or that is kept for other waiters."
+	if ahead > 0 {
+		finding = "The queue has " + spell.Count(ahead, "claim") + " ahead of it for the same hardware."
+	}
+	return Refusal{Code: api.Busy, Title: "Behind other waiters", Findings: []string{finding}, Temporary: true}
+}
+
+// BehindOwnWaiters is for a waiter whose project has earlier ones that will use up its quota.
+func BehindOwnWaiters(project string) Refusal {
+	return refusalf(api.OverQuota, "Over quota",
+		"The project %s has waiters ahead of this one, and they will take what is left of its quota.",
+		spell.Quote(project))
+}
+
+// Fault is for a waiter whose placement has failed its check.
+func Fault(cause string) Refusal {
+	return refusalf(api.Internal, "Fault in the scheduler",
+		"A placement failed its check, so nothing was granted. Please report this: %s", cause)
+}
+
 // Booked is for an extension of a lease whose hardware others have booked.
 func (e Explainer) Booked(bookings []*ledger.Claim) Refusal {
 	r := refusalf(api.Busy, "Hardware is booked",

@@ -3,6 +3,8 @@ package ledger
 import (
 	"iter"
 	"maps"
+	"slices"
+	"time"
 
 	"github.com/tidwall/btree"
 
@@ -10,47 +12,100 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// Account is the quota of one project, and the claims that count against it.
+// Account is a bound on one project, and the claims that count against it.
 // Reservations inside a group do not count, because the group already does.
 type Account struct {
 	quota demand.Quota
-	// totals adds up all the project's holds by [ChargeHeld], whatever their times.
+	// guaranteedOnly is set if pre-emptible claims do not count.
+	guaranteedOnly bool
+	// totals adds up the holds of all the claims by [ChargeHeld], whatever their times.
 	totals map[Resource]wideSum
 	// These trees lock themselves, because two clones may copy one at the same time.
 	byStart, byEnd *btree.BTreeG[*Claim]
 	owner          *owner
 }
 
-// SetQuota bounds what a project may be granted from now on. It takes nothing away.
-func (l *Ledger) SetQuota(project string, q demand.Quota) {
-	if q.Equal(demand.NoQuota()) {
+// projectAccounts is the bounds on one project. The first account has all its claims. If the project may
+// borrow, that one is bounded by the ceiling, and a second bounds by the quota those that are not pre-emptible.
+type projectAccounts []*Account
+
+// of lists the accounts against which a claim counts.
+func (p projectAccounts) of(preemptible bool) []*Account {
+	if preemptible && len(p) > 1 {
+		return p[:1]
+	}
+	return p
+}
+
+// SetQuota bounds what a project may be granted from now on. It takes nothing away. The ceiling is the
+// quota with all that the project may borrow added to it.
+func (l *Ledger) SetQuota(project string, quota, ceiling demand.Quota) {
+	if quota.Equal(demand.NoQuota()) {
 		l.accounts.Delete(project)
 		return
 	}
-	account := l.ownAccount(project)
-	if account == nil {
-		account = l.openAccount(project)
-		l.accounts.Set(project, account)
+	bounds := []demand.Quota{ceiling, quota}
+	if ceiling.Equal(quota) {
+		bounds = bounds[:1]
 	}
-	account.quota = q
+	had := l.ownAccounts(project)
+	accounts := make(projectAccounts, len(bounds))
+	for i, bound := range bounds {
+		if i < len(had) {
+			accounts[i] = had[i]
+		} else {
+			accounts[i] = l.openAccount(project, i > 0)
+		}
+		accounts[i].quota = bound
+	}
+	l.accounts.Set(project, accounts)
 }
 
-// Account finds the account of a project. It returns nil if the project has no quota.
-func (l *Ledger) Account(project string) *Account {
-	account, _ := l.accounts.Get(project)
-	return account
+// Accounts lists the accounts against which a claim of a project counts. There are none if the project has
+// no quota. The first has all the project's claims.
+func (l *Ledger) Accounts(project string, preemptible bool) []*Account {
+	accounts, _ := l.accounts.Get(project)
+	return accounts.of(preemptible)
 }
 
-func (l *Ledger) openAccount(project string) *Account {
+// Quota is what a project may hold without borrowing.
+func (l *Ledger) Quota(project string) demand.Quota {
+	accounts := l.Accounts(project, false)
+	if len(accounts) == 0 {
+		return demand.NoQuota()
+	}
+	return accounts[len(accounts)-1].quota
+}
+
+// MayBeAboveQuota reports whether a project's claims exceed its quota if their times are ignored.
+func (l *Ledger) MayBeAboveQuota(project string) bool {
+	quota := l.Quota(project)
+	for _, account := range l.Accounts(project, true) {
+		for r, total := range account.totals {
+			if total.capped() > r.Limit(quota) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// AnyMayBeAboveQuota is [Ledger.MayBeAboveQuota] for all projects.
+func (l *Ledger) AnyMayBeAboveQuota() bool {
+	return slices.ContainsFunc(l.accounts.Keys(), l.MayBeAboveQuota)
+}
+
+func (l *Ledger) openAccount(project string, guaranteedOnly bool) *Account {
 	a := &Account{
-		totals:  map[Resource]wideSum{},
-		byStart: newClaimTree(func(s Span) int64 { return s.Start }),
-		byEnd:   newClaimTree(func(s Span) int64 { return s.End }),
-		owner:   l.owner,
+		guaranteedOnly: guaranteedOnly,
+		totals:         map[Resource]wideSum{},
+		byStart:        newClaimTree(func(s Span) int64 { return s.Start }),
+		byEnd:          newClaimTree(func(s Span) int64 { return s.End }),
+		owner:          l.owner,
 	}
-	l.claims.Scan(func(_ string, c *Claim) bool {
-		if c.Project != project || c.Group != "" {
-			return true
+	for c := range l.Claims() {
+		if c.Project != project || !a.Counts(c) {
+			continue
 		}
 		a.addClaim(c)
 		for i := range c.Holds {
@@ -58,10 +113,17 @@ func (l *Ledger) openAccount(project string) *Account {
 				a.count(s.Node, &c.Holds[i], +1)
 			}
 		}
-		return true
-	})
+	}
 	return a
 }
+
+// Counts reports whether a claim of the project counts against the account.
+func (a *Account) Counts(c *Claim) bool {
+	return c.Group == "" && (!a.guaranteedOnly || !c.Preemptible)
+}
+
+// LeavesOutPreemptible reports whether only the claims that are not pre-emptible count.
+func (a *Account) LeavesOutPreemptible() bool { return a.guaranteedOnly }
 
 func newClaimTree(timeOf func(Span) int64) *btree.BTreeG[*Claim] {
 	less := func(a, b *Claim) bool {
@@ -73,18 +135,23 @@ func newClaimTree(timeOf func(Span) int64) *btree.BTreeG[*Claim] {
 	return btree.NewBTreeGOptions(less, btree.Options{Degree: treeDegree})
 }
 
-// ownAccount is Account for a caller that will change the account.
-func (l *Ledger) ownAccount(project string) *Account {
-	shared := l.Account(project)
-	if shared == nil || shared.owner == l.owner {
+// ownAccountsOf lists the accounts against which a claim counts, for a caller that will change them.
+func (l *Ledger) ownAccountsOf(c *Claim) []*Account {
+	return l.ownAccounts(c.Project).of(c.Preemptible)
+}
+
+func (l *Ledger) ownAccounts(project string) projectAccounts {
+	shared, _ := l.accounts.Get(project)
+	if len(shared) == 0 || shared[0].owner == l.owner {
 		return shared
 	}
-	own := &Account{
-		quota:   shared.quota,
-		totals:  maps.Clone(shared.totals),
-		byStart: shared.byStart.Copy(),
-		byEnd:   shared.byEnd.Copy(),
-		owner:   l.owner,
+	own := make(projectAccounts, len(shared))
+	for i, account := range shared {
+		own[i] = new(*account)
+		own[i].totals = maps.Clone(account.totals)
+		own[i].byStart = account.byStart.Copy()
+		own[i].byEnd = account.byEnd.Copy()
+		own[i].owner = l.owner
 	}
 	l.accounts.Set(project, own)
 	return own
@@ -106,12 +173,30 @@ func (a *Account) count(n *Node, h *api.Hold, sign int64) {
 	})
 }
 
-// Quota is the project's quota.
+// Quota is the account's bound.
 func (a *Account) Quota() demand.Quota { return a.quota }
 
 // TotalExcept is the sum of a resource over all the project's claims, less the usage of
 // one of them. It ignores time, so it is an upper bound on the usage at any instant.
 func (a *Account) TotalExcept(r Resource, own Usage) int64 { return a.totals[r].plus(-own[r]).capped() }
+
+// HeldAt is what the claims that have begun by a time hold. None may have ended by then.
+func (a *Account) HeldAt(l *Ledger, now time.Time) Usage {
+	held := make(Usage, len(a.totals))
+	for r, total := range a.totals {
+		held[r] = total.capped()
+	}
+	a.byStart.Reverse(func(c *Claim) bool {
+		if c.span.Start <= now.UnixMicro() {
+			return false
+		}
+		for _, charge := range l.Held(c) {
+			held[charge.Resource] = max(held[charge.Resource]-charge.Amount, 0)
+		}
+		return true
+	})
+	return held
+}
 
 // AllHeldAtOnce reports whether a span has an instant at which every claim holds its
 // hardware. If so, the totals are the peak usage during that span.
@@ -131,16 +216,13 @@ func (a *Account) StartingBefore(end int64) iter.Seq[*Claim] {
 	}
 }
 
-// EntriesDuring lists the holds that overlap a span, except for those of the claim with an id.
-func (a *Account) EntriesDuring(span Span, exceptID string) []Entry {
-	var entries []Entry
+// ClaimsDuring lists the claims that overlap a span, except for the one with an id.
+func (a *Account) ClaimsDuring(span Span, exceptID string) []*Claim {
+	claims := make([]*Claim, 0, a.byStart.Len())
 	for c := range a.StartingBefore(span.End) {
-		if c.span.End <= span.Start || c.ID == exceptID {
-			continue
-		}
-		for i := range c.Holds {
-			entries = append(entries, Entry{c, &c.Holds[i]})
+		if c.span.End > span.Start && c.ID != exceptID {
+			claims = append(claims, c)
 		}
 	}
-	return entries
+	return claims
 }

@@ -110,20 +110,3 @@ func (l *Ledger) UsageOf(holds []api.Hold, charger Charger) Usage {
 	}
 	return usage
 }
-
-// PeakUsage is the most of each resource that some entries count at any one instant.
-func (l *Ledger) PeakUsage(entries []Entry, charger Charger) Usage {
-	held := map[Resource]wideSum{}
-	most := Usage{}
-	for e, sign := range sweep(entries) {
-		s := l.State(e.Hold.Instance)
-		if s == nil {
-			continue
-		}
-		charger(s.Node, e.Hold, func(r Resource, amount int64) {
-			held[r] = held[r].plus(sign * amount)
-			most[r] = max(most[r], held[r].capped())
-		})
-	}
-	return most
-}

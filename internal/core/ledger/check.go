@@ -24,6 +24,31 @@ func (l *Ledger) CheckRelease(id string) error {
 	return err
 }
 
+// CanExtend reports whether a claim that is kept alive could keep its hardware until a later time, within its quota.
+func (l *Ledger) CanExtend(c *Claim, end time.Time) bool {
+	added := Span{c.span.End, end.UnixMicro()}
+	scope := l.ScopeOf(&Request{Group: c.Group})
+	byState := map[*NodeState][]*api.Hold{}
+	for i := range c.Holds {
+		state := scope.StateOf(&c.Holds[i])
+		byState[state] = append(byState[state], &c.Holds[i])
+	}
+	for state, holds := range byState {
+		if state == nil || !state.During(added).Admits(holds) {
+			return false
+		}
+	}
+	for _, account := range l.Accounts(c.Project, c.Preemptible) {
+		others := PeakUsage(account.ClaimsDuring(added, c.ID), l.Granted)
+		for _, charge := range l.Granted(c) {
+			if account.Counts(c) && Sum(others[charge.Resource], charge.Amount) > charge.Resource.Limit(account.quota) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // CheckRemoveType refuses to remove a type that has instances.
 func (l *Ledger) CheckRemoveType(name string) error {
 	instances := l.instancesOf(name)

@@ -19,8 +19,19 @@ type Claim struct {
 	During Window
 	Holds  []api.Hold
 
+	// Ticket orders claims by when they were asked for.
+	Ticket   int64
+	Priority int
+	// Preemptible claims may borrow beyond the quota. Preempted is set once such a claim has been given notice.
+	Preemptible, Preempted bool
+	// KeptAlive is set if a running job renews the claim again and again, so that its end is not known.
+	KeptAlive bool
+
 	span     Span
 	backfill bool
+	charges  *chargeCache
+	// renewals is set if KeptAlive is. It stands for the time after the claim's present end.
+	renewals *Claim
 }
 
 // Span is when the holds count. It is set only on claims that come from a ledger or from [Claim.AsBackfill].
@@ -32,8 +43,14 @@ func (c Claim) AsBackfill(during Span) *Claim {
 	c.During = Window{Start: time.UnixMicro(during.Start)}
 	c.span = during
 	c.backfill = true
+	c.charges = new(chargeCache)
+	c.renewals = nil
 	return &c
 }
+
+// Renewals is a tentative claim on the same hardware from the end of the lease on. It is nil
+// unless the claim comes from a ledger, has an end, and is kept alive.
+func (c *Claim) Renewals() *Claim { return c.renewals }
 
 // Entry is a hold together with its claim. The claim is nil for a hold that a search has added.
 type Entry struct {
@@ -77,13 +94,22 @@ func (l *Ledger) Grant(claims ...Claim) {
 			continue // A later claim of this call has the same id.
 		}
 		c.span = c.During.Span()
+		if c.span.End == c.span.Start {
+			c.Holds = nil // It is a booking that was called off.
+		}
+		c.charges = new(chargeCache)
+		c.renewals = nil
+		if c.KeptAlive && !c.Preempted && c.span.End != Never {
+			c.renewals = c.AsBackfill(Span{c.span.End, Never})
+		}
 		l.claims.Set(c.ID, &c)
+		l.preemptible.count(&c, +1)
 		if c.Group != "" {
 			l.insideGroup.add(c.Group, c.ID)
 			continue
 		}
 		c.addEntriesTo(added)
-		if account := l.ownAccount(c.Project); account != nil {
+		for _, account := range l.ownAccountsOf(&c) {
 			account.addClaim(&c)
 		}
 	}
@@ -105,11 +131,12 @@ func (l *Ledger) Release(id string) {
 		return
 	}
 	l.claims.Delete(id)
+	l.preemptible.count(c, -1)
 	if c.Group != "" {
 		l.insideGroup.remove(c.Group, id)
 		return
 	}
-	if account := l.ownAccount(c.Project); account != nil {
+	for _, account := range l.ownAccountsOf(c) {
 		account.removeClaim(c)
 	}
 	removed := map[string][]Entry{}
@@ -146,7 +173,7 @@ func (l *Ledger) replaceState(i int, s *NodeState) {
 func (l *Ledger) count(n *Node, entries []Entry, sign int64) {
 	for _, e := range entries {
 		l.mix.count(e.Hold, sign)
-		if account := l.ownAccount(e.Claim.Project); account != nil {
+		for _, account := range l.ownAccountsOf(e.Claim) {
 			account.count(n, e.Hold, sign)
 		}
 	}
@@ -198,6 +225,13 @@ func (l *Ledger) EntriesInside(group string) map[int][]Entry {
 		}
 	}
 	return byBundle
+}
+
+// Claims yields every claim, in the order of their ids.
+func (l *Ledger) Claims() iter.Seq[*Claim] {
+	return func(yield func(*Claim) bool) {
+		l.claims.Scan(func(_ string, c *Claim) bool { return yield(c) })
+	}
 }
 
 // InnerClaims yields every reservation that lies inside a group.

@@ -216,25 +216,28 @@ func (e instanceEdit) sliceLosses() []loss {
 // quotaLosses finds the holds that would take their project past its quota, because a card
 // gets fewer streams and their share of it grows. Their leases could not be extended then.
 func (l *Ledger) quotaLosses(e instanceEdit) []loss {
-	type projectResource struct {
-		project  string
+	type accountResource struct {
+		account  *Account
 		resource Resource
 	}
-	growth := map[projectResource]int64{}
+	growth := map[accountResource]int64{}
 	var losses []loss
 	for _, entry := range e.entries {
 		project := entry.Claim.Project
-		account := l.Account(project)
 		for _, d := range entry.Hold.Devices {
 			old := e.before.Card(d)
-			if account == nil || old == nil {
+			if old == nil {
 				continue
 			}
 			more := CardCharge(e.after.Card(d), d.Fraction, d.Streams) - CardCharge(old, d.Fraction, d.Streams)
-			key := projectResource{project, CardsOf(old.Model)}
-			growth[key] += max(more, 0)
-			total := Sum(account.TotalExcept(key.resource, nil), growth[key])
-			if more > 0 && total > key.resource.Limit(account.quota) {
+			exceeds := false
+			for _, account := range l.Accounts(project, entry.Claim.Preemptible) {
+				key := accountResource{account, CardsOf(old.Model)}
+				growth[key] += max(more, 0)
+				total := Sum(account.TotalExcept(key.resource, nil), growth[key])
+				exceeds = exceeds || total > key.resource.Limit(account.quota)
+			}
+			if more > 0 && exceeds {
 				change := fmt.Sprintf("cut streams on %s card %d so far that the project %s passes its quota",
 					d.Class, d.Index, spell.Quote(project))
 				losses = append(losses, loss{change, func(h *api.Hold) bool { return h == entry.Hold }})

@@ -27,7 +27,7 @@ type Ledger struct {
 	types  *btree.Map[string, demand.Type]
 	claims *btree.Map[string, *Claim]
 	// accounts has an entry for each project that has a quota.
-	accounts *btree.Map[string, *Account]
+	accounts *btree.Map[string, projectAccounts]
 	// orphans has the holds on instances that the ledger lacks, by instance name.
 	orphans *btree.Map[string, []Entry]
 
@@ -41,6 +41,7 @@ type Ledger struct {
 	bySlice     nameIndex // names of instances, by TPU slice
 	free        FreeIndex
 	mix         Mix
+	preemptible priorityCounts
 
 	// cloning serialises Clone, which writes to owner and to each tree's own
 	// copy-on-write marker. Readers look at neither.
@@ -65,7 +66,7 @@ func New() *Ledger {
 	return &Ledger{
 		types:       btree.NewMap[string, demand.Type](treeDegree),
 		claims:      btree.NewMap[string, *Claim](treeDegree),
-		accounts:    btree.NewMap[string, *Account](treeDegree),
+		accounts:    btree.NewMap[string, projectAccounts](treeDegree),
 		orphans:     btree.NewMap[string, []Entry](treeDegree),
 		inventory:   InventoryVersion{new(owner)},
 		insideGroup: newNameIndex(),
@@ -96,6 +97,7 @@ func (l *Ledger) Clone() *Ledger {
 		bySlice:     l.bySlice.clone(),
 		free:        FreeIndex{buckets: maps.Clone(l.free.buckets)},
 		mix:         l.mix,
+		preemptible: l.preemptible,
 		owner:       new(owner),
 	}
 }

@@ -46,20 +46,14 @@ func peakOf(n *Node, entries []Entry) peak {
 	return most
 }
 
-// countPinnedCores counts each pinned core once. A backfill hold needs as many cores
-// as it lists, but not those very ones.
+// countPinnedCores counts each pinned core once.
 func countPinnedCores(entries []Entry) int64 {
 	var pinned []int
-	forBackfill := 0
 	for _, e := range entries {
-		if e.IsBackfill() {
-			forBackfill += len(e.Hold.Cores)
-		} else {
-			pinned = append(pinned, e.Hold.Cores...)
-		}
+		pinned = append(pinned, e.Hold.Cores...)
 	}
 	slices.Sort(pinned)
-	return int64(len(slices.Compact(pinned)) + forBackfill)
+	return int64(len(slices.Compact(pinned)))
 }
 
 // add counts a piece in or, with a sign of -1, out. Its MIG position stays marked either way.

@@ -23,6 +23,8 @@ type Request struct {
 	During Window
 	// MayMove lets a change give even unchanged parts other hardware, if it must.
 	MayMove bool
+	// KeepAlive marks a renewal by a running job, which yields only to the waiters that the job has passed.
+	KeepAlive bool
 }
 
 // Span is the part of the request's window that is still to come, and at least an instant.

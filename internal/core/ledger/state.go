@@ -26,6 +26,8 @@ type NodeState struct {
 	Booked bool
 	// prefixes has, at index n, the state with only the first n entries. It is a cache.
 	prefixes atomic.Pointer[[]atomic.Pointer[NodeState]]
+	// timeline is a cache too.
+	timeline atomic.Pointer[Timeline]
 }
 
 // BundleState is a bundle of a group with nothing carved from it.
@@ -191,7 +193,7 @@ func (s *NodeState) FreeCores() []int {
 	pinned := make([]bool, cores[len(cores)-1]+1)
 	for _, e := range s.Entries {
 		for _, core := range e.Hold.Cores {
-			if core < len(pinned) && !e.IsBackfill() {
+			if core < len(pinned) {
 				pinned[core] = true
 			}
 		}

@@ -40,6 +40,14 @@ func Instant(t time.Time) Span { return Span{t.UnixMicro(), t.UnixMicro() + 1} }
 // From is the span that starts at a time and never ends.
 func From(t time.Time) Span { return Span{t.UnixMicro(), Never} }
 
+// MovedTo is a span of the same length with another start.
+func (s Span) MovedTo(start int64) Span {
+	if s.End == Never {
+		return Span{start, Never}
+	}
+	return Span{start, start + (s.End - s.Start)}
+}
+
 // Overlaps reports whether two spans share an instant.
 func (s Span) Overlaps(other Span) bool { return s.Start < other.End && other.Start < s.End }
 

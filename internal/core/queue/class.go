@@ -1,115 +1,174 @@
 package queue
 
 import (
-	"fmt"
+	"encoding/binary"
 	"slices"
 	"sync/atomic"
 	"unique"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fairshare"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/scheduler"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// class is shared by like waiters. They ask for the same hardware, in the same project and
-// group and with the same start, whatever their TTL. Much work is done once for each class.
+// class is shared by like waiters, which differ only in their ttl and their wait.
+// Whatever refuses one of them refuses those that would end no sooner.
 type class struct {
-	key unique.Handle[string]
-	// reach is a cache. It outlives views, since it depends on the inventory alone.
-	reach atomic.Pointer[reach]
+	key   classKey
+	shape *shape
 }
 
 // classKey is equal for like waiters. TestClassKeyCoversEveryFieldOfAWaiter fails if it misses a field.
-func classKey(w *Waiter) unique.Handle[string] {
-	return unique.Make(fmt.Sprintf("%q %q %d %s", w.Project, w.Group, w.StartsAt.UnixMicro(), solve.Key(w.Demand)))
+type classKey struct {
+	hardware       unique.Handle[string]
+	project, group string
+	startsAt       int64
+	priority       int
+	preemptible    bool
 }
 
-// classOf finds the class of the like waiters in the queue, or makes a new one.
-func (q Queue) classOf(w *Waiter) *class {
-	key := classKey(w)
-	for _, e := range q.entries {
-		if e.class.key == key {
-			return e.class
+func classKeyOf(w *Waiter) classKey {
+	lease := w.Demand.Lease
+	hardware := unique.Make(solve.Key(w.Demand))
+	return classKey{hardware, w.Project, w.Group, lease.StartsAt.UnixMicro(), lease.Priority, lease.Preemptible}
+}
+
+// shape is shared by the waiters that ask for the same hardware.
+type shape struct {
+	demand demand.Demand
+	// facts is a cache, which lasts until the inventory changes.
+	facts atomic.Pointer[shapeFacts]
+}
+
+// classifier gives new waiters the classes and shapes of like ones.
+type classifier struct {
+	// unindexed is searched in order, which for one new waiter is quicker than to index it.
+	unindexed []*entry
+	classes   map[classKey]*class
+	shapes    map[unique.Handle[string]]*shape
+}
+
+func newClassifier(entries []*entry, newWaiters int) *classifier {
+	c := &classifier{classes: map[classKey]*class{}, shapes: map[unique.Handle[string]]*shape{}}
+	if newWaiters == 1 {
+		c.unindexed = entries
+		return c
+	}
+	for _, e := range entries {
+		c.index(e.class)
+	}
+	return c
+}
+
+func (c *classifier) index(known *class) {
+	c.classes[known.key] = known
+	c.shapes[known.key.hardware] = known.shape
+}
+
+func (c *classifier) classOf(w *Waiter) *class {
+	key := classKeyOf(w)
+	for _, e := range c.unindexed {
+		if e.class.key.hardware == key.hardware {
+			c.index(e.class)
 		}
 	}
-	return &class{key: key}
-}
-
-// nodeSet has a bit for each position in [ledger.Ledger.Nodes].
-type nodeSet []uint64
-
-func newNodeSet(l *ledger.Ledger) nodeSet { return make(nodeSet, len(l.Nodes())/64+1) }
-
-func (s nodeSet) add(position int) { s[position/64] |= 1 << (position % 64) }
-
-func (s nodeSet) intersects(other nodeSet) bool {
-	for i := range s {
-		if s[i]&other[i] != 0 {
-			return true
+	if c.classes[key] == nil {
+		known := c.shapes[key.hardware]
+		if known == nil {
+			known = &shape{demand: w.Demand}
 		}
+		c.index(&class{key, known})
 	}
-	return false
+	return c.classes[key]
 }
 
-func nodesOf(l *ledger.Ledger, holds []api.Hold) nodeSet {
-	nodes := newNodeSet(l)
-	for _, h := range holds {
-		if position, found := l.Position(h.Instance); found {
-			nodes.add(position)
-		}
-	}
-	return nodes
-}
-
-// usableNodes is the nodes that some part of a demand could use if nothing were held. It
-// reports false if the steps run out.
-func usableNodes(l *ledger.Ledger, d demand.Demand, steps *solve.Budget) (nodeSet, bool) {
-	nodes := newNodeSet(l)
-	shapes := solve.AllShapes(d)
-	for position, state := range l.Nodes() {
-		couldUse := func(sh *solve.Shape) bool { return steps.Spend(solve.StepsToVisit) && sh.CouldUse(state) }
-		if slices.ContainsFunc(shapes, couldUse) {
-			nodes.add(position)
-		}
-		if steps.Exhausted() {
-			return nil, false
-		}
-	}
-	return nodes, true
-}
-
-// reach is the usable nodes of a class, in one version of the inventory.
-type reach struct {
+// shapeFacts is what follows from a shape and one version of the inventory.
+type shapeFacts struct {
 	inventory ledger.InventoryVersion
-	nodes     nodeSet
+	// reach has the nodes that some part could use if nothing were held. It is empty if the whole could never fit.
+	// pool is equal for equal reaches.
+	reach      nodeSet
+	pool       unique.Handle[string]
+	isFeasible bool
+	footprints []solve.Footprint
+	// isLone is set if it takes only one hold.
+	isLone bool
+	// least is the least that it counts against a quota, and size the least that it counts for fair share.
+	least []leastCharge
+	size  fairshare.Use
 }
 
-// reachOf is usableNodes for a waiter, with a cache.
-func (v *View) reachOf(e *entry, steps *solve.Budget) (nodeSet, bool) {
-	inventory := v.ledger.InventoryVersion()
-	if cached := e.class.reach.Load(); cached != nil && cached.inventory == inventory {
-		return cached.nodes, true
+func (e *entry) factsIn(l *ledger.Ledger) *shapeFacts {
+	sh := e.class.shape
+	if cached := sh.facts.Load(); cached != nil && cached.inventory == l.InventoryVersion() {
+		return cached
 	}
-	nodes, finished := usableNodes(v.ledger, e.waiter.Demand, steps)
-	if finished {
-		e.class.reach.Store(&reach{inventory, nodes})
-	}
-	return nodes, finished
+	facts := findFacts(l, sh.demand)
+	sh.facts.Store(facts)
+	return facts
 }
 
-// anyCouldUse reports whether any of the first so many waiters, among those in a group,
-// could use any of some nodes. If the steps run out, it errs towards true.
-func (v *View) anyCouldUse(ahead int, group string, nodes nodeSet, steps *solve.Budget) bool {
-	var previous *class
-	for _, e := range v.queue.entries[:ahead] {
-		if e.class == previous || e.waiter.Group != group {
+func findFacts(l *ledger.Ledger, d demand.Demand) *shapeFacts {
+	shapes := solve.AllShapes(d)
+	facts := &shapeFacts{inventory: l.InventoryVersion(), reach: newNodeSet(l), footprints: solve.Footprints(shapes)}
+	facts.isLone = len(facts.footprints) == 1 && facts.footprints[0].Count == 1
+
+	var usable ledger.Scope
+	for position, state := range l.Nodes() {
+		if slices.ContainsFunc(shapes, func(sh *solve.Shape) bool { return sh.CouldUse(state) }) {
+			facts.reach.add(position)
+			usable = append(usable, state)
+		}
+	}
+	facts.isFeasible = len(usable) > 0
+	if facts.isFeasible && !facts.isLone {
+		facts.isFeasible = scheduler.New(l, ledger.Request{Demand: d}, solve.NewBudget(waiterSteps)).IsFeasible(usable)
+	}
+	if !facts.isFeasible {
+		clear(facts.reach)
+		usable = nil
+	}
+	bytes, _ := binary.Append(nil, binary.LittleEndian, []uint64(facts.reach)) // Numbers always encode.
+	facts.pool = unique.Make(string(bytes))
+
+	for i, sh := range shapes {
+		each := facts.footprints[i].Each
+		if sh.Part.Whole {
+			each = smallestNode(sh, usable)
+		}
+		facts.least = append(facts.least, leastCharges(sh, each)...)
+		facts.size = facts.size.With(fairshare.SizeOfPart(each, sh.Part.Whole), facts.footprints[i].Count)
+	}
+	return facts
+}
+
+// smallestNode is the least of each resource that any node has which a whole part could take.
+func smallestNode(sh *solve.Shape, nodes ledger.Scope) ledger.Room {
+	var least *ledger.Room
+	for _, state := range nodes {
+		if !sh.CouldUse(state) {
 			continue
 		}
-		previous = e.class
-		if usable, finished := v.reachOf(e, steps); !finished || usable.intersects(nodes) {
-			return true
+		room := state.Vacated().Timeline().During(ledger.Span{End: 1})
+		if least == nil {
+			least = &room
 		}
+		least.LowerTo(&room)
 	}
-	return false
+	if least == nil {
+		return ledger.Room{}
+	}
+	return *least
+}
+
+// allowsSomePart reports whether some room could take any part of the shape.
+func (f *shapeFacts) allowsSomePart(room *ledger.Room) bool {
+	return solve.AllowsAny(room, f.footprints)
+}
+
+// areRivals reports whether two waiters could use any of the same hardware.
+func areRivals(l *ledger.Ledger, a, b *entry) bool {
+	return a.Group == b.Group && (a.class.shape == b.class.shape || a.factsIn(l).reach.intersects(b.factsIn(l).reach))
 }

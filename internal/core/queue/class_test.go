@@ -12,11 +12,12 @@ import (
 // A field that can affect where a waiter is placed must go into the key of its class. A new field
 // goes there, or into the list here. Package solve has the same test for the demand.
 func TestClassKeyCoversEveryFieldOfAWaiter(t *testing.T) {
-	irrelevant := []string{"ID", "Name", "Kind", "Ticket", "TTL", "GivesUpAt"}
-	w := coretest.NewLab(t).AddWaiter("w", h100(1), 1)
+	irrelevant := []string{"ID", "Name", "Kind", "Ticket", "AskedAt", "GivesUpAt", "Demand.Lease.TTL", "Demand.Lease.Wait"}
+	w := coretest.NewLab(t).NewWaiter("w", h100(1), 1)
 	key := queue.ClassKey(&w)
 	coretest.EachChange(t, &w, func(path string) {
-		if strings.HasPrefix(path, "Demand.") && path != "Demand.Strategy" {
+		isTestedHere := path == "Demand.Strategy" || strings.HasPrefix(path, "Demand.Lease.")
+		if strings.HasPrefix(path, "Demand.") && !isTestedHere {
 			return
 		}
 		matters := !slices.Contains(irrelevant, path)

@@ -1,4 +1,4 @@
 package queue
 
 // ClassKey is equal for like waiters.
-var ClassKey = classKey
+var ClassKey = classKeyOf

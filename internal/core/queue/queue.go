@@ -1,10 +1,11 @@
-// Package queue orders the claims that wait for hardware, and keeps later requests from
-// delaying them. Every decision goes through its [View], even when nobody waits.
+// Package queue orders the claims that wait for hardware, grants them in their turn, and keeps later
+// requests from delaying them. Every decision goes through its [View], even when nobody waits.
 //
-// The method is conservative backfilling. Each waiter, in order, gets backfill holds on the
-// placement that it is likeliest to be granted. A later request may use that hardware only at
-// times when the waiter cannot have it. Backfill holds are a plan, and are never stored:
-// what can be granted is decided by the ledger alone.
+// The method is backfilling to a bounded depth. Each waiter at the front has a [Plan]: a placement that is
+// kept free for it. Other claims may use that hardware only at times when the waiter cannot have it. A plan
+// stays as it is until a change could break it or improve on it, so the cost of a change depends on what it
+// touches and hardly on the length of the queue. Plans only choose among grants: what can be granted at all
+// is decided by the ledger and package verify.
 package queue
 
 import (
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fairshare"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
@@ -23,100 +25,110 @@ type Waiter struct {
 	ID, Name       string
 	Kind           api.Kind
 	Project, Group string
-	// Ticket orders the queue, lowest first.
+	// Ticket is the order of arrival, lowest first.
 	Ticket int64
-	Demand demand.Demand
-	// StartsAt is zero unless the claim is a booking, and TTL is zero unless it ends.
-	StartsAt  time.Time
-	TTL       time.Duration
-	GivesUpAt time.Time
+	// Demand has the start that the waiter gets from its group, if it names none itself.
+	Demand             demand.Demand
+	AskedAt, GivesUpAt time.Time
 }
+
+// Priority is the waiter's priority.
+func (w *Waiter) Priority() int { return w.Demand.Lease.Priority }
+
+func (w *Waiter) isBooking() bool { return !w.Demand.Lease.StartsAt.IsZero() }
 
 // requestAt is what the waiter asks for if it is granted at a time.
 func (w *Waiter) requestAt(now time.Time) ledger.Request {
-	r := ledger.Request{Demand: w.Demand, Project: w.Project, Group: w.Group, Now: now, During: w.windowAt(now)}
-	r.Demand.Lease.StartsAt = w.StartsAt
-	return r
+	return ledger.Request{Demand: w.Demand, Project: w.Project, Group: w.Group, Now: now, During: w.windowAt(now)}
 }
 
 func (w *Waiter) windowAt(now time.Time) ledger.Window {
-	window := ledger.Window{Start: cmp.Or(w.StartsAt, now)}
-	if w.TTL > 0 {
-		window.End = window.Start.Add(w.TTL)
+	lease := w.Demand.Lease
+	window := ledger.Window{Start: cmp.Or(lease.StartsAt, now)}
+	if lease.TTL > 0 {
+		window.End = window.Start.Add(lease.TTL)
 	}
 	return window
 }
 
 func (w *Waiter) hasGivenUp(now time.Time) bool { return ledger.Window{End: w.GivesUpAt}.EndsBy(now) }
 
-// latestEnd is when the waiter's lease must have ended, if it is granted at all.
-func (w *Waiter) latestEnd(expectedStart int64) int64 {
-	switch {
-	case w.TTL > 0 && !w.StartsAt.IsZero():
-		return w.StartsAt.Add(w.TTL).UnixMicro()
-	case w.TTL > 0 && !w.GivesUpAt.IsZero():
-		return max(w.GivesUpAt.UnixMicro(), expectedStart) + w.TTL.Microseconds()
-	default:
-		return ledger.Never
-	}
+// Policy is what the queue needs to know of projects and settings.
+type Policy interface {
+	QueueOrder() demand.QueueOrder
+	// Terms gives the weight, the grace and the minimum run time of a project. It is never nil.
+	Terms(project string) *demand.Project
+	// Use is what a project holds at a time, with what it has held before.
+	Use(project string, now time.Time) fairshare.Use
 }
 
-// Queue is the waiters in the order of their tickets. It is an immutable value, and its zero value is empty.
+// Queue is the waiters, their plans, and the changes that the plans do not reflect yet. Its zero value is empty.
+// A copy is independent of the original, because no method changes what the two share.
 type Queue struct {
+	// entries are in the order of [compareArrival].
 	entries []*entry
+	plans   planSet
+	changes *change
 }
 
 type entry struct {
-	waiter Waiter
-	class  *class
+	Waiter
+	class *class
 }
 
-// With adds a waiter, in place of any other with its id.
-func (q Queue) With(w Waiter) Queue {
-	added := &entry{waiter: w, class: q.classOf(&w)}
-	rest := q.Without(w.ID)
-	return Queue{slices.Insert(slices.Clip(rest.entries), rest.countBefore(w.Ticket), added)}
-}
-
-// Without removes the waiter with an id, if there is one.
-func (q Queue) Without(id string) Queue {
-	i := q.indexOf(id)
-	if i < 0 {
-		return q
+// compareArrival puts the higher priority first, and then the earlier ticket.
+func compareArrival(a, b *entry) int {
+	if order := cmp.Compare(b.Priority(), a.Priority()); order != 0 {
+		return order
 	}
-	return Queue{slices.Concat(q.entries[:i], q.entries[i+1:])}
+	return cmp.Or(cmp.Compare(a.Ticket, b.Ticket), cmp.Compare(a.ID, b.ID))
+}
+
+// Add puts waiters in the queue, which must not have them yet. Many are much quicker in one call.
+func (q *Queue) Add(waiters ...Waiter) {
+	classes := newClassifier(q.entries, len(waiters))
+	added := make([]*entry, len(waiters))
+	for i, w := range waiters {
+		added[i] = &entry{w, classes.classOf(&w)}
+	}
+	if len(added) == 1 {
+		at, _ := slices.BinarySearchFunc(q.entries, added[0], compareArrival)
+		q.entries = slices.Insert(slices.Clip(q.entries), at, added[0])
+	} else {
+		q.entries = slices.Concat(q.entries, added)
+		slices.SortFunc(q.entries, compareArrival)
+	}
+	for _, e := range added {
+		q.note(change{kind: joined, id: e.ID})
+	}
+}
+
+// Remove takes a waiter out of the queue, if it is there. Its priority and its ticket say where to look.
+func (q *Queue) Remove(id string, priority int, ticket int64) {
+	wanted := &entry{Waiter: Waiter{ID: id, Ticket: ticket}}
+	wanted.Demand.Lease.Priority = priority
+	at, found := slices.BinarySearchFunc(q.entries, wanted, compareArrival)
+	if !found {
+		return
+	}
+	q.entries = slices.Concat(q.entries[:at], q.entries[at+1:])
+	if p := q.plans.byID[id]; p != nil {
+		q.plans = q.plans.clone()
+		q.plans.remove(p)
+		q.note(change{kind: planDropped, project: p.waiter.Project, holds: p.Holds})
+	}
 }
 
 // Len is the number of waiters.
 func (q Queue) Len() int { return len(q.entries) }
 
-// All yields the waiters in order.
-func (q Queue) All() iter.Seq[Waiter] {
-	return func(yield func(Waiter) bool) {
+// All yields the waiters by priority, and then in order of arrival.
+func (q Queue) All() iter.Seq[*Waiter] {
+	return func(yield func(*Waiter) bool) {
 		for _, e := range q.entries {
-			if !yield(e.waiter) {
+			if !yield(&e.Waiter) {
 				return
 			}
 		}
 	}
-}
-
-func (q Queue) indexOf(id string) int {
-	return slices.IndexFunc(q.entries, func(e *entry) bool { return e.waiter.ID == id })
-}
-
-// countBefore is the number of waiters with lower tickets.
-func (q Queue) countBefore(ticket int64) int {
-	count, _ := slices.BinarySearchFunc(q.entries, ticket, func(e *entry, ticket int64) int {
-		return cmp.Compare(e.waiter.Ticket, ticket)
-	})
-	return count
-}
-
-// countAhead is the number of waiters that a request with a ticket must not delay. Ticket 0 is behind them all.
-func (q Queue) countAhead(ticket int64) int {
-	if ticket == 0 {
-		return q.Len()
-	}
-	return q.countBefore(ticket)
 }

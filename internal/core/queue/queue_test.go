@@ -31,13 +31,14 @@ func TestBackfillAdmitsOnlyWhatCannotDelayItsWaiter(t *testing.T) {
 	beforeWaiter := l.At(noon).Place(l.RequestFor(h100(1), hours(0, 3)), 0, queue.Quick)
 	coretest.WantLayout(t, beforeWaiter.Holds, "a:4")
 	l.AddWaiter("large", h100(8), 1)
+	l.ServeAll(noon)
 
 	l.IsBusy("new", h100(1), hours(0, 3),
-		`"large" (expected to start at 2027-01-05T14:00:00Z)`, "fits from 2027-01-05T23:00:00Z")
-	l.IsBusy("new", h100(1), hours(10, 11), "in the queue")
+		`"large" (expected to start at 2027-01-05T14:00:00Z)`, "fits from 2027-01-05T15:00:00Z")
+	l.IsBusy("new", h100(1), hours(2, 3), "in the queue")
 	l.IsBusy("holder", h100(4), hours(0, 3), `"large"`)
 	l.Book("ends in time", h100(1), hours(0, 2))
-	l.Book("starts after", h100(8), hours(11, 12))
+	l.Book("starts after", h100(8), hours(3, 4))
 	l.Book("needs no card", coretest.Portion("'cpu': 8"), hours(0, 0))
 	coretest.WantLayout(t, l.Book("holder", h100(5), hours(0, 2)), "a:0,1,2,3,5")
 	coretest.WantSame(t, l.ServeAll(hour(2)), []string{"large"})
@@ -48,11 +49,13 @@ func TestAWaiterKeepsTheInstanceNearestToFreeAndNoOther(t *testing.T) {
 	l.Book("on a", h100(6), hours(0, 0))
 	l.Book("on b", h100(3), hours(0, 0))
 	l.AddWaiter("large", h100(8), 0)
+	l.ServeAll(noon)
 	l.IsBusy("on b", h100(4), hours(0, 0), `"large"`)
 	coretest.WantLayout(t, l.Book("on b", h100(2), hours(0, 0)), "b:0,1")
 	l.IsBusy("new", h100(3), hours(0, 1), `"large"`)
 	coretest.WantLayout(t, l.Book("small", h100(1), hours(0, 0)), "a:6")
 	l.AddWaiter("second", h100(8), 0)
+	l.ServeAll(noon)
 	l.IsBusy("new", h100(1), hours(0, 0), `"second"`)
 }
 
@@ -63,10 +66,11 @@ func TestAWaiterThatIsInfeasibleOverQuotaOrPastItsWaitKeepsNothing(t *testing.T)
 	l.AddWaiter("infeasible", coretest.H100s("PACK", 8, 8), 0)
 	l.AddWaiter("over quota", h100(8), 0)
 	l.AddWaiter("orphan", "{'resource_group': 'gone', 'requests': [{'resources': {'gpu': 1}}]}", 0)
-	late := l.AddWaiter("late", h100(8), 0)
+	late := l.NewWaiter("late", h100(8), 0)
 	late.Project = "other"
 	late.GivesUpAt = noon
-	l.Queue = l.Queue.With(late)
+	l.Queue.Add(late)
+	l.ServeAll(noon)
 	l.Book("new", h100(1), hours(0, 0))
 	var codes []api.Code
 	for _, reason := range reasonsOf(l.At(noon)) {
@@ -78,7 +82,7 @@ func TestAWaiterThatIsInfeasibleOverQuotaOrPastItsWaitKeepsNothing(t *testing.T)
 func reasonsOf(v *queue.View) []*api.Error {
 	var reasons []*api.Error
 	for _, s := range v.Standings() {
-		reasons = append(reasons, v.Reason(s, ledger.Viewer{}))
+		reasons = append(reasons, v.Reason(s, ledger.Viewer{}).At(s.AssuredStart))
 	}
 	return reasons
 }
@@ -110,7 +114,7 @@ func TestNothingLaterDelaysTheFirstWaiter(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		s := &coretest.Timeline{Scene: coretest.NewScene(t, coretest.Themes...)}
-		s.SetQuota(api.DefaultProject, demand.NoQuota())
+		s.SetQuota(api.DefaultProject, demand.NoQuota(), demand.NoQuota())
 		for i := range 6 {
 			offer(s, fmt.Sprint("c", i), hours(0, coretest.Pick(t, 1, 2, 3)))
 		}
@@ -118,8 +122,11 @@ func TestNothingLaterDelaysTheFirstWaiter(t *testing.T) {
 		ttl := coretest.Pick(t, 0, 1, 2)
 		s.Log("first waiter", first, ttl)
 		s.AddWaiter("first", first, ttl)
+		if s.ServeAll(noon) != nil {
+			return
+		}
 		reason := reasonsOf(s.At(noon))[0]
-		if reason == nil || reason.Facts.FitsFrom.IsZero() {
+		if reason.Facts.FitsFrom.IsZero() {
 			return
 		}
 		for s.Holds["first"] == nil {
@@ -133,6 +140,7 @@ func TestNothingLaterDelaysTheFirstWaiter(t *testing.T) {
 			if id := fmt.Sprint("c", coretest.Pick(t, 0, 1, 2)); s.Requests[id].During.End.After(now) {
 				offer(s, id, hours(0, s.Now+coretest.Pick(t, 1, 2, 4)))
 			}
+			s.ServeAll(now)
 			if !reflect.DeepEqual(reasonsOf(s.At(now)), reasonsOf(s.Fork().At(now))) {
 				t.Fatalf("a clone sees another queue")
 			}

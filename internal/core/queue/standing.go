@@ -3,8 +3,10 @@ package queue
 import (
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/explain"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/scheduler"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
@@ -12,57 +14,131 @@ import (
 
 // Standing is where a waiter stands in the queue. [View.Reason] says why it waits.
 type Standing struct {
-	Waiter Waiter
+	Waiter *Waiter
 	// Position counts from 1, among the waiters that could use any of the same instances.
+	// It leaves out those that could never be granted, and those of other projects that their quotas hold back.
 	Position int
+	// AssuredStart, unless zero, is when the hardware that is kept for the waiter comes free.
+	AssuredStart time.Time
+
+	// place is the waiter's index in the order.
+	place int
+}
+
+// orderedWaiters is the waiters in the order in which they are considered.
+type orderedWaiters struct {
+	entries []*entry
+	// isAdmitted is set, by index, for those that their quotas do not hold back, and fitsQuota
+	// for those that would fit in their quotas but for the waiters ahead.
+	isAdmitted, fitsQuota []bool
+}
+
+func (v *View) inOrder() []*entry { return v.ordered().entries }
+
+func (v *View) ordered() *orderedWaiters {
+	v.orderOnce.Do(func() {
+		entries := v.queue.inOrder(v.ledger, v.policy, v.now)
+		v.order = orderedWaiters{entries, make([]bool, len(entries)), make([]bool, len(entries))}
+		quota := newQuotaCheck(v.ledger, v.now)
+		for i, e := range entries {
+			v.order.isAdmitted[i] = e.factsIn(v.ledger).isFeasible && quota.admit(e)
+			v.order.fitsQuota[i] = v.order.isAdmitted[i] || quota.fitsNow(e)
+		}
+	})
+	return &v.order
+}
+
+// isAheadOf tells whether a plan is that of a waiter ahead of a given one.
+func (v *View) isAheadOf(e *entry) func(*planned) bool {
+	order := v.inOrder()
+	ahead := map[*entry]bool{}
+	for _, other := range order[:slices.Index(order, e)] {
+		if v.queue.plans.byID[other.ID] != nil {
+			ahead[other] = true
+		}
+	}
+	return func(p *planned) bool { return ahead[p.waiter] }
 }
 
 // Standing tells where one waiter stands, and reports whether it is in the queue.
 func (v *View) Standing(id string) (Standing, bool) {
-	index := v.queue.indexOf(id)
-	if index < 0 {
+	place := slices.IndexFunc(v.inOrder(), func(e *entry) bool { return e.ID == id })
+	if place < 0 {
 		return Standing{}, false
 	}
-	ahead := classCounts{}
-	for _, e := range v.queue.entries[:index] {
-		ahead.add(v, e)
+	ahead := rivalCounts{view: v}
+	for i := range place {
+		ahead.add(i)
 	}
-	return v.standingBehind(ahead, v.queue.entries[index]), true
+	return ahead.standingOf(place), true
 }
 
-// Standings tells where each waiter stands, in the order of their tickets.
+// Standings tells where each waiter stands, in the order in which they are considered.
 func (v *View) Standings() []Standing {
 	standings := make([]Standing, v.queue.Len())
-	ahead := classCounts{}
-	for i, e := range v.queue.entries {
-		standings[i] = v.standingBehind(ahead, e)
-		ahead.add(v, e)
+	ahead := rivalCounts{view: v}
+	for place := range standings {
+		standings[place] = ahead.standingOf(place)
+		ahead.add(place)
 	}
 	return standings
 }
 
-// classCounts counts waiters by class.
-type classCounts map[*class]*classCount
+// rivalCounts counts waiters by the nodes that they could use.
+type rivalCounts struct {
+	view   *View
+	counts map[rivalKey]*rivalCount
+}
 
-type classCount struct {
-	group   string
+type rivalKey struct {
+	pool  unique.Handle[string]
+	group string
+	// heldBackIn is the project of waiters that are not admitted, and otherwise empty.
+	heldBackIn string
+}
+
+type rivalCount struct {
 	reach   nodeSet
 	waiters int
 }
 
-func (c classCounts) add(v *View, e *entry) {
-	if c[e.class] == nil {
-		reach, _ := v.reachOf(e, solve.Unlimited())
-		c[e.class] = &classCount{group: e.waiter.Group, reach: reach}
+func (c *rivalCounts) keyOf(place int) (rivalKey, nodeSet) {
+	order := c.view.ordered()
+	e := order.entries[place]
+	facts := e.factsIn(c.view.ledger)
+	key := rivalKey{pool: facts.pool, group: e.Group}
+	if !facts.isFeasible {
+		key.pool = e.class.key.hardware // It waits only behind those that ask for the same.
 	}
-	c[e.class].waiters++
+	if !order.isAdmitted[place] {
+		key.heldBackIn = e.Project
+	}
+	return key, facts.reach
 }
 
-func (v *View) standingBehind(ahead classCounts, e *entry) Standing {
-	standing := Standing{Waiter: e.waiter, Position: 1}
-	reach, _ := v.reachOf(e, solve.Unlimited())
-	for class, count := range ahead {
-		if class == e.class || (count.group == e.waiter.Group && count.reach.intersects(reach)) {
+func (c *rivalCounts) add(place int) {
+	key, reach := c.keyOf(place)
+	if c.counts == nil {
+		c.counts = map[rivalKey]*rivalCount{}
+	}
+	count := c.counts[key]
+	if count == nil {
+		count = &rivalCount{reach: reach}
+		c.counts[key] = count
+	}
+	count.waiters++
+}
+
+func (c *rivalCounts) standingOf(place int) Standing {
+	e := c.view.inOrder()[place]
+	standing := Standing{Waiter: &e.Waiter, Position: 1, place: place}
+	if p := c.view.queue.plans.byID[e.ID]; p != nil && p.Assured {
+		standing.AssuredStart = p.Start
+	}
+	own, reach := c.keyOf(place)
+	for key, count := range c.counts {
+		goesFirst := key.group == own.group && (key.heldBackIn == "" || key.heldBackIn == own.heldBackIn)
+		if goesFirst && (key.pool == own.pool || count.reach.intersects(reach)) {
 			standing.Position += count.waiters
 		}
 	}
@@ -74,57 +150,79 @@ type reasonKey struct {
 	class  *class
 	ttl    time.Duration
 	viewer ledger.Viewer
-	// firstOfClass is set for the only one of the like waiters that is told when it will fit.
-	firstOfClass bool
+	// planned is nil for the waiters that have no plans.
+	planned *planned
 }
 
-// Reason is why a waiter is not granted now. It is nil if the waiter could be, or is not in
-// the queue. It costs as much as a Full refusal, once for each class of waiters and each TTL.
-func (v *View) Reason(s Standing, viewer ledger.Viewer) *api.Error {
-	position := v.queue.find(&s.Waiter)
-	if position < 0 {
-		return nil
-	}
-	e := v.queue.entries[position]
-	isAlike := func(other *entry) bool { return other.class == e.class }
-	key := reasonKey{e.class, e.waiter.TTL, viewer, !slices.ContainsFunc(v.queue.entries[:position], isAlike)}
-
-	v.reasonsMu.Lock()
-	defer v.reasonsMu.Unlock()
-	if v.reasons == nil {
-		v.reasons = map[reasonKey]*api.Error{}
-	}
-	if v.reasons[key] == nil {
-		v.reasons[key] = v.findReason(position, key)
-	}
-	if v.reasons[key] == nil {
-		return nil
-	}
-	reason := *v.reasons[key] // Callers may add to their copy.
-	return &reason
+// Reason is why a waiter is not granted now.
+type Reason struct {
+	refusal explain.Refusal
 }
 
-func (v *View) findReason(position int, key reasonKey) *api.Error {
-	w := &v.queue.entries[position].waiter
-	r := w.requestAt(v.now)
-	r.Viewer = key.viewer
-	s := scheduler.New(v.ledger, r, solve.Unlimited())
-	ahead := plannedBackfill{v, position, w.Group, solve.Unlimited()}
-	attempt := placeBehind(s, ahead)
-	if attempt.Outcome == solve.Fits {
-		return nil
-	}
-	refusal := s.Diagnose(attempt)
-	if key.firstOfClass {
-		refusal = withStart(refusal, s, ahead)
+// At words the reason. The time from which the waiter fits, unless zero, is added if the reason can pass by itself.
+func (r *Reason) At(fitsFrom time.Time) *api.Error {
+	refusal := r.refusal
+	if refusal.Temporary && !fitsFrom.IsZero() {
+		refusal = refusal.FitsFrom(fitsFrom.Add(time.Second - 1).Truncate(time.Second))
 	}
 	return refusal.ForWaiter().Err()
 }
 
-// find is indexOf, but tries the waiter's ticket first, which is quicker.
-func (q Queue) find(w *Waiter) int {
-	if i := q.countBefore(w.Ticket); i < q.Len() && q.entries[i].waiter.ID == w.ID {
-		return i
+// PlainReason is the reason of a waiter if that takes no search, and otherwise nil. For most
+// waiters of a long queue, it is that others are ahead.
+func (v *View) PlainReason(s Standing) *Reason {
+	order := v.ordered()
+	e := order.entries[s.place]
+	p := v.queue.plans.byID[e.ID]
+	switch {
+	case p != nil && p.Fault != "":
+		return &Reason{explain.Fault(p.Fault)}
+	case p == nil && order.isAdmitted[s.place] && e.Group == "":
+		return &Reason{explain.BehindWaiters(s.Position - 1)}
+	case p == nil && order.fitsQuota[s.place] && e.factsIn(v.ledger).isFeasible && e.Group == "":
+		return &Reason{explain.BehindOwnWaiters(e.Project)}
+	default:
+		return nil
 	}
-	return q.indexOf(w.ID)
+}
+
+// Reason is the reason of any waiter. For those at the front, and for each class of those that are
+// infeasible or over quota, it costs as much as a refusal, once for each view.
+func (v *View) Reason(s Standing, viewer ledger.Viewer) *Reason {
+	if plain := v.PlainReason(s); plain != nil {
+		return plain
+	}
+	e := v.inOrder()[s.place]
+	key := reasonKey{e.class, e.Demand.Lease.TTL, viewer, v.queue.plans.byID[e.ID]}
+	v.reasonsMu.Lock()
+	defer v.reasonsMu.Unlock()
+	refusal, known := v.reasons[key]
+	if !known {
+		refusal = v.diagnose(e, viewer)
+		if v.reasons == nil {
+			v.reasons = map[reasonKey]*explain.Refusal{}
+		}
+		v.reasons[key] = refusal
+	}
+	if refusal == nil {
+		return &Reason{explain.BehindWaiters(s.Position - 1)}
+	}
+	return &Reason{*refusal}
+}
+
+// diagnose is the refusal that a waiter would get as a new claim in its place, or nil if it would get none.
+func (v *View) diagnose(e *entry, viewer ledger.Viewer) *explain.Refusal {
+	r := e.requestAt(v.now)
+	r.Viewer = viewer
+	s := scheduler.New(v.ledger, r, solve.Unlimited())
+	attempt := s.Place()
+	if attempt.Outcome == solve.Fits {
+		isAhead := v.isAheadOf(e)
+		yields := func(p *planned) bool { return p.waiter != e && (isAhead(p) || p.Preempts) }
+		attempt = s.AvoidDelays(attempt, &backfill{plans: &v.queue.plans, group: e.Group, yields: yields})
+	}
+	if attempt.Outcome == solve.Fits {
+		return nil
+	}
+	return new(s.Diagnose(attempt))
 }

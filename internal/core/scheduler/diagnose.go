@@ -39,7 +39,7 @@ func (s *Scheduler) Diagnose(a Attempt) explain.Refusal {
 	if outcome == solve.Impossible && present.quota.Bounded() {
 		outcome = s.probeAsEditOrNew(scenario{nodes: vacant}, explain.ProbeSteps)
 		if outcome == solve.Fits {
-			return s.explainOverQuota(vacant, present.quota)
+			return s.explainOverQuota(vacant)
 		}
 	}
 	if outcome == solve.Undecided {
@@ -90,20 +90,25 @@ func (s *Scheduler) explainBusy(present scenario) explain.Refusal {
 }
 
 // explainOverQuota takes its numbers from one placement that ignores the quota.
-func (s *Scheduler) explainOverQuota(vacant ledger.Scope, quota solve.Allowance) explain.Refusal {
+func (s *Scheduler) explainOverQuota(vacant ledger.Scope) explain.Refusal {
 	unbounded := scenario{nodes: vacant}
 	result := s.solveEdit(unbounded, s.planEdit(unbounded), explain.ProbeSteps, firstFit)
 	holds := solve.HoldsOf(result.Parts)
 	if result.Outcome != solve.Fits {
 		holds = s.anyPlacement(unbounded)
 	}
-	others := s.holdsOfOthers(s.ledger.Account(s.request.Project), s.view.span)
-	return s.explainer().OverQuota(explain.QuotaUse{
-		Allowance:  quota,
-		Needed:     s.ledger.UsageOf(holds, ledger.ChargeHeld),
-		Others:     others,
-		OthersPeak: s.ledger.PeakUsage(others, ledger.ChargeHeld),
-	})
+	use := explain.QuotaUse{Needed: s.ledger.UsageOf(holds, ledger.ChargeHeld)}
+	isExceeded := func(r ledger.Resource) bool { return use.Needed[r] > use.Allowance.LeftOf(r) }
+	for _, account := range s.accounts() {
+		use.Account = account
+		use.Allowance = s.allowanceIn(account)
+		if slices.ContainsFunc(use.Needed.Resources(), isExceeded) {
+			break
+		}
+	}
+	use.Others = s.othersIn(use.Account, s.view.span)
+	use.OthersPeak = ledger.PeakUsage(use.Others, s.ledger.Held)
+	return s.explainer().OverQuota(use)
 }
 
 func (s *Scheduler) explainInfeasible(vacant ledger.Scope) explain.Refusal {

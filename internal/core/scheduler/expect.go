@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/explain"
@@ -12,112 +11,89 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
 )
 
-// Expectation is the placement that a waiter is likeliest to get, and when it will have it.
-type Expectation struct {
-	// Holds is nil if the waiter could not be granted even with nothing held.
-	Holds []api.Hold
-	Span  ledger.Span
-	// Separate is set if the holds were found beside those that earlier waiters expect. If
-	// not, this waiter expects the same hardware as they do, or none.
-	Separate bool
+// IsFeasible reports whether a new claim could be placed if nothing were held and it had no quota.
+// If the search cannot tell, it errs towards true.
+func (s *Scheduler) IsFeasible(nodes ledger.Scope) bool {
+	return !s.groupIsGone() && s.probe(scenario{nodes: nodes.Vacated()}, editPlan{}, explain.ProbeSteps) != solve.Impossible
 }
 
-// Expect works out the expected placement of a request that is waiting. It keeps clear
-// of the holds that earlier waiters expect if it can.
-func (s *Scheduler) Expect(earlier Backfill) Expectation {
-	if s.groupIsGone() {
-		return Expectation{}
+// Allows reports whether a new claim could have exactly these holds from a start on, for its whole window.
+func (s *Scheduler) Allows(holds []api.Hold, start int64) bool {
+	later := s.startingAt(start)
+	if later.groupIsGone() {
+		return false
 	}
-	usable := scenario{quota: s.allowance()}
-	var feasible bool
-	s.steps.Within(explain.ProbeSteps, func() {
-		usable.nodes = s.usableNodes()
-		feasible = s.fitsAsNew(scenario{usable.nodes.Vacated(), usable.quota})
-	})
-	if !feasible {
-		return Expectation{}
-	}
-	expected := s.withBackfill(earlier).likeliest(usable)
-	if expected.Holds != nil {
-		expected.Separate = true
-		return expected
-	}
-	if earlier.isEmpty() {
-		return Expectation{}
-	}
-	return s.likeliest(usable)
-}
-
-// likeliest is the placement that comes free first. If none is sure to, it is the one that is
-// nearest to being free, which may be granted at any time. The nodes must cover all time.
-func (s *Scheduler) likeliest(usable scenario) Expectation {
-	// A booking keeps its start however long it waits. Any other claim starts when it is granted.
-	isBooking := !s.request.Demand.Lease.StartsAt.IsZero()
-	expected := Expectation{Span: s.view.span}
-	s.steps.Within(explain.ProbeSteps, func() {
-		expected.Holds = s.anyPlacement(scenario{s.view.seeAll(usable.nodes), usable.quota})
-		if expected.Holds == nil && !isBooking {
-			expected = s.firstToComeFree(usable.nodes)
+	for _, here := range groupByLocation(holds) {
+		state := s.scope.StateOf(here[0])
+		if state == nil || !later.view.See(state).Admits(here) {
+			return false
 		}
-	})
-	if expected.Holds != nil {
-		return expected
 	}
-
-	expected.Span = s.view.span
-	if !isBooking {
-		expected.Span.End = ledger.Never
-	}
-	s.steps.Within(explain.ProbeSteps, func() { expected.Holds = s.nearestToFree(usable) })
-	return expected
+	return later.affords(holds)
 }
 
-// firstToComeFree is a placement at the earliest later start. It spends at most half of
-// a probe's steps on finding that start, and leaves the rest for finding holds.
-func (s *Scheduler) firstToComeFree(nodes ledger.Scope) Expectation {
-	var start int64
-	var found bool
-	s.steps.Within(explain.ProbeSteps/2, func() { start, found = s.earliestStart(nodes, time.Microsecond) })
-	if !found {
-		return Expectation{}
-	}
-	return Expectation{Holds: s.anyPlacement(s.scenarioFrom(nodes, start)), Span: s.request.SpanFrom(start)}
+// Affords reports whether the quota leaves room for some holds throughout a span.
+func (s *Scheduler) Affords(holds []api.Hold, span ledger.Span) bool {
+	return s.during(span).affords(holds)
 }
 
-// nearestToFree imagines holds released, node by node from the emptiest, until the request fits.
-func (s *Scheduler) nearestToFree(usable scenario) []api.Hold {
-	during := func(state *ledger.NodeState) *ledger.NodeState { return state.During(s.view.span) }
-	nodes := s.mapCounted(usable.nodes, during)
-	order := s.emptiestFirst(nodes)
+func (s *Scheduler) during(span ledger.Span) *Scheduler {
+	s.footprintsOfParts() // The copy shares them.
+	other := *s
+	other.view.span = span
+	return &other
+}
+
+// NearestToFree finds the placement of which the least is held during a span, or returns nil. It is for
+// a waiter that no known end makes room for. It imagines holds released, node by node from the emptiest,
+// until the request fits. Backfill holds stay.
+func (s *Scheduler) NearestToFree(nodes ledger.Scope, span ledger.Span) []api.Hold {
+	s = s.during(span)
+	quota := s.allowance()
+	if !quota.CouldCover(solve.AllShapes(s.request.Demand)) {
+		return nil
+	}
+	roomy, _ := s.withRoom(nodes)
+	emptiest := s.emptiestFirst(nodes)
 	held := 0
 	for _, state := range nodes {
 		held += len(state.Entries)
 	}
+
 	var nearest []api.Hold
-	gallop(held, func(lastReleased int) bool {
+	Gallop(held+1, func(released int) bool {
 		if s.steps.Exhausted() {
 			return false
 		}
-		freed := s.releaseInOrder(nodes, order, lastReleased+1)
-		holds := s.anyPlacement(scenario{s.view.seeAll(freed), usable.quota})
-		if holds != nil {
-			nearest = holds
+		seen := s.mapCounted(union(s.releaseInOrder(emptiest, released), roomy), s.view.See)
+		result := s.solveEdit(scenario{seen, quota}, editPlan{}, explain.ProbeSteps, firstFit)
+		if result.Outcome == solve.Fits {
+			nearest = s.holdsInOrder(result.Parts)
+			s.preferUnpinnedCores(nearest, seen)
 		}
-		return holds != nil
+		return result.Outcome == solve.Fits
 	})
 	return nearest
 }
 
-// releaseInOrder is the nodes with so many holds released. It empties them in the given order.
-func (s *Scheduler) releaseInOrder(nodes ledger.Scope, order []int, count int) ledger.Scope {
-	freed := slices.Clone(nodes)
-	for i := 0; count > 0; i++ {
-		before := nodes[order[i]]
-		released := min(count, len(before.Entries))
-		entries := slices.SortedFunc(slices.Values(before.Entries), firstToEnd)
+// union is the states of two lists in the order of a scope. Of two for one place, it has that of the first list.
+func union(first, second ledger.Scope) ledger.Scope {
+	all := slices.Concat(first, second)
+	slices.SortStableFunc(all, ledger.CompareNames)
+	return slices.CompactFunc(all, func(a, b *ledger.NodeState) bool { return ledger.CompareNames(a, b) == 0 })
+}
+
+// releaseInOrder empties nodes in turn until so many holds are released, and lists those that it has changed.
+func (s *Scheduler) releaseInOrder(nodes ledger.Scope, count int) ledger.Scope {
+	var freed ledger.Scope
+	for i := 0; count > 0 && i < len(nodes); i++ {
+		before := nodes[i]
+		entries := before.EntriesDuring(ledger.Span{Start: s.request.Now.UnixMicro(), End: s.view.span.End})
+		slices.SortFunc(entries, firstToEnd)
+		released := min(count, len(entries))
 		after := before.Vacated().WithClaims(entries[released:]...)
 		s.spendOnRebuild(before, after)
-		freed[order[i]] = after
+		freed = append(freed, after)
 		count -= released
 	}
 	return freed
@@ -134,31 +110,104 @@ func firstToEnd(a, b ledger.Entry) int {
 	)
 }
 
-// emptiestFirst orders the positions of nodes by how much they have free for the largest
-// part: first of its cards, then of its CPU, and then by having the fewest holds.
-func (s *Scheduler) emptiestFirst(nodes ledger.Scope) []int {
-	type emptiness struct {
-		cards, millis int64
-		holds         int
+// lack is how far a node is from taking the largest part: by its cards, then by its CPU, and then,
+// for a whole instance, by its number of holds.
+type lack struct {
+	cards, millis, holds int64
+}
+
+func (a lack) compare(b lack) int {
+	return cmp.Or(cmp.Compare(a.cards, b.cards), cmp.Compare(a.millis, b.millis), cmp.Compare(a.holds, b.holds))
+}
+
+func (s *Scheduler) lackOf(state *ledger.NodeState, backfill []ledger.Entry) lack {
+	need := &s.footprintsOfParts()[0].Each
+	room := state.TimelineWith(backfill).During(s.view.span)
+	l := lack{cards: max(need.Cards-room.Cards, 0), millis: max(need.Millis-room.Millis, 0)}
+	if need.Idle > room.Idle {
+		l.holds = int64(len(state.Entries) + len(backfill))
 	}
-	largest := solve.AllShapes(s.request.Demand)[0]
-	keys := make([]emptiness, len(nodes))
-	order := make([]int, len(nodes))
+	return l
+}
+
+// lackBesideWaiters is lackOf with the holds that are kept for waiters.
+func (s *Scheduler) lackBesideWaiters(state *ledger.NodeState) lack {
+	if s.view.backfill == nil {
+		return s.lackOf(state, nil)
+	}
+	return s.lackOf(state, s.view.backfill.On(state))
+}
+
+// emptiestFirst orders nodes by their lack. Among equals, it puts those with nothing kept for waiters
+// first, and then those with the fewest holds.
+func (s *Scheduler) emptiestFirst(nodes ledger.Scope) ledger.Scope {
+	type ranked struct {
+		lack            lack
+		kept, holds, at int
+	}
+	ranks := make([]ranked, len(nodes))
 	for i, state := range nodes {
-		order[i] = i
-		keys[i].holds = len(state.Entries)
-		if len(largest.Needs) > 0 {
-			keys[i].cards = largest.Needs[0].Available(state)
+		var kept []ledger.Entry
+		if s.view.backfill != nil {
+			kept = s.view.backfill.On(state)
 		}
-		if largest.Takes.Millis > 0 {
-			keys[i].millis = min(state.Free.Amounts.Millis, largest.Takes.Millis)
-		}
+		ranks[i] = ranked{s.lackOf(state, kept), len(kept), len(state.Entries), i}
 	}
 	const stepsToSortNode = 2 * solve.StepsToAssign
 	s.steps.Spend(len(nodes) * stepsToSortNode)
-	slices.SortStableFunc(order, func(i, j int) int {
-		a, b := keys[i], keys[j]
-		return cmp.Or(cmp.Compare(b.cards, a.cards), cmp.Compare(b.millis, a.millis), a.holds-b.holds)
+	slices.SortFunc(ranks, func(a, b ranked) int {
+		if order := a.lack.compare(b.lack); order != 0 {
+			return order
+		}
+		return cmp.Or(a.kept-b.kept, a.holds-b.holds, a.at-b.at)
 	})
-	return order
+	ordered := make(ledger.Scope, len(nodes))
+	for i, r := range ranks {
+		ordered[i] = nodes[r.at]
+	}
+	return ordered
+}
+
+// HasNearerToFree reports whether any of some nodes lacks less, during a span, than a node of a placement does.
+func (s *Scheduler) HasNearerToFree(nodes ledger.Scope, placement []api.Hold, span ledger.Span) bool {
+	s = s.during(span)
+	var most lack
+	used := groupByLocation(placement)
+	for _, here := range used {
+		if state := s.scope.StateOf(here[0]); state != nil {
+			most = slices.MaxFunc([]lack{most, s.lackBesideWaiters(state)}, lack.compare)
+		}
+	}
+	s.steps.Spend(len(nodes) * stepsToReadTimeline)
+	return slices.ContainsFunc(nodes, func(state *ledger.NodeState) bool {
+		isNearer := s.lackOf(state, nil).compare(most) < 0 && s.lackBesideWaiters(state).compare(most) < 0
+		return isNearer && used[locationOf(state)] == nil
+	})
+}
+
+// preferUnpinnedCores gives holds for later the cores that nobody has pinned at any time, as far as there
+// are such. Otherwise they would stand in the way of renewals although other cores are idle.
+// seen has the nodes as the search that found the holds saw them.
+func (s *Scheduler) preferUnpinnedCores(holds []api.Hold, seen ledger.Scope) {
+	for _, here := range groupByLocation(holds) {
+		if here[0].Whole || !slices.ContainsFunc(here, func(h *api.Hold) bool { return len(h.Cores) > 0 }) {
+			continue
+		}
+		unpinned := s.scope.StateOf(here[0]).FreeCores()
+		var first, rest []int
+		for _, core := range seen.StateOf(here[0]).FreeCores() {
+			if _, found := slices.BinarySearch(unpinned, core); found {
+				first = append(first, core)
+			} else {
+				rest = append(rest, core)
+			}
+		}
+		cores := slices.Concat(first, rest)
+		for _, h := range here {
+			if count := len(h.Cores); count > 0 {
+				h.Cores = slices.Sorted(slices.Values(cores[:count]))
+				cores = cores[count:]
+			}
+		}
+	}
 }

@@ -27,6 +27,8 @@ type Scheduler struct {
 	request *ledger.Request
 	steps   *solve.Budget
 	scorer  *packing.Scorer
+	// footprints has the footprint of each shape, the largest first, once it has been asked for.
+	footprints []solve.Footprint
 	// scope is what the request can draw on, over all time, and view shows that during its window.
 	scope ledger.Scope
 	view  windowView
@@ -96,11 +98,14 @@ func (s *Scheduler) Place() Attempt {
 // AvoidDelays takes an attempt that fits. It returns it unchanged if its holds leave the
 // backfill holds free, and otherwise places the request again around those.
 //
-// Backfill comes second because it is costly to plan, and most requests either do not fit
-// anyway or get hardware that no waiter wants.
+// Backfill comes second because most requests either do not fit anyway or get hardware that no waiter
+// wants, and so that a refusal can tell whether the waiters alone are in the way.
 func (s *Scheduler) AvoidDelays(first Attempt, backfill Backfill) Attempt {
-	around := s.withBackfill(backfill)
+	around := s.Around(backfill)
 	delayed := around.view.waitersDelayedBy(s.scope, first.Holds)
+	if own := backfill.Of(s.request.Project); len(own) > 0 && !around.affords(first.Holds) {
+		delayed = append(delayed, own...)
+	}
 	if delayed == nil {
 		return first
 	}
@@ -109,8 +114,8 @@ func (s *Scheduler) AvoidDelays(first Attempt, backfill Backfill) Attempt {
 	return second
 }
 
-// withBackfill is a scheduler for the same request and budget that counts backfill holds as held.
-func (s *Scheduler) withBackfill(backfill Backfill) *Scheduler {
+// Around is a scheduler for the same request and budget that counts backfill holds as held.
+func (s *Scheduler) Around(backfill Backfill) *Scheduler {
 	around := *s
 	around.view.backfill = backfill
 	return &around

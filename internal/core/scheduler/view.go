@@ -25,39 +25,22 @@ func groupByLocation(holds []api.Hold) map[location][]*api.Hold {
 	return grouped
 }
 
-// Backfill is the holds that are kept free for waiters, either in the fleet or within one
-// group. A request may use that hardware only at times when no waiter is expected to have it.
-// The zero value is empty.
-type Backfill struct {
-	entries map[location][]ledger.Entry
-}
-
-// Add adds the holds of a claim that was made by [ledger.Claim.AsBackfill].
-func (b *Backfill) Add(c *ledger.Claim) {
-	if b.entries == nil {
-		b.entries = map[location][]ledger.Entry{}
-	}
-	for i := range c.Holds {
-		h := &c.Holds[i]
-		at := location{h.Instance, h.Bundle}
-		b.entries[at] = append(b.entries[at], ledger.Entry{Claim: c, Hold: h})
-	}
-}
-
-func (b Backfill) isEmpty() bool { return len(b.entries) == 0 }
-
-func (b Backfill) on(s *ledger.NodeState) []ledger.Entry {
-	if b.isEmpty() {
-		return nil // This spares most decisions a look at each node's name.
-	}
-	return b.entries[locationOf(s)]
+// Backfill is what a request must leave to others although the ledger does not show it as held. Its
+// claims are made by [ledger.Claim.AsBackfill].
+type Backfill interface {
+	// On lists the holds that are kept free for waiters on a node or a bundle.
+	On(s *ledger.NodeState) []ledger.Entry
+	// Of lists the claims of those waiters that belong to a project.
+	Of(project string) []*ledger.Claim
+	// Outlasts reports whether a claim that is kept alive must be taken to have no end.
+	Outlasts(c *ledger.Claim) bool
 }
 
 // windowView shows the ledger's nodes as one request finds them: during its window, and
 // with backfill holds counted as held.
 type windowView struct {
 	span     ledger.Span
-	backfill Backfill
+	backfill Backfill // nil for none
 	// own has the holds of the claim that is edited, and added has the times that the edit adds to it.
 	own   map[location][]*api.Hold
 	added []ledger.Span
@@ -73,13 +56,32 @@ func newWindowView(l *ledger.Ledger, r *ledger.Request) windowView {
 }
 
 // HasBackfill implements [solve.View].
-func (v *windowView) HasBackfill() bool { return !v.backfill.isEmpty() }
+func (v *windowView) HasBackfill() bool { return v.backfill != nil }
+
+// backfillOn lists the tentative holds on a node or a bundle, at all times.
+func (v *windowView) backfillOn(s *ledger.NodeState) []ledger.Entry {
+	if v.backfill == nil {
+		return nil
+	}
+	entries := v.backfill.On(s)
+	for _, e := range s.Entries {
+		if renewals := e.Claim.Renewals(); renewals != nil && v.backfill.Outlasts(e.Claim) {
+			entries = append(slices.Clip(entries), ledger.Entry{Claim: renewals, Hold: e.Hold})
+		}
+	}
+	return entries
+}
+
+// timelineOf is the room of a node or a bundle, with backfill holds counted as held.
+func (v *windowView) timelineOf(s *ledger.NodeState) ledger.Timeline {
+	return s.TimelineWith(v.backfillOn(s))
+}
 
 // See implements [solve.View]. Backfill never takes from a claim what it already has,
 // unless the claim wants that for longer and the added time would delay a waiter.
 func (v *windowView) See(s *ledger.NodeState) *ledger.NodeState {
-	backfill := v.backfill.on(s)
-	if backfill == nil {
+	backfill := v.backfillOn(s)
+	if len(backfill) == 0 {
 		return s.During(v.span)
 	}
 	seen := s.DuringWithBackfill(v.span, backfill)
@@ -95,8 +97,23 @@ func (v *windowView) See(s *ledger.NodeState) *ledger.NodeState {
 	if own[0].Whole {
 		return s.During(v.span)
 	}
+	seen = s.DuringWithBackfill(v.span, withoutCoresOf(own, backfill))
 	seen.Free.MakeRoomFor(s.Node, own) // With backfill in it, seen is a new state that nobody shares.
 	return seen
+}
+
+// withoutCoresOf copies entries, and leaves out of their holds the cores that some other holds have pinned.
+func withoutCoresOf(holds []*api.Hold, entries []ledger.Entry) []ledger.Entry {
+	isPinned := func(core int) bool {
+		return slices.ContainsFunc(holds, func(h *api.Hold) bool { return slices.Contains(h.Cores, core) })
+	}
+	stripped := slices.Clone(entries)
+	for i, e := range entries {
+		hold := *e.Hold
+		hold.Cores = slices.DeleteFunc(slices.Clone(hold.Cores), isPinned)
+		stripped[i].Hold = &hold
+	}
+	return stripped
 }
 
 func (v *windowView) seeAll(nodes ledger.Scope) ledger.Scope { return nodes.Map(v.See) }
@@ -119,11 +136,12 @@ func (v *windowView) conflictingHolds(nodes ledger.Scope, kept []api.Hold) map[*
 // waitersDelayedBy lists the waiters whose backfill holds conflict with some holds.
 func (v *windowView) waitersDelayedBy(scope ledger.Scope, holds []api.Hold) []*ledger.Claim {
 	var waiters []*ledger.Claim
-	for at, here := range groupByLocation(holds) {
-		if v.backfill.entries[at] == nil {
+	for _, here := range groupByLocation(holds) {
+		state := scope.StateOf(here[0])
+		if len(v.backfill.On(state)) == 0 {
 			continue
 		}
-		seen := v.See(scope.StateOf(here[0]))
+		seen := v.See(state)
 		if !seen.Admits(here) {
 			isGranted := func(e ledger.Entry) bool { return !e.IsBackfill() }
 			backfill := slices.DeleteFunc(slices.Clone(seen.Entries), isGranted)

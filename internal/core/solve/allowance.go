@@ -32,6 +32,21 @@ func (a Allowance) LeftOf(r ledger.Resource) int64 {
 	return demand.Unbounded
 }
 
+// Least is what two allowances both leave.
+func (a Allowance) Least(b Allowance) Allowance {
+	if !a.Bounded() {
+		return b
+	}
+	least := Allowance{BoundsDevices: a.BoundsDevices || b.BoundsDevices}
+	for _, r := range slices.Concat(a.Resources, b.Resources) {
+		if !slices.Contains(least.Resources, r) {
+			least.Resources = append(least.Resources, r)
+			least.Left = append(least.Left, min(a.LeftOf(r), b.LeftOf(r)))
+		}
+	}
+	return least
+}
+
 // mayAfford rules out a bank whose model has too little left for a need.
 func (a Allowance) mayAfford(b *ledger.Bank, n *Need) bool {
 	return !a.BoundsDevices || a.LeftOf(ledger.CardsOf(b.Kind.Value().Model)) >= max(n.amount(), 1)

@@ -1,18 +1,23 @@
 package state
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
 // Event is one change.
 type Event struct {
 	Action api.Action
+	// At is when the change happened. What time brings about happens at its own time, whenever that is noticed.
+	At time.Time
 	// Object is as the change leaves it or, if deleted, as it last was.
 	Object Object
-	// Reason says why a claim was released or dropped.
+	// Reason says why a claim was released, dropped or pre-empted.
 	Reason string
 	// Refusal, for a new claim that joins the queue, is what it would have been told without a wait.
 	Refusal error
@@ -20,63 +25,123 @@ type Event struct {
 	Automatic bool
 }
 
-// Apply follows events, and checks nothing. Of a renewal it reads only the claim's id and window.
+// Apply follows events, and checks nothing. Of a renewal or a pre-emption it reads only the claim's id, its
+// window, and whether it is kept alive or pre-empted.
 func (s *State) Apply(events ...Event) {
 	for _, event := range events {
+		s.clock = cmp.Or(event.At, s.clock)
+		id := event.Object.ID
+		before := s.ledger.Claim(id)
 		switch event.Action {
 		case api.ActionDeleted, api.ActionExpired:
-			s.remove(event.Object.ID)
-		case api.ActionReset: // The claims and tokens that it moves have events of their own.
-		case api.ActionRenewed:
-			if claim, found := s.Get(event.Object.ID); found {
-				s.put(renewed(claim, event.Object.Claim.Window.End))
-			}
+			s.remove(id)
+		case api.ActionReset: // The claims and tokens that it moves have had events of their own.
+			s.followClockReset()
+		case api.ActionRenewed, api.ActionPreempted:
+			s.putLease(event)
 		default:
 			s.put(event.Object)
 		}
+		if after := s.ledger.Claim(id); after != before {
+			s.fairShares.Replace(before, after, s.clock)
+			s.tellQueue(event.Action, before, after)
+		}
 	}
+}
+
+// tellQueue tells the queue of a change to a claim of the ledger.
+func (s *State) tellQueue(action api.Action, before, after *ledger.Claim) {
+	switch action {
+	case api.ActionGranted: // That was the queue's own doing.
+	case api.ActionCreated:
+		s.queue.NoteAdmitted(after)
+	case api.ActionRenewed:
+		s.queue.NoteRenewed(after)
+	case api.ActionExpired:
+		s.queue.NoteExpired(before)
+	default:
+		s.queue.NoteReplaced(before, after)
+	}
+}
+
+func (s *State) putLease(event Event) {
+	claim, found := s.Get(event.Object.ID)
+	if !found {
+		return
+	}
+	changed := event.Object.Claim
+	claim.Claim.Window = changed.Window
+	claim.Claim.KeptAlive = changed.KeptAlive
+	claim.Claim.PreemptedAt = changed.PreemptedAt
+	if event.Action == api.ActionRenewed {
+		claim = renewed(claim, changed.Window.End)
+	}
+	s.put(claim)
 }
 
 // put stores an object in place of any other with its id.
 func (s *State) put(object Object) {
 	before, existed := s.Get(object.ID)
+	s.leaveQueue(before)
 	object = s.index(object)
 	switch object.Kind {
 	case api.KindResourceType:
 		s.ledger.PutType(*object.Type)
+		s.queue.NoteEverything()
 	case api.KindResourceInstance:
 		instance := *object.Instance
 		// An unreadable instance keeps what is held on it, but may have been misread, so it grants nothing new.
 		instance.Drain = instance.Drain || object.Problem != ""
 		s.ledger.PutInstance(instance)
+		s.queue.NoteInstance(object.Name)
 	case api.KindProject:
-		quota := object.Limits.Quota
+		quota, ceiling := object.Limits.Quota, object.Limits.Ceiling
 		if object.Problem != "" {
 			// The quota may have been misread, so the project keeps what it has and gets nothing more.
 			quota = demand.Quota{Devices: map[string]int64{}}
+			ceiling = quota
 		}
-		s.ledger.SetQuota(object.Name, quota)
+		s.ledger.SetQuota(object.Name, quota, ceiling)
+		if existed {
+			s.queue.NoteEverything()
+		}
+	case api.KindSettings:
+		s.putSettings(*object.Settings)
 	case api.KindReservation, api.KindResourceGroup:
 		s.putClaim(object)
-		if existed && !before.Claim.Window.Start.Equal(object.Claim.Window.Start) {
+		if existed && object.Kind == api.KindResourceGroup && !before.Claim.Window.Start.Equal(object.Claim.Window.Start) {
 			// A waiter that names no start follows that of its group.
 			for _, waiter := range s.waitersInside(object.ID) {
-				s.putClaim(waiter)
+				s.put(waiter)
 			}
 		}
 	default:
 	}
 }
 
+func (s *State) putSettings(settings demand.Settings) {
+	if settings.UsageHalfLife != s.settings.UsageHalfLife {
+		s.fairShares = s.fairShares.WithHalfLife(settings.UsageHalfLife, s.clock)
+	}
+	s.settings = settings
+	s.queue.NoteEverything()
+}
+
 func (s *State) putClaim(claim Object) {
 	switch {
 	case claim.Claim.State == api.StateGranted:
-		s.queue = s.queue.Without(claim.ID)
 		s.ledger.Grant(claim.ledgerClaim())
-	case claim.Problem == "":
-		s.queue = s.queue.With(s.waiterOf(claim))
-	default:
-		// An unreadable waiter is never served. It stays pending until its wait runs out.
+	case claim.isInQueue():
+		s.queue.Add(s.waiterOf(claim))
+	}
+}
+
+// isInQueue reports false for an unreadable waiter, which is never served. It stays pending until its wait runs out.
+func (o Object) isInQueue() bool { return o.Claim.State == api.StatePending && o.Problem == "" }
+
+func (s *State) leaveQueue(object Object) {
+	if object.isInQueue() {
+		s.queue.Remove(object.ID, object.Claim.Priority, object.Claim.Ticket)
 	}
 }
 
@@ -92,10 +157,14 @@ func (s *State) remove(id string) {
 		s.ledger.RemoveType(object.Name)
 	case api.KindResourceInstance:
 		s.ledger.RemoveInstance(object.Name)
+		s.queue.NoteInstance(object.Name)
 	case api.KindProject:
-		s.ledger.SetQuota(object.Name, demand.NoQuota())
+		s.ledger.SetQuota(object.Name, demand.NoQuota(), demand.NoQuota())
+		s.fairShares.Forget(object.Name)
+	case api.KindSettings:
+		s.putSettings(demand.DefaultSettings())
 	case api.KindReservation, api.KindResourceGroup:
-		s.queue = s.queue.Without(id)
+		s.leaveQueue(object)
 		s.ledger.Release(id)
 	default:
 	}

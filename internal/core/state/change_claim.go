@@ -7,6 +7,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
 // EditClaim gives a granted claim another spec or name, and fits its hardware and window to that.
@@ -38,10 +39,20 @@ func (edit EditClaim) decide(s *State, c Context) ([]Event, error) {
 	if err := s.checkName(after); err != nil {
 		return nil, err
 	}
+	if after.Claim.Priority > before.Claim.Priority {
+		if err := s.checkPriority(after.Project, after.Claim.Priority, c.Caller); err != nil {
+			return nil, err
+		}
+	}
 
 	had := before.Claim.Window
 	oldLease, newLease := before.Claim.Demand.Lease, after.Claim.Demand.Lease
 	window := editedWindow(had, oldLease, newLease, c.Now)
+	if !before.Claim.PreemptedAt.IsZero() {
+		if window, err = windowUnderNotice(before, newLease); err != nil {
+			return nil, err
+		}
+	}
 	after.Claim.HeldBefore = heldBeforeMove(before.Claim, window, c.Now)
 	request := changeRequestFor(before, after, window, c)
 	request.MayMove = !newLease.StartsAt.Equal(oldLease.StartsAt)
@@ -62,7 +73,8 @@ func (edit EditClaim) decide(s *State, c Context) ([]Event, error) {
 	}
 
 	holds := before.Claim.Holds
-	if longer || !request.Demand.Equal(request.Before) {
+	stopsBorrowing := before.Claim.Preemptible && !after.Claim.Preemptible
+	if longer || stopsBorrowing || !request.Demand.Equal(request.Before) {
 		holds, err = s.place(c, Search{Request: request})
 		if err != nil {
 			return nil, err
@@ -73,13 +85,27 @@ func (edit EditClaim) decide(s *State, c Context) ([]Event, error) {
 	return []Event{{Action: api.ActionUpdated, Object: after}}, nil
 }
 
+// windowUnderNotice is the window of a pre-empted claim after an edit of its lease, which may only end it sooner.
+func windowUnderNotice(claim Object, after demand.Lease) (ledger.Window, error) {
+	window, before := claim.Claim.Window, claim.Claim.Demand.Lease
+	isLonger := before.TTL > 0 && (after.TTL == 0 || after.TTL > before.TTL)
+	if isLonger || !after.StartsAt.Equal(before.StartsAt) || !after.Preemptible {
+		return window, wasPreempted(claim)
+	}
+	if end := window.Start.Add(after.TTL); after.TTL != before.TTL && end.Before(window.End) {
+		window.End = end
+	}
+	return window, nil
+}
+
 // RenewClaim makes a lease last at least a while longer, on the same hardware.
 type RenewClaim struct {
 	// Claim is as [EditClaim.Before].
 	Claim Object
 	// Length is counted from now. With none, it is the claim's own ttl.
 	Length time.Duration
-	// KeepAlive lets only the waiters that asked before the claim did stand in its way.
+	// KeepAlive marks the renewal of a running job. It yields only to a waiter whose hardware the job was
+	// lent because it would end in time.
 	KeepAlive bool
 }
 
@@ -91,11 +117,12 @@ func (renew RenewClaim) decide(s *State, c Context) ([]Event, error) {
 	window := claim.Claim.Window
 	end := c.Now.Add(cmp.Or(renew.Length, claim.Claim.Demand.Lease.TTL))
 	if !window.End.IsZero() && end.After(window.End) {
+		if !claim.Claim.PreemptedAt.IsZero() {
+			return nil, wasPreempted(claim)
+		}
 		window.End = end
 		search := Search{Request: changeRequestFor(claim, claim, window, c)}
-		if renew.KeepAlive {
-			search.Ticket = claim.Claim.Ticket
-		}
+		search.Request.KeepAlive = renew.KeepAlive
 		if err := s.checkLimits(search.Request, leaseHistory{window.Start, claim.Claim.HeldBefore}, 0); err != nil {
 			return nil, err
 		}
@@ -103,6 +130,7 @@ func (renew RenewClaim) decide(s *State, c Context) ([]Event, error) {
 			return nil, err
 		}
 	}
+	claim.Claim.KeptAlive = claim.Claim.KeptAlive || renew.KeepAlive
 	return []Event{{Action: api.ActionRenewed, Object: renewed(claim, window.End)}}, nil
 }
 

@@ -39,6 +39,9 @@ func (create CreateClaim) decide(s *State, c Context) ([]Event, error) {
 	if err := s.checkLimits(request, leaseHistory{}, lease.Wait); err != nil {
 		return nil, err
 	}
+	if err := s.checkPriority(project, lease.Priority, c.Caller); err != nil {
+		return nil, err
+	}
 
 	holds, refusal := s.place(c, Search{Request: request, Ticket: claim.Claim.Ticket})
 	if refusal == nil {

@@ -8,8 +8,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// Command is a change that somebody asks for: [Put], [Delete], [CreateClaim], [EditClaim], [RenewClaim] or
-// [GrantWaiter].
+// Command is a change that somebody asks for: [Put], [Delete], [CreateClaim], [EditClaim] or [RenewClaim].
 type Command interface {
 	decide(s *State, c Context) ([]Event, error)
 }
@@ -27,7 +26,16 @@ type Context struct {
 // Decide gives the events that carry out a command, in order, or the reason to refuse it. The command's own
 // event is the last, after any that it brings about. The state does not change.
 func (s *State) Decide(command Command, c Context) ([]Event, error) {
-	return command.decide(s, c)
+	events, err := command.decide(s, c)
+	return happeningAt(c.Now, events), err
+}
+
+// happeningAt gives events their time, in place.
+func happeningAt(at time.Time, events []Event) []Event {
+	for i := range events {
+		events[i].At = at
+	}
+	return events
 }
 
 // Own is the object that a command itself changed. The events must come from [State.Decide], and not be empty.

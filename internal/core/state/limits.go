@@ -1,6 +1,7 @@
 package state
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -48,6 +49,28 @@ func (s *State) checkLimits(request ledger.Request, history leaseHistory, wait t
 		return err.WithHints(api.Hint{ID: api.HintStartBy, Field: api.Root.Field("starts_at"), Value: latest})
 	}
 	return nil
+}
+
+// checkPriority holds a priority against the max_priority of a project. If that is not set, only members are bounded.
+func (s *State) checkPriority(projectName string, priority int, caller ledger.Viewer) error {
+	project, found := s.Named(api.KindProject, projectName)
+	if !found {
+		return nil // checkLimits refuses that.
+	}
+	highest := project.Limits.MaxPriority
+	bound := "has a max_priority of"
+	if highest == nil && caller.Project != "" {
+		highest = new(0)
+		bound = "has no max_priority, so its members may ask for at most"
+	}
+	if highest == nil || priority <= *highest {
+		return nil
+	}
+	err := api.Errorf(api.OverQuota, "Priority too high",
+		"The project %s %s %d, and this claim has the priority %d. An administrator can raise the bound.",
+		spell.Quote(projectName), bound, *highest, priority)
+	lower := api.Hint{ID: api.HintSetAtMost, Field: api.Root.Field("priority"), Value: strconv.Itoa(*highest)}
+	return err.WithHints(lower)
 }
 
 // checkMaxTTL bounds all the time for which one claim holds hardware, however it is renewed or moved.

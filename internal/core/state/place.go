@@ -13,7 +13,7 @@ import (
 // Search is a question for the scheduler.
 type Search struct {
 	Request ledger.Request
-	// Ticket, unless zero, puts the request ahead of the waiters with higher tickets.
+	// Ticket, unless zero, puts the request ahead of the waiters of its priority with higher tickets.
 	Ticket int64
 }
 
@@ -23,7 +23,7 @@ type Placer func(s *State, search Search) ([]api.Hold, error)
 
 // Search asks the scheduler, on this state.
 func (s *State) Search(search Search, effort queue.Effort) queue.Decision {
-	return s.queue.At(s.ledger, search.Request.Now).Place(search.Request, search.Ticket, effort)
+	return s.QueueAt(search.Request.Now).Place(search.Request, search.Ticket, effort)
 }
 
 // Outcome is the holds or the refusal of a decision that has finished.

@@ -38,6 +38,14 @@ func checkGranted(claim Object) error {
 	}
 }
 
+// wasPreempted refuses to let a claim that has been given notice stay any longer.
+func wasPreempted(claim Object) error {
+	err := api.Errorf(api.Conflict, "Claim was pre-empted",
+		"The %s was pre-empted at %s, and ends at %s. It cannot be extended, moved or kept from that.",
+		claim, spell.Time(claim.Claim.PreemptedAt), spell.Time(claim.Claim.Window.End))
+	return err.WithHints(api.Hint{ID: api.HintReplacePreempted})
+}
+
 // unreadable refuses a change that would rest on a stored object that this version of dibs cannot accept.
 func unreadable(object Object) error {
 	remedy := "update it with valid values"

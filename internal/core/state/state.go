@@ -4,7 +4,7 @@
 //
 // [State.Decide] turns a command into events or a refusal, and changes nothing. [State.Apply] follows events,
 // whoever decided them. [State.Tick] and [State.Serve] make the events that nobody asks for: leases end, and
-// waiters give up or are granted. The package touches no clock, file or network, so callers pass the time in.
+// waiters give up, are granted or pre-empt. The package touches no clock, file or network, so callers pass the time in.
 package state
 
 import (
@@ -16,8 +16,10 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fairshare"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
 // State is every object but the expired claims, which hold nothing and would only slow it down.
@@ -26,6 +28,11 @@ import (
 type State struct {
 	ledger *ledger.Ledger
 	queue  queue.Queue
+
+	settings   demand.Settings
+	fairShares fairshare.Book
+	// clock is the time of the latest event.
+	clock time.Time
 
 	objects   *btree.BTreeG[idEntry]
 	names     *btree.BTreeG[nameEntry]
@@ -66,35 +73,11 @@ func (a nameEntry) before(b nameEntry) bool {
 	return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.project, b.project)) < 0
 }
 
-// New makes a state with these objects in it, and checks nothing. An object must come after those that it
-// depends on: types before instances, and groups before the reservations inside them.
-func New(objects iter.Seq[Object]) *State {
-	s := &State{
-		ledger:    ledger.New(),
-		objects:   btree.NewBTreeG(func(a, b idEntry) bool { return a.id < b.id }),
-		names:     btree.NewBTreeG(nameEntry.before),
-		deadlines: btree.NewBTreeG(deadline.before),
-	}
-	// The ledger takes many claims several times faster in one call.
-	var granted []ledger.Claim
-	for object := range objects {
-		if object.Claim.State == api.StateGranted {
-			granted = append(granted, s.index(object).ledgerClaim())
-			continue
-		}
-		if s.hasLostItsGroup(object.Claim) {
-			object.Claim.GivesUpAt = time.Unix(0, 0) // The next tick drops it.
-		}
-		s.put(object)
-	}
-	s.ledger.Grant(granted...)
-	return s
-}
-
 // Clone makes an independent copy. It is cheap, because the two share whatever neither changes.
 func (s *State) Clone() *State {
 	clone := *s
 	clone.ledger = s.ledger.Clone()
+	clone.fairShares = s.fairShares.Clone()
 	clone.objects = s.objects.Copy()
 	clone.names = s.names.Copy()
 	clone.deadlines = s.deadlines.Copy()
@@ -106,6 +89,12 @@ func (s *State) Ledger() *ledger.Ledger { return s.ledger }
 
 // Queue is the claims that wait.
 func (s *State) Queue() queue.Queue { return s.queue }
+
+// QueueAt views the queue at a time.
+func (s *State) QueueAt(now time.Time) *queue.View { return s.queue.At(s.ledger, policy{s}, now) }
+
+// Settings are those that are stored, or else the defaults.
+func (s *State) Settings() demand.Settings { return s.settings }
 
 // Unreadable lists the stored objects that were loaded although they are not valid.
 func (s *State) Unreadable() []api.Unreadable { return slices.Clone(s.unreadable) }

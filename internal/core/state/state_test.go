@@ -12,7 +12,6 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 )
 
@@ -92,11 +91,7 @@ func (h *history) step() {
 }
 
 func (h *history) serve() {
-	served, err := h.state.Serve(h.now, queue.Full)
-	if err != nil {
-		h.t.Fatal(err)
-	}
-	h.events = append(h.events, served.Events...)
+	h.events = append(h.events, h.state.Serve(h.now)...)
 }
 
 // describe lists all that can be seen of a state.

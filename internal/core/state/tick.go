@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -39,8 +40,16 @@ func (c Claim) end() time.Time {
 
 // HasDue reports whether [State.Tick] would change anything.
 func (s *State) HasDue(now time.Time) bool {
-	first, has := s.deadlines.Min()
-	return has && Reached(first.at, now)
+	return Reached(s.nextDeadline(), now) || s.queue.HasChanges()
+}
+
+// nextDeadline is when time alone next changes anything, or zero for never.
+func (s *State) nextDeadline() time.Time {
+	first, _ := s.deadlines.Min()
+	if start := s.queue.NextStart(); first.at.IsZero() || Reached(start, first.at) {
+		return start
+	}
+	return first.at
 }
 
 // Unasked lists the ids of the claims that [State.Tick] would drop because nobody has polled them.
@@ -67,14 +76,34 @@ func (s *State) SetAskBy(id string, askBy time.Time) {
 	}
 }
 
-// Tick ends every lease and every wait whose time has come, the earliest first.
-// It applies the events, and returns them.
+// Tick brings about all that is due by now. Leases and waits end, and waiters are granted, each at its own time
+// and in order, so the result is the same however often Tick is called. It applies the events, and returns them.
 func (s *State) Tick(now time.Time) []Event {
+	var events []Event
+	for next := s.nextDeadline(); Reached(next, now); next = s.nextDeadline() {
+		events = append(events, s.advanceTo(next)...)
+	}
+	if s.queue.HasChanges() {
+		events = append(events, s.Serve(now)...)
+	}
+	return events
+}
+
+// advanceTo ends what is due at the next deadline, and then serves the queue at that time.
+func (s *State) advanceTo(deadline time.Time) []Event {
+	at := deadline
+	if s.clock.After(at) { // A database in format 1 may have been written to since.
+		at = s.clock
+	}
+	events := s.endDue(at)
+	return append(events, s.Serve(at)...)
+}
+
+func (s *State) endDue(at time.Time) []Event {
 	var all []Event
-	for s.HasDue(now) {
-		first, _ := s.deadlines.Min()
+	for first, has := s.deadlines.Min(); has && Reached(first.at, at); first, has = s.deadlines.Min() {
 		claim, _ := s.Get(first.id)
-		events := s.endClaim(claim, now)
+		events := happeningAt(at, s.endClaim(claim, at))
 		s.Apply(events...)
 		all = append(all, events...)
 	}
@@ -97,6 +126,7 @@ func (s *State) endClaim(claim Object, now time.Time) []Event {
 	events := s.dropWaitersInside(claim, groupEnded)
 	for _, id := range s.ledger.Inside(claim.ID) {
 		inner, _ := s.Get(id)
+		inner.Claim.PreemptedAt = cmp.Or(inner.Claim.PreemptedAt, claim.Claim.PreemptedAt)
 		events = append(events, expiry(inner, endedAt))
 	}
 	return append(events, last)

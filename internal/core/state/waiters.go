@@ -1,11 +1,8 @@
 package state
 
 import (
-	"time"
-
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/verify"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
@@ -17,16 +14,13 @@ func Queues(lease demand.Lease, refusal error) bool {
 
 // waiterOf is a pending claim as the queue knows it.
 func (s *State) waiterOf(claim Object) queue.Waiter {
-	lease := s.leaseOfWaiter(claim)
+	wanted := *claim.Claim.Demand
+	wanted.Lease = s.leaseInGroup(claim.Claim.Group, wanted.Lease, claim.Claim.AskedAt)
+	wanted.Lease.Priority = claim.Claim.Priority
 	return queue.Waiter{
 		ID: claim.ID, Kind: claim.Kind, Name: claim.Name, Project: claim.Project, Group: claim.Claim.Group,
-		Ticket: claim.Claim.Ticket, Demand: *claim.Claim.Demand,
-		StartsAt: lease.StartsAt, TTL: lease.TTL, GivesUpAt: claim.Claim.GivesUpAt,
+		Ticket: claim.Claim.Ticket, Demand: wanted, AskedAt: claim.Claim.AskedAt, GivesUpAt: claim.Claim.GivesUpAt,
 	}
-}
-
-func (s *State) leaseOfWaiter(claim Object) demand.Lease {
-	return s.leaseInGroup(claim.Claim.Group, claim.Claim.Demand.Lease, claim.Claim.AskedAt)
 }
 
 // waitersInside lists the pending reservations that ask for part of the group with an id.
@@ -64,68 +58,4 @@ func (s *State) dropWaitersInside(ended Object, reason string) []Event {
 		events = append(events, dropped(waiter, reason))
 	}
 	return events
-}
-
-// Served is the result of serving the queue.
-type Served struct {
-	// Events has a grant for each waiter whose turn had come.
-	Events []Event
-	// Undecided lists, in order, the waiters that might fit but need a longer search than was allowed.
-	Undecided []queue.Waiter
-}
-
-// Serve grants every waiter whose turn has come, in order. It applies the events, and returns them.
-// An error is a fault in the scheduler, and leaves the waiter that met it in the queue. Earlier grants have
-// then been applied but are not returned, so a caller that stores the events must discard the state.
-func (s *State) Serve(now time.Time, effort queue.Effort) (Served, error) {
-	var served Served
-	for s.queue.Len() > 0 {
-		turn := s.queue.At(s.ledger, now).Next(effort)
-		if turn.Grant == nil {
-			served.Undecided = turn.Undecided
-			break
-		}
-		if err := s.verify(turn.Grant.Request, turn.Grant.Holds); err != nil {
-			return Served{}, err
-		}
-		claim, _ := s.Get(turn.Grant.Waiter.ID)
-		event := grantEvent(granted(claim, turn.Grant.Request.During, turn.Grant.Holds))
-		s.Apply(event)
-		served.Events = append(served.Events, event)
-	}
-	return served, nil
-}
-
-// GrantWaiter gives a waiter the holds that a search has found on an earlier state. It gives no events if the
-// claim has left the queue since, or the holds are no longer to be had.
-type GrantWaiter struct {
-	ID    string
-	Holds []api.Hold
-}
-
-//nolint:unparam // A grant that is no longer possible is no error, but every command has this signature.
-func (grant GrantWaiter) decide(s *State, c Context) ([]Event, error) {
-	claim, found := s.Get(grant.ID)
-	if !found || claim.Claim.State != api.StatePending {
-		return nil, nil
-	}
-	request := requestFor(claim, firstWindow(s.leaseOfWaiter(claim), c.Now), c)
-	if stillFits := verify.Check(s.ledger, request, grant.Holds) == nil; !stillFits {
-		return nil, nil
-	}
-	return []Event{grantEvent(granted(claim, request.During, grant.Holds))}, nil
-}
-
-func grantEvent(claim Object) Event {
-	return Event{Action: api.ActionGranted, Object: claim, Automatic: true}
-}
-
-// MayMakeRoom reports whether an event could let a waiter through.
-func (e Event) MayMakeRoom() bool {
-	isNewClaim := e.Action == api.ActionCreated && e.Object.Kind.IsClaim()
-	return !isNewClaim && e.Object.Kind != api.KindToken && !e.deletesExpiredClaim()
-}
-
-func (e Event) deletesExpiredClaim() bool {
-	return e.Action == api.ActionDeleted && e.Object.Claim.State == api.StateExpired
 }

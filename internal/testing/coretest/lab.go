@@ -80,13 +80,14 @@ func (l *Lab) Put(text string) {
 		l.t.Fatalf("%v", err)
 	}
 	l.PutInstance(instance)
+	l.Queue.NoteInstance(instance.Name)
 }
 
 // Limit sets the quota of the default project, and returns it.
 func (l *Lab) Limit(quota string) demand.Quota {
 	l.t.Helper()
 	project := Parse(l.t, demand.ParseProject, "{'name': 'default', 'quota': "+quota+"}")
-	l.SetQuota(api.DefaultProject, project.Quota)
+	l.SetQuota(api.DefaultProject, project.Quota, project.Ceiling)
 	return project.Quota
 }
 
@@ -117,7 +118,7 @@ func (l *Lab) RequestFor(text string, w ledger.Window) ledger.Request {
 }
 
 // At views the queue and the ledger as they are.
-func (l *Lab) At(now time.Time) *queue.View { return l.Queue.At(l.Ledger, now) }
+func (l *Lab) At(now time.Time) *queue.View { return l.Queue.At(l.Ledger, defaultPolicy{}, now) }
 
 // Place decides a request behind every waiter. Like the service, it tries a quick decision first.
 func (l *Lab) Place(r ledger.Request) ([]api.Hold, *api.Error) {
@@ -162,7 +163,9 @@ func (l *Lab) Try(id string, r ledger.Request) ([]api.Hold, *api.Error) {
 func (l *Lab) Record(id string, r ledger.Request, holds []api.Hold) {
 	l.Requests[id] = r
 	l.Holds[id] = holds
+	before := l.Claim(id)
 	l.Grant(ClaimOf(id, r, holds))
+	l.Queue.NoteReplaced(before, l.Claim(id))
 }
 
 // ClaimOf is the claim that a request becomes. Its id is also its name.
@@ -179,6 +182,9 @@ func ClaimOf(id string, r ledger.Request, holds []api.Hold) ledger.Claim {
 		Group:   r.Group,
 		During:  r.During,
 		Holds:   holds,
+
+		Priority:    r.Demand.Lease.Priority,
+		Preemptible: r.Demand.Lease.Preemptible,
 	}
 }
 
@@ -214,6 +220,7 @@ func (l *Lab) Reserve(text string) []api.Hold {
 
 // Drop releases a claim.
 func (l *Lab) Drop(id string) {
+	l.Queue.NoteReplaced(l.Claim(id), nil)
 	l.Release(id)
 	delete(l.Requests, id)
 	delete(l.Holds, id)
@@ -240,42 +247,4 @@ func (l *Lab) refusesRequest(id string, r ledger.Request, code api.Code, phrases
 	}
 	WantError(l.t, refusal, code, phrases...)
 	return *refusal
-}
-
-// AddWaiter adds a waiter that gives up at 22:00. Its TTL is in hours, or 0 for none.
-func (l *Lab) AddWaiter(id, text string, ttl int) queue.Waiter {
-	r := l.Request(text)
-	l.serial++
-	w := queue.Waiter{
-		ID:        id,
-		Name:      id,
-		Kind:      api.KindReservation,
-		Project:   r.Project,
-		Group:     r.Group,
-		Ticket:    int64(l.serial),
-		Demand:    r.Demand,
-		TTL:       time.Duration(ttl) * time.Hour,
-		GivesUpAt: Hour(10),
-	}
-	l.Queue = l.Queue.With(w)
-	return w
-}
-
-// ServeAll grants every waiter that can be granted, and lists their ids.
-func (l *Lab) ServeAll(now time.Time) []string {
-	l.t.Helper()
-	var served []string
-	for {
-		grant := l.At(now).Next(queue.Full).Grant
-		if grant == nil {
-			return served
-		}
-		id := grant.Waiter.ID
-		if err := l.Verify(grant.Request, grant.Holds); err != nil {
-			l.t.Fatalf("%s: %v", id, err)
-		}
-		l.Queue = l.Queue.Without(id)
-		l.Record(id, grant.Request, grant.Holds)
-		served = append(served, id)
-	}
 }

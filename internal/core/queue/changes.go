@@ -1,0 +1,210 @@
+package queue
+
+import (
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+)
+
+// change is something that has happened since the queue was last served. Changes form a list from the newest
+// to the oldest, which copies of a queue can share.
+type change struct {
+	kind    changeKind
+	project string
+	holds   []api.Hold
+	// id names the waiter that has joined or adopted a plan, the claim that was admitted, or the instance that was changed.
+	id       string
+	priority int
+	previous *change
+}
+
+type changeKind uint8
+
+const (
+	joined          changeKind = iota // A waiter has come.
+	planDropped                       // A waiter with a plan has gone.
+	adopted                           // A waiter has been given a plan by a full search.
+	released                          // Holds have ended sooner than the plans expected.
+	ended                             // Holds have ended on time.
+	taken                             // Holds have been granted or extended.
+	admitted                          // A new claim has been granted without waiting.
+	offered                           // Holds have become open to pre-emption.
+	instanceChanged                   // An instance has been added, edited or removed.
+	everything                        // No plan can be trusted.
+)
+
+func (q *Queue) note(c change) {
+	if q.Len() > 0 {
+		c.previous = q.changes
+		q.changes = &c
+	}
+}
+
+// HasChanges reports whether anything has happened that the plans do not reflect yet.
+func (q Queue) HasChanges() bool { return q.changes != nil && q.Len() > 0 }
+
+// NoteExpired tells the queue that a claim's lease has ended at its time.
+func (q *Queue) NoteExpired(c *ledger.Claim) {
+	kind := ended
+	if c.Renewals() != nil {
+		kind = released
+	}
+	q.note(change{kind: kind, project: c.Project, holds: c.Holds})
+}
+
+// NoteAdmitted tells the queue that a new claim has been granted without waiting.
+func (q *Queue) NoteAdmitted(c *ledger.Claim) {
+	q.NoteReplaced(nil, c)
+	q.note(change{kind: admitted, id: c.ID, priority: c.Priority, holds: c.Holds})
+}
+
+// NoteReplaced tells the queue that a claim of the ledger has given way to another. Either may be nil.
+func (q *Queue) NoteReplaced(before, after *ledger.Claim) {
+	if before != nil {
+		q.note(change{kind: released, project: before.Project, holds: before.Holds})
+	}
+	if after == nil {
+		return
+	}
+	q.note(change{kind: taken, project: after.Project, holds: after.Holds})
+	q.noteOffered(after)
+	if before != nil && after.Kind == api.KindResourceGroup {
+		for _, h := range before.Holds {
+			q.NoteInstance(h.Instance) // What is planned inside the group may have lost its bundle.
+		}
+	}
+}
+
+// NoteRenewed tells the queue that a claim has kept its hardware for longer.
+func (q *Queue) NoteRenewed(c *ledger.Claim) {
+	q.note(change{kind: taken, project: c.Project, holds: c.Holds})
+}
+
+// noteOffered notes what a new or edited claim opens to pre-emption: itself, or others of its project as borrowers.
+func (q *Queue) noteOffered(c *ledger.Claim) {
+	switch {
+	case c.Preempted:
+	case c.Preemptible:
+		q.note(change{kind: offered, project: c.Project, holds: c.Holds})
+	default:
+		q.note(change{kind: offered, project: c.Project})
+	}
+}
+
+// NoteInstance tells the queue that an instance has been added, edited or removed.
+func (q *Queue) NoteInstance(name string) { q.note(change{kind: instanceChanged, id: name}) }
+
+// NoteEverything has every plan made afresh.
+func (q *Queue) NoteEverything() { q.note(change{kind: everything}) }
+
+// effects sums up changes by the nodes and projects that they touch.
+type effects struct {
+	everything bool
+	// hasFreePlace is set if a waiter has left the front of the queue.
+	hasFreePlace bool
+	// freed has the nodes with more room than the plans expected, and ended those where room has come on time.
+	// vacated has those of either on which something that was really held has ended.
+	freed, ended, vacated nodeSet
+	// offered has the nodes on which more can be pre-empted than before.
+	offered nodeSet
+	// taken has the instances with less room than the plans expected, and changed those that are not what they were.
+	taken, changed map[string]bool
+	// relieved has the projects with more of their quota left, and charged those with less.
+	relieved, charged map[string]bool
+	// joined and adopted have the ids of waiters.
+	joined, adopted map[string]bool
+	admitted        []*change
+}
+
+func newEffects(l *ledger.Ledger) effects {
+	return effects{
+		freed: newNodeSet(l), ended: newNodeSet(l), vacated: newNodeSet(l), offered: newNodeSet(l),
+		taken: map[string]bool{}, changed: map[string]bool{},
+		relieved: map[string]bool{}, charged: map[string]bool{},
+		joined: map[string]bool{}, adopted: map[string]bool{},
+	}
+}
+
+// addAll adds a list of changes.
+func (x *effects) addAll(l *ledger.Ledger, newest *change) {
+	for c := newest; c != nil; c = c.previous {
+		x.add(l, c)
+	}
+}
+
+func (x *effects) add(l *ledger.Ledger, c *change) {
+	switch c.kind {
+	case joined:
+		x.joined[c.id] = true
+	case adopted:
+		x.adopted[c.id] = true
+	case planDropped:
+		x.hasFreePlace = true
+		x.free(l, c.project, c.holds)
+	case released:
+		x.free(l, c.project, c.holds)
+		x.vacated.addHolds(l, c.holds)
+	case ended:
+		x.ended.addHolds(l, c.holds)
+		x.vacated.addHolds(l, c.holds)
+		markIfBounded(x.relieved, l, c.project)
+	case taken:
+		x.take(l, c.project, c.holds)
+	case admitted:
+		x.admitted = append(x.admitted, c)
+	case offered:
+		x.offered.addHolds(l, c.holds)
+		if l.MayBeAboveQuota(c.project) {
+			x.offered.addAll(l) // Any of its claims may now count as borrowed.
+		}
+	case instanceChanged:
+		x.changed[c.id] = true
+		x.freed.addInstance(l, c.id)
+	case everything:
+		x.everything = true
+	}
+}
+
+func (x *effects) free(l *ledger.Ledger, project string, holds []api.Hold) {
+	if len(holds) > 0 {
+		x.freed.addHolds(l, holds)
+		markIfBounded(x.relieved, l, project)
+	}
+}
+
+func (x *effects) take(l *ledger.Ledger, project string, holds []api.Hold) {
+	for i := range holds {
+		x.taken[holds[i].Instance] = true
+	}
+	markIfBounded(x.charged, l, project)
+}
+
+func markIfBounded(projects map[string]bool, l *ledger.Ledger, project string) {
+	if len(l.Accounts(project, true)) > 0 {
+		projects[project] = true
+	}
+}
+
+// mayLetAnyoneStart reports whether any waiter could be better off than before.
+func (x *effects) mayLetAnyoneStart(l *ledger.Ledger) bool {
+	_, anyPreemptible := l.LowestPreemptible()
+	hasOtherWaiters := x.hasFreePlace || len(x.joined) > 0
+	hasMoreRoom := !x.freed.isEmpty() || !x.ended.isEmpty() || len(x.relieved) > 0
+	return x.everything || len(x.changed) > 0 || hasMoreRoom || hasOtherWaiters || (anyPreemptible && !x.offered.isEmpty())
+}
+
+// touchesAny reports whether any plan could be worse off than before.
+func (x *effects) touchesAny(plans *planSet) bool {
+	for _, instances := range []map[string]bool{x.taken, x.changed} {
+		for instance := range instances {
+			if plans.byInstance[instance] != nil {
+				return true
+			}
+		}
+	}
+	for project := range x.charged {
+		if plans.byProject[project] != nil {
+			return true
+		}
+	}
+	return false
+}

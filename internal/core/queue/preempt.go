@@ -1,0 +1,76 @@
+package queue
+
+import (
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/preempt"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
+)
+
+// mayPreempt is a quick test of whether there is anything that a waiter could pre-empt.
+func (r *round) mayPreempt(e *entry) bool {
+	if !r.anyPreemptible {
+		return false
+	}
+	return r.lowestPreemptible < e.Priority() || (r.anyAboveQuota && e.Group == "" && !r.quota.borrows(e))
+}
+
+// preemptFor pre-empts claims for a waiter if that lets it start sooner than a plan does, and before its wait ends.
+// It returns the plan that the waiter then has. Unless the plan is new, the waiter could not do so before the changes.
+func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planned) bool) Plan {
+	if !r.mayPreempt(e) || !r.quota.fitsAlone(e) {
+		return plan
+	}
+	borrows := r.quota.borrows(e)
+	// What is kept for a waiter that would borrow is no obstacle to one that could take it back again.
+	isObstacle := func(p *planned) bool { return isAhead(p) && (borrows || !r.quota.borrows(p.waiter)) }
+	s := r.searchFor(e, isObstacle, solve.NewBudget(solve.SearchSteps))
+	lacksQuota := !r.quota.fitsNow(e)
+	among := r.effects.offered.union(r.effects.freed).union(r.effects.ended)
+	switch {
+	case isNew || r.effects.relieved[e.Project]:
+		among = s.facts.reach
+	case !among.intersects(s.facts.reach):
+		return plan
+	case !s.facts.isLone || lacksQuota:
+		among = s.facts.reach
+	}
+
+	result, found := preempt.Find(preempt.Query{
+		Ledger: r.ledger, Request: e.requestAt(r.now), Nodes: s.nodesAmong(among), Backfill: s.backfill,
+		Before: r.preemptsToStartBefore(e, &plan), Borrows: borrows, LacksQuota: lacksQuota,
+		Terms: r.host.Terms, Steps: s.steps,
+	})
+	if !found {
+		return plan
+	}
+	r.host.Preempt(&e.Waiter, result.Victims)
+	plan = s.assured(&plan, result.Opening)
+	plan.Preempts = true
+	plan.FirmSince = r.now
+	// The waiters that it has passed need another look.
+	r.queue.note(change{kind: taken, project: e.Project, holds: plan.Holds})
+	return plan
+}
+
+// preemptsToStartBefore is the time before which pre-emption must let a waiter start, to be of any use.
+func (r *round) preemptsToStartBefore(e *entry, plan *Plan) int64 {
+	if e.isBooking() {
+		request := e.requestAt(r.now)
+		return request.Span().Start + 1
+	}
+	before := ledger.Window{End: e.GivesUpAt}.Span().End
+	if plan.Assured {
+		before = min(before, plan.Start.UnixMicro())
+	}
+	return before
+}
+
+// leavesToPreemptor reports whether a waiter must leave alone what claims were pre-empted for, wherever it
+// stands in the queue. Only one of higher priority that comes later, and does not borrow, may take that.
+func (r *round) leavesToPreemptor(e *entry, p *planned) bool {
+	if !p.Preempts {
+		return false
+	}
+	cameLater := e.Ticket > p.waiter.Ticket && !e.AskedAt.Before(p.FirmSince)
+	return e.Priority() <= p.waiter.Priority() || !cameLater || r.quota.borrows(e)
+}

@@ -1,0 +1,181 @@
+package queue
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/scheduler"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+)
+
+// leastCharge is an amount that a waiter counts against a quota wherever it goes.
+type leastCharge struct {
+	resource ledger.Resource
+	// models is set in place of resource for cards whose model depends on the placement.
+	models *demand.Model
+	amount int64
+}
+
+// leastCharges lists the charges of all the parts of a shape. each is the least room that one of them takes.
+func leastCharges(sh *solve.Shape, each ledger.Room) []leastCharge {
+	parts := int64(sh.Count())
+	charges := []leastCharge{
+		{resource: ledger.CPUMillis, amount: ledger.Product(parts, each.Millis)},
+		{resource: ledger.MemoryBytes, amount: ledger.Product(parts, each.Memory)},
+	}
+	if sh.Part.Whole {
+		charges = append(charges, leastCharge{resource: ledger.WholeInstances, amount: parts})
+		charges = append(charges, leastCharge{models: &demand.Model{}, amount: parts * each.Cards})
+	}
+	for _, need := range sh.Needs {
+		charge := leastCharge{resource: ledger.CardsOf(need.Device.Model.Name), amount: parts * need.LeastCards()}
+		if need.Device.Model.Name == "" {
+			charge.models = &need.Device.Model
+		}
+		charges = append(charges, charge)
+	}
+	return slices.DeleteFunc(charges, func(c leastCharge) bool { return c.amount == 0 })
+}
+
+func (c *leastCharge) drawsOn(r ledger.Resource) bool {
+	if c.models != nil {
+		return r.Model != "" && c.models.Matches(r.Model)
+	}
+	return r == c.resource
+}
+
+// covers reports whether an allowance has enough for each of some charges.
+func covers(a *solve.Allowance, charges []leastCharge) bool {
+	for i := range charges {
+		c := &charges[i]
+		isBounded := a.BoundsDevices && (c.models != nil || c.resource.Model != "")
+		var left int64
+		for j, r := range a.Resources {
+			if c.drawsOn(r) {
+				isBounded = true
+				left += a.Left[j]
+			}
+		}
+		if isBounded && left < c.amount {
+			return false
+		}
+	}
+	return true
+}
+
+// spend takes charges out of an allowance, in place.
+func spend(a *solve.Allowance, charges []leastCharge) {
+	for _, c := range charges {
+		for j, r := range a.Resources {
+			if c.drawsOn(r) {
+				taken := min(c.amount, a.Left[j])
+				a.Left[j] -= taken
+				c.amount -= taken
+			}
+		}
+	}
+}
+
+// quotaCheck tells quickly which waiters their quotas hold back. It goes by what projects hold now and by the
+// least that waiters could count, so it only sorts waiters. The scheduler decides what each may have.
+type quotaCheck struct {
+	ledger    *ledger.Ledger
+	now       time.Time
+	byProject map[string]*projectQuota
+}
+
+// projectQuota has an element in each list for each of a project's accounts.
+type projectQuota struct {
+	// whole is the bound itself, left is what the project's claims leave of it, and unpromised is what
+	// the waiters that have been admitted leave of that.
+	whole, left, unpromised []solve.Allowance
+	// unborrowed is what all the project's claims leave of its quota.
+	unborrowed solve.Allowance
+}
+
+func newQuotaCheck(l *ledger.Ledger, now time.Time) quotaCheck {
+	return quotaCheck{l, now, map[string]*projectQuota{}}
+}
+
+// of is the quota of a waiter's project, or nil if none applies.
+func (q quotaCheck) of(e *entry) *projectQuota {
+	if e.Group != "" {
+		return nil
+	}
+	p, known := q.byProject[e.Project]
+	if known {
+		return p
+	}
+	for i, account := range q.ledger.Accounts(e.Project, false) {
+		held := account.HeldAt(q.ledger, q.now)
+		if i == 0 {
+			p = &projectQuota{unborrowed: scheduler.AllowanceBeside(q.ledger.Quota(e.Project), held)}
+		}
+		left := scheduler.AllowanceBeside(account.Quota(), held)
+		p.left = append(p.left, left)
+		left.Left = slices.Clone(left.Left)
+		p.unpromised = append(p.unpromised, left)
+		p.whole = append(p.whole, scheduler.AllowanceBeside(account.Quota(), nil))
+	}
+	q.byProject[e.Project] = p
+	return p
+}
+
+// accountsOf leaves out the second of two accounts for a waiter that is pre-emptible.
+func accountsOf(e *entry, all []solve.Allowance) []solve.Allowance {
+	if e.Demand.Lease.Preemptible {
+		return all[:1]
+	}
+	return all
+}
+
+func (q quotaCheck) allCover(e *entry, allowances []solve.Allowance) bool {
+	least := e.factsIn(q.ledger).least
+	accounts := accountsOf(e, allowances)
+	for i := range accounts {
+		if !covers(&accounts[i], least) {
+			return false
+		}
+	}
+	return true
+}
+
+// fitsAlone reports whether a waiter could fit in its quota if the project held nothing.
+func (q quotaCheck) fitsAlone(e *entry) bool {
+	p := q.of(e)
+	return p == nil || q.allCover(e, p.whole)
+}
+
+// fitsNow reports whether a waiter could fit beside what its project holds now. That says nothing of a booking.
+func (q quotaCheck) fitsNow(e *entry) bool {
+	p := q.of(e)
+	if p == nil || e.isBooking() {
+		return q.fitsAlone(e)
+	}
+	return q.allCover(e, p.left)
+}
+
+// admit is fitsNow beside the waiters that have been admitted before. If it fits, it counts too from then on.
+func (q quotaCheck) admit(e *entry) bool {
+	p := q.of(e)
+	if p == nil || e.isBooking() {
+		return q.fitsAlone(e)
+	}
+	if !q.allCover(e, p.unpromised) {
+		return false
+	}
+	accounts := accountsOf(e, p.unpromised)
+	for i := range accounts {
+		spend(&accounts[i], e.factsIn(q.ledger).least)
+	}
+	return true
+}
+
+// borrows reports whether a waiter would take its project above its quota. Only a pre-emptible one can.
+func (q quotaCheck) borrows(e *entry) bool {
+	p := q.of(e)
+	mayBorrow := p != nil && len(p.whole) > 1 && e.Demand.Lease.Preemptible
+	return mayBorrow && !covers(&p.unborrowed, e.factsIn(q.ledger).least)
+}

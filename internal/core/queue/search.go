@@ -1,0 +1,222 @@
+package queue
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/scheduler"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/verify"
+)
+
+// search makes and revises the plan of one waiter, within one budget.
+type search struct {
+	waiter   *entry
+	facts    *shapeFacts
+	ledger   *ledger.Ledger
+	now      time.Time
+	effects  *effects
+	backfill *backfill
+	steps    *solve.Budget
+	// built is nil until it is needed, since most plans are untouched by most changes.
+	built *scheduler.Scheduler
+}
+
+// searchFor prepares a search for a waiter that must leave some plans alone.
+func (r *round) searchFor(e *entry, isAhead func(*planned) bool, steps *solve.Budget) *search {
+	own := r.queue.plans.byID[e.ID]
+	yields := func(p *planned) bool { return p.waiter != e && (isAhead(p) || r.leavesToPreemptor(e, p)) }
+	// A job that was let in because it would end in time cannot be kept alive past the waiter's start.
+	outlasts := func(c *ledger.Claim) bool { return own == nil || !slices.Contains(own.Backfilled, c.ID) }
+	return &search{
+		waiter: e, facts: e.factsIn(r.ledger), ledger: r.ledger, now: r.now, effects: &r.effects, steps: steps,
+		backfill: &backfill{plans: &r.queue.plans, group: e.Group, yields: yields, outlasts: outlasts},
+	}
+}
+
+func (s *search) scheduler() *scheduler.Scheduler {
+	if s.built == nil {
+		s.built = scheduler.New(s.ledger, s.waiter.requestAt(s.now), s.steps).Around(s.backfill)
+	}
+	return s.built
+}
+
+// nodesAmong lists the nodes of a set, or the bundles on them, that the waiter could use.
+func (s *search) nodesAmong(set nodeSet) ledger.Scope {
+	if s.waiter.Group == "" {
+		return set.statesWith(s.facts.reach, s.ledger)
+	}
+	return slices.DeleteFunc(s.scheduler().UsableNodes(), func(bundle *ledger.NodeState) bool {
+		position, _ := s.ledger.Position(bundle.Node.Name)
+		return !set.has(position)
+	})
+}
+
+func (s *search) allNodes() ledger.Scope { return s.nodesAmong(s.facts.reach) }
+
+// fault says why the waiter cannot be granted some holds now, if it cannot.
+func (s *search) fault(holds []api.Hold) error {
+	return verify.Check(s.ledger, s.waiter.requestAt(s.now), holds)
+}
+
+// revise brings a plan, which may be nil, up to date with the effects. It reports whether it had to start afresh.
+func (s *search) revise(old *planned) (plan Plan, isNew bool) {
+	switch {
+	case old != nil && s.effects.adopted[s.waiter.ID] && s.canKeepAdopted(old):
+		return old.Plan, false
+	case old == nil || s.isBroken(old):
+		return s.afresh(old), true
+	case old.isDue(s.now):
+		return old.Plan, false
+	}
+	among := s.openedFor(old)
+	if !among.intersects(s.facts.reach) {
+		return old.Plan, false
+	}
+	nodes := s.nodesAmong(among)
+	before := int64(ledger.Never)
+	if old.Assured {
+		before = old.Start.UnixMicro()
+	}
+	if opening := s.earliestUsing(nodes, before); opening.Holds != nil {
+		return s.assured(&old.Plan, opening), false
+	}
+	if s.steps.Exhausted() {
+		plan = old.Plan
+		plan.Undecided++
+		return plan, false
+	}
+	if !old.Assured && s.mayBeNearer(old, nodes) {
+		return s.afresh(old), true
+	}
+	return old.Plan, false
+}
+
+// canKeepAdopted reports whether a plan from a full search still holds. A short search would not better it.
+func (s *search) canKeepAdopted(p *planned) bool {
+	if p.Assured {
+		return s.scheduler().Allows(p.Holds, s.startOf(p))
+	}
+	return !slices.ContainsFunc(p.Holds, func(h api.Hold) bool { return s.ledger.State(h.Instance) == nil })
+}
+
+// isBroken reports whether a plan can no longer be kept as it is.
+func (s *search) isBroken(p *planned) bool {
+	x := s.effects
+	if x.everything || p.isOnAny(x.changed) {
+		return true
+	}
+	if len(p.Holds) == 0 {
+		return len(x.changed) > 0 || x.relieved[p.waiter.Project]
+	}
+	isTaken, isCharged := p.isOnAny(x.taken), x.charged[p.waiter.Project]
+	if p.Assured {
+		mustCheck := isTaken || isCharged || p.isDue(s.now)
+		return mustCheck && !s.scheduler().Allows(p.Holds, s.startOf(p))
+	}
+	if isCharged && !s.scheduler().Affords(p.Holds, s.spanFromNow(&p.Plan)) {
+		return true
+	}
+	return isTaken && s.mayBeNearer(p, s.allNodes())
+}
+
+// startOf is when the window of an assured plan would start.
+func (s *search) startOf(p *planned) int64 {
+	request := s.waiter.requestAt(s.now)
+	return max(p.Start.UnixMicro(), request.Span().Start)
+}
+
+func (s *search) spanFromNow(p *Plan) ledger.Span {
+	span := p.spanFor(&s.waiter.Waiter)
+	span.Start = max(span.Start, s.now.UnixMicro())
+	return span
+}
+
+// openedFor is the nodes on which a waiter may have a better opening than when its plan was made.
+func (s *search) openedFor(p *planned) nodeSet {
+	switch {
+	case s.effects.relieved[p.waiter.Project]:
+		return s.facts.reach
+	case p.Assured:
+		return s.effects.freed
+	default:
+		return s.effects.freed.union(s.effects.ended)
+	}
+}
+
+// mayBeNearer reports whether a plan that is not assured could do better, in view of some nodes.
+func (s *search) mayBeNearer(p *planned, nodes ledger.Scope) bool {
+	if len(p.Holds) == 0 {
+		return false
+	}
+	return !p.Start.IsZero() || s.scheduler().HasNearerToFree(nodes, p.Holds, s.spanFromNow(&p.Plan))
+}
+
+// earliestUsing is the first opening before a time, given that any such opening uses one of some nodes.
+func (s *search) earliestUsing(nodes ledger.Scope, before int64) scheduler.Opening {
+	if s.facts.isLone {
+		return s.scheduler().Earliest(nodes, before)
+	}
+	if !s.scheduler().HasRoomBefore(nodes, before) {
+		return scheduler.Opening{}
+	}
+	return s.scheduler().Earliest(s.allNodes(), before)
+}
+
+// assured is a plan for an opening. A booking that has an opening is granted at once, whenever it starts.
+func (s *search) assured(from *Plan, opening scheduler.Opening) Plan {
+	start := time.UnixMicro(opening.Start).UTC()
+	if s.waiter.isBooking() {
+		start = s.now
+	}
+	plan := from.placed(opening.Holds, start, true)
+	plan.Undecided = 0
+	return plan
+}
+
+// afresh makes a new plan, in place of one that may be nil. It keeps the placement that comes free first. If no
+// known end makes room, it keeps the one that is nearest to free, from now. If all is kept for the waiters
+// ahead, it keeps what it would get without them, which it will then share with them.
+func (s *search) afresh(old *planned) Plan {
+	from := &Plan{}
+	if old != nil {
+		from = &old.Plan
+	}
+	nodes := s.allNodes()
+	opening := s.scheduler().Earliest(nodes, ledger.Never)
+	if opening.Holds != nil {
+		return s.assured(from, opening)
+	}
+
+	span := s.spanFromNow(&Plan{})
+	plan := from.placed(s.scheduler().NearestToFree(nodes, span), time.Time{}, false)
+	if len(plan.Holds) == 0 && !s.steps.Exhausted() {
+		plan = s.sharedWithThoseAhead(from, nodes, span)
+	}
+	if len(plan.Holds) == 0 && s.steps.Exhausted() {
+		plan.Undecided++
+	}
+	return plan
+}
+
+func (s *search) sharedWithThoseAhead(from *Plan, nodes ledger.Scope, span ledger.Span) Plan {
+	alone := s.scheduler().Around(quotaOnly{s.backfill})
+	opening := alone.Earliest(nodes, ledger.Never)
+	plan := from.placed(opening.Holds, time.Time{}, false)
+	if opening.Start > s.now.UnixMicro() && !s.waiter.isBooking() {
+		plan.Start = time.UnixMicro(opening.Start).UTC()
+	}
+	if len(plan.Holds) > 0 && alone.Affords(plan.Holds, s.spanFromNow(&plan)) {
+		return plan
+	}
+	return from.placed(alone.NearestToFree(nodes, span), time.Time{}, false)
+}
+
+// quotaOnly counts the plans ahead against their projects' quotas, but leaves their hardware open.
+type quotaOnly struct {
+	*backfill
+}
+
+func (quotaOnly) On(*ledger.NodeState) []ledger.Entry { return nil }

@@ -1,0 +1,306 @@
+package queue
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/preempt"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+)
+
+// waiterSteps bounds the searches for one waiter while the queue is served, which is under the database's
+// lock. A waiter that needs more is left undecided, and searched for outside the lock.
+const waiterSteps = quickSteps
+
+// Host is the owner of a queue. It carries out what serving decides.
+type Host interface {
+	Policy
+	Ledger() *ledger.Ledger
+	// Grant gives a waiter holds that have been verified, and removes it from the queue.
+	Grant(w *Waiter, during ledger.Window, holds []api.Hold)
+	// Preempt gives claims notice for the sake of a waiter, and tells the queue of those changes.
+	Preempt(w *Waiter, victims []preempt.Victim)
+}
+
+// Serve brings the plans up to date with the changes that the queue has been told of, and grants every
+// waiter whose turn has come. What it does depends on those, the ledger and the time, and on nothing else.
+func (q *Queue) Serve(host Host, now time.Time) {
+	for q.Len() > 0 {
+		l := host.Ledger()
+		r := &round{queue: q, host: host, ledger: l, now: now, effects: newEffects(l)}
+		r.effects.addAll(l, q.changes)
+		q.changes = nil
+		isDue := ledger.Window{End: q.NextStart()}.EndsBy(now)
+		if !isDue && !r.effects.mayLetAnyoneStart(l) && !r.effects.touchesAny(&q.plans) {
+			break
+		}
+		r.run()
+	}
+	q.changes = nil
+}
+
+// round is one pass along the queue. What it does for one waiter becomes an effect for those behind. It
+// leaves changes in the queue only if waiters that it has passed need another look.
+type round struct {
+	queue   *Queue
+	host    Host
+	ledger  *ledger.Ledger
+	now     time.Time
+	effects effects
+
+	quota quotaCheck
+	// ahead has the waiters with plans that the round has been through, and inFront lists them in order.
+	ahead   map[*entry]bool
+	inFront []*entry
+	// byOldRank has the plans that the round has not come to, in the fair order as it last was.
+	byOldRank []*planned
+	lastRank  int64
+	// ownsPlans is set once the queue's plans are no longer shared with any copy.
+	ownsPlans bool
+
+	// These sum up what could be pre-empted when the round began.
+	lowestPreemptible             int
+	anyPreemptible, anyAboveQuota bool
+}
+
+func (r *round) run() {
+	r.quota = newQuotaCheck(r.ledger, r.now)
+	r.lowestPreemptible, r.anyPreemptible = r.ledger.LowestPreemptible()
+	r.anyAboveQuota = r.anyPreemptible && r.ledger.AnyMayBeAboveQuota()
+	r.ahead = map[*entry]bool{}
+	if r.isFair() {
+		for _, p := range r.queue.plans.byID {
+			r.byOldRank = append(r.byOldRank, p)
+		}
+		slices.SortFunc(r.byOldRank, func(a, b *planned) int { return cmp.Or(cmp.Compare(a.Rank, b.Rank), compareIDs(a, b)) })
+	}
+	behind := r.serveFront(r.queue.inOrder(r.ledger, r.host, r.now))
+	for _, p := range r.queue.plans.byID {
+		if !r.ahead[p.waiter] {
+			r.dropPlan(p.waiter)
+			r.effects.free(r.ledger, p.waiter.Project, p.Holds)
+		}
+	}
+	if r.effects.mayLetAnyoneStart(r.ledger) {
+		r.serveBehind(behind)
+	}
+}
+
+func (r *round) isFair() bool { return r.host.QueueOrder() == demand.Fair }
+
+// serveFront goes through the waiters that get plans, and returns the others that could ever be granted.
+//
+// A waiter gets a plan if some node that it could use has fewer than planDepth planned waiters before it. Of
+// a project's waiters that its quota holds back, only the first gets one, and that takes no other's place.
+func (r *round) serveFront(order []*entry) (behind []*entry) {
+	behind = make([]*entry, 0, len(order))
+	inFleet := newDepthCounter(r.ledger)
+	inGroups := map[string]*depthCounter{}
+	hasHeldBackPlan := map[string]bool{}
+	unplannable := map[*class]bool{}
+	preempting := r.preemptingWaiters()
+	for _, e := range order {
+		facts := e.factsIn(r.ledger)
+		if !facts.isFeasible || e.hasGivenUp(r.now) {
+			continue
+		}
+		depth := inFleet
+		if e.Group != "" {
+			if inGroups[e.Group] == nil {
+				inGroups[e.Group] = newDepthCounter(r.ledger)
+			}
+			depth = inGroups[e.Group]
+		}
+		preempts := len(preempting) > 0 && preempting[e]
+		if !preempts && (depth.isFull(facts.reach) || unplannable[e.class]) {
+			behind = append(behind, e)
+			continue
+		}
+		isAdmitted := r.quota.admit(e)
+		if !preempts && !isAdmitted && (hasHeldBackPlan[e.Project] || !r.quota.fitsAlone(e)) {
+			behind = append(behind, e)
+			continue
+		}
+
+		switch p := r.serveInFront(e); {
+		case p == nil || p.Preempts:
+		case !isAdmitted:
+			hasHeldBackPlan[e.Project] = true
+		case len(p.Holds) == 0:
+			unplannable[e.class] = true
+		default:
+			depth.add(facts.reach)
+		}
+	}
+	return behind
+}
+
+func (r *round) preemptingWaiters() map[*entry]bool {
+	preempting := map[*entry]bool{}
+	for _, p := range r.queue.plans.byID {
+		if p.Preempts {
+			preempting[p.waiter] = true
+		}
+	}
+	return preempting
+}
+
+// serveInFront grants a waiter, or gives it the plan that it returns.
+func (r *round) serveInFront(e *entry) *planned {
+	old := r.queue.plans.byID[e.ID]
+	if old != nil {
+		r.freePlansPassedBy(old)
+	}
+	search := r.searchFor(e, r.isAhead, solve.NewBudget(waiterSteps))
+	plan, isNew := search.revise(old)
+	if plan.isDue(r.now) && search.fault(plan.Holds) != nil && !isNew {
+		plan, isNew = search.afresh(old), true
+	}
+	if !plan.isDue(r.now) && (isNew || !plan.Preempts) {
+		plan = r.preemptFor(e, plan, isNew, r.isAhead)
+	}
+	if plan.isDue(r.now) {
+		err := search.fault(plan.Holds)
+		if err == nil {
+			r.grant(e, plan, search.backfill)
+			return nil
+		}
+		plan = Plan{Fault: err.Error()}
+	}
+
+	plan = r.withTurn(e, r.withBackfilled(e, plan))
+	r.ahead[e] = true
+	r.inFront = append(r.inFront, e)
+	return r.setPlan(e, plan)
+}
+
+func (r *round) isAhead(p *planned) bool { return r.ahead[p.waiter] }
+
+// freePlansPassedBy looks for the plans that were ahead of one, and are now behind it under the fair order.
+// Their hardware is open to its waiter from now on.
+func (r *round) freePlansPassedBy(p *planned) {
+	r.byOldRank = slices.DeleteFunc(r.byOldRank, func(other *planned) bool { return other == p })
+	for _, other := range r.byOldRank {
+		if other.Rank >= p.Rank {
+			break
+		}
+		if areRivals(r.ledger, other.waiter, p.waiter) {
+			r.effects.freed.addHolds(r.ledger, other.Holds)
+			if !p.Assured {
+				r.effects.take(r.ledger, p.waiter.Project, p.Holds) // It may overlap them.
+			}
+		}
+	}
+}
+
+// withTurn ranks a plan in the fair order. If hardware has just come free for its waiter while that was
+// next, and it is not enough yet, the waiter keeps its turn. Otherwise small claims of other projects would
+// take that hardware whenever their share was the lower, and a large claim would never have enough at once.
+func (r *round) withTurn(e *entry, plan Plan) Plan {
+	if !r.isFair() {
+		if !plan.Preempts {
+			plan.FirmSince = time.Time{}
+		}
+		return plan
+	}
+	r.lastRank = max(plan.Rank, r.lastRank+1)
+	plan.Rank = r.lastRank
+	if !plan.isFirm() && r.hasJustGained(e, &plan) && r.isNext(e) {
+		plan.FirmSince = r.now
+	}
+	return plan
+}
+
+// hasJustGained reports whether something has just ended on a node of a plan, and left there some of what it needs.
+func (r *round) hasJustGained(e *entry, plan *Plan) bool {
+	needsCards := e.factsIn(r.ledger).footprints[0].Each.Cards > 0
+	return !e.isBooking() && slices.ContainsFunc(plan.Holds, func(h api.Hold) bool {
+		position, _ := r.ledger.Position(h.Instance)
+		if !r.effects.vacated.has(position) {
+			return false
+		}
+		return !needsCards || r.ledger.Nodes()[position].Timeline().During(ledger.Instant(r.now)).Cards > 0
+	})
+}
+
+// isNext reports whether all the waiters ahead of one for the same hardware have had their turn come already.
+func (r *round) isNext(e *entry) bool {
+	return !slices.ContainsFunc(r.inFront, func(other *entry) bool {
+		p := r.queue.plans.byID[other.ID]
+		return len(p.Holds) > 0 && !p.isFirm() && areRivals(r.ledger, other, e)
+	})
+}
+
+// withBackfilled adds to a plan the new claims that were let onto its instances, and forgets those that have ended.
+func (r *round) withBackfilled(e *entry, plan Plan) Plan {
+	ids := slices.DeleteFunc(slices.Clone(plan.Backfilled), func(id string) bool { return r.ledger.Claim(id) == nil })
+	for _, c := range slices.Backward(r.effects.admitted) {
+		if plan.Assured && c.priority <= e.Priority() && plan.sharesAnInstance(c.holds) {
+			ids = append(ids, c.id)
+		}
+	}
+	plan.Backfilled = ids
+	return plan
+}
+
+// grant gives a waiter the holds of a plan that is due. passed has the plans that it has kept clear of.
+func (r *round) grant(e *entry, plan Plan, passed *backfill) {
+	old := r.queue.plans.byID[e.ID]
+	r.dropPlan(e)
+	for _, h := range plan.Holds {
+		for _, p := range r.queue.plans.byInstance[h.Instance] {
+			if passed.applies(p) && p.Assured && !slices.Contains(p.Backfilled, e.ID) {
+				amended := p.Plan
+				amended.Backfilled = append(slices.Clip(p.Backfilled), e.ID)
+				r.setPlan(p.waiter, amended)
+			}
+		}
+	}
+	r.host.Grant(&e.Waiter, e.windowAt(r.now), plan.Holds)
+	r.queue.noteOffered(r.ledger.Claim(e.ID))
+
+	if old != nil && old.Start.Equal(r.now) && old.keepsTheSame(&plan) {
+		return // The other plans have expected just this.
+	}
+	if old != nil {
+		r.effects.free(r.ledger, e.Project, old.Holds)
+	}
+	r.effects.take(r.ledger, e.Project, plan.Holds)
+}
+
+// setPlan gives a waiter a plan in place of any that it has.
+func (r *round) setPlan(e *entry, plan Plan) *planned {
+	old := r.queue.plans.byID[e.ID]
+	keepsTheSame := old != nil && old.keepsTheSame(&plan)
+	if keepsTheSame && old.hasTheSameStatus(&plan) {
+		return old
+	}
+	if !keepsTheSame {
+		if old != nil {
+			r.effects.free(r.ledger, e.Project, old.Holds)
+		}
+		r.effects.take(r.ledger, e.Project, plan.Holds)
+	}
+	r.dropPlan(e)
+	p := newPlanned(e, plan)
+	r.ownPlans().add(p)
+	return p
+}
+
+func (r *round) dropPlan(e *entry) {
+	if p := r.queue.plans.byID[e.ID]; p != nil {
+		r.ownPlans().remove(p)
+	}
+}
+
+func (r *round) ownPlans() planSet {
+	if !r.ownsPlans {
+		r.queue.plans = r.queue.plans.clone()
+		r.ownsPlans = true
+	}
+	return r.queue.plans
+}

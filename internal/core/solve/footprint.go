@@ -1,0 +1,54 @@
+package solve
+
+import (
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+)
+
+// Footprint is the least room that the parts of a shape take, as totals.
+type Footprint struct {
+	// Each is the room of one part on one node, and Count is the number of parts. For a TPU
+	// slice, which may span hosts, they are one chip and the number of chips.
+	Each  ledger.Room
+	Count int64
+}
+
+// Footprints lists the footprint of each shape.
+func Footprints(shapes []*Shape) []Footprint {
+	footprints := make([]Footprint, len(shapes))
+	for i, sh := range shapes {
+		footprints[i] = sh.footprint()
+	}
+	return footprints
+}
+
+func (sh *Shape) footprint() Footprint {
+	parts := int64(sh.Count())
+	switch {
+	case sh.Part.Whole:
+		return Footprint{ledger.Room{Idle: 1}, parts}
+	case sh.WantsSlice():
+		return Footprint{ledger.Room{Cards: api.WholeCard, WholeCards: 1}, parts * int64(sh.Needs[0].pieces)}
+	}
+	room := ledger.Room{Millis: sh.Takes.Millis, Memory: sh.Takes.Memory, Disk: sh.Takes.Disk}
+	for _, n := range sh.Needs {
+		room.Cards += max(n.amount(), 1)
+		if n.TakesWholeCards() {
+			room.WholeCards += int64(n.pieces)
+		}
+	}
+	return Footprint{room, parts}
+}
+
+// AllowsAny reports whether some room covers one part of any of the footprints.
+func AllowsAny(room *ledger.Room, footprints []Footprint) bool {
+	for i := range footprints {
+		if room.Covers(&footprints[i].Each) {
+			return true
+		}
+	}
+	return false
+}
+
+// LeastCards is the least that one part takes of cards for the need, in ten-thousandths.
+func (n *Need) LeastCards() int64 { return n.amount() }

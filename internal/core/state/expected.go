@@ -1,0 +1,57 @@
+package state
+
+import (
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+)
+
+// The work of a forecast is counted in visits to one waiter, which take about 30 ns. The weights were set from
+// BenchmarkBusyQueue.
+const (
+	workPerDeadline   = 1000
+	workPerGrant      = 10_000
+	workPerFullSearch = 10_000_000
+)
+
+// ExpectedStarts tells when each waiter will be granted if nobody else arrives, leaves or renews. It runs the
+// rules forward on a copy, so each start comes true. A waiter that would give up first has none.
+//
+// It stops once it has done so much work. Of the waiters that are left then, those whose hardware is sure to
+// come free in time have that time, and the others have none.
+func (s *State) ExpectedStarts(now time.Time, work int64) map[string]time.Time {
+	starts := map[string]time.Time{}
+	future := s.Clone()
+	record := func(events []Event) {
+		for _, event := range events {
+			if event.Action == api.ActionGranted {
+				starts[event.Object.ID] = event.At
+				work -= workPerGrant
+			}
+		}
+	}
+	for future.queue.Len() > 0 && work > 0 {
+		for _, id := range future.QueueAt(now).Undecided() {
+			if work -= workPerFullSearch; work > 0 && future.queue.Plan(id) != nil {
+				future.Adopt(future.QueueAt(now).Resolve(id))
+				record(future.Serve(now))
+			}
+		}
+		now = future.nextDeadline()
+		if now.IsZero() {
+			break
+		}
+		for _, id := range future.Unasked(now) {
+			future.SetAskBy(id, time.Time{}) // Its client is taken to go on polling.
+		}
+		record(future.advanceTo(now))
+		work -= workPerDeadline + int64(future.queue.Len())
+	}
+
+	for waiter := range future.queue.All() {
+		if plan := future.queue.Plan(waiter.ID); plan != nil && plan.Assured && plan.Start.Before(waiter.GivesUpAt) {
+			starts[waiter.ID] = plan.Start
+		}
+	}
+	return starts
+}
