@@ -245,8 +245,8 @@ func (p *pair) polling(b *testing.B) {
 	report(b, emptyUsed.Seconds()/b.Elapsed().Seconds(), "empty-cores")
 	report(b, busyUsed.Seconds()/b.Elapsed().Seconds(), "cores")
 
-	gone := len(p.workload.waiters) - len(p.busy.grants) - queueLength(b, p.busy.admin)
-	report(b, float64(max(gone, len(p.busy.dropped))), "dropped")
+	report(b, float64(p.busy.countDrops(b)), "dropped")
+	report(b, float64(p.busy.failedWaits.Load()), "failed-waits")
 	report(b, float64(min(len(p.workload.waiters), maxPolling)), "polling")
 }
 

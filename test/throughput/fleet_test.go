@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime/pprof"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -56,9 +57,10 @@ type fleet struct {
 	// leases and jobs are those of the workload, as they were granted.
 	leases, jobs []api.Reservation
 
-	// grants gets each waiter that a poll has found granted, and dropped the error of each wait that has failed.
-	grants  chan polledGrant
-	dropped chan error
+	// grants gets each waiter that a poll has found granted.
+	grants chan polledGrant
+	// failedWaits counts the clients whose wait has ended with an error.
+	failedWaits atomic.Int64
 
 	// background runs until the benchmark that made the fleet ends its context.
 	background sync.WaitGroup
@@ -78,7 +80,6 @@ func newFleet(b *testing.B, running runningServer, w *workload) *fleet {
 		admin:   connectWith(b, running.settings),
 		members: map[string]*client.Client{},
 		grants:  make(chan polledGrant, len(w.waiters)),
-		dropped: make(chan error, len(w.waiters)),
 		ctx:     b.Context(),
 	}
 	b.Cleanup(f.background.Wait)
@@ -192,7 +193,7 @@ func (f *fleet) joinAndPoll(request api.Reservation) error {
 		switch {
 		case f.ctx.Err() != nil:
 		case err != nil:
-			f.dropped <- err
+			f.failedWaits.Add(1)
 		default:
 			f.grants <- polledGrant{request: request, receivedAt: time.Now()}
 		}
@@ -216,6 +217,18 @@ func (f *fleet) grantsSince(release time.Time) []polledGrant {
 			return grants
 		}
 	}
+}
+
+// countDrops counts the waiters that dibs has ever deleted by itself. It reads the event log, because a client
+// whose waiter was dropped rejoins the queue with no error.
+func (f *fleet) countDrops(b *testing.B) (drops int) {
+	for event, err := range f.admin.Events(f.ctx, api.EventQuery{Kind: api.KindReservation, Limit: 1000}) {
+		check(b, err)
+		if event.Actor == "dibs" && api.Action(event.Action) == api.ActionDeleted {
+			drops++
+		}
+	}
+	return drops
 }
 
 // queueLength counts the waiters of a database.
