@@ -17,9 +17,8 @@ type ClockReset struct {
 	Tokens           int       `json:"tokens" doc:"How many tokens had their times moved."`
 }
 
-// KindClock is the kind, and ClockName the id and the name, of the event that records a [ClockReset].
-// No stored object has that kind.
-const (
-	KindClock Kind = "clock"
-	ClockName      = "clock"
-)
+// KindClock is the kind of the event that records a [ClockReset]. No stored object has that kind.
+const KindClock Kind = "clock"
+
+// ClockName is the id and the name in that event.
+const ClockName = "clock"

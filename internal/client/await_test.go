@@ -32,14 +32,14 @@ func startWaiting(ctx context.Context, c *client.Client, claim api.Reservation) 
 	return w
 }
 
-// until returns the next standing that has a code.
-func (w *waiting) until(t *testing.T, code api.Code) api.Standing {
+// until returns once the progress has a standing with a code.
+func (w *waiting) until(t *testing.T, code api.Code) {
 	t.Helper()
 	for {
 		select {
 		case standing := <-w.standings:
 			if standing.Code == code {
-				return standing
+				return
 			}
 		case <-w.done:
 			t.Fatalf("the wait ended as %q with %v before it said %s", w.claim.Status, w.err, code)

@@ -84,6 +84,31 @@ func (u *randomUse) leases() map[string]ledger.Window {
 	return leases
 }
 
+// checkReset resets a clock that has jumped, and compares the leases before and after.
+func (u *randomUse) checkReset(jump time.Duration) {
+	ended := map[string]bool{}
+	for _, claim := range dibstest.All[api.Reservation](u.fleet) {
+		ended[claim.ID] = claim.Status == api.Expired
+	}
+	before := u.leases()
+	now := resetClock(u.t, u.fleet).Now
+	after := u.leases()
+	for id, was := range before {
+		is, live := after[id]
+		if !live || is.Start.After(was.Start) || is.End.After(was.End) || was.End.Sub(is.End) > jump {
+			u.t.Errorf("at %s, the lease %+v became %+v", now, was, is)
+		}
+		if !is.Start.Equal(was.Start) && is.End.Sub(is.Start) < was.End.Sub(was.Start) {
+			u.t.Errorf("the lease %+v was shortened to %+v", was, is)
+		}
+	}
+	for id := range after {
+		if ended[id] {
+			u.t.Errorf("%s had ended, and holds hardware again", id)
+		}
+	}
+}
+
 func TestAResetAfterAnyHistoryEndsNothingRevivesNothingAndGrantsNothingTwice(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(12) {
@@ -96,28 +121,7 @@ func TestAResetAfterAnyHistoryEndsNothingRevivesNothingAndGrantsNothingTwice(t *
 				u.steps(4, 20*time.Minute)
 				u.fleet.Clock.Advance(-jump)
 				u.steps(6, time.Minute)
-
-				ended := map[string]bool{}
-				for _, claim := range dibstest.All[api.Reservation](u.fleet) {
-					ended[claim.ID] = claim.Status == api.Expired
-				}
-				before := u.leases()
-				now := resetClock(t, u.fleet).Now
-				after := u.leases()
-				for id, was := range before {
-					is, live := after[id]
-					if !live || is.Start.After(was.Start) || is.End.After(was.End) || was.End.Sub(is.End) > jump {
-						t.Errorf("at %s, the lease %+v became %+v", now, was, is)
-					}
-					if !is.Start.Equal(was.Start) && is.End.Sub(is.Start) < was.End.Sub(was.Start) {
-						t.Errorf("the lease %+v was shortened to %+v", was, is)
-					}
-				}
-				for id := range after {
-					if ended[id] {
-						t.Errorf("%s had ended, and holds hardware again", id)
-					}
-				}
+				u.checkReset(jump)
 			}
 			u.steps(8, time.Hour)
 		})
