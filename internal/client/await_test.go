@@ -67,9 +67,11 @@ func TestWaitersKeepTheirOrderThroughTheDeathOfTheirServer(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer connection.Close()
+	ctx, giveUp := context.WithTimeout(t.Context(), time.Minute) // A waiter that is overtaken would never be served.
+	defer giveUp()
 	var waiters []*waiting
 	for range 3 {
-		next := startWaiting(t.Context(), connection.Client, dibstest.GPUs("H100:8", dibstest.Waiting("1h")))
+		next := startWaiting(ctx, connection.Client, dibstest.GPUs("H100:8", dibstest.Waiting("1h")))
 		next.until(t, api.Busy)
 		waiters = append(waiters, next)
 	}
