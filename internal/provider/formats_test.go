@@ -81,6 +81,11 @@ func expectWhole(t *testing.T, dir string, fleet *dibstest.Fleet) {
 		w.Write(name, string(content))
 	}
 	w.ExpectNoChanges()
+	for _, claim := range dibstest.All[api.Reservation](fleet) {
+		if *claim.Name == "urgent" { // This waiter is not Terraform's, and would get what the destroy frees.
+			dibstest.Delete[api.Reservation](fleet, claim.ID)
+		}
+	}
 	w.Destroy()
 	if left := dibstest.All[api.ResourceInstance](fleet); len(left) > 0 {
 		t.Errorf("destroy left %d instances", len(left))

@@ -86,13 +86,20 @@ func (u *randomUse) leases() map[string]ledger.Window {
 
 // checkReset resets a clock that has jumped, and compares the leases before and after.
 func (u *randomUse) checkReset(jump time.Duration) {
-	ended := map[string]bool{}
+	ended, hadNotice := map[string]bool{}, map[string]bool{}
 	for _, claim := range dibstest.All[api.Reservation](u.fleet) {
 		ended[claim.ID] = claim.Status == api.Expired
+		hadNotice[claim.ID] = !claim.PreemptedAt.IsZero()
 	}
 	before := u.leases()
 	now := resetClock(u.t, u.fleet).Now
 	after := u.leases()
+	// A waiter may pre-empt once the reset has moved what stood in its way, and that does shorten a lease.
+	for _, claim := range dibstest.All[api.Reservation](u.fleet) {
+		if !claim.PreemptedAt.IsZero() && !hadNotice[claim.ID] {
+			delete(before, claim.ID)
+		}
+	}
 	for id, was := range before {
 		is, live := after[id]
 		if !live || is.Start.After(was.Start) || is.End.After(was.End) || was.End.Sub(is.End) > jump {

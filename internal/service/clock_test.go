@@ -113,6 +113,49 @@ func TestAResetMovesOnlyWhatWasCountedFromTheWrongTime(t *testing.T) {
 	expectEnd(t, expectStatus(t, fleet, booked.ID, api.Scheduled), 5*time.Hour)
 }
 
+func TestANoticeGivenUnderTheWrongClockKeepsItsGraceAndItsMinimumRunTime(t *testing.T) {
+	t.Parallel()
+	for minRuntime, end := range map[string]time.Duration{"0s": 10 * time.Minute, "3h": 3 * time.Hour} {
+		fleet := timedFleet(t)
+		dibstest.Create(fleet, api.Project{Name: "batch", Grace: new("10m"), MinRuntime: &minRuntime})
+		preemptible := func(r *api.Reservation) { r.Preemptible = new(true) }
+		victim := fleet.MustReserve("H100:8", dibstest.InProject("batch"), preemptible)
+		jumpClock(fleet, 2*time.Hour)
+		urgent := func(r *api.Reservation) { r.Priority = new(int64(1)) }
+		waiter := fleet.MustReserve("H100:8", dibstest.Detached("1d"), urgent)
+
+		resetClock(t, fleet)
+		noticed := expectStatus(t, fleet, victim.ID, api.Active)
+		expectEnd(t, noticed, end)
+		expected := expectStatus(t, fleet, waiter.ID, api.Pending).Queue.ExpectedStart
+		if !noticed.PreemptedAt.Equal(noon) || !expected.Equal(noon.Add(end)) {
+			t.Errorf("the notice is of %s, and the waiter expects to start at %s", noticed.PreemptedAt, expected)
+		}
+		restart(fleet)
+		fleet.Clock.Advance(end)
+		expectStatus(t, fleet, waiter.ID, api.Active)
+	}
+}
+
+func TestAResetKeepsAReservationInsideItsGroup(t *testing.T) {
+	t.Parallel()
+	fleet := timedFleet(t)
+	inGroup := func(claim api.Claim) string {
+		group := dibstest.Create(fleet, api.ResourceGroup{Claim: claim, Bundles: []api.Bundle{{"GPU/H100/count": 2}}})
+		inside := func(r *api.Reservation) { r.ResourceGroup = &group.ID }
+		return fleet.MustReserve("H100:1", dibstest.TTL("3h"), inside).ID
+	}
+	booked := api.Claim{TTL: new("5h"), StartsAt: new(noon.Add(time.Hour).Format(time.RFC3339))}
+	bookedBefore := inGroup(booked)
+	jumpClock(fleet, 2*time.Hour)
+	bookedMeanwhile, meanwhile := inGroup(booked), inGroup(api.Claim{TTL: new("5h")})
+
+	resetClock(t, fleet)
+	expectEnd(t, expectStatus(t, fleet, bookedBefore, api.Scheduled), 4*time.Hour)
+	expectEnd(t, expectStatus(t, fleet, bookedMeanwhile, api.Scheduled), 4*time.Hour)
+	expectEnd(t, expectStatus(t, fleet, meanwhile, api.Active), 3*time.Hour)
+}
+
 func TestAfterAResetASilentWaiterIsDroppedOnTime(t *testing.T) {
 	t.Parallel()
 	fleet := timedFleet(t)

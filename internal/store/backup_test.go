@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
@@ -96,6 +98,27 @@ func TestBackupCarriesEveryCellToEitherEngineAndBack(t *testing.T) {
 		expect(t, restored.Identity(), db.Identity())
 		expect(t, commit(t, restored, claim("next"))[0].Revision, 302)
 	})
+}
+
+func TestBackupCarriesPlansPastUseSettingsAndNoticesAcrossEngines(t *testing.T) {
+	t.Parallel()
+	backup := must(os.ReadFile(filepath.Join("..", "..", "testdata", "formats", "2", "backup.dibs.gz")))(t)
+	first, between, last := dibstest.SQLite.Database(t), dibstest.Postgres.Database(t), dibstest.SQLite.Database(t)
+	check(t, restore(t, first, backup))
+	check(t, restore(t, between, backup))
+	check(t, restore(t, last, backUp(t, between)))
+	expect(t, contents(t, last), contents(t, first))
+	db := open(t, between, store.Options{})
+	expect(t, len(must(db.Plans(t.Context(), 0))(t)), 1)
+	expect(t, len(must(db.PastUse(t.Context()))(t)), 3)
+
+	fleet := dibstest.Mode{Engine: dibstest.Postgres}.Open(t, between)
+	fleet.Clock.Set(must(db.Head(t.Context()))(t).Clock)
+	expect(t, *must(fleet.Client.Settings(t.Context()))(t).QueueOrder, "fair")
+	victim := dibstest.Find[api.Reservation](fleet, "sweep")
+	fleet.Clock.Set(victim.ExpiresAt.Add(time.Minute))
+	expect(t, dibstest.Find[api.Reservation](fleet, "sweep").EndReason, api.EndedByPreemption)
+	expect(t, dibstest.Find[api.Reservation](fleet, "urgent").HeldFrom, victim.ExpiresAt)
 }
 
 func TestBackupOfABusyDatabaseIsOfOneInstant(t *testing.T) {

@@ -139,3 +139,39 @@ resource "dibs_reservation" "expired" {
 
   depends_on = [dibs_resource_instance.gpu]
 }
+
+resource "dibs_settings" "this" {
+  queue_order     = "fair"
+  usage_half_life = "14d"
+}
+
+resource "dibs_project" "batch" {
+  name         = "batch"
+  max_priority = 10
+  weight       = 3
+  grace        = "5m"
+  min_runtime  = "3000d"
+
+  quota {
+    cpu = 1
+  }
+  borrow {
+    cpu = 3
+  }
+}
+
+resource "dibs_reservation" "sweep" {
+  name        = "sweep"
+  project     = dibs_project.batch.name
+  priority    = -5
+  preemptible = true
+
+  request {
+    resources {
+      cpu  = 2
+      disk = "600G"
+    }
+  }
+
+  depends_on = [dibs_resource_instance.gpu, dibs_settings.this]
+}
