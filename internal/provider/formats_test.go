@@ -53,6 +53,9 @@ func expectSameHistory(t *testing.T, database, restored string) {
 		}
 		revision++
 		object := clitest.Decode[struct{ ID, Name string }](t, string(event.Object))
+		if event.Kind == api.KindSettings {
+			object.Name = api.SettingsName // The settings have no field for it.
+		}
 		if event.Revision != revision || object.ID != event.ID || object.Name != event.Name {
 			t.Errorf("event %d is %+v, with the object %+v", revision, event, object)
 		}

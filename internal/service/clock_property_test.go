@@ -18,6 +18,8 @@ type randomUse struct {
 	fleet  *dibstest.Fleet
 	random *rand.Rand
 	ids    []string
+	// renewed has the claims whose ends may be counted from later than their starts.
+	renewed map[string]bool
 }
 
 func (u *randomUse) hours() string { return fmt.Sprint(1+u.random.IntN(12), "h") }
@@ -32,6 +34,7 @@ func (u *randomUse) step() {
 		}
 	} else if id := u.ids[u.random.IntN(len(u.ids))]; u.random.IntN(2) == 0 {
 		_, err = client.Renew[api.Reservation](ctx, dibs, id, new(u.hours()))
+		u.renewed[id] = true
 	} else if claim, missing := client.Get[api.Reservation](ctx, dibs, id); missing == nil {
 		claim.TTL = new(u.hours())
 		_, err = client.Update(ctx, dibs, claim)
@@ -85,14 +88,15 @@ func (u *randomUse) leases() map[string]ledger.Window {
 }
 
 // checkReset resets a clock that has jumped, and compares the leases before and after.
-func (u *randomUse) checkReset(jump time.Duration) {
+func (u *randomUse) checkReset() {
 	ended, hadNotice := map[string]bool{}, map[string]bool{}
 	for _, claim := range dibstest.All[api.Reservation](u.fleet) {
 		ended[claim.ID] = claim.Status == api.Expired
 		hadNotice[claim.ID] = !claim.PreemptedAt.IsZero()
 	}
 	before := u.leases()
-	now := resetClock(u.t, u.fleet).Now
+	reset := resetClock(u.t, u.fleet)
+	jump := time.Duration(reset.MovedBackSeconds) * time.Second
 	after := u.leases()
 	// A waiter may pre-empt once the reset has moved what stood in its way, and that does shorten a lease.
 	for _, claim := range dibstest.All[api.Reservation](u.fleet) {
@@ -103,10 +107,10 @@ func (u *randomUse) checkReset(jump time.Duration) {
 	for id, was := range before {
 		is, live := after[id]
 		if !live || is.Start.After(was.Start) || is.End.After(was.End) || was.End.Sub(is.End) > jump {
-			u.t.Errorf("at %s, the lease %+v became %+v", now, was, is)
+			u.t.Errorf("at %s, the lease %+v became %+v", reset.Now, was, is)
 		}
-		if !is.Start.Equal(was.Start) && is.End.Sub(is.Start) < was.End.Sub(was.Start) {
-			u.t.Errorf("the lease %+v was shortened to %+v", was, is)
+		if !u.renewed[id] && !hadNotice[id] && is.End.Sub(is.Start) != was.End.Sub(was.Start) {
+			u.t.Errorf("the lease %+v did not keep its length as %+v", was, is)
 		}
 	}
 	for id := range after {
@@ -121,6 +125,7 @@ func TestAResetAfterAnyHistoryEndsNothingRevivesNothingAndGrantsNothingTwice(t *
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			u := &randomUse{t: t, fleet: timedFleet(t), random: rand.New(rand.NewPCG(seed, 0))}
+			u.renewed = map[string]bool{}
 			for range 2 {
 				u.steps(8, 20*time.Minute)
 				jump := []time.Duration{3 * time.Hour, 6 * time.Hour, year}[u.random.IntN(3)]
@@ -128,7 +133,7 @@ func TestAResetAfterAnyHistoryEndsNothingRevivesNothingAndGrantsNothingTwice(t *
 				u.steps(4, 20*time.Minute)
 				u.fleet.Clock.Advance(-jump)
 				u.steps(6, time.Minute)
-				u.checkReset(jump)
+				u.checkReset()
 			}
 			u.steps(8, time.Hour)
 		})
