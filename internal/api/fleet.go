@@ -17,6 +17,10 @@ type Fleet struct {
 	Waiters    []FleetWaiter      `json:"waiters,omitempty" doc:"The pending claims."`
 	Settings   *Settings          `json:"settings,omitempty" doc:"Absent while the defaults hold."`
 
+	PastUse map[string]FleetUse `json:"past_use,omitempty" doc:"By project, for the fair order. A member gets none."`
+	// PreemptibleFrom is all that a member learns about which claims of other projects are pre-emptible.
+	PreemptibleFrom time.Time `json:"preemptible_from,omitzero" doc:"For a member: no claim of another project could be made to end before this. Absent if none is pre-emptible."`
+
 	ClockAheadSeconds float64 `json:"clock_ahead_seconds,omitempty" doc:"How far the database's clock is ahead of the real one, if by more than five minutes."`
 }
 
@@ -49,4 +53,36 @@ type FleetWaiter struct {
 	Ticket        int64          `json:"ticket,omitempty" doc:"Orders the queue, lowest first."`
 	Reservation   *Reservation   `json:"reservation,omitempty"`
 	ResourceGroup *ResourceGroup `json:"resource_group,omitempty"`
+	Plan          *FleetPlan     `json:"plan,omitempty" doc:"Only the waiters at the front of the queue have one."`
+}
+
+// ID is that of the waiting claim, or empty if the caller may not see it.
+func (w FleetWaiter) ID() string {
+	switch {
+	case w.Reservation != nil:
+		return w.Reservation.ID
+	case w.ResourceGroup != nil:
+		return w.ResourceGroup.ID
+	default:
+		return ""
+	}
+}
+
+// FleetPlan is the hardware that is kept free for a waiter.
+type FleetPlan struct {
+	Holds     []Hold    `json:"holds,omitempty"`
+	Start     time.Time `json:"start,omitzero" doc:"From when the holds are kept. Absent means from now."`
+	Assured   bool      `json:"assured,omitempty" doc:"Whether all that is in the way ends by start."`
+	FirmSince time.Time `json:"firm_since,omitzero" doc:"When the waiter's turn came. It then goes before others of its priority."`
+	Preempts  bool      `json:"preempts,omitempty" doc:"Whether claims were pre-empted for it."`
+	Rank      int64     `json:"rank,omitempty" doc:"Rises along the fair order."`
+}
+
+// FleetUse is the decaying average of what a project has held.
+type FleetUse struct {
+	AsOf      time.Time `json:"as_of"`
+	Cards     float64   `json:"cards" doc:"In ten-thousandths of a card."`
+	CPUMillis float64   `json:"cpu_millis"`
+	MemoryMiB float64   `json:"memory_mib"`
+	Equipment float64   `json:"equipment" doc:"Whole instances that have neither cards nor cores."`
 }

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -43,7 +44,9 @@ type Outcome struct {
 	Unknown []api.Path  `json:"unknown,omitempty"`
 	// Refusal is apply's own, in the first order that has one for the change.
 	Refusal *api.Error `json:"refusal,omitempty"`
-	Notes   []string   `json:"notes,omitempty"`
+	// Preempts is from the first order in which the change pre-empts other claims.
+	Preempts *Preemption `json:"preempts,omitempty"`
+	Notes    []string    `json:"notes,omitempty"`
 }
 
 // results adds up the simulations of one plan.
@@ -54,6 +57,9 @@ type results struct {
 	orders, fitting, failing int
 	refusals                 map[*Change]error
 	timesRefused             map[*Change]int
+	preemptions              map[*Change]*Preemption
+	// searchRanOut and mayPreemptHidden say why orders have neither fitted nor surely failed.
+	searchRanOut, mayPreemptHidden bool
 	// updatesTooLate says that the plan fits unless its deletes precede the updates that depend on them.
 	updatesTooLate bool
 }
@@ -67,6 +73,7 @@ func Check(ctx context.Context, fleet api.Fleet, changes []Change, parallelism i
 		first:        simulate(start, steps, parallelism),
 		refusals:     map[*Change]error{},
 		timesRefused: map[*Change]int{},
+		preemptions:  map[*Change]*Preemption{},
 	}
 	r.add(r.first)
 	triedAll := len(steps) <= maxStepsPermuted
@@ -111,10 +118,19 @@ func Check(ctx context.Context, fleet api.Fleet, changes []Change, parallelism i
 
 func (r *results) add(s *simulation) {
 	r.orders++
-	if len(s.refusals) == 0 {
+	switch {
+	case len(s.refusals) == 0:
 		r.fitting++
-	} else if s.surelyFails() {
+	case s.surelyFails():
 		r.failing++
+	default:
+		for c, err := range s.refusals {
+			r.searchRanOut = r.searchRanOut || api.HasCode(err, api.SearchLimit)
+			r.mayPreemptHidden = r.mayPreemptHidden || s.scenario.mayPreemptHidden(c, err)
+		}
+	}
+	for c, preemption := range s.preemptions {
+		r.preemptions[c] = cmp.Or(r.preemptions[c], preemption)
 	}
 	for c, err := range s.refusals {
 		r.timesRefused[c]++
@@ -151,7 +167,10 @@ func (r *results) verdict(changes []Change) (Verdict, []string) {
 		doubts = append(doubts, "The result depends on the order in which apply makes the changes, which Terraform "+
 			"does not fix. Order them with depends_on, give claims a wait, or apply releases and inventory first.")
 	}
-	if r.fitting+r.failing < r.orders {
+	if r.mayPreemptHidden {
+		doubts = append(doubts, hiddenVictimsNote)
+	}
+	if r.searchRanOut {
 		doubts = append(doubts, "A search ran out of steps before it found a placement or proved that there is none.")
 	}
 	if hidden := r.first.scenario.hiddenWaiters; asksForMore && hidden > 0 {
@@ -183,6 +202,13 @@ func (r *results) outcome(c *Change, plan Verdict, unreached bool) Outcome {
 		outcome.Notes = r.notesOn(c)
 	case unreached:
 		outcome.Verdict = Skipped
+	}
+	if preemption := r.preemptions[c]; preemption != nil {
+		outcome.Preempts = preemption
+		outcome.Notes = append(outcome.Notes, r.first.scenario.preemptionNote(preemption))
+		if r.first.preemptions[c] == nil {
+			outcome.Notes = append(outcome.Notes, "That depends on the order of apply. Apply any releases first.")
+		}
 	}
 	return outcome
 }

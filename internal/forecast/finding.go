@@ -47,9 +47,9 @@ func certainFindings(problems api.Problems) []Finding {
 }
 
 // warnings gives one for each field at fault or, if there is none, one for the whole resource.
-func warnings(c *Change, refusal *api.Error, selectorProblems api.Problems) []Finding {
+func (s *scenario) warnings(c *Change, refusal *api.Error) []Finding {
 	var findings []Finding
-	for _, problem := range slices.Concat(refusal.Problems, selectorProblems) {
+	for _, problem := range slices.Concat(refusal.Problems, s.selectorProblems(c.After)) {
 		findings = append(findings, Finding{Problem: worded(problem, partialPlanCaveat)})
 	}
 	if findings != nil {
@@ -59,10 +59,21 @@ func warnings(c *Change, refusal *api.Error, selectorProblems api.Problems) []Fi
 	if note := waitNote(c, refusal); note != "" {
 		detail += "\n\n" + note
 	}
+	if s.mayPreemptHidden(c, refusal) {
+		detail += "\n\n" + hiddenVictimsNote
+	}
 	return []Finding{{Problem: api.Problem{
 		Summary: fmt.Sprintf("Apply may be refused: %s (%s)", refusal.Title, refusal.Code),
 		Detail:  detail + partialPlanCaveat,
 	}}}
+}
+
+func preemptionWarning(note string) Finding {
+	return Finding{Problem: api.Problem{
+		Summary: "Apply may pre-empt other claims",
+		Detail: "This claim does not fit now. " + note + "\n\nThis counts only what the plan has reached so far. " +
+			"If it also releases hardware, apply that first, so that nobody is pre-empted in vain.",
+	}}
 }
 
 // worded is a problem whose detail has its hints, and then an ending.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 )
 
 const (
@@ -151,7 +152,7 @@ func (p *Preview) load(ctx context.Context) error {
 func (p *Preview) judge(ctx context.Context, c *Change) []Finding {
 	for {
 		p.scenario.serveQueue()
-		_, err := p.scenario.write(c)
+		joinQueue, err := p.scenario.write(c)
 		refusal, refused := errors.AsType[*api.Error](err)
 		if !refused {
 			p.noteJudged(c)
@@ -166,10 +167,28 @@ func (p *Preview) judge(ctx context.Context, c *Change) []Finding {
 		if p.stopped {
 			return nil
 		}
-		if !p.deleteTainted(refusal) {
-			return p.refuse(c, refusal)
+		if p.deleteTainted(refusal) {
+			continue
 		}
+		if preemption := p.preempt(c, joinQueue); preemption != nil {
+			return []Finding{preemptionWarning(p.scenario.preemptionNote(preemption))}
+		}
+		return p.refuse(c, refusal)
 	}
+}
+
+// preempt has a refused claim join the queue, if it would pre-empt others there. Otherwise it changes nothing.
+func (p *Preview) preempt(c *Change, joinQueue []state.Event) *Preemption {
+	if _, anyPreemptible := p.scenario.state.Ledger().LowestPreemptible(); joinQueue == nil || !anyPreemptible {
+		return nil
+	}
+	trial := p.scenario.clone()
+	trial.state.Apply(joinQueue...)
+	preemption := trial.preemptionFor(c.Address, trial.serveQueue())
+	if preemption != nil {
+		p.scenario = trial
+	}
+	return preemption
 }
 
 // breaksFinalType reports whether an instance's attributes go against a type that the plan will not change again.
@@ -221,5 +240,5 @@ func (p *Preview) refuse(c *Change, refusal *api.Error) []Finding {
 	if p.roomUnknown {
 		return nil
 	}
-	return warnings(c, refusal, p.scenario.selectorProblems(c.After))
+	return p.scenario.warnings(c, refusal)
 }

@@ -7,25 +7,31 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fairshare"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 )
 
 // scenario is a private copy of the fleet, at one moment and as one caller sees it. It has no rules of its own:
 // it turns a plan's changes into commands for the state machine.
 type scenario struct {
-	state  *state.State
-	now    time.Time
-	caller ledger.Viewer
+	state *state.State
+	// now is later than fetchedAt only once an apply has waited for the end of a claim that it pre-empted.
+	now, fetchedAt time.Time
+	caller         ledger.Viewer
 	// hiddenWaiters counts the waiters whose demands the caller may not see.
 	hiddenWaiters int
 	// clockAhead is how far now is ahead of the real time, if that is enough to report.
 	clockAhead time.Duration
+	// hiddenPreemptibleFrom, unless zero, is the soonest that a claim which the caller may not see could be made to end.
+	hiddenPreemptibleFrom time.Time
 }
 
 func newScenario(fleet api.Fleet) *scenario {
-	s := &scenario{now: fleet.Now, caller: ledger.Viewer{Project: fleet.Project}}
+	s := &scenario{now: fleet.Now, fetchedAt: fleet.Now, caller: ledger.Viewer{Project: fleet.Project}}
 	s.clockAhead = secondsToDuration(fleet.ClockAheadSeconds)
+	s.hiddenPreemptibleFrom = fleet.PreemptibleFrom
 	objects := parseAll(nil, fleet.Projects)
 	if fleet.Settings != nil {
 		objects = append(objects, state.ParseStored(*fleet.Settings))
@@ -45,9 +51,31 @@ func newScenario(fleet api.Fleet) *scenario {
 			s.hiddenWaiters++
 		}
 	}
-	s.state = state.New(slices.Values(objects))
+	s.state = state.Load(savedOf(fleet), slices.Values(objects))
 	s.serveQueue()
 	return s
+}
+
+// savedOf reads the plans and the past use of a fleet. If no waiter has a plan, the queue is planned afresh.
+func savedOf(fleet api.Fleet) state.Saved {
+	saved := state.Saved{Clock: fleet.Now, PastUse: map[string]fairshare.Past{}}
+	for project, use := range fleet.PastUse {
+		average := fairshare.Use{Cards: use.Cards, Millis: use.CPUMillis, Memory: use.MemoryMiB, Equipment: use.Equipment}
+		saved.PastUse[project] = fairshare.Past{Average: average, AsOf: use.AsOf.UnixMicro()}
+	}
+	plans := map[string]queue.Plan{}
+	for _, waiter := range fleet.Waiters {
+		if p := waiter.Plan; p != nil {
+			plans[waiter.ID()] = queue.Plan{
+				Holds: p.Holds, Start: p.Start, Assured: p.Assured,
+				FirmSince: p.FirmSince, Preempts: p.Preempts, Rank: p.Rank,
+			}
+		}
+	}
+	if len(plans) > 0 {
+		saved.Plans = plans
+	}
+	return saved
 }
 
 func parseAll[T api.Object](parsed []state.Object, objects []T) []state.Object {
@@ -132,7 +160,7 @@ func commandFor(c *Change) state.Command {
 		return state.EditClaim{Before: c.Before.withID(c.Before.ID), After: after}
 	default:
 		after.Name = cmp.Or(after.Name, c.Address)
-		return state.CreateClaim{Object: after}
+		return state.CreateClaim{Object: after, Detached: true} // Apply polls it for as long as it waits.
 	}
 }
 
@@ -146,9 +174,13 @@ func (s *scenario) assumeDeleted(id string) {
 	s.state.Apply(state.Event{Action: api.ActionDeleted, Object: state.Object{ID: id}})
 }
 
-// serveQueue grants every waiter whose turn has come.
-func (s *scenario) serveQueue() {
-	s.state.Serve(s.now)
+// serveQueue grants every waiter whose turn has come, and pre-empts for those that may.
+func (s *scenario) serveQueue() []state.Event { return s.state.Serve(s.now) }
+
+// advance lets time pass, in which leases end and waiters are granted.
+func (s *scenario) advance(by time.Duration) []state.Event {
+	s.now = s.now.Add(by)
+	return s.state.Tick(s.now)
 }
 
 // claimState is that of the claim with an id, or empty if the scenario has none.

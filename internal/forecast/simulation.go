@@ -6,6 +6,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 )
 
 // simulation is one apply, in one order, on a scenario of its own.
@@ -24,6 +25,8 @@ type simulation struct {
 
 	done     map[*step]bool
 	refusals map[*Change]error
+	// preemptions has the new claims for which others were pre-empted.
+	preemptions map[*Change]*Preemption
 }
 
 // attempt is how one try at a step went.
@@ -45,6 +48,7 @@ func simulate(start *scenario, order []*step, parallelism int) *simulation {
 		blocked:     map[milestone][]*step{},
 		done:        map[*step]bool{},
 		refusals:    map[*Change]error{},
+		preemptions: map[*Change]*Preemption{},
 	}
 	for _, next := range slices.Backward(order) {
 		s.ready = append(s.ready, next)
@@ -67,7 +71,7 @@ func simulate(start *scenario, order []*step, parallelism int) *simulation {
 func (s *simulation) run() {
 	for len(s.ready)+len(s.waiting) > 0 {
 		if len(s.ready) == 0 || len(s.waiting) >= s.parallelism {
-			s.timeOut()
+			s.wait()
 			continue
 		}
 		next := s.ready[len(s.ready)-1]
@@ -94,9 +98,12 @@ func (s *simulation) start(next *step) {
 	switch {
 	case result.refusal == nil:
 		s.finish(next)
-		if next.deleting || next.change.mayMakeRoom() {
+		if next.deleting || next.change.mayMakeRoom() || s.scenario.state.Queue().HasChanges() {
 			s.retryWaiting()
 		}
+	case result.queued:
+		s.waiting = append(s.waiting, result)
+		s.retryWaiting() // It may pre-empt others as soon as it has joined.
 	case result.patience > 0:
 		s.waiting = append(s.waiting, result)
 	default:
@@ -138,7 +145,7 @@ func (s *simulation) finish(finished *step) {
 // retryWaiting gives whatever waits another try, now that there may be room, until none gets further.
 func (s *simulation) retryWaiting() {
 	for {
-		s.scenario.serveQueue()
+		s.notePreemptions(s.scenario.serveQueue())
 		waited := s.waiting
 		s.waiting = nil
 		for _, last := range waited {
@@ -152,7 +159,7 @@ func (s *simulation) retryWaiting() {
 				s.refusals[result.step.change] = result.refusal
 			}
 		}
-		if len(s.waiting) == len(waited) {
+		if len(s.waiting) == len(waited) && !s.scenario.state.Queue().HasChanges() {
 			return
 		}
 	}
@@ -172,16 +179,61 @@ func (s *simulation) retry(last attempt) attempt {
 	return last
 }
 
-// timeOut ends the wait that runs out first.
-func (s *simulation) timeOut() {
+// notePreemptions finds, in the events of serving the queue, what was pre-empted for the plan's own waiters.
+func (s *simulation) notePreemptions(events []state.Event) {
+	if len(events) == 0 {
+		return
+	}
+	for _, waiter := range s.waiting {
+		if c := waiter.step.change; waiter.queued && s.preemptions[c] == nil {
+			if preemption := s.scenario.preemptionFor(c.Address, events); preemption != nil {
+				s.preemptions[c] = preemption
+			}
+		}
+	}
+}
+
+// wait ends the wait that ends first: that of a claim whose victims end, or else one that runs out.
+//
+// Time passes only for the sake of a claim that has pre-empted others. Any other waiter counts as refused,
+// even if a lease might end in time, because that lease may still be renewed.
+func (s *simulation) wait() {
 	first := 0
 	for i, other := range s.waiting {
 		if other.patience < s.waiting[first].patience {
 			first = i
 		}
 	}
-	ended := s.waiting[first]
-	s.waiting = slices.Delete(s.waiting, first, first+1)
+	if delay, found := s.untilVictimsEnd(); found && delay < s.waiting[first].patience {
+		for i := range s.waiting {
+			s.waiting[i].patience -= delay
+		}
+		s.notePreemptions(s.scenario.advance(delay))
+		s.retryWaiting()
+		return
+	}
+	s.timeOut(first)
+}
+
+// untilVictimsEnd is the time until the first of the plan's waiters that have pre-empted others can start, if any.
+func (s *simulation) untilVictimsEnd() (delay time.Duration, found bool) {
+	for _, waiter := range s.waiting {
+		c := waiter.step.change
+		plan := s.scenario.state.Queue().Plan(c.Address)
+		if s.preemptions[c] == nil || plan == nil || !plan.Assured {
+			continue
+		}
+		if until := plan.Start.Sub(s.scenario.now); until > 0 && (!found || until < delay) {
+			delay, found = until, true
+		}
+	}
+	return delay, found
+}
+
+// timeOut refuses the step at an index of those that wait.
+func (s *simulation) timeOut(index int) {
+	ended := s.waiting[index]
+	s.waiting = slices.Delete(s.waiting, index, index+1)
 	c := ended.step.change
 	s.refusals[c] = ended.refusal
 	if !ended.queued {
@@ -194,10 +246,10 @@ func (s *simulation) timeOut() {
 	s.retryWaiting()
 }
 
-// surelyFails reports whether anything was refused for another reason than the search limit.
+// surelyFails reports whether anything was refused that neither a longer search nor a hidden victim could let through.
 func (s *simulation) surelyFails() bool {
-	for _, err := range s.refusals {
-		if !api.HasCode(err, api.SearchLimit) {
+	for c, err := range s.refusals {
+		if !api.HasCode(err, api.SearchLimit) && !s.scenario.mayPreemptHidden(c, err) {
 			return true
 		}
 	}

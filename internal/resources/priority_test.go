@@ -125,7 +125,6 @@ func TestANoticeBetweenPlanAndApplyLeavesTheResultConsistent(t *testing.T) {
 				patient    = { wait = "1m" }
 				lowered    = { priority = -1 }
 				shortened  = { ttl = "30m" }
-				firm       = { preemptible = false }
 				untouched  = {}
 			}
 		}
@@ -135,7 +134,7 @@ func TestANoticeBetweenPlanAndApplyLeavesTheResultConsistent(t *testing.T) {
 			labels      = try(each.value.labels, null)
 			wait        = try(each.value.wait, null)
 			priority    = try(each.value.priority, null)
-			preemptible = try(each.value.preemptible, true)
+			preemptible = true
 			ttl         = try(each.value.ttl, each.key == "shortened" ? "1h" : null)
 		}
 		resource "dibs_reservation" "inside" {
@@ -155,7 +154,7 @@ func TestANoticeBetweenPlanAndApplyLeavesTheResultConsistent(t *testing.T) {
 	expectSays(t, w.Apply("plan.out"), "Warning: Claim was pre-empted")
 
 	notices := acctest.Output[map[string]string](w, "notices")
-	for name := range strings.FieldsSeq("relabelled patient lowered shortened firm inside") {
+	for name := range strings.FieldsSeq("relabelled patient lowered shortened inside") {
 		expectEqual(t, "end of "+name, notices[name], "2100-01-05T12:02:00Z")
 	}
 	w.Apply("-var=edited=true", "-refresh-only") // Only the output of the untouched group is out of date.

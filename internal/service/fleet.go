@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/replica"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/stored"
 )
@@ -34,14 +38,69 @@ func (s *Service) Fleet(ctx context.Context, call Call) (api.Fleet, error) {
 		if head.Clock.After(fleet.Now) { // A write has come since the view.
 			fleet.Now = head.Clock
 		}
-		return db.Load(ctx, func(record store.Record) error {
+		err = db.Load(ctx, func(record store.Record) error {
 			if record, exists := view.Current(record); exists {
 				addToFleet(&fleet, record, call.sees(record))
 			}
 			return nil
 		})
+		if view.IsAt(head.Revision) { // Otherwise the plans may not suit the records, and the caller makes its own.
+			addPlans(fleet.Waiters, view.State.Queue())
+		}
+		return err
 	})
+	if call.Project == "" {
+		fleet.PastUse = pastUse(view.State)
+	} else {
+		fleet.PreemptibleFrom = othersPreemptibleFrom(view, call.Project)
+	}
 	return fleet, err
+}
+
+// addPlans gives the waiters that the caller sees their plans.
+func addPlans(waiters []api.FleetWaiter, q queue.Queue) {
+	for i, waiter := range waiters {
+		if plan := q.Plan(waiter.ID()); plan != nil {
+			waiters[i].Plan = &api.FleetPlan{
+				Holds: plan.Holds, Start: plan.Start, Assured: plan.Assured,
+				FirmSince: plan.FirmSince, Preempts: plan.Preempts, Rank: plan.Rank,
+			}
+		}
+	}
+}
+
+func pastUse(s *state.State) map[string]api.FleetUse {
+	uses := map[string]api.FleetUse{}
+	for project, past := range s.PastUse() {
+		uses[project] = api.FleetUse{
+			AsOf:      time.UnixMicro(past.AsOf).UTC(),
+			Cards:     past.Average.Cards,
+			CPUMillis: past.Average.Millis,
+			MemoryMiB: past.Average.Memory,
+			Equipment: past.Average.Equipment,
+		}
+	}
+	return uses
+}
+
+// othersPreemptibleFrom is the end of the shortest grace that a pre-emptible claim outside a project would get,
+// or zero if there is no such claim.
+func othersPreemptibleFrom(view replica.View, ownProject string) time.Time {
+	var earliest time.Time
+	for claim := range view.State.Ledger().Claims() {
+		if !claim.Preemptible || claim.Preempted || claim.Project == ownProject || claim.Group != "" {
+			continue
+		}
+		project, found := view.State.Named(api.KindProject, claim.Project)
+		if !found {
+			continue
+		}
+		end := view.Now.Add(project.Limits.Grace)
+		if earliest.IsZero() || end.Before(earliest) {
+			earliest = end
+		}
+	}
+	return earliest
 }
 
 func addToFleet(fleet *api.Fleet, record store.Record, visible bool) {

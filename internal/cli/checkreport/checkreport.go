@@ -137,7 +137,8 @@ func signedBytes(n float64) string {
 	return spell.Bytes(int64(min(n, largestInt64)))
 }
 
-// explanations returns a heading and its lines for each change that may not pass. Refused changes come first.
+// explanations returns a heading and its lines for each change that may not pass, or that pre-empts others.
+// Refused changes come first.
 func explanations(report forecast.Report) [][]string {
 	var doubtful []forecast.Outcome
 	for _, verdict := range []forecast.Verdict{forecast.DoesNotFit, forecast.Undecided, forecast.Skipped} {
@@ -145,6 +146,11 @@ func explanations(report forecast.Report) [][]string {
 			if outcome.Verdict == verdict {
 				doubtful = append(doubtful, outcome)
 			}
+		}
+	}
+	for _, outcome := range report.Changes {
+		if outcome.Verdict == forecast.Fits && outcome.Preempts != nil {
+			doubtful = append(doubtful, outcome)
 		}
 	}
 	var all [][]string
@@ -173,6 +179,8 @@ func explanation(outcome forecast.Outcome) []string {
 func verdictText(outcome forecast.Outcome) string {
 	refusal := outcome.Refusal
 	switch {
+	case outcome.Verdict == forecast.Fits:
+		return "fits by pre-empting other claims."
 	case outcome.Verdict == forecast.Skipped:
 		return "would not be reached."
 	case refusal == nil:
