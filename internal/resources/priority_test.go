@@ -17,6 +17,14 @@ import (
 
 const preemptible = "preemptible = true"
 
+// atNoonForAll is [atNoon] after a write, which shows that time to providers in other processes too.
+func atNoonForAll(t *testing.T) *acctest.Fleet {
+	t.Helper()
+	fleet := atNoon(t)
+	dibstest.Create(fleet.Fleet, api.Project{Name: "any"})
+	return fleet
+}
+
 // queueUrgently queues for all eight cards, at a priority that pre-empts their holders.
 func queueUrgently(fleet *acctest.Fleet) {
 	fleet.MustReserve("H100:8", dibstest.Named("urgent"), dibstest.Detached("1h"), func(r *api.Reservation) {
@@ -88,7 +96,7 @@ func TestAProjectBoundsPriorityAndLendsOnlyToPreemptibleClaims(t *testing.T) {
 
 func TestANoticeIsAWarningAndOnExpiryDecidesWhatFollows(t *testing.T) {
 	t.Parallel()
-	fleet := atNoon(t)
+	fleet := atNoonForAll(t)
 	recreated := group(`[{ "GPU/H100/count" = 4 }]`, preemptible+"\n"+`on_expiry = "recreate"`)
 	w := fleet.Workspace(recreated + reservation("gpu = 4", preemptible, `ttl = "1h"`))
 	w.Apply()
@@ -116,7 +124,7 @@ func TestANoticeIsAWarningAndOnExpiryDecidesWhatFollows(t *testing.T) {
 
 func TestANoticeBetweenPlanAndApplyLeavesTheResultConsistent(t *testing.T) {
 	t.Parallel()
-	fleet := atNoon(t)
+	fleet := atNoonForAll(t)
 	w := fleet.Workspace(`
 		variable "edited" { default = false }
 		locals {
