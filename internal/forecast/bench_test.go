@@ -62,7 +62,7 @@ func busyFleetAndPlan(b *testing.B, priority int64) (api.Fleet, []forecast.Chang
 		node := dibstest.Node(strconv.Itoa(i), "H100", 8)
 		fleet.Instances = append(fleet.Instances, node)
 		for card := range 8 {
-			hold := api.Hold{Instance: node.Name, Devices: []api.HeldDevice{{Index: card, Fraction: api.WholeCard}}}
+			hold := api.Hold{Instance: node.Name, Devices: []api.DeviceHold{{Index: card, Fraction: api.WholeCard}}}
 			fleet.Claims = append(fleet.Claims, api.FleetClaim{
 				Project: api.DefaultProject, Holds: []api.Hold{hold}, Preemptible: true,
 				HeldFrom: fleet.Now, ExpiresAt: fleet.Now.Add(time.Hour + time.Duration(i*8+card)*time.Second),

@@ -79,6 +79,7 @@ func Read[T api.Object](object T, unknown demand.Unknown) *Object {
 		if claim.Status == api.Expired {
 			read.parsed.Claim.State = api.StateExpired
 			read.parsed.Claim.Window.End = claim.ExpiresAt
+			read.parsed.Claim.PreemptedAt = claim.PreemptedAt
 		}
 	}
 	for path := range unknown {

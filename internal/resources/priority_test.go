@@ -112,10 +112,13 @@ func TestANoticeIsAWarningAndOnExpiryDecidesWhatFollows(t *testing.T) {
 	refused := acctest.Says("Warning: Apply may be refused", "Error: Claim was pre-empted (conflict)", "-replace")
 	w.Fail(refused, "apply", "-auto-approve")
 
-	w.Write("main.tf", recreated+reservation("gpu = 4", preemptible, `ttl = "1h"`)+`
-		output "end" { value = "${dibs_reservation.r.end_reason} ${dibs_reservation.r.preempted_at}" }`)
 	fleet.Clock.Advance(2 * time.Minute)
 	dibstest.Delete[api.Reservation](fleet.Fleet, "urgent")
+	refused = acctest.Says("Error: Claim has expired (conflict)", "was pre-empted and expired at")
+	w.Fail(refused, "apply", "-auto-approve", "-target="+reservationAddress)
+
+	w.Write("main.tf", recreated+reservation("gpu = 4", preemptible, `ttl = "1h"`)+`
+		output "end" { value = "${dibs_reservation.r.end_reason} ${dibs_reservation.r.preempted_at}" }`)
 	output = w.Apply("-json")
 	expectSays(t, output, "Claim has expired", "was pre-empted for a waiter. It expired at 2100-01-05T12:02:00Z")
 	expectEqual(t, "end", acctest.Output[string](w, "end"), "preempted 2100-01-05T12:00:00Z")

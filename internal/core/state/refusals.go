@@ -26,9 +26,13 @@ func checkUnchanged(field, before, after string) error {
 func checkGranted(claim Object) error {
 	switch claim.Claim.State {
 	case api.StateExpired:
+		ended := "expired"
+		if !claim.Claim.PreemptedAt.IsZero() {
+			ended = "was pre-empted and expired"
+		}
 		err := api.Errorf(api.Conflict, "Claim has expired",
-			"The %s expired at %s, and its hardware may be someone else's by now.",
-			claim, spell.Time(claim.Claim.Window.End))
+			"The %s %s at %s, and its hardware may be someone else's by now.",
+			claim, ended, spell.Time(claim.Claim.Window.End))
 		return err.WithHints(api.Hint{ID: api.HintReplaceExpired})
 	case api.StatePending:
 		return api.Errorf(api.Conflict, "Claim is waiting",
