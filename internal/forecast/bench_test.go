@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast"
@@ -53,49 +52,44 @@ func BenchmarkCheck(b *testing.B) {
 	})
 }
 
-// busyFleetAndPlan is 1,000 full nodes of pre-emptible claims with 2,000 waiters, and a plan of ten claims.
-// The waiters come without plans, so the forecast has to make those too.
-func busyFleetAndPlan(b *testing.B, priority int64) (api.Fleet, []forecast.Change) {
-	fleet := must(dibstest.New(b).Client.Fleet(b.Context()))
-	fleet.Types = []api.ResourceType{dibstest.Server()}
-	for i := range 1000 {
-		node := dibstest.Node(strconv.Itoa(i), "H100", 8)
-		fleet.Instances = append(fleet.Instances, node)
-		for card := range 8 {
-			hold := api.Hold{Instance: node.Name, Devices: []api.DeviceHold{{Index: card, Fraction: api.WholeCard}}}
-			fleet.Claims = append(fleet.Claims, api.FleetClaim{
-				Project: api.DefaultProject, Holds: []api.Hold{hold}, Preemptible: true,
-				HeldFrom: fleet.Now, ExpiresAt: fleet.Now.Add(time.Hour + time.Duration(i*8+card)*time.Second),
-			})
-		}
+// busyFleetOfNodes has 1,000 nodes that pre-emptible claims fill, and 2,000 waiters.
+func busyFleetOfNodes(b *testing.B) *dibstest.Fleet {
+	nodes := make([]api.ResourceInstance, 1000)
+	for i := range nodes {
+		nodes[i] = dibstest.Node(strconv.Itoa(i), "H100", 8)
+	}
+	fleet := dibstest.New(b, nodes...)
+	for i := range nodes {
+		fleet.MustReserve("H100:8", dibstest.TTL(strconv.Itoa(120+i)+"m"), preemptible)
 	}
 	for i := range 2000 {
-		waiter := dibstest.GPUs("H100:"+strconv.Itoa(1+i%8), dibstest.TTL("1h"), dibstest.InProject(api.DefaultProject))
-		waiter.ID = "waiter " + strconv.Itoa(i)
-		fleet.Waiters = append(fleet.Waiters, api.FleetWaiter{Reservation: &waiter, GivesUpAt: fleet.Now.Add(24 * time.Hour)})
+		fleet.MustReserve("H100:"+strconv.Itoa(1+i%8), dibstest.TTL("1h"), dibstest.Detached("1d"))
 	}
-	changes := make([]forecast.Change, 10)
-	for i := range changes {
-		claim := dibstest.GPUs("H100:4", dibstest.Waiting("30m"))
-		claim.Priority = &priority
-		changes[i] = forecast.Change{Address: strconv.Itoa(i), Action: forecast.Create, After: forecast.Read(claim, nil)}
-	}
-	return fleet, changes
+	return fleet
 }
 
+// BenchmarkBusyFleet reads a busy fleet and judges ten claims, which either wait or pre-empt.
 func BenchmarkBusyFleet(b *testing.B) {
+	fleet := busyFleetOfNodes(b)
 	for priority, want := range []forecast.Verdict{forecast.DoesNotFit, forecast.Fits} {
-		fleet, changes := busyFleetAndPlan(b, int64(priority))
+		claim := dibstest.GPUs("H100:4", dibstest.Waiting("30m"))
+		claim.Priority = new(int64(priority))
+		changes := make([]forecast.Change, 10)
+		for i := range changes {
+			changes[i] = forecast.Change{Address: strconv.Itoa(i), Action: forecast.Create}
+			changes[i].After = forecast.Read(claim, nil)
+		}
 		b.Run("check/"+string(want), func(b *testing.B) {
 			for b.Loop() {
-				if report := must(forecast.Check(b.Context(), fleet, changes, 10)); report.Verdict != want {
-					b.Fatal(report.Verdict, report.Notes)
+				report := must(forecast.Check(b.Context(), must(fleet.Client.Fleet(b.Context())), changes, 10))
+				if report.Verdict != want {
+					b.Fatal(report.Verdict, report.Notes, report.Changes)
 				}
 			}
 		})
 		b.Run("preview/"+string(want), func(b *testing.B) {
 			for b.Loop() {
-				preview := forecast.NewPreview(func(context.Context) (api.Fleet, error) { return fleet, nil })
+				preview := forecast.NewPreview(fleet.Client.Fleet)
 				var planning sync.WaitGroup // Terraform plans ten resources at once.
 				for _, change := range changes {
 					planning.Go(func() { preview.Add(b.Context(), change) })

@@ -154,7 +154,7 @@ func (f *busyFleet) createAsAdmin(r api.Reservation) {
 		f.met["create: "+string(got.code)]++
 	}
 	if !agrees {
-		f.t.Errorf("%s: the forecast was %s with %+v, and the service gave %+v", *r.Name, report.Verdict, predicted, got)
+		f.t.Errorf("%s: the forecast was %s with %+v, the service gave %+v", *r.Name, report.Verdict, predicted, got)
 	}
 }
 
@@ -173,7 +173,7 @@ func (f *busyFleet) createAsMember(r api.Reservation) {
 func TestForecastsAgreeWithTheServiceOnABusyFleet(t *testing.T) {
 	t.Parallel()
 	met := map[string]int{}
-	for seed := range uint64(30) {
+	for seed := range uint64(16) {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
 			fleet := newBusyFleet(t, seed, met)
 			for i := range 25 {

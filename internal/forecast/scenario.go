@@ -24,7 +24,7 @@ type scenario struct {
 	hiddenWaiters int
 	// clockAhead is how far now is ahead of the real time, if that is enough to report.
 	clockAhead time.Duration
-	// hiddenPreemptibleFrom, unless zero, is the soonest that a claim which the caller may not see could be made to end.
+	// hiddenPreemptibleFrom, unless zero, is the soonest that a claim hidden from the caller could be made to end.
 	hiddenPreemptibleFrom time.Time
 }
 
@@ -60,7 +60,9 @@ func newScenario(fleet api.Fleet) *scenario {
 func savedOf(fleet api.Fleet) state.Saved {
 	saved := state.Saved{Clock: fleet.Now, PastUse: map[string]fairshare.Past{}}
 	for project, use := range fleet.PastUse {
-		average := fairshare.Use{Cards: use.Cards, Millis: use.CPUMillis, Memory: use.MemoryMiB, Equipment: use.Equipment}
+		average := fairshare.Use{
+			Cards: use.Cards, Millis: use.CPUMillis, Memory: use.MemoryMiB, Equipment: use.Equipment,
+		}
 		saved.PastUse[project] = fairshare.Past{Average: average, AsOf: use.AsOf.UnixMicro()}
 	}
 	plans := map[string]queue.Plan{}

@@ -209,7 +209,7 @@ func replayed(event store.Event) state.Event {
 
 // load builds the state while the store is still reading, and so keeps no list of all the objects.
 func load(ctx context.Context, db store.Reader, head store.Head) (*state.State, error) {
-	saved, err := readSaved(ctx, db, head)
+	saved, err := ReadSaved(ctx, db, head)
 	if err != nil {
 		return nil, err
 	}

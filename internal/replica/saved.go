@@ -10,8 +10,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
 
-// readSaved reads what a state needs besides its objects.
-func readSaved(ctx context.Context, db store.Reader, head store.Head) (state.Saved, error) {
+// ReadSaved reads what a state needs besides its objects.
+func ReadSaved(ctx context.Context, db store.Reader, head store.Head) (state.Saved, error) {
 	saved := state.Saved{Clock: head.Clock, PastUse: map[string]fairshare.Past{}}
 	bodies, err := db.PastUse(ctx)
 	if err != nil {

@@ -83,9 +83,6 @@ func tick(
 	return s.Tick(now), nil
 }
 
-// IsAt reports whether the view shows the database as it was at a revision.
-func (v View) IsAt(revision int64) bool { return v.snapshot.revision == revision }
-
 // Queue tells where the waiters stand. Their order may date from earlier in the same second.
 func (v View) Queue() *queue.View { return v.snapshot.queueAt(v.Now) }
 

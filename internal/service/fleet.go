@@ -27,6 +27,7 @@ func (s *Service) Fleet(ctx context.Context, call Call) (api.Fleet, error) {
 	if fleet.ClockAheadSeconds, err = s.clockAheadSeconds(ctx); err != nil {
 		return api.Fleet{}, err
 	}
+	var saved state.Saved
 	err = s.store.Snapshot(ctx, func(db store.Reader) error {
 		head, err := db.Head(ctx)
 		if err != nil {
@@ -44,13 +45,15 @@ func (s *Service) Fleet(ctx context.Context, call Call) (api.Fleet, error) {
 			}
 			return nil
 		})
-		if view.IsAt(head.Revision) { // Otherwise the plans may not suit the records, and the caller makes its own.
-			addPlans(fleet.Waiters, view.State.Queue())
+		if err != nil {
+			return err
 		}
+		saved, err = replica.ReadSaved(ctx, db, head)
 		return err
 	})
+	addPlans(fleet.Waiters, saved.Plans)
 	if call.Project == "" {
-		fleet.PastUse = pastUse(view.State)
+		fleet.PastUse = pastUse(saved)
 	} else {
 		fleet.PreemptibleFrom = othersPreemptibleFrom(view, call.Project)
 	}
@@ -58,9 +61,9 @@ func (s *Service) Fleet(ctx context.Context, call Call) (api.Fleet, error) {
 }
 
 // addPlans gives the waiters that the caller sees their plans.
-func addPlans(waiters []api.FleetWaiter, q queue.Queue) {
+func addPlans(waiters []api.FleetWaiter, plans map[string]queue.Plan) {
 	for i, waiter := range waiters {
-		if plan := q.Plan(waiter.ID()); plan != nil {
+		if plan, has := plans[waiter.ID()]; has {
 			waiters[i].Plan = &api.FleetPlan{
 				Holds: plan.Holds, Start: plan.Start, Assured: plan.Assured,
 				FirmSince: plan.FirmSince, Preempts: plan.Preempts, Rank: plan.Rank,
@@ -69,9 +72,9 @@ func addPlans(waiters []api.FleetWaiter, q queue.Queue) {
 	}
 }
 
-func pastUse(s *state.State) map[string]api.FleetUse {
+func pastUse(saved state.Saved) map[string]api.FleetUse {
 	uses := map[string]api.FleetUse{}
-	for project, past := range s.PastUse() {
+	for project, past := range saved.PastUse {
 		uses[project] = api.FleetUse{
 			AsOf:      time.UnixMicro(past.AsOf).UTC(),
 			Cards:     past.Average.Cards,
