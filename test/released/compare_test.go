@@ -110,6 +110,7 @@ func (c comparison) objectDifferences(at string, s schema, released, current obj
 	for name, was := range released {
 		is, present := current[name]
 		switch {
+		case isCorrected(name, released, current):
 		case !present:
 			found = append(found, difference(at+"."+name, toJSON(was), "absent"))
 		case c.sentences || !isSentence(name, released):
@@ -117,7 +118,7 @@ func (c comparison) objectDifferences(at string, s schema, released, current obj
 		}
 	}
 	for name := range current {
-		if _, present := released[name]; present {
+		if _, present := released[name]; present || isCorrected(name, released, current) {
 			continue
 		}
 		// Only a field that the release could not have sent is a new field.

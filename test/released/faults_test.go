@@ -42,6 +42,10 @@ func mayMoveStart(claim object) bool {
 // Now the charge depends on the card's streams, which can also lead the search to another of several placements.
 func (s *scenario) mayAskForStreams(count float64) bool { return !s.quotas || count >= 1 }
 
+// mayLeaveUnattended is false while anything waits. The release serves its queue only when a request comes, and so
+// grants a waiter late or drops it, although the hardware was free in time.
+func (s *scenario) mayLeaveUnattended() bool { return len(s.fleet().children("waiters")) == 0 }
+
 // waitInsideGroup is the wait of a reservation inside a group.
 const waitInsideGroup = 20 * time.Minute
 

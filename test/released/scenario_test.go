@@ -112,7 +112,8 @@ func (s *scenario) passTime() {
 // fleet, as the clients of a busy server would.
 func (s *scenario) advance(by time.Duration) {
 	end := s.now.Add(by)
-	for !s.unattended && s.now.Before(end) {
+	attended := !s.unattended || !s.mayLeaveUnattended()
+	for attended && s.now.Before(end) {
 		s.setClock(s.nextDeadline(end))
 	}
 	s.setClock(end)
