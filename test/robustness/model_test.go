@@ -25,14 +25,19 @@ type holder struct {
 // ledger is the state of the model: who has each card.
 type ledger [nodes * cardsPerNode]holder
 
-// operation is a call together with its answer. A new kind of call is a new
+// call is a request together with its answer.
+type call interface {
+	// outcome names the call and its answer, such as "reserve busy", for the run's tally.
+	outcome() string
+}
+
+// operation is a call of a run whose claims have no end. A new kind of call is a new
 // type, and a line in [worker.next].
 type operation interface {
+	call
 	// step reports whether a single correct server in the given state could have
 	// given this answer, and returns the state that the server would then be in.
 	step(ledger) (ledger, bool)
-	// outcome names the call and its answer, such as "reserve busy", for the run's tally.
-	outcome() string
 }
 
 var model = porcupine.Model{
@@ -47,7 +52,7 @@ var model = porcupine.Model{
 // answer is the code of an error, or empty for success.
 type answer api.Code
 
-func (a answer) outcomeOf(call string) string { return call + " " + cmp.Or(string(a), "ok") }
+func (a answer) outcomeOf(name string) string { return name + " " + cmp.Or(string(a), "ok") }
 
 // reserve asks for some cards on one node.
 type reserve struct {

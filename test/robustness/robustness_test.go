@@ -5,6 +5,7 @@
 // order of all the calls, true to their timing, in which a small model gives the
 // same answers. There is none if an acknowledged write was lost, a card or a quota
 // was granted twice, a retry made a second claim, or a refusal or a read was stale.
+// A second model has leases, waiters, priorities, borrowing and pre-emption.
 //
 // A seed fixes the calls and the order of faults, but not their timing. Run it
 // with `make test-robustness` or `make soak`.
@@ -12,10 +13,12 @@ package robustness_test
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -28,6 +31,8 @@ import (
 
 const checkTimeout = 2 * time.Minute
 
+var engines = []dibstest.Engine{dibstest.SQLite, dibstest.Postgres}
+
 func chosenSeed(t *testing.T) uint64 {
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("DIBS_TEST_SEED"), "1"), 10, 64)
 	check(t, err)
@@ -35,32 +40,65 @@ func chosenSeed(t *testing.T) uint64 {
 }
 
 func TestHistoriesUnderFaultsAreLinearizable(t *testing.T) {
-	onBothEngines(t, dibstest.Build(t), chosenSeed(t))
-}
-
-func onBothEngines(t *testing.T, program dibstest.Program, seed uint64) {
-	for _, engine := range []dibstest.Engine{dibstest.SQLite, dibstest.Postgres} {
-		t.Run(fmt.Sprintf("%s/seed=%d", engine, seed), func(t *testing.T) {
-			r := newRun(t, program, engine, seed)
-			r.play(2)
-			r.expectCorrect()
+	program := dibstest.Build(t)
+	for _, engine := range engines {
+		t.Run(fmt.Sprintf("%s/seed=%d", engine, chosenSeed(t)), func(t *testing.T) {
+			newRun(t, program, engine, chosenSeed(t)).expectCorrectHolds(2)
 		})
 	}
 }
 
-func (r *run) expectCorrect() {
+func (r *run) expectCorrectHolds(rounds int) {
+	r.playHolds(rounds)
+	if _, err := r.checkHistory(model); err != nil {
+		r.t.Error(err)
+	}
+	r.expectOutcomes(
+		"reserve ok", "reserve busy", "reserve over_quota",
+		"resize ok", "release ok", "list ok", "capacity ok", lostGrant)
+}
+
+// playHolds plays a run whose claims have no end, and then reads what has survived.
+func (r *run) playHolds(rounds int) {
+	r.play(rounds, func(ctx context.Context, w *worker) call { return w.next(ctx) })
+	ctx, cancel := context.WithTimeout(r.t.Context(), 2*time.Minute)
+	defer cancel()
+	last := newWorker(r, workers)
+	r.record(workers, func() call { return last.list(ctx) })
+	r.record(workers, func() call { return last.capacity(ctx) })
+}
+
+// checkHistory gives an error unless some order of the calls agrees with a model. With the error comes the call
+// at which the search got stuck.
+func (r *run) checkHistory(m porcupine.Model) (stuck call, err error) {
+	verdict := porcupine.CheckOperationsTimeout(m, r.history, checkTimeout)
+	if verdict == porcupine.Ok {
+		return nil, nil
+	}
+	// Keeping what the page shows makes the check much slower, so it is done only now.
+	_, details := porcupine.CheckOperationsVerbose(m, r.history, checkTimeout)
+	page := filepath.Join(os.TempDir(), fmt.Sprintf("dibs-history-%d-%d.html", r.seed, os.Getpid()))
+	check(r.t, porcupine.VisualizePath(m, details, page))
+	stuck = r.firstUnexplained(details).Input.(call)
+	return stuck, fmt.Errorf("the history is %s at %s; %s shows it", verdict, m.DescribeOperation(stuck, nil), page)
+}
+
+// firstUnexplained is the first call to return that the longest legal order of calls leaves out.
+func (r *run) firstUnexplained(details porcupine.LinearizationInfo) porcupine.Operation {
+	longest := slices.MaxFunc(details.PartialLinearizations()[0], func(a, b []int) int { return len(a) - len(b) })
+	for i, made := range r.history {
+		if !slices.Contains(longest, i) {
+			return made
+		}
+	}
+	return r.history[len(r.history)-1]
+}
+
+// expectOutcomes fails a run that met an unexpected error, or that has not tested each of some outcomes.
+func (r *run) expectOutcomes(required ...string) {
 	r.t.Logf("%d calls: %v", len(r.history), r.tally)
 	if len(r.unexpected) > 0 {
 		r.t.Errorf("%d unexpected errors, the first: %v", len(r.unexpected), r.unexpected[0])
-	}
-	if verdict, details := porcupine.CheckOperationsVerbose(model, r.history, checkTimeout); verdict != porcupine.Ok {
-		page := filepath.Join(os.TempDir(), fmt.Sprintf("dibs-history-%d-%d.html", r.seed, os.Getpid()))
-		check(r.t, porcupine.VisualizePath(model, details, page))
-		r.t.Errorf("the history is %s; %s shows it", verdict, page)
-	}
-	required := []string{
-		"reserve ok", "reserve busy", "reserve over_quota",
-		"resize ok", "release ok", "list ok", "capacity ok", lostGrant,
 	}
 	for _, outcome := range required {
 		if r.tally[outcome] == 0 {
@@ -69,7 +107,7 @@ func (r *run) expectCorrect() {
 	}
 }
 
-// edit replaces text in a file of internal/store.
+// edit replaces text in a file under internal/.
 type edit struct {
 	file, old, replacement string
 }
@@ -79,14 +117,14 @@ func TestBrokenServerIsCaught(t *testing.T) {
 	for name, edits := range map[string][]edit{
 		// The unique key on revision would still refuse the second of two racing commits, so that is disabled too.
 		"no lock": {
-			{"reader.go", `"UPDATE ledger SET revision = revision RETURNING " + columns`, "selectHead(columns)"},
-			{"tx.go", insertEvents, insertEvents + ` + " ON CONFLICT DO NOTHING"`},
+			{"store/reader.go", `"UPDATE ledger SET revision = revision RETURNING " + columns`, "selectHead(columns)"},
+			{"store/tx.go", insertEvents, insertEvents + ` + " ON CONFLICT DO NOTHING"`},
 		},
-		"idempotency keys forgotten": {{"events.go", "byKey[event.IdempotencyKey] = event", "_ = event"}},
+		"idempotency keys forgotten": {{"store/events.go", "byKey[event.IdempotencyKey] = event", "_ = event"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRun(t, dibstest.Build(t, "-overlay", overlay(t, edits)), dibstest.Postgres, chosenSeed(t))
-			r.play(1)
+			r.playHolds(1)
 			verdict := porcupine.CheckOperationsTimeout(model, r.history, checkTimeout)
 			if verdict != porcupine.Illegal {
 				t.Errorf("a history of %d calls is %s: %v", len(r.history), verdict, r.tally)
@@ -100,14 +138,14 @@ func TestBrokenServerIsCaught(t *testing.T) {
 func overlay(t *testing.T, edits []edit) string {
 	dir, replace := t.TempDir(), map[string]string{}
 	for _, e := range edits {
-		original, err := filepath.Abs(filepath.Join("..", "..", "internal", "store", e.file))
+		original, err := filepath.Abs(filepath.Join("..", "..", "internal", e.file))
 		check(t, err)
 		source, err := os.ReadFile(original)
 		check(t, err)
 		if strings.Count(string(source), e.old) != 1 {
 			t.Fatalf("%s no longer has one %s; break it in some other way", original, e.old)
 		}
-		replace[original] = filepath.Join(dir, e.file)
+		replace[original] = filepath.Join(dir, filepath.Base(e.file))
 		edited := strings.Replace(string(source), e.old, e.replacement, 1)
 		check(t, os.WriteFile(replace[original], []byte(edited), 0o600))
 	}

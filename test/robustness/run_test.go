@@ -21,8 +21,6 @@ import (
 
 const (
 	workers = 8
-	// callsBetweenFaults paces a run by its progress, so that a slow machine tests as much as a fast one.
-	callsBetweenFaults = 150
 	// lostGrant counts the grants whose reply was dropped.
 	lostGrant = "reply to a grant lost"
 )
@@ -36,6 +34,8 @@ type run struct {
 	token    string
 	network  *http.Transport
 	began    time.Time
+	// callsBetweenFaults paces a run by its progress, so that a slow machine tests as much as a fast one.
+	callsBetweenFaults int
 
 	mu      sync.Mutex
 	history []porcupine.Operation
@@ -53,6 +53,8 @@ func newRun(t *testing.T, program dibstest.Program, engine dibstest.Engine, seed
 		network: &http.Transport{MaxIdleConnsPerHost: workers},
 		began:   time.Now(),
 		tally:   map[string]int{},
+
+		callsBetweenFaults: 150,
 	}
 	t.Cleanup(r.network.CloseIdleConnections)
 	database := dibstest.SQLite.Database(t)
@@ -77,44 +79,44 @@ func newFleet(t *testing.T, engine dibstest.Engine, database string) *dibstest.F
 		dibstest.Node(nodeNames[0], "H100", cardsPerNode),
 		dibstest.Node(nodeNames[1], "H100", cardsPerNode))
 	for name, cards := range quotas {
-		quota := api.Quota{Devices: map[string]float64{"H100": float64(cards)}}
-		dibstest.Create(fleet, api.Project{Name: name, Quota: &quota})
+		dibstest.Create(fleet, api.Project{Name: name, Quota: cardQuota(cards)})
 	}
 	return fleet
 }
 
+func cardQuota(cards int) *api.Quota {
+	return &api.Quota{Devices: map[string]float64{"H100": float64(cards)}}
+}
+
 // play injects every fault once in each round, in a random order, while the workers make calls.
-// At the end it crashes everything once more, and reads what has survived.
-func (r *run) play(rounds int) {
+// At the end it crashes everything once more.
+func (r *run) play(rounds int, next func(context.Context, *worker) call) {
 	ctx, cancel := context.WithTimeout(r.t.Context(), time.Duration(rounds+1)*2*time.Minute)
-	finish := r.startWorkers(ctx, func(w *worker) operation { return w.next(ctx) })
+	finish := r.startWorkers(ctx, func(w *worker) call { return next(ctx, w) })
 	defer finish()
 	defer cancel()
 	random := rand.New(rand.NewPCG(r.seed, 0))
 	faults := r.faults()
 	for range rounds {
 		for _, i := range random.Perm(len(faults)) {
-			r.awaitCalls(ctx, callsBetweenFaults/2+random.IntN(callsBetweenFaults))
+			r.awaitCalls(ctx, r.callsBetweenFaults/2+random.IntN(r.callsBetweenFaults))
 			faults[i]()
 		}
 	}
-	r.awaitCalls(ctx, callsBetweenFaults)
+	r.awaitCalls(ctx, r.callsBetweenFaults)
 	finish()
 	r.crashEverything()
-	last := newWorker(r, workers)
-	r.record(workers, func() operation { return last.list(ctx) })
-	r.record(workers, func() operation { return last.capacity(ctx) })
 }
 
 // startWorkers has each worker make one call after another. finish waits for the calls in progress.
-func (r *run) startWorkers(ctx context.Context, call func(*worker) operation) (finish func()) {
+func (r *run) startWorkers(ctx context.Context, next func(*worker) call) (finish func()) {
 	var over atomic.Bool
 	var all sync.WaitGroup
 	for number := range workers {
 		w := newWorker(r, number)
 		all.Go(func() {
 			for !over.Load() && ctx.Err() == nil {
-				r.record(number, func() operation { return call(w) })
+				r.record(number, func() call { return next(w) })
 			}
 		})
 	}
@@ -162,8 +164,8 @@ func (r *run) awaitCalls(ctx context.Context, count int) {
 	for ctx.Err() == nil {
 		calls := r.soFar()[from:]
 		active := map[int]bool{}
-		for _, call := range calls {
-			active[call.ClientId] = true
+		for _, made := range calls {
+			active[made.ClientId] = true
 		}
 		if len(calls) >= count && len(active) == workers {
 			return
@@ -184,9 +186,9 @@ func (r *run) locked(change func()) {
 	change()
 }
 
-func (r *run) record(worker int, call func() operation) {
+func (r *run) record(worker int, makeCall func() call) {
 	start := time.Since(r.began)
-	op := call()
+	op := makeCall()
 	done := porcupine.Operation{ClientId: worker, Input: op, Call: int64(start), Return: int64(time.Since(r.began))}
 	r.locked(func() { r.history = append(r.history, done) })
 	r.count(op.outcome())

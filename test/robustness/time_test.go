@@ -19,8 +19,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
-// Time changes claims between calls, which a model of calls cannot follow. So
-// these runs are checked against the event log, which orders everything.
+// These runs add bookings and a clock that steps back, which the model of the queue
+// does not have. They are checked against the event log, which orders everything.
 
 // timedRun makes the calls of a timed run, and records the claims that dibs returned.
 type timedRun struct {
@@ -70,7 +70,7 @@ func (timed *timedRun) act(ctx context.Context, c *client.Client, random *rand.R
 }
 
 func TestLeasesBookingsAndWaitersSurviveRestartsAndAClockThatStepsBack(t *testing.T) {
-	for _, engine := range []dibstest.Engine{dibstest.SQLite, dibstest.Postgres} {
+	for _, engine := range engines {
 		t.Run(string(engine), func(t *testing.T) {
 			fleet := newFleet(t, engine, engine.Database(t))
 			fleet.Clock.Set(time.Date(2100, time.January, 1, 0, 0, 0, 0, time.UTC))
@@ -104,7 +104,7 @@ func TestLeasesBookingsAndWaitersSurviveCrashes(t *testing.T) {
 	timed := timedRun{unit: 40 * time.Millisecond}
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	// The history only paces the faults. A call that gets no answer is not recorded.
-	finish := r.startWorkers(ctx, func(w *worker) operation {
+	finish := r.startWorkers(ctx, func(w *worker) call {
 		if err := timed.act(ctx, w.client, w.choices, time.Now()); api.HasCode(err, api.Internal) {
 			r.recordUnexpected(err)
 		}
@@ -113,16 +113,15 @@ func TestLeasesBookingsAndWaitersSurviveCrashes(t *testing.T) {
 	defer finish()
 	defer cancel()
 	for _, fault := range r.faults() {
-		r.awaitCalls(ctx, callsBetweenFaults)
+		r.awaitCalls(ctx, r.callsBetweenFaults)
 		fault()
 	}
-	r.awaitCalls(ctx, callsBetweenFaults)
+	r.awaitCalls(ctx, r.callsBetweenFaults)
 	finish()
 	check(t, errors.Join(r.unexpected...))
-	// The servers run on the real clock. By the end of this time, every wait, booking and lease is due
-	// to have ended, and the audit checks that it has.
-	time.Sleep(30 * timed.unit)
-	timed.audit(t, newWorker(r, workers).client)
+	last := newWorker(r, workers).client
+	awaitAllEnded(t, last)
+	timed.audit(t, last)
 }
 
 // audit checks the log of a run whose every lease and wait is over.

@@ -27,6 +27,8 @@ type worker struct {
 	// lastKey is the idempotency key of the latest request. While repeating is true, it replaces the client's key.
 	lastKey   string
 	repeating bool
+	// own has the leases and waiters that the worker has asked for and still means to release, the oldest first.
+	own []holder
 }
 
 func newWorker(r *run, number int) *worker {
@@ -60,10 +62,11 @@ func (w *worker) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // ask makes a call. If the client's own retries run out, it repeats the call with
 // the same idempotency key, so that every operation has a known answer.
-func (w *worker) ask(ctx context.Context, call func() error) answer {
+// Any error but the usual refusals and those listed is unexpected.
+func (w *worker) ask(ctx context.Context, send func() error, refusals ...api.Code) answer {
 	w.repeating = false
 	for ctx.Err() == nil {
-		err := call()
+		err := send()
 		w.repeating = true
 		problem, fromDibs := errors.AsType[*api.Error](err)
 		switch {
@@ -71,7 +74,7 @@ func (w *worker) ask(ctx context.Context, call func() error) answer {
 			return ""
 		case !fromDibs || problem.Code == api.Unavailable:
 			continue
-		case !api.HasCode(err, api.Busy, api.OverQuota, api.NotFound):
+		case !api.HasCode(err, api.Busy, api.OverQuota, api.NotFound) && !api.HasCode(err, refusals...):
 			w.recordUnexpected(err)
 		}
 		return answer(problem.Code)
