@@ -19,6 +19,8 @@ type Event struct {
 	Object Object
 	// Reason says why a claim was released, dropped or pre-empted.
 	Reason string
+	// For is the id of the waiter for which a claim was pre-empted. It is not stored.
+	For string
 	// Refusal, for a new claim that joins the queue, is what it would have been told without a wait.
 	Refusal error
 	// Automatic is set if nobody asked for the change: time brought it about, or another change did.

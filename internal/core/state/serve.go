@@ -73,7 +73,7 @@ func (h *queueHost) Preempt(w *queue.Waiter, victims []preempt.Victim) {
 		}
 		claim.Claim.Window = v.Shortened()
 		claim.Claim.PreemptedAt = h.now
-		h.apply(Event{Action: api.ActionPreempted, Object: claim, Reason: reasonToPreempt(w, v)})
+		h.apply(Event{Action: api.ActionPreempted, Object: claim, Reason: reasonToPreempt(w, v), For: w.ID})
 	}
 	// With no grace, a victim must end before the waiter is granted.
 	for _, v := range victims {

@@ -1,0 +1,493 @@
+package state_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/verify"
+)
+
+// seeds is the seeds of one property. They are new ones, and many more, if DIBS_TEST_SOAK is set.
+func seeds(count uint64) []uint64 {
+	var first uint64
+	if os.Getenv("DIBS_TEST_SOAK") != "" {
+		first, count = rand.Uint64N(1<<40), 20*count
+	}
+	all := make([]uint64, count)
+	for i := range all {
+		all[i] = first + uint64(i)
+	}
+	return all
+}
+
+// busyFleet is a small fleet on which random people ask for far more than there is.
+type busyFleet struct {
+	*fleet
+	random *rand.Rand
+	claims []string
+}
+
+var projects = []string{"a", "b", "c"}
+
+func pick[T any](random *rand.Rand, among ...T) T { return among[random.IntN(len(among))] }
+
+// logged names the seed in every failure, and lists what has happened.
+type logged struct {
+	*testing.T
+	seed  uint64
+	fleet **fleet
+}
+
+func (l logged) Fatalf(format string, args ...any) {
+	l.Helper()
+	if f := *l.fleet; f != nil {
+		l.Log(strings.Join(describe(f.events[max(len(f.events)-40, 0):]), "\n"))
+	}
+	l.T.Fatalf("seed %d: %s", l.seed, fmt.Sprintf(format, args...))
+}
+
+func newBusyFleet(t *testing.T, seed uint64) *busyFleet {
+	b := &busyFleet{random: rand.New(rand.NewPCG(seed, 0))}
+	b.fleet = newFleet(logged{t, seed, &b.fleet})
+	for i := range 1 + b.random.IntN(4) {
+		b.server(fmt.Sprint("n", i), pick(b.random, "H100", "H100", "A100"), pick(b.random, 2, 4, 4))
+	}
+	for _, name := range projects {
+		terms := pick(b.random, "'grace': '0s'", "'grace': '2m'", "'grace': '5m', 'min_runtime': '20m'")
+		terms += pick(b.random, "", ", 'weight': 3")
+		terms += pick(b.random, "", ", 'quota': {'devices': {'H100': 4, 'A100': 2}}",
+			", 'quota': {'devices': {'H100': 2, 'A100': 1}}, 'borrow': {'devices': {'H100': 6, 'A100': 4}}",
+			", 'quota': {'devices': {'H100': 1}, 'cpu': 8}, 'borrow': {'devices': {'H100': 16}, 'cpu': 16}")
+		b.project(name, terms)
+	}
+	if b.random.IntN(2) == 0 {
+		b.orderFairly()
+	}
+	return b
+}
+
+func (b *busyFleet) hardware() string {
+	cards := pick(b.random, 1, 1, 1, 2, 2, 4)
+	switch b.random.IntN(10) {
+	case 0:
+		return "'requests': [{'selector': {'type': 'server'}}]"
+	case 1:
+		return fmt.Sprintf("'requests': [{'selector': {'quantity': 2}, 'resources': {'gpu': %d}}]", cards)
+	case 2:
+		return "'bundles': [{'GPU/H100/count': 0.5}, {'CPU': 6000}], 'strategy': 'STRICT_SPREAD'"
+	case 3:
+		return fmt.Sprintf("'requests': [{'resources': {'gpu': %d, 'cpu': %d}}]", cards, pick(b.random, 2, 10))
+	case 4:
+		return fmt.Sprintf("'requests': [{'resources': {'gpu': 'A100:%d'}}]", cards)
+	default:
+		return gpus(cards)
+	}
+}
+
+func (b *busyFleet) rank() []string {
+	return []string{pick(b.random, "", preemptible), priority(pick(b.random, -1, 0, 0, 0, 1))}
+}
+
+// step may let some time pass, and then acts.
+func (b *busyFleet) step() {
+	if b.random.IntN(3) == 0 {
+		b.now = b.now.Add(time.Duration(b.random.IntN(15)) * time.Minute)
+	}
+	b.act()
+}
+
+// act does one thing that people do.
+func (b *busyFleet) act() {
+	random := b.random
+	if len(b.claims) == 0 || random.IntN(10) < 7 {
+		name := fmt.Sprint("c", len(b.objects))
+		lease := pick(random, ttl("10m"), ttl("30m"), ttl("1h"), ttl("3h"), "")
+		if random.IntN(12) == 0 {
+			lease = fmt.Sprintf("'starts_at': '%s', %s", b.now.Add(time.Hour).Format(time.RFC3339), ttl("1h"))
+		}
+		wait := pick(random, "", "'wait': '20m'", "'wait': '3h'", waits, waits)
+		if b.try(name, append(b.rank(), b.hardware(), in(pick(random, projects...)), lease, wait)...) == nil {
+			b.claims = append(b.claims, name)
+		}
+		return
+	}
+	// Any of these may be refused.
+	id := pick(random, b.claims...)
+	switch random.IntN(8) {
+	case 0:
+		_ = b.renew(id, 40*time.Minute)
+	case 1, 2:
+		_ = b.keepAlive(id)
+	case 3:
+		if b.spec(id).Kind == api.KindReservation {
+			_ = b.edit(id, append(b.rank(), gpus(1+random.IntN(2)), ttl("2h"))...)
+		}
+	case 4:
+		cards := b.spec("n0").Instance.Cards
+		b.server("n0", cards[0].Model, len(cards), fmt.Sprint("'drain': ", random.IntN(2) == 0))
+	default:
+		_ = b.release(id)
+	}
+}
+
+func describe(events []state.Event) []string {
+	var lines []string
+	for _, event := range events {
+		c := event.Object.Claim
+		lines = append(lines, fmt.Sprintf("%s %s %s of %s, priority %d, pre-emptible %t, %s to %s: %v",
+			event.At.Format(time.TimeOnly), event.Action, event.Object.ID, event.Object.Project, c.Priority,
+			c.Preemptible, c.Window.Start.Format(time.DateTime), c.Window.End.Format(time.DateTime), c.Holds))
+	}
+	return lines
+}
+
+const stepsInAHistory = 120
+
+func TestWithNoOutsideChangeEveryExpectedStartComesTrue(t *testing.T) {
+	t.Parallel()
+	starts, longest := 0, 0
+	for _, seed := range seeds(25) {
+		b := newBusyFleet(t, seed)
+		for range 4 {
+			for range stepsInAHistory / 4 {
+				b.step()
+			}
+			b.advanceTo(b.now)
+			expected := b.expectedStarts()
+			starts, longest = starts+len(expected), max(longest, b.state.Queue().Len())
+
+			left := b.fork()
+			left.events = nil
+			for left.state.Queue().Len() > 0 {
+				left.reload()
+				left.advanceTo(left.now.Add(time.Duration(1+b.random.IntN(400)) * time.Minute))
+			}
+			for waiter := range b.state.Queue().All() {
+				if got := left.lastEvent(waiter.ID, api.ActionGranted).At; !got.Equal(expected[waiter.ID]) {
+					b.t.Fatalf("%s was told %s, and granted at %s", waiter.ID, expected[waiter.ID], got)
+				}
+			}
+		}
+	}
+	if starts < 200 || longest < 32 {
+		t.Errorf("the histories had only %d expected starts, and at most %d waiters", starts, longest)
+	}
+}
+
+func TestTheOutcomeIsTheSameWhoeverLooksAndWhenever(t *testing.T) {
+	t.Parallel()
+	for _, seed := range seeds(25) {
+		alone, watched := newBusyFleet(t, seed), newBusyFleet(t, seed)
+		looks := rand.New(rand.NewPCG(seed, 1))
+		for range stepsInAHistory {
+			pause := time.Duration(looks.IntN(2)*looks.IntN(600)) * time.Second
+			alone.now = alone.now.Add(pause)
+			alone.step()
+
+			for range 3 {
+				watched.advanceTo(watched.now.Add(pause / 3))
+			}
+			watched.now = watched.now.Add(pause % 3)
+			watched.advanceTo(watched.now)
+			watched.reload()
+			watched.step()
+		}
+		alone.advanceTo(alone.now.Add(48 * time.Hour))
+		watched.advanceTo(alone.now)
+		want, got := describe(alone.events), describe(watched.events)
+		for i := range want {
+			if i == len(got) || got[i] != want[i] {
+				t.Fatalf("seed %d: with nobody looking:\n%s\nand otherwise:\n%s", seed, want[i], got[min(i, len(got)-1)])
+			}
+		}
+	}
+}
+
+// everyMoment calls check after each thing that happens in a history, with the fleet just before it.
+func everyMoment(b *busyFleet, check func(before *fleet, events []state.Event)) {
+	observe := func(action func()) {
+		before := b.fork()
+		action()
+		check(before, b.events[len(before.events):])
+	}
+	for range stepsInAHistory {
+		// Every time in a history is on a whole minute, so no two moments are taken together.
+		for range b.random.IntN(2) * b.random.IntN(10) {
+			observe(func() { b.advanceTo(b.now.Add(time.Minute)) })
+		}
+		observe(b.act)
+	}
+}
+
+func TestQuotaAndBorrowingHoldAtEveryInstantAndNoCardIsHeldTwice(t *testing.T) {
+	t.Parallel()
+	borrowed := false
+	for _, seed := range seeds(25) {
+		b := newBusyFleet(t, seed)
+		everyMoment(b, func(_ *fleet, events []state.Event) {
+			if len(events) > 0 {
+				borrowed = b.checkBounds() || borrowed
+			}
+		})
+	}
+	if !borrowed {
+		t.Error("nothing was ever borrowed")
+	}
+}
+
+// checkBounds adds up what is held, and what is kept for waiters, at each time when that rises.
+// It reports whether any project borrows.
+func (b *busyFleet) checkBounds() (borrows bool) {
+	l := b.state.Ledger()
+	held := slices.Collect(l.Claims())
+	kept := b.keptClaims()
+	for _, rising := range slices.Concat(held, kept) {
+		instant := ledger.Instant(time.UnixMicro(max(rising.Span().Start, b.now.UnixMicro())))
+		cards := map[string]int64{}
+		for _, c := range held {
+			for _, h := range c.Holds {
+				for _, d := range h.Devices {
+					card := fmt.Sprint(h.Instance, d.Index)
+					if c.Span().Overlaps(instant) {
+						cards[card] += d.Fraction
+					}
+					if cards[card] > api.WholeCard {
+						b.t.Fatalf("the card %s is held twice", card)
+					}
+				}
+			}
+		}
+		for _, project := range projects {
+			limits := b.limits(project)
+			all := b.usageAt(instant, project, slices.Concat(held, kept), true)
+			own := b.usageAt(instant, project, slices.Concat(held, kept), false)
+			for r, amount := range all {
+				if amount > r.Limit(limits.Ceiling) || own[r] > r.Limit(limits.Quota) {
+					b.t.Fatalf("%s has %d of %v at %v, %d of it not pre-emptible", project, amount, r, instant, own[r])
+				}
+				borrows = borrows || amount > r.Limit(limits.Quota)
+			}
+		}
+	}
+	return borrows
+}
+
+// keptClaims has a claim for each plan, from its start until the earliest end of its waiter.
+func (b *busyFleet) keptClaims() []*ledger.Claim {
+	var kept []*ledger.Claim
+	for w := range b.state.Queue().All() {
+		if plan := b.state.Queue().Plan(w.ID); plan != nil {
+			claim := ledger.Claim{ID: w.ID, Project: w.Project, Preemptible: w.Demand.Lease.Preemptible, Holds: plan.Holds}
+			kept = append(kept, claim.AsBackfill(b.windowFrom(w, plan.Start).Span()))
+		}
+	}
+	return kept
+}
+
+func (f *fleet) windowFrom(w *queue.Waiter, start time.Time) ledger.Window {
+	lease := w.Demand.Lease
+	window := ledger.Window{Start: slices.MaxFunc([]time.Time{start, f.now}, time.Time.Compare)}
+	if !lease.StartsAt.IsZero() {
+		window.Start = lease.StartsAt
+	}
+	if lease.TTL > 0 {
+		window.End = window.Start.Add(lease.TTL)
+	}
+	return window
+}
+
+func (f *fleet) requestOf(w *queue.Waiter, start time.Time) ledger.Request {
+	return ledger.Request{Demand: w.Demand, Project: w.Project, Now: f.now, During: f.windowFrom(w, start)}
+}
+
+func (f *fleet) usageAt(instant ledger.Span, project string, claims []*ledger.Claim, withPreemptible bool) ledger.Usage {
+	var holds []api.Hold
+	for _, c := range claims {
+		if c.Project == project && c.Span().Overlaps(instant) && (withPreemptible || !c.Preemptible) {
+			holds = append(holds, c.Holds...)
+		}
+	}
+	return f.state.Ledger().UsageOf(holds, ledger.ChargeHeld)
+}
+
+// The queue looks only at what each change has touched. This shows that it overlooks nothing by that.
+func TestNoWaiterIsLeftWaitingThatCouldStartWithoutDelayingAnother(t *testing.T) {
+	t.Parallel()
+	for _, seed := range seeds(12) {
+		b := newBusyFleet(t, seed)
+		everyMoment(b, func(_ *fleet, events []state.Event) {
+			if len(events) == 0 {
+				return
+			}
+			for w := range b.state.Queue().All() {
+				if plan := b.state.Queue().Plan(w.ID); plan != nil && plan.Fault != "" {
+					b.t.Fatalf("%s: %s", w.ID, plan.Fault)
+				}
+				if !w.Demand.Lease.StartsAt.IsZero() && slices.ContainsFunc(slices.Collect(b.state.Ledger().Claims()), isKeptAlive) {
+					continue // A waiter does not count on the end of such a claim, but a new booking does.
+				}
+				without := b.state.Clone()
+				without.Apply(state.Event{Action: api.ActionDeleted, Object: b.spec(w.ID)})
+				request := b.requestOf(w, b.now)
+				request.Demand.Lease.Priority = api.MinPriority
+				if holds := without.Search(state.Search{Request: request}, queue.Full).Holds; holds != nil {
+					b.t.Fatalf("%s waits with the plan %+v, and could have %v", w.ID, b.state.Queue().Plan(w.ID), holds)
+				}
+			}
+		})
+	}
+}
+
+func isKeptAlive(c *ledger.Claim) bool { return c.KeptAlive }
+
+func TestNoClaimIsPreemptedThatMayNotBeOrIsNotNeededOrBeforeItsTime(t *testing.T) {
+	t.Parallel()
+	victims := 0
+	for _, seed := range seeds(60) {
+		b := newBusyFleet(t, seed)
+		everyMoment(b, func(before *fleet, events []state.Event) {
+			for i, event := range events {
+				if event.Action == api.ActionPreempted {
+					victims++
+					b.checkVictim(before, events, i)
+				}
+			}
+		})
+	}
+	if victims < 100 {
+		t.Errorf("the histories had only %d victims", victims)
+	}
+}
+
+// checkVictim checks one of the events that followed from a fleet.
+func (b *busyFleet) checkVictim(before *fleet, events []state.Event, index int) {
+	first := index
+	for first > 0 && events[first-1].Action == api.ActionPreempted && events[first-1].For == events[index].For {
+		first--
+	}
+	end := index
+	for end < len(events) && events[end].Action == api.ActionPreempted && events[end].For == events[index].For {
+		end++
+	}
+	then := before.fork()
+	then.now = b.now
+	then.state.Apply(events[:first]...)
+	victim := events[index].Object
+	was := then.state.Ledger().Claim(victim.ID)
+	var waiter *queue.Waiter
+	for w := range then.state.Queue().All() {
+		if w.ID == events[index].For {
+			waiter = w
+		}
+	}
+
+	terms, ends := b.limits(victim.Project), victim.Claim.Window.End
+	tooSoon := ends.Before(b.now.Add(terms.Grace)) || (terms.MinRuntime > 0 && ends.Before(was.During.Start.Add(terms.MinRuntime)))
+	if !was.Preemptible || was.Preempted || (tooSoon && !ends.Equal(was.During.End)) {
+		b.t.Fatalf("%s was pre-empted, to end at %s", victim.ID, ends)
+	}
+	if was.Priority >= waiter.Priority() && !then.isAboveQuota(victim.Project) {
+		b.t.Fatalf("%s may not pre-empt %s", waiter.ID, victim.ID)
+	}
+
+	// Unless a later pre-emption has changed it, the waiter has the placement that it pre-empted for.
+	plan := b.state.Queue().Plan(waiter.ID)
+	if grant := b.lastEvent(waiter.ID, api.ActionGranted); plan == nil {
+		plan = &queue.Plan{Holds: grant.Object.Claim.Holds, Start: grant.At, Assured: !grant.At.IsZero()}
+	}
+	if !plan.Assured || !plan.Start.Before(waiter.GivesUpAt) {
+		b.t.Fatalf("%s was pre-empted for %s, which has the plan %+v", victim.ID, waiter.ID, plan)
+	}
+	if slices.ContainsFunc(events[end:], func(e state.Event) bool { return e.Action == api.ActionPreempted }) {
+		return
+	}
+	then.state.Apply(slices.Concat(events[first:index], events[index+1:end])...)
+	spared := then.state.Ledger().Clone()
+	for c := range then.state.Ledger().Claims() {
+		if c.KeptAlive && !c.Preempted {
+			endless := *c
+			endless.During.End = time.Time{}
+			spared.Grant(endless)
+		}
+	}
+	// The project's other plans may need quota too, and a waiter that must not borrow has less of it.
+	mayNeedQuota := victim.Project == waiter.Project && len(spared.Accounts(waiter.Project, true)) > 0
+	if !mayNeedQuota && verify.Check(spared, then.requestOf(waiter, plan.Start), plan.Holds) == nil && !b.othersAreKept(waiter.ID, was) {
+		b.t.Fatalf("%s was pre-empted, but %s does not need that for %+v", victim.ID, waiter.ID, plan)
+	}
+}
+
+// othersAreKept reports whether another waiter has cores kept on an instance of a claim, so that all may not fit.
+func (b *busyFleet) othersAreKept(waiter string, c *ledger.Claim) bool {
+	for id, plan := range b.state.Queue().Plans() {
+		for _, kept := range plan.Holds {
+			onSame := func(h api.Hold) bool { return h.Instance == kept.Instance && h.CPUMillis > 0 && kept.CPUMillis > 0 }
+			if id != waiter && slices.ContainsFunc(c.Holds, onSame) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (f *fleet) isAboveQuota(project string) bool {
+	staying := slices.DeleteFunc(slices.Collect(f.state.Ledger().Claims()), func(c *ledger.Claim) bool { return c.Preempted })
+	for r, amount := range f.usageAt(ledger.Instant(f.now), project, staying, true) {
+		if amount > r.Limit(f.limits(project).Quota) {
+			return true
+		}
+	}
+	return false
+}
+
+// Each job wants its hardware for ever, and asks again as soon as it has lost it.
+func TestNoTwoClaimsPreemptEachOtherInTurn(t *testing.T) {
+	t.Parallel()
+	victims := 0
+	for _, seed := range seeds(150) {
+		b := newBusyFleet(t, seed)
+		jobs := map[string][]string{}
+		for i := range 12 {
+			name := fmt.Sprint("job", i)
+			level := priority(b.random.IntN(3))
+			jobs[name] = []string{b.hardware(), in(pick(b.random, projects...)), preemptible, level, "'wait': '30d'"}
+			b.ask(name+"-0", jobs[name]...)
+		}
+		jobOf := func(id string) string { return id[:strings.Index(id, "-")] }
+		preempts := map[[2]string]bool{}
+		seen, lastVictim := 0, 0
+		for minute := range 600 {
+			b.advanceTo(minutes(minute))
+			for ; seen < len(b.events); seen++ {
+				switch event := b.events[seen]; event.Action {
+				case api.ActionExpired:
+					job := jobOf(event.Object.ID)
+					b.ask(fmt.Sprint(job, "-", seen), jobs[job]...)
+				case api.ActionPreempted:
+					waiter, victim := jobOf(event.For), jobOf(event.Object.ID)
+					preempts[[2]string{waiter, victim}] = true
+					victims, lastVictim = victims+1, minute
+					if preempts[[2]string{victim, waiter}] || seen > 2000 {
+						b.t.Fatalf("%s and %s pre-empt each other", waiter, victim)
+					}
+				default:
+				}
+			}
+		}
+		if lastVictim > 300 {
+			b.t.Fatalf("pre-emption goes on after %d minutes", lastVictim)
+		}
+	}
+	if victims < 150 {
+		t.Errorf("the histories had only %d victims", victims)
+	}
+}
