@@ -34,13 +34,17 @@ func (r *Replica) View(ctx context.Context) (View, error) {
 	latest, now, err := r.current(ctx)
 	if err == nil && latest.state.HasDue(now) {
 		r.TryAdvance(ctx)
-		latest, now, err = r.current(ctx)
+		latest, _, err = r.current(ctx)
 	} else if err == nil && latest.state.Queue().HasUndecided() && !r.isLockMissed() {
 		r.searchForUndecided(ctx, lockPatience)
-		latest, now, err = r.current(ctx)
+		latest, _, err = r.current(ctx)
 	}
 	if err != nil {
 		return View{}, err
+	}
+	// The view stays at its first time if it can. A later one could pass a deadline that a write is about to move.
+	if written := latest.state.Clock(); written.After(now) {
+		now = written
 	}
 	if !latest.state.HasDue(now) {
 		return View{State: latest.state, Now: now, snapshot: latest}, nil

@@ -115,9 +115,9 @@ func showGrantedNow(claim *api.Claim, record store.Record, view replica.View) {
 		}
 		if claim.ExpiresAt.IsZero() || state.Reached(group.End, claim.ExpiresAt) {
 			claim.ExpiresAt = group.End
-			enclosing, _ := view.State.Get(record.Group)
-			claim.PreemptedAt = cmp.Or(claim.PreemptedAt, enclosing.Claim.PreemptedAt)
 		}
+		enclosing, _ := view.State.Get(record.Group)
+		claim.PreemptedAt = cmp.Or(claim.PreemptedAt, enclosing.Claim.PreemptedAt)
 	}
 	claim.Status = stored.StatusAt(claim.HeldFrom, view.Now)
 	if claim.Status == api.Scheduled {

@@ -104,10 +104,14 @@ func (q *Query) candidates(claims []*ledger.Claim, isBorrower func(*ledger.Claim
 // within their quotas. They could take the hardware back, and the two would pre-empt each other in turn.
 func (q *Query) mayTake(v Victim) bool {
 	isLower := v.Claim.Priority < q.Request.Demand.Lease.Priority
-	if q.Borrows {
-		return isLower && (v.Borrower || v.Claim.Project == q.Request.Project)
+	switch {
+	case v.Claim.Project == q.Request.Project:
+		return isLower
+	case q.Borrows:
+		return isLower && v.Borrower
+	default:
+		return isLower || v.Borrower
 	}
-	return isLower || (v.Borrower && q.Request.Group == "")
 }
 
 // excess tells how far projects are above their quotas now. Claims that have been given notice count as gone.

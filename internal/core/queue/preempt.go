@@ -21,8 +21,8 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 		return plan
 	}
 	borrows := r.quota.borrows(e)
-	// What is kept for a waiter that would borrow is no obstacle to one that could take it back again.
-	isObstacle := func(p *planned) bool { return isAhead(p) && (borrows || !r.quota.borrows(p.waiter)) }
+	mayPass := !borrows && !r.hasPassed[e]
+	isObstacle := func(p *planned) bool { return isAhead(p) && (!mayPass || !r.couldTakeBack(e, p)) }
 	s := r.searchFor(e, isObstacle, solve.NewBudget(solve.SearchSteps))
 	lacksQuota := !r.quota.fitsNow(e)
 	among := r.effects.offered.union(r.effects.freed).union(r.effects.ended)
@@ -43,6 +43,12 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 	if !found {
 		return plan
 	}
+	if len(result.Victims) == 0 {
+		if r.searchFor(e, isAhead, s.steps).scheduler().Allows(result.Opening.Holds, result.Opening.Start) {
+			return plan // A lease ends anyway, and its hardware goes to whoever is next.
+		}
+		r.hasPassed[e] = true
+	}
 	r.host.Preempt(&e.Waiter, result.Victims)
 	plan = s.assured(&plan, result.Opening)
 	plan.Preempts = true
@@ -50,6 +56,28 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 	// The waiters that it has passed need another look.
 	r.queue.note(change{kind: taken, project: e.Project, holds: plan.Holds})
 	return plan
+}
+
+// couldTakeBack reports whether a plan is for another project to borrow with. A waiter within its own quota may
+// pass such a plan, since it could pre-empt the claim as soon as that was granted.
+func (r *round) couldTakeBack(e *entry, p *planned) bool {
+	project := p.waiter.Project
+	if project == e.Project || p.Preempts || !r.quota.borrows(p.waiter) {
+		return false
+	}
+	if !p.Assured {
+		return true
+	}
+	borrows, known := r.borrowsAtStart[p]
+	if !known {
+		others := r.ledger.Accounts(project, true)[0].ClaimsDuring(ledger.Instant(p.Start), "")
+		quota := r.ledger.Quota(project)
+		for resource, amount := range ledger.PeakUsage(append(others, p.claim), r.ledger.Held) {
+			borrows = borrows || amount > resource.Limit(quota)
+		}
+		r.borrowsAtStart[p] = borrows
+	}
+	return borrows
 }
 
 // preemptsToStartBefore is the time before which pre-emption must let a waiter start, to be of any use.

@@ -20,6 +20,8 @@ type search struct {
 	effects  *effects
 	backfill *backfill
 	steps    *solve.Budget
+	// passes tells whether a plan ahead must give way to the waiter's own, as that stands.
+	passes func(*planned) bool
 	// built is nil until it is needed, since most plans are untouched by most changes.
 	built *scheduler.Scheduler
 }
@@ -30,7 +32,9 @@ func (r *round) searchFor(e *entry, isAhead func(*planned) bool, steps *solve.Bu
 	yields := func(p *planned) bool { return p.waiter != e && (isAhead(p) || r.leavesToPreemptor(e, p)) }
 	// A job that was let in because it would end in time cannot be kept alive past the waiter's start.
 	outlasts := func(c *ledger.Claim) bool { return own == nil || !slices.Contains(own.Backfilled, c.ID) }
+	passes := func(p *planned) bool { return own != nil && !p.Preempts && r.leavesToPreemptor(p.waiter, own) }
 	return &search{
+		passes: passes,
 		waiter: e, facts: e.factsIn(r.ledger), ledger: r.ledger, now: r.now, effects: &r.effects, steps: steps,
 		backfill: &backfill{plans: &r.queue.plans, group: e.Group, yields: yields, outlasts: outlasts},
 	}
@@ -97,7 +101,7 @@ func (s *search) revise(old *planned) (plan Plan, isNew bool) {
 // canKeepAdopted reports whether a plan from a full search still holds. A short search would not better it.
 func (s *search) canKeepAdopted(p *planned) bool {
 	if p.Assured {
-		return s.scheduler().Allows(p.Holds, s.startOf(p))
+		return s.stillFits(p)
 	}
 	return !slices.ContainsFunc(p.Holds, func(h api.Hold) bool { return s.ledger.State(h.Instance) == nil })
 }
@@ -114,7 +118,7 @@ func (s *search) isBroken(p *planned) bool {
 	isTaken, isCharged := p.isOnAny(x.taken), x.charged[p.waiter.Project]
 	if p.Assured {
 		mustCheck := isTaken || isCharged || p.isDue(s.now)
-		return mustCheck && !s.scheduler().Allows(p.Holds, s.startOf(p))
+		return mustCheck && !s.stillFits(p)
 	}
 	if isCharged && !s.scheduler().Affords(p.Holds, s.spanFromNow(&p.Plan)) {
 		return true
@@ -122,10 +126,12 @@ func (s *search) isBroken(p *planned) bool {
 	return isTaken && s.mayBeNearer(p, s.allNodes())
 }
 
-// startOf is when the window of an assured plan would start.
-func (s *search) startOf(p *planned) int64 {
+// stillFits reports whether the waiter could have the holds of an assured plan from its start.
+func (s *search) stillFits(p *planned) bool {
 	request := s.waiter.requestAt(s.now)
-	return max(p.Start.UnixMicro(), request.Span().Start)
+	inTheWay := *s.backfill
+	inTheWay.yields = func(other *planned) bool { return s.backfill.yields(other) && !s.passes(other) }
+	return s.scheduler().Around(&inTheWay).Allows(p.Holds, max(p.Start.UnixMicro(), request.Span().Start))
 }
 
 func (s *search) spanFromNow(p *Plan) ledger.Span {

@@ -29,9 +29,10 @@ type Host interface {
 // Serve brings the plans up to date with the changes that the queue has been told of, and grants every
 // waiter whose turn has come. What it does depends on those, the ledger and the time, and on nothing else.
 func (q *Queue) Serve(host Host, now time.Time) {
+	hasPassed := map[*entry]bool{}
 	for q.Len() > 0 {
 		l := host.Ledger()
-		r := &round{queue: q, host: host, ledger: l, now: now, effects: newEffects(l)}
+		r := &round{queue: q, host: host, ledger: l, now: now, effects: newEffects(l), hasPassed: hasPassed}
 		r.effects.addAll(l, q.changes)
 		q.changes = nil
 		isDue := ledger.Window{End: q.NextStart()}.EndsBy(now)
@@ -65,12 +66,17 @@ type round struct {
 	// These sum up what could be pre-empted when the round began.
 	lowestPreemptible             int
 	anyPreemptible, anyAboveQuota bool
+	borrowsAtStart                map[*planned]bool
+	// hasPassed has the waiters that have passed the plans of borrowers with no victim, in any round of this
+	// call to Serve. Each may do that once, so the rounds come to an end.
+	hasPassed map[*entry]bool
 }
 
 func (r *round) run() {
 	r.quota = newQuotaCheck(r.ledger, r.now)
 	r.lowestPreemptible, r.anyPreemptible = r.ledger.LowestPreemptible()
 	r.anyAboveQuota = r.anyPreemptible && r.ledger.AnyMayBeAboveQuota()
+	r.borrowsAtStart = map[*planned]bool{}
 	r.ahead = map[*entry]bool{}
 	if r.isFair() {
 		for _, p := range r.queue.plans.byID {

@@ -70,6 +70,9 @@ func (s *State) RestorePlans(plans map[string]queue.Plan) { s.queue.Restore(plan
 // KeepPlansOf is RestorePlans for events that have left the plans of an earlier state as they were.
 func (s *State) KeepPlansOf(earlier *State) { s.queue.KeepPlansOf(earlier.queue) }
 
+// Clock is the time of the latest event.
+func (s *State) Clock() time.Time { return s.clock }
+
 // PastUse is what is to be stored of each project's past use.
 func (s *State) PastUse() map[string]fairshare.Past { return s.fairShares.Stored() }
 
