@@ -62,6 +62,12 @@ type pair struct {
 	outcomes map[string]int
 	// upgradedAfter is the number of requests before the upgrade, or 0 if there has been none.
 	upgradedAfter int
+
+	// mayDiffer is set from when a claim joins the queue until the builds are known to be alike and nothing waits.
+	mayDiffer bool
+	// whileWaiting counts the requests at such times, and tolerated lists those that got different answers.
+	whileWaiting int
+	tolerated    []string
 }
 
 func newPair(t *testing.T, d driver, seed int, settings settings) *pair {
@@ -86,10 +92,14 @@ func (p *pair) setClock(now time.Time) {
 
 // upgrade moves this build onto a copy of the release's database, as it is now.
 func (p *pair) upgrade() {
+	p.copyRelease()
+	p.outcomes["upgraded"]++
+}
+
+func (p *pair) copyRelease() {
 	p.current = upgradedBuild(p.t, p.released)
 	p.current.setClock(p.now)
 	p.upgradedAfter = len(p.trace)
-	p.outcomes["upgraded"]++
 }
 
 // send returns the release's answer, once this build has given the same.
@@ -110,21 +120,25 @@ func (p *pair) send(r request) answer {
 		at: p.now, caller: r.caller, method: r.method, path: r.path, body: toJSON(r.body), outcome: outcome,
 	})
 
-	if releasedStatus == currentStatus && releasedText == currentText {
-		return released
+	if releasedStatus != currentStatus || releasedText != currentText {
+		current := p.decode(currentStatus, currentText)
+		if found := p.differences(r.method, route, released, current); len(found) > 0 {
+			p.tolerateOrFail(current, found)
+		}
 	}
-	current := p.decode(currentStatus, currentText)
+	p.followQueue(r, released)
+	return released
+}
+
+func (p *pair) differences(method, route string, released, current answer) []string {
 	if released.status != current.status {
-		p.fail([]string{
+		return []string{
 			fmt.Sprintf("released: %s %.900s", released, toJSON(released.body)),
 			fmt.Sprintf("now:      %s %.900s", current, toJSON(current.body)),
-		})
+		}
 	}
-	schema := p.comparison.openAPI.response(r.method, route, released.status)
-	if found := p.comparison.differences("body", schema, released.body, current.body); len(found) > 0 {
-		p.fail(found)
-	}
-	return released
+	schema := p.comparison.openAPI.response(method, route, released.status)
+	return p.comparison.differences("body", schema, released.body, current.body)
 }
 
 func (p *pair) decode(status int, text string) answer {

@@ -10,7 +10,7 @@
 // Half way through every third scenario, this build opens a copy of the release's database and goes on from there.
 //
 // An answer may have new fields, and its sentences may be reworded. Where the release is wrong, the scenarios keep
-// away: see faults_test.go.
+// away: see faults_test.go. A few answers may differ while something waits: see corrected_test.go.
 //
 //	make test-released SEEDS=500     more scenarios
 //	make test-released SEED=17       one scenario, with every request in the trace
@@ -80,7 +80,8 @@ func TestScenariosGetTheSameAnswersAsFromTheRelease(t *testing.T) {
 	var failures atomic.Int32
 	var mu sync.Mutex
 	outcomes := map[string]int{}
-	requests := 0
+	var requests, whileWaiting int
+	var tolerated []string
 	t.Run("seed", func(t *testing.T) {
 		for seed := first; seed < first+count; seed++ {
 			t.Run(strconv.Itoa(seed), func(t *testing.T) {
@@ -99,6 +100,8 @@ func TestScenariosGetTheSameAnswersAsFromTheRelease(t *testing.T) {
 				mu.Lock()
 				defer mu.Unlock()
 				requests += len(builds.trace)
+				whileWaiting += builds.whileWaiting
+				tolerated = append(tolerated, builds.tolerated...)
 				for outcome, n := range builds.outcomes {
 					outcomes[outcome] += n
 				}
@@ -112,7 +115,14 @@ func TestScenariosGetTheSameAnswersAsFromTheRelease(t *testing.T) {
 	for _, outcome := range slices.Sorted(maps.Keys(outcomes)) {
 		t.Logf("%7d %s", outcomes[outcome], outcome)
 	}
-	fmt.Printf("%d scenarios, with %d requests in all, got the same answers from both builds.\n", count, requests)
+	fmt.Printf("%d scenarios made %d requests, %d while something waited. Only %d of those got different answers.\n",
+		count, requests, whileWaiting, len(tolerated))
+	for _, difference := range tolerated {
+		t.Log(difference)
+	}
+	if count >= defaultSeeds && len(tolerated)*100 > whileWaiting*maxToleratedPercent {
+		t.Errorf("More than %d%% of the answers differ while something waits.", maxToleratedPercent)
+	}
 	for _, outcome := range expectedOutcomes {
 		if count >= defaultSeeds && outcomes[outcome] == 0 {
 			t.Errorf("No scenario reached %q.", outcome)
