@@ -213,10 +213,10 @@ func (f fleet) isAhead(a, b claim) bool {
 }
 
 // mustYield reports whether a grant or a renewal must leave a waiter its place. A waiter within its quota need not
-// leave to a borrower what it could take back at once.
+// leave to another project's borrower what it could take back at once.
 func (f fleet) mustYield(c, w claim) bool {
 	before, _ := f.find(c.id)
-	reclaims := before.status == api.Pending && f.wouldBorrow(w.spec) && !f.wouldBorrow(c.spec)
+	reclaims := before.status == api.Pending && c.project != w.project && f.wouldBorrow(w.spec) && !f.wouldBorrow(c.spec)
 	return f.isAhead(w, c) && !reclaims
 }
 
@@ -326,7 +326,7 @@ func (f fleet) checkPreemption(before, after claim, now instant) error {
 func (f fleet) mayPreempt(w, victim claim) bool {
 	victimHolds, _ := f.held(victim.project)
 	fitsInQuota := !f.wouldBorrow(w.spec) && fleet{}.quotaAllows(w.spec)
-	reclaims := fitsInQuota && victimHolds > projectTerms[victim.project].quota
+	reclaims := fitsInQuota && w.project != victim.project && victimHolds > projectTerms[victim.project].quota
 	return (w.priority > victim.priority || reclaims) && victim.end <= w.givesUpAt
 }
 

@@ -34,7 +34,9 @@ func (c commandLine) compare(b *testing.B, args ...string) {
 			empty = append(empty, c.reserve(b, emptyCopy, args))
 		}
 		left := queueLength(b, connectWith(b, connect.Settings{Database: busyCopy}))
-		report(b, float64(left), "waiters-left")
+		if left != len(c.pair.workload.waiters) {
+			b.Fatalf("the samples took so long that only %d waiters are left in the copy", left)
+		}
 	}
 	reportMedians(b, empty, busy)
 }
