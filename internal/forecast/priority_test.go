@@ -61,6 +61,9 @@ func TestAHigherPriorityPassesWaitersWithinTheBoundOfItsToken(t *testing.T) {
 	w.Env["DIBS_TOKEN"] = dibstest.Create(fleet, api.Token{Name: "ci", Role: api.Member, Project: new("ml")}).Secret
 	plan(t, w).warns("Priority too high (over_quota)").checks(2, "Priority too high", "at most 0")
 	w.Fail(acctest.Says("Error: Priority too high (over_quota)"), "apply", "plan.out")
+	w.Write("settings.tf", `resource "dibs_settings" "s" {}`)
+	w.Fail(acctest.Says("cannot change settings. Use"), "apply", "-auto-approve", "-target=dibs_settings.s")
+	w.Write("settings.tf", "")
 	dibstest.Edit(fleet, "ml", func(p *api.Project) { p.MaxPriority = new(int64(1)) })
 	expectNo(t, w.Apply(), "Warning")
 }

@@ -48,7 +48,7 @@ func (c Call) mayRead(kind api.Kind) error {
 	if c.reads(kind) {
 		return nil
 	}
-	return c.forbidden("read "+kind.Noun()+"s", "an admin's token")
+	return c.forbidden("read "+pluralOf(kind), "an admin's token")
 }
 
 func (c Call) reads(kind api.Kind) bool {
@@ -69,9 +69,9 @@ func (c Call) mayWrite(kind api.Kind) error {
 	case c.Role == api.Admin, c.Role == api.Member && kind.IsClaim():
 		return nil
 	case kind.IsClaim():
-		return c.forbidden("change "+kind.Noun()+"s", "a member's or an admin's token")
+		return c.forbidden("change "+pluralOf(kind), "a member's or an admin's token")
 	default:
-		return c.forbidden("change "+kind.Noun()+"s", "an admin's token")
+		return c.forbidden("change "+pluralOf(kind), "an admin's token")
 	}
 }
 
@@ -90,4 +90,11 @@ func ownerOf(record store.Record) string {
 
 func (c Call) forbidden(what, remedy string) error {
 	return state.Forbidden(c.Role, c.Project, what, remedy)
+}
+
+func pluralOf(kind api.Kind) string {
+	if kind == api.KindSettings {
+		return kind.Noun()
+	}
+	return kind.Noun() + "s"
 }
