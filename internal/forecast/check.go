@@ -76,8 +76,9 @@ func Check(ctx context.Context, fleet api.Fleet, changes []Change, parallelism i
 		preemptions:  map[*Change]*Preemption{},
 	}
 	r.add(r.first)
-	triedAll := len(steps) <= maxStepsPermuted
-	for order := range otherOrders(steps) {
+	waiters := start.state.Queue().Len()
+	triedAll := triesAllOrders(len(steps), waiters)
+	for order := range otherOrders(steps, waiters) {
 		if err := ctx.Err(); err != nil {
 			return Report{}, err
 		}

@@ -15,7 +15,27 @@ const (
 	// A longer plan is shuffled for about shuffledSteps steps in all, but within these numbers of shuffles.
 	shuffledSteps            = 10_000
 	minShuffles, maxShuffles = 4, 500
+	// waitersPerStep is how many waiters in the queue make a step count once more, because each step serves the
+	// queue. It was set from BenchmarkBusyFleet.
+	waitersPerStep = 40
 )
+
+// affordableOrders is how many orders of a plan can be tried beside so many waiters.
+func affordableOrders(steps, waiters int) int {
+	return shuffledSteps / max(steps, 1) / (1 + waiters/waitersPerStep)
+}
+
+// triesAllOrders reports whether a plan is short enough, and the queue too, to try every order.
+func triesAllOrders(steps, waiters int) bool {
+	if steps > maxStepsPermuted {
+		return false
+	}
+	orders := 1
+	for i := range steps {
+		orders *= i + 1
+	}
+	return orders <= max(affordableOrders(steps, waiters), minShuffles)
+}
 
 // bestOrder is the order that is likeliest to succeed: deletes, then inventory, then updates, then new claims.
 func bestOrder(steps []*step) []*step {
@@ -39,20 +59,20 @@ func bestOrder(steps []*step) []*step {
 
 // otherOrders yields every other order of a short plan, and a sample of those of a longer one.
 // An order is good only until the next is asked for.
-func otherOrders(first []*step) iter.Seq[[]*step] {
+func otherOrders(first []*step, waiters int) iter.Seq[[]*step] {
 	return func(yield func([]*step) bool) {
 		order := slices.Clone(first)
-		if len(order) <= maxStepsPermuted {
+		if triesAllOrders(len(order), waiters) {
 			permute(order, 0, func() bool { return slices.Equal(order, first) || yield(order) })
 		} else {
-			sampleOrders(order, yield)
+			sampleOrders(order, affordableOrders(len(order), waiters), yield)
 		}
 	}
 }
 
 // sampleOrders yields the orders that are likeliest to end otherwise than the first: its reverse, the largest
 // requests first, and the same again with equal requests reversed. Then it yields shuffles, the same ones each time.
-func sampleOrders(order []*step, yield func([]*step) bool) {
+func sampleOrders(order []*step, shuffles int, yield func([]*step) bool) {
 	slices.Reverse(order)
 	if !yield(order) {
 		return
@@ -65,7 +85,7 @@ func sampleOrders(order []*step, yield func([]*step) bool) {
 		}
 	}
 	random := rand.New(rand.NewPCG(1, 1))
-	for range min(max(shuffledSteps/len(order), minShuffles), maxShuffles) {
+	for range min(max(shuffles, minShuffles), maxShuffles) {
 		random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 		if !yield(order) {
 			return

@@ -70,3 +70,20 @@ func TestCreateBeforeDestroyNeedsRoomForBoth(t *testing.T) {
 		t.Errorf("deposed: got %s", got.Verdict)
 	}
 }
+
+func TestALongQueueBoundsTheOrdersThatAreTried(t *testing.T) {
+	t.Parallel()
+	p := &randomPlan{fleet: dibstest.New(t, dibstest.Node("a", "H100", 8)), t: t}
+	for range 6 {
+		planCreate(p, dibstest.GPUs("H100:1"))
+	}
+	if got := check(t, p.fleet, p.changes); !got.AllOrders || got.Orders != 720 {
+		t.Errorf("with no queue, %d orders were tried", got.Orders)
+	}
+	for range 200 {
+		p.fleet.MustReserve("T4:1", dibstest.Detached("1h"))
+	}
+	if got := check(t, p.fleet, p.changes); got.AllOrders || got.Orders > 300 || got.Verdict != forecast.Fits {
+		t.Errorf("with a long queue, %d orders gave %s", got.Orders, got.Verdict)
+	}
+}
