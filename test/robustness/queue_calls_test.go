@@ -231,6 +231,10 @@ func (w *worker) nextQueueCall(ctx context.Context) queueCall {
 	kind := w.choices.IntN(12)
 	recent, found := w.someClaim(w.choices.Int())
 	switch {
+	case w.unpolled != "":
+		waiter := w.unpolled
+		w.unpolled = ""
+		return w.get(ctx, waiter)
 	case kind < 6 && len(w.own) >= 2:
 		oldest := w.own[0]
 		w.own = w.own[1:]
@@ -290,6 +294,9 @@ func (w *worker) lease(ctx context.Context, s spec) queueCall {
 		own := holder{c.reply.id, s.project}
 		w.own = append(w.own, own)
 		w.remember(own)
+	}
+	if c.reply.status == api.Pending {
+		w.unpolled = c.reply.id
 	}
 	return c
 }

@@ -216,8 +216,8 @@ func (f fleet) isAhead(a, b claim) bool {
 // leave to another project's borrower what it could take back at once.
 func (f fleet) mustYield(c, w claim) bool {
 	before, _ := f.find(c.id)
-	reclaims := before.status == api.Pending && c.project != w.project && f.wouldBorrow(w.spec) && !f.wouldBorrow(c.spec)
-	return f.isAhead(w, c) && !reclaims
+	mayReclaim := c.project != w.project && f.wouldBorrow(w.spec) && !f.wouldBorrow(c.spec)
+	return f.isAhead(w, c) && (before.status != api.Pending || !mayReclaim)
 }
 
 // mayBePassed reports whether another waiter may have been promised the hardware that w wants. A waiter for which a

@@ -29,6 +29,8 @@ type worker struct {
 	repeating bool
 	// own has the leases and waiters that the worker has asked for and still means to release, the oldest first.
 	own []holder
+	// unpolled is the id of a waiter that the worker's last call has made. Its next call reads it.
+	unpolled string
 }
 
 func newWorker(r *run, number int) *worker {
