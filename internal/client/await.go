@@ -132,8 +132,8 @@ func ranOutInOutage(err error) error {
 		"The wait ran out before dibs was back. The last error was: %v", err)
 }
 
-// longestPoll is the longest that any server holds a poll open.
-const longestPoll = 20 * time.Second
+// longestPoll is the longest that a server holds a poll open.
+const longestPoll = 25 * time.Second
 
 // lastPollMargin is how long before the end of a wait a poll returns, so that the final reason is read.
 const lastPollMargin = 200 * time.Millisecond

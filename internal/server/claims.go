@@ -15,7 +15,7 @@ import (
 type (
 	awaitRequest struct {
 		ByID
-		Wait  string `query:"wait" doc:"If the claim is pending, answer once it is not, or after this long; at most 20s at a time."`
+		Wait  string `query:"wait" doc:"If the claim is pending, answer once it is not, or after this long; at most 25s at a time."`
 		Until string `query:"until" enum:"preempted" doc:"Makes the wait last until the claim is pre-empted, has expired or is released."`
 	}
 	createClaimRequest[T any] struct {

@@ -82,7 +82,7 @@ func (h *handler) addRoutes() {
 		})
 	add(h, get("/v1/events", "List events"),
 		func(ctx context.Context, call service.Call, in *api.EventQuery) (*reply[api.Page[api.Event]], error) {
-			return poll(ctx, longPoll, func(stop <-chan struct{}) (api.Page[api.Event], error) {
+			return poll(ctx, eventPoll, func(stop <-chan struct{}) (api.Page[api.Event], error) {
 				return h.service.Events(ctx, call, *in, stop)
 			})
 		})

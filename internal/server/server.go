@@ -22,8 +22,11 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// longPoll is the longest that a handler waits for a change. It is well within the timeouts of common proxies.
-const longPoll = 20 * time.Second
+// longPoll is the longest that a handler waits for a change. Common proxies allow 30 seconds for a reply.
+const longPoll = 25 * time.Second
+
+// eventPoll is how long a follower of the event log waits.
+const eventPoll = 20 * time.Second
 
 // Options adjusts a handler.
 type Options struct {

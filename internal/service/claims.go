@@ -57,7 +57,10 @@ func (c Claims[T]) Await(ctx context.Context, call Call, id string, stop <-chan 
 		}
 		if call.mayWrite(claim.Kind) == nil {
 			watch.CountAsPoll()
-			c.service.replica.NotePoll(ctx, view, id, claim.Claim.AskBy)
+			// A client's first poll follows its create at once. Only its end has to count.
+			if view.Now.Sub(claim.Claim.AskedAt) > time.Second {
+				c.service.replica.NotePoll(ctx, view, id, claim.Claim.AskBy)
+			}
 		}
 		if mayWait, err = watch.Wait(ctx, stop); err != nil {
 			return none, err
