@@ -31,6 +31,8 @@ const (
 	HintWaitLonger HintID = "wait_longer"
 	// HintEndBeforeWaiter asks for a ttl that ends before the waiter ahead can start.
 	HintEndBeforeWaiter HintID = "end_before_waiter"
+	// HintMakePreemptible makes the claim pre-emptible, so that it may borrow beyond its project's quota.
+	HintMakePreemptible HintID = "make_preemptible"
 	// HintShareCores sets a CPU limit above the CPU, so that the part needs no exclusive cores.
 	HintShareCores HintID = "share_cores"
 	// HintUseGroupID gives the id of a resource group in place of its name.

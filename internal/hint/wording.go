@@ -41,6 +41,12 @@ var wordings = map[api.HintID]wording{
 		general:   "For more, or for longer, make a new claim with {/wait}.",
 		dashboard: "For more, or for longer, make a new claim that waits in the queue.",
 	},
+	api.HintMakePreemptible: {
+		general:     "To borrow, set preemptible to true.",
+		terraform:   "To borrow, set preemptible = true.",
+		commandLine: "To borrow, add --preemptible.",
+		dashboard:   "To borrow, make the claim pre-emptible.",
+	},
 	api.HintWaitOrAttach: {general: "Set {/wait}, or remove {/detached}."},
 
 	// Claims that exist.

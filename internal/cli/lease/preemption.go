@@ -61,7 +61,7 @@ func (h *holding) preemptedState() State {
 			c, output.Time(c.ExpiresAt), spell.Duration(left)),
 		StopReason: api.Errorf(api.Conflict, "Claim was pre-empted",
 			"The %s had to give its hardware to a waiter, so the command could not finish. "+
-				"Ask again, with --wait to queue for the hardware. `dibs events --object %s` says why it was chosen.",
+				"Ask again, with --wait to queue for the hardware. `dibs events --object %s` says why.",
 			c, c.ID),
 	}
 }

@@ -58,7 +58,7 @@ func (e Explainer) OverQuota(use QuotaUse) Refusal {
 	}
 	if use.Account.LeavesOutPreemptible() {
 		r.NextStep += " A pre-emptible claim may borrow beyond the quota."
-		r.Hints = []api.Hint{{ID: api.HintSetField, Field: api.Root.Field("preemptible"), Value: "true"}}
+		r.Hints = []api.Hint{{ID: api.HintMakePreemptible, Field: api.Root.Field("preemptible")}}
 	}
 	return r
 }
