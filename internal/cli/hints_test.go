@@ -120,6 +120,7 @@ func TestAWaitersReasonDoesNotAdviseToWait(t *testing.T) {
 		{"H100:1", `ahead of it in the queue: reservation "H100:8".`},
 	} {
 		reason := d.MustReserve(waiter.gpu, dibstest.Named(waiter.gpu), dibstest.Detached("1h")).Queue.Reason
+		reason = regexp.MustCompile(`\nIt fits from \S+$`).ReplaceAllString(reason, "")
 		if !strings.HasSuffix(reason, waiter.ending) {
 			t.Errorf("the reason of %s should end with %s:\n%s", waiter.gpu, waiter.ending, reason)
 		}

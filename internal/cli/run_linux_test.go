@@ -40,6 +40,13 @@ func TestRun(t *testing.T) {
 		"keeps running when someone queues for its cards":         outlastsALaterWaiter,
 		"leaves nothing running whoever is killed":                leavesNothingRunning,
 
+		"asks a pre-empted command to end, and releases at once": stopsAtTheNotice,
+		"kills a pre-empted command before the waiter starts":    killsAtTheEndOfTheNotice,
+		"finds the notice when a renewal is refused":             findsTheNoticeByRenewing,
+		"kills at once where there is no grace":                  killsWithoutGrace,
+		"stops in a pre-empted group, and inside one":            stopsWithAPreemptedGroup,
+		"keeps running while the clock is ahead and is reset":    outlastsAClockReset,
+
 		"takes any board, and describes it as text":              takesAnyBoard,
 		"takes no other machine of a type":                       takesNoOtherMachine,
 		"takes a custom device, or a blueprint's one part":       takesCustomDeviceOrBlueprint,

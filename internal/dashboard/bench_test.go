@@ -29,3 +29,19 @@ func BenchmarkPage(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkLongQueue reads the first and the last page of 2,000 waiters of 200 shapes, on 100 full nodes.
+func BenchmarkLongQueue(b *testing.B) {
+	s := newLargeSite(b, 100, func(int) int { return 8 })
+	for i := range 2_000 {
+		cards, ttl := fmt.Sprint("H100:", 1<<(i%4)), fmt.Sprint(10+i/4%50, "m")
+		s.MustReserve(cards, dibstest.TTL(ttl), dibstest.Detached("7d"))
+	}
+	for _, address := range []string{"queue", "queue?page=20"} {
+		b.Run(address, func(b *testing.B) {
+			for b.Loop() {
+				site{s.Fleet, b}.get(address)
+			}
+		})
+	}
+}

@@ -100,6 +100,26 @@ func TestEveryPageIsReadableLightAndDarkWideAndNarrow(t *testing.T) {
 	}
 }
 
+func TestThePagesOfABusyFleetAreReadable(t *testing.T) {
+	t.Parallel()
+	s, b := newBusySite(t), newBrowser(t)
+	b.signIn(s.url(""), s.viewer().Secret)
+	s.Clock.Advance(-time.Hour) // The ledger's clock is now ahead.
+	for name, address := range map[string]string{
+		"queue":  "queue",
+		"events": "events",
+		"limits": "fleet?project=vision",
+		"notice": s.claimAddress("sweep"),
+	} {
+		b.open(s.url(address))
+		b.expect("[role=alert]", "ahead of the real time")
+		for _, width := range []int64{320, 760, 1440} {
+			b.resize(width)
+			b.expectReadable(fmt.Sprintf("busy-%s-%d", name, width))
+		}
+	}
+}
+
 // box is where an element is drawn, as parts of its parent's width.
 type box struct {
 	Left, Width float64
