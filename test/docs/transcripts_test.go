@@ -17,13 +17,14 @@ import (
 var transcripts = map[string]func(*terminal){
 	"docs/guides/getting-started.md": func(*terminal) {}, // it starts in an empty folder
 	"docs/guides/backups.md":         (*terminal).makeFleet,
+	"docs/guides/daily.md":           (*terminal).makeFleet,
 	"docs/guides/dashboard.md":       (*terminal).makeFleet,
 	"docs/guides/maintenance.md":     (*terminal).makeFleet,
 	"docs/guides/teams.md":           (*terminal).serveFleetThatAdaUsed,
 }
 
-// varying matches what differs from run to run: times, ids and the secrets of tokens.
-var varying = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]{8}Z|[0-9a-f]{8}-[0-9a-f-]{27}|dibs_[A-Z2-7]{26}`)
+// varying matches what differs from run to run: times and how far off they are, ids and the secrets of tokens.
+var varying = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]{8}Z( \(in \w+\))?|[0-9a-f]{8}-[0-9a-f-]{27}|dibs_[A-Z2-7]{26}`)
 
 func TestCommandsPrintWhatThePagesShow(t *testing.T) {
 	t.Parallel()
