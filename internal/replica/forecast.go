@@ -2,6 +2,7 @@ package replica
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,13 +13,17 @@ import (
 
 const (
 	// forecastWork bounds a forecast to a few seconds, which is enough for several thousand waiters.
-	forecastWork = 200_000_000
-	// briefWork bounds the forecast in the reply to a write, to about a millisecond.
-	briefWork = 50_000
+	forecastWork = 80_000_000
+	// The reply to a write has a forecast only if the queue is no longer than briefQueue, and then only
+	// for briefWork, which is a few milliseconds.
+	briefQueue = 16
+	briefWork  = 200_000
 	// Forecasts may take one part in forecastShare of a core. Up to forecastBurst of that can be saved up, so
 	// they are made at once unless the fleet is both large and changing all the time.
 	forecastShare = 25
 	forecastBurst = time.Second
+	// For a waiter that the latest forecast lacks, a new one is made once this many times its cost has passed.
+	newWaiterPause = 3
 )
 
 // Forecast is the expected start and the reason of each waiter, as they were at one moment.
@@ -39,13 +44,15 @@ type forecasts struct {
 	latest *Forecast
 	// paidAt is when the time spent so far will have been earned, by this process's clock.
 	paidAt time.Time
+	// pausedUntil is the end of the pause after the latest forecast.
+	pausedUntil time.Time
 }
 
 // Forecast is a forecast for the view, or else the latest one if no more time may be spent on them just now.
 // If another reader is making one, it waits for that only if the latest lacks any of the waiters with some ids.
 func (r *Replica) Forecast(view View, ids ...string) *Forecast {
 	f := &r.forecasts
-	latest, mayMake := f.read()
+	latest, mayMake := f.read(ids)
 	if latest.isOf(view) || !mayMake {
 		return latest
 	}
@@ -56,28 +63,35 @@ func (r *Replica) Forecast(view View, ids ...string) *Forecast {
 		f.making.Lock()
 	}
 	defer f.making.Unlock()
-	if latest, mayMake = f.read(); latest.isOf(view) || !mayMake {
+	if latest, mayMake = f.read(ids); latest.isOf(view) || !mayMake {
 		return latest
 	}
 
-	defer f.payFor(time.Now())
+	start := time.Now()
+	defer f.payFor(start)
 	made := &Forecast{view.State.ExpectedStarts(view.Now, forecastWork), view.Queue(), view.snapshot, f}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	f.latest = made
+	f.pausedUntil = time.Now().Add(newWaiterPause * time.Since(start))
 	return made
 }
 
 // BriefForecast is a forecast for the view that takes hardly any time. On a long queue, it has starts only for the
 // waiters at the front.
 func (r *Replica) BriefForecast(view View) *Forecast {
-	return &Forecast{starts: view.State.ExpectedStarts(view.Now, briefWork), queue: view.Queue(), of: view.snapshot}
+	var work int64
+	if view.State.Queue().Len() <= briefQueue {
+		work = briefWork
+	}
+	return &Forecast{starts: view.State.ExpectedStarts(view.Now, work), queue: view.Queue(), of: view.snapshot}
 }
 
-func (f *forecasts) read() (latest *Forecast, mayMake bool) {
+func (f *forecasts) read(ids []string) (latest *Forecast, mayMake bool) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	return f.latest, f.latest == nil || time.Until(f.paidAt) < forecastShare*forecastBurst
+	hasTimeLeft := time.Until(f.paidAt) < forecastShare*forecastBurst
+	return f.latest, hasTimeLeft || (!f.latest.knows(ids) && time.Now().After(f.pausedUntil))
 }
 
 // payFor counts the time since a start as spent.
@@ -87,7 +101,10 @@ func (f *forecasts) payFor(start time.Time) {
 	if f.paidAt.Before(start) {
 		f.paidAt = start
 	}
-	f.paidAt = f.paidAt.Add(forecastShare * time.Since(start))
+	// The debt is bounded, so that a spell of new waiters does not leave the others with old starts for long after.
+	spent := time.Since(start)
+	owed := min(time.Until(f.paidAt), forecastShare*forecastBurst) + forecastShare*spent
+	f.paidAt = slices.MaxFunc([]time.Time{f.paidAt, time.Now().Add(owed)}, time.Time.Compare)
 }
 
 func (f *Forecast) isOf(view View) bool {
@@ -99,15 +116,11 @@ func (f *Forecast) isOf(view View) bool {
 }
 
 func (f *Forecast) knows(ids []string) bool {
-	for _, id := range ids {
-		if f == nil {
-			return false
-		}
-		if _, known := f.of.state.Get(id); !known {
-			return false
-		}
+	isUnknown := func(id string) bool {
+		_, known := f.of.state.Get(id)
+		return !known
 	}
-	return f != nil
+	return f != nil && !slices.ContainsFunc(ids, isUnknown)
 }
 
 // Reason is why a waiter of a view waits.

@@ -180,12 +180,18 @@ func (a *Account) Quota() demand.Quota { return a.quota }
 // one of them. It ignores time, so it is an upper bound on the usage at any instant.
 func (a *Account) TotalExcept(r Resource, own Usage) int64 { return a.totals[r].plus(-own[r]).capped() }
 
+// Totals adds up all the claims, whatever their times.
+func (a *Account) Totals() Usage {
+	totals := make(Usage, len(a.totals))
+	for r, total := range a.totals {
+		totals[r] = total.capped()
+	}
+	return totals
+}
+
 // HeldAt is what the claims that have begun by a time hold. None may have ended by then.
 func (a *Account) HeldAt(l *Ledger, now time.Time) Usage {
-	held := make(Usage, len(a.totals))
-	for r, total := range a.totals {
-		held[r] = total.capped()
-	}
+	held := a.Totals()
 	a.byStart.Reverse(func(c *Claim) bool {
 		if c.span.Start <= now.UnixMicro() {
 			return false

@@ -88,6 +88,21 @@ func (s *NodeState) TimelineWith(backfill []Entry) Timeline {
 	return s.timelineOf(slices.Concat(s.Entries, backfill))
 }
 
+// RoomDuring is the least room at any instant of a span, with backfill holds counted as held.
+func (s *NodeState) RoomDuring(span Span, backfill []Entry) Room {
+	overlaps := func(e Entry) bool { return e.Claim.span.Overlaps(span) }
+	if !slices.ContainsFunc(backfill, overlaps) {
+		return s.Timeline().During(span)
+	}
+	entries := s.EntriesDuring(span)
+	for _, e := range backfill {
+		if overlaps(e) {
+			entries = append(entries, e)
+		}
+	}
+	return s.timelineOf(entries).During(span)
+}
+
 // RoomBeside is the room that some holds leave of the vacant node or bundle, whatever their times.
 func (s *NodeState) RoomBeside(entries []Entry) Room {
 	held := newHeldTotals(s)

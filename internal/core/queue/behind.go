@@ -80,7 +80,7 @@ func (f *failure) rulesOut(e *entry, r *round) bool {
 
 // looksEverywhere reports whether a waiter may have room even on nodes that the changes have not touched.
 func (r *round) looksEverywhere(e *entry) bool {
-	return r.isNewOrReplanned(e) || (len(r.effects.relieved) > 0 && r.effects.relieved[e.Project])
+	return r.isNewOrReplanned(e) || r.hasQuotaBack(e)
 }
 
 // mayStart rules out, without a search, most waiters that cannot start now.
@@ -162,8 +162,7 @@ func (b *backfiller) tryStart(e *entry, isAhead func(*planned) bool) bool {
 	if b.looksEverywhere(e) {
 		among = s.facts.reach
 	}
-	request := e.requestAt(b.now)
-	opening := s.earliestUsing(s.nodesAmong(among), request.Span().Start+1)
+	opening := s.earliestUsing(s.nodesAmong(among), s.startNow()+1)
 	if opening.Holds == nil || s.fault(opening.Holds) != nil {
 		b.cannotStart[e.class] = failureOf(e, b.round)
 		return false

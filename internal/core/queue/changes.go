@@ -108,8 +108,9 @@ type effects struct {
 	offered nodeSet
 	// taken has the instances with less room than the plans expected, and changed those that are not what they were.
 	taken, changed map[string]bool
-	// relieved has the projects with more of their quota left, and charged those with less.
-	relieved, charged map[string]bool
+	// relieved has what each project with a quota has given back, and charged has those that have taken more.
+	relieved map[string]ledger.Usage
+	charged  map[string]bool
 	// joined and adopted have the ids of waiters.
 	joined, adopted map[string]bool
 	admitted        []*change
@@ -119,7 +120,7 @@ func newEffects(l *ledger.Ledger) effects {
 	return effects{
 		freed: newNodeSet(l), ended: newNodeSet(l), vacated: newNodeSet(l), offered: newNodeSet(l),
 		taken: map[string]bool{}, changed: map[string]bool{},
-		relieved: map[string]bool{}, charged: map[string]bool{},
+		relieved: map[string]ledger.Usage{}, charged: map[string]bool{},
 		joined: map[string]bool{}, adopted: map[string]bool{},
 	}
 }
@@ -146,7 +147,7 @@ func (x *effects) add(l *ledger.Ledger, c *change) {
 	case ended:
 		x.ended.addHolds(l, c.holds)
 		x.vacated.addHolds(l, c.holds)
-		markIfBounded(x.relieved, l, c.project)
+		x.relieve(l, c.project, c.holds)
 	case taken:
 		x.take(l, c.project, c.holds)
 	case admitted:
@@ -165,24 +166,31 @@ func (x *effects) add(l *ledger.Ledger, c *change) {
 }
 
 func (x *effects) free(l *ledger.Ledger, project string, holds []api.Hold) {
-	if len(holds) > 0 {
-		x.freed.addHolds(l, holds)
-		markIfBounded(x.relieved, l, project)
+	x.freed.addHolds(l, holds)
+	x.relieve(l, project, holds)
+}
+
+func (x *effects) relieve(l *ledger.Ledger, project string, holds []api.Hold) {
+	if len(holds) == 0 || !hasQuota(l, project) {
+		return
 	}
+	usage := l.UsageOf(holds, ledger.ChargeHeld)
+	for r, amount := range x.relieved[project] {
+		usage[r] = ledger.Sum(usage[r], amount)
+	}
+	x.relieved[project] = usage
 }
 
 func (x *effects) take(l *ledger.Ledger, project string, holds []api.Hold) {
 	for i := range holds {
 		x.taken[holds[i].Instance] = true
 	}
-	markIfBounded(x.charged, l, project)
-}
-
-func markIfBounded(projects map[string]bool, l *ledger.Ledger, project string) {
-	if len(l.Accounts(project, true)) > 0 {
-		projects[project] = true
+	if hasQuota(l, project) {
+		x.charged[project] = true
 	}
 }
+
+func hasQuota(l *ledger.Ledger, project string) bool { return len(l.Accounts(project, true)) > 0 }
 
 // mayLetAnyoneStart reports whether any waiter could be better off than before.
 func (x *effects) mayLetAnyoneStart(l *ledger.Ledger) bool {

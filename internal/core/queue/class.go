@@ -98,6 +98,8 @@ type shapeFacts struct {
 	// least is the least that it counts against a quota, and size the least that it counts for fair share.
 	least []leastCharge
 	size  fairshare.Use
+	// chargeVaries is set if it may count more than that, depending on where it goes.
+	chargeVaries bool
 }
 
 func (e *entry) factsIn(l *ledger.Ledger) *shapeFacts {
@@ -133,6 +135,8 @@ func findFacts(l *ledger.Ledger, d demand.Demand) *shapeFacts {
 	bytes, _ := binary.Append(nil, binary.LittleEndian, []uint64(facts.reach)) // Numbers always encode.
 	facts.pool = unique.Make(string(bytes))
 
+	boundsAll := solve.Allowance{BoundsDevices: true, Resources: []ledger.Resource{ledger.CPUMillis}, Left: []int64{0}}
+	facts.chargeVaries = boundsAll.DependsOnPlacement(shapes)
 	for i, sh := range shapes {
 		each := facts.footprints[i].Each
 		if sh.Part.Whole {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
 // Plan is the hardware that is kept free for one waiter. It is stored as JSON, because it depends on the
@@ -20,18 +21,23 @@ type Plan struct {
 	Start time.Time `json:"start,omitzero"`
 	// Assured is set if all that is in the way ends by Start, so that the waiter is granted then.
 	Assured bool `json:"assured,omitempty"`
+	// HeldBack is set if the waiter's quota did not have room for it yet, so that Start may depend on that.
+	HeldBack bool `json:"held_back,omitempty"`
 	// FirmSince, unless zero, is when the waiter's turn came. It then goes before others of its priority.
 	FirmSince time.Time `json:"firm_since,omitzero"`
 	// Preempts is set if claims were pre-empted to make room for these holds.
 	Preempts bool `json:"preempts,omitempty"`
 	// Backfilled has the ids of the claims that were let onto the same instances because they would end in time.
 	Backfilled []string `json:"backfilled,omitempty"`
-	// Rank rises along the fair order of the queue, as it last was.
-	Rank int64 `json:"rank,omitempty"`
 	// Undecided, unless zero, counts the searches that have run out of steps since the last full one.
 	Undecided int64 `json:"undecided,omitempty"`
 	// Fault says why a placement failed its check, if one did.
 	Fault string `json:"fault,omitempty"`
+}
+
+// IsPromise reports whether no waiter that is now in the queue can take the holds first.
+func (p *Plan) IsPromise(order demand.QueueOrder) bool {
+	return p.Assured && (order != demand.Fair || p.isFirm())
 }
 
 func (p *Plan) isFirm() bool { return !p.FirmSince.IsZero() }
@@ -57,17 +63,18 @@ func (p *Plan) keepsTheSame(other *Plan) bool {
 
 // hasTheSameStatus compares all that keepsTheSame does not.
 func (p *Plan) hasTheSameStatus(other *Plan) bool {
-	return p.FirmSince.Equal(other.FirmSince) && p.Preempts == other.Preempts && p.Rank == other.Rank &&
-		slices.Equal(p.Backfilled, other.Backfilled) && p.Undecided == other.Undecided && p.Fault == other.Fault
+	return p.FirmSince.Equal(other.FirmSince) && p.Preempts == other.Preempts &&
+		slices.Equal(p.Backfilled, other.Backfilled) && p.HeldBack == other.HeldBack &&
+		p.Undecided == other.Undecided && p.Fault == other.Fault
 }
 
 // placed is the plan with another placement. The waiter keeps its turn, unless that came only from
-// pre-empting claims on hardware that it now gives up.
+// pre-empting claims for a start that it now gives up.
 func (p *Plan) placed(holds []api.Hold, start time.Time, assured bool) Plan {
 	moved := *p
 	moved.Holds, moved.Start, moved.Assured = holds, start, assured
 	moved.Fault = ""
-	if p.Preempts && !p.sharesAnInstance(holds) {
+	if p.Preempts && (!assured || !p.sharesAnInstance(holds)) {
 		moved.Preempts = false
 		moved.FirmSince = time.Time{}
 	}
@@ -92,8 +99,9 @@ func (p *Plan) spanFor(w *Waiter) ledger.Span {
 type planned struct {
 	Plan
 	waiter *entry
-	// claim has the plan's holds as the scheduler counts them.
-	claim *ledger.Claim
+	// claim has the plan's holds as the scheduler counts them. endless is the same, but has no end unless the
+	// start is assured. That is for the waiters behind, which cannot know when they could follow.
+	claim, endless *ledger.Claim
 }
 
 func newPlanned(e *entry, plan Plan) *planned {
@@ -101,7 +109,13 @@ func newPlanned(e *entry, plan Plan) *planned {
 		ID: e.ID, Kind: e.Kind, Name: e.Name, Project: e.Project, Group: e.Group,
 		Holds: plan.Holds, Preemptible: e.Demand.Lease.Preemptible,
 	}
-	return &planned{plan, e, claim.AsBackfill(plan.spanFor(&e.Waiter))}
+	span := plan.spanFor(&e.Waiter)
+	p := &planned{Plan: plan, waiter: e, claim: claim.AsBackfill(span)}
+	p.endless = p.claim
+	if !plan.Assured && !e.isBooking() {
+		p.endless = claim.AsBackfill(ledger.Span{Start: span.Start, End: ledger.Never})
+	}
+	return p
 }
 
 // planSet finds plans by their waiter, instance and project. Its lists are replaced and never changed, so
@@ -158,6 +172,15 @@ type backfill struct {
 	yields func(*planned) bool
 	// outlasts is nil if the request goes by the present ends of claims that are kept alive.
 	outlasts func(*ledger.Claim) bool
+	// followsPlans is set if the request would start once other waiters have ended.
+	followsPlans bool
+}
+
+func (b *backfill) claimOf(p *planned) *ledger.Claim {
+	if b.followsPlans {
+		return p.endless
+	}
+	return p.claim
 }
 
 func (b *backfill) applies(p *planned) bool { return p.waiter.Group == b.group && b.yields(p) }
@@ -170,7 +193,7 @@ func (b *backfill) On(s *ledger.NodeState) []ledger.Entry {
 		}
 		for i := range p.claim.Holds {
 			if h := &p.claim.Holds[i]; h.Instance == s.Node.Name && h.Bundle == s.BundleIndex() {
-				entries = append(entries, ledger.Entry{Claim: p.claim, Hold: h})
+				entries = append(entries, ledger.Entry{Claim: b.claimOf(p), Hold: h})
 			}
 		}
 	}
@@ -181,7 +204,7 @@ func (b *backfill) Of(project string) []*ledger.Claim {
 	var claims []*ledger.Claim
 	for _, p := range b.plans.byProject[project] {
 		if b.applies(p) {
-			claims = append(claims, p.claim)
+			claims = append(claims, b.claimOf(p))
 		}
 	}
 	return claims

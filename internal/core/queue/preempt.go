@@ -27,7 +27,7 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 	lacksQuota := !r.quota.fitsNow(e)
 	among := r.effects.offered.union(r.effects.freed).union(r.effects.ended)
 	switch {
-	case isNew || r.effects.relieved[e.Project]:
+	case isNew || s.hasQuotaBack:
 		among = s.facts.reach
 	case !among.intersects(s.facts.reach):
 		return plan

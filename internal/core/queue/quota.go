@@ -179,3 +179,40 @@ func (q quotaCheck) borrows(e *entry) bool {
 	mayBorrow := p != nil && len(p.whole) > 1 && e.Demand.Lease.Preemptible
 	return mayBorrow && !covers(&p.unborrowed, e.factsIn(q.ledger).least)
 }
+
+// hasQuotaBack reports whether a waiter's project has given back any quota that the waiter may have lacked.
+func (r *round) hasQuotaBack(e *entry) bool {
+	if len(r.effects.relieved) == 0 || e.Group != "" {
+		return false
+	}
+	returned := r.effects.relieved[e.Project]
+	if returned == nil {
+		return false
+	}
+	facts := e.factsIn(r.ledger)
+	if facts.chargeVaries {
+		return true
+	}
+	for _, c := range facts.least {
+		if amount := returned[c.resource]; amount > 0 && r.hasLessLeft(e.Project, c.resource, ledger.Sum(amount, c.amount)) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasLessLeft reports whether a project's quota leaves less than an amount beside all its claims and plans.
+func (r *round) hasLessLeft(project string, resource ledger.Resource, amount int64) bool {
+	if unused := r.unusedQuota[project]; unused != nil {
+		return unused.LeftOf(resource) < amount
+	}
+	used := r.ledger.Accounts(project, true)[0].Totals()
+	for _, kept := range r.queue.plans.byProject[project] {
+		for _, charge := range r.ledger.Held(kept.claim) {
+			used[charge.Resource] = ledger.Sum(used[charge.Resource], charge.Amount)
+		}
+	}
+	unused := scheduler.AllowanceBeside(r.ledger.Quota(project), used)
+	r.unusedQuota[project] = &unused
+	return unused.LeftOf(resource) < amount
+}

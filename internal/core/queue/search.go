@@ -20,6 +20,8 @@ type search struct {
 	effects  *effects
 	backfill *backfill
 	steps    *solve.Budget
+	// hasQuotaBack is set if quota has come back that the waiter may have lacked.
+	hasQuotaBack bool
 	// passes tells whether a plan ahead must give way to the waiter's own, as that stands.
 	passes func(*planned) bool
 	// built is nil until it is needed, since most plans are untouched by most changes.
@@ -36,7 +38,10 @@ func (r *round) searchFor(e *entry, isAhead func(*planned) bool, steps *solve.Bu
 	return &search{
 		passes: passes,
 		waiter: e, facts: e.factsIn(r.ledger), ledger: r.ledger, now: r.now, effects: &r.effects, steps: steps,
-		backfill: &backfill{plans: &r.queue.plans, group: e.Group, yields: yields, outlasts: outlasts},
+		backfill: &backfill{
+			plans: &r.queue.plans, group: e.Group, yields: yields, outlasts: outlasts, followsPlans: !e.isBooking(),
+		},
+		hasQuotaBack: r.hasQuotaBack(e),
 	}
 }
 
@@ -74,6 +79,12 @@ func (s *search) revise(old *planned) (plan Plan, isNew bool) {
 		return s.afresh(old), true
 	case old.isDue(s.now):
 		return old.Plan, false
+	}
+	if s.hasQuotaBack {
+		// The quick check of quotas can miss what held it back, but at least it starts at once if it can.
+		if opening := s.earliestUsing(s.allNodes(), s.startNow()+1); opening.Holds != nil {
+			return s.assured(&old.Plan, opening), false
+		}
 	}
 	among := s.openedFor(old)
 	if !among.intersects(s.facts.reach) {
@@ -113,7 +124,7 @@ func (s *search) isBroken(p *planned) bool {
 		return true
 	}
 	if len(p.Holds) == 0 {
-		return len(x.changed) > 0 || x.relieved[p.waiter.Project]
+		return len(x.changed) > 0 || s.hasQuotaBack
 	}
 	isTaken, isCharged := p.isOnAny(x.taken), x.charged[p.waiter.Project]
 	if p.Assured {
@@ -128,10 +139,15 @@ func (s *search) isBroken(p *planned) bool {
 
 // stillFits reports whether the waiter could have the holds of an assured plan from its start.
 func (s *search) stillFits(p *planned) bool {
-	request := s.waiter.requestAt(s.now)
 	inTheWay := *s.backfill
 	inTheWay.yields = func(other *planned) bool { return s.backfill.yields(other) && !s.passes(other) }
-	return s.scheduler().Around(&inTheWay).Allows(p.Holds, max(p.Start.UnixMicro(), request.Span().Start))
+	return s.scheduler().Around(&inTheWay).Allows(p.Holds, max(p.Start.UnixMicro(), s.startNow()))
+}
+
+// startNow is when the waiter's window would start if it were granted now.
+func (s *search) startNow() int64 {
+	request := s.waiter.requestAt(s.now)
+	return request.Span().Start
 }
 
 func (s *search) spanFromNow(p *Plan) ledger.Span {
@@ -143,7 +159,7 @@ func (s *search) spanFromNow(p *Plan) ledger.Span {
 // openedFor is the nodes on which a waiter may have a better opening than when its plan was made.
 func (s *search) openedFor(p *planned) nodeSet {
 	switch {
-	case s.effects.relieved[p.waiter.Project]:
+	case p.HeldBack && s.hasQuotaBack:
 		return s.facts.reach
 	case p.Assured:
 		return s.effects.freed

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -9,7 +8,6 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/preempt"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
 // waiterSteps bounds the searches for one waiter while the queue is served, which is under the database's
@@ -54,12 +52,11 @@ type round struct {
 	effects effects
 
 	quota quotaCheck
+	// unusedQuota is a cache for hasLessLeft.
+	unusedQuota map[string]*solve.Allowance
 	// ahead has the waiters with plans that the round has been through, and inFront lists them in order.
 	ahead   map[*entry]bool
 	inFront []*entry
-	// byOldRank has the plans that the round has not come to, in the fair order as it last was.
-	byOldRank []*planned
-	lastRank  int64
 	// ownsPlans is set once the queue's plans are no longer shared with any copy.
 	ownsPlans bool
 
@@ -77,13 +74,8 @@ func (r *round) run() {
 	r.lowestPreemptible, r.anyPreemptible = r.ledger.LowestPreemptible()
 	r.anyAboveQuota = r.anyPreemptible && r.ledger.AnyMayBeAboveQuota()
 	r.borrowsAtStart = map[*planned]bool{}
+	r.unusedQuota = map[string]*solve.Allowance{}
 	r.ahead = map[*entry]bool{}
-	if r.isFair() {
-		for _, p := range r.queue.plans.byID {
-			r.byOldRank = append(r.byOldRank, p)
-		}
-		slices.SortFunc(r.byOldRank, func(a, b *planned) int { return cmp.Or(cmp.Compare(a.Rank, b.Rank), compareIDs(a, b)) })
-	}
 	behind := r.serveFront(r.queue.inOrder(r.ledger, r.host, r.now))
 	for _, p := range r.queue.plans.byID {
 		if !r.ahead[p.waiter] {
@@ -95,8 +87,6 @@ func (r *round) run() {
 		r.serveBehind(behind)
 	}
 }
-
-func (r *round) isFair() bool { return r.host.QueueOrder() == demand.Fair }
 
 // serveFront goes through the waiters that get plans, and returns the others that could ever be granted.
 //
@@ -132,7 +122,7 @@ func (r *round) serveFront(order []*entry) (behind []*entry) {
 			continue
 		}
 
-		switch p := r.serveInFront(e); {
+		switch p := r.serveInFront(e, isAdmitted); {
 		case p == nil || p.Preempts:
 		case !isAdmitted:
 			hasHeldBackPlan[e.Project] = true
@@ -156,15 +146,15 @@ func (r *round) preemptingWaiters() map[*entry]bool {
 }
 
 // serveInFront grants a waiter, or gives it the plan that it returns.
-func (r *round) serveInFront(e *entry) *planned {
+func (r *round) serveInFront(e *entry, isAdmitted bool) *planned {
 	old := r.queue.plans.byID[e.ID]
-	if old != nil {
-		r.freePlansPassedBy(old)
-	}
 	search := r.searchFor(e, r.isAhead, solve.NewBudget(waiterSteps))
-	plan, isNew := search.revise(old)
-	if plan.isDue(r.now) && search.fault(plan.Holds) != nil && !isNew {
-		plan, isNew = search.afresh(old), true
+	var plan Plan
+	var isNew bool
+	if r.isFair() && (old == nil || !old.isFirm()) {
+		plan, isNew = r.reviseFairly(search, old)
+	} else {
+		plan, isNew = search.revise(old)
 	}
 	if !plan.isDue(r.now) && (isNew || !plan.Preempts) {
 		plan = r.preemptFor(e, plan, isNew, r.isAhead)
@@ -178,68 +168,17 @@ func (r *round) serveInFront(e *entry) *planned {
 		plan = Plan{Fault: err.Error()}
 	}
 
-	plan = r.withTurn(e, r.withBackfilled(e, plan))
+	if !r.isFair() && !plan.Preempts {
+		plan.FirmSince = time.Time{}
+	}
+	plan = r.withBackfilled(e, plan)
+	plan.HeldBack = !isAdmitted
 	r.ahead[e] = true
 	r.inFront = append(r.inFront, e)
 	return r.setPlan(e, plan)
 }
 
 func (r *round) isAhead(p *planned) bool { return r.ahead[p.waiter] }
-
-// freePlansPassedBy looks for the plans that were ahead of one, and are now behind it under the fair order.
-// Their hardware is open to its waiter from now on.
-func (r *round) freePlansPassedBy(p *planned) {
-	r.byOldRank = slices.DeleteFunc(r.byOldRank, func(other *planned) bool { return other == p })
-	for _, other := range r.byOldRank {
-		if other.Rank >= p.Rank {
-			break
-		}
-		if areRivals(r.ledger, other.waiter, p.waiter) {
-			r.effects.freed.addHolds(r.ledger, other.Holds)
-			if !p.Assured {
-				r.effects.take(r.ledger, p.waiter.Project, p.Holds) // It may overlap them.
-			}
-		}
-	}
-}
-
-// withTurn ranks a plan in the fair order. If hardware has just come free for its waiter while that was
-// next, and it is not enough yet, the waiter keeps its turn. Otherwise small claims of other projects would
-// take that hardware whenever their share was the lower, and a large claim would never have enough at once.
-func (r *round) withTurn(e *entry, plan Plan) Plan {
-	if !r.isFair() {
-		if !plan.Preempts {
-			plan.FirmSince = time.Time{}
-		}
-		return plan
-	}
-	r.lastRank = max(plan.Rank, r.lastRank+1)
-	plan.Rank = r.lastRank
-	if !plan.isFirm() && r.hasJustGained(e, &plan) && r.isNext(e) {
-		plan.FirmSince = r.now
-	}
-	return plan
-}
-
-// hasJustGained reports whether something has just ended on a node of a plan, and left there some of what it needs.
-func (r *round) hasJustGained(e *entry, plan *Plan) bool {
-	needsCards := e.factsIn(r.ledger).footprints[0].Each.Cards > 0
-	return !e.isBooking() && slices.ContainsFunc(plan.Holds, func(h api.Hold) bool {
-		position, _ := r.ledger.Position(h.Instance)
-		if !r.effects.vacated.has(position) {
-			return false
-		}
-		return !needsCards || r.ledger.Nodes()[position].Timeline().During(ledger.Instant(r.now)).Cards > 0
-	})
-}
-
-// isNext reports whether all the waiters ahead of one for the same hardware have had their turn come already.
-func (r *round) isNext(e *entry) bool {
-	return !slices.ContainsFunc(r.inFront, func(other *entry) bool {
-		p := r.queue.plans.byID[other.ID]
-		return len(p.Holds) > 0 && !p.isFirm() && areRivals(r.ledger, other, e)
-	})
-}
 
 // withBackfilled adds to a plan the new claims that were let onto its instances, and forgets those that have ended.
 func (r *round) withBackfilled(e *entry, plan Plan) Plan {

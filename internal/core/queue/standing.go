@@ -18,7 +18,7 @@ type Standing struct {
 	// Position counts from 1, among the waiters that could use any of the same instances.
 	// It leaves out those that could never be granted, and those of other projects that their quotas hold back.
 	Position int
-	// AssuredStart, unless zero, is when the hardware that is kept for the waiter comes free.
+	// AssuredStart, unless zero, is when the waiter is granted at the latest, unless it gives up or is displaced.
 	AssuredStart time.Time
 
 	// place is the waiter's index in the order.
@@ -66,46 +66,67 @@ func (v *View) Standing(id string) (Standing, bool) {
 	if place < 0 {
 		return Standing{}, false
 	}
-	ahead := rivalCounts{view: v}
+	own := v.rivalAt(place)
+	ahead := 0
 	for i := range place {
-		ahead.add(i)
+		if other := v.rivalAt(i); other.goesBefore(&own) {
+			ahead++
+		}
 	}
-	return ahead.standingOf(place), true
+	return v.standingAt(place, ahead), true
 }
 
 // Standings tells where each waiter stands, in the order in which they are considered.
 func (v *View) Standings() []Standing {
+	type tally struct {
+		rival   rival
+		waiters int
+	}
+	tallies := map[rivalKey]*tally{}
 	standings := make([]Standing, v.queue.Len())
-	ahead := rivalCounts{view: v}
 	for place := range standings {
-		standings[place] = ahead.standingOf(place)
-		ahead.add(place)
+		own := v.rivalAt(place)
+		ahead := 0
+		for _, other := range tallies {
+			if other.rival.goesBefore(&own) {
+				ahead += other.waiters
+			}
+		}
+		standings[place] = v.standingAt(place, ahead)
+		if tallies[own.key] == nil {
+			tallies[own.key] = &tally{rival: own}
+		}
+		tallies[own.key].waiters++
 	}
 	return standings
 }
 
-// rivalCounts counts waiters by the nodes that they could use.
-type rivalCounts struct {
-	view   *View
-	counts map[rivalKey]*rivalCount
+func (v *View) standingAt(place, rivalsAhead int) Standing {
+	e := v.inOrder()[place]
+	standing := Standing{Waiter: &e.Waiter, Position: rivalsAhead + 1, place: place}
+	if p := v.queue.plans.byID[e.ID]; p != nil && p.IsPromise(v.policy.QueueOrder()) {
+		standing.AssuredStart = p.Start
+	}
+	return standing
+}
+
+// rival is what decides whether one waiter counts in the position of another.
+type rival struct {
+	key   rivalKey
+	reach nodeSet
 }
 
 type rivalKey struct {
 	pool  unique.Handle[string]
 	group string
-	// heldBackIn is the project of waiters that are not admitted, and otherwise empty.
+	// heldBackIn is the project of a waiter that is not admitted, and otherwise empty.
 	heldBackIn string
 }
 
-type rivalCount struct {
-	reach   nodeSet
-	waiters int
-}
-
-func (c *rivalCounts) keyOf(place int) (rivalKey, nodeSet) {
-	order := c.view.ordered()
+func (v *View) rivalAt(place int) rival {
+	order := v.ordered()
 	e := order.entries[place]
-	facts := e.factsIn(c.view.ledger)
+	facts := e.factsIn(v.ledger)
 	key := rivalKey{pool: facts.pool, group: e.Group}
 	if !facts.isFeasible {
 		key.pool = e.class.key.hardware // It waits only behind those that ask for the same.
@@ -113,36 +134,14 @@ func (c *rivalCounts) keyOf(place int) (rivalKey, nodeSet) {
 	if !order.isAdmitted[place] {
 		key.heldBackIn = e.Project
 	}
-	return key, facts.reach
+	return rival{key, facts.reach}
 }
 
-func (c *rivalCounts) add(place int) {
-	key, reach := c.keyOf(place)
-	if c.counts == nil {
-		c.counts = map[rivalKey]*rivalCount{}
-	}
-	count := c.counts[key]
-	if count == nil {
-		count = &rivalCount{reach: reach}
-		c.counts[key] = count
-	}
-	count.waiters++
-}
-
-func (c *rivalCounts) standingOf(place int) Standing {
-	e := c.view.inOrder()[place]
-	standing := Standing{Waiter: &e.Waiter, Position: 1, place: place}
-	if p := c.view.queue.plans.byID[e.ID]; p != nil && p.Assured {
-		standing.AssuredStart = p.Start
-	}
-	own, reach := c.keyOf(place)
-	for key, count := range c.counts {
-		goesFirst := key.group == own.group && (key.heldBackIn == "" || key.heldBackIn == own.heldBackIn)
-		if goesFirst && (key.pool == own.pool || count.reach.intersects(reach)) {
-			standing.Position += count.waiters
-		}
-	}
-	return standing
+// goesBefore reports whether a waiter counts in the position of one that is later in the order.
+func (r *rival) goesBefore(later *rival) bool {
+	isServedFirst := r.key.heldBackIn == "" || r.key.heldBackIn == later.key.heldBackIn
+	return isServedFirst && r.key.group == later.key.group &&
+		(r.key.pool == later.key.pool || r.reach.intersects(later.reach))
 }
 
 // reasonKey is equal for waiters that are given the same reason.

@@ -122,7 +122,7 @@ func (a lack) compare(b lack) int {
 
 func (s *Scheduler) lackOf(state *ledger.NodeState, backfill []ledger.Entry) lack {
 	need := &s.footprintsOfParts()[0].Each
-	room := state.TimelineWith(backfill).During(s.view.span)
+	room := state.RoomDuring(s.view.span, backfill)
 	l := lack{cards: max(need.Cards-room.Cards, 0), millis: max(need.Millis-room.Millis, 0)}
 	if need.Idle > room.Idle {
 		l.holds = int64(len(state.Entries) + len(backfill))

@@ -215,7 +215,7 @@ func (s *Scheduler) withRoom(nodes ledger.Scope) (roomy ledger.Scope, enough boo
 		}
 		if backfill := s.view.backfillOn(state); len(backfill) > 0 {
 			s.steps.Spend((len(state.Entries) + len(backfill)) * solve.StepsToAssign)
-			room = state.TimelineWith(backfill).During(s.view.span)
+			room = state.RoomDuring(s.view.span, backfill)
 		}
 		if solve.AllowsAny(&room, footprints) {
 			roomy = append(roomy, state)

@@ -48,9 +48,10 @@ func (s *State) ExpectedStarts(now time.Time, work int64) map[string]time.Time {
 		work -= workPerDeadline + int64(future.queue.Len())
 	}
 
-	for waiter := range future.queue.All() {
-		if plan := future.queue.Plan(waiter.ID); plan != nil && plan.Assured && plan.Start.Before(waiter.GivesUpAt) {
-			starts[waiter.ID] = plan.Start
+	for id, plan := range future.queue.Plans() {
+		waiter, _ := future.Get(id)
+		if plan.IsPromise(s.settings.QueueOrder) && plan.Start.Before(waiter.Claim.GivesUpAt) {
+			starts[id] = plan.Start
 		}
 	}
 	return starts

@@ -395,7 +395,8 @@ func (b *busyFleet) checkVictim(before *fleet, events []state.Event, index int) 
 	if !was.Preemptible || was.Preempted || (tooSoon && !ends.Equal(was.During.End)) {
 		b.t.Fatalf("%s was pre-empted, to end at %s", victim.ID, ends)
 	}
-	if was.Priority >= waiter.Priority() && !then.isAboveQuota(victim.Project) {
+	isBorrower := victim.Project != waiter.Project && then.isAboveQuota(victim.Project)
+	if was.Priority >= waiter.Priority() && !isBorrower {
 		b.t.Fatalf("%s may not pre-empt %s", waiter.ID, victim.ID)
 	}
 
@@ -407,7 +408,10 @@ func (b *busyFleet) checkVictim(before *fleet, events []state.Event, index int) 
 	if !plan.Assured || !plan.Start.Before(waiter.GivesUpAt) {
 		b.t.Fatalf("%s was pre-empted for %s, which has the plan %+v", victim.ID, waiter.ID, plan)
 	}
-	if slices.ContainsFunc(events[end:], func(e state.Event) bool { return e.Action == api.ActionPreempted }) {
+	// The victims' ends may let the plans ahead move, and then this one to a sooner place than it pre-empted for.
+	endsLater := func(e state.Event) bool { return e.Object.Claim.Window.End.After(plan.Start) }
+	isNotice := func(e state.Event) bool { return e.Action == api.ActionPreempted }
+	if slices.ContainsFunc(events[first:end], endsLater) || slices.ContainsFunc(events[end:], isNotice) {
 		return
 	}
 	then.state.Apply(slices.Concat(events[first:index], events[index+1:end])...)
