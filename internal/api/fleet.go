@@ -75,7 +75,7 @@ type FleetPlan struct {
 	Assured   bool      `json:"assured,omitempty" doc:"Whether all that is in the way ends by start."`
 	FirmSince time.Time `json:"firm_since,omitzero" doc:"When the waiter's turn came. It then goes before others of its priority."`
 	Preempts  bool      `json:"preempts,omitempty" doc:"Whether claims were pre-empted for it."`
-	Rank      int64     `json:"rank,omitempty" doc:"Rises along the fair order."`
+	HeldBack  bool      `json:"held_back,omitempty" doc:"Whether its quota has no room for it yet."`
 }
 
 // FleetUse is the decaying average of what a project has held.
