@@ -50,6 +50,7 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 		r.hasPassed[e] = true
 	}
 	r.host.Preempt(&e.Waiter, result.Victims)
+	r.quota.reread(e.Project)
 	plan = s.assured(&plan, result.Opening)
 	plan.Preempts = true
 	plan.FirmSince = r.now

@@ -108,10 +108,17 @@ func (q quotaCheck) of(e *entry) *projectQuota {
 	if known {
 		return p
 	}
-	for i, account := range q.ledger.Accounts(e.Project, false) {
+	p = q.read(e.Project)
+	q.byProject[e.Project] = p
+	return p
+}
+
+func (q quotaCheck) read(project string) *projectQuota {
+	var p *projectQuota
+	for i, account := range q.ledger.Accounts(project, false) {
 		held := account.HeldAt(q.ledger, q.now)
 		if i == 0 {
-			p = &projectQuota{unborrowed: scheduler.AllowanceBeside(q.ledger.Quota(e.Project), held)}
+			p = &projectQuota{unborrowed: scheduler.AllowanceBeside(q.ledger.Quota(project), held)}
 		}
 		left := scheduler.AllowanceBeside(account.Quota(), held)
 		p.left = append(p.left, left)
@@ -119,8 +126,15 @@ func (q quotaCheck) of(e *entry) *projectQuota {
 		p.unpromised = append(p.unpromised, left)
 		p.whole = append(p.whole, scheduler.AllowanceBeside(account.Quota(), nil))
 	}
-	q.byProject[e.Project] = p
 	return p
+}
+
+// reread follows a change to what a project holds. What has been promised to its waiters stays promised.
+func (q quotaCheck) reread(project string) {
+	if p := q.byProject[project]; p != nil {
+		current := q.read(project)
+		p.left, p.unborrowed = current.left, current.unborrowed
+	}
 }
 
 // accountsOf leaves out the second of two accounts for a waiter that is pre-emptible.

@@ -206,6 +206,7 @@ func (r *round) grant(e *entry, plan Plan, passed *backfill) {
 		}
 	}
 	r.host.Grant(&e.Waiter, e.windowAt(r.now), plan.Holds)
+	r.quota.reread(e.Project)
 	r.queue.noteOffered(r.ledger.Claim(e.ID))
 
 	if old != nil && old.Start.Equal(r.now) && old.keepsTheSame(&plan) {
