@@ -146,7 +146,7 @@ func (r *Replica) begin(ctx context.Context, patience time.Duration) (tx *store.
 func (r *Replica) commit(ctx context.Context, tx *store.Tx, batch []*submission) (err error) {
 	defer tx.Rollback()
 	defer recoverInto(&err)
-	base, err := r.catchUp(ctx, tx.Reader, tx.Current(), r.latest.Load())
+	base, err := r.catchUp(ctx, tx.Reader, tx.Found(), r.latest.Load())
 	if err != nil {
 		return err
 	}

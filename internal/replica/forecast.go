@@ -33,6 +33,8 @@ type Forecast struct {
 	// of is the snapshot that it was made from.
 	of    *snapshot
 	owner *forecasts
+	// diagnosing keeps the time that readers wait for one another from being counted as spent.
+	diagnosing sync.Mutex
 }
 
 // forecasts shares one forecast among all readers, and bounds the time that they spend on making new ones.
@@ -69,7 +71,8 @@ func (r *Replica) Forecast(view View, ids ...string) *Forecast {
 
 	start := time.Now()
 	defer f.payFor(start)
-	made := &Forecast{view.State.ExpectedStarts(view.Now, forecastWork), view.Queue(), view.snapshot, f}
+	starts := view.State.ExpectedStarts(view.Now, forecastWork)
+	made := &Forecast{starts: starts, queue: view.Queue(), of: view.snapshot, owner: f}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	f.latest = made
@@ -130,13 +133,19 @@ func (f *Forecast) Reason(view View, standing queue.Standing, viewer ledger.View
 		return reason.At(fitsFrom)
 	}
 	// This reason takes a search, so all readers share the one that was found when the forecast was made.
+	if reason := f.diagnosis(standing.Waiter.ID, viewer); reason != nil {
+		return reason.At(fitsFrom)
+	}
+	return view.Queue().Reason(standing, viewer).At(fitsFrom)
+}
+
+func (f *Forecast) diagnosis(id string, viewer ledger.Viewer) *queue.Reason {
+	f.diagnosing.Lock()
+	defer f.diagnosing.Unlock()
 	if f.owner != nil {
 		defer f.owner.payFor(time.Now())
 	}
-	if then, waited := f.queue.Standing(standing.Waiter.ID); waited && f.queue.PlainReason(then) == nil {
-		return f.queue.Reason(then, viewer).At(fitsFrom)
-	}
-	return view.Queue().Reason(standing, viewer).At(fitsFrom)
+	return f.queue.Diagnosis(id, viewer)
 }
 
 // Start is the expected start of a waiter of a view, or zero if there is none.

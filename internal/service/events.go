@@ -49,6 +49,9 @@ func (s *Service) Events(
 // eventPage goes on with a scan, in one snapshot, so that no body is pruned between an event and its reading.
 func (s *Service) eventPage(ctx context.Context, scan *eventScan) (api.Page[api.Event], error) {
 	var page api.Page[api.Event]
+	if _, err := s.replica.View(ctx); err != nil { // That records what time has done since the last write.
+		return page, err
+	}
 	err := s.store.Snapshot(ctx, func(db store.Reader) error {
 		head, err := db.Head(ctx)
 		if err != nil {

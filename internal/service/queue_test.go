@@ -182,3 +182,19 @@ func TestAGrantKeepsTheTimeThatAPollThroughAnotherProcessGave(t *testing.T) {
 	fleet.Clock.Advance(50 * time.Second)
 	expectStatus(t, fleet, waiter.ID, api.Active)
 }
+
+func TestTheEventLogHasWhatTimeHasDoneThoughNothingElseHasLooked(t *testing.T) {
+	t.Parallel()
+	fleet := timedFleet(t)
+	fleet.MustReserve("H100:8", dibstest.TTL("5s"))
+	waiter := fleet.MustReserve("H100:8", dibstest.Detached("20s"))
+	fleet.Clock.Advance(26 * time.Second)
+	var last api.Event
+	for event, err := range fleet.Client.Events(t.Context(), api.EventQuery{Object: waiter.ID}) {
+		succeed(t, err)
+		last = event
+	}
+	if last.Action != string(api.ActionGranted) || !last.At.Equal(noon.Add(5*time.Second)) {
+		t.Errorf("the waiter's last event is %s at %s", last.Action, last.At)
+	}
+}

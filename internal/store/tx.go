@@ -106,6 +106,9 @@ func beginOnConn(ctx context.Context, db *sql.DB) (*sql.Conn, *sql.Tx, error) {
 	return conn, tx, nil
 }
 
+// Found is the ledger row as the transaction found it, with the time of the last write.
+func (tx *Tx) Found() Head { return tx.found }
+
 // Current is the ledger row as the transaction will leave it.
 func (tx *Tx) Current() Head { return tx.head }
 

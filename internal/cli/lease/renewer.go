@@ -32,12 +32,10 @@ func NewRenewer(
 		used:  c.Parts()[0].Allocation,
 		clock: clockReading{database: c.UpdatedAt, local: requestedAt},
 	}
-	if !r.renewalIsDue() {
-		return r
-	}
-	// The reservation has queued, so it was granted long after its request, and the reading above is far too early.
-	r.check(ctx)
+	// The first renewal tells the queue that this is a running job, whose short lease says nothing of its end.
+	r.renew(ctx)
 	if r.holding.clock.local.Equal(requestedAt) {
+		// If the reservation has queued, it was granted long after its request, and the reading above is too early.
 		r.holding.rereadClock(ctx)
 	}
 	return r
@@ -92,11 +90,15 @@ func (r *Renewer) pause() time.Duration {
 
 // check renews the lease if that is due and allowed. Otherwise it only reads the claim, to notice a release.
 func (r *Renewer) check(ctx context.Context) {
-	before := r.holding.claim
-	if before.IsPreempted() || !r.renewalIsDue() {
+	if r.holding.claim.IsPreempted() || !r.renewalIsDue() {
 		_ = r.holding.read(ctx) // a failure shows at the next renewal
 		return
 	}
+	r.renew(ctx)
+}
+
+func (r *Renewer) renew(ctx context.Context) {
+	before := r.holding.claim
 	sentAt := time.Now()
 	renewed, err := client.KeepAlive(ctx, r.holding.dibs, before.ID)
 	r.renewalErr = err

@@ -25,8 +25,8 @@ func (l *Ledger) CheckRelease(id string) error {
 }
 
 // CanExtend reports whether a claim that is kept alive could keep its hardware until a later time, within its quota.
-func (l *Ledger) CanExtend(c *Claim, end time.Time) bool {
-	added := Span{c.span.End, end.UnixMicro()}
+func (l *Ledger) CanExtend(c *Claim, end int64) bool {
+	added := Span{c.span.End, end}
 	scope := l.ScopeOf(&Request{Group: c.Group})
 	byState := map[*NodeState][]*api.Hold{}
 	for i := range c.Holds {

@@ -26,6 +26,8 @@ type Claim struct {
 	Preemptible, Preempted bool
 	// KeptAlive is set if a running job renews the claim again and again, so that its end is not known.
 	KeptAlive bool
+	// HeldBefore is how long the claim held its hardware before an edit moved its start.
+	HeldBefore time.Duration
 
 	span     Span
 	backfill bool

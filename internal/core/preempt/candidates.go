@@ -39,8 +39,8 @@ func compareVictims(a, b Victim) int {
 // its grace is called off then, unless it has a minimum run time.
 func noticeEnd(c *ledger.Claim, terms *demand.Project, now time.Time) time.Time {
 	end := now.Add(terms.Grace)
-	ranEnough := c.During.Start.Add(terms.MinRuntime)
-	if terms.MinRuntime > 0 && ranEnough.After(end) {
+	ranEnough := c.During.Start.Add(terms.MinRuntime - c.HeldBefore)
+	if terms.MinRuntime > c.HeldBefore && ranEnough.After(end) {
 		return ranEnough
 	}
 	return end
@@ -114,87 +114,79 @@ func (q *Query) mayTake(v Victim) bool {
 	}
 }
 
-// excess tells how far projects are above their quotas now. Claims that have been given notice count as gone.
+// excess tells how far projects are above their quotas. Claims that have been given notice count as gone.
 type excess struct {
-	ledger    *ledger.Ledger
-	now       ledger.Span
-	byProject map[string]ledger.Usage
+	ledger *ledger.Ledger
+	now    int64
+	known  map[projectAt]ledger.Usage
+}
+
+type projectAt struct {
+	project string
+	instant ledger.Span
 }
 
 func newExcess(l *ledger.Ledger, now time.Time) excess {
-	return excess{l, ledger.Instant(now), map[string]ledger.Usage{}}
+	return excess{l, now.UnixMicro(), map[projectAt]ledger.Usage{}}
 }
 
-// of is what a project holds of each resource, less its quota.
-func (x excess) of(project string) ledger.Usage {
-	usage, known := x.byProject[project]
+// of is what a project holds of each resource at an instant, less its quota.
+func (x excess) of(at projectAt) ledger.Usage {
+	usage, known := x.known[at]
 	if known {
 		return usage
 	}
 	usage = ledger.Usage{}
-	if x.ledger.MayBeAboveQuota(project) {
-		claims := x.ledger.Accounts(project, true)[0].ClaimsDuring(x.now, "")
+	if x.ledger.MayBeAboveQuota(at.project) {
+		claims := x.ledger.Accounts(at.project, true)[0].ClaimsDuring(at.instant, "")
 		claims = slices.DeleteFunc(claims, func(c *ledger.Claim) bool { return c.Preempted })
-		quota := x.ledger.Quota(project)
+		quota := x.ledger.Quota(at.project)
 		for r, held := range ledger.PeakUsage(claims, x.ledger.Held) {
 			usage[r] = held - r.Limit(quota)
 		}
 	}
-	x.byProject[project] = usage
+	x.known[at] = usage
 	return usage
 }
 
-// includes reports whether a claim now holds some resource of which its project has too much.
-func (x excess) includes(c *ledger.Claim) bool {
-	above := x.of(c.Project)
-	if len(above) == 0 || c.Group != "" || !c.Span().Overlaps(x.now) {
+// includes reports whether a claim holds some resource of which its project has too much, even with some
+// other victims gone. A booking is judged at its start.
+func (x excess) includes(c *ledger.Claim, gone []Victim) bool {
+	start := max(x.now, c.Span().Start)
+	instant := ledger.Span{Start: start, End: start + 1}
+	above := x.of(projectAt{c.Project, instant})
+	if len(above) == 0 || c.Group != "" {
 		return false
 	}
-	return slices.ContainsFunc(x.ledger.Held(c), func(charge ledger.Charge) bool { return above[charge.Resource] > 0 })
-}
-
-// count adds a claim to its project's excess or, with a sign of -1, takes it out.
-func (x excess) count(c *ledger.Claim, sign int64) {
-	above := x.of(c.Project)
-	for _, charge := range x.ledger.Held(c) {
-		if _, known := above[charge.Resource]; known {
-			above[charge.Resource] += sign * charge.Amount
+	var others []*ledger.Claim
+	for _, v := range gone {
+		if v.Claim != c && v.Claim.Project == c.Project && v.Claim.Span().Overlaps(instant) {
+			others = append(others, v.Claim)
 		}
 	}
+	var returned ledger.Usage
+	if others != nil {
+		returned = ledger.PeakUsage(others, x.ledger.Held)
+	}
+	isAbove := func(charge ledger.Charge) bool { return above[charge.Resource] > returned[charge.Resource] }
+	return slices.ContainsFunc(x.ledger.Held(c), isAbove)
 }
 
-// takesOnlyExcess reports whether each victim that is taken as a borrower would keep its project above its
+// isAllOf reports whether each victim that is taken as a borrower would keep its project above its
 // quota, even with all the others gone. Such a victim cannot fit in its quota when it asks again.
-func (q *Query) takesOnlyExcess(victims []Victim) bool {
-	x := newExcess(q.Ledger, q.Request.Now)
-	for _, v := range victims {
-		if v.Claim.Span().Overlaps(x.now) {
-			x.count(v.Claim, -1)
-		}
-	}
-	for _, v := range victims {
-		if !v.Borrower {
-			continue
-		}
-		x.count(v.Claim, +1)
-		isExcess := x.includes(v.Claim)
-		x.count(v.Claim, -1)
-		if !isExcess {
-			return false
-		}
-	}
-	return true
+func (x excess) isAllOf(victims []Victim) bool {
+	return !slices.ContainsFunc(victims, func(v Victim) bool { return v.Borrower && !x.includes(v.Claim, victims) })
 }
 
-// firstExcess picks, from candidates in order, as many borrowers as make up the excess of their projects.
-func (q *Query) firstExcess(candidates []Victim) map[*ledger.Claim]bool {
-	x := newExcess(q.Ledger, q.Request.Now)
-	picked := map[*ledger.Claim]bool{}
+// first picks, from candidates in order, as many borrowers as make up the excess of their projects.
+func (x excess) first(candidates []Victim) map[*ledger.Claim]bool {
+	var picked []Victim
+	isPicked := map[*ledger.Claim]bool{}
 	for _, v := range candidates {
-		if v.Borrower && x.includes(v.Claim) {
-			picked[v.Claim] = true
-			x.count(v.Claim, -1)
+		if v.Borrower && x.includes(v.Claim, picked) {
+			picked = append(picked, v)
+			isPicked[v.Claim] = true
 		}
 	}
-	return picked
+	return isPicked
 }

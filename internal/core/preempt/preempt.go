@@ -8,6 +8,7 @@ package preempt
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
@@ -46,17 +47,18 @@ type Result struct {
 // Find looks for victims, and reports whether they make room.
 func Find(q Query) (Result, bool) {
 	claims := q.preemptibleClaims()
-	candidates := q.candidates(claims, newExcess(q.Ledger, q.Request.Now).includes)
+	excess := newExcess(q.Ledger, q.Request.Now)
+	candidates := q.candidates(claims, func(c *ledger.Claim) bool { return excess.includes(c, nil) })
 	result, found := q.search(candidates)
-	if !found || q.takesOnlyExcess(result.Victims) {
+	if !found || excess.isAllOf(result.Victims) {
 		return result, found
 	}
 
 	// Any claim of a project that is above its quota could count as the borrowed one, but the search has taken
 	// too many. So now only the first few do.
-	borrowed := q.firstExcess(candidates)
+	borrowed := excess.first(candidates)
 	result, found = q.search(q.candidates(claims, func(c *ledger.Claim) bool { return borrowed[c] }))
-	return result, found && q.takesOnlyExcess(result.Victims)
+	return result, found && excess.isAllOf(result.Victims)
 }
 
 // search finds the shortest run of useful candidates whose ends make room.
@@ -92,6 +94,9 @@ func (q *Query) search(candidates []Victim) (Result, bool) {
 		return Result{}, false
 	}
 	best = q.spareUnneeded(best)
+	if len(best.victims) > 0 && best.opening.Start > lastEnd(best.victims) {
+		best.victims = runningUntil(best.victims, best.opening.Start)
+	}
 	return Result{best.victims, best.opening}, !q.Steps.Exhausted()
 }
 
@@ -115,6 +120,16 @@ func (q *Query) extend(from trial, victims []Victim) trial {
 	q.Steps.Spend(len(shortened) * stepsToShorten)
 	t.ledger.Grant(shortened...)
 	return t
+}
+
+// runningUntil lets victims run on, for a waiter that must wait for some other claim to end in any case.
+func runningUntil(victims []Victim, start int64) []Victim {
+	for i := range victims {
+		if v := &victims[i]; v.Claim.Span().Start < v.End.UnixMicro() {
+			v.End = time.UnixMicro(start).UTC()
+		}
+	}
+	return victims
 }
 
 func lastEnd(victims []Victim) int64 {

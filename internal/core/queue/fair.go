@@ -51,15 +51,19 @@ func (r *round) reviseFairly(ahead *search, old *planned) (plan Plan, isNew bool
 	return plan, isNew
 }
 
-// hasJustGained reports whether something has just ended on a node of a plan, and left there some of what it needs.
+// hasJustGained reports whether something has just ended on a node of a plan, and left there some of what the
+// waiter needs, which nobody ahead has taken or is collecting.
 func (r *round) hasJustGained(e *entry, plan *Plan) bool {
 	needsCards := e.factsIn(r.ledger).footprints[0].Each.Cards > 0
+	isCollecting := func(p *planned) bool { return p.isFirm() }
 	return !e.isBooking() && slices.ContainsFunc(plan.Holds, func(h api.Hold) bool {
 		position, found := r.ledger.Position(h.Instance)
 		if !found || !r.effects.vacated.has(position) {
 			return false
 		}
-		return !needsCards || r.ledger.Nodes()[position].Timeline().During(ledger.Instant(r.now)).Cards > 0
+		room := r.ledger.Nodes()[position].Timeline().During(ledger.Instant(r.now))
+		isOfUse := room.Cards > 0 || (!needsCards && room != ledger.Room{})
+		return isOfUse && !slices.ContainsFunc(r.queue.plans.byInstance[h.Instance], isCollecting)
 	})
 }
 

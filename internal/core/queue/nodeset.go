@@ -29,6 +29,14 @@ func (s nodeSet) addHolds(l *ledger.Ledger, holds []api.Hold) {
 	}
 }
 
+func (s nodeSet) removeHolds(l *ledger.Ledger, holds []api.Hold) {
+	for i := range holds {
+		if position, found := l.Position(holds[i].Instance); found {
+			s[position/64] &^= 1 << (position % 64)
+		}
+	}
+}
+
 func (s nodeSet) addAll(l *ledger.Ledger) {
 	for position := range l.Nodes() {
 		s.add(position)

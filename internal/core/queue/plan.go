@@ -74,7 +74,7 @@ func (p *Plan) placed(holds []api.Hold, start time.Time, assured bool) Plan {
 	moved := *p
 	moved.Holds, moved.Start, moved.Assured = holds, start, assured
 	moved.Fault = ""
-	if p.Preempts && (!assured || !p.sharesAnInstance(holds)) {
+	if p.Preempts && (!assured || start.After(p.Start) || !p.sharesAnInstance(holds)) {
 		moved.Preempts = false
 		moved.FirmSince = time.Time{}
 	}
@@ -102,6 +102,8 @@ type planned struct {
 	// claim has the plan's holds as the scheduler counts them. endless is the same, but has no end unless the
 	// start is assured. That is for the waiters behind, which cannot know when they could follow.
 	claim, endless *ledger.Claim
+	// early is the claim from now on, if its waiter has pre-empted. Nobody is lent that hardware in the meantime.
+	early *ledger.Claim
 }
 
 func newPlanned(e *entry, plan Plan) *planned {
@@ -114,6 +116,9 @@ func newPlanned(e *entry, plan Plan) *planned {
 	p.endless = p.claim
 	if !plan.Assured && !e.isBooking() {
 		p.endless = claim.AsBackfill(ledger.Span{Start: span.Start, End: ledger.Never})
+	}
+	if plan.Preempts {
+		p.early = claim.AsBackfill(ledger.Span{End: span.End})
 	}
 	return p
 }
@@ -174,6 +179,8 @@ type backfill struct {
 	outlasts func(*ledger.Claim) bool
 	// followsPlans is set if the request would start once other waiters have ended.
 	followsPlans bool
+	// isNew is set if the request is for hardware that its claim does not have, or have planned, already.
+	isNew bool
 }
 
 func (b *backfill) claimOf(p *planned) *ledger.Claim {
@@ -191,9 +198,13 @@ func (b *backfill) On(s *ledger.NodeState) []ledger.Entry {
 		if !b.applies(p) {
 			continue
 		}
+		claim := b.claimOf(p)
+		if b.isNew && p.early != nil {
+			claim = p.early
+		}
 		for i := range p.claim.Holds {
 			if h := &p.claim.Holds[i]; h.Instance == s.Node.Name && h.Bundle == s.BundleIndex() {
-				entries = append(entries, ledger.Entry{Claim: b.claimOf(p), Hold: h})
+				entries = append(entries, ledger.Entry{Claim: claim, Hold: h})
 			}
 		}
 	}

@@ -35,19 +35,29 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 		among = s.facts.reach
 	}
 
-	result, found := preempt.Find(preempt.Query{
+	query := preempt.Query{
 		Ledger: r.ledger, Request: e.requestAt(r.now), Nodes: s.nodesAmong(among), Backfill: s.backfill,
 		Before: r.preemptsToStartBefore(e, &plan), Borrows: borrows, LacksQuota: lacksQuota,
 		Terms: r.host.Terms, Steps: s.steps,
-	})
+	}
+	result, found := preempt.Find(query)
+	if !found {
+		result, found = r.findPastStuckPlans(e, query, isObstacle)
+	}
 	if !found {
 		return plan
 	}
+	inTurn := r.searchFor(e, isAhead, s.steps)
 	if len(result.Victims) == 0 {
-		if r.searchFor(e, isAhead, s.steps).scheduler().Allows(result.Opening.Holds, result.Opening.Start) {
+		if inTurn.scheduler().Allows(result.Opening.Holds, result.Opening.Start) {
 			return plan // A lease ends anyway, and its hardware goes to whoever is next.
 		}
 		r.hasPassed[e] = true
+	} else {
+		// Hardware may come free elsewhere as soon. The waiter is owed that start, so it gets that hardware.
+		if opening := inTurn.scheduler().Earliest(inTurn.allNodes(), result.Opening.Start+1); opening.Holds != nil {
+			result = preempt.Result{Opening: opening}
+		}
 	}
 	r.host.Preempt(&e.Waiter, result.Victims)
 	r.quota.reread(e.Project)
@@ -57,6 +67,24 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 	// The waiters that it has passed need another look.
 	r.queue.note(change{kind: taken, project: e.Project, holds: plan.Holds})
 	return plan
+}
+
+// findPastStuckPlans looks for victims whose hardware is kept for a waiter of no higher priority, which no known
+// end makes room for. That waiter would not get the hardware while the victims run, so it must not shield them.
+func (r *round) findPastStuckPlans(
+	e *entry, query preempt.Query, isObstacle func(*planned) bool,
+) (preempt.Result, bool) {
+	isStuck := func(p *planned) bool { return !p.Assured && p.waiter.Priority() <= e.Priority() }
+	anyStuck := false
+	for _, p := range r.queue.plans.byID {
+		anyStuck = anyStuck || (isStuck(p) && p.waiter != e && isObstacle(p) && areRivals(r.ledger, p.waiter, e))
+	}
+	if !anyStuck {
+		return preempt.Result{}, false
+	}
+	query.Backfill = r.searchFor(e, func(p *planned) bool { return isObstacle(p) && !isStuck(p) }, query.Steps).backfill
+	result, found := preempt.Find(query)
+	return result, found && len(result.Victims) > 0
 }
 
 // couldTakeBack reports whether a plan is for another project to borrow with. A waiter within its own quota may

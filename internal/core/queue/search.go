@@ -39,7 +39,8 @@ func (r *round) searchFor(e *entry, isAhead func(*planned) bool, steps *solve.Bu
 		passes: passes,
 		waiter: e, facts: e.factsIn(r.ledger), ledger: r.ledger, now: r.now, effects: &r.effects, steps: steps,
 		backfill: &backfill{
-			plans: &r.queue.plans, group: e.Group, yields: yields, outlasts: outlasts, followsPlans: !e.isBooking(),
+			plans: &r.queue.plans, group: e.Group, yields: yields, outlasts: outlasts,
+			followsPlans: !e.isBooking(), isNew: true,
 		},
 		hasQuotaBack: r.hasQuotaBack(e),
 	}
@@ -66,8 +67,12 @@ func (s *search) nodesAmong(set nodeSet) ledger.Scope {
 func (s *search) allNodes() ledger.Scope { return s.nodesAmong(s.facts.reach) }
 
 // fault says why the waiter cannot be granted some holds now, if it cannot.
-func (s *search) fault(holds []api.Hold) error {
-	return verify.Check(s.ledger, s.waiter.requestAt(s.now), holds)
+func (s *search) fault(holds []api.Hold) error { return s.faultFrom(s.now, holds) }
+
+func (s *search) faultFrom(start time.Time, holds []api.Hold) error {
+	request := s.waiter.requestAt(start)
+	request.Now = s.now
+	return verify.Check(s.ledger, request, holds)
 }
 
 // revise brings a plan, which may be nil, up to date with the effects. It reports whether it had to start afresh.
@@ -121,7 +126,8 @@ func (s *search) canKeepAdopted(p *planned) bool {
 func (s *search) isBroken(p *planned) bool {
 	x := s.effects
 	if x.everything || p.isOnAny(x.changed) {
-		return true
+		// A new plan might not get what claims were pre-empted for, so that one stays if it can.
+		return !p.Preempts || !s.stillFits(p) || s.faultFrom(p.Start, p.Holds) != nil
 	}
 	if len(p.Holds) == 0 {
 		return len(x.changed) > 0 || s.hasQuotaBack
@@ -140,6 +146,7 @@ func (s *search) isBroken(p *planned) bool {
 // stillFits reports whether the waiter could have the holds of an assured plan from its start.
 func (s *search) stillFits(p *planned) bool {
 	inTheWay := *s.backfill
+	inTheWay.isNew = false
 	inTheWay.yields = func(other *planned) bool { return s.backfill.yields(other) && !s.passes(other) }
 	return s.scheduler().Around(&inTheWay).Allows(p.Holds, max(p.Start.UnixMicro(), s.startNow()))
 }

@@ -3,6 +3,7 @@ package queue
 import (
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
@@ -80,7 +81,7 @@ func (r *round) run() {
 	for _, p := range r.queue.plans.byID {
 		if !r.ahead[p.waiter] {
 			r.dropPlan(p.waiter)
-			r.effects.free(r.ledger, p.waiter.Project, p.Holds)
+			r.giveUp(p)
 		}
 	}
 	if r.effects.mayLetAnyoneStart(r.ledger) {
@@ -91,12 +92,12 @@ func (r *round) run() {
 // serveFront goes through the waiters that get plans, and returns the others that could ever be granted.
 //
 // A waiter gets a plan if some node that it could use has fewer than planDepth planned waiters before it. Of
-// a project's waiters that its quota holds back, only the first gets one, and that takes no other's place.
+// a project's waiters for the same nodes that its quota holds back, only the first gets a placement, and that
+// takes no other's place.
 func (r *round) serveFront(order []*entry) (behind []*entry) {
 	behind = make([]*entry, 0, len(order))
-	inFleet := newDepthCounter(r.ledger)
-	inGroups := map[string]*depthCounter{}
-	hasHeldBackPlan := map[string]bool{}
+	depths := depthCounters{ledger: r.ledger}
+	hasHeldBackPlan := map[projectPool]bool{}
 	unplannable := map[*class]bool{}
 	preempting := r.preemptingWaiters()
 	for _, e := range order {
@@ -104,35 +105,63 @@ func (r *round) serveFront(order []*entry) (behind []*entry) {
 		if !facts.isFeasible || e.hasGivenUp(r.now) {
 			continue
 		}
-		depth := inFleet
-		if e.Group != "" {
-			if inGroups[e.Group] == nil {
-				inGroups[e.Group] = newDepthCounter(r.ledger)
-			}
-			depth = inGroups[e.Group]
-		}
+		depth := depths.of(e)
 		preempts := len(preempting) > 0 && preempting[e]
 		if !preempts && (depth.isFull(facts.reach) || unplannable[e.class]) {
 			behind = append(behind, e)
 			continue
 		}
 		isAdmitted := r.quota.admit(e)
-		if !preempts && !isAdmitted && (hasHeldBackPlan[e.Project] || !r.quota.fitsAlone(e)) {
+		own := projectPool{e.Project, facts.pool}
+		if !preempts && !isAdmitted && (hasHeldBackPlan[own] || !r.quota.fitsAlone(e)) {
 			behind = append(behind, e)
 			continue
 		}
 
 		switch p := r.serveInFront(e, isAdmitted); {
 		case p == nil || p.Preempts:
-		case !isAdmitted:
-			hasHeldBackPlan[e.Project] = true
 		case len(p.Holds) == 0:
 			unplannable[e.class] = true
+		case !isAdmitted:
+			hasHeldBackPlan[own] = true
 		default:
 			depth.add(facts.reach)
 		}
 	}
 	return behind
+}
+
+type projectPool struct {
+	project string
+	pool    unique.Handle[string]
+}
+
+// depthCounters counts apart the waiters inside each group, and bookings, since those compete for other hardware
+// or at other times.
+type depthCounters struct {
+	ledger *ledger.Ledger
+	usual  *depthCounter
+	others map[depthKey]*depthCounter
+}
+
+type depthKey struct {
+	group     string
+	isBooking bool
+}
+
+func (d *depthCounters) of(e *entry) *depthCounter {
+	if d.usual == nil {
+		d.usual = newDepthCounter(d.ledger)
+		d.others = map[depthKey]*depthCounter{}
+	}
+	key := depthKey{e.Group, e.isBooking()}
+	if key == (depthKey{}) {
+		return d.usual
+	}
+	if d.others[key] == nil {
+		d.others[key] = newDepthCounter(d.ledger)
+	}
+	return d.others[key]
 }
 
 func (r *round) preemptingWaiters() map[*entry]bool {
@@ -156,7 +185,7 @@ func (r *round) serveInFront(e *entry, isAdmitted bool) *planned {
 	} else {
 		plan, isNew = search.revise(old)
 	}
-	if !plan.isDue(r.now) && (isNew || !plan.Preempts) {
+	if !plan.isDue(r.now) && !plan.Preempts {
 		plan = r.preemptFor(e, plan, isNew, r.isAhead)
 	}
 	if plan.isDue(r.now) {
@@ -207,14 +236,13 @@ func (r *round) grant(e *entry, plan Plan, passed *backfill) {
 	}
 	r.host.Grant(&e.Waiter, e.windowAt(r.now), plan.Holds)
 	r.quota.reread(e.Project)
+	r.effects.vacated.removeHolds(r.ledger, plan.Holds)
 	r.queue.noteOffered(r.ledger.Claim(e.ID))
 
 	if old != nil && old.Start.Equal(r.now) && old.keepsTheSame(&plan) {
 		return // The other plans have expected just this.
 	}
-	if old != nil {
-		r.effects.free(r.ledger, e.Project, old.Holds)
-	}
+	r.giveUp(old)
 	r.effects.take(r.ledger, e.Project, plan.Holds)
 }
 
@@ -226,15 +254,24 @@ func (r *round) setPlan(e *entry, plan Plan) *planned {
 		return old
 	}
 	if !keepsTheSame {
-		if old != nil {
-			r.effects.free(r.ledger, e.Project, old.Holds)
-		}
+		r.giveUp(old)
 		r.effects.take(r.ledger, e.Project, plan.Holds)
 	}
 	r.dropPlan(e)
 	p := newPlanned(e, plan)
 	r.ownPlans().add(p)
 	return p
+}
+
+// giveUp opens the hardware of a plan, which may be nil, to other waiters.
+func (r *round) giveUp(p *planned) {
+	if p == nil {
+		return
+	}
+	r.effects.free(r.ledger, p.waiter.Project, p.Holds)
+	if p.Preempts { // Even the waiters ahead have left that alone.
+		r.queue.note(change{kind: planDropped, project: p.waiter.Project, holds: p.Holds})
+	}
 }
 
 func (r *round) dropPlan(e *entry) {

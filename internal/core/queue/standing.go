@@ -191,7 +191,28 @@ func (v *View) Reason(s Standing, viewer ledger.Viewer) *Reason {
 	if plain := v.PlainReason(s); plain != nil {
 		return plain
 	}
-	e := v.inOrder()[s.place]
+	if found := v.diagnosisOf(v.inOrder()[s.place], viewer); found != nil {
+		return found
+	}
+	return &Reason{explain.BehindWaiters(s.Position - 1)}
+}
+
+// Diagnosis is the reason of the waiter with an id if that takes a search, and otherwise nil.
+func (v *View) Diagnosis(id string, viewer ledger.Viewer) *Reason {
+	v.placesOnce.Do(func() {
+		v.places = make(map[string]int, v.queue.Len())
+		for place, e := range v.inOrder() {
+			v.places[e.ID] = place
+		}
+	})
+	place, waits := v.places[id]
+	if !waits || v.PlainReason(Standing{place: place}) != nil {
+		return nil
+	}
+	return v.diagnosisOf(v.inOrder()[place], viewer)
+}
+
+func (v *View) diagnosisOf(e *entry, viewer ledger.Viewer) *Reason {
 	key := reasonKey{e.class, e.Demand.Lease.TTL, viewer, v.queue.plans.byID[e.ID]}
 	v.reasonsMu.Lock()
 	defer v.reasonsMu.Unlock()
@@ -204,7 +225,7 @@ func (v *View) Reason(s Standing, viewer ledger.Viewer) *Reason {
 		v.reasons[key] = refusal
 	}
 	if refusal == nil {
-		return &Reason{explain.BehindWaiters(s.Position - 1)}
+		return nil
 	}
 	return &Reason{*refusal}
 }
@@ -218,7 +239,7 @@ func (v *View) diagnose(e *entry, viewer ledger.Viewer) *explain.Refusal {
 	if attempt.Outcome == solve.Fits {
 		isAhead := v.isAheadOf(e)
 		yields := func(p *planned) bool { return p.waiter != e && (isAhead(p) || p.Preempts) }
-		attempt = s.AvoidDelays(attempt, &backfill{plans: &v.queue.plans, group: e.Group, yields: yields})
+		attempt = s.AvoidDelays(attempt, &backfill{plans: &v.queue.plans, group: e.Group, yields: yields, isNew: true})
 	}
 	if attempt.Outcome == solve.Fits {
 		return nil

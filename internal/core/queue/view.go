@@ -45,6 +45,10 @@ type View struct {
 	orderOnce sync.Once
 	order     orderedWaiters
 
+	// places has the index of each waiter in the order, by id.
+	placesOnce sync.Once
+	places     map[string]int
+
 	reasonsMu sync.Mutex
 	reasons   map[reasonKey]*explain.Refusal
 }
@@ -105,7 +109,7 @@ func (v *View) backfillFor(r *ledger.Request, ticket int64) scheduler.Backfill {
 		isEarlier := p.waiter.Priority() == priority && (ticket == 0 || p.waiter.Ticket < ticket)
 		return p.waiter.Priority() > priority || isEarlier || p.Preempts
 	}
-	return &backfill{plans: &v.queue.plans, group: r.Group, yields: yields}
+	return &backfill{plans: &v.queue.plans, group: r.Group, yields: yields, isNew: r.Replaces == ""}
 }
 
 // placeBehind places a request so that it delays no waiter.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 )
 
 // The work of a forecast is counted in visits to one waiter, which take about 30 ns. The weights were set from
@@ -17,6 +18,8 @@ const (
 // ExpectedStarts tells when each waiter will be granted if nobody else arrives, leaves or renews. It runs the
 // rules forward on a copy, so each start comes true. A waiter that would give up first has none.
 //
+// Running jobs are taken to go on being kept alive.
+//
 // It stops once it has done so much work. Of the waiters that are left then, those whose hardware is sure to
 // come free in time have that time, and the others have none.
 func (s *State) ExpectedStarts(now time.Time, work int64) map[string]time.Time {
@@ -29,6 +32,10 @@ func (s *State) ExpectedStarts(now time.Time, work int64) map[string]time.Time {
 				work -= workPerGrant
 			}
 		}
+	}
+	if work > 0 {
+		future.keepJobsRunning(now)
+		record(future.Serve(now))
 	}
 	for future.queue.Len() > 0 && work > 0 {
 		for _, id := range future.QueueAt(now).Undecided() {
@@ -55,4 +62,28 @@ func (s *State) ExpectedStarts(now time.Time, work int64) map[string]time.Time {
 		}
 	}
 	return starts
+}
+
+// keepJobsRunning extends each claim that is kept alive to its project's max_ttl, or for ever. If a booking or a
+// waiter stands in the way of that, the claim keeps its present end.
+func (s *State) keepJobsRunning(now time.Time) {
+	lent := map[string]bool{}
+	for _, plan := range s.queue.Plans() {
+		for _, id := range plan.Backfilled {
+			lent[id] = true
+		}
+	}
+	var jobs []*ledger.Claim
+	for c := range s.ledger.Claims() {
+		if c.Renewals() != nil && !lent[c.ID] {
+			jobs = append(jobs, c)
+		}
+	}
+	for _, c := range jobs {
+		job, _ := s.Get(c.ID)
+		job.Claim.Window.End = s.latestEnd(job)
+		if job.Claim.Window.Span().End > c.Span().End && s.ledger.CanExtend(c, job.Claim.Window.Span().End) {
+			s.Apply(Event{Action: api.ActionRenewed, At: now, Object: job})
+		}
+	}
 }

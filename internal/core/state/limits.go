@@ -51,6 +51,15 @@ func (s *State) checkLimits(request ledger.Request, history leaseHistory, wait t
 	return nil
 }
 
+// latestEnd is the latest end that its project's max_ttl allows a granted claim, or zero if there is no bound.
+func (s *State) latestEnd(claim Object) time.Time {
+	maxTTL := policy{s}.Terms(claim.Project).MaxTTL
+	if maxTTL == demand.NoLimit {
+		return time.Time{}
+	}
+	return claim.Claim.Window.Start.Add(maxTTL - claim.Claim.HeldBefore)
+}
+
 // checkPriority holds a priority against the max_priority of a project. If that is not set, only members are bounded.
 func (s *State) checkPriority(projectName string, priority int, caller ledger.Viewer) error {
 	project, found := s.Named(api.KindProject, projectName)

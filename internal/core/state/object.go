@@ -125,6 +125,6 @@ func (o Object) ledgerClaim() ledger.Claim {
 		ID: o.ID, Kind: o.Kind, Name: o.Name, Project: o.Project,
 		Group: o.Claim.Group, During: o.Claim.Window, Holds: o.Claim.Holds,
 		Ticket: o.Claim.Ticket, Priority: o.Claim.Priority, Preemptible: o.Claim.Preemptible,
-		Preempted: !o.Claim.PreemptedAt.IsZero(), KeptAlive: o.Claim.KeptAlive,
+		Preempted: !o.Claim.PreemptedAt.IsZero(), KeptAlive: o.Claim.KeptAlive, HeldBefore: o.Claim.HeldBefore,
 	}
 }

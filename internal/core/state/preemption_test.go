@@ -210,3 +210,74 @@ func TestWhatIsInsideAPreemptedGroupEndsWithItAsPreempted(t *testing.T) {
 	f.expect(api.ActionGranted, "high", "urgent")
 	coretest.WantSame(t, f.lastEvent("high", api.ActionExpired).Object.Claim.PreemptedAt, minutes(2))
 }
+
+func TestAWaiterFarBackPreemptsNothingIfHardwareComesFreeAsSoon(t *testing.T) {
+	f := newFleet(t, 8, 8, 8, 1)
+	for i := range 3 {
+		f.ask(fmt.Sprint("brief-", i), gpus(8), ttl("1m"))
+	}
+	f.ask("sweep", gpus(1), preemptible)
+	for i := range 20 {
+		f.ask(fmt.Sprint("urgent-", i), gpus(1), priority(1), waits)
+	}
+	f.advanceTo(minutes(1))
+	f.expect(api.ActionPreempted)
+	coretest.WantSame(t, len(f.with(api.ActionGranted)), 20)
+}
+
+func TestAWaiterPreemptsAgainOnlyIfItHasLostWhatItPreemptedFor(t *testing.T) {
+	f := newFleet(t, 1, 1)
+	f.project("sweeps", "'min_runtime': '30m'")
+	f.ask("old", gpus(1), in("sweeps"), preemptible)
+	f.advanceTo(minutes(60))
+	f.ask("new", gpus(1), in("sweeps"), preemptible)
+	f.ask("urgent", gpus(1), priority(1), waits)
+	f.project("sweeps", "'min_runtime': '30m', 'weight': 2")
+	f.expect(api.ActionPreempted, "new")
+
+	onItsNode := "'requests': [{'selector': {'instance': 'n1'}, 'resources': {'gpu': 1}}]"
+	f.ask("higher", onItsNode, priority(9), ttl("5h"), waits)
+	f.expect(api.ActionPreempted, "new", "old")
+}
+
+func TestABookingThatWillBorrowIsPreemptedBeforeItBegins(t *testing.T) {
+	f := lending(t)
+	f.ask("own", gpus(4), in("a"))
+	f.ask("booking", gpus(4), in("a"), preemptible, "'starts_at': '"+minutes(10).Format(time.RFC3339)+"'", ttl("20h"))
+	f.ask("owner", gpus(4), in("b"), ttl("1h"), waits)
+	f.advanceTo(minutes(2))
+	f.expect(api.ActionGranted, "owner")
+}
+
+func TestAVictimRunsOnWhileItsWaiterMustWaitForAnotherClaim(t *testing.T) {
+	f := newFleet(t, 2)
+	f.ask("firm", gpus(1), ttl("10h"))
+	f.ask("victim", gpus(1), preemptible)
+	f.ask("urgent", gpus(2), priority(1), waits)
+	coretest.WantSame(t, f.endOf("victim"), minutes(600))
+
+	f.must(f.release("victim"))
+	coretest.WantError(t, f.try("brief", gpus(1), ttl("1m")), api.Busy, `"urgent"`)
+}
+
+func TestUnderFairTheNextWaiterPreemptsNothingIfHardwareComesFreeAsSoon(t *testing.T) {
+	f := newFleet(t, 1, 1)
+	f.orderFairly()
+	f.project("light", "")
+	f.ask("brief", gpus(1), ttl("1m"))
+	f.ask("sweep", gpus(1), preemptible, priority(-1))
+	f.ask("planned", gpus(1), ttl("5h"), waits)
+	f.ask("next", gpus(1), in("light"), waits)
+	f.advanceTo(minutes(1))
+	f.expect(api.ActionGranted, "next")
+}
+
+func TestAWaiterThatCannotStartShieldsNoBorrower(t *testing.T) {
+	f := lending(t)
+	f.ask("own", gpus(4), in("a"))
+	f.ask("borrowed", gpus(4), in("a"), preemptible)
+	f.ask("hopeless", gpus(8), waits)
+	f.ask("owner", gpus(4), in("b"), waits)
+	f.advanceTo(minutes(2))
+	f.expect(api.ActionGranted, "owner")
+}

@@ -9,11 +9,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/verify"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/coretest"
 )
 
 // seeds is the seeds of one property. They are new ones, and many more, if DIBS_TEST_SOAK is set.
@@ -34,6 +37,8 @@ type busyFleet struct {
 	*fleet
 	random *rand.Rand
 	claims []string
+	// hasNoJobs leaves out keep-alives, since forecasts count on those going on.
+	hasNoJobs bool
 }
 
 var projects = []string{"a", "b", "c"}
@@ -51,6 +56,14 @@ func (l logged) Fatalf(format string, args ...any) {
 	l.Helper()
 	if f := *l.fleet; f != nil {
 		l.Log(strings.Join(describe(f.events[max(len(f.events)-40, 0):]), "\n"))
+		for _, standing := range f.state.QueueAt(f.now).Standings() {
+			if w, p := standing.Waiter, f.state.Queue().Plan(standing.Waiter.ID); p != nil {
+				l.Logf("%s of %s, priority %d, ttl %s: %s from %s, assured %t, firm %t, pre-empts %t",
+					w.ID, w.Project, w.Priority(), w.Demand.Lease.TTL, coretest.Layout(p.Holds),
+					p.Start.Format(time.TimeOnly), p.Assured, !p.FirmSince.IsZero(), p.Preempts)
+			}
+		}
+		l.Log(f.state.Settings().QueueOrder)
 	}
 	l.T.Fatalf("seed %d: %s", l.seed, fmt.Sprintf(format, args...))
 }
@@ -122,11 +135,13 @@ func (b *busyFleet) act() {
 	}
 	// Any of these may be refused.
 	id := pick(random, b.claims...)
-	switch random.IntN(8) {
+	switch random.IntN(9) {
 	case 0:
 		_ = b.renew(id, 40*time.Minute)
 	case 1, 2:
-		_ = b.keepAlive(id)
+		if !b.hasNoJobs {
+			_ = b.keepAlive(id)
+		}
 	case 3:
 		if b.spec(id).Kind == api.KindReservation {
 			_ = b.edit(id, append(b.rank(), gpus(1+random.IntN(2)), ttl("2h"))...)
@@ -134,6 +149,8 @@ func (b *busyFleet) act() {
 	case 4:
 		cards := b.spec("n0").Instance.Cards
 		b.server("n0", cards[0].Model, len(cards), fmt.Sprint("'drain': ", random.IntN(2) == 0))
+	case 5:
+		b.project(api.DefaultProject, "") // That has every plan made afresh.
 	default:
 		_ = b.release(id)
 	}
@@ -143,11 +160,19 @@ func describe(events []state.Event) []string {
 	var lines []string
 	for _, event := range events {
 		c := event.Object.Claim
-		lines = append(lines, fmt.Sprintf("%s %s %s of %s, priority %d, pre-emptible %t, %s to %s: %v",
-			event.At.Format(time.TimeOnly), event.Action, event.Object.ID, event.Object.Project, c.Priority,
-			c.Preemptible, c.Window.Start.Format(time.DateTime), c.Window.End.Format(time.DateTime), c.Holds))
+		lines = append(lines, fmt.Sprintf("%s %s %s of %s %s, priority %d, pre-emptible %t, until %s: %s %v",
+			event.At.Format(time.DateTime), event.Action, event.Object.ID, event.Object.Project, event.For, c.Priority,
+			c.Preemptible, c.Window.End.Format(time.DateTime), coretest.Layout(c.Holds), coresOf(c.Holds)))
 	}
 	return lines
+}
+
+func coresOf(holds []api.Hold) []int {
+	var cores []int
+	for _, h := range holds {
+		cores = append(cores, h.Cores...)
+	}
+	return cores
 }
 
 const stepsInAHistory = 120
@@ -157,6 +182,7 @@ func TestWithNoOutsideChangeEveryExpectedStartComesTrue(t *testing.T) {
 	starts, longest := 0, 0
 	for _, seed := range seeds(25) {
 		b := newBusyFleet(t, seed)
+		b.hasNoJobs = true
 		for range 4 {
 			for range stepsInAHistory / 4 {
 				b.step()
@@ -204,10 +230,8 @@ func TestTheOutcomeIsTheSameWhoeverLooksAndWhenever(t *testing.T) {
 		alone.advanceTo(alone.now.Add(48 * time.Hour))
 		watched.advanceTo(alone.now)
 		want, got := describe(alone.events), describe(watched.events)
-		for i := range want {
-			if i == len(got) || got[i] != want[i] {
-				t.Fatalf("seed %d: with nobody looking:\n%s\nand otherwise:\n%s", seed, want[i], got[min(i, len(got)-1)])
-			}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Fatalf("seed %d: -with nobody looking +otherwise:\n%s", seed, diff)
 		}
 	}
 }
@@ -395,7 +419,7 @@ func (b *busyFleet) checkVictim(before *fleet, events []state.Event, index int) 
 	if !was.Preemptible || was.Preempted || (tooSoon && !ends.Equal(was.During.End)) {
 		b.t.Fatalf("%s was pre-empted, to end at %s", victim.ID, ends)
 	}
-	isBorrower := victim.Project != waiter.Project && then.isAboveQuota(victim.Project)
+	isBorrower := victim.Project != waiter.Project && then.isAboveQuota(victim.Project, was.During.Start)
 	if was.Priority >= waiter.Priority() && !isBorrower {
 		b.t.Fatalf("%s may not pre-empt %s", waiter.ID, victim.ID)
 	}
@@ -443,9 +467,10 @@ func (b *busyFleet) othersAreKept(waiter string, c *ledger.Claim) bool {
 	return false
 }
 
-func (f *fleet) isAboveQuota(project string) bool {
+func (f *fleet) isAboveQuota(project string, from time.Time) bool {
+	at := slices.MaxFunc([]time.Time{from, f.now}, time.Time.Compare)
 	staying := slices.DeleteFunc(slices.Collect(f.state.Ledger().Claims()), func(c *ledger.Claim) bool { return c.Preempted })
-	for r, amount := range f.usageAt(ledger.Instant(f.now), project, staying, true) {
+	for r, amount := range f.usageAt(ledger.Instant(at), project, staying, true) {
 		if amount > r.Limit(f.limits(project).Quota) {
 			return true
 		}

@@ -222,3 +222,53 @@ func TestAJobThatFairShareLetGoFirstIsNotStoppedByAnEarlierWaiter(t *testing.T) 
 		f.must(f.keepAlive("job"))
 	}
 }
+
+func TestUnderFairANewcomerIsNextWhateverHardwareTheOthersWaitFor(t *testing.T) {
+	for _, wanted := range []string{
+		"'requests': [{'selector': {'type': 'server'}}]", "'requests': [{'resources': {'cpu': 16}}]", gpus(3),
+	} {
+		f := newFleet(t, 4)
+		f.orderFairly()
+		f.project("newcomer", "")
+		for i := range 30 {
+			f.ask(fmt.Sprint("hog-", i), wanted, ttl("1h"), "'wait': '3d'")
+		}
+		f.advanceTo(minutes(90))
+		f.ask("first", wanted, in("newcomer"), ttl("1h"), waits)
+		coretest.WantSame(t, f.expectedStarts()["first"], minutes(120))
+	}
+}
+
+func TestAWaiterThatLacksOneQuotaLeavesThoseThatLackAnotherTheirPlans(t *testing.T) {
+	f := newFleet(t, 8)
+	f.server("a100", "A100", 8)
+	f.project("team", "'quota': {'devices': {'H100': 4, 'A100': 1}}")
+	oneA100 := "'requests': [{'resources': {'gpu': 'A100:1'}}]"
+	f.ask("endless", oneA100, in("team"))
+	f.ask("stuck", oneA100, in("team"), waits)
+	f.ask("small", gpus(1), in("team"), ttl("20m"))
+	f.ask("large", gpus(4), in("team"), waits)
+	coretest.WantError(t, f.try("later", gpus(1), in("team"), ttl("30m")), api.Busy, `"large"`)
+}
+
+func TestBookingsThatWaitForNextWeekLeaveTodaysWaitersTheirPlans(t *testing.T) {
+	f := newFleet(t, 4)
+	nextWeek := "'starts_at': '" + minutes(7*24*60).Format(time.RFC3339) + "'"
+	for i := range 20 {
+		f.ask(fmt.Sprint("booking-", i), gpus(4), nextWeek, ttl("1h"), waits)
+	}
+	f.ask("small", gpus(1), ttl("20m"))
+	f.ask("large", gpus(4), ttl("1h"), waits)
+	coretest.WantError(t, f.try("later", gpus(1), ttl("30m")), api.Busy, `"large"`)
+}
+
+func TestBehindARunningJobAStartIsExpectedOnlyAtItsMaxTTL(t *testing.T) {
+	for terms, want := range map[string]time.Time{"": {}, "'max_ttl': '3h'": minutes(180)} {
+		f := newFleet(t, 1)
+		f.project("jobs", terms)
+		f.ask("job", gpus(1), in("jobs"), ttl("2m"))
+		f.must(f.keepAlive("job"))
+		f.ask("waiter", gpus(1), waits)
+		coretest.WantSame(t, f.expectedStarts()["waiter"], want)
+	}
+}

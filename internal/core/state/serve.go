@@ -90,12 +90,10 @@ func (h *queueHost) Preempt(w *queue.Waiter, victims []preempt.Victim) {
 func (h *queueHost) keptAliveUntil(claim Object, v preempt.Victim) time.Time {
 	window := claim.Claim.Window
 	end := v.End
-	if maxTTL := h.Terms(claim.Project).MaxTTL; maxTTL != demand.NoLimit {
-		if latest := window.Start.Add(maxTTL - claim.Claim.HeldBefore); latest.Before(end) {
-			end = latest
-		}
+	if latest := h.state.latestEnd(claim); Reached(latest, end) {
+		end = latest
 	}
-	if end.After(window.End) && h.state.ledger.CanExtend(v.Claim, end) {
+	if end.After(window.End) && h.state.ledger.CanExtend(v.Claim, end.UnixMicro()) {
 		return end
 	}
 	return window.End
