@@ -100,8 +100,8 @@ func (q *Query) candidates(claims []*ledger.Claim, isBorrower func(*ledger.Claim
 	return candidates
 }
 
-// mayTake is the rule of who may pre-empt whom. A waiter that would itself borrow spares other projects that are
-// within their quotas. They could take the hardware back, and the two would pre-empt each other in turn.
+// mayTake is the rule of who may pre-empt whom. A waiter that may borrow spares other projects that are within
+// their quotas. They could take the hardware back once it did, and the two would pre-empt each other in turn.
 func (q *Query) mayTake(v Victim) bool {
 	isLower := v.Claim.Priority < q.Request.Demand.Lease.Priority
 	switch {
@@ -109,6 +109,8 @@ func (q *Query) mayTake(v Victim) bool {
 		return isLower
 	case q.Borrows:
 		return isLower && v.Borrower
+	case q.MayBorrow:
+		return v.Borrower
 	default:
 		return isLower || v.Borrower
 	}

@@ -29,9 +29,9 @@ type Query struct {
 	Backfill scheduler.Backfill
 	// Before is the time before which the waiter must start, if anything is to be pre-empted for it.
 	Before int64
-	// Borrows is set if the waiter would take its project above its quota.
-	// LacksQuota is set if it may not even do that, unless other claims of the project end.
-	Borrows, LacksQuota bool
+	// MayBorrow is set if the waiter is pre-emptible and its project may borrow. Borrows is set if it would take
+	// its project above its quota now, and LacksQuota if it may not even do that until other claims of it end.
+	MayBorrow, Borrows, LacksQuota bool
 	// Terms gives the grace and the minimum run time of a project.
 	Terms func(project string) *demand.Project
 	Steps *solve.Budget

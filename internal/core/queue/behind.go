@@ -66,7 +66,7 @@ type failure struct {
 }
 
 func failureOf(e *entry, r *round) *failure {
-	return &failure{e.windowAt(r.now).Span().End, e.GivesUpAt.UnixMicro(), r.looksEverywhere(e)}
+	return &failure{e.windowAt(r.now).Span().End, e.givesUp, r.looksEverywhere(e)}
 }
 
 // rulesOut reports false if the failure is nil.
@@ -87,15 +87,14 @@ func (r *round) looksEverywhere(e *entry) bool {
 func (b *backfiller) mayStart(e *entry, isAhead func(*planned) bool) bool {
 	facts := e.factsIn(b.ledger)
 	everywhere := b.looksEverywhere(e)
-	startsNowInFleet := e.Group == "" && !e.isBooking()
-	if !everywhere && startsNowInFleet && !facts.allowsSomePart(&b.most) {
+	if !everywhere && e.startsNowInFleet && !facts.allowsSomePart(&b.most) {
 		return false
 	}
 	if !everywhere && !b.opened.intersects(facts.reach) {
 		return false
 	}
 	end := e.windowAt(b.now).Span().End
-	if startsNowInFleet && end > b.horizon(horizonKey{e.class.shape, e.Priority(), everywhere}, facts, isAhead) {
+	if e.startsNowInFleet && end > b.horizon(horizonKey{e.shape, e.Priority(), everywhere}, facts, isAhead) {
 		return false
 	}
 	failed := b.cannotStart[e.class]
@@ -162,7 +161,7 @@ func (b *backfiller) tryStart(e *entry, isAhead func(*planned) bool) bool {
 	if b.looksEverywhere(e) {
 		among = s.facts.reach
 	}
-	opening := s.earliestUsing(s.nodesAmong(among), s.startNow()+1)
+	opening := s.openingNow(among)
 	if opening.Holds == nil || s.fault(opening.Holds) != nil {
 		b.cannotStart[e.class] = failureOf(e, b.round)
 		return false

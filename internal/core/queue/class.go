@@ -103,7 +103,7 @@ type shapeFacts struct {
 }
 
 func (e *entry) factsIn(l *ledger.Ledger) *shapeFacts {
-	sh := e.class.shape
+	sh := e.shape
 	if cached := sh.facts.Load(); cached != nil && cached.inventory == l.InventoryVersion() {
 		return cached
 	}
@@ -174,5 +174,5 @@ func (f *shapeFacts) allowsSomePart(room *ledger.Room) bool {
 
 // areRivals reports whether two waiters could use any of the same hardware.
 func areRivals(l *ledger.Ledger, a, b *entry) bool {
-	return a.Group == b.Group && (a.class.shape == b.class.shape || a.factsIn(l).reach.intersects(b.factsIn(l).reach))
+	return a.Group == b.Group && (a.shape == b.shape || a.factsIn(l).reach.intersects(b.factsIn(l).reach))
 }

@@ -12,7 +12,7 @@ import (
 // A field that can affect where a waiter is placed must go into the key of its class. A new field
 // goes there, or into the list here. Package solve has the same test for the demand.
 func TestClassKeyCoversEveryFieldOfAWaiter(t *testing.T) {
-	irrelevant := []string{"ID", "Name", "Kind", "Ticket", "AskedAt", "GivesUpAt", "Demand.Lease.TTL", "Demand.Lease.Wait"}
+	irrelevant := []string{"ID", "Name", "Kind", "Ticket", "GivesUpAt", "Demand.Lease.TTL", "Demand.Lease.Wait"}
 	w := coretest.NewLab(t).NewWaiter("w", h100(1), 1)
 	key := queue.ClassKey(&w)
 	coretest.EachChange(t, &w, func(path string) {

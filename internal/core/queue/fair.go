@@ -26,8 +26,8 @@ func (r *round) reviseFairly(ahead *search, old *planned) (plan Plan, isNew bool
 	if old == nil || r.effects.everything || ahead.hasQuotaBack {
 		among = ahead.facts.reach
 	}
-	if !plan.isDue(r.now) && among.intersects(ahead.facts.reach) {
-		if opening := ahead.earliestUsing(ahead.nodesAmong(among), ahead.startNow()+1); opening.Holds != nil {
+	if !plan.isDue(r.now) {
+		if opening := ahead.openingNow(among); opening.Holds != nil {
 			return ahead.assured(&plan, opening), false
 		}
 	}
@@ -37,7 +37,7 @@ func (r *round) reviseFairly(ahead *search, old *planned) (plan Plan, isNew bool
 
 	isEqualOrHigher := func(p *planned) bool { return p.waiter.Priority() >= e.Priority() }
 	aroundAll := r.searchFor(e, isEqualOrHigher, ahead.steps)
-	aroundAll.passes = func(p *planned) bool { return !r.isAhead(p) }
+	aroundAll.passes = func(p *planned) bool { return !r.isAhead(p) && !p.Preempts }
 	plan, isNew = aroundAll.revise(old)
 
 	// If hardware has just come free for the waiter while it was next, and is not enough yet, its turn has come.

@@ -27,6 +27,8 @@ type Plan struct {
 	FirmSince time.Time `json:"firm_since,omitzero"`
 	// Preempts is set if claims were pre-empted to make room for these holds.
 	Preempts bool `json:"preempts,omitempty"`
+	// LastTicket is the highest ticket that was in the queue then.
+	LastTicket int64 `json:"last_ticket,omitempty"`
 	// Backfilled has the ids of the claims that were let onto the same instances because they would end in time.
 	Backfilled []string `json:"backfilled,omitempty"`
 	// Undecided, unless zero, counts the searches that have run out of steps since the last full one.

@@ -38,7 +38,8 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 	query := preempt.Query{
 		Ledger: r.ledger, Request: e.requestAt(r.now), Nodes: s.nodesAmong(among), Backfill: s.backfill,
 		Before: r.preemptsToStartBefore(e, &plan), Borrows: borrows, LacksQuota: lacksQuota,
-		Terms: r.host.Terms, Steps: s.steps,
+		MayBorrow: r.quota.mayBorrow(e),
+		Terms:     r.host.Terms, Steps: s.steps,
 	}
 	result, found := preempt.Find(query)
 	if !found {
@@ -64,6 +65,9 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 	plan = s.assured(&plan, result.Opening)
 	plan.Preempts = true
 	plan.FirmSince = r.now
+	for _, other := range r.queue.entries {
+		plan.LastTicket = max(plan.LastTicket, other.Ticket)
+	}
 	// The waiters that it has passed need another look.
 	r.queue.note(change{kind: taken, project: e.Project, holds: plan.Holds})
 	return plan
@@ -115,7 +119,7 @@ func (r *round) preemptsToStartBefore(e *entry, plan *Plan) int64 {
 		request := e.requestAt(r.now)
 		return request.Span().Start + 1
 	}
-	before := ledger.Window{End: e.GivesUpAt}.Span().End
+	before := e.givesUp
 	if plan.Assured {
 		before = min(before, plan.Start.UnixMicro())
 	}
@@ -128,6 +132,6 @@ func (r *round) leavesToPreemptor(e *entry, p *planned) bool {
 	if !p.Preempts {
 		return false
 	}
-	cameLater := e.Ticket > p.waiter.Ticket && !e.AskedAt.Before(p.FirmSince)
+	cameLater := e.Ticket > p.LastTicket
 	return e.Priority() <= p.waiter.Priority() || !cameLater || r.quota.borrows(e)
 }

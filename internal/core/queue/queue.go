@@ -28,8 +28,8 @@ type Waiter struct {
 	// Ticket is the order of arrival, lowest first.
 	Ticket int64
 	// Demand has the start that the waiter gets from its group, if it names none itself.
-	Demand             demand.Demand
-	AskedAt, GivesUpAt time.Time
+	Demand    demand.Demand
+	GivesUpAt time.Time
 }
 
 // Priority is the waiter's priority.
@@ -51,8 +51,6 @@ func (w *Waiter) windowAt(now time.Time) ledger.Window {
 	return window
 }
 
-func (w *Waiter) hasGivenUp(now time.Time) bool { return ledger.Window{End: w.GivesUpAt}.EndsBy(now) }
-
 // Policy is what the queue needs to know of projects and settings.
 type Policy interface {
 	QueueOrder() demand.QueueOrder
@@ -71,9 +69,19 @@ type Queue struct {
 	changes *change
 }
 
+// entry is a waiter in the queue. The fields that a round reads of every waiter come first, to share a cache line.
 type entry struct {
-	Waiter
+	shape *shape
 	class *class
+	// givesUp is GivesUpAt as the end of a span, and startsNowInFleet is set unless it is a booking or in a group.
+	givesUp          int64
+	startsNowInFleet bool
+	Waiter
+}
+
+func newEntry(w Waiter, c *class) *entry {
+	givesUp := ledger.Window{End: w.GivesUpAt}.Span().End
+	return &entry{c.shape, c, givesUp, w.Group == "" && !w.isBooking(), w}
 }
 
 // compareArrival puts the higher priority first, and then the earlier ticket.
@@ -89,7 +97,7 @@ func (q *Queue) Add(waiters ...Waiter) {
 	classes := newClassifier(q.entries, len(waiters))
 	added := make([]*entry, len(waiters))
 	for i, w := range waiters {
-		added[i] = &entry{w, classes.classOf(&w)}
+		added[i] = newEntry(w, classes.classOf(&w))
 	}
 	if len(added) == 1 {
 		at, _ := slices.BinarySearchFunc(q.entries, added[0], compareArrival)

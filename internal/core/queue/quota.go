@@ -187,11 +187,15 @@ func (q quotaCheck) admit(e *entry) bool {
 	return true
 }
 
-// borrows reports whether a waiter would take its project above its quota. Only a pre-emptible one can.
+// borrows reports whether a waiter would take its project above its quota.
 func (q quotaCheck) borrows(e *entry) bool {
+	return q.mayBorrow(e) && !covers(&q.of(e).unborrowed, e.factsIn(q.ledger).least)
+}
+
+// mayBorrow reports whether a waiter could count as borrowing at any time.
+func (q quotaCheck) mayBorrow(e *entry) bool {
 	p := q.of(e)
-	mayBorrow := p != nil && len(p.whole) > 1 && e.Demand.Lease.Preemptible
-	return mayBorrow && !covers(&p.unborrowed, e.factsIn(q.ledger).least)
+	return p != nil && len(p.whole) > 1 && e.Demand.Lease.Preemptible
 }
 
 // hasQuotaBack reports whether a waiter's project has given back any quota that the waiter may have lacked.

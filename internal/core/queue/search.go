@@ -85,11 +85,13 @@ func (s *search) revise(old *planned) (plan Plan, isNew bool) {
 	case old.isDue(s.now):
 		return old.Plan, false
 	}
+	// A plan is not always the earliest possible, so the waiter also takes any room that it finds at once.
+	nodesToTry := s.effects.ended
 	if s.hasQuotaBack {
-		// The quick check of quotas can miss what held it back, but at least it starts at once if it can.
-		if opening := s.earliestUsing(s.allNodes(), s.startNow()+1); opening.Holds != nil {
-			return s.assured(&old.Plan, opening), false
-		}
+		nodesToTry = s.facts.reach
+	}
+	if opening := s.openingNow(nodesToTry); opening.Holds != nil {
+		return s.assured(&old.Plan, opening), false
 	}
 	among := s.openedFor(old)
 	if !among.intersects(s.facts.reach) {
@@ -181,6 +183,21 @@ func (s *search) mayBeNearer(p *planned, nodes ledger.Scope) bool {
 		return false
 	}
 	return !p.Start.IsZero() || s.scheduler().HasNearerToFree(nodes, p.Holds, s.spanFromNow(&p.Plan))
+}
+
+// openingNow is an opening for the waiter if it were granted now, given that any such uses one of some nodes.
+func (s *search) openingNow(among nodeSet) scheduler.Opening {
+	if !among.intersects(s.facts.reach) {
+		return scheduler.Opening{}
+	}
+	nodes := s.nodesAmong(among)
+	hasRoomNow := func(state *ledger.NodeState) bool {
+		return s.facts.allowsSomePart(new(state.Timeline().During(ledger.Instant(s.now))))
+	}
+	if !s.waiter.isBooking() && !slices.ContainsFunc(nodes, hasRoomNow) {
+		return scheduler.Opening{}
+	}
+	return s.earliestUsing(nodes, s.startNow()+1)
 }
 
 // earliestUsing is the first opening before a time, given that any such opening uses one of some nodes.

@@ -78,10 +78,11 @@ func (r *round) run() {
 	r.unusedQuota = map[string]*solve.Allowance{}
 	r.ahead = map[*entry]bool{}
 	behind := r.serveFront(r.queue.inOrder(r.ledger, r.host, r.now))
+	// The waiters at the front have not seen what is dropped here, so that takes another round.
 	for _, p := range r.queue.plans.byID {
 		if !r.ahead[p.waiter] {
 			r.dropPlan(p.waiter)
-			r.giveUp(p)
+			r.queue.note(change{kind: planDropped, project: p.waiter.Project, holds: p.Holds})
 		}
 	}
 	if r.effects.mayLetAnyoneStart(r.ledger) {
@@ -99,10 +100,11 @@ func (r *round) serveFront(order []*entry) (behind []*entry) {
 	depths := depthCounters{ledger: r.ledger}
 	hasHeldBackPlan := map[projectPool]bool{}
 	unplannable := map[*class]bool{}
+	now := r.now.UnixMicro()
 	preempting := r.preemptingWaiters()
 	for _, e := range order {
 		facts := e.factsIn(r.ledger)
-		if !facts.isFeasible || e.hasGivenUp(r.now) {
+		if !facts.isFeasible || e.givesUp <= now {
 			continue
 		}
 		depth := depths.of(e)
@@ -154,10 +156,10 @@ func (d *depthCounters) of(e *entry) *depthCounter {
 		d.usual = newDepthCounter(d.ledger)
 		d.others = map[depthKey]*depthCounter{}
 	}
-	key := depthKey{e.Group, e.isBooking()}
-	if key == (depthKey{}) {
+	if e.startsNowInFleet {
 		return d.usual
 	}
+	key := depthKey{e.Group, e.isBooking()}
 	if d.others[key] == nil {
 		d.others[key] = newDepthCounter(d.ledger)
 	}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -20,8 +21,12 @@ import (
 )
 
 // seeds is the seeds of one property. They are new ones, and many more, if DIBS_TEST_SOAK is set.
+// DIBS_TEST_SEED repeats one.
 func seeds(count uint64) []uint64 {
 	var first uint64
+	if seed, err := strconv.ParseUint(os.Getenv("DIBS_TEST_SEED"), 10, 64); err == nil {
+		return []uint64{seed}
+	}
 	if os.Getenv("DIBS_TEST_SOAK") != "" {
 		first, count = rand.Uint64N(1<<40), 20*count
 	}
@@ -478,7 +483,8 @@ func (f *fleet) isAboveQuota(project string, from time.Time) bool {
 	return false
 }
 
-// Each job wants its hardware for ever, and asks again as soon as it has lost it.
+// Each job wants its hardware for ever, and asks again as soon as it has lost it. Hardware may change hands
+// once each way, if it is the other project that is above its quota by then, but that must be the end of it.
 func TestNoTwoClaimsPreemptEachOtherInTurn(t *testing.T) {
 	t.Parallel()
 	victims := 0
@@ -492,7 +498,7 @@ func TestNoTwoClaimsPreemptEachOtherInTurn(t *testing.T) {
 			b.ask(name+"-0", jobs[name]...)
 		}
 		jobOf := func(id string) string { return id[:strings.Index(id, "-")] }
-		preempts := map[[2]string]bool{}
+		preempts := map[[2]string]int{}
 		seen, lastVictim := 0, 0
 		for minute := range 600 {
 			b.advanceTo(minutes(minute))
@@ -503,9 +509,9 @@ func TestNoTwoClaimsPreemptEachOtherInTurn(t *testing.T) {
 					b.ask(fmt.Sprint(job, "-", seen), jobs[job]...)
 				case api.ActionPreempted:
 					waiter, victim := jobOf(event.For), jobOf(event.Object.ID)
-					preempts[[2]string{waiter, victim}] = true
+					preempts[[2]string{waiter, victim}]++
 					victims, lastVictim = victims+1, minute
-					if preempts[[2]string{victim, waiter}] || seen > 2000 {
+					if min(preempts[[2]string{victim, waiter}], preempts[[2]string{waiter, victim}]) > 1 || seen > 2000 {
 						b.t.Fatalf("%s and %s pre-empt each other", waiter, victim)
 					}
 				default:
