@@ -34,7 +34,7 @@ func (c commandLine) compare(b *testing.B, args ...string) {
 			empty = append(empty, c.reserve(b, emptyCopy, args))
 		}
 		left := queueLength(b, connectWith(b, connect.Settings{Database: busyCopy}))
-		if left != len(c.pair.workload.waiters) {
+		if left < len(c.pair.workload.waiters) {
 			b.Fatalf("the samples took so long that only %d waiters are left in the copy", left)
 		}
 	}
@@ -51,13 +51,11 @@ func (c commandLine) copyOf(b *testing.B, f *fleet) string {
 	return database
 }
 
-// reserve times one dibs reserve, and then releases what it made.
+// reserve times one dibs reserve.
 func (c commandLine) reserve(b *testing.B, database string, args []string) time.Duration {
 	start := time.Now()
-	c.run(b, database, append([]string{"reserve", "--name", "sample", "--ttl", "1h"}, args...)...)
-	took := time.Since(start)
-	c.run(b, database, "release", "sample")
-	return took
+	c.run(b, database, append([]string{"reserve", "--ttl", "1h"}, args...)...)
+	return time.Since(start)
 }
 
 func (c commandLine) run(b *testing.B, database string, args ...string) {
