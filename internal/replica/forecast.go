@@ -24,6 +24,7 @@ const (
 	forecastBurst = time.Second
 	// For a waiter that the latest forecast lacks, a new one is made once this many times its cost has passed.
 	newWaiterPause = 3
+	costlyForecast = 100 * time.Millisecond
 )
 
 // Forecast is the expected start and the reason of each waiter, as they were at one moment.
@@ -33,6 +34,8 @@ type Forecast struct {
 	// of is the snapshot that it was made from.
 	of    *snapshot
 	owner *forecasts
+	// isCostly is set if it is not worth making again only so that its reasons quote the latest renewals.
+	isCostly bool
 	// diagnosing keeps the time that readers wait for one another from being counted as spent.
 	diagnosing sync.Mutex
 }
@@ -73,6 +76,7 @@ func (r *Replica) Forecast(view View, ids ...string) *Forecast {
 	defer f.payFor(start)
 	starts := view.State.ExpectedStarts(view.Now, forecastWork)
 	made := &Forecast{starts: starts, queue: view.Queue(), of: view.snapshot, owner: f}
+	made.isCostly = time.Since(start) > costlyForecast
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	f.latest = made
@@ -115,7 +119,9 @@ func (f *Forecast) isOf(view View) bool {
 		return false
 	}
 	of, now := f.of, view.snapshot
-	return of.revision == now.revision && of.stamp == now.stamp && of.plansVersion == now.plansVersion
+	isUnchanged := of.revision == now.revision && of.stamp == now.stamp
+	isAsExpected := f.isCostly && now.state.HasCourseOf(of.state)
+	return (isUnchanged || isAsExpected) && of.plansVersion == now.plansVersion
 }
 
 func (f *Forecast) knows(ids []string) bool {

@@ -34,6 +34,9 @@ func (s *State) Apply(events ...Event) {
 		s.clock = cmp.Or(event.At, s.clock)
 		id := event.Object.ID
 		before := s.ledger.Claim(id)
+		if keepsJobAlive := event.Action == api.ActionRenewed && before != nil && before.KeptAlive; !keepsJobAlive {
+			s.course = new(course)
+		}
 		switch event.Action {
 		case api.ActionDeleted, api.ActionExpired:
 			s.remove(id)

@@ -64,6 +64,10 @@ func (s *State) ExpectedStarts(now time.Time, work int64) map[string]time.Time {
 	return starts
 }
 
+// HasCourseOf reports whether the state differs from an earlier one only by renewals of running jobs,
+// which [State.ExpectedStarts] has expected.
+func (s *State) HasCourseOf(earlier *State) bool { return s.course == earlier.course }
+
 // keepJobsRunning extends each claim that is kept alive to its project's max_ttl, or for ever. If a booking or a
 // waiter stands in the way of that, the claim keeps its present end.
 func (s *State) keepJobsRunning(now time.Time) {

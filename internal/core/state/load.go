@@ -33,6 +33,7 @@ func Load(saved Saved, objects iter.Seq[Object]) *State {
 		ledger:    ledger.New(),
 		settings:  demand.DefaultSettings(),
 		clock:     saved.Clock,
+		course:    new(course),
 		objects:   btree.NewBTreeG(func(a, b idEntry) bool { return a.id < b.id }),
 		names:     btree.NewBTreeG(nameEntry.before),
 		deadlines: btree.NewBTreeG(deadline.before),

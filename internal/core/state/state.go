@@ -33,6 +33,8 @@ type State struct {
 	fairShares fairshare.Book
 	// clock is the time of the latest event.
 	clock time.Time
+	// course is replaced by each event that could change an expected start.
+	course *course
 
 	objects   *btree.BTreeG[idEntry]
 	names     *btree.BTreeG[nameEntry]
@@ -42,6 +44,9 @@ type State struct {
 	// lastTicket is the highest ticket that any claim has had.
 	lastTicket int64
 }
+
+// course has a size, so that each value has its own address.
+type course struct{ _ byte }
 
 // idEntry finds an object by its id. The object never changes once it is stored.
 type idEntry struct {
