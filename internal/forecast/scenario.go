@@ -70,7 +70,8 @@ func savedOf(fleet api.Fleet) state.Saved {
 		if p := waiter.Plan; p != nil {
 			plans[waiter.ID()] = queue.Plan{
 				Holds: p.Holds, Start: p.Start, Assured: p.Assured,
-				FirmSince: p.FirmSince, Preempts: p.Preempts, LastTicket: p.LastTicket, HeldBack: p.HeldBack,
+				FirmSince: p.FirmSince, Preempts: p.Preempts,
+				LastTicket: p.LastTicket, HeldBack: p.HeldBack,
 			}
 		}
 	}

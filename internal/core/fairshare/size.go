@@ -33,7 +33,8 @@ func SizeOfFleet(l *ledger.Ledger) Size {
 	for _, state := range l.Nodes() {
 		amounts := state.Node.Vacant.Free.Amounts
 		cards := int64(len(state.Node.Cards)) * api.WholeCard
-		size = size.plus(SizeOfPart(ledger.Room{Cards: cards, Millis: amounts.Millis, Memory: amounts.Memory}, true), +1)
+		room := ledger.Room{Cards: cards, Millis: amounts.Millis, Memory: amounts.Memory}
+		size = size.plus(SizeOfPart(room, true), +1)
 	}
 	return size
 }
@@ -79,7 +80,8 @@ func (u Use) plus(other Use) Use {
 // some processors. All processes must come to the same numbers.
 func (u Use) times(factor float64) Use {
 	return Use{
-		float64(u.Cards * factor), float64(u.Millis * factor), float64(u.Memory * factor), float64(u.Equipment * factor),
+		float64(u.Cards * factor), float64(u.Millis * factor),
+		float64(u.Memory * factor), float64(u.Equipment * factor),
 	}
 }
 

@@ -82,7 +82,9 @@ func PeakUsage(claims []*Claim, chargesOf func(*Claim) []Charge) Usage {
 			changes = append(changes, change{c.span.End, -1, c})
 		}
 	}
-	slices.SortFunc(changes, func(a, b change) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.sign, b.sign)) })
+	slices.SortFunc(changes, func(a, b change) int {
+		return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.sign, b.sign))
+	})
 	for _, next := range changes {
 		sums.add(chargesOf(next.claim), next.sign)
 	}

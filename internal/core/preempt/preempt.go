@@ -227,7 +227,8 @@ func (q *Query) openingWithout(
 	affected := had.Holds
 	if v.Claim.Project != q.Request.Project {
 		isElsewhere := func(h api.Hold) bool {
-			return !slices.ContainsFunc(v.Claim.Holds, func(other api.Hold) bool { return other.Instance == h.Instance })
+			isOnSame := func(other api.Hold) bool { return other.Instance == h.Instance }
+			return !slices.ContainsFunc(v.Claim.Holds, isOnSame)
 		}
 		affected = slices.DeleteFunc(slices.Clone(affected), isElsewhere)
 	}
@@ -269,7 +270,9 @@ func (q *Query) usefulFirst(candidates []Victim) []Victim {
 		_, found := usefulFrom[v.Claim]
 		return !found
 	})
-	slices.SortStableFunc(useful, func(a, b Victim) int { return cmp.Compare(usefulFrom[a.Claim], usefulFrom[b.Claim]) })
+	slices.SortStableFunc(useful, func(a, b Victim) int {
+		return cmp.Compare(usefulFrom[a.Claim], usefulFrom[b.Claim])
+	})
 	return useful
 }
 

@@ -11,7 +11,7 @@ type change struct {
 	kind    changeKind
 	project string
 	holds   []api.Hold
-	// id names the waiter that has joined or adopted a plan, the claim that was admitted, or the instance that was changed.
+	// id names the waiter, the admitted claim or the instance that the change is about.
 	id       string
 	priority int
 	previous *change
@@ -197,7 +197,8 @@ func (x *effects) mayLetAnyoneStart(l *ledger.Ledger) bool {
 	_, anyPreemptible := l.LowestPreemptible()
 	hasOtherWaiters := x.hasFreePlace || len(x.joined) > 0
 	hasMoreRoom := !x.freed.isEmpty() || !x.ended.isEmpty() || len(x.relieved) > 0
-	return x.everything || len(x.changed) > 0 || hasMoreRoom || hasOtherWaiters || (anyPreemptible && !x.offered.isEmpty())
+	hasMoreVictims := anyPreemptible && !x.offered.isEmpty()
+	return x.everything || len(x.changed) > 0 || hasMoreRoom || hasOtherWaiters || hasMoreVictims
 }
 
 // touchesAny reports whether any plan could be worse off than before.

@@ -78,14 +78,13 @@ func (s nodeSet) statesWith(other nodeSet, l *ledger.Ledger) ledger.Scope {
 	return states
 }
 
-// planDepth is how many waiters for one node have plans. Those further back may be passed by smaller claims until
-// they move up. Each early release revises the plans for its hardware, so the cost of that grows with this number.
-const planDepth = 1 << depthBits
-
+// depthBits gives the plan depth, 16, as a power of two. That many waiters for one node have plans. Those further
+// back may be passed by smaller claims until they move up. Each early release revises the plans for its hardware,
+// so the cost of that grows with the depth.
 const depthBits = 4
 
 // depthCounter counts, for each node, the waiters with plans that could use it. Set i has bit i of every
-// count, so that 64 nodes are counted at once. The last set has the nodes that have reached planDepth.
+// count, so that 64 nodes are counted at once. The last set has the nodes that have reached the plan depth.
 type depthCounter [depthBits + 1]nodeSet
 
 func newDepthCounter(l *ledger.Ledger) *depthCounter {
@@ -105,7 +104,7 @@ func (d *depthCounter) add(nodes nodeSet) {
 	}
 }
 
-// isFull reports whether every one of some nodes has reached planDepth.
+// isFull reports whether every one of some nodes has reached the plan depth.
 func (d *depthCounter) isFull(nodes nodeSet) bool {
 	for i, full := range d[depthBits] {
 		if nodes[i]&^full != 0 {

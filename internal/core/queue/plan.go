@@ -60,7 +60,8 @@ func (p *Plan) sharesAnInstance(holds []api.Hold) bool {
 
 // keepsTheSame reports whether two plans keep the same hardware from the same time.
 func (p *Plan) keepsTheSame(other *Plan) bool {
-	return p.Assured == other.Assured && p.Start.Equal(other.Start) && slices.EqualFunc(p.Holds, other.Holds, api.Hold.Equal)
+	return p.Assured == other.Assured && p.Start.Equal(other.Start) &&
+		slices.EqualFunc(p.Holds, other.Holds, api.Hold.Equal)
 }
 
 // hasTheSameStatus compares all that keepsTheSame does not.

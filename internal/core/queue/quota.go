@@ -212,7 +212,8 @@ func (r *round) hasQuotaBack(e *entry) bool {
 		return true
 	}
 	for _, c := range facts.least {
-		if amount := returned[c.resource]; amount > 0 && r.hasLessLeft(e.Project, c.resource, ledger.Sum(amount, c.amount)) {
+		amount := returned[c.resource]
+		if amount > 0 && r.hasLessLeft(e.Project, c.resource, ledger.Sum(amount, c.amount)) {
 			return true
 		}
 	}

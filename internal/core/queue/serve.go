@@ -92,7 +92,7 @@ func (r *round) run() {
 
 // serveFront goes through the waiters that get plans, and returns the others that could ever be granted.
 //
-// A waiter gets a plan if some node that it could use has fewer than planDepth planned waiters before it. Of
+// A waiter gets a plan if some node that it could use has fewer than 16 planned waiters before it. Of
 // a project's waiters for the same nodes that its quota holds back, only the first gets a placement, and that
 // takes no other's place.
 func (r *round) serveFront(order []*entry) (behind []*entry) {

@@ -14,7 +14,8 @@ import (
 // IsFeasible reports whether a new claim could be placed if nothing were held and it had no quota.
 // If the search cannot tell, it errs towards true.
 func (s *Scheduler) IsFeasible(nodes ledger.Scope) bool {
-	return !s.groupIsGone() && s.probe(scenario{nodes: nodes.Vacated()}, editPlan{}, explain.ProbeSteps) != solve.Impossible
+	vacant := scenario{nodes: nodes.Vacated()}
+	return !s.groupIsGone() && s.probe(vacant, editPlan{}, explain.ProbeSteps) != solve.Impossible
 }
 
 // Allows reports whether a new claim could have exactly these holds from a start on, for its whole window.

@@ -114,7 +114,7 @@ func (s *Scheduler) openingAt(nodes ledger.Scope, start int64) Opening {
 	}
 	bestOfThese := func(p solve.Problem) solve.Result { return p.Solve(solve.BestFit) }
 	result := s.solveEdit(sc, editPlan{}, solve.SearchSteps, bestOfThese)
-	if result.Outcome != solve.Fits {
+	if result.Outcome != solve.Fits || s.steps.Exhausted() { // With more steps, it might be a better one.
 		return Opening{}
 	}
 	holds := s.holdsInOrder(result.Parts)

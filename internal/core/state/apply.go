@@ -114,7 +114,8 @@ func (s *State) put(object Object) {
 		s.putSettings(*object.Settings)
 	case api.KindReservation, api.KindResourceGroup:
 		s.putClaim(object)
-		if existed && object.Kind == api.KindResourceGroup && !before.Claim.Window.Start.Equal(object.Claim.Window.Start) {
+		hasMoved := existed && !before.Claim.Window.Start.Equal(object.Claim.Window.Start)
+		if hasMoved && object.Kind == api.KindResourceGroup {
 			// A waiter that names no start follows that of its group.
 			for _, waiter := range s.waitersInside(object.ID) {
 				s.put(waiter)

@@ -30,9 +30,11 @@ func crowd(b *testing.B, variant string) *fleet {
 	ask := func(cards, nodes int, fields ...string) {
 		request := fmt.Sprintf("'requests': [{'selector': {'quantity': %d}, 'resources': {'gpu': '%s:%d', 'cpu': %d}}]",
 			nodes, pick(random, models...), cards, cards*pick(random, 1, 1, 2))
-		fields = append(fields, request, in(fmt.Sprint("p", random.IntN(10))), ttl(fmt.Sprint(30+random.IntN(1400), "m")))
+		fields = append(fields, request, in(fmt.Sprint("p", random.IntN(10))))
+		fields = append(fields, ttl(fmt.Sprint(30+random.IntN(1400), "m")))
 		if variant == "preemption" {
-			fields = append(fields, priority(pick(random, -1, 0, 0, 0, 0, 0, 0, 0, 0, 1)), pick(random, "", "", preemptible))
+			fields = append(fields, priority(pick(random, -1, 0, 0, 0, 0, 0, 0, 0, 0, 1)))
+			fields = append(fields, pick(random, "", "", preemptible))
 		}
 		claims++
 		claim := f.newClaim(fmt.Sprint("c", claims), fields...)

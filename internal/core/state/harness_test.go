@@ -89,7 +89,8 @@ func (f *fleet) spec(id string) state.Object {
 
 func (f *fleet) server(name, model string, cards int, more ...string) {
 	f.t.Helper()
-	fields := fmt.Sprintf("'type': 'server', 'cpu': 16, 'memory': '64Gi', 'devices': [{'model': '%s', 'count': %d}]", model, cards)
+	fields := "'type': 'server', 'cpu': 16, 'memory': '64Gi', "
+	fields += fmt.Sprintf("'devices': [{'model': '%s', 'count': %d}]", model, cards)
 	put[api.ResourceInstance](f, name, strings.Join(append(more, fields), ", "))
 }
 

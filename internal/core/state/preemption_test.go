@@ -2,6 +2,7 @@ package state_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,9 +14,7 @@ import (
 func lending(t *testing.T, more ...string) *fleet {
 	f := newFleet(t, 8)
 	terms := "'quota': {'devices': {'H100': 4}}, 'borrow': {'devices': {'H100': 4}}"
-	for _, field := range more {
-		terms += ", " + field
-	}
+	terms = strings.Join(append(more, terms), ", ")
 	f.project("a", terms)
 	f.project("b", terms)
 	return f
@@ -54,7 +53,8 @@ func TestAVictimEndsAfterItsGraceAndItsMinimumRunTime(t *testing.T) {
 		coretest.WantSame(t, []time.Time{notice.PreemptedAt, notice.Window.End}, []time.Time{minutes(10), end})
 		f.advanceTo(minutes(60))
 		last := f.events[len(f.events)-2:]
-		coretest.WantSame(t, []api.Action{last[0].Action, last[1].Action}, []api.Action{api.ActionExpired, api.ActionGranted})
+		actions := []api.Action{last[0].Action, last[1].Action}
+		coretest.WantSame(t, actions, []api.Action{api.ActionExpired, api.ActionGranted})
 		coretest.WantSame(t, last[1].At, end)
 	}
 }
@@ -126,7 +126,8 @@ func TestAWaiterMayPreemptItsOwnProjectsClaimsForTheirQuota(t *testing.T) {
 	f := newFleet(t, 2, 2)
 	f.project("team", "'quota': {'devices': {'H100': 2}}")
 	f.ask("sweep", gpus(2), in("team"), preemptible)
-	f.ask("urgent", "'requests': [{'selector': {'instance': 'n1'}, 'resources': {'gpu': 1}}]", in("team"), priority(1), waits)
+	onOtherNode := "'requests': [{'selector': {'instance': 'n1'}, 'resources': {'gpu': 1}}]"
+	f.ask("urgent", onOtherNode, in("team"), priority(1), waits)
 	f.advanceTo(minutes(2))
 	f.expect(api.ActionPreempted, "sweep")
 	f.expect(api.ActionGranted, "urgent")

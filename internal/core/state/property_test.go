@@ -283,20 +283,7 @@ func (b *busyFleet) checkBounds() (borrows bool) {
 	kept := b.keptClaims()
 	for _, rising := range slices.Concat(held, kept) {
 		instant := ledger.Instant(time.UnixMicro(max(rising.Span().Start, b.now.UnixMicro())))
-		cards := map[string]int64{}
-		for _, c := range held {
-			for _, h := range c.Holds {
-				for _, d := range h.Devices {
-					card := fmt.Sprint(h.Instance, d.Index)
-					if c.Span().Overlaps(instant) {
-						cards[card] += d.Fraction
-					}
-					if cards[card] > api.WholeCard {
-						b.t.Fatalf("the card %s is held twice", card)
-					}
-				}
-			}
-		}
+		b.checkNoCardIsHeldTwice(held, instant)
 		for _, project := range projects {
 			limits := b.limits(project)
 			all := b.usageAt(instant, project, slices.Concat(held, kept), true)
@@ -312,12 +299,30 @@ func (b *busyFleet) checkBounds() (borrows bool) {
 	return borrows
 }
 
+func (b *busyFleet) checkNoCardIsHeldTwice(held []*ledger.Claim, instant ledger.Span) {
+	cards := map[string]int64{}
+	for _, c := range held {
+		for _, h := range c.Holds {
+			for _, d := range h.Devices {
+				card := fmt.Sprint(h.Instance, d.Index)
+				if c.Span().Overlaps(instant) {
+					cards[card] += d.Fraction
+				}
+				if cards[card] > api.WholeCard {
+					b.t.Fatalf("the card %s is held twice", card)
+				}
+			}
+		}
+	}
+}
+
 // keptClaims has a claim for each plan, from its start until the earliest end of its waiter.
 func (b *busyFleet) keptClaims() []*ledger.Claim {
 	var kept []*ledger.Claim
 	for w := range b.state.Queue().All() {
 		if plan := b.state.Queue().Plan(w.ID); plan != nil {
-			claim := ledger.Claim{ID: w.ID, Project: w.Project, Preemptible: w.Demand.Lease.Preemptible, Holds: plan.Holds}
+			claim := ledger.Claim{ID: w.ID, Project: w.Project, Holds: plan.Holds}
+			claim.Preemptible = w.Demand.Lease.Preemptible
 			kept = append(kept, claim.AsBackfill(b.windowFrom(w, plan.Start).Span()))
 		}
 	}
@@ -340,7 +345,9 @@ func (f *fleet) requestOf(w *queue.Waiter, start time.Time) ledger.Request {
 	return ledger.Request{Demand: w.Demand, Project: w.Project, Now: f.now, During: f.windowFrom(w, start)}
 }
 
-func (f *fleet) usageAt(instant ledger.Span, project string, claims []*ledger.Claim, withPreemptible bool) ledger.Usage {
+func (f *fleet) usageAt(
+	instant ledger.Span, project string, claims []*ledger.Claim, withPreemptible bool,
+) ledger.Usage {
 	var holds []api.Hold
 	for _, c := range claims {
 		if c.Project == project && c.Span().Overlaps(instant) && (withPreemptible || !c.Preemptible) {
@@ -363,7 +370,8 @@ func TestNoWaiterIsLeftWaitingThatCouldStartWithoutDelayingAnother(t *testing.T)
 				if plan := b.state.Queue().Plan(w.ID); plan != nil && plan.Fault != "" {
 					b.t.Fatalf("%s: %s", w.ID, plan.Fault)
 				}
-				if !w.Demand.Lease.StartsAt.IsZero() && slices.ContainsFunc(slices.Collect(b.state.Ledger().Claims()), isKeptAlive) {
+				anyJob := slices.ContainsFunc(slices.Collect(b.state.Ledger().Claims()), isKeptAlive)
+				if !w.Demand.Lease.StartsAt.IsZero() && anyJob {
 					continue // A waiter does not count on the end of such a claim, but a new booking does.
 				}
 				without := b.state.Clone()
@@ -423,11 +431,7 @@ func (b *busyFleet) checkVictim(before *fleet, events []state.Event, index int) 
 		}
 	}
 
-	terms, ends := b.limits(victim.Project), victim.Claim.Window.End
-	tooSoon := ends.Before(b.now.Add(terms.Grace)) || (terms.MinRuntime > 0 && ends.Before(was.During.Start.Add(terms.MinRuntime)))
-	if !was.Preemptible || was.Preempted || (tooSoon && !ends.Equal(was.During.End)) {
-		b.t.Fatalf("%s was pre-empted, to end at %s", victim.ID, ends)
-	}
+	b.checkNotice(was, victim.Claim.Window.End)
 	isBorrower := victim.Project != waiter.Project && then.isAboveQuota(victim.Project, was.During.Start)
 	if was.Priority >= waiter.Priority() && !isBorrower {
 		b.t.Fatalf("%s may not pre-empt %s", waiter.ID, victim.ID)
@@ -462,8 +466,19 @@ func (b *busyFleet) checkVictim(before *fleet, events []state.Event, index int) 
 	}
 	// The project's other plans may need quota too, and a waiter that must not borrow has less of it.
 	mayNeedQuota := victim.Project == waiter.Project && len(spared.Accounts(waiter.Project, true)) > 0
-	if !mayNeedQuota && verify.Check(spared, then.requestOf(waiter, plan.Start), plan.Holds) == nil && !b.othersAreKept(waiter.ID, was) {
+	fitsAnyway := verify.Check(spared, then.requestOf(waiter, plan.Start), plan.Holds) == nil
+	if !mayNeedQuota && fitsAnyway && !b.othersAreKept(waiter.ID, was) {
 		b.t.Fatalf("%s was pre-empted, but %s does not need that for %+v", victim.ID, waiter.ID, plan)
+	}
+}
+
+// checkNotice checks the new end of a claim. A job whose lease could not be extended keeps the end that it had.
+func (b *busyFleet) checkNotice(was *ledger.Claim, ends time.Time) {
+	terms := b.limits(was.Project)
+	ranTooLittle := terms.MinRuntime > 0 && ends.Before(was.During.Start.Add(terms.MinRuntime))
+	tooSoon := ends.Before(b.now.Add(terms.Grace)) || ranTooLittle
+	if !was.Preemptible || was.Preempted || (tooSoon && !ends.Equal(was.During.End)) {
+		b.t.Fatalf("%s was pre-empted, to end at %s", was.ID, ends)
 	}
 }
 
@@ -471,7 +486,9 @@ func (b *busyFleet) checkVictim(before *fleet, events []state.Event, index int) 
 func (b *busyFleet) othersAreKept(waiter string, c *ledger.Claim) bool {
 	for id, plan := range b.state.Queue().Plans() {
 		for _, kept := range plan.Holds {
-			onSame := func(h api.Hold) bool { return h.Instance == kept.Instance && h.CPUMillis > 0 && kept.CPUMillis > 0 }
+			onSame := func(h api.Hold) bool {
+				return h.Instance == kept.Instance && h.CPUMillis > 0 && kept.CPUMillis > 0
+			}
 			if id != waiter && slices.ContainsFunc(c.Holds, onSame) {
 				return true
 			}
@@ -482,7 +499,8 @@ func (b *busyFleet) othersAreKept(waiter string, c *ledger.Claim) bool {
 
 func (f *fleet) isAboveQuota(project string, from time.Time) bool {
 	at := slices.MaxFunc([]time.Time{from, f.now}, time.Time.Compare)
-	staying := slices.DeleteFunc(slices.Collect(f.state.Ledger().Claims()), func(c *ledger.Claim) bool { return c.Preempted })
+	claims := slices.Collect(f.state.Ledger().Claims())
+	staying := slices.DeleteFunc(claims, func(c *ledger.Claim) bool { return c.Preempted })
 	for r, amount := range f.usageAt(ledger.Instant(at), project, staying, true) {
 		if amount > r.Limit(f.limits(project).Quota) {
 			return true
@@ -505,7 +523,7 @@ func TestNoTwoClaimsPreemptEachOtherInTurn(t *testing.T) {
 			jobs[name] = []string{b.hardware(), in(pick(b.random, projects...)), preemptible, level, "'wait': '30d'"}
 			b.ask(name+"-0", jobs[name]...)
 		}
-		jobOf := func(id string) string { return id[:strings.Index(id, "-")] }
+		jobOf := func(id string) string { return strings.Split(id, "-")[0] }
 		preempts := map[[2]string]int{}
 		seen, lastVictim := 0, 0
 		for minute := range 600 {
@@ -519,7 +537,8 @@ func TestNoTwoClaimsPreemptEachOtherInTurn(t *testing.T) {
 					waiter, victim := jobOf(event.For), jobOf(event.Object.ID)
 					preempts[[2]string{waiter, victim}]++
 					victims, lastVictim = victims+1, minute
-					if min(preempts[[2]string{victim, waiter}], preempts[[2]string{waiter, victim}]) > 1 || seen > 2000 {
+					swaps := min(preempts[[2]string{victim, waiter}], preempts[[2]string{waiter, victim}])
+					if swaps > 1 || seen > 2000 {
 						b.t.Fatalf("%s and %s pre-empt each other", waiter, victim)
 					}
 				default:
