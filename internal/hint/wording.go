@@ -56,7 +56,7 @@ var wordings = map[api.HintID]wording{
 	},
 	api.HintReplacePreempted: {
 		general:   "To go on, ask for a new claim.",
-		terraform: `To ask again now, apply with -replace. With on_expiry = "recreate", an apply does so once it has ended.`,
+		terraform: `To ask again, apply with -replace, or set on_expiry = "recreate" and apply once it has ended.`,
 	},
 	api.HintReplaceExpired: {
 		general:   "Release it and ask again.",

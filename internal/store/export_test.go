@@ -1,6 +1,8 @@
 package store
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -23,4 +25,13 @@ func StopAtFormat(format int) (undo func()) {
 	all := migrations
 	migrations = all[:format]
 	return func() { migrations = all }
+}
+
+// Migrate brings a database to the latest format and reads nothing, which Open could not do in an earlier format.
+func Migrate(ctx context.Context, location string) error {
+	s, err := connect(ctx, location, Options{})
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.migrate(ctx, false), s.Close())
 }

@@ -34,10 +34,9 @@ func TestFormat1IsMigratedWithEveryStateBodyAndEvent(t *testing.T) {
 		t.Run(string(engine), func(t *testing.T) {
 			location := engine.Database(t)
 			undo := store.StopAtFormat(1)
-			old, err := store.Open(t.Context(), location, store.Options{})
+			err := store.Migrate(t.Context(), location)
 			undo()
 			check(t, err)
-			check(t, old.Close())
 			execute(t, location, format1Rows)
 
 			db := open(t, location, store.Options{})
