@@ -68,7 +68,8 @@ func (r *Replica) Forecast(view View, ids ...string) *Forecast {
 		f.making.Lock()
 	}
 	defer f.making.Unlock()
-	if latest, mayMake = f.read(ids); latest.isOf(view) || !mayMake {
+	latest, mayMake = f.read(ids)
+	if latest.isOf(view) || !mayMake {
 		return latest
 	}
 

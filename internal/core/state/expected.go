@@ -39,7 +39,8 @@ func (s *State) ExpectedStarts(now time.Time, work int64) map[string]time.Time {
 	}
 	for future.queue.Len() > 0 && work > 0 {
 		for _, id := range future.QueueAt(now).Undecided() {
-			if work -= workPerFullSearch; work > 0 && future.queue.Plan(id) != nil {
+			work -= workPerFullSearch
+			if work > 0 && future.queue.Plan(id) != nil {
 				future.Adopt(future.QueueAt(now).Resolve(id))
 				record(future.Serve(now))
 			}
