@@ -122,7 +122,7 @@ func stopsWithAPreemptedGroup(r runner) {
 func outlastsAClockReset(r runner) {
 	r.Clock.Set(time.Now().AddDate(1, 0, 0))
 	r.hold("H100:1 --name held --ttl 1h") // this leaves the ledger's clock a year ahead
-	r.Hooks = connect.Hooks{}
+	r.Clock.Resume()
 	stop := r.t.TempDir() + "/stop"
 	script := "echo started; until test -e " + stop + "; do sleep 0.2; done"
 	renewing, following := r.start("--gpu H100:1 --ttl 4s", script), r.start("--in held", script)

@@ -305,21 +305,35 @@ func (f fleet) checkRenewal(before, after claim, now instant) error {
 	return f.checkDelaysNotFirst(after, now)
 }
 
+// noticeEnd is the earliest end of a lease that gets notice now.
+func noticeEnd(c claim, now instant) instant {
+	limits := projectTerms[c.project]
+	return max(now.add(limits.grace), c.start.add(limits.minRuntime))
+}
+
 // checkPreemption checks the notice that a victim gets.
 func (f fleet) checkPreemption(before, after claim, now instant) error {
-	limits := projectTerms[before.project]
-	promisedEnd := max(now.add(limits.grace), before.start.add(limits.minRuntime))
+	promisedEnd := noticeEnd(before, now)
 	switch {
 	case !before.preemptible:
 		return errors.New("the victim is not pre-emptible")
 	case before.preemptedAt != 0 || after.preemptedAt != now:
 		return errors.New("the victim's notice is not its first, or is not dated now")
-	case after.end != min(promisedEnd, before.end):
+	case after.end < min(promisedEnd, before.end):
 		return fmt.Errorf("the victim's grace and minimum run time end at %v", promisedEnd)
+	case after.end > min(promisedEnd, before.end) && !f.mayRunOn(before, after.end):
+		return fmt.Errorf("the victim runs on after %v, although its waiter needs no other claim to end", promisedEnd)
 	case !slices.ContainsFunc(f.waiters, func(w claim) bool { return f.mayPreempt(w, after) }):
 		return errors.New("no waiter may pre-empt the victim")
 	}
 	return nil
+}
+
+// mayRunOn reports whether a victim may keep its cards until a time after its grace. It does if its waiter cannot
+// start sooner in any case: then another lease ends, or another waiter is served first and has its own end.
+func (f fleet) mayRunOn(victim claim, end instant) bool {
+	endsThen := func(c claim) bool { return c.id != victim.id && c.end == end }
+	return end <= victim.end && (slices.ContainsFunc(f.leases, endsThen) || len(f.waiters) > 1)
 }
 
 // mayPreempt reports whether a waiter has the right to a victim's cards, and will still be waiting at its end.
@@ -339,6 +353,25 @@ func (f fleet) withNotice(victim claim) fleet {
 		}
 	}
 	return next
+}
+
+// withUnseenPromises notes each waiter that could pre-empt a claim now. Under the fair order, such a waiter is
+// promised a lease that ends as soon as the victim would. Then nobody gets notice, so no event shows the promise.
+func (f fleet) withUnseenPromises(now instant) fleet {
+	if !f.fair {
+		return f
+	}
+	f.waiters = slices.Clone(f.waiters)
+	for i, w := range f.waiters {
+		couldBeVictim := func(c claim) bool {
+			c.end = noticeEnd(c, now)
+			return c.preemptible && c.preemptedAt == 0 && f.mayPreempt(w, c)
+		}
+		if slices.ContainsFunc(f.leases, couldBeVictim) {
+			f.waiters[i].promisedAt = now
+		}
+	}
+	return f
 }
 
 // mayRefuse reports whether a new claim with no wait may get a refusal. Besides a plain lack of cards or of quota,

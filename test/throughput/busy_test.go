@@ -39,15 +39,25 @@ func BenchmarkBusy(b *testing.B) {
 	}
 }
 
-// BenchmarkInProcess is [BenchmarkBusy] on SQLite with the servers in this process, where a profile can see them.
-// Give pprof the flag -tagfocus server=busy. The metric cores includes the clients here.
+// BenchmarkInProcess is [BenchmarkGrants] and [BenchmarkBusy] on SQLite with the servers in this process, where a
+// profile can see them. Give pprof the flag -tagfocus server=busy. The metric cores includes the clients here.
 func BenchmarkInProcess(b *testing.B) {
+	b.Run("grants", func(b *testing.B) {
+		for b.Loop() {
+			server := serveInProcess(b, "busy")
+			token := prepareForGrants(b, connectWith(b, server.settings), 1000)
+			stop := startProfile(b, "grants")
+			grantAll(b, server.settings.Endpoint, token)
+			stop()
+		}
+	})
 	for _, p := range policies {
 		b.Run(p.name, func(b *testing.B) {
 			pair := newPair(b, p, serveInProcess(b, "empty"), serveInProcess(b, "busy"))
 			for _, m := range pair.measurements() {
 				b.Run(m.name, func(b *testing.B) {
-					startProfile(b, p.name+"-"+m.name)
+					stop := startProfile(b, p.name+"-"+m.name)
+					defer stop()
 					m.run(b)
 				})
 			}
@@ -55,19 +65,19 @@ func BenchmarkInProcess(b *testing.B) {
 	}
 }
 
-// startProfile profiles the rest of a benchmark, if the environment asks for that.
-func startProfile(b *testing.B, name string) {
+// startProfile starts a profile of the processor, if the environment asks for that.
+func startProfile(b *testing.B, name string) (stop func()) {
 	folder := os.Getenv(envProfiles)
 	if folder == "" {
-		return
+		return func() {}
 	}
 	file, err := os.Create(filepath.Join(folder, name+".pprof"))
 	check(b, err)
 	check(b, pprof.StartCPUProfile(file))
-	b.Cleanup(func() {
+	return func() {
 		pprof.StopCPUProfile()
 		check(b, file.Close())
-	})
+	}
 }
 
 // pair is one workload on two servers, of which only busy has the waiters.

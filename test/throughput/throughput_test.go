@@ -64,12 +64,9 @@ func dibsRate(b *testing.B, program dibstest.Program, engine dibstest.Engine, no
 		b.StopTimer()
 		server := program.Serve(b, engine.Database(b))
 		admin := connectTo(b, server)
-		addNodes(b, admin, nodes)
-		token := api.Token{Name: "bench", Role: api.Member, Project: new(api.DefaultProject)}
-		member, err := admin.CreateToken(b.Context(), token)
-		check(b, err)
+		token := prepareForGrants(b, admin, nodes)
 		b.StartTimer()
-		waits = append(waits, grantAll(b, server.Settings.Endpoint, member.Secret)...)
+		waits = append(waits, grantAll(b, server.Settings.Endpoint, token)...)
 		b.StopTimer()
 		server.Kill()
 		server.Start()
@@ -82,6 +79,15 @@ func dibsRate(b *testing.B, program dibstest.Program, engine dibstest.Engine, no
 	report(b, percentileMillis(waits, 50), "p50-ms")
 	report(b, percentileMillis(waits, 99), "p99-ms")
 	return rate
+}
+
+// prepareForGrants adds the nodes, and returns a member's token.
+func prepareForGrants(b *testing.B, admin *client.Client, nodes int) string {
+	addNodes(b, admin, nodes)
+	token := api.Token{Name: "bench", Role: api.Member, Project: new(api.DefaultProject)}
+	member, err := admin.CreateToken(b.Context(), token)
+	check(b, err)
+	return member.Secret
 }
 
 // grantAll returns how long each grant took. It leaves replies undecoded, as it shares the server's cores.

@@ -28,5 +28,8 @@ func (c *Clock) Set(now time.Time) {
 	c.now = now
 }
 
+// Resume makes the clock follow the real time again.
+func (c *Clock) Resume() { c.Set(time.Time{}) }
+
 // Advance moves the clock, backwards too, and leaves it stopped.
 func (c *Clock) Advance(by time.Duration) { c.Set(c.Now().Add(by)) }
