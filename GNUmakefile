@@ -102,11 +102,13 @@ test-consumers: ## Run the rendered launches against Docker, Kubernetes, Slurm a
 
 test-robustness: ## Check clients' histories on two servers that crash and lose replies; SEED replays the faults of a run
 	DIBS_TEST_SEED=$(SEED) $(GOTEST) -tags robustness $(TESTFLAGS) ./test/robustness
+	DIBS_TEST_KILLS=10 $(GOTEST) $(TESTFLAGS) ./test/recovery
 
 soak: export DIBS_TEST_OPERATIONS = $(OPERATIONS)
 soak: ## Do the same for SOAK (10m), or for OPERATIONS calls, after the scheduler's property tests, all with new seeds
 	DIBS_TEST_SOAK=$(SOAK) scripts/isolate go test -count=1 -timeout 0 ./internal/core/...
 	DIBS_TEST_SOAK=$(SOAK) scripts/isolate go test -count=1 -timeout 0 -v -tags robustness,soak -run Soak ./test/robustness
+	DIBS_TEST_KILLS=200 scripts/isolate go test -count=1 -timeout 0 -v ./test/recovery
 
 test-released: ## Check that SEEDS (30) random scenarios get the same answers as from the last release; SEED replays one
 	@DIBS_TEST_SEEDS=$(SEEDS) DIBS_TEST_SEED=$(SEED) DIBS_TEST_SENTENCES=$(SENTENCES) \

@@ -27,7 +27,11 @@ type Claim struct {
 	Priority    *int64 `json:"priority,omitempty" doc:"From -100 to 100; default 0. Waiters of higher priority go first."`
 	Preemptible *bool  `json:"preemptible,omitempty" doc:"Whether a waiter may cut the lease short. Only such a claim can borrow beyond its project's quota."`
 
-	// Wait and Detached belong to the request that creates the claim, and are not stored.
+	AllowMove *bool   `json:"allow_move,omitempty" doc:"Default true. If false, an update that would move a part to other hardware is refused."`
+	Origin    *string `json:"origin,omitempty" doc:"Where the claim is managed from. The Terraform provider sets it. An update that omits it keeps it."`
+
+	// IfExists, Wait and Detached belong to the request that creates the claim, and are not stored.
+	IfExists *string `json:"if_exists,omitempty" writeOnly:"true" doc:"error (default) or take_over: a create that meets a live claim of its name takes that claim's hardware, as an update would, under a new id."`
 	Wait     *string `json:"wait,omitempty" writeOnly:"true" doc:"How long a new claim may queue while busy, infeasible or over_quota. Default 0s."`
 	Detached bool    `json:"detached,omitempty" writeOnly:"true" doc:"Keep the claim in the queue even if nobody polls it."`
 
@@ -40,7 +44,15 @@ type Claim struct {
 
 	PreemptedAt time.Time `json:"preempted_at,omitzero" readOnly:"true" doc:"When it was given notice. It then ends at expires_at, and cannot be extended."`
 	EndReason   EndReason `json:"end_reason,omitempty" readOnly:"true" enum:"ttl,preempted" doc:"Once expired."`
+
+	RenamedInstances map[string]string `json:"renamed_instances,omitempty" readOnly:"true" doc:"While pending: the present names of the instances that its selectors name, where those have been renamed."`
 }
+
+// The values of a claim's IfExists.
+const (
+	IfExistsError    = "error"
+	IfExistsTakeOver = "take_over"
+)
 
 // EndReason says why a claim has expired.
 type EndReason string

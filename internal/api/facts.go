@@ -7,10 +7,14 @@ type Facts struct {
 	FitsFrom  time.Time   `json:"fits_from,omitzero" doc:"When the claim would fit, if nothing else changed."`
 	Blockers  []Holder    `json:"blockers,omitempty" doc:"The claims in the way, as the caller may see them; at most 20."`
 	Shortfall []Shortfall `json:"shortfall,omitempty" doc:"What there is too little of."`
+	Moves     []Move      `json:"moves,omitempty" doc:"The parts that an update would have to move, against allow_move; at most 20."`
 }
 
 // MaxBlockers is how many claims [Facts] lists at most.
 const MaxBlockers = 20
+
+// MaxMoves is how many moves [Facts] lists at most.
+const MaxMoves = 20
 
 // Shortfall is one resource of which a claim needs more than it can have.
 type Shortfall struct {

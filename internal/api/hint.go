@@ -37,6 +37,10 @@ const (
 	HintShareCores HintID = "share_cores"
 	// HintUseGroupID gives the id of a resource group in place of its name.
 	HintUseGroupID HintID = "use_group_id"
+	// HintTakeOver sets if_exists to take_over, so that the new claim takes the hardware of the one that has its name.
+	HintTakeOver HintID = "take_over"
+	// HintAllowMove sets allow_move to true, so that an update may move parts to other hardware.
+	HintAllowMove HintID = "allow_move"
 )
 
 // Steps that take another request.

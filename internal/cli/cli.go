@@ -45,6 +45,7 @@ func (a *app) sections() []section {
 			a.renewCommand(),
 			a.releaseCommand(),
 			a.checkCommand(),
+			a.leftoversCommand(),
 		}},
 		{"Run a service:", []*cobra.Command{
 			a.serveCommand(),

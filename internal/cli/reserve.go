@@ -14,6 +14,8 @@ type reserveFlags struct {
 	requestFlags
 	quantity int64
 	dryRun   bool
+
+	allowMove bool
 }
 
 func (a *app) reserveCommand() *cobra.Command {
@@ -42,6 +44,10 @@ or a blueprint. An interrupt withdraws a reservation that is still waiting.
 		"an attribute whose value all chosen instances share")
 	flags.BoolVar(&f.claim.Detached, "detach", false,
 		"return at once, and leave the reservation in the queue; needs --wait")
+	optionalFlag(cmd, &f.claim.IfExists, "if-exists", "string",
+		"error (default), or take_over to take the hardware of the claim that has this --name, under a new id")
+	flags.BoolVar(&f.allowMove, "allow-move", true,
+		"let a take-over or an edit move parts to other hardware; --allow-move=false refuses that")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be granted now, and reserve nothing")
 	return cmd
 }
@@ -59,6 +65,9 @@ func (a *app) reserve(cmd *cobra.Command, args []string, f reserveFlags) error {
 	}
 	if cmd.Flags().Changed("quantity") {
 		f.selector.Quantity = &f.quantity
+	}
+	if !f.allowMove {
+		f.claim.AllowMove = new(false)
 	}
 	reservation, err := f.reservation(cmd, "Say what to reserve: a GPU string such as H100:2, --device, --cpu, "+
 		"--memory, --disk, --type, --attribute, --instance or --blueprint.")

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/utils/cpuset"
+	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
@@ -58,7 +59,11 @@ func summaryTable(c claims.Claim) *output.Table {
 	if c.IsPreemptible() {
 		addIfSet("Pre-emptible", "yes")
 	}
+	if !ptr.Deref(c.AllowMove, true) {
+		addIfSet("May move", "no")
+	}
 	addIfSet("Labels", output.Labels(c.Labels))
+	addIfSet("Origin", ptr.Deref(c.Origin, ""))
 	addIfSet("Starts", output.Time(c.HeldFrom))
 	addIfSet("Pre-empted", output.Time(c.PreemptedAt))
 	addIfSet("Expires", output.Time(c.ExpiresAt))

@@ -26,6 +26,7 @@ type Settings struct {
 	Token    string `json:"token"`
 	CAFile   string `json:"ca_file"`
 	Project  string `json:"project"`
+	Origin   string `json:"origin"`
 }
 
 // Or fills in from the environment what the settings leave open. A database and
@@ -40,6 +41,7 @@ func (s Settings) Or(getenv func(string) string) Settings {
 		s.CAFile = cmp.Or(s.CAFile, getenv(EnvCAFile))
 	}
 	s.Project = cmp.Or(s.Project, getenv(EnvProject))
+	s.Origin = cmp.Or(s.Origin, getenv(EnvOrigin))
 	return s
 }
 

@@ -124,6 +124,10 @@ func (v *visit) claimFacts(kind api.Kind, claim api.Claim) facts {
 	if ptr.Deref(claim.Preemptible, false) {
 		f.add("Pre-emptible", "yes")
 	}
+	if !ptr.Deref(claim.AllowMove, true) {
+		f.add("May move", "no")
+	}
+	f.add("Origin", ptr.Deref(claim.Origin, ""))
 	if claim.Queue != nil {
 		f.add("Position", spell.Int(claim.Queue.Position))
 		f.add("Expected start", v.expectedStart(*claim.Queue))

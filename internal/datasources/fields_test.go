@@ -24,6 +24,9 @@ var (
 		"queue":     "The resource has no such attribute.",
 		"held_from": "The resource has no such attribute.",
 		"drained":   "The resource has no such attribute.",
+		"if_exists": "It belongs to the request that creates a claim, and is not stored.",
+
+		"renamed_instances": "The resource has no such attribute.",
 	}
 	exceptionsOfSelectors = map[string]string{
 		"selector.quantity": "Only the selector of a reservation's request has a quantity.",

@@ -81,11 +81,12 @@ func readObject[T api.Object](ctx context.Context, req readRequest[reference]) (
 	return withPriority(found), tfschema.DiagnoseError(err, req.configType)
 }
 
-// withPriority fills in a claim's priority and preemptible, so that an expression can use them without a null check.
+// withPriority fills in a claim's priority, preemptible and allow_move, so that an expression needs no null check.
 func withPriority[T api.Object](object T) T {
 	if claim := api.ClaimOf(&object); claim != nil {
 		claim.Priority = new(ptr.Deref(claim.Priority, 0))
 		claim.Preemptible = new(ptr.Deref(claim.Preemptible, false))
+		claim.AllowMove = new(ptr.Deref(claim.AllowMove, true))
 	}
 	return object
 }

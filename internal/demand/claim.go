@@ -15,7 +15,41 @@ func (c *checker) claim(claim api.Claim) Demand {
 	d.Lease = c.lease(claim)
 	d.ColocateBy = c.optionalName(api.Root.Field("colocate_by"), "attribute name", claim.ColocateBy)
 	d.Strategy = c.strategy(api.Root.Field("strategy"), claim.Strategy)
+	d.ForbidsMoves = claim.AllowMove != nil && !*claim.AllowMove
+	d.TakesOver = c.takesOver(claim)
+	if claim.Origin != nil {
+		c.origin(api.Root.Field("origin"), *claim.Origin)
+	}
 	return d
+}
+
+// takesOver reads if_exists, and reports whether it is take_over.
+func (c *checker) takesOver(claim api.Claim) bool {
+	if claim.IfExists == nil {
+		return false
+	}
+	at, nameAt := api.Root.Field("if_exists"), api.Root.Field("name")
+	choices := []string{api.IfExistsError, api.IfExistsTakeOver}
+	choice, _ := oneOf(c, at, "value of if_exists", *claim.IfExists, choices)
+	if choice == api.IfExistsTakeOver && claim.Name == nil && c.known(nameAt) {
+		c.fail(at, "Take-over without a name",
+			"A claim takes over the one that has its name, and this claim has no name.",
+			api.Hint{ID: api.HintAlsoSet, Field: nameAt})
+	}
+	return choice == api.IfExistsTakeOver
+}
+
+// CheckOrigin checks the text that says where claims are managed from. Problems are reported at the path given.
+func CheckOrigin(at api.Path, origin string) api.Problems {
+	var c checker
+	c.origin(at, origin)
+	return c.problems
+}
+
+func (c *checker) origin(at api.Path, origin string) {
+	if c.value(at, origin) && origin == "" {
+		c.failf(at, "Empty origin", "The origin is empty. Give it a value, or leave it out.")
+	}
 }
 
 // strategy reads an optional strategy. One that is omitted or invalid is the default.

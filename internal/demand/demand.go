@@ -31,6 +31,10 @@ type Demand struct {
 	ColocateBy string
 	Totals     api.Totals
 	Lease      Lease
+	// ForbidsMoves is set if an edit to this demand must leave every part on its hardware.
+	ForbidsMoves bool
+	// TakesOver is set if a new claim takes the place of a live one that has its name.
+	TakesOver bool
 }
 
 // Equal reports whether two demands ask for the same hardware, however they were written.
@@ -42,6 +46,19 @@ func (d Demand) Equal(other Demand) bool {
 // While that holds, an update leaves the hardware of unchanged parts alone.
 func (d Demand) SameRules(other Demand) bool {
 	return d.Strategy == other.Strategy && d.ColocateBy == other.ColocateBy
+}
+
+// WithInstancesRenamed is a copy in which the selectors that name an instance have its new name.
+// The map has the new names by the old ones.
+func (d Demand) WithInstancesRenamed(names map[string]string) Demand {
+	d.Parts = slices.Clone(d.Parts)
+	for i := range d.Parts {
+		selector := &d.Parts[i].Selector
+		if name, renamed := names[selector.Instance]; renamed {
+			selector.Instance = name
+		}
+	}
+	return d
 }
 
 // Strategy says how the parts of a claim are spread over instances.

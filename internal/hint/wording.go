@@ -50,6 +50,19 @@ var wordings = map[api.HintID]wording{
 	api.HintWaitOrAttach: {general: "Set {/wait}, or remove {/detached}."},
 
 	// Claims that exist.
+	api.HintTakeOver: {
+		general: `To take its hardware under a new id, set if_exists to "take_over".`,
+		terraform: "If this apply replaces that claim, or an apply that was killed left it behind, " +
+			`set if_exists = "take_over" to take its hardware.`,
+		commandLine: "To take its hardware under a new id, use dibs reserve --if-exists take_over.",
+		dashboard:   "A new claim can also take it over, with its hardware.",
+	},
+	api.HintAllowMove: {
+		general:     "To accept other hardware, set allow_move to true.",
+		terraform:   "To accept other hardware, set allow_move = true.",
+		commandLine: "To accept other hardware, leave out --allow-move=false.",
+		dashboard:   "To accept other hardware, allow the claim to move.",
+	},
 	api.HintReplaceClaim: {
 		general:   "Replacing the claim would fit: release it and ask again.",
 		terraform: "Replacing the claim would fit: terraform apply -replace=ADDRESS.",

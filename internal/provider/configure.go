@@ -71,6 +71,7 @@ func (*Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provi
 				"besides the system's. By default `DIBS_CA_FILE`."),
 			"project": setting("The project of claims that name none. " +
 				"By default `DIBS_PROJECT`, else the token's, else `default`."),
+			"origin": setting(originDescription),
 			capacityCheck: setting("With `warn` (default), a plan tries its changes on a private copy of the fleet, " +
 				"and warns of what apply would refuse. " +
 				"With `off`, it does not. See [capacity checks](guides/capacity-checks.md)."),
@@ -84,6 +85,7 @@ func (*Provider) ValidateConfig(
 ) {
 	config := tfschema.ObjectOf(req.Config.Raw)
 	problems := append(validateNotEmpty(config), validateCapacityCheck(config)...)
+	problems = append(problems, validateOrigin(config)...)
 	resp.Diagnostics.Append(tfschema.Diagnose(problems, config.Type)...)
 
 	settings, _, _ := tfschema.Decode[connect.Settings](req.Config.Raw)
@@ -116,6 +118,11 @@ func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, r
 		}
 		return
 	}
+	origin, err := p.origin(settings)
+	if err != nil {
+		resp.Diagnostics.Append(tfschema.DiagnoseError(err, req.Config.Raw.Type())...)
+		return
+	}
 	connection, err := connect.Open(settings.Or(p.Getenv), p.Hooks)
 	if err != nil {
 		resp.Diagnostics.Append(tfschema.DiagnoseError(err, req.Config.Raw.Type())...)
@@ -126,7 +133,7 @@ func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, r
 	}
 	p.connections = append(p.connections, connection)
 
-	data := tfschema.ProviderData{Client: connection.Client, Project: connection.Project}
+	data := tfschema.ProviderData{Client: connection.Client, Project: connection.Project, Origin: origin}
 	if checksCapacity(tfschema.ObjectOf(req.Config.Raw)) {
 		data.Preview = forecast.NewPreview(connection.Client.Fleet)
 	}

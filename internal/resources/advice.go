@@ -32,7 +32,8 @@ func adviceFor[T api.Object](failure *api.Error, resource tfschema.Object) strin
 			"put this resource's own label for NAME in:\n\n  terraform import dibs_settings.NAME " + api.SettingsName
 	case failure.ExistingID != "" && isNew:
 		command := fmt.Sprintf("terraform import %s.NAME %s", typeName[T](), failure.ExistingID)
-		return "To manage it here, put this resource's own label for NAME in:\n\n  " + command
+		return "If it is in no Terraform state yet, you can manage it here. " +
+			"Put this resource's own label for NAME in:\n\n  " + command
 	case failure.Code == api.Infeasible && !isInGroup(resource):
 		return "If this apply also creates or changes the instances that the claim needs, add depends_on."
 	case failure.Code == api.InUse:

@@ -26,6 +26,17 @@ func withClaimAttributes(own attributes) attributes {
 			"How the parts lie across instances: `PACK` (default) on as few as possible, `SPREAD` on as many, "+
 				"`STRICT_PACK` on one, `STRICT_SPREAD` each on its own, `None` anywhere."),
 		"colocate_by": optionalString("An attribute, such as `rack`, whose value all the chosen instances share."),
+		// These two have no default in the schema, because a state that lacks them would then plan an update.
+		"allow_move": schema.BoolAttribute{
+			Optional: true,
+			MarkdownDescription: "Default true. If false, an edit that would move a part to other hardware is refused, " +
+				"and every plan shows the allocations of unchanged parts as known. " +
+				"See [changing a claim](../guides/editing.md).",
+		},
+		"if_exists": optionalString("What a create does if the project has a live claim of this `name`. " +
+			"With `error` (default), it fails. With `take_over`, it takes that claim's hardware under a new id. " +
+			"See [replacing and recovering claims](../guides/recovery.md)."),
+		"origin": computedString("The `origin` of the provider that created the claim; null if none did."),
 		"totals": schema.ObjectAttribute{
 			Computed:       true,
 			AttributeTypes: tfschema.AttributesOf[api.Totals](),
@@ -50,7 +61,7 @@ func selectorAttributes() attributes {
 // planClaim plans the attributes that reservations and resource groups share.
 func planClaim[T api.Object](p planner[T]) {
 	if p.before != nil {
-		p.keepFromState("name", "project")
+		p.keepFromState("name", "project", "origin")
 		planLease(p)
 		return
 	}
@@ -78,8 +89,11 @@ func planTotals[T api.Object](p planner[T], totals api.Totals) {
 }
 
 // keepsUnchangedParts reports whether an update is sure to leave the unchanged parts of a claim on their hardware.
-// It is, unless the strategy, the colocation or the start changes or is unknown.
+// It is if the claim forbids moves, or else if the strategy, the colocation and the start are known to stay.
 func keepsUnchangedParts(wanted, before demand.Demand, unknown demand.Unknown) bool {
+	if wanted.ForbidsMoves {
+		return true
+	}
 	if slices.ContainsFunc([]api.Path{"/strategy", "/colocate_by", "/starts_at"}, unknown.Covers) {
 		return false
 	}

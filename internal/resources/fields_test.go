@@ -27,6 +27,8 @@ var (
 		"queue":     "An apply ends only when its claim has left the queue.",
 		"held_from": "A refresh uses it in a warning. The configuration has starts_at.",
 		"drained":   "What happens to hardware is a warning at refresh, and never drift.",
+
+		"renamed_instances": "Only a claim in the queue has them.",
 	}
 	exceptionsByResource = map[string]map[string]string{
 		"dibs_resource_instance": {

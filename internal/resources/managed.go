@@ -73,23 +73,8 @@ func (m *managed[T]) Create(ctx context.Context, req resource.CreateRequest, res
 	if !m.provider.RequireClient(&resp.Diagnostics) {
 		return
 	}
-	object := decodeInputs[T](req.Plan.Raw)
-
-	// A new claim spends its wait in the queue, so the retries need none.
-	var created T
-	var lastStanding api.Standing
-	progress := func(standing api.Standing) {
-		lastStanding = standing
-		logStanding(ctx, standing)
-	}
-	err := retry(ctx, 0, func() (err error) {
-		created, err = client.Claim(ctx, m.provider.Client, object, progress)
-		return err
-	})
+	created, err := create(ctx, m.provider, decodeInputs[T](req.Plan.Raw))
 	if err != nil {
-		if ctx.Err() != nil {
-			err = withLostPlace(err, lastStanding)
-		}
 		resp.Diagnostics.Append(diagnose[T](err, req.Plan.Raw)...)
 		return
 	}
@@ -149,6 +134,7 @@ func (m *managed[T]) Update(ctx context.Context, req resource.UpdateRequest, res
 		resp.Diagnostics.Append(diagnose[T](err, req.State.Raw)...)
 		return
 	}
+	keepPlannedInstanceNames(updated, req.Plan.Raw)
 	resp.State.Raw = stateOf(updated, req.Plan.Raw)
 	setIdentity(resp.Identity, resp.State.Raw)
 	resp.Diagnostics.Append(saveVersion(ctx, resp.Private, updated)...)

@@ -14,19 +14,20 @@ func ResourceInstance() resource.Resource {
 	return &managed[api.ResourceInstance]{
 		schema:     resourceInstanceSchema,
 		validate:   validatorOf(demand.ParseInstance),
-		replacedBy: []string{"name", "type"},
+		replacedBy: []string{"type"},
 	}
 }
 
 func resourceInstanceSchema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "One machine or piece of equipment. " +
-			"All but `name` and `type` update in place and keep every hold. " +
+			"All but `type` update in place and keep every hold. " +
 			"Removing or changing something that is held is refused, with the names of the holders. " +
 			"Holds never show in this resource; the `dibs_resource_instances` data source has them.",
 		Attributes: attributes{
-			"name": requiredString(
-				"Unique among instances; for a machine, use its host name. A change replaces the instance."),
+			"name": requiredString("Unique among instances; for a machine, use its host name. " +
+				"A change renames the instance, which keeps its id and its holders. " +
+				"See [renaming a machine](../guides/maintenance.md#rename-a-machine)."),
 			"type":       requiredString("The name of a `dibs_resource_type`. A change replaces the instance."),
 			"attributes": stringMap("Values for the attributes that the type declares."),
 			"cpu": optionalNumber(

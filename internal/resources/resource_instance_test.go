@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hashicorp/terraform-plugin-testing/plancheck"
-
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
@@ -74,7 +72,7 @@ func TestResourceInstanceLifeCycle(t *testing.T) {
 		},
 		step{
 			Config:           instance("m", full, cards),
-			ConfigPlanChecks: plans(instanceAddress, plancheck.ResourceActionReplace),
+			ConfigPlanChecks: plansUpdate(instanceAddress),
 		},
 	)
 	expectEqual(t, "instances left", len(dibstest.All[api.ResourceInstance](fleet.Fleet)), 0)

@@ -13,11 +13,12 @@ import (
 )
 
 // settingDefaults lists the settings, which are the attributes that the provider acts on and dibs does not store.
-// An import gives them these values.
-var settingDefaults = map[string]string{"wait": defaultWait, "on_expiry": keepExpired}
+// An import gives them these values, or null for an empty one.
+var settingDefaults = map[string]string{"wait": defaultWait, "on_expiry": keepExpired, "if_exists": ""}
 
-// results lists the attributes of a claim that only dibs sets.
-var results = slices.Concat([]string{"allocations", "effective_bundles", "totals", "preempted_at"}, leaseResults)
+// results lists the attributes of a claim that no configuration sets.
+var results = slices.Concat(
+	[]string{"allocations", "effective_bundles", "totals", "preempted_at", "origin"}, leaseResults)
 
 // IsSetting reports whether an attribute is one that the provider acts on and dibs does not store.
 func IsSetting(name string) bool {
@@ -39,7 +40,7 @@ func stateOf[T api.Object](object T, prior tftypes.Value) tftypes.Value {
 		if defaultValue, isSetting := settingDefaults[name]; isSetting {
 			if hadValue && !oldValue.IsNull() {
 				state.Attributes[name] = oldValue
-			} else {
+			} else if defaultValue != "" {
 				tfschema.Set(state, name, defaultValue)
 			}
 			continue

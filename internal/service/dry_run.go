@@ -24,11 +24,11 @@ func (c Claims[T]) DryRun(ctx context.Context, call Call, object T) (T, error) {
 		return object, err
 	}
 	d.parsed.ID = uuid.NewString()
-	command, err := createCommand(ctx, c.service.store.Reader, &d)
+	create, err := newCreation(ctx, c.service.store.Reader, view.State, &d)
 	if err != nil {
 		return object, err
 	}
-	events, err := view.State.Decide(command, state.Context{Now: view.Now, Caller: call.viewer()})
+	events, err := view.State.Decide(create.command, state.Context{Now: view.Now, Caller: call.viewer()})
 	if err != nil {
 		return object, err
 	}
@@ -36,7 +36,7 @@ func (c Claims[T]) DryRun(ctx context.Context, call Call, object T) (T, error) {
 		return object, withoutHintToWait(api.ErrorOf(refusal))
 	}
 
-	stored.ShowDecision(&d.body, state.Own(events), stored.Grant{}, view.State.Ledger(), view.Now)
+	stored.ShowDecision(&d.body, state.Own(events), create.grant, view.State.Ledger(), view.Now)
 	claim := api.ClaimOf(&d.body)
 	claim.Meta = api.Meta{DatabaseID: c.service.DatabaseID()}
 	claim.Name = api.ClaimOf(&object).Name

@@ -17,24 +17,25 @@ func TestATypeMayChangeUnderItsInstancesUntilTheirNextWrite(t *testing.T) {
 	dibstest.ExpectError(t, err, api.Invalid, `requires the attribute "rack"`)
 }
 
-func TestAnInstanceKeepsItsNameAndTypeAndItsUUIDsToItself(t *testing.T) {
+func TestAnInstanceKeepsItsTypeAndItsNameAndUUIDsToItself(t *testing.T) {
 	t.Parallel()
 	first := dibstest.Node("a", "H100", 1)
 	first.Devices[0].UUIDs = []string{"GPU-1"}
-	fleet := dibstest.New(t, first)
+	fleet := dibstest.New(t, first, dibstest.Node("taken", "T4", 1))
 	dibstest.Create(fleet, api.ResourceType{Name: "other"})
 	stored := dibstest.Find[api.ResourceInstance](fleet, "a")
 
 	renamed, retyped, twin := stored, stored, first
-	renamed.Name, retyped.Type, twin.Name = "b", "other", "b"
+	renamed.Name, retyped.Type, twin.Name = "taken", "other", "b"
 	_, err := client.Update(t.Context(), fleet.Client, renamed)
-	dibstest.ExpectError(t, err, api.Invalid, `name is "a"`)
+	dibstest.ExpectError(t, err, api.Conflict, `cannot be renamed to "taken"`, "To swap two names")
 	_, err = client.Update(t.Context(), fleet.Client, retyped)
 	dibstest.ExpectError(t, err, api.Invalid, `type is "server"`)
 	_, err = client.Create(t.Context(), fleet.Client, twin)
 	dibstest.ExpectError(t, err, api.Invalid, "GPU-1", `"a"`)
 	_, err = client.Create(t.Context(), fleet.Client, first)
 	dibstest.ExpectError(t, err, api.Conflict, stored.ID)
+	dibstest.Edit(fleet, "a", func(i *api.ResourceInstance) { i.Name = "b" }) // Its own UUID is not in the way.
 }
 
 func TestTheDefaultProjectAlwaysExists(t *testing.T) {

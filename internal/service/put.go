@@ -55,7 +55,7 @@ func (c *Collection[T]) creator() (decider[T], error) {
 		if d.parsed.Kind.IsClaim() {
 			return createClaim(ctx, tx, d)
 		}
-		return putObject(tx, d)
+		return putObject(ctx, tx, d)
 	}, err
 }
 
@@ -86,7 +86,7 @@ func (c *Collection[T]) updater(id string) decider[T] {
 		if parsed.Kind.IsClaim() {
 			return editClaim(tx, d, old, parsed)
 		}
-		return putObject(tx, d)
+		return putObject(ctx, tx, d)
 	}
 }
 
@@ -131,12 +131,34 @@ func (d *draft[T]) changes(events []state.Event) ([]replica.Change, error) {
 }
 
 // putObject creates or updates anything but a claim.
-func putObject[T api.Object](tx *replica.Txn, d *draft[T]) ([]replica.Change, error) {
+func putObject[T api.Object](ctx context.Context, tx *replica.Txn, d *draft[T]) ([]replica.Change, error) {
 	events, err := decide(tx, d.call, d.record, state.Put{Object: d.parsed})
 	if err != nil {
 		return nil, err
 	}
-	return d.changes(events)
+	changes, err := d.changes(events)
+	if err != nil {
+		return nil, err
+	}
+	// Only the rename of an instance changes other objects too.
+	return changes, followRename(ctx, tx.DB, changes[:len(changes)-1], d.record.Name, d.parsed.Name)
+}
+
+// followRename gives the changes of the claims that follow a renamed instance their own records, with new bodies.
+func followRename(ctx context.Context, db store.Reader, changes []replica.Change, from, to string) error {
+	for i := range changes {
+		claim := &changes[i].Event.Object
+		record, _, err := db.Get(ctx, claim.ID)
+		if err != nil {
+			return err
+		}
+		claim.Claim.AskBy = record.AskBy // The state has not heard of the polls that came through other processes.
+		changes[i].Record, err = stored.WithInstanceRenamed(record, from, to)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // decide puts a command about a record to the state machine. For a new object, the record is zero.

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -16,16 +17,45 @@ var generatedNamePrefix = map[api.Kind]string{api.KindReservation: "rsv-", api.K
 
 // createClaim finds hardware for a new claim, or a place in the queue.
 func createClaim[T api.Object](ctx context.Context, tx *replica.Txn, d *draft[T]) ([]replica.Change, error) {
-	command, err := createCommand(ctx, tx.DB, d)
+	create, err := newCreation(ctx, tx.DB, tx.State, d)
 	if err != nil {
 		return nil, err
 	}
-	events, err := decide(tx, d.call, d.record, command)
+	events, err := decide(tx, d.call, create.takenOver, create.command)
 	if err != nil {
 		return nil, err
 	}
-	stored.ShowDecision(&d.body, state.Own(events), stored.Grant{}, tx.State.Ledger(), tx.Now)
-	return d.changes(events)
+	stored.ShowDecision(&d.body, state.Own(events), create.grant, tx.State.Ledger(), tx.Now)
+	own, err := d.changes(events[len(events)-1:])
+	return append(replica.Changes(events[:len(events)-1], create.takenOver), own...), err
+}
+
+// creation is the command for a new claim.
+type creation struct {
+	command state.CreateClaim
+	// takenOver and grant are those of the claim that the new one takes over. They are zero if there is none.
+	takenOver store.Record
+	grant     stored.Grant
+}
+
+// newCreation makes the command for a new claim, and reads the claim that it takes over, if any.
+func newCreation[T api.Object](ctx context.Context, db store.Reader, s *state.State, d *draft[T]) (creation, error) {
+	command, err := createCommand(ctx, db, d)
+	if err != nil {
+		return creation{}, err
+	}
+	live, takesOver := s.TakenOverBy(command, d.call.viewer())
+	if !takesOver {
+		return creation{command: command}, nil
+	}
+	record, found, err := db.Get(ctx, live.ID)
+	if err != nil || !found { // Only a dry run, which has no lock, can miss it.
+		return creation{command: command}, err
+	}
+	body, existing := stored.DecodeAndParse[T](record)
+	existing.Claim.Holds = live.Claim.Holds
+	command.Existing = &existing
+	return creation{command: command, takenOver: record, grant: stored.GrantOf(body, existing.Claim)}, nil
 }
 
 // createCommand asks the state machine for a new claim, with what only the database knows.
@@ -61,6 +91,8 @@ func editClaim[T api.Object](tx *replica.Txn, d *draft[T], old T, parsed state.O
 	if err != nil {
 		return nil, err
 	}
+	claim := api.ClaimOf(&d.body)
+	claim.Origin = cmp.Or(claim.Origin, api.ClaimOf(&old).Origin)
 	live, _ := tx.State.Get(parsed.ID)
 	parsed.Claim.Holds = live.Claim.Holds
 	stored.ShowDecision(&d.body, state.Own(events), stored.GrantOf(old, parsed.Claim), tx.State.Ledger(), tx.Now)

@@ -151,6 +151,9 @@ func (c Claims[T]) decideRejoin(ctx context.Context, tx *replica.Txn, call Call,
 	}
 	d.setMeta(api.Meta{ID: api.RejoinedID(id), Version: 1, CreatedAt: tx.Now, UpdatedAt: tx.Now})
 	d.parsed.Claim.Ticket = stored.Brief(lost.waiting).Claim.Ticket
+	renamed := api.ClaimOf(&object).RenamedInstances
+	api.ClaimOf(&d.body).RenamedInstances = renamed
+	d.parsed.Claim.Demand = new(d.parsed.Claim.Demand.WithInstancesRenamed(renamed))
 	d.parsed.Claim.Demand.Lease.Wait = lost.waiting.EndsAt.Sub(tx.Now)
 	created, err := createClaim(ctx, tx, &d)
 	if err != nil || lost.ended.State != api.StateExpired {

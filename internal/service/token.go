@@ -61,7 +61,7 @@ func (t Tokens) issue(ctx context.Context, call Call, token api.Token, chooseNam
 			d.body.ExpiresAt = tx.Now.Add(ttl)
 			d.parsed.ExpiresAt = d.body.ExpiresAt
 		}
-		return putObject(tx, d)
+		return putObject(ctx, tx, d)
 	}
 	created, err := t.put(ctx, call, "", token, complete)
 	if err == nil && created.ID == id {

@@ -1,7 +1,6 @@
 package stored
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -21,16 +20,8 @@ type Grant struct {
 
 // GrantOf pairs the allocations in a claim's body with its holds.
 func GrantOf[T api.Object](object T, claim state.Claim) Grant {
-	grant := Grant{Parts: claim.Demand.Parts, Holds: claim.Holds}
-	switch given := api.Object(object).(type) {
-	case api.Reservation:
-		for _, request := range slices.Sorted(maps.Keys(given.Allocations)) {
-			grant.Allocations = append(grant.Allocations, given.Allocations[request]...)
-		}
-	case api.ResourceGroup:
-		grant.Allocations = given.Allocations
-	}
-	return grant
+	allocations := slices.Concat(allocationLists(object)...)
+	return Grant{Parts: claim.Demand.Parts, Holds: claim.Holds, Allocations: allocations}
 }
 
 // ShowDecision writes into a claim's body what has been decided for it. A part that had the same hold before
@@ -44,6 +35,7 @@ func ShowDecision[T api.Object](object *T, decided state.Object, before Grant, f
 		claim.Status = api.Pending
 		return
 	}
+	claim.RenamedInstances = nil
 	claim.Status = StatusAt(status.Window.Start, now)
 	claim.HeldFrom = status.Window.Start
 	claim.ExpiresAt = status.Window.End

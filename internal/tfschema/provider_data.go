@@ -13,6 +13,8 @@ type ProviderData struct {
 	Client *client.Client
 	// Project is the project of claims that name none. If it is empty, dibs chooses.
 	Project string
+	// Origin is recorded on each claim that the provider creates.
+	Origin string
 	// Preview checks planned changes against the fleet. It is nil if capacity_check is off.
 	Preview *forecast.Preview
 }

@@ -61,6 +61,8 @@ resource "dibs_reservation" "this" {
   on_expiry   = var.on_expiry
   priority    = var.priority
   preemptible = var.preemptible
+  allow_move  = var.allow_move
+  if_exists   = var.if_exists
 
   dynamic "request" {
     for_each = local.requests

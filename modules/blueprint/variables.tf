@@ -77,6 +77,18 @@ variable "priority" {
   default     = null
 }
 
+variable "allow_move" {
+  description = "Whether an edit may move a part to other hardware. By default it may. If false, unchanged parts stay known in every plan."
+  type        = bool
+  default     = null
+}
+
+variable "if_exists" {
+  description = "With `take_over`, a create that meets a live reservation of the same `name` takes its hardware. By default, it fails."
+  type        = string
+  default     = null
+}
+
 variable "preemptible" {
   description = "Whether a waiter may cut the lease short. By default, none may. It needs `destroy_after_expiry`."
   type        = bool

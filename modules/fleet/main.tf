@@ -30,7 +30,7 @@ resource "dibs_resource_instance" "this" {
   for_each   = module.document.fleet.instances
   depends_on = [dibs_resource_type.this]
 
-  name       = each.key
+  name       = each.value.name
   type       = each.value.type
   attributes = try(each.value.attributes, null)
   cpu        = try(each.value.cpu, null)

@@ -6,5 +6,5 @@ output "types" {
 
 output "instance_ids" {
   description = "The id of each instance, by name."
-  value       = { for name, instance in dibs_resource_instance.this : name => instance.id }
+  value       = { for instance in dibs_resource_instance.this : instance.name => instance.id }
 }

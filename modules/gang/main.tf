@@ -49,6 +49,8 @@ resource "dibs_reservation" "this" {
   on_expiry   = var.on_expiry
   priority    = var.priority
   preemptible = var.preemptible
+  allow_move  = var.allow_move
+  if_exists   = var.if_exists
 
   request {
     selector {

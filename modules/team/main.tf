@@ -2,7 +2,7 @@
 locals {
   standing = { for name, group in var.standing : name => merge(
     { selector = null, strategy = null, colocate_by = null, labels = null, ttl = null, on_expiry = null, wait = null },
-    { priority = null, preemptible = null },
+    { priority = null, preemptible = null, allow_move = null, if_exists = null },
     group,
   ) }
 }
@@ -54,6 +54,8 @@ resource "dibs_resource_group" "standing" {
   wait        = each.value.wait
   priority    = each.value.priority
   preemptible = each.value.preemptible
+  allow_move  = each.value.allow_move
+  if_exists   = each.value.if_exists
 
   dynamic "selector" {
     for_each = [for given in each.value.selector[*] : merge({ type = null, instance = null, attributes = null }, given)]

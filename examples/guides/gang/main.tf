@@ -1,6 +1,7 @@
 resource "dibs_reservation" "train" {
   depends_on = [dibs_resource_instance.node]
   strategy   = "STRICT_SPREAD"
+  allow_move = false
 
   request {
     selector {

@@ -2,6 +2,7 @@
 resource "dibs_resource_group" "ocean" {
   name        = "ocean"
   colocate_by = "rack"
+  allow_move  = false # An edit that would move a bundle is refused.
 
   bundles = [
     { "GPU/H100|H200/count" = 8, CPU = 32000, Memory = 262144 },

@@ -142,20 +142,31 @@ func (s *Scheduler) obeysRules(nodes ledger.Scope, kept []solve.PlacedPart) bool
 	if d.SameRules(s.request.Before) {
 		return true
 	}
-	instances := map[string]bool{}
+	return areColocated(d.ColocateBy, nodes, kept) && obeyStrategy(d.Strategy, kept)
+}
+
+// areColocated reports whether the nodes of some parts share one value of an attribute. With no attribute, they do.
+func areColocated(attribute string, nodes ledger.Scope, parts []solve.PlacedPart) bool {
+	if attribute == "" {
+		return true
+	}
 	values := map[string]bool{}
+	for _, p := range parts {
+		for i := range p.Holds {
+			values[nodes.StateOf(&p.Holds[i]).Node.Value(attribute)] = true
+		}
+	}
+	return len(values) <= 1 && !values[""]
+}
+
+func obeyStrategy(strategy demand.Strategy, parts []solve.PlacedPart) bool {
+	instances := map[string]bool{}
 	singleHostParts := 0
-	for _, p := range kept {
+	for _, p := range parts {
 		if !p.SpansHosts() {
 			instances[p.Holds[0].Instance] = true
 			singleHostParts++
 		}
-		for i := range p.Holds {
-			values[nodes.StateOf(&p.Holds[i]).Node.Value(d.ColocateBy)] = true
-		}
 	}
-	if d.ColocateBy != "" && (len(values) > 1 || values[""]) {
-		return false
-	}
-	return solve.StrategyAllows(d.Strategy, singleHostParts, len(instances))
+	return solve.StrategyAllows(strategy, singleHostParts, len(instances))
 }

@@ -22,6 +22,9 @@ func (plan editPlan) setsToKeep(d demand.Demand) iter.Seq[[]solve.PlacedPart] {
 	// With more parts, it moves the last 0, 1, 3, 7 and so on of each compatible set.
 	return func(yield func([]solve.PlacedPart) bool) {
 		sets := plan.compatibleSets(d)
+		if len(sets) > 1 && !yield(plan.movableParts()) {
+			return // Under unchanged rules all may stay, even if their nodes' attributes have come to differ.
+		}
 		for moved := 0; moved < len(plan.movable); moved = 2*moved + 1 {
 			for _, set := range sets {
 				if moved < len(set) && !yield(set[:len(set)-moved]) {
@@ -30,6 +33,14 @@ func (plan editPlan) setsToKeep(d demand.Demand) iter.Seq[[]solve.PlacedPart] {
 			}
 		}
 	}
+}
+
+func (plan editPlan) movableParts() []solve.PlacedPart {
+	parts := make([]solve.PlacedPart, len(plan.movable))
+	for i, m := range plan.movable {
+		parts[i] = m.part
+	}
+	return parts
 }
 
 func (plan editPlan) everySubset(yield func([]solve.PlacedPart) bool) {

@@ -145,8 +145,7 @@ func (s *Scheduler) resize(nodes ledger.Scope, m matchedPart, spaceFor spaceRule
 	var holds []api.Hold
 	for i := range old.holds {
 		state := nodes.StateOf(&old.holds[i])
-		selected := part.Selector.Equal(old.part.Selector) || shape.Filter.Matches(state.Node)
-		if !selected || !shape.AllowsBundle(state) {
+		if !mayStayOn(state, shape, old) {
 			return nil
 		}
 		space, allowed := spaceFor(state, &old.holds[i])
@@ -165,6 +164,13 @@ func (s *Scheduler) resize(nodes ledger.Scope, m matchedPart, spaceFor spaceRule
 		holds = append(holds, *next)
 	}
 	return holds
+}
+
+// mayStayOn reports whether the selector and the bundle of a part's new shape allow the place that it has.
+// An unchanged selector does, whatever has become of the node's name and attributes.
+func mayStayOn(state *ledger.NodeState, shape *solve.Shape, old *oldPart) bool {
+	selected := shape.Part.Selector.Equal(old.part.Selector) || shape.Filter.Matches(state.Node)
+	return selected && shape.AllowsBundle(state)
 }
 
 // refit is one hold that is being given a new shape.

@@ -15,6 +15,8 @@ func TestKeyCoversEveryFieldOfADemand(t *testing.T) {
 	irrelevant := []string{
 		"Totals.",
 		"Lease.",
+		"ForbidsMoves",
+		"TakesOver",
 		"Parts.Key.",
 		"Parts.Amounts.MemoryLimitBytes",
 		"Parts.Amounts.Shm",

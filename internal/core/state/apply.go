@@ -23,6 +23,8 @@ type Event struct {
 	For string
 	// Refusal, for a new claim that joins the queue, is what it would have been told without a wait.
 	Refusal error
+	// Moves, for an edit or a take-over, lists the parts that get other hardware. It is not stored.
+	Moves []api.Move
 	// Automatic is set if nobody asked for the change: time brought it about, or another change did.
 	Automatic bool
 }
@@ -44,6 +46,8 @@ func (s *State) Apply(events ...Event) {
 			s.followClockReset()
 		case api.ActionRenewed, api.ActionPreempted:
 			s.putLease(event)
+		case api.ActionUpdated:
+			s.update(event.Object)
 		default:
 			s.put(event.Object)
 		}
@@ -82,6 +86,21 @@ func (s *State) putLease(event Event) {
 		claim = renewed(claim, changed.Window.End)
 	}
 	s.put(claim)
+}
+
+// update is put for an object that may have another name, or a plan in the queue that it must keep.
+func (s *State) update(object Object) {
+	before, _ := s.Get(object.ID)
+	switch {
+	case before.isInQueue() && object.isInQueue():
+		s.queue.Update(s.waiterOf(s.index(object)))
+	case before.Kind == api.KindResourceInstance && before.Name != object.Name:
+		s.remove(before.ID)
+		s.put(object)
+		s.queue.RenameInstance(before.Name, object.Name)
+	default:
+		s.put(object)
+	}
 }
 
 // put stores an object in place of any other with its id.

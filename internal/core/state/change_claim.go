@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/explain"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/scheduler"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
@@ -73,16 +75,31 @@ func (edit EditClaim) decide(s *State, c Context) ([]Event, error) {
 	}
 
 	holds := before.Claim.Holds
+	var moves []api.Move
 	stopsBorrowing := before.Claim.Preemptible && !after.Claim.Preemptible
 	if longer || stopsBorrowing || !request.Demand.Equal(request.Before) {
-		holds, err = s.place(c, Search{Request: request})
+		holds, moves, err = s.placeEdit(c, request)
 		if err != nil {
 			return nil, err
 		}
 	}
 	after = granted(after, window, holds)
 	after.Claim.AskBy = time.Time{}
-	return []Event{{Action: api.ActionUpdated, Object: after}}, nil
+	return []Event{{Action: api.ActionUpdated, Object: after, Moves: moves}}, nil
+}
+
+// placeEdit finds holds for an edit, and lists the parts that they move. The scheduler moves a part only if the
+// edit does not fit otherwise, so an edit that forbids moves is refused if there are any.
+func (s *State) placeEdit(c Context, request ledger.Request) ([]api.Hold, []api.Move, error) {
+	holds, err := s.place(c, Search{Request: request})
+	if err != nil {
+		return nil, nil, err
+	}
+	moves := scheduler.Moves(s.ledger, request, holds)
+	if request.Demand.ForbidsMoves && len(moves) > 0 {
+		return nil, nil, explain.MovesForbidden(moves).Err()
+	}
+	return holds, moves, nil
 }
 
 // windowUnderNotice is the window of a pre-empted claim after an edit of its lease, which may only end it sooner.
@@ -149,9 +166,7 @@ func (s *State) changeable(read Object, caller ledger.Viewer) (Object, error) {
 	case read.Problem != "":
 		return Object{}, unreadable(read)
 	case !found || !holdsThePartsOf(claim, read):
-		err := api.Errorf(api.Conflict, "Changed since the plan",
-			"The %s has expired, or been released or edited, since it was read.", read)
-		return Object{}, err.WithHints(api.Hint{ID: api.HintReadAgain})
+		return Object{}, changedSinceRead(read)
 	}
 	claim.Claim.Demand = read.Claim.Demand
 	return claim, nil

@@ -9,7 +9,7 @@ import (
 )
 
 // CreateClaim asks for a new reservation or resource group. It is granted, refused or, if it has a wait and
-// waiting can help, put in the queue.
+// waiting can help, put in the queue. If it takes over another claim, that one is deleted in the same step.
 type CreateClaim struct {
 	// Object has the new id, a name and the spec. With no project, the claim gets its group's, else the
 	// caller's, else the default one. It has a ticket only if it rejoins the queue.
@@ -18,6 +18,8 @@ type CreateClaim struct {
 	Detached bool
 	// ExpiredGroup is the group that the claim names, if that has expired.
 	ExpiredGroup *Object
+	// Existing is the claim that [State.TakenOverBy] finds, if any, as [EditClaim.Before].
+	Existing *Object
 }
 
 func (create CreateClaim) decide(s *State, c Context) ([]Event, error) {
@@ -27,10 +29,17 @@ func (create CreateClaim) decide(s *State, c Context) ([]Event, error) {
 		return nil, err
 	}
 	claim.Project = project
-	if err := s.checkName(claim); err != nil {
-		return nil, err
+	if create.Existing != nil {
+		return create.takeOver(s, c, claim)
 	}
+	if err := s.checkName(claim); err != nil {
+		return nil, api.ErrorOf(err).WithHints(api.Hint{ID: api.HintTakeOver, Field: api.Root.Field("if_exists")})
+	}
+	return create.grantOrQueue(s, c, claim)
+}
 
+// grantOrQueue decides a claim that has its project, and a name that is free.
+func (create CreateClaim) grantOrQueue(s *State, c Context, claim Object) ([]Event, error) {
 	lease := s.leaseInGroup(claim.Claim.Group, claim.Claim.Demand.Lease, c.Now)
 	request := requestFor(claim, firstWindow(lease, c.Now), c)
 	if err := s.checkWindow(request); err != nil {
@@ -39,7 +48,7 @@ func (create CreateClaim) decide(s *State, c Context) ([]Event, error) {
 	if err := s.checkLimits(request, leaseHistory{}, lease.Wait); err != nil {
 		return nil, err
 	}
-	if err := s.checkPriority(project, lease.Priority, c.Caller); err != nil {
+	if err := s.checkPriority(claim.Project, lease.Priority, c.Caller); err != nil {
 		return nil, err
 	}
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fairshare"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
@@ -112,7 +113,8 @@ func (f *fleet) doAs(command state.Command, c state.Context) error {
 		f.t.Fatalf("%v", err)
 	}
 	for i := range events {
-		if event := &events[i]; event.Action == api.ActionCreated && event.Object.Kind.IsClaim() {
+		event := &events[i]
+		if event.Action == api.ActionCreated && event.Object.Kind.IsClaim() && event.Object.Claim.Ticket == 0 {
 			f.tickets++
 			event.Object.Claim.Ticket = f.tickets
 		}
@@ -180,6 +182,35 @@ func (f *fleet) edit(id string, fields ...string) error {
 	err := f.do(state.EditClaim{Before: f.spec(id), After: after})
 	if err == nil {
 		f.remember(after)
+	}
+	return err
+}
+
+// takeOver asks for a claim with a new id, and the name and project of another.
+func (f *fleet) takeOver(oldID, newID string, fields ...string) error {
+	f.t.Helper()
+	f.record(f.state.Tick(f.now))
+	old := f.spec(oldID)
+	create := state.CreateClaim{Object: f.newClaim(newID, append(fields, "'if_exists': 'take_over'")...), Detached: true}
+	create.Object.Name, create.Object.Project = old.Name, old.Project
+	if live, found := f.state.TakenOverBy(create, ledger.Viewer{}); found {
+		create.Existing = new(f.spec(live.ID))
+	}
+	err := f.do(create)
+	if err == nil {
+		f.remember(create.Object)
+	}
+	return err
+}
+
+// rename gives the instance with an id another name.
+func (f *fleet) rename(id, name string) error {
+	renamed := f.spec(id)
+	renamed.Instance = new(*renamed.Instance)
+	renamed.Name, renamed.Instance.Name = name, name
+	err := f.do(state.Put{Object: renamed})
+	if err == nil {
+		f.remember(renamed)
 	}
 	return err
 }

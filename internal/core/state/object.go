@@ -114,6 +114,9 @@ func ParseStored[T api.Object](object T) Object {
 	if len(problems) > 0 {
 		parsed.Problem = problems[0].String()
 	}
+	if claim := api.ClaimOf(&object); claim != nil && claim.RenamedInstances != nil {
+		*parsed.Claim.Demand = parsed.Claim.Demand.WithInstancesRenamed(claim.RenamedInstances)
+	}
 	return parsed
 }
 

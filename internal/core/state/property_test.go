@@ -135,14 +135,18 @@ func (b *busyFleet) act() {
 			lease = fmt.Sprintf("'starts_at': '%s', %s", b.now.Add(time.Hour).Format(time.RFC3339), ttl("1h"))
 		}
 		wait := pick(random, "", "'wait': '20m'", "'wait': '3h'", waits, waits)
-		if b.try(name, append(b.rank(), b.hardware(), in(pick(random, projects...)), lease, wait)...) == nil {
+		hardware := b.hardware()
+		if random.IntN(12) == 0 {
+			hardware = onInstance(b.spec("n0").Name, 1)
+		}
+		if b.try(name, append(b.rank(), hardware, in(pick(random, projects...)), lease, wait)...) == nil {
 			b.claims = append(b.claims, name)
 		}
 		return
 	}
 	// Any of these may be refused.
 	id := pick(random, b.claims...)
-	switch random.IntN(9) {
+	switch random.IntN(12) {
 	case 0:
 		_ = b.renew(id, 40*time.Minute)
 	case 1, 2:
@@ -158,8 +162,21 @@ func (b *busyFleet) act() {
 		b.server("n0", cards[0].Model, len(cards), fmt.Sprint("'drain': ", random.IntN(2) == 0))
 	case 5:
 		b.project(api.DefaultProject, "") // That has every plan made afresh.
+	case 6:
+		b.takeOverAtRandom(id)
+	case 7:
+		b.must(b.rename("n0", pick(random, "n0", "first", "n1.5", "z"))) // These differ in their order among the others.
 	default:
 		_ = b.release(id)
+	}
+}
+
+// takeOverAtRandom takes over a reservation, if it is still there, and may change it.
+func (b *busyFleet) takeOverAtRandom(id string) {
+	successor := fmt.Sprint("c", len(b.objects))
+	fields := append(b.rank(), gpus(1+b.random.IntN(2)), pick(b.random, ttl("1h"), ttl("3h")), waits)
+	if b.takeOver(id, successor, fields...) == nil {
+		b.claims = append(b.claims, successor)
 	}
 }
 
@@ -303,6 +320,9 @@ func (b *busyFleet) checkNoCardIsHeldTwice(held []*ledger.Claim, instant ledger.
 	cards := map[string]int64{}
 	for _, c := range held {
 		for _, h := range c.Holds {
+			if b.state.Ledger().State(h.Instance) == nil {
+				b.t.Fatalf("%s holds %s, which does not exist", c.ID, h.Instance)
+			}
 			for _, d := range h.Devices {
 				card := fmt.Sprint(h.Instance, d.Index)
 				if c.Span().Overlaps(instant) {

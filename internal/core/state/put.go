@@ -5,6 +5,7 @@ import (
 )
 
 // Put creates a type, an instance, a project, a token or the settings, or updates the one that has its id.
+// An update may rename an instance.
 type Put struct {
 	Object Object
 }
@@ -12,7 +13,8 @@ type Put struct {
 func (put Put) decide(s *State, _ Context) ([]Event, error) {
 	object := put.Object
 	action := api.ActionCreated
-	if before, exists := s.Get(object.ID); exists {
+	before, exists := s.Get(object.ID)
+	if exists {
 		action = api.ActionUpdated
 		if err := checkSameIdentity(before, object); err != nil {
 			return nil, err
@@ -20,6 +22,9 @@ func (put Put) decide(s *State, _ Context) ([]Event, error) {
 	}
 	if err := s.checkNoOtherSettings(object); err != nil {
 		return nil, err
+	}
+	if exists && before.Name != object.Name {
+		return s.renameInstance(before, object)
 	}
 	if err := s.checkName(object); err != nil {
 		return nil, err
@@ -37,13 +42,13 @@ func (put Put) decide(s *State, _ Context) ([]Event, error) {
 	return []Event{{Action: action, Object: object}}, nil
 }
 
-// checkSameIdentity refuses to change a name, by which others refer to the object, or the type of an instance.
+// checkSameIdentity refuses to change the type of an instance, or the name by which others refer to any other object.
 func checkSameIdentity(before, after Object) error {
-	if err := checkUnchanged("name", before.Name, after.Name); err != nil {
-		return err
+	if after.Kind != api.KindResourceInstance {
+		return checkUnchanged("name", before.Name, after.Name)
 	}
 	// The type of an unreadable instance may be the very thing that could not be read.
-	if after.Kind == api.KindResourceInstance && before.Problem == "" {
+	if before.Problem == "" {
 		return checkUnchanged("type", before.Instance.Type, after.Instance.Type)
 	}
 	return nil

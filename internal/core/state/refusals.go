@@ -42,6 +42,13 @@ func checkGranted(claim Object) error {
 	}
 }
 
+// changedSinceRead refuses a command that rests on a claim which is no longer as its caller has it.
+func changedSinceRead(claim Object) error {
+	err := api.Errorf(api.Conflict, "Changed since the plan",
+		"The %s has expired, or been released or edited, since it was read.", claim)
+	return err.WithHints(api.Hint{ID: api.HintReadAgain})
+}
+
 // wasPreempted refuses to let a claim that has been given notice stay any longer.
 func wasPreempted(claim Object) error {
 	err := api.Errorf(api.Conflict, "Claim was pre-empted",

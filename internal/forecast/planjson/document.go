@@ -92,7 +92,8 @@ func TooLarge() error {
 		"The file is over the limit of %d MiB. Plan a part at a time, with -target.", MaxBytes>>20)
 }
 
-func readDocument(r io.Reader) (*document, error) {
+// readText reads a file of up to [MaxBytes] as UTF-8, without the space around it.
+func readText(r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
 	if err != nil {
 		return nil, err
@@ -102,12 +103,16 @@ func readDocument(r io.Reader) (*document, error) {
 	}
 	toUTF8 := unicode.BOMOverride(encodingWithoutBOM(data).NewDecoder())
 	data, _, err = transform.Bytes(toUTF8, data)
+	return bytes.TrimSpace(data), err
+}
+
+func readDocument(r io.Reader) (*document, error) {
+	data, err := readText(r)
 	if err != nil {
 		return nil, err
 	}
 
 	const zipSignature = "PK\x03\x04"
-	data = bytes.TrimSpace(data)
 	switch {
 	case len(data) == 0:
 		return nil, notAPlan("The file is empty.")

@@ -11,6 +11,7 @@ locals {
     attribute = { name = "text", type = "text", description = "text", required = "bool", default = "value", allowed_values = "list" }
     instance = {
       name = "text", type = "text", attributes = "mapping", cpu = "number", cores = "text", memory = "text", disk = "text", drain = "bool", devices = "list"
+      key  = "text"
     }
     device = {
       model = "text", class = "text", count = "number", indices = "list", uuids = "list", drained_indices = "list"
@@ -52,6 +53,7 @@ locals {
 
   types_by_name     = { for t in local.types : t.name => t... if can("${t.name} ") }
   instances_by_name = { for m in local.instances : m.name => m... if can("${m.name} ") }
+  instances_by_key  = { for name, same in local.instances_by_name : try(coalesce(tostring(same[0].key)), name) => same[0]... }
   attribute_sorts = { for name, same in local.types_by_name : name => try({
     for a in same[0].attributes : a.name => try(local.declared_sorts[a.type], "text")
   }, {}) }

@@ -1,8 +1,8 @@
 output "fleet" {
-  description = "The types and the instances, each by name."
+  description = "The types by name, and the instances by key. An instance with no key has its name as its key."
   value = {
     types     = { for name, same in local.types_by_name : name => same[0] }
-    instances = { for name, same in local.instances_by_name : name => same[0] }
+    instances = { for key, same in local.instances_by_key : key => same[0] }
   }
 
   precondition {

@@ -28,6 +28,10 @@ locals {
     [for name, same in local.types_by_name : "${length(same)} types are named ${jsonencode(name)}. Give each its own name." if length(same) > 1],
     [for name, same in local.instances_by_name : "${length(same)} instances are named ${jsonencode(name)}. Give each its own name." if length(same) > 1],
     [
+      for key, same in local.instances_by_key : "The instances ${join(" and ", [for m in same : jsonencode(m.name)])} both have the key ${jsonencode(key)}, which by default is the name. Give the newer one a key of its own."
+      if length(same) > 1
+    ],
+    [
       for m in local.mappings : "${m.at} has the type ${jsonencode(m.value.type)}, which is neither in types nor in external_types. Correct it, or declare it."
       if m.kind == "instance" && try(!contains(keys(local.types_by_name), tostring(m.value.type)) && !contains(var.external_types, tostring(m.value.type)), false)
     ],

@@ -35,6 +35,22 @@ run "misspelt_keys_are_refused_at_every_level" {
   }
 }
 
+run "a_new_instance_cannot_have_the_key_of_a_renamed_one" {
+  command = plan
+  module { source = "./document" }
+
+  variables {
+    yaml           = "instances: [{ name: b, key: a, type: server }, { name: a, type: server }]"
+    external_types = ["server"]
+  }
+
+  expect_failures = [output.fleet]
+  assert {
+    condition     = startswith(one(local.problems), "The instances \"a\" and \"b\" both have the key \"a\"")
+    error_message = join("\n", local.problems)
+  }
+}
+
 run "text_that_yaml_would_change_is_refused" {
   command = plan
   module { source = "./document" }

@@ -62,6 +62,22 @@ run "every_key_reaches_the_provider" {
   }
 }
 
+run "an_instance_with_a_key_is_renamed_in_place" {
+  variables {
+    yaml = <<-YAML
+      types:
+        - { name: server }
+      instances:
+        - { name: renamed, key: tpu, type: server }
+    YAML
+  }
+
+  assert {
+    condition     = output.instance_ids == { renamed = run.every_key_reaches_the_provider.instance_ids["tpu"] }
+    error_message = "The instance has not kept its id."
+  }
+}
+
 run "a_file_from_windows_may_use_an_external_type" {
   command = plan
 

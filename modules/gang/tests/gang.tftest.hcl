@@ -21,6 +21,8 @@ run "portions_lie_on_different_nodes_of_one_rack" {
     on_expiry   = "recreate"
     priority    = -5
     preemptible = true
+    allow_move  = false
+    if_exists   = "take_over"
   }
 
   assert {
@@ -32,8 +34,8 @@ run "portions_lie_on_different_nodes_of_one_rack" {
     error_message = "The gang is not of the size asked for, or does not warn that Slurm picks its own cores."
   }
   assert {
-    condition = jsonencode([for key in ["name", "labels", "wait", "ttl", "on_expiry", "priority", "preemptible"] : dibs_reservation.this[key]]) == jsonencode([
-      "solver", { owner = "vision" }, "0s", "1h", "recreate", -5, true,
+    condition = jsonencode([for key in ["name", "labels", "wait", "ttl", "on_expiry", "priority", "preemptible", "allow_move", "if_exists"] : dibs_reservation.this[key]]) == jsonencode([
+      "solver", { owner = "vision" }, "0s", "1h", "recreate", -5, true, false, "take_over",
     ])
     error_message = "The reservation differs from the variables."
   }

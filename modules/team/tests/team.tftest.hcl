@@ -61,7 +61,7 @@ run "the_terms_of_a_busy_fleet_reach_the_provider" {
     min_runtime  = "30m"
     quota        = { instances = 0, cpu = 1, memory = "1Gi", devices = { H100 = 1 } }
     borrow       = { instances = 1, cpu = 32, memory = "100Gi", devices = { H100 = 1 } }
-    standing     = { spare = { bundles = [{ "GPU/H100/count" = 1 }], priority = -5, preemptible = true } }
+    standing     = { spare = { bundles = [{ "GPU/H100/count" = 1 }], priority = -5, preemptible = true, allow_move = false, if_exists = "take_over" } }
   }
 
   assert {
@@ -69,6 +69,10 @@ run "the_terms_of_a_busy_fleet_reach_the_provider" {
       10, 2.5, "5m", "30m", { instances = 1, cpu = "32", memory = "100Gi", devices = { H100 = 1 } },
     ])
     error_message = "The project differs from the variables."
+  }
+  assert {
+    condition     = !dibs_resource_group.standing["spare"].allow_move && dibs_resource_group.standing["spare"].if_exists == "take_over"
+    error_message = "The group lacks its allow_move or its if_exists."
   }
   assert {
     condition     = dibs_resource_group.standing["spare"].priority == -5 && dibs_resource_group.standing["spare"].preemptible
