@@ -74,9 +74,9 @@ type FleetPlan struct {
 	Start      time.Time `json:"start,omitzero" doc:"From when the holds are kept. Absent means from now."`
 	Assured    bool      `json:"assured,omitempty" doc:"Whether all that is in the way ends by start."`
 	FirmSince  time.Time `json:"firm_since,omitzero" doc:"When the waiter's turn came. It then goes before others of its priority."`
-	Preempts   bool      `json:"preempts,omitempty" doc:"Whether claims were pre-empted for it."`
+	Preempts   bool      `json:"preempts,omitempty" doc:"Whether the holds are its by its right to pre-empt."`
 	LastTicket int64     `json:"last_ticket,omitempty" doc:"The highest ticket that was in the queue when it pre-empted."`
-	HeldBack   bool      `json:"held_back,omitempty" doc:"Whether its quota has no room for it yet."`
+	HeldBack   bool      `json:"held_back,omitempty" doc:"Whether its project's quota has no room yet for it or for a waiter ahead."`
 }
 
 // FleetUse is the decaying average of what a project has held.

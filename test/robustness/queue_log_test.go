@@ -104,7 +104,6 @@ func replay(empty fleet, entries []entry) (*eventLog, error) {
 		if err := cmp.Or(checkTime(last, e), err); err != nil {
 			return nil, fmt.Errorf("%w\n%s", err, describe(append(log.entries[max(position-8, 1):], e), last.after))
 		}
-		e.after = e.after.withUnseenPromises(e.at)
 		log.entries = append(log.entries, e)
 		log.positions[e.claim.id] = append(log.positions[e.claim.id], position)
 	}

@@ -222,8 +222,12 @@ func (f fleet) mustYield(c, w claim) bool {
 
 // mayBePassed reports whether another waiter may have been promised the hardware that w wants. A waiter for which a
 // claim was pre-empted is sure to yield only to one of higher priority that comes later and cannot borrow.
+// What w would borrow may be promised to another project with no victim, so that no event shows it.
 func (f fleet) mayBePassed(w claim) bool {
 	return slices.ContainsFunc(f.waiters, func(other claim) bool {
+		if other.project != w.project && f.wouldBorrow(w.spec) {
+			return true
+		}
 		cameLater := w.givesUpAt.add(-w.wait) > other.promisedAt
 		overrules := w.priority > other.priority && cameLater && !w.preemptible
 		return other.promisedAt != 0 && other.id != w.id && !overrules
@@ -353,25 +357,6 @@ func (f fleet) withNotice(victim claim) fleet {
 		}
 	}
 	return next
-}
-
-// withUnseenPromises notes each waiter that could pre-empt a claim now. Under the fair order, such a waiter is
-// promised a lease that ends as soon as the victim would. Then nobody gets notice, so no event shows the promise.
-func (f fleet) withUnseenPromises(now instant) fleet {
-	if !f.fair {
-		return f
-	}
-	f.waiters = slices.Clone(f.waiters)
-	for i, w := range f.waiters {
-		couldBeVictim := func(c claim) bool {
-			c.end = noticeEnd(c, now)
-			return c.preemptible && c.preemptedAt == 0 && f.mayPreempt(w, c)
-		}
-		if slices.ContainsFunc(f.leases, couldBeVictim) {
-			f.waiters[i].promisedAt = now
-		}
-	}
-	return f
 }
 
 // mayRefuse reports whether a new claim with no wait may get a refusal. Besides a plain lack of cards or of quota,

@@ -29,7 +29,10 @@ func TestSoak(t *testing.T) {
 	for _, engine := range engines {
 		for name, expectCorrect := range map[string]func(*run){
 			"holds": func(r *run) { r.expectCorrectHolds(1) },
-			"queue": func(r *run) { r.expectCorrectQueue(queueOrders[r.seed%2], 1) },
+			"queue": func(r *run) {
+				r.expectCorrectQueue(queueOrders[r.seed%2], 1)
+				playInTurn(r.t, r.seed) // Its calls are not counted, since only their events are checked.
+			},
 		} {
 			all.Go(func() {
 				for !isOver(calls.Load()) && !t.Failed() {

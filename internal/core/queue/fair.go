@@ -16,7 +16,8 @@ func (r *round) isFair() bool { return r.host.QueueOrder() == demand.Fair }
 // reviseFairly is [search.revise] under the fair order, for a waiter whose turn has not come.
 //
 // That order changes with every grant, and plans that followed it would all be made again each time. So a waiter
-// plans around all the others of its priority, and the order decides only who gets hardware that is free now.
+// plans around all the other projects' waiters of its priority, and the order decides only who gets hardware that is
+// free now. Within a project the order stays the same, so there the plans follow it.
 func (r *round) reviseFairly(ahead *search, old *planned) (plan Plan, isNew bool) {
 	e := ahead.waiter
 	if old != nil {
@@ -35,8 +36,8 @@ func (r *round) reviseFairly(ahead *search, old *planned) (plan Plan, isNew bool
 		return plan, false
 	}
 
-	isEqualOrHigher := func(p *planned) bool { return p.waiter.Priority() >= e.Priority() }
-	aroundAll := r.searchFor(e, isEqualOrHigher, ahead.steps)
+	mayGoFirst := func(p *planned) bool { return r.isAhead(p) || !r.isAlwaysBefore(e, p.waiter) }
+	aroundAll := r.searchFor(e, mayGoFirst, ahead.steps)
 	aroundAll.passes = func(p *planned) bool { return !r.isAhead(p) && !p.Preempts }
 	plan, isNew = aroundAll.revise(old)
 

@@ -19,6 +19,14 @@ func (q Queue) inOrder(l *ledger.Ledger, policy Policy, now time.Time) []*entry 
 	return order
 }
 
+// isAlwaysBefore reports whether one waiter is served before another, whatever their projects have used.
+func (r *round) isAlwaysBefore(e, other *entry) bool {
+	if e.Priority() != other.Priority() {
+		return e.Priority() > other.Priority()
+	}
+	return e.Ticket < other.Ticket && (!r.isFair() || e.Project == other.Project)
+}
+
 func (q Queue) firmFirst() []*entry {
 	var firm []*planned
 	for _, p := range q.plans.byID {

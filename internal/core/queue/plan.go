@@ -21,11 +21,13 @@ type Plan struct {
 	Start time.Time `json:"start,omitzero"`
 	// Assured is set if all that is in the way ends by Start, so that the waiter is granted then.
 	Assured bool `json:"assured,omitempty"`
-	// HeldBack is set if the waiter's quota did not have room for it yet, so that Start may depend on that.
+	// HeldBack is set if the project's quota had no room yet for the waiter or for one ahead, so that Start may
+	// depend on that.
 	HeldBack bool `json:"held_back,omitempty"`
 	// FirmSince, unless zero, is when the waiter's turn came. It then goes before others of its priority.
 	FirmSince time.Time `json:"firm_since,omitzero"`
-	// Preempts is set if claims were pre-empted to make room for these holds.
+	// Preempts is set if the holds are the waiter's by its right to pre-empt. If that took victims, the plan is
+	// firm too. It takes none if a lease ends as soon as they would, or if the holds were only kept for a borrower.
 	Preempts bool `json:"preempts,omitempty"`
 	// LastTicket is the highest ticket that was in the queue then.
 	LastTicket int64 `json:"last_ticket,omitempty"`
@@ -43,6 +45,9 @@ func (p *Plan) IsPromise(order demand.QueueOrder) bool {
 }
 
 func (p *Plan) isFirm() bool { return !p.FirmSince.IsZero() }
+
+// isFirmByPreemption reports whether even the waiters ahead, and claims of higher priority, must leave the holds.
+func (p *Plan) isFirmByPreemption() bool { return p.Preempts && p.isFirm() }
 
 func (p *Plan) isDue(now time.Time) bool { return p.Assured && !p.Start.After(now) }
 
@@ -120,7 +125,7 @@ func newPlanned(e *entry, plan Plan) *planned {
 	if !plan.Assured && !e.isBooking() {
 		p.endless = claim.AsBackfill(ledger.Span{Start: span.Start, End: ledger.Never})
 	}
-	if plan.Preempts {
+	if plan.isFirmByPreemption() {
 		p.early = claim.AsBackfill(ledger.Span{End: span.End})
 	}
 	return p

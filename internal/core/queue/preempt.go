@@ -21,7 +21,7 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 		return plan
 	}
 	borrows := r.quota.borrows(e)
-	mayPass := !borrows && !r.hasPassed[e]
+	mayPass := !borrows && !r.wasPromised[e]
 	isObstacle := func(p *planned) bool { return isAhead(p) && (!mayPass || !r.couldTakeBack(e, p)) }
 	s := r.searchFor(e, isObstacle, solve.NewBudget(solve.SearchSteps))
 	lacksQuota := !r.quota.fitsNow(e)
@@ -49,22 +49,30 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 		return plan
 	}
 	inTurn := r.searchFor(e, isAhead, s.steps)
-	if len(result.Victims) == 0 {
-		if inTurn.scheduler().Allows(result.Opening.Holds, result.Opening.Start) {
-			return plan // A lease ends anyway, and its hardware goes to whoever is next.
-		}
-		r.hasPassed[e] = true
-	} else {
+	if len(result.Victims) > 0 {
 		// Hardware may come free elsewhere as soon. The waiter is owed that start, so it gets that hardware.
 		if opening := inTurn.scheduler().Earliest(inTurn.allNodes(), result.Opening.Start+1); opening.Holds != nil {
 			result = preempt.Result{Opening: opening}
 		}
+	} else if inTurn.scheduler().Allows(result.Opening.Holds, result.Opening.Start) {
+		return plan // A lease ends anyway, and its hardware goes to whoever is next.
 	}
-	r.host.Preempt(&e.Waiter, result.Victims)
-	r.quota.reread(e.Project)
-	plan = s.assured(&plan, result.Opening)
+	if len(result.Victims) == 0 && r.wasPromised[e] {
+		return plan
+	}
+	return r.carryOut(e, s.assured(&plan, result.Opening), result.Victims)
+}
+
+// carryOut gives the victims notice, and makes a plan the waiter's by its right to pre-empt.
+func (r *round) carryOut(e *entry, plan Plan, victims []preempt.Victim) Plan {
+	if len(victims) == 0 {
+		r.wasPromised[e] = true
+	} else {
+		r.host.Preempt(&e.Waiter, victims)
+		r.quota.reread(e.Project)
+		plan.FirmSince = r.now
+	}
 	plan.Preempts = true
-	plan.FirmSince = r.now
 	for _, other := range r.queue.entries {
 		plan.LastTicket = max(plan.LastTicket, other.Ticket)
 	}
@@ -128,9 +136,14 @@ func (r *round) preemptsToStartBefore(e *entry, plan *Plan) int64 {
 
 // leavesToPreemptor reports whether a waiter must leave alone what claims were pre-empted for, wherever it
 // stands in the queue. Only one of higher priority that comes later, and does not borrow, may take that.
+// If there were no victims, any waiter that is served first may take it, unless it borrows for another project.
 func (r *round) leavesToPreemptor(e *entry, p *planned) bool {
 	if !p.Preempts {
 		return false
+	}
+	if !p.isFirm() {
+		borrowsForAnother := e.Project != p.waiter.Project && r.quota.borrows(e)
+		return borrowsForAnother || !r.isAlwaysBefore(e, p.waiter)
 	}
 	cameLater := e.Ticket > p.LastTicket
 	return e.Priority() <= p.waiter.Priority() || !cameLater || r.quota.borrows(e)

@@ -15,6 +15,11 @@ import (
 // lock. A waiter that needs more is left undecided, and searched for outside the lock.
 const waiterSteps = quickSteps
 
+// maxRounds bounds one call to Serve, so that plans which kept displacing each other could not hold the database's
+// lock for ever. Random runs with many borrowers and priorities need fewer than 20 rounds. To stop early grants
+// nothing wrongly, because each plan is checked again when it is due.
+const maxRounds = 200
+
 // Host is the owner of a queue. It carries out what serving decides.
 type Host interface {
 	Policy
@@ -28,10 +33,10 @@ type Host interface {
 // Serve brings the plans up to date with the changes that the queue has been told of, and grants every
 // waiter whose turn has come. What it does depends on those, the ledger and the time, and on nothing else.
 func (q *Queue) Serve(host Host, now time.Time) {
-	hasPassed := map[*entry]bool{}
-	for q.Len() > 0 {
+	wasPromised := map[*entry]bool{}
+	for rounds := 0; q.Len() > 0 && rounds < maxRounds; rounds++ {
 		l := host.Ledger()
-		r := &round{queue: q, host: host, ledger: l, now: now, effects: newEffects(l), hasPassed: hasPassed}
+		r := &round{queue: q, host: host, ledger: l, now: now, effects: newEffects(l), wasPromised: wasPromised}
 		r.effects.addAll(l, q.changes)
 		q.changes = nil
 		isDue := ledger.Window{End: q.NextStart()}.EndsBy(now)
@@ -55,6 +60,8 @@ type round struct {
 	quota quotaCheck
 	// unusedQuota is a cache for hasLessLeft.
 	unusedQuota map[string]*solve.Allowance
+	// isHeldBack has the projects whose quota holds back a waiter that the round has planned for.
+	isHeldBack map[string]bool
 	// ahead has the waiters with plans that the round has been through, and inFront lists them in order.
 	ahead   map[*entry]bool
 	inFront []*entry
@@ -65,9 +72,9 @@ type round struct {
 	lowestPreemptible             int
 	anyPreemptible, anyAboveQuota bool
 	borrowsAtStart                map[*planned]bool
-	// hasPassed has the waiters that have passed the plans of borrowers with no victim, in any round of this
-	// call to Serve. Each may do that once, so the rounds come to an end.
-	hasPassed map[*entry]bool
+	// wasPromised has the waiters that have got a plan by their right to pre-empt but with no victim, in any round
+	// of this call to Serve. Each may do that once, so the rounds come to an end.
+	wasPromised map[*entry]bool
 }
 
 func (r *round) run() {
@@ -76,6 +83,7 @@ func (r *round) run() {
 	r.anyAboveQuota = r.anyPreemptible && r.ledger.AnyMayBeAboveQuota()
 	r.borrowsAtStart = map[*planned]bool{}
 	r.unusedQuota = map[string]*solve.Allowance{}
+	r.isHeldBack = map[string]bool{}
 	r.ahead = map[*entry]bool{}
 	behind := r.serveFront(r.queue.inOrder(r.ledger, r.host, r.now))
 	// The waiters at the front have not seen what is dropped here, so that takes another round.
@@ -182,7 +190,7 @@ func (r *round) serveInFront(e *entry, isAdmitted bool) *planned {
 	search := r.searchFor(e, r.isAhead, solve.NewBudget(waiterSteps))
 	var plan Plan
 	var isNew bool
-	if r.isFair() && (old == nil || !old.isFirm()) {
+	if r.isFair() && (old == nil || (!old.isFirm() && !old.Preempts)) {
 		plan, isNew = r.reviseFairly(search, old)
 	} else {
 		plan, isNew = search.revise(old)
@@ -203,7 +211,10 @@ func (r *round) serveInFront(e *entry, isAdmitted bool) *planned {
 		plan.FirmSince = time.Time{}
 	}
 	plan = r.withBackfilled(e, plan)
-	plan.HeldBack = !isAdmitted
+	if !isAdmitted {
+		r.isHeldBack[e.Project] = true
+	}
+	plan.HeldBack = r.isHeldBack[e.Project] // A plan that is held back may use the quota that a later one needs.
 	r.ahead[e] = true
 	r.inFront = append(r.inFront, e)
 	return r.setPlan(e, plan)

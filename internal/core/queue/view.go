@@ -107,7 +107,7 @@ func (v *View) backfillFor(r *ledger.Request, ticket int64) scheduler.Backfill {
 			return slices.Contains(p.Backfilled, r.Replaces)
 		}
 		isEarlier := p.waiter.Priority() == priority && (ticket == 0 || p.waiter.Ticket < ticket)
-		return p.waiter.Priority() > priority || isEarlier || p.Preempts
+		return p.waiter.Priority() > priority || isEarlier || p.isFirmByPreemption()
 	}
 	return &backfill{plans: &v.queue.plans, group: r.Group, yields: yields, isNew: r.Replaces == ""}
 }
