@@ -77,7 +77,8 @@ func TestAMemberSeesOthersClaimsOnlyAsAProjectAndATime(t *testing.T) {
 	b.expect(".track", "asr-finetune", "language 8 × H100")
 	b.click("Queue 2")
 	b.snap("member-queue")
-	b.expect("tbody", "1 another project’s vision 25 Mar 09:40 (in 2d)", "2 diarise speech 4 × H100")
+	b.expect("tbody",
+		"1 another project’s vision 24 Mar 04:00 (in 18h20m) 25 Mar 09:40 (in 2d)", "2 diarise speech 0 4 × H100")
 
 	secrets := s.secretsKeptFrom("speech")
 	segmenter := dibstest.Find[api.Reservation](s.Fleet, "segmenter")
