@@ -221,7 +221,8 @@ func (f fleet) mustYield(c, w claim) bool {
 }
 
 // mayBePassed reports whether another waiter may have been promised the hardware that w wants. A waiter for which a
-// claim was pre-empted is sure to yield only to one of higher priority that comes later and cannot borrow.
+// claim was pre-empted is sure to yield only to one of higher priority that comes later and cannot borrow, and
+// only if no waiter of that one's project is ahead of it and may use up the quota.
 // What w would borrow may be promised to another project with no victim, so that no event shows it.
 func (f fleet) mayBePassed(w claim) bool {
 	return slices.ContainsFunc(f.waiters, func(other claim) bool {
@@ -229,8 +230,14 @@ func (f fleet) mayBePassed(w claim) bool {
 			return true
 		}
 		cameLater := w.givesUpAt.add(-w.wait) > other.promisedAt
-		overrules := w.priority > other.priority && cameLater && !w.preemptible
+		overrules := w.priority > other.priority && cameLater && !w.preemptible && f.isFirstOfProject(w)
 		return other.promisedAt != 0 && other.id != w.id && !overrules
+	})
+}
+
+func (f fleet) isFirstOfProject(w claim) bool {
+	return !slices.ContainsFunc(f.waiters, func(other claim) bool {
+		return other.project == w.project && f.isAhead(other, w)
 	})
 }
 

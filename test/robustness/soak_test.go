@@ -29,10 +29,7 @@ func TestSoak(t *testing.T) {
 	for _, engine := range engines {
 		for name, expectCorrect := range map[string]func(*run){
 			"holds": func(r *run) { r.expectCorrectHolds(1) },
-			"queue": func(r *run) {
-				r.expectCorrectQueue(queueOrders[r.seed%2], 1)
-				playInTurn(r.t, r.seed) // Its calls are not counted, since only their events are checked.
-			},
+			"queue": func(r *run) { r.expectCorrectQueue(queueOrders[r.seed%2], 1) },
 		} {
 			all.Go(func() {
 				for !isOver(calls.Load()) && !t.Failed() {

@@ -57,7 +57,8 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 	} else if inTurn.scheduler().Allows(result.Opening.Holds, result.Opening.Start) {
 		return plan // A lease ends anyway, and its hardware goes to whoever is next.
 	}
-	if len(result.Victims) == 0 && r.wasPromised[e] {
+	// With no victim, a waiter must not pass those of its own project that wait for quota.
+	if len(result.Victims) == 0 && (r.wasPromised[e] || r.isHeldBack[e.Project]) {
 		return plan
 	}
 	return r.carryOut(e, s.assured(&plan, result.Opening), result.Victims)

@@ -116,14 +116,15 @@ func (r *round) serveFront(order []*entry) (behind []*entry) {
 			continue
 		}
 		depth := depths.of(e)
-		preempts := len(preempting) > 0 && preempting[e]
-		if !preempts && (depth.isFull(facts.reach) || unplannable[e.class]) {
+		promise := preempting[e]
+		if promise == nil && (depth.isFull(facts.reach) || unplannable[e.class]) {
 			behind = append(behind, e)
 			continue
 		}
 		isAdmitted := r.quota.admit(e)
 		own := projectPool{e.Project, facts.pool}
-		if !preempts && !isAdmitted && (hasHeldBackPlan[own] || !r.quota.fitsAlone(e)) {
+		isFirm := promise != nil && promise.isFirm()
+		if !isFirm && !isAdmitted && (hasHeldBackPlan[own] || !r.quota.fitsAlone(e)) {
 			behind = append(behind, e)
 			continue
 		}
@@ -174,11 +175,11 @@ func (d *depthCounters) of(e *entry) *depthCounter {
 	return d.others[key]
 }
 
-func (r *round) preemptingWaiters() map[*entry]bool {
-	preempting := map[*entry]bool{}
+func (r *round) preemptingWaiters() map[*entry]*planned {
+	preempting := map[*entry]*planned{}
 	for _, p := range r.queue.plans.byID {
 		if p.Preempts {
-			preempting[p.waiter] = true
+			preempting[p.waiter] = p
 		}
 	}
 	return preempting
