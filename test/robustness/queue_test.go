@@ -47,7 +47,7 @@ func TestBrokenQueueIsCaught(t *testing.T) {
 		},
 		{
 			"waiters keep nothing free",
-			edit{"core/queue/plan.go", "return p.waiter.Group == b.group && b.yields(p)", "return false"},
+			edit{"core/queue/plan.go", "p.waiter.Group == b.group && b.yields(p)", "false"},
 			"out of order",
 		},
 		{

@@ -37,7 +37,22 @@ func (a analysis) describeHolders(sh *solve.Shape, suitable []*ledger.NodeState)
 		count := spell.Count(others, "more "+a.noun())
 		lines = append(lines, "Claims also hold "+count+" that could serve.")
 	}
+	if a.explainer.mustWaitToPreempt(blockers) {
+		lines = append(lines, "With a wait that outlasts their grace, this claim may pre-empt some of those.")
+	}
 	return lines, a.explainer.blockers(blockers)
+}
+
+// mustWaitToPreempt reports whether a new claim has no wait, and might pre-empt any of some claims if it had one.
+func (e Explainer) mustWaitToPreempt(claims []*ledger.Claim) bool {
+	r := e.Request
+	if r.Replaces != "" || r.Demand.Lease.Wait > 0 {
+		return false
+	}
+	return slices.ContainsFunc(claims, func(c *ledger.Claim) bool {
+		mayBeBorrowed := c.Project != r.Project && e.Ledger.MayBeAboveQuota(c.Project)
+		return c.Preemptible && !c.Preempted && (c.Priority < r.Demand.Lease.Priority || mayBeBorrowed)
+	})
 }
 
 // closestHeld finds the few held nodes that have the most free, and counts all the held nodes.

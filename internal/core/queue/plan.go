@@ -51,6 +51,8 @@ func (p *Plan) isFirmByPreemption() bool { return p.Preempts && p.isFirm() }
 
 func (p *Plan) isDue(now time.Time) bool { return p.Assured && !p.Start.After(now) }
 
+func (p *Plan) isTooLateFor(e *entry) bool { return p.Start.UnixMicro() >= e.givesUp }
+
 func (p *Plan) isOn(instance string) bool {
 	return slices.ContainsFunc(p.Holds, func(h api.Hold) bool { return h.Instance == instance })
 }
@@ -112,6 +114,9 @@ type planned struct {
 	claim, endless *ledger.Claim
 	// early is the claim from now on, if its waiter has pre-empted. Nobody is lent that hardware in the meantime.
 	early *ledger.Claim
+	// isTooLate is set if the waiter gives up before its start. Such a plan keeps nothing from anyone, and only
+	// records the start to beat if hardware comes free early.
+	isTooLate bool
 }
 
 func newPlanned(e *entry, plan Plan) *planned {
@@ -122,6 +127,7 @@ func newPlanned(e *entry, plan Plan) *planned {
 	span := plan.spanFor(&e.Waiter)
 	p := &planned{Plan: plan, waiter: e, claim: claim.AsBackfill(span)}
 	p.endless = p.claim
+	p.isTooLate = plan.isTooLateFor(e)
 	if !plan.Assured && !e.isBooking() {
 		p.endless = claim.AsBackfill(ledger.Span{Start: span.Start, End: ledger.Never})
 	}
@@ -198,7 +204,9 @@ func (b *backfill) claimOf(p *planned) *ledger.Claim {
 	return p.claim
 }
 
-func (b *backfill) applies(p *planned) bool { return p.waiter.Group == b.group && b.yields(p) }
+func (b *backfill) applies(p *planned) bool {
+	return !p.isTooLate && p.waiter.Group == b.group && b.yields(p)
+}
 
 func (b *backfill) On(s *ledger.NodeState) []ledger.Entry {
 	var entries []ledger.Entry

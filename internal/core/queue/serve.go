@@ -226,8 +226,9 @@ func (r *round) isAhead(p *planned) bool { return r.ahead[p.waiter] }
 // withBackfilled adds to a plan the new claims that were let onto its instances, and forgets those that have ended.
 func (r *round) withBackfilled(e *entry, plan Plan) Plan {
 	ids := slices.DeleteFunc(slices.Clone(plan.Backfilled), func(id string) bool { return r.ledger.Claim(id) == nil })
+	wasLent := plan.Assured && !plan.isTooLateFor(e)
 	for _, c := range slices.Backward(r.effects.admitted) {
-		if plan.Assured && c.priority <= e.Priority() && plan.sharesAnInstance(c.holds) {
+		if wasLent && c.priority <= e.Priority() && plan.sharesAnInstance(c.holds) {
 			ids = append(ids, c.id)
 		}
 	}

@@ -56,7 +56,7 @@ func (edit EditClaim) decide(s *State, c Context) ([]Event, error) {
 		}
 	}
 	after.Claim.HeldBefore = heldBeforeMove(before.Claim, window, c.Now)
-	request := changeRequestFor(before, after, window, c)
+	request := s.changeRequestFor(before, after, window, c)
 	request.MayMove = !newLease.StartsAt.Equal(oldLease.StartsAt)
 	if err := s.checkWindow(request); err != nil {
 		return nil, err
@@ -138,7 +138,7 @@ func (renew RenewClaim) decide(s *State, c Context) ([]Event, error) {
 			return nil, wasPreempted(claim)
 		}
 		window.End = end
-		search := Search{Request: changeRequestFor(claim, claim, window, c)}
+		search := Search{Request: s.changeRequestFor(claim, claim, window, c)}
 		search.Request.KeepAlive = renew.KeepAlive
 		if err := s.checkLimits(search.Request, leaseHistory{window.Start, claim.Claim.HeldBefore}, 0); err != nil {
 			return nil, err
@@ -185,8 +185,12 @@ func holdsThePartsOf(claim, read Object) bool {
 }
 
 // changeRequestFor asks the scheduler to give a claim another demand or window, in place of what it has.
-func changeRequestFor(before, after Object, window ledger.Window, c Context) ledger.Request {
+// A claim may have a higher priority than the caller could give it, but the change passes no waiter by that.
+func (s *State) changeRequestFor(before, after Object, window ledger.Window, c Context) ledger.Request {
 	request := requestFor(after, window, c)
+	if project, found := s.Named(api.KindProject, after.Project); found {
+		request.Demand.Lease.Priority = min(request.Demand.Lease.Priority, highestPriority(project, c.Caller))
+	}
 	request.Replaces = before.ID
 	request.Before = *before.Claim.Demand
 	return request

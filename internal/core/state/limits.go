@@ -1,6 +1,7 @@
 package state
 
 import (
+	"math"
 	"strconv"
 	"time"
 
@@ -66,20 +67,31 @@ func (s *State) checkPriority(projectName string, priority int, caller ledger.Vi
 	if !found {
 		return nil // checkLimits refuses that.
 	}
-	highest := project.Limits.MaxPriority
-	bound := "has a max_priority of"
-	if highest == nil && caller.Project != "" {
-		highest = new(0)
-		bound = "has no max_priority, so its members may ask for at most"
-	}
-	if highest == nil || priority <= *highest {
+	highest := highestPriority(project, caller)
+	if priority <= highest {
 		return nil
+	}
+	bound := "has a max_priority of"
+	if project.Limits.MaxPriority == nil {
+		bound = "has no max_priority, so its members may ask for at most"
 	}
 	err := api.Errorf(api.OverQuota, "Priority too high",
 		"The project %s %s %d, and this claim has the priority %d. An administrator can raise the bound.",
-		spell.Quote(projectName), bound, *highest, priority)
-	lower := api.Hint{ID: api.HintSetAtMost, Field: api.Root.Field("priority"), Value: strconv.Itoa(*highest)}
+		spell.Quote(projectName), bound, highest, priority)
+	lower := api.Hint{ID: api.HintSetAtMost, Field: api.Root.Field("priority"), Value: strconv.Itoa(highest)}
 	return err.WithHints(lower)
+}
+
+// highestPriority is the most that a caller may ask for in a project.
+func highestPriority(project Object, caller ledger.Viewer) int {
+	switch {
+	case project.Limits.MaxPriority != nil:
+		return *project.Limits.MaxPriority
+	case caller.Project != "":
+		return 0
+	default:
+		return math.MaxInt
+	}
 }
 
 // checkMaxTTL bounds all the time for which one claim holds hardware, however it is renewed or moved.

@@ -282,3 +282,26 @@ func TestAWaiterThatCannotStartShieldsNoBorrower(t *testing.T) {
 	f.advanceTo(minutes(2))
 	f.expect(api.ActionGranted, "owner")
 }
+
+func TestARefusalSaysWhenAWaitMayPreempt(t *testing.T) {
+	const advice = "With a wait that outlasts their grace"
+	f := newFleet(t, 1)
+	f.ask("sweep", gpus(1), preemptible)
+	coretest.WantError(t, f.try("urgent", gpus(1), priority(1)), api.Busy, advice)
+	if err := f.try("equal", gpus(1)); strings.Contains(err.Error(), advice) {
+		t.Errorf("a claim that may pre-empt nothing is told: %v", err)
+	}
+}
+
+func TestAChangePassesNoWaiterByAPriorityThatTheCallerCouldNotGive(t *testing.T) {
+	f := newFleet(t, 8)
+	f.project("a", "'max_priority': 50")
+	f.ask("urgent", gpus(1), in("a"), priority(50), ttl("10m"))
+	f.ask("waiter", gpus(8), priority(40), waits)
+	f.must(f.fork().renew("urgent", time.Hour))
+
+	f.project("a", "'max_priority': 0")
+	coretest.WantError(t, f.renew("urgent", time.Hour), api.Busy, "waiter")
+	coretest.WantError(t, f.edit("urgent", gpus(8), in("a"), priority(50), ttl("2h")), api.Busy, "waiter")
+	f.must(f.edit("urgent", gpus(2), in("a"), priority(50), ttl("10m")))
+}

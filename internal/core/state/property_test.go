@@ -337,10 +337,11 @@ func (b *busyFleet) checkNoCardIsHeldTwice(held []*ledger.Claim, instant ledger.
 }
 
 // keptClaims has a claim for each plan, from its start until the earliest end of its waiter.
+// A plan keeps nothing if the waiter gives up first.
 func (b *busyFleet) keptClaims() []*ledger.Claim {
 	var kept []*ledger.Claim
 	for w := range b.state.Queue().All() {
-		if plan := b.state.Queue().Plan(w.ID); plan != nil {
+		if plan := b.state.Queue().Plan(w.ID); plan != nil && plan.Start.Before(w.GivesUpAt) {
 			claim := ledger.Claim{ID: w.ID, Project: w.Project, Holds: plan.Holds}
 			claim.Preemptible = w.Demand.Lease.Preemptible
 			kept = append(kept, claim.AsBackfill(b.windowFrom(w, plan.Start).Span()))

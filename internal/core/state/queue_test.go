@@ -272,3 +272,19 @@ func TestBehindARunningJobAStartIsExpectedOnlyAtItsMaxTTL(t *testing.T) {
 		coretest.WantSame(t, f.expectedStarts()["waiter"], want)
 	}
 }
+
+func TestNothingIsKeptForAWaiterThatGivesUpBeforeItCouldStart(t *testing.T) {
+	f := newFleet(t, 8)
+	f.ask("holder", gpus(6), ttl("1h"))
+	f.ask("waiter", gpus(8), ttl("5h"), "'wait': '10m'")
+	f.must(f.renew("holder", 2*time.Hour))
+	f.ask("long", gpus(1), ttl("8h"))
+	f.ask("short", gpus(1), ttl("5m"))
+
+	// Once early releases bring its start within its wait, the hardware is kept.
+	f.must(f.release("long"))
+	f.must(f.release("holder"))
+	coretest.WantError(t, f.try("late", gpus(1), ttl("1h")), api.Busy, "waiter")
+	f.advanceTo(minutes(6))
+	f.expect(api.ActionGranted, "waiter")
+}

@@ -52,7 +52,8 @@ func changedSinceRead(claim Object) error {
 // wasPreempted refuses to let a claim that has been given notice stay any longer.
 func wasPreempted(claim Object) error {
 	err := api.Errorf(api.Conflict, "Claim was pre-empted",
-		"The %s was pre-empted at %s, and ends at %s. It cannot be extended, moved or kept from that.",
+		"The %s was pre-empted at %s, and ends at %s. "+
+			"It cannot be extended or moved, and it stays pre-emptible.",
 		claim, spell.Time(claim.Claim.PreemptedAt), spell.Time(claim.Claim.Window.End))
 	return err.WithHints(api.Hint{ID: api.HintReplacePreempted})
 }
