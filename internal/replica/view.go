@@ -95,6 +95,11 @@ func (v View) Queue() *queue.View { return v.snapshot.queueAt(v.Now) }
 func (v View) Current(record store.Record) (store.Record, bool) {
 	event, ended := v.unrecorded[record.ID]
 	switch {
+	case !ended && record.State == api.StateGranted && state.Reached(record.EndsAt, v.Now):
+		// A slow write, which began before the view's time and was committed after, has given the lease this end.
+		record.State = api.StateExpired
+		record.Holds = nil
+		return record, true
 	case !ended:
 		return record, true
 	case event.Action == api.ActionDeleted:
