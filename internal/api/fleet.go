@@ -21,7 +21,7 @@ type Fleet struct {
 	// PreemptibleFrom is all that a member learns about which claims of other projects are pre-emptible.
 	PreemptibleFrom time.Time `json:"preemptible_from,omitzero" doc:"For a member: no claim of another project could be made to end before this. Absent if none is pre-emptible."`
 
-	ClockAheadSeconds float64 `json:"clock_ahead_seconds,omitempty" doc:"How far the database's clock is ahead of the real one, if by more than five minutes."`
+	ClockAheadSeconds float64 `json:"clock_ahead_seconds,omitempty" doc:"How far the ledger's clock is ahead of the real one, if by more than five minutes."`
 }
 
 // FleetClaim is a claim in the ledger. For a claim that the caller may not see,

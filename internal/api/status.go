@@ -11,7 +11,7 @@ type Status struct {
 	Capacity
 	Projects map[string]ProjectUsage `json:"projects" doc:"Those that hold, have booked or wait for anything."`
 
-	ClockAheadSeconds float64 `json:"clock_ahead_seconds,omitempty" doc:"How far the database's clock is ahead of the real one, if by more than five minutes."`
+	ClockAheadSeconds float64 `json:"clock_ahead_seconds,omitempty" doc:"How far the ledger's clock is ahead of the real one, if by more than five minutes."`
 
 	Unreadable []Unreadable `json:"unreadable,omitempty" doc:"The stored objects that this version of dibs cannot accept."`
 }

@@ -12,9 +12,9 @@ import (
 // eraseLine moves a terminal's cursor to the start of its line, and clears the line.
 const eraseLine = "\r\x1b[K"
 
-// queueProgress tells someone at a terminal where a waiting claim stands. It prints the reason whenever that
-// changes, and the expected start whenever that changes noticeably. Below them, one line with the position is
-// written over at each update.
+// queueProgress tells where a waiting claim stands. It prints the expected start whenever that changes noticeably.
+// At a terminal it also prints the reason whenever that changes, and below them one line with the position, which
+// is written over at each update.
 type queueProgress struct {
 	app        *app
 	lastReason string
@@ -22,6 +22,8 @@ type queueProgress struct {
 	lastStart time.Time
 	// inOutage says that the user has been told of an outage, and not yet of its end.
 	inOutage bool
+	// clockWarned says that the user has been told that the ledger's clock is ahead.
+	clockWarned bool
 	// lineShown says that the line with the position is on the screen.
 	lineShown bool
 }
@@ -39,7 +41,9 @@ func (p *queueProgress) show(standing api.Standing) {
 		p.inOutage = false
 		p.app.notef("dibs is back, and the claim is at position %d in the queue.", standing.Position)
 	}
+	p.warnOfClock(standing)
 	if !p.app.Terminal {
+		p.showExpectedStart(standing)
 		return
 	}
 	reason := hint.CommandLine.Standing(standing)
@@ -60,6 +64,18 @@ func (p *queueProgress) showOutage(standing api.Standing) {
 	}
 	p.inOutage = true
 	p.app.notef("%s. %s", standing.Title, standing.Reason)
+}
+
+// warnOfClock speaks once if the ledger's clock is ahead, since the wait would then go on with no sign of why.
+func (p *queueProgress) warnOfClock(standing api.Standing) {
+	ledgerNow := standing.GivesUpAt.Add(-time.Duration(standing.SecondsLeft * float64(time.Second)))
+	if p.clockWarned || time.Until(ledgerNow) <= api.MaxClockAhead {
+		return
+	}
+	p.clockWarned = true
+	p.app.notef("Warning: The ledger's clock shows %s, which is ahead of this machine's. "+
+		"If the ledger's is wrong, no lease ends and no wait runs out. Run dibs status to find out.",
+		output.Time(ledgerNow))
 }
 
 func (p *queueProgress) showExpectedStart(standing api.Standing) {

@@ -28,3 +28,20 @@ func TestTheExpectedStartIsPrintedAgainOnlyWhenItMovesNoticeably(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestALogGetsTheExpectedStartAndOneWarningOfAClockThatIsAhead(t *testing.T) {
+	for ahead, wantWarnings := range map[time.Duration]int{0: 0, 24 * time.Hour: 1} {
+		var printed strings.Builder
+		progress := queueProgress{app: &app{Process: Process{Stderr: &printed}}}
+		now := time.Now().Add(ahead)
+		standing := api.Standing{
+			Code: api.Busy, GivesUpAt: now.Add(2 * time.Hour), SecondsLeft: 7200, ExpectedStart: now.Add(time.Hour),
+		}
+		progress.show(standing)
+		progress.show(standing)
+		log := printed.String()
+		if strings.Count(log, "Expected to start") != 1 || strings.Count(log, "Warning") != wantWarnings {
+			t.Errorf("with a clock %v ahead, the log has:\n%s", ahead, log)
+		}
+	}
+}

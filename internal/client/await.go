@@ -122,7 +122,7 @@ func outageStanding(last api.Standing, left time.Duration, err error) api.Standi
 	return api.Standing{
 		Position: last.Position, GivesUpAt: last.GivesUpAt, SecondsLeft: max(left.Seconds(), 0),
 		Code: api.Unavailable, Title: "Cannot reach dibs",
-		Reason: fmt.Sprintf("The claim keeps its place if dibs is back by %s. The last error was: %v",
+		Reason: fmt.Sprintf("The claim keeps its place in the queue if dibs is back by %s. The last error was: %v",
 			spell.Time(last.GivesUpAt), err),
 	}
 }

@@ -131,6 +131,24 @@ func TestAnOutageEndsAWaitOnlyWhenThatRunsOut(t *testing.T) {
 	}
 }
 
+func TestAnInterruptedWaitSaysThatItCouldNotWithdrawItsClaim(t *testing.T) {
+	t.Parallel()
+	fleet := dibstest.New(t, dibstest.Node("a", "H100", 8))
+	fleet.MustReserve("H100:8")
+	c := through(fleet, func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if request.Method == http.MethodDelete {
+			return reply(http.StatusForbidden, "")
+		}
+		return next.RoundTrip(request)
+	})
+	ctx, interrupt := context.WithCancel(t.Context())
+	waiter := startWaiting(ctx, c, dibstest.GPUs("H100:8", dibstest.Waiting("1h")))
+	waiter.until(t, api.Busy)
+	interrupt()
+	<-waiter.done
+	dibstest.ExpectError(t, waiter.err, api.Busy, "The wait was interrupted", "could not be withdrawn")
+}
+
 func TestAWaiterThatSomebodyReleasedDoesNotRejoin(t *testing.T) {
 	t.Parallel()
 	fleet := dibstest.New(t, dibstest.Node("a", "H100", 8))

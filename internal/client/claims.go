@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 
@@ -25,10 +26,20 @@ func Claim[T api.Object](ctx context.Context, c *Client, object T, progress func
 	id := api.MetaOf(&granted).ID
 	releaseErr := Release[T](context.WithoutCancel(ctx), c, id, "Its client stopped waiting.")
 	if releaseErr != nil && !api.HasCode(releaseErr, api.NotFound) {
-		// Unless the claim is detached, dibs drops it by itself within a minute.
-		return object, errors.Join(err, releaseErr)
+		return object, notWithdrawn(err, releaseErr)
 	}
 	return object, err
+}
+
+// notWithdrawn adds to the error of a wait that its claim may still be in the queue.
+func notWithdrawn(waitErr, releaseErr error) error {
+	note := fmt.Sprintf("The claim could not be withdrawn. Unless it is detached, dibs drops it within a minute. "+
+		"The error was: %v", releaseErr)
+	if refusal, fromDibs := errors.AsType[*api.Error](waitErr); fromDibs {
+		refusal.Detail += "\n\n" + note
+		return refusal
+	}
+	return fmt.Errorf("%w\n\n%s", waitErr, note)
 }
 
 const dryRunQuery = "?" + api.DryRunParameter + "=true"

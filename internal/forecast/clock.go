@@ -9,9 +9,9 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-const clockAheadTitle = "The database's clock is ahead"
+const clockAheadTitle = "The ledger's clock is ahead"
 
-// CheckClock warns if the database's clock is ahead of the real one. It is for a plan that changes nothing, and so
+// CheckClock warns if the ledger's clock is ahead of the real one. It is for a plan that changes nothing, and so
 // never fetches the fleet. One preview reads the status at most once, and gives at most one such warning.
 func (p *Preview) CheckClock(ctx context.Context, readStatus func(context.Context) (api.Status, error)) []Finding {
 	if p == nil || p.clockChecked.Swap(true) {
@@ -32,7 +32,7 @@ func clockFindings(ahead time.Duration) []Finding {
 }
 
 func clockAheadNote(ahead time.Duration) string {
-	const format = "The database's clock is %s ahead of the real one, and stands still until that has caught up. " +
+	const format = "The ledger's clock is %s ahead of the real one, and stands still until that has caught up. " +
 		"Meanwhile no lease ends, no booking starts and no wait runs out. " +
 		"An administrator can bring it back with `dibs clock reset`."
 	return fmt.Sprintf(format, spell.Duration(ahead.Round(time.Minute)))

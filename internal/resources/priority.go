@@ -22,7 +22,8 @@ func priorityAttributes() attributes {
 		"preemptible": schema.BoolAttribute{
 			Optional: true,
 			MarkdownDescription: "Whether a waiter may cut the lease short; default false. " +
-				"Only such a claim can use what its project may `borrow`.",
+				"Only such a claim can use what its project may `borrow`. " +
+				"Inside a resource group, only a waiter in that group may pre-empt it.",
 		},
 		"preempted_at": computedString("When the claim was given notice of pre-emption; null if it was not. " +
 			"It then ends at `expires_at`, and cannot be extended."),

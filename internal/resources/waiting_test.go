@@ -70,7 +70,7 @@ func TestAPlanWarnsOnceOfAClockThatIsAhead(t *testing.T) {
 	t.Parallel()
 	fleet := acctest.Of(t, dibstest.LocalFile.New(t, dibstest.Node("gpu-01", "H100", 8)))
 	w := fleet.Workspace(reservation("gpu = 1") + group("[{}]", ""))
-	warnings := func(output string) int { return strings.Count(output, `"summary":"The database's clock is ahead"`) }
+	warnings := func(output string) int { return strings.Count(output, `"summary":"The ledger's clock is ahead"`) }
 	expectEqual(t, "warnings on time", warnings(w.Apply("-json")), 0)
 
 	// A write moves the database's clock, and the provider's process stays on the real one.

@@ -44,7 +44,7 @@ var limits = []limit{
 	{"demand.maxQuota", count, "Cores or cards in a quota"},
 	{"api.MaxPriority", count, "A `priority`, above or below 0"},
 	{"api.MaxWeight", count, "The `weight` of a project, which is at least 0.001"},
-	{"api.MaxClockAhead", duration, "How far the database's clock may be ahead before dibs warns"},
+	{"api.MaxClockAhead", duration, "How far the ledger's clock may be ahead before dibs warns"},
 	{"api.MaxBodyBytes", size, "The body of an API request"},
 	{"api.MaxReleasedAtOnce", count, "Ids in one request to `release-expired`"},
 	{"api.MaxEventPageBytes", size, "The objects on a page of events, unless it has only one"},
