@@ -109,12 +109,25 @@ group_ids contains claim.values.id if {
 is_carved(claim) if group_ids[claim.values.resource_group]
 
 # An id that is not known yet might turn out null, or another workspace's, unless it is written as a group's here.
+# A plan lists the references of an expression, once for each mention. A condition that is not known yet needs
+# a mention of its own, beside that of the id.
 is_carved(claim) if {
-	not "resource_group" in object.keys(claim.values)
-	references := {r | some r in expressions(claim.address).resource_group.references; not regex.match(`^(count|each)\.`, r)}
-	count(references) > 0
+	claim.unknown.resource_group
+	references := expressions(claim.address).resource_group.references
+	count([r | some r in references; regex.match(`^dibs_resource_group\.[^.\[]+$`, r)]) == 1
 	every reference in references {
-		regex.match(`^dibs_resource_group\.[^.\[]+(\[.*\])?(\.id)?$`, reference)
+		regex.match(`^(dibs_resource_group\.[^.\[]+(\[.*\])?(\.id)?|count\.index|each\..*)$`, reference)
+	}
+	each_value_is_at_most_a_key(references)
+}
+
+each_value_is_at_most_a_key(references) if not "each.value" in references
+
+# As in dibs_resource_group.g[each.value].id, of which a plan lists neither the key nor the id.
+each_value_is_at_most_a_key(references) if {
+	count([r | some r in references; r in {"each.key", "each.value", "count.index"}]) == 1
+	every reference in references {
+		not regex.match(`^dibs_resource_group\.[^.\[]+[.\[]`, reference)
 	}
 }
 

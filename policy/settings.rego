@@ -15,6 +15,7 @@ forms := {
 	"require_preemptible": "true or false",
 	"preemptible_projects": "a list of projects, such as [sweeps]",
 	"preemptible_above": "a number of devices, such as 8",
+	"require_known_group": "true or false",
 	"protect_holds": "true or false",
 	"allow_release": "a list of addresses, such as [dibs_reservation.train]",
 }
@@ -63,6 +64,8 @@ strays contains "preemptible_projects" if data.preemptible_projects
 
 strays contains "preemptible_above" if data.preemptible_above
 
+strays contains "require_known_group" if data.require_known_group
+
 strays contains "protect_holds" if data.protect_holds
 
 strays contains "allow_release" if data.allow_release
@@ -92,7 +95,7 @@ valid("preemptible_above", devices) if {
 }
 
 valid(key, flag) if {
-	key in {"require_ttl", "require_preemptible", "protect_holds"}
+	key in {"require_ttl", "require_preemptible", "require_known_group", "protect_holds"}
 	is_boolean(flag)
 }
 

@@ -1,4 +1,4 @@
-# The strategy, the lease and the labels of each claim.
+# The strategy, the lease, the group and the labels of each claim.
 package rules.terms
 
 import data.rules.duration
@@ -34,6 +34,16 @@ deny contains message if {
 	some claim in plan.claims
 	not has_label(claim.values, label)
 	message := sprintf("required_labels: %s has no label %q, or one that is blank or known only after apply. Give it a fixed one.", [claim.address, label])
+}
+
+deny contains message if {
+	given.require_known_group
+	some claim in plan.claims
+	claim.unknown.resource_group
+	message := sprintf(
+		"require_known_group: %s has a resource_group that is known only after apply. First apply the group with -target.",
+		[claim.address],
+	)
 }
 
 has_label(values, label) if trim_space(values.labels[label]) != ""

@@ -20,6 +20,8 @@ type Fleet struct {
 	PastUse map[string]FleetUse `json:"past_use,omitempty" doc:"By project, for the fair order. A member gets none."`
 	// PreemptibleFrom is all that a member learns about which claims of other projects are pre-emptible.
 	PreemptibleFrom time.Time `json:"preemptible_from,omitzero" doc:"For a member: no claim of another project could be made to end before this. Absent if none is pre-emptible."`
+	// Contested is all that a member learns about what the waiters of other projects ask for.
+	Contested []string `json:"contested,omitzero" doc:"For a member: the instances that some waiter of another project could use."`
 
 	ClockAheadSeconds float64 `json:"clock_ahead_seconds,omitempty" doc:"How far the ledger's clock is ahead of the real one, if by more than five minutes."`
 }

@@ -24,7 +24,8 @@ var checkStatuses = map[forecast.Verdict]int{forecast.Fits: 0, forecast.DoesNotF
 
 type checkFlags struct {
 	markdown    bool
-	providers   []string
+	selection   planjson.Selection
+	allowQueue  bool
 	parallelism int
 }
 
@@ -38,14 +39,19 @@ func (a *app) checkCommand() *cobra.Command {
 			"The exit status is 0 if it fits, 2 if it does not, 3 if that is undecided, and 1 for an error.",
 		Example: `  terraform plan -out=plan.out
   terraform show -json plan.out | dibs check -
+  dibs check plan.json --allow-queue
   dibs check plan.json --markdown > comment.md`,
 		Args: oneArgument("the file that `terraform show -json plan.out` prints, or - for standard input"),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.check(cmd, args[0], f) },
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&f.markdown, "markdown", false, "print a comment for a pull request")
-	flags.StringArrayVar(&f.providers, "provider", nil,
+	flags.StringArrayVar(&f.selection.Providers, "provider", nil,
 		"only the resources of this provider configuration, such as dibs.east; may be repeated")
+	flags.StringArrayVar(&f.selection.Targets, "target", nil,
+		"only the resources at this address or in this module; may be repeated")
+	flags.BoolVar(&f.allowQueue, "allow-queue", false,
+		"count a new claim as fitting if it would wait in the queue, and its wait is longer than the default")
 	flags.IntVar(&f.parallelism, "parallelism", 10, "the -parallelism that apply will have")
 	return cmd
 }
@@ -76,7 +82,7 @@ func (a *app) check(cmd *cobra.Command, path string, f checkFlags) error {
 }
 
 func (a *app) checkPlan(ctx context.Context, path string, f checkFlags) (forecast.Report, error) {
-	plan, err := a.readPlan(path, f.providers)
+	plan, err := a.readPlan(path, f.selection)
 	if err != nil {
 		return forecast.Report{}, err
 	}
@@ -84,11 +90,15 @@ func (a *app) checkPlan(ctx context.Context, path string, f checkFlags) (forecas
 	if err != nil {
 		return forecast.Report{}, err
 	}
-	changes, err := changesIn(fleet.DatabaseID, plan, f.providers)
+	changes, err := changesIn(fleet.DatabaseID, plan, f.selection.Providers)
 	if err != nil {
 		return forecast.Report{}, err
 	}
-	report, err := forecast.Check(ctx, fleet, changes, f.parallelism)
+	check := forecast.Check
+	if f.allowQueue {
+		check = forecast.CheckAllowingQueue
+	}
+	report, err := check(ctx, fleet, changes, f.parallelism)
 	if err != nil {
 		return forecast.Report{}, err
 	}
@@ -103,9 +113,9 @@ func (a *app) checkPlan(ctx context.Context, path string, f checkFlags) (forecas
 	return report, nil
 }
 
-func (a *app) readPlan(path string, providers []string) (planjson.Plan, error) {
+func (a *app) readPlan(path string, selection planjson.Selection) (planjson.Plan, error) {
 	if path == "-" {
-		return planjson.Read(a.Stdin, providers)
+		return planjson.Read(a.Stdin, selection)
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -115,7 +125,7 @@ func (a *app) readPlan(path string, providers []string) (planjson.Plan, error) {
 	if info, err := file.Stat(); err == nil && info.Size() > planjson.MaxBytes {
 		return planjson.Plan{}, planjson.TooLarge()
 	}
-	return planjson.Read(file, providers)
+	return planjson.Read(file, selection)
 }
 
 // readFleet reads the fleet that the command's own settings name. The settings in the plan are

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
@@ -46,7 +47,9 @@ type Outcome struct {
 	Refusal *api.Error `json:"refusal,omitempty"`
 	// Preempts is from the first order in which the change pre-empts other claims.
 	Preempts *Preemption `json:"preempts,omitempty"`
-	Notes    []string    `json:"notes,omitempty"`
+	// Queues is the reason to wait, in the first order in which the claim is left in the queue.
+	Queues *api.Error `json:"queues,omitempty"`
+	Notes  []string   `json:"notes,omitempty"`
 }
 
 // results adds up the simulations of one plan.
@@ -58,6 +61,9 @@ type results struct {
 	refusals                 map[*Change]error
 	timesRefused             map[*Change]int
 	preemptions              map[*Change]*Preemption
+	queued                   map[*Change]error
+	// mayLoseToHiddenWaiters says that in some order a claim gets an instance that a hidden waiter could use.
+	mayLoseToHiddenWaiters bool
 	// searchRanOut and mayPreemptHidden say why orders have neither fitted nor surely failed.
 	searchRanOut, mayPreemptHidden bool
 	// updatesTooLate says that the plan fits unless its deletes precede the updates that depend on them.
@@ -67,13 +73,24 @@ type results struct {
 // Check simulates a plan in the orders that an apply with some parallelism may take.
 // Its verdict is decided only if all of them agree.
 func Check(ctx context.Context, fleet api.Fleet, changes []Change, parallelism int) (Report, error) {
+	return check(ctx, fleet, changes, parallelism, nil)
+}
+
+// CheckAllowingQueue is [Check], except that a new claim also fits if it would stay in the queue until others
+// have released what it needs, and its wait is longer than the default.
+func CheckAllowingQueue(ctx context.Context, fleet api.Fleet, changes []Change, parallelism int) (Report, error) {
+	return check(ctx, fleet, changes, parallelism, newQueueing(fleet, changes))
+}
+
+func check(ctx context.Context, fleet api.Fleet, changes []Change, parallelism int, q *queueing) (Report, error) {
 	start := newScenario(fleet)
 	steps := bestOrder(stepsOf(changes))
 	r := results{
-		first:        simulate(start, steps, parallelism),
+		first:        simulate(start, steps, parallelism, q),
 		refusals:     map[*Change]error{},
 		timesRefused: map[*Change]int{},
 		preemptions:  map[*Change]*Preemption{},
+		queued:       map[*Change]error{},
 	}
 	r.add(r.first)
 	waiters := start.state.Queue().Len()
@@ -86,19 +103,21 @@ func Check(ctx context.Context, fleet api.Fleet, changes []Change, parallelism i
 			triedAll = false
 			break
 		}
-		r.add(simulate(start, order, parallelism))
+		r.add(simulate(start, order, parallelism, q))
 	}
 	if order := stepsDeletingFirst(changes); order != nil && r.fitting == r.orders {
-		if late := simulate(start, order, parallelism); len(late.refusals) > 0 {
+		if late := simulate(start, order, parallelism, q); len(late.refusals) > 0 {
 			r.add(late)
 			r.updatesTooLate = late.surelyFails()
 		}
 	}
 
+	notGranted := maps.Clone(r.first.refusals)
+	maps.Copy(notGranted, r.first.queued)
 	report := Report{
 		Orders:    r.orders,
 		AllOrders: triedAll,
-		Balances:  balances(start, r.first.scenario, changes, r.first.refusals),
+		Balances:  balances(start, r.first.scenario, changes, notGranted),
 		Changes:   []Outcome{},
 	}
 	report.Verdict, report.Notes = r.verdict(changes)
@@ -133,6 +152,10 @@ func (r *results) add(s *simulation) {
 	for c, preemption := range s.preemptions {
 		r.preemptions[c] = cmp.Or(r.preemptions[c], preemption)
 	}
+	for c, reason := range s.queued {
+		r.queued[c] = cmp.Or(r.queued[c], reason)
+	}
+	r.mayLoseToHiddenWaiters = r.mayLoseToHiddenWaiters || s.mayLoseToHiddenWaiters()
 	for c, err := range s.refusals {
 		r.timesRefused[c]++
 		if r.refusals[c] == nil {
@@ -143,14 +166,13 @@ func (r *results) add(s *simulation) {
 
 // verdict judges the plan. If it is undecided, the notes give each reason.
 func (r *results) verdict(changes []Change) (Verdict, []string) {
-	var hasUnknown, unknownMayMakeRoom, asksForMore bool
+	var hasUnknown, unknownMayMakeRoom bool
 	for i := range changes {
 		c := &changes[i]
 		if c.isUnknown() {
 			hasUnknown = true
 			unknownMayMakeRoom = unknownMayMakeRoom || c.mayMakeRoom() || c.After.Kind == api.KindResourceGroup
 		}
-		asksForMore = asksForMore || c.asksForMore()
 	}
 	if r.failing == r.orders && !unknownMayMakeRoom {
 		return DoesNotFit, []string{}
@@ -174,9 +196,8 @@ func (r *results) verdict(changes []Change) (Verdict, []string) {
 	if r.searchRanOut {
 		doubts = append(doubts, "A search ran out of steps before it found a placement or proved that there is none.")
 	}
-	if hidden := r.first.scenario.hiddenWaiters; asksForMore && hidden > 0 {
-		doubts = append(doubts, "The queue has "+spell.Count(hidden, "waiter")+" of other projects, who may be "+
-			"served first. This token cannot see what they ask for; a viewer's can.")
+	if r.mayLoseToHiddenWaiters {
+		doubts = append(doubts, r.first.scenario.hidden.note())
 	}
 	if len(doubts) > 0 {
 		return Undecided, doubts
@@ -203,6 +224,9 @@ func (r *results) outcome(c *Change, plan Verdict, unreached bool) Outcome {
 		outcome.Notes = r.notesOn(c)
 	case unreached:
 		outcome.Verdict = Skipped
+	case r.queued[c] != nil:
+		outcome.Queues = api.ErrorOf(r.queued[c])
+		outcome.Notes = []string{waitNote(c, r.queued[c])}
 	}
 	if preemption := r.preemptions[c]; preemption != nil {
 		outcome.Preempts = preemption
@@ -241,6 +265,9 @@ func (r *results) notesOn(c *Change) []string {
 	}
 	if note := waitNote(c, r.refusals[c]); note != "" {
 		notes = append(notes, note)
+	}
+	if r.first.queueing == nil && c.isMeantToQueue() && api.HasCode(r.refusals[c], api.Busy) {
+		notes = append(notes, "If it is meant to wait for others, check with --allow-queue.")
 	}
 	return notes
 }

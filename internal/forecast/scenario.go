@@ -20,8 +20,7 @@ type scenario struct {
 	// now is later than fetchedAt only once an apply has waited for the end of a claim that it pre-empted.
 	now, fetchedAt time.Time
 	caller         ledger.Viewer
-	// hiddenWaiters counts the waiters whose demands the caller may not see.
-	hiddenWaiters int
+	hidden         hiddenWaiters
 	// clockAhead is how far now is ahead of the real time, if that is enough to report.
 	clockAhead time.Duration
 	// hiddenPreemptibleFrom, unless zero, is the soonest that a claim hidden from the caller could be made to end.
@@ -32,6 +31,7 @@ func newScenario(fleet api.Fleet) *scenario {
 	s := &scenario{now: fleet.Now, fetchedAt: fleet.Now, caller: ledger.Viewer{Project: fleet.Project}}
 	s.clockAhead = secondsToDuration(fleet.ClockAheadSeconds)
 	s.hiddenPreemptibleFrom = fleet.PreemptibleFrom
+	s.hidden = hiddenWaitersOf(fleet)
 	objects := parseAll(nil, fleet.Projects)
 	if fleet.Settings != nil {
 		objects = append(objects, state.ParseStored(*fleet.Settings))
@@ -47,8 +47,6 @@ func newScenario(fleet api.Fleet) *scenario {
 			objects = append(objects, pendingClaim(*waiter.Reservation, waiter))
 		case waiter.ResourceGroup != nil:
 			objects = append(objects, pendingClaim(*waiter.ResourceGroup, waiter))
-		default:
-			s.hiddenWaiters++
 		}
 	}
 	s.state = state.Load(savedOf(fleet), slices.Values(objects))
@@ -151,6 +149,7 @@ func (s *scenario) write(c *Change) (joinQueue []state.Event, refusal error) {
 		return events, last.Refusal
 	}
 	s.state.Apply(events...)
+	s.hidden.noteWritten(c.kind())
 	return nil, nil
 }
 

@@ -14,6 +14,7 @@ type simulation struct {
 	scenario *scenario
 	// parallelism is how many steps Terraform runs at once.
 	parallelism int
+	queueing    *queueing
 
 	// ready has the steps to try, and the next one is last.
 	ready []*step
@@ -27,6 +28,10 @@ type simulation struct {
 	refusals map[*Change]error
 	// preemptions has the new claims for which others were pre-empted.
 	preemptions map[*Change]*Preemption
+	// queued has the claims that are left in the queue, each with its reason to wait.
+	queued map[*Change]error
+	// insideQueued has, by the address of each queued group, a fleet on which it is granted.
+	insideQueued map[string]*scenario
 }
 
 // attempt is how one try at a step went.
@@ -40,7 +45,7 @@ type attempt struct {
 }
 
 // simulate applies steps to a scenario, in the given order as far as their dependencies allow.
-func simulate(start *scenario, order []*step, parallelism int) *simulation {
+func simulate(start *scenario, order []*step, parallelism int, queueing *queueing) *simulation {
 	s := &simulation{
 		scenario:    start.clone(),
 		parallelism: parallelism,
@@ -49,6 +54,10 @@ func simulate(start *scenario, order []*step, parallelism int) *simulation {
 		done:        map[*step]bool{},
 		refusals:    map[*Change]error{},
 		preemptions: map[*Change]*Preemption{},
+
+		queueing:     queueing,
+		queued:       map[*Change]error{},
+		insideQueued: map[string]*scenario{},
 	}
 	for _, next := range slices.Backward(order) {
 		s.ready = append(s.ready, next)
@@ -64,6 +73,7 @@ func simulate(start *scenario, order []*step, parallelism int) *simulation {
 			s.run()
 		}
 	}
+	s.refuseDeadlocked()
 	return s
 }
 
@@ -116,6 +126,10 @@ func (s *simulation) try(next *step) attempt {
 	if next.deleting {
 		err := s.scenario.delete(c.Before)
 		return attempt{step: next, refusal: err, patience: client.Patience(err, 0)}
+	}
+	if later := s.insideQueued[c.After.Group]; later != nil {
+		_, err := later.write(c)
+		return attempt{step: next, refusal: err}
 	}
 	joinQueue, err := s.scenario.write(c)
 	wait := c.After.demand().Lease.Wait
@@ -230,20 +244,37 @@ func (s *simulation) untilVictimsEnd() (delay time.Duration, found bool) {
 	return delay, found
 }
 
-// timeOut refuses the step at an index of those that wait.
+// timeOut refuses the step at an index of those that wait, unless it may stay in the queue.
 func (s *simulation) timeOut(index int) {
 	ended := s.waiting[index]
 	s.waiting = slices.Delete(s.waiting, index, index+1)
 	c := ended.step.change
-	s.refusals[c] = ended.refusal
+	refusal := ended.refusal
 	if !ended.queued {
+		s.refusals[c] = refusal
 		return
 	}
 	if reason := s.scenario.reasonToWait(c.Address); reason != nil {
-		s.refusals[c] = reason
+		refusal = reason
 	}
+	if s.queueing.allows(c, refusal) {
+		s.leaveInQueue(ended.step, refusal)
+		return
+	}
+	s.refusals[c] = refusal
 	s.scenario.assumeDeleted(c.Address)
 	s.retryWaiting()
+}
+
+// mayLoseToHiddenWaiters reports whether a claim that may not stay in the queue has got hardware that a hidden
+// waiter may get first.
+func (s *simulation) mayLoseToHiddenWaiters() bool {
+	for finished := range s.done {
+		if c := finished.change; !s.queueing.covers(c) && s.scenario.mayLoseToHiddenWaiters(c) {
+			return true
+		}
+	}
+	return false
 }
 
 // surelyFails reports whether anything was refused that neither a longer search nor a hidden victim could let through.

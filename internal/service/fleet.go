@@ -56,6 +56,7 @@ func (s *Service) Fleet(ctx context.Context, call Call) (api.Fleet, error) {
 		fleet.PastUse = pastUse(saved)
 	} else {
 		fleet.PreemptibleFrom = othersPreemptibleFrom(view, call.Project)
+		fleet.Contested = view.State.Queue().Contested(view.State.Ledger(), call.Project)
 	}
 	return fleet, err
 }

@@ -61,7 +61,10 @@ func TestNothingSlipsThroughAPolicyForBeingUnknownOrUnnamed(t *testing.T) {
 	}
 	expectFindings(t, plan, `dibs: {allowed_models: [H100], whole_instance_types: [oscilloscope]}`, unseen...)
 	expectFindings(t, plan, `dibs: {max_devices: {H100: 1}, whole_instance_types: [oscilloscope]}`,
-		append(unseen, `3 of "H100" ... in_a_foreign_group ... maybe_inside ... only_if_active`)...)
+		append(unseen, `5 of "H100" ... by_each ... by_its_id ... in_a_foreign_group ... maybe ... only_if`)...)
+	expectFindings(t, plan, `dibs: {require_known_group: true}`,
+		"require_known_group: dibs_reservation.maybe_inside has a resource_group that is known only after apply",
+		"only_if_active", "by_its_id", "by_each_value", "keyed")
 	expectFindings(t, plan, `dibs: {require_ttl: true, max_ttl: 1h, allowed_strategies: [PACK, None]}`,
 		"require_ttl: dibs_resource_group.pattern has no ttl",
 		"require_ttl: dibs_resource_group.unknown_terms has no ttl",

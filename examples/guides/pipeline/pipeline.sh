@@ -18,7 +18,8 @@ esac
 "$terraform" show -json plan.out >plan.json
 
 # Exits 2 if the claims do not fit, and 3 if that cannot be decided. Either stops the pipeline.
-dibs check plan.json
+# --allow-queue passes a claim that has a wait, and has to queue only because others hold the hardware.
+dibs check --allow-queue plan.json
 
 conftest test --policy "$policy" --data policy.yaml plan.json
 

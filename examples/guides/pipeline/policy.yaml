@@ -8,5 +8,6 @@ dibs:
   required_labels: [owner]
   max_priority: 10
   preemptible_above: 8
+  require_known_group: true
   protect_holds: true
   allow_release: []

@@ -5,12 +5,14 @@
 package checkreport
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
@@ -24,13 +26,20 @@ const maxExplained = 20
 func WriteJSON(w io.Writer, report forecast.Report) error {
 	report.Changes = slices.Clone(report.Changes)
 	for i, outcome := range report.Changes {
-		if outcome.Refusal != nil {
-			worded := hint.Terraform.ErrorWithText(outcome.Refusal)
-			worded.Detail = hint.Terraform.Detail(outcome.Refusal)
-			report.Changes[i].Refusal = worded
-		}
+		report.Changes[i].Refusal = worded(outcome.Refusal)
+		report.Changes[i].Queues = worded(outcome.Queues)
 	}
 	return output.WriteJSON(w, report)
+}
+
+// worded is a copy of a refusal with its hints in Terraform's words, or nil for nil.
+func worded(refusal *api.Error) *api.Error {
+	if refusal == nil {
+		return nil
+	}
+	withText := hint.Terraform.ErrorWithText(refusal)
+	withText.Detail = hint.Terraform.Detail(refusal)
+	return withText
 }
 
 // WritePlain writes a report for a terminal.
@@ -89,6 +98,8 @@ func headline(report forecast.Report) string {
 	switch {
 	case len(report.Changes) == 0:
 		return "The plan changes nothing in dibs."
+	case report.Verdict == forecast.Fits && slices.ContainsFunc(report.Changes, queues):
+		return "The plan fits, " + tried + ", if its claims that wait in the queue are served in time."
 	case report.Verdict == forecast.Fits:
 		return "The plan fits the fleet as it is now, " + tried + ". Nothing is held until then."
 	case report.Verdict == forecast.DoesNotFit:
@@ -97,6 +108,8 @@ func headline(report forecast.Report) string {
 		return "Undecided: the plan may or may not fit."
 	}
 }
+
+func queues(outcome forecast.Outcome) bool { return outcome.Queues != nil }
 
 func balanceTable(report forecast.Report) *output.Table {
 	table := output.NewTable("RESOURCE", "FREE", "FREED", "ASKED", "LEFT")
@@ -137,7 +150,7 @@ func signedBytes(n float64) string {
 	return spell.Bytes(int64(min(n, largestInt64)))
 }
 
-// explanations returns a heading and its lines for each change that may not pass, or that pre-empts others.
+// explanations returns a heading and its lines for each change that may not pass, or that has notes.
 // Refused changes come first.
 func explanations(report forecast.Report) [][]string {
 	var doubtful []forecast.Outcome
@@ -149,7 +162,7 @@ func explanations(report forecast.Report) [][]string {
 		}
 	}
 	for _, outcome := range report.Changes {
-		if outcome.Verdict == forecast.Fits && outcome.Preempts != nil {
+		if outcome.Verdict == forecast.Fits && len(outcome.Notes) > 0 {
 			doubtful = append(doubtful, outcome)
 		}
 	}
@@ -165,9 +178,9 @@ func explanations(report forecast.Report) [][]string {
 
 func explanation(outcome forecast.Outcome) []string {
 	lines := []string{fmt.Sprintf("%s (%s) %s", outcome.Address, outcome.Action, verdictText(outcome))}
-	if outcome.Refusal != nil {
+	if refusal := cmp.Or(outcome.Refusal, outcome.Queues); refusal != nil {
 		isLineBreak := func(r rune) bool { return r == '\n' }
-		lines = append(lines, strings.FieldsFunc(hint.Terraform.Detail(outcome.Refusal), isLineBreak)...)
+		lines = append(lines, strings.FieldsFunc(hint.Terraform.Detail(refusal), isLineBreak)...)
 	}
 	lines = append(lines, outcome.Notes...)
 	for i, line := range lines {
@@ -179,8 +192,12 @@ func explanation(outcome forecast.Outcome) []string {
 func verdictText(outcome forecast.Outcome) string {
 	refusal := outcome.Refusal
 	switch {
-	case outcome.Verdict == forecast.Fits:
+	case queues(outcome):
+		return fmt.Sprintf("would wait in the queue: %s (%s)", outcome.Queues.Title, outcome.Queues.Code)
+	case outcome.Verdict == forecast.Fits && outcome.Preempts != nil:
 		return "fits by pre-empting other claims."
+	case outcome.Verdict == forecast.Fits:
+		return "fits."
 	case outcome.Verdict == forecast.Skipped:
 		return "would not be reached."
 	case refusal == nil:

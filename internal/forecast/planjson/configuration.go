@@ -11,7 +11,8 @@ import (
 // configuration is the "configuration" part of a plan's JSON.
 type configuration struct {
 	ProviderConfig map[string]struct {
-		Expressions expressions `json:"expressions"`
+		ModuleAddress string      `json:"module_address"`
+		Expressions   expressions `json:"expressions"`
 	} `json:"provider_config"`
 	RootModule module `json:"root_module"`
 }

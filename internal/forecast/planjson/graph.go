@@ -1,7 +1,6 @@
 package planjson
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 )
@@ -16,16 +15,23 @@ type graph struct {
 	uses map[string][]string
 	// follows lists, for each node, the other nodes that Terraform applies before it.
 	follows map[string][]string
+	// arguments has the expression of each output, and of each variable that its module block sets.
+	arguments map[string]scopedExpression
+	// othersAreKnown says that the plan has no unknown values outside dibs.
+	othersAreKnown bool
 }
 
-func newGraph(root module) graph {
+func newGraph(doc *document) graph {
 	g := graph{
 		blocks:   map[string]block{},
 		prefixes: map[string]string{},
 		uses:     map[string][]string{},
 		follows:  map[string][]string{},
+
+		arguments:      map[string]scopedExpression{},
+		othersAreKnown: othersAreKnown(doc),
 	}
-	g.addModule(root, "", nil)
+	g.addModule(doc.Configuration.RootModule, "", nil)
 	return g
 }
 
@@ -49,12 +55,14 @@ func (g graph) addModule(m module, prefix string, inherited []string) {
 		node := prefix + name
 		g.uses[node] = resolve(prefix, referencesIn(output.Expression))
 		g.follows[node] = resolve(prefix, output.DependsOn)
+		g.arguments[node] = scopedExpression{expression: output.Expression, prefix: prefix}
 	}
 	for name, call := range m.ModuleCalls {
 		child := prefix + "module." + name
 		g.follows[moduleNode] = append(g.follows[moduleNode], child)
 		for variable, expression := range call.Expressions {
 			g.uses[child+".var."+variable] = resolve(prefix, referencesIn(expression))
+			g.arguments[child+".var."+variable] = scopedExpression{expression, prefix, call.ForEach}
 		}
 		g.addModule(call.Module, child+".", slices.Concat(inherited, resolve(prefix, call.metaReferences())))
 	}
@@ -106,30 +114,37 @@ func (g graph) dibsDependencies(start string) []string {
 	return blocks
 }
 
-// sourceBlock follows an attribute's value through variables and outputs to the block from which it comes.
-// It returns "" unless there is exactly one such block.
-func (g graph) sourceBlock(node, attribute string) string {
-	nodes := resolve(g.prefixes[node], referencesIn(g.blocks[node].Expressions[attribute]))
+// sourceOfID follows an unknown id through variables and outputs to the block from which it comes. It returns ""
+// unless there is exactly one such block, of which no other attribute is used. References to known values do not
+// count: a condition on those has already chosen the id, or else the result would be known too.
+func (g graph) sourceOfID(e scopedExpression) string {
 	// The bound ends the loop if the references form a cycle.
-	for range len(g.uses) + 1 {
+	for range len(g.arguments) + 1 {
+		references := referencesIn(e.expression)
+		references = slices.DeleteFunc(references, func(r string) bool { return g.isKnownIgnoringLocals(r, e) })
+		nodes := resolve(e.prefix, references)
 		if len(nodes) != 1 {
 			return ""
 		}
-		if _, isBlock := g.blocks[nodes[0]]; isBlock {
-			return nodes[0]
+		if _, isBlock := g.blocks[nodes[0]]; !isBlock {
+			e = g.arguments[nodes[0]]
+			continue
 		}
-		nodes = g.uses[nodes[0]]
+		if slices.ContainsFunc(references, namesAttributeOtherThanID) {
+			return ""
+		}
+		return nodes[0]
 	}
 	return ""
 }
 
-// isSetToExpression reports whether a block sets an attribute to something other than a constant.
-func (g graph) isSetToExpression(node, attribute string) bool {
-	expression, isSet := g.blocks[node].Expressions[attribute]
-	if !isSet {
-		return false
-	}
-	var fields expressions
-	isConstant := json.Unmarshal(expression, &fields) == nil && fields["constant_value"] != nil
-	return !isConstant
+// isKnownIgnoringLocals is [graph.isKnownReference], except that any local may be an id of dibs, and so unknown.
+func (g graph) isKnownIgnoringLocals(reference string, in scopedExpression) bool {
+	g.othersAreKnown = false
+	return g.isKnownReference(reference, in)
+}
+
+func namesAttributeOtherThanID(reference string) bool {
+	steps := strings.Split(blockOf(reference), ".")
+	return len(steps) > 2 && steps[2] != "id"
 }

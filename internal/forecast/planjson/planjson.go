@@ -50,15 +50,14 @@ var actions = map[string]forecast.Action{
 	"create forget": forecast.Create,
 }
 
-// Read reads a plan, in UTF-8 or UTF-16. If providers is not empty, it keeps only the
-// resources of those provider configurations, which have names such as "dibs.east".
-func Read(from io.Reader, providers []string) (Plan, error) {
+// Read reads a plan, in UTF-8 or UTF-16. It keeps only the selected resources.
+func Read(from io.Reader, selection Selection) (Plan, error) {
 	doc, err := readDocument(from)
 	if err != nil {
 		return Plan{}, err
 	}
-	g := newGraph(doc.Configuration.RootModule)
-	resources, target, err := selectResources(doc, g, providers)
+	g := newGraph(doc)
+	resources, target, err := selectResources(doc, g, selection)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -143,8 +142,8 @@ func (r changeReader) read(resource *resourceChange) (change forecast.Change, da
 func (r changeReader) readObject(resource *resourceChange) (changedObject, error) {
 	unknown := unknownPaths(resource.Change.AfterUnknown)
 
-	// An omitted project is unknown to Terraform only because dibs chooses it.
-	if !r.graph.isSetToExpression(blockOf(resource.Address), "project") {
+	// A project that is omitted or null is unknown to Terraform only because dibs chooses it.
+	if unknown["/project"] && r.graph.isKnown(r.graph.attribute(blockOf(resource.Address), "project")) {
 		delete(unknown, "/project")
 	}
 	// The id of a new group is unknown, but the group's address can stand for it.
@@ -189,7 +188,7 @@ func (r changeReader) change(resource *resourceChange, action forecast.Action, o
 // newGroupOf returns the address of the new group whose id a reservation will get, or "" if that is not certain.
 func (r changeReader) newGroupOf(address string) string {
 	block := blockOf(address)
-	candidates := r.newGroups[r.graph.sourceBlock(block, "resource_group")]
+	candidates := r.newGroups[r.graph.sourceOfID(r.graph.attribute(block, "resource_group"))]
 	if len(candidates) == 1 {
 		return candidates[0]
 	}

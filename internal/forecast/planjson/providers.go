@@ -3,10 +3,31 @@ package planjson
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
+
+// Selection picks the resources of a plan that go to one dibs. Its zero value picks all.
+type Selection struct {
+	// Providers, unless empty, names provider configurations, such as "dibs.east".
+	Providers []string
+	// Targets, unless empty, has addresses of resources and modules, as Terraform's -target takes them.
+	Targets []string
+}
+
+// hasAddress reports whether the targets include a resource.
+func (s Selection) hasAddress(address string) bool {
+	includes := func(target string) bool { return isWithin(address, target) }
+	return len(s.Targets) == 0 || slices.ContainsFunc(s.Targets, includes)
+}
+
+// isWithin reports whether an address is a target, or an instance of it, or lies inside it.
+func isWithin(address, target string) bool {
+	rest, found := strings.CutPrefix(address, target)
+	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
+}
 
 // providerOf returns the name of a resource's provider configuration, such as "dibs.east".
 // It is empty if the resource's block has been removed.
@@ -14,53 +35,98 @@ func providerOf(g graph, resource *resourceChange) string {
 	return g.blocks[blockOf(resource.Address)].ProviderConfigKey
 }
 
-// selectResources returns the dibs resources of the wanted provider configurations, and where those point.
-// If none is named, it returns every dibs resource, and all their providers must point at the same place.
-func selectResources(doc *document, g graph, wanted []string) ([]*resourceChange, Target, error) {
+// selectResources returns the dibs resources of a selection, and where their providers point.
+// If it names no provider, all their providers must point at the same place.
+func selectResources(doc *document, g graph, wanted Selection) ([]*resourceChange, Target, error) {
+	if err := checkSelection(doc, g, wanted); err != nil {
+		return nil, Target{}, err
+	}
 	var selected []*resourceChange
-	var target Target
-	inPlan := map[string]bool{}
-	// places has the expressions of each distinct pair of a database and an endpoint.
-	places := map[[2]string]bool{}
-
+	used := map[string]bool{}
 	for i := range doc.ResourceChanges {
 		resource := &doc.ResourceChanges[i]
-		if !resource.isDibs() {
+		if !resource.isDibs() || !wanted.hasAddress(resource.Address) {
 			continue
 		}
 		provider := providerOf(g, resource)
 		if provider == "" {
 			// The caller tells by the database id whether such a resource is its own.
 			selected = append(selected, resource)
-			continue
-		}
-		inPlan[provider] = true
-		if len(wanted) > 0 && !slices.Contains(wanted, provider) {
-			continue
-		}
-		selected = append(selected, resource)
-
-		settings := doc.Configuration.ProviderConfig[provider].Expressions
-		database, endpoint := settings["database"], settings["endpoint"]
-		places[[2]string{string(database), string(endpoint)}] = true
-		target = Target{Database: constantText(database), Endpoint: constantText(endpoint)}
-	}
-
-	names := slices.Sorted(maps.Keys(inPlan))
-	for _, provider := range wanted {
-		if !inPlan[provider] {
-			return nil, Target{}, unknownProvider(provider, names)
+		} else if len(wanted.Providers) == 0 || slices.Contains(wanted.Providers, provider) {
+			selected = append(selected, resource)
+			used[provider] = true
 		}
 	}
-	if len(wanted) == 0 && len(places) > 1 {
-		return nil, Target{}, providersDiffer(names)
-	}
-	return selected, target, nil
+	target, err := targetOf(doc, slices.Sorted(maps.Keys(used)), wanted)
+	return selected, target, err
 }
 
-func unknownProvider(provider string, inPlan []string) error {
-	return api.Errorf(api.Invalid, "Unknown provider configuration",
-		"No resource of the plan has the provider %s.%s", spell.Quote(provider), spell.DidYouMean(provider, inPlan))
+// checkSelection refuses a provider or a target that picks nothing, since its check would always pass.
+func checkSelection(doc *document, g graph, wanted Selection) error {
+	var addresses []string
+	providers := map[string]bool{}
+	for i := range doc.ResourceChanges {
+		if resource := &doc.ResourceChanges[i]; resource.isDibs() {
+			addresses = append(addresses, resource.Address)
+			providers[providerOf(g, resource)] = true
+		}
+	}
+	delete(providers, "")
+	for _, provider := range wanted.Providers {
+		if !providers[provider] {
+			suggestion := spell.DidYouMean(provider, slices.Sorted(maps.Keys(providers)))
+			return api.Errorf(api.Invalid, "Unknown provider configuration",
+				"No resource of the plan has the provider %s.%s", spell.Quote(provider), suggestion)
+		}
+	}
+	for _, target := range wanted.Targets {
+		if !slices.ContainsFunc(addresses, func(address string) bool { return isWithin(address, target) }) {
+			return api.Errorf(api.Invalid, "Unknown target",
+				"The plan has no dibs resource at or inside %s. Write the address as Terraform prints it, "+
+					"and keep the shell from removing its quotes.", spell.Quote(target))
+		}
+	}
+	return nil
+}
+
+// place is what decides which dibs a provider configuration uses.
+type place struct {
+	database, endpoint string
+	// module is set if either expression has references, which mean something else in another module.
+	module string
+}
+
+// targetOf returns where some provider configurations point. It refuses those that may point at several places,
+// unless the selection has told them apart.
+func targetOf(doc *document, providers []string, wanted Selection) (Target, error) {
+	var target Target
+	places := map[place]bool{}
+	for _, provider := range providers {
+		config := doc.Configuration.ProviderConfig[provider]
+		database, endpoint := config.Expressions["database"], config.Expressions["endpoint"]
+		references := slices.Concat(referencesIn(database), referencesIn(endpoint))
+		variesByInstance := slices.ContainsFunc(references, func(r string) bool { return strings.HasPrefix(r, "each.") })
+		if variesByInstance && len(wanted.Targets) == 0 {
+			return Target{}, providerHasInstances(provider)
+		}
+		at := place{database: string(database), endpoint: string(endpoint)}
+		if len(references) > 0 {
+			at.module = config.ModuleAddress
+		}
+		places[at] = true
+		target = Target{Database: constantText(database), Endpoint: constantText(endpoint)}
+	}
+	if len(wanted.Providers) == 0 && len(places) > 1 {
+		return Target{}, providersDiffer(providers)
+	}
+	return target, nil
+}
+
+func providerHasInstances(provider string) error {
+	return api.Errorf(api.Invalid, "A provider for each of several databases",
+		"The provider %s has for_each, and a plan does not say which of its instances each resource uses. "+
+			"Check each dibs in turn, with its settings and --target for each resource or module that goes to it, "+
+			`such as --target 'module.site["east"]'.`, spell.Quote(provider))
 }
 
 func providersDiffer(providers []string) error {

@@ -32,3 +32,15 @@ func NeedsTerraform(t testing.TB, since, feature string) {
 		t.Skipf("%s needs Terraform %s, and this is %s %s; make test-versions runs it", feature, since, product, actual)
 	}
 }
+
+// NeedsOpenTofu skips a test of a feature that Terraform lacks.
+func NeedsOpenTofu(t testing.TB, feature string) {
+	t.Helper()
+	words, err := program()
+	if err != nil || len(words) == 0 {
+		t.Fatalf("terraform version printed %q: %v", words, err)
+	}
+	if words[0] != "OpenTofu" {
+		t.Skipf("%s needs OpenTofu, and this is %s; make test-versions runs it", feature, words[0])
+	}
+}

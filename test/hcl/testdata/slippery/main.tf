@@ -69,3 +69,35 @@ resource "dibs_reservation" "only_if_active" {
     resources { gpu = "H100:1" }
   }
 }
+
+resource "dibs_reservation" "by_its_id" {
+  ttl            = "1h"
+  resource_group = dibs_resource_group.pattern.id == "" ? dibs_resource_group.pattern.id : null
+  request {
+    resources { gpu = "H100:1" }
+  }
+}
+
+resource "dibs_reservation" "by_each_value" {
+  for_each       = { a = { outside = local.late } }
+  ttl            = "1h"
+  resource_group = each.value.outside ? null : dibs_resource_group.pattern.id
+  request {
+    resources { gpu = "H100:1" }
+  }
+}
+
+# This one is surely inside its group, and so does not count.
+resource "dibs_reservation" "keyed" {
+  for_each       = { a = { group = "x" } }
+  resource_group = dibs_resource_group.several[each.value.group].id
+  request {
+    resources { gpu = "H100:1" }
+  }
+}
+
+resource "dibs_resource_group" "several" {
+  for_each = toset(["x"])
+  ttl      = "1h"
+  bundles  = [{ CPU = 1000 }]
+}
