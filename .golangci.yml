@@ -112,7 +112,7 @@ linters:
               desc: outside the core, ask package state
         pure:
           files:
-            - "**/internal/{core,stored,demand,launch,blueprint,catalog,hint,spell}/**"
+            - "**/internal/{core,stored,demand,launch,blueprint,catalog,hint,mistake,spell}/**"
             - "!$test"
           deny:
             - { pkg: os, desc: pure packages take their inputs as values }
@@ -168,7 +168,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: (^|/)internal/(core|stored|demand|launch|blueprint|catalog|hint|spell)/
+        path-except: (^|/)internal/(core|stored|demand|launch|blueprint|catalog|hint|mistake|spell)/
       - linters: [forbidigo]
         path: _test\.go$
       # A struct tag cannot be broken.

@@ -13,6 +13,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/mistake"
 )
 
 // Action is what a plan does to one object.
@@ -58,6 +59,7 @@ type Object struct {
 
 	parsed    state.Object
 	problems  api.Problems
+	mistakes  api.Problems
 	selectors []locatedSelector
 }
 
@@ -72,7 +74,7 @@ func Read[T api.Object](object T, unknown demand.Unknown) *Object {
 	parsed, problems := state.Parse(object, unknown)
 	read := &Object{
 		Kind: parsed.Kind, ID: parsed.ID, Name: parsed.Name, Group: parsed.Claim.Group,
-		parsed: parsed, problems: problems, selectors: selectorsOf(object),
+		parsed: parsed, problems: problems, mistakes: mistake.In(object), selectors: selectorsOf(object),
 	}
 	if claim := api.ClaimOf(&object); claim != nil {
 		read.Project = claim.Project

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
@@ -227,6 +228,11 @@ func (r *results) outcome(c *Change, plan Verdict, unreached bool) Outcome {
 	case r.queued[c] != nil:
 		outcome.Queues = api.ErrorOf(r.queued[c])
 		outcome.Notes = []string{waitNote(c, r.queued[c])}
+	}
+	if c.After != nil {
+		for _, problem := range slices.Concat(c.After.mistakes, r.first.scenario.unmatchedQuotaKeys(c.After)) {
+			outcome.Notes = append(outcome.Notes, hint.Terraform.ProblemWithField(problem))
+		}
 	}
 	if preemption := r.preemptions[c]; preemption != nil {
 		outcome.Preempts = preemption

@@ -21,7 +21,7 @@ type Finding struct {
 
 // partialPlanCaveat ends a warning, which a later part of the plan may still make untrue.
 const partialPlanCaveat = "\n\nThis counts only what the plan has reached so far. If it also creates or releases " +
-	"what is missing here, apply may succeed; depends_on fixes the order. `dibs check` judges the whole plan."
+	"what is needed here, apply may succeed; depends_on fixes the order. `dibs check` judges the whole plan."
 
 func notChecked(cause error) Finding {
 	return Finding{Problem: api.Problem{
@@ -62,10 +62,12 @@ func (s *scenario) warnings(c *Change, refusal *api.Error) []Finding {
 	if s.mayPreemptHidden(c, refusal) {
 		detail += "\n\n" + hiddenVictimsNote
 	}
-	return []Finding{{Problem: api.Problem{
-		Summary: fmt.Sprintf("Apply may be refused: %s (%s)", refusal.Title, refusal.Code),
-		Detail:  detail + partialPlanCaveat,
-	}}}
+	return []Finding{refusalWarning(refusal, detail+partialPlanCaveat)}
+}
+
+func refusalWarning(refusal *api.Error, detail string) Finding {
+	summary := fmt.Sprintf("Apply may be refused: %s (%s)", refusal.Title, refusal.Code)
+	return Finding{Problem: api.Problem{Summary: summary, Detail: detail}}
 }
 
 func preemptionWarning(note string) Finding {

@@ -47,6 +47,8 @@ type Preview struct {
 	// roomMade is closed, and replaced, whenever the plan may have made room.
 	roomMade     chan struct{}
 	waitDeadline time.Time
+	// lastRoom is when the plan last may have made room, and lastRelease when it last deleted or changed a claim.
+	lastRoom, lastRelease time.Time
 }
 
 // NewPreview makes a preview. It fetches nothing yet.
@@ -81,30 +83,39 @@ func (p *Preview) KeepType(name string) {
 	p.signalRoom()
 }
 
-// signalRoom has the changes that wait for room try again.
+// signalRoom notes that the plan may have made room.
 func (p *Preview) signalRoom() {
+	p.lastRoom = time.Now()
+	p.wakeWaiters()
+}
+
+// wakeWaiters has the changes that wait for room try again.
+func (p *Preview) wakeWaiters() {
 	close(p.roomMade)
 	p.roomMade = make(chan struct{})
 }
 
-// Add tries a change together with those before it. A delete is taken to succeed.
+// isRecent reports whether a moment is less than the quiet period ago. If the plan made room that recently and the
+// waits have run out, it is still at work. A refusal then depends only on timing, and gets no warning.
+func isRecent(moment time.Time) bool { return time.Since(moment) < quietPeriod }
+
+// Add tries a change together with those before it. After a refused delete, it goes on as if that had succeeded.
 func (p *Preview) Add(ctx context.Context, c Change) []Finding {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if c.deletes() {
-		p.delete(c.Before.ID)
-	} else if c.Action == Create {
-		p.createdNames[nameToMatch(c.After.Kind, c.After.ID, c.After.Name)] = true
+	if p.stopped {
+		return nil
 	}
+	p.notePlanned(&c)
 	updatesExpired := c.Action == Update && c.Before.isExpired()
-	if p.stopped || c.After == nil || updatesExpired {
+	hasWrite := c.After != nil && !c.isUnknown() && !updatesExpired
+	if !hasWrite && !c.hasDeleteToJudge() {
+		if c.deletes() {
+			p.delete(c.Before.ID)
+		}
 		return nil
 	}
-	if c.isUnknown() {
-		p.roomUnknown = p.roomUnknown || c.mayMakeRoom()
-		p.signalRoom()
-		return nil
-	}
+
 	if err := p.load(ctx); err != nil {
 		p.stopped = true
 		return []Finding{notChecked(err)}
@@ -115,7 +126,48 @@ func (p *Preview) Add(ctx context.Context, c Change) []Finding {
 	}
 	p.judged++
 	c.Address = "new in this plan #" + strconv.Itoa(p.judged) // Terraform does not tell a provider the address.
-	return append(findings, p.judge(ctx, &c)...)
+	return append(findings, p.judge(ctx, &c, hasWrite)...)
+}
+
+// notePlanned records what a change tells about the plan, even if it cannot be judged.
+func (p *Preview) notePlanned(c *Change) {
+	if c.Action == Create {
+		p.createdNames[nameToMatch(c.After.Kind, c.After.ID, c.After.Name)] = true
+	} else if c.kind().IsClaim() {
+		p.lastRelease = time.Now()
+	}
+	if c.isUnknown() {
+		p.roomUnknown = p.roomUnknown || c.mayMakeRoom()
+		p.signalRoom()
+	}
+}
+
+// judge tries a change's delete, if it has one, and then its write.
+func (p *Preview) judge(ctx context.Context, c *Change, hasWrite bool) []Finding {
+	var old state.Object
+	if c.Before != nil {
+		old, _ = p.scenario.state.Get(c.Before.ID)
+	}
+	if c.Action == Delete {
+		p.delete(c.Before.ID)
+	} else if c.deletes() {
+		// A replacement's own delete is no sign that more room is on its way.
+		p.scenario.assumeDeleted(c.Before.ID)
+		p.wakeWaiters()
+	}
+	var findings []Finding
+	if c.hasDeleteToJudge() && old.ID != "" {
+		findings = p.judgeDelete(ctx, c, old)
+	}
+	switch {
+	case !hasWrite || p.stopped:
+		return findings
+	case findings != nil:
+		p.goOnWithout(c)
+		return findings
+	default:
+		return p.judgeWrite(ctx, c, old)
+	}
 }
 
 func (p *Preview) delete(id string) {
@@ -148,15 +200,16 @@ func (p *Preview) load(ctx context.Context) error {
 	return nil
 }
 
-// judge tries a change until it fits, or nothing more in the plan can be expected to help it.
-func (p *Preview) judge(ctx context.Context, c *Change) []Finding {
+// judgeWrite tries a write until it fits, or nothing more in the plan can be expected to help it.
+// old is the object that the change updates or replaces, as the fleet had it.
+func (p *Preview) judgeWrite(ctx context.Context, c *Change, old state.Object) []Finding {
 	for {
 		p.scenario.serveQueue()
 		joinQueue, err := p.scenario.write(c)
 		refusal, refused := errors.AsType[*api.Error](err)
 		if !refused {
 			p.noteJudged(c)
-			return nil
+			return p.accept(ctx, c, old)
 		}
 		if p.breaksFinalType(c.After, refusal) {
 			return certainFindings(refusal.Problems)
@@ -167,14 +220,25 @@ func (p *Preview) judge(ctx context.Context, c *Change) []Finding {
 		if p.stopped {
 			return nil
 		}
-		if p.deleteTainted(refusal) {
+		if tainted := p.deleteTainted(refusal); len(tainted) > 0 {
+			if findings := p.judgeTainted(ctx, c, tainted); findings != nil || p.stopped {
+				return findings
+			}
 			continue
 		}
 		if preemption := p.preempt(c, joinQueue); preemption != nil {
 			return []Finding{preemptionWarning(p.scenario.preemptionNote(preemption))}
 		}
-		return p.refuse(c, refusal)
+		return p.refuse(c, old, refusal)
 	}
+}
+
+// accept gives the warnings for a change that fits.
+func (p *Preview) accept(ctx context.Context, c *Change, old state.Object) []Finding {
+	if replacesHeldClaim(c, old) {
+		return p.scenario.replacementWarnings(c, old)
+	}
+	return p.judgeQuotaKeys(ctx, c.After)
 }
 
 // preempt has a refused claim join the queue, if it would pre-empt others there. Otherwise it changes nothing.
@@ -230,15 +294,29 @@ func (p *Preview) noteJudged(c *Change) {
 	}
 }
 
-// refuse gives the warnings for a change that does not fit.
-func (p *Preview) refuse(c *Change, refusal *api.Error) []Finding {
+// goOnWithout lets the preview go on past a refused change. One warning is enough, so unless the change is to a
+// claim, whatever follows is judged as if it had passed.
+func (p *Preview) goOnWithout(c *Change) {
 	if !c.After.Kind.IsClaim() && len(c.After.problems) == 0 {
-		// One warning is enough, so whatever follows is judged as if this had passed.
 		p.scenario.assumeWritten(c)
 	}
-	p.noteJudged(c)
-	if p.roomUnknown {
+	if c.After.Kind == api.KindResourceType {
+		p.finalTypes[c.After.Name] = true
+	}
+	p.wakeWaiters()
+}
+
+// refuse gives the warnings for a change that does not fit.
+func (p *Preview) refuse(c *Change, old state.Object, refusal *api.Error) []Finding {
+	if !c.After.Kind.IsClaim() {
+		p.goOnWithout(c)
+	}
+	if p.roomUnknown || isRecent(p.lastRoom) {
 		return nil
 	}
-	return p.scenario.warnings(c, refusal)
+	findings := p.scenario.warnings(c, refusal)
+	if replacesHeldClaim(c, old) {
+		findings[0] = asLoss(findings[0], refusal)
+	}
+	return findings
 }

@@ -1,11 +1,13 @@
 package forecast
 
 import (
+	"context"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 )
 
 // Terraform plans a tainted resource as a new one, and never tells the provider that the old object goes first.
@@ -59,19 +61,35 @@ func (p *Preview) Planned(id string) {
 	delete(p.unplanned.byID, id)
 }
 
-// deleteTainted deletes the objects that seem to be tainted, and reports whether there were any. Unless an object
+// deleteTainted deletes the objects that seem to be tainted, and returns them. Unless an object
 // has the very name that was refused, it must have stayed unplanned for the quiet period.
-func (p *Preview) deleteTainted(refusal *api.Error) bool {
+func (p *Preview) deleteTainted(refusal *api.Error) []state.Object {
 	p.unplanned.mutex.Lock()
 	defer p.unplanned.mutex.Unlock()
-	found := false
+	var found []state.Object
 	for id, object := range p.unplanned.byID {
 		seemsReplaced := time.Since(object.at) >= quietPeriod && p.createdNames[object.name]
 		if seemsReplaced || id == refusal.ExistingID {
 			delete(p.unplanned.byID, id)
+			old, _ := p.scenario.state.Get(id)
+			found = append(found, old)
 			p.delete(id)
-			found = true
 		}
 	}
 	return found
+}
+
+// judgeTainted warns if a new instance takes the name of a tainted one that is held.
+func (p *Preview) judgeTainted(ctx context.Context, c *Change, tainted []state.Object) []Finding {
+	for _, old := range tainted {
+		if old.Kind != api.KindResourceInstance || old.Kind != c.After.Kind || old.Name != c.After.Name {
+			continue
+		}
+		findings := p.judgeDelete(ctx, &Change{Action: Replace}, old)
+		if findings != nil {
+			p.goOnWithout(c)
+		}
+		return findings
+	}
+	return nil
 }

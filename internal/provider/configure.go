@@ -123,7 +123,8 @@ func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, r
 		resp.Diagnostics.Append(tfschema.DiagnoseError(err, req.Config.Raw.Type())...)
 		return
 	}
-	connection, err := connect.Open(settings.Or(p.Getenv), p.Hooks)
+	settings = settings.Or(p.Getenv)
+	connection, err := connect.Open(settings, p.Hooks)
 	if err != nil {
 		resp.Diagnostics.Append(tfschema.DiagnoseError(err, req.Config.Raw.Type())...)
 		return
@@ -134,6 +135,7 @@ func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, r
 	p.connections = append(p.connections, connection)
 
 	data := tfschema.ProviderData{Client: connection.Client, Project: connection.Project, Origin: origin}
+	data.WarnOfCreate = defaultDatabaseWarning(settings, p.Getenv)
 	if checksCapacity(tfschema.ObjectOf(req.Config.Raw)) {
 		data.Preview = forecast.NewPreview(connection.Client.Fleet)
 	}

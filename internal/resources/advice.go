@@ -9,8 +9,18 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/mistake"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
+
+// mistakeWarnings warns of the likely mistakes in a configuration of the given type.
+func mistakeWarnings(object api.Object, objectType tftypes.Type) diag.Diagnostics {
+	var diags diag.Diagnostics
+	for _, problem := range mistake.In(object) {
+		diags.Append(tfschema.Warning(problem, objectType))
+	}
+	return diags
+}
 
 // diagnose reports the failure of a call about a resource. The value is the resource's plan or state.
 func diagnose[T api.Object](err error, value tftypes.Value) diag.Diagnostics {

@@ -66,6 +66,7 @@ func (m *managed[T]) ValidateConfig(
 	object, unknown, problems := tfschema.Decode[T](config)
 	problems = slices.Concat(problems, m.validate(object, unknown), validateOnExpiry(config))
 	resp.Diagnostics.Append(tfschema.Diagnose(problems, config.Type())...)
+	resp.Diagnostics.Append(mistakeWarnings(object, config.Type())...)
 }
 
 func (m *managed[T]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -94,6 +95,7 @@ func (m *managed[T]) Read(ctx context.Context, req resource.ReadRequest, resp *r
 	current, err := client.Get[T](ctx, dibs, id)
 	if api.HasCode(err, api.NotFound) {
 		resp.State.RemoveResource(ctx)
+		resp.Diagnostics.Append(releaseWarning(ctx, dibs, api.KindOf[T](), id)...)
 		return
 	}
 	if err != nil {

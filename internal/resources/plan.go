@@ -38,7 +38,7 @@ func (m *managed[T]) ModifyPlan(
 		m.provider.Preview.Planned(tfschema.Get[string](state, "id"))
 	}
 	if req.Plan.Raw.IsNull() {
-		m.previewDelete(ctx, req.State.Raw)
+		resp.Diagnostics.Append(m.previewDelete(ctx, req.State.Raw)...)
 		return
 	}
 

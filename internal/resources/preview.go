@@ -4,6 +4,7 @@ import (
 	"context"
 	"strconv"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -15,30 +16,46 @@ import (
 // no state, like a create, but it does have the private state that the first call left.
 //
 // If an attribute forces the replacement, the first call knows, and previews it. But with -replace or
-// replace_triggered_by, the first call sees an object that stays. So it saves a claim's id in the private
-// state under keptIDKey, and the second call, if there is one, previews the replacement of that claim.
+// replace_triggered_by, the first call sees an object that stays. So it saves the id of a claim or an instance in the
+// private state under keptIDKey, and the second call, if there is one, previews the replacement of that object.
 const keptIDKey = "kept"
 
 // noAction stands for a plan that gives the preview nothing to try.
 const noAction forecast.Action = ""
 
-func (m *managed[T]) previewDelete(ctx context.Context, state tftypes.Value) {
+func (m *managed[T]) previewDelete(ctx context.Context, state tftypes.Value) diag.Diagnostics {
 	if m.provider.Preview == nil || state.IsNull() {
-		return
+		return nil
 	}
 	before := forecast.Read(decodeInputs[T](state), nil)
-	m.provider.Preview.Add(ctx, forecast.Change{Action: forecast.Delete, Before: before})
+	findings := m.provider.Preview.Add(ctx, forecast.Change{Action: forecast.Delete, Before: before})
+	return diagnoseFindings(findings, state.Type())
+}
+
+func diagnoseFindings(findings []forecast.Finding, objectType tftypes.Type) diag.Diagnostics {
+	var diags diag.Diagnostics
+	for _, finding := range findings {
+		if finding.Certain {
+			diags.Append(tfschema.Diagnose(api.Problems{finding.Problem}, objectType)...)
+		} else {
+			diags.Append(tfschema.Warning(finding.Problem, objectType))
+		}
+	}
+	return diags
 }
 
 // preview tries the planned change on the provider's copy of the fleet, and reports what the apply may refuse.
 func (p planner[T]) preview(ctx context.Context) {
+	if p.before == nil && p.provider.WarnOfCreate != nil {
+		p.response.Diagnostics.Append(p.provider.WarnOfCreate()...)
+	}
 	if p.provider.Preview == nil {
 		return
 	}
 	kind := api.KindOf[T]()
 	action := p.action(ctx)
 	var keptID string
-	if kind.IsClaim() {
+	if kind.IsClaim() || kind == api.KindResourceInstance {
 		keptID = p.loadKeptID(ctx)
 		p.saveKeptID(ctx, action)
 	}
@@ -66,13 +83,8 @@ func (p planner[T]) previewChange(ctx context.Context, action forecast.Action, b
 	if project := tfschema.Get[*string](p.plan, "project"); project != nil {
 		after.Project = project
 	}
-	for _, finding := range p.provider.Preview.Add(ctx, forecast.Change{Action: action, Before: before, After: after}) {
-		if finding.Certain {
-			p.response.Diagnostics.Append(tfschema.Diagnose(api.Problems{finding.Problem}, p.plan.Type)...)
-		} else {
-			p.response.Diagnostics.Append(tfschema.Warning(finding.Problem, p.plan.Type))
-		}
-	}
+	findings := p.provider.Preview.Add(ctx, forecast.Change{Action: action, Before: before, After: after})
+	p.response.Diagnostics.Append(diagnoseFindings(findings, p.plan.Type)...)
 }
 
 // action returns what the plan does in dibs.

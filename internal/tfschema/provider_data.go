@@ -17,6 +17,8 @@ type ProviderData struct {
 	Origin string
 	// Preview checks planned changes against the fleet. It is nil if capacity_check is off.
 	Preview *forecast.Preview
+	// WarnOfCreate, unless nil, gives the warnings for a plan that creates something.
+	WarnOfCreate func() diag.Diagnostics
 }
 
 // ProviderDataOf converts the value that the framework passes to Configure, which is nil during validation.

@@ -1,0 +1,65 @@
+package forecast_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
+)
+
+func TestAReplacementWithARivalInTheQueueIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	fleet, w := asMember(t, claim("a", 8, `project = "ml"`, `wait = "0s"`), dibstest.Node("gpu-01", "H100", 8))
+	w.Apply()
+	fleet.MustReserve("H100:8", dibstest.Named("skunkworks"), dibstest.Detached("1h"))
+	p := plan(t, w, "-replace=dibs_reservation.a").warns("may lose its hardware", "1 waiter of other projects")
+	p.checks(3, "1 waiter of other projects")
+	expectNo(t, p.output, "skunkworks")
+
+	w.Env = fleet.Env()
+	plan(t, w, "-replace=dibs_reservation.a").
+		warns("may lose its hardware (busy)", "you have neither", `"skunkworks"`).checks(2, "(busy)")
+	w.Fail(acctest.Says("Destruction complete", "(busy)"), "apply", "plan.out")
+}
+
+func TestANamedClaimUnderCreateBeforeDestroyIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	w := eightCards(t).Workspace(claim("a", 2, `name = "a"`, "lifecycle { create_before_destroy = true }"))
+	w.Apply()
+	plan(t, w, "-replace=dibs_reservation.a").
+		warns("fails under create_before_destroy", `the old one, "a"`).checks(2, "Name already taken")
+}
+
+func TestDestroyingOrReplacingAHeldInstanceIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	fleet := acctest.New(t)
+	w := fleet.Workspace(inventory + claim("a", 4, `name = "mine"`))
+	w.Apply()
+	plan(t, w, "-destroy").isQuiet()
+	plan(t, w, "-replace=dibs_resource_instance.i").
+		warns("Instance in use (in_use)", "To replace the", `held by reservation "mine"`).checks(2, "(in_use)")
+
+	fleet.MustReserve("H100:1", dibstest.Named("theirs"))
+	p := plan(t, w, "-destroy").warns("Instance in use (in_use)", `held by reservation "theirs".`)
+	p.checks(2, "(in_use)")
+	if count := strings.Count(p.output, "Warning"); count != 1 {
+		t.Errorf("got %d warnings:\n%s", count, p.output)
+	}
+	w.Run("taint", "dibs_resource_instance.i")
+	plan(t, w).warns("Instance in use (in_use)", "To replace the")
+}
+
+func TestAPlanSaysWhoReleasedAClaimAndWhy(t *testing.T) {
+	t.Parallel()
+	fleet, w := asMember(t, claim("a", 1, `name = "train"`), dibstest.Node("gpu-01", "H100", 8))
+	w.Apply()
+	id := dibstest.All[api.Reservation](fleet)[0].ID
+	if err := client.Release[api.Reservation](t.Context(), fleet.Client, id, "PDU swap\x1b[2J"); err != nil {
+		t.Fatal(err)
+	}
+	plan(t, w).warns("released outside Terraform", `"train" was released at`, `by "DIBS_ADMIN_TOKEN"`,
+		`"PDU swap\x1b[2J"`).checks(0)
+}
