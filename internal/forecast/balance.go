@@ -98,7 +98,7 @@ func refusedAmounts(c *Change, after *scenario) amounts {
 	switch {
 	case c.Action == Update:
 		return wanted.beyond(amountsOf(c.Before.demand().Totals))
-	case after.claimState(c.idAfter()) != "":
+	case after.claimState(c.idAfter()) == api.StateGranted:
 		return nil // The new claim was granted, and it was the old one's delete that was refused.
 	default:
 		return wanted

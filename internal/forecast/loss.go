@@ -50,12 +50,16 @@ func (p *Preview) judgeDelete(ctx context.Context, c *Change, old state.Object) 
 		if p.stopped || isRecent(lastHelp) {
 			return nil
 		}
-		detail := hint.Terraform.Detail(refusal)
-		if c.Action == Replace {
-			detail = "To replace the " + old.String() + ", Terraform must delete it. " + detail
-		}
-		return []Finding{refusalWarning(refusal, detail+partialPlanCaveat)}
+		return []Finding{deleteWarning(c, old, refusal)}
 	}
+}
+
+func deleteWarning(c *Change, old state.Object, refusal *api.Error) Finding {
+	detail := hint.Terraform.Detail(refusal)
+	if c.Action == Replace {
+		detail = "To replace the " + old.String() + ", Terraform must delete it. " + detail
+	}
+	return refusalWarning(refusal, detail+partialPlanCaveat)
 }
 
 // replacesHeldClaim reports whether a change replaces a claim, and the old one has hardware to lose.

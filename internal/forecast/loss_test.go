@@ -1,6 +1,7 @@
 package forecast_test
 
 import (
+	"runtime"
 	"strings"
 	"testing"
 
@@ -10,11 +11,20 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
+func needsCommandLine(t *testing.T) {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skip("the provider reads -replace from Terraform's command line only on Linux")
+	}
+}
+
 func TestAReplacementWithARivalInTheQueueIsWarnedOf(t *testing.T) {
 	t.Parallel()
+	needsCommandLine(t)
 	fleet, w := asMember(t, claim("a", 8, `project = "ml"`, `wait = "0s"`), dibstest.Node("gpu-01", "H100", 8))
 	w.Apply()
 	fleet.MustReserve("H100:8", dibstest.Named("skunkworks"), dibstest.Detached("1h"))
+	plan(t, w).isQuiet()
 	p := plan(t, w, "-replace=dibs_reservation.a").warns("may lose its hardware", "1 waiter of other projects")
 	p.checks(3, "1 waiter of other projects")
 	expectNo(t, p.output, "skunkworks")
@@ -27,14 +37,18 @@ func TestAReplacementWithARivalInTheQueueIsWarnedOf(t *testing.T) {
 
 func TestANamedClaimUnderCreateBeforeDestroyIsWarnedOf(t *testing.T) {
 	t.Parallel()
-	w := eightCards(t).Workspace(claim("a", 2, `name = "a"`, "lifecycle { create_before_destroy = true }"))
+	needsCommandLine(t)
+	w := eightCards(t).Workspace(claim("a", 2, `name = "a"`, "lifecycle { create_before_destroy = true }") +
+		claim("b", 2, `name = "b"`))
 	w.Apply()
-	plan(t, w, "-replace=dibs_reservation.a").
-		warns("fails under create_before_destroy", `the old one, "a"`).checks(2, "Name already taken")
+	p := plan(t, w, "-replace", "dibs_reservation.a").warns("fails under create_before_destroy", `the old one, "a"`)
+	p.checks(2, "Name already taken")
+	expectNo(t, p.output, "similar warning")
 }
 
 func TestDestroyingOrReplacingAHeldInstanceIsWarnedOf(t *testing.T) {
 	t.Parallel()
+	needsCommandLine(t)
 	fleet := acctest.New(t)
 	w := fleet.Workspace(inventory + claim("a", 4, `name = "mine"`))
 	w.Apply()

@@ -40,6 +40,7 @@ type Preview struct {
 	finalTypes map[string]bool
 	// createdNames has an entry for each object that the plan creates.
 	createdNames map[kindAndName]bool
+	forced       forcedReplacements
 	judged       int
 	// roomUnknown is set once a change with unknown values may have made room.
 	roomUnknown bool

@@ -138,6 +138,7 @@ func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, r
 	data.WarnOfCreate = defaultDatabaseWarning(settings, p.Getenv)
 	if checksCapacity(tfschema.ObjectOf(req.Config.Raw)) {
 		data.Preview = forecast.NewPreview(connection.Client.Fleet)
+		data.Preview.ExpectReplacements(replaceOptions(p.Getenv))
 	}
 	resp.ResourceData = data
 	resp.DataSourceData = data

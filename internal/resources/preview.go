@@ -18,6 +18,7 @@ import (
 // If an attribute forces the replacement, the first call knows, and previews it. But with -replace or
 // replace_triggered_by, the first call sees an object that stays. So it saves the id of a claim or an instance in the
 // private state under keptIDKey, and the second call, if there is one, previews the replacement of that object.
+// That counts for the rest of the plan, but Terraform shows no warning of a second call.
 const keptIDKey = "kept"
 
 // noAction stands for a plan that gives the preview nothing to try.
@@ -60,6 +61,11 @@ func (p planner[T]) preview(ctx context.Context) {
 		p.saveKeptID(ctx, action)
 	}
 
+	if p.before != nil && action != forecast.Replace && p.provider.Preview.ExpectsReplacement(kind) {
+		findings := p.provider.Preview.IfReplaced(ctx, forecast.Read(*p.before, nil), p.readPlanned())
+		p.response.Diagnostics.Append(diagnoseFindings(findings, p.plan.Type)...)
+	}
+
 	isExpired := tfschema.Get[api.ClaimStatus](p.state, "status") == api.Expired
 	switch {
 	case p.before == nil && keptID != "":
@@ -77,13 +83,18 @@ func (p planner[T]) preview(ctx context.Context) {
 	}
 }
 
-func (p planner[T]) previewChange(ctx context.Context, action forecast.Action, before *forecast.Object) {
+// readPlanned returns the object that the plan asks for.
+func (p planner[T]) readPlanned() *forecast.Object {
 	after := forecast.Read(p.wanted, p.unknown)
 	// The plan may have a project that the configuration lacks, from the provider or from the state.
 	if project := tfschema.Get[*string](p.plan, "project"); project != nil {
 		after.Project = project
 	}
-	findings := p.provider.Preview.Add(ctx, forecast.Change{Action: action, Before: before, After: after})
+	return after
+}
+
+func (p planner[T]) previewChange(ctx context.Context, action forecast.Action, before *forecast.Object) {
+	findings := p.provider.Preview.Add(ctx, forecast.Change{Action: action, Before: before, After: p.readPlanned()})
 	p.response.Diagnostics.Append(diagnoseFindings(findings, p.plan.Type)...)
 }
 
