@@ -21,6 +21,7 @@ esac
 # --allow-queue passes a claim that has a wait, and has to queue only because others hold the hardware.
 dibs check --allow-queue plan.json
 
+[ -d "$policy" ] || { echo "There is no folder $policy. Set POLICY to a copy of dibs' folder policy." >&2 && exit 1; }
 conftest test --policy "$policy" --data policy.yaml plan.json
 
 if [ "${1-}" = apply ]; then

@@ -105,8 +105,8 @@ func targetOf(doc *document, providers []string, wanted Selection) (Target, erro
 		config := doc.Configuration.ProviderConfig[provider]
 		database, endpoint := config.Expressions["database"], config.Expressions["endpoint"]
 		references := slices.Concat(referencesIn(database), referencesIn(endpoint))
-		variesByInstance := slices.ContainsFunc(references, func(r string) bool { return strings.HasPrefix(r, "each.") })
-		if variesByInstance && len(wanted.Targets) == 0 {
+		isOfInstance := func(reference string) bool { return strings.HasPrefix(reference, "each.") }
+		if slices.ContainsFunc(references, isOfInstance) && len(wanted.Targets) == 0 {
 			return Target{}, providerHasInstances(provider)
 		}
 		at := place{database: string(database), endpoint: string(endpoint)}
