@@ -94,6 +94,9 @@ func (a *app) checkPlan(ctx context.Context, path string, f checkFlags) (forecas
 	if err != nil {
 		return forecast.Report{}, err
 	}
+	if err := a.readTakenOver(ctx, fleet, changes); err != nil {
+		return forecast.Report{}, err
+	}
 	check := forecast.Check
 	if f.allowQueue {
 		check = forecast.CheckAllowingQueue
@@ -142,6 +145,15 @@ func (a *app) readFleet(ctx context.Context, planned planjson.Target) (api.Fleet
 		return api.Fleet{}, err
 	}
 	return dibs.Client.Fleet(ctx)
+}
+
+// readTakenOver reads the claims that the changes would take over.
+func (a *app) readTakenOver(ctx context.Context, fleet api.Fleet, changes []forecast.Change) error {
+	dibs, err := a.connect()
+	if err != nil {
+		return err
+	}
+	return forecast.ReadExisting(ctx, fleet, changes, forecast.ClaimReaderOf(dibs.Client))
 }
 
 func sameTarget(planned planjson.Target, settings connect.Settings) bool {

@@ -186,7 +186,11 @@ func (p *randomPlan) add(change forecast.Change, object api.Object, call func() 
 }
 
 func check(t *testing.T, fleet *dibstest.Fleet, changes []forecast.Change) forecast.Report {
-	return must(forecast.Check(t.Context(), must(fleet.Client.Fleet(t.Context())), changes, 10))
+	snapshot := must(fleet.Client.Fleet(t.Context()))
+	if err := forecast.ReadExisting(t.Context(), snapshot, changes, forecast.ClaimReaderOf(fleet.Client)); err != nil {
+		t.Fatal(err)
+	}
+	return must(forecast.Check(t.Context(), snapshot, changes, 10))
 }
 
 func must[T any](value T, err error) T {
@@ -235,18 +239,22 @@ func (p *randomPlan) applyAll(outcomes map[string]int) (failed bool) {
 	return failed || len(retrying) > 0
 }
 
+// expectVerdictToHold checks the whole plan, applies it, and counts the verdict and the outcomes.
+func (p *randomPlan) expectVerdictToHold(met map[string]int) {
+	verdict := check(p.t, p.fleet, p.changes).Verdict
+	met[string(verdict)]++
+	failed := p.applyAll(met)
+	if verdict == forecast.DoesNotFit && !failed || verdict == forecast.Fits && failed {
+		p.t.Errorf("the verdict was %s, and failed is %v", verdict, failed)
+	}
+}
+
 func TestVerdictsAndRefusalsAgreeWithTheServiceOnRandomPlans(t *testing.T) {
 	t.Parallel()
 	met := map[string]int{}
 	for seed := range uint64(160) {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
-			plan := newRandomPlan(t, seed)
-			verdict := check(t, plan.fleet, plan.changes).Verdict
-			met[string(verdict)]++
-			failed := plan.applyAll(met)
-			if verdict == forecast.DoesNotFit && !failed || verdict == forecast.Fits && failed {
-				t.Errorf("the verdict was %s, and failed is %v", verdict, failed)
-			}
+			newRandomPlan(t, seed).expectVerdictToHold(met)
 		})
 	}
 

@@ -80,7 +80,7 @@ func balances(before, after *scenario, changes []Change, refusals map[*Change]er
 func movesOf(c *Change, before, after *scenario) (givesBack, takes amounts) {
 	has := after.held(c.idAfter())
 	if c.Before == nil {
-		return nil, has
+		return before.held(after.written[c.Address].tookOver.ID), has
 	}
 	had := before.held(c.Before.ID)
 	if c.Action == Update {

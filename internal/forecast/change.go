@@ -43,6 +43,9 @@ type Change struct {
 	Needs, Needed []string
 	// Successor is the address of a change, if any, that a delete must follow.
 	Successor string
+
+	// existing is the claim of the fleet that a new one would take over, if it had to be read.
+	existing *Object
 }
 
 // Object is a type, instance, project, claim or the settings, as a Terraform state or a plan has it.
@@ -51,6 +54,8 @@ type Object struct {
 	ID, Name string
 	// Project is the one that a claim names, if any.
 	Project *string
+	// Origin is where a claim is managed from, if that is known.
+	Origin string
 	// Group is the id of the group that a reservation lies inside or, if the plan creates that group, the
 	// address of its change.
 	Group string
@@ -78,6 +83,7 @@ func Read[T api.Object](object T, unknown demand.Unknown) *Object {
 	}
 	if claim := api.ClaimOf(&object); claim != nil {
 		read.Project = claim.Project
+		read.Origin = ptr.Deref(claim.Origin, "")
 		if claim.Status == api.Expired {
 			read.parsed.Claim.State = api.StateExpired
 			read.parsed.Claim.Window.End = claim.ExpiresAt
@@ -85,7 +91,7 @@ func Read[T api.Object](object T, unknown demand.Unknown) *Object {
 		}
 	}
 	for path := range unknown {
-		if affectsFit(read.Kind, path.Steps()) {
+		if read.fitDependsOn(path.Steps()) {
 			read.Unknown = append(read.Unknown, path)
 		}
 	}
@@ -117,18 +123,18 @@ func selectorsOf(object api.Object) []locatedSelector {
 // fieldsWithoutEffect have no bearing on what fits. A field that is missing here is taken to have one, which at
 // worst leaves a plan undecided.
 var fieldsWithoutEffect = []string{
-	"id", "database_id", "description", "labels", "on_expiry",
+	"id", "database_id", "description", "labels", "on_expiry", "origin",
 	"status", "expires_at", "end_reason", "preempted_at", "totals", "allocations", "effective_bundles",
 }
 
-// affectsFit reports whether the field with these steps bears on what fits.
-func affectsFit(kind api.Kind, steps []string) bool {
+// fitDependsOn reports whether the field with these steps bears on whether the object fits.
+func (o *Object) fitDependsOn(steps []string) bool {
 	switch {
 	case len(steps) == 0:
 		return true
 	case steps[0] == "name":
-		return !kind.IsClaim()
-	case kind == api.KindResourceType && steps[len(steps)-1] == "description":
+		return !o.Kind.IsClaim() || o.demand().TakesOver
+	case o.Kind == api.KindResourceType && steps[len(steps)-1] == "description":
 		return false
 	default:
 		return !slices.Contains(fieldsWithoutEffect, steps[0])
@@ -170,16 +176,3 @@ func (c *Change) isUnknown() bool { return c.After != nil && len(c.After.Unknown
 
 // mayMakeRoom reports whether writing the change's object could let another through.
 func (c *Change) mayMakeRoom() bool { return c.Action == Update || !c.kind().IsClaim() }
-
-// asksForMore reports whether the change may take hardware, or time on it, from the fleet at large.
-func (c *Change) asksForMore() bool {
-	if c.After == nil || !c.After.Kind.IsClaim() || c.After.Group != "" {
-		return false
-	}
-	if c.Action != Update {
-		return true
-	}
-	before, after := c.Before.demand(), c.After.demand()
-	sameLease := after.Lease.TTL == before.Lease.TTL && after.Lease.StartsAt.Equal(before.Lease.StartsAt)
-	return !sameLease || !after.Equal(before)
-}

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
@@ -48,6 +50,10 @@ type Outcome struct {
 	Refusal *api.Error `json:"refusal,omitempty"`
 	// Preempts is from the first order in which the change pre-empts other claims.
 	Preempts *Preemption `json:"preempts,omitempty"`
+	// Moves is from the first order in which an update or a take-over moves parts to other hardware.
+	Moves []api.Move `json:"moves,omitempty"`
+	// TakesOver is the id of the claim that a new one takes over, in the first order in which it does.
+	TakesOver string `json:"takes_over,omitempty"`
 	// Queues is the reason to wait, in the first order in which the claim is left in the queue.
 	Queues *api.Error `json:"queues,omitempty"`
 	Notes  []string   `json:"notes,omitempty"`
@@ -63,6 +69,11 @@ type results struct {
 	timesRefused             map[*Change]int
 	preemptions              map[*Change]*Preemption
 	queued                   map[*Change]error
+	// moves and takeOvers have the first of each claim, by its id after the change.
+	moves     map[string][]api.Move
+	takeOvers map[string]writtenClaim
+	// newInstances has the changes that create instances.
+	newInstances []*Change
 	// mayLoseToHiddenWaiters says that in some order a claim gets an instance that a hidden waiter could use.
 	mayLoseToHiddenWaiters bool
 	// searchRanOut and mayPreemptHidden say why orders have neither fitted nor surely failed.
@@ -92,6 +103,13 @@ func check(ctx context.Context, fleet api.Fleet, changes []Change, parallelism i
 		timesRefused: map[*Change]int{},
 		preemptions:  map[*Change]*Preemption{},
 		queued:       map[*Change]error{},
+		moves:        map[string][]api.Move{},
+		takeOvers:    map[string]writtenClaim{},
+	}
+	for i := range changes {
+		if changes[i].createsInstance() {
+			r.newInstances = append(r.newInstances, &changes[i])
+		}
 	}
 	r.add(r.first)
 	waiters := start.state.Queue().Len()
@@ -155,6 +173,14 @@ func (r *results) add(s *simulation) {
 	}
 	for c, reason := range s.queued {
 		r.queued[c] = cmp.Or(r.queued[c], reason)
+	}
+	for id, written := range s.scenario.written {
+		if len(written.moves) > 0 && r.moves[id] == nil {
+			r.moves[id] = written.moves
+		}
+		if written.tookOver.ID != "" && r.takeOvers[id].claim == nil {
+			r.takeOvers[id] = written
+		}
 	}
 	r.mayLoseToHiddenWaiters = r.mayLoseToHiddenWaiters || s.mayLoseToHiddenWaiters()
 	for c, err := range s.refusals {
@@ -227,12 +253,12 @@ func (r *results) outcome(c *Change, plan Verdict, unreached bool) Outcome {
 		outcome.Verdict = Skipped
 	case r.queued[c] != nil:
 		outcome.Queues = api.ErrorOf(r.queued[c])
-		outcome.Notes = []string{waitNote(c, r.queued[c])}
+		outcome.Notes = []string{r.first.scenario.waitNote(c, r.queued[c])}
 	}
 	if c.After != nil {
-		for _, problem := range slices.Concat(c.After.mistakes, r.first.scenario.unmatchedQuotaKeys(c.After)) {
-			outcome.Notes = append(outcome.Notes, hint.Terraform.ProblemWithField(problem))
-		}
+		outcome.Moves = r.moves[c.idAfter()]
+		outcome.TakesOver = r.takeOvers[c.idAfter()].tookOver.ID
+		outcome.Notes = append(outcome.Notes, r.warningsOn(c)...)
 	}
 	if preemption := r.preemptions[c]; preemption != nil {
 		outcome.Preempts = preemption
@@ -242,6 +268,18 @@ func (r *results) outcome(c *Change, plan Verdict, unreached bool) Outcome {
 		}
 	}
 	return outcome
+}
+
+// warningsOn says what may surprise in a write, even if it fits.
+func (r *results) warningsOn(c *Change) []string {
+	notes := state.DescribeMoves(r.moves[c.idAfter()])
+	if note := r.takeOvers[c.idAfter()].takeOverNote(c); note != "" {
+		notes = append(notes, note)
+	}
+	for _, problem := range slices.Concat(c.After.mistakes, r.first.scenario.unmatchedQuotaKeys(c.After)) {
+		notes = append(notes, hint.Terraform.ProblemWithField(problem))
+	}
+	return notes
 }
 
 func unknownNote(paths []api.Path) string {
@@ -260,19 +298,26 @@ func (r *results) notesOn(c *Change) []string {
 		notes = append(notes, "Which change is refused depends on the order of apply, but in each order tried one is.")
 	}
 	if c.After == nil {
+		if c.kind() != api.KindResourceInstance {
+			return notes
+		}
+		if advice := renameAdviceByAddress(c, r.newInstances); advice != "" {
+			notes = append(notes, strings.Split(strings.ReplaceAll(advice, "\n\n", "\n"), "\n")...)
+		}
 		return notes
 	}
 	for _, problem := range r.first.scenario.selectorProblems(c.After) {
 		notes = append(notes, problem.Field.String()+": "+hint.Terraform.Problem(problem))
 	}
-	if c.Action == CreateFirst {
+	if c.Action == CreateFirst && !c.mayTakeOver() {
 		notes = append(notes,
 			"With create_before_destroy, the old one keeps its name and hardware until the new one is there.")
 	}
-	if note := waitNote(c, r.refusals[c]); note != "" {
+	if note := r.first.scenario.waitNote(c, r.refusals[c]); note != "" {
 		notes = append(notes, note)
 	}
-	if r.first.queueing == nil && c.isMeantToQueue() && api.HasCode(r.refusals[c], api.Busy) {
+	mayQueue := c.isMeantToQueue() && r.first.scenario.wouldQueue(c)
+	if r.first.queueing == nil && mayQueue && api.HasCode(r.refusals[c], api.Busy) {
 		notes = append(notes, "If it is meant to wait for others, check with --allow-queue.")
 	}
 	return notes

@@ -56,7 +56,7 @@ func (s *scenario) warnings(c *Change, refusal *api.Error) []Finding {
 		return findings
 	}
 	detail := hint.Terraform.Detail(refusal)
-	if note := waitNote(c, refusal); note != "" {
+	if note := s.waitNote(c, refusal); note != "" {
 		detail += "\n\n" + note
 	}
 	if s.mayPreemptHidden(c, refusal) {
@@ -66,7 +66,10 @@ func (s *scenario) warnings(c *Change, refusal *api.Error) []Finding {
 }
 
 func refusalWarning(refusal *api.Error, detail string) Finding {
-	summary := fmt.Sprintf("Apply may be refused: %s (%s)", refusal.Title, refusal.Code)
+	return warning(fmt.Sprintf("Apply may be refused: %s (%s)", refusal.Title, refusal.Code), detail)
+}
+
+func warning(summary, detail string) Finding {
 	return Finding{Problem: api.Problem{Summary: summary, Detail: detail}}
 }
 
@@ -85,13 +88,19 @@ func worded(problem api.Problem, ending string) api.Problem {
 	return problem
 }
 
+// wouldQueue reports whether a refused change joins the queue. An edit, or the take-over of a granted claim, does not.
+func (s *scenario) wouldQueue(c *Change) bool {
+	live, _ := s.takenOverBy(c)
+	return c.Action != Update && live.Claim.State != api.StateGranted
+}
+
 // waitNote says how long apply would wait out a refusal, if that is longer than it waits for anything.
-func waitNote(c *Change, refusal error) string {
+func (s *scenario) waitNote(c *Change, refusal error) string {
 	lease := c.After.demand().Lease
 	switch {
 	case lease.Wait <= client.SameApplyGrace || !state.Queues(lease, refusal):
 		return ""
-	case c.Action == Update:
+	case !s.wouldQueue(c):
 		return "Apply would keep trying for up to " + spell.Duration(lease.Wait) + "."
 	default:
 		return "Apply would wait in the queue for up to " + spell.Duration(lease.Wait) + "."

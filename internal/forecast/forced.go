@@ -58,7 +58,8 @@ func (p *Preview) IfReplaced(ctx context.Context, before, after *Object) []Findi
 	if !exists || !p.mayBeForced(old) {
 		return nil
 	}
-	findings := p.scenario.clone().tryReplacing(old, after)
+	c := &Change{Address: "the replacement", Action: Replace, Before: before, After: after}
+	findings := p.scenario.clone().tryReplacing(c, old)
 	for i := range findings {
 		findings[i].Detail = "This matters only if -replace names this resource, the " + old.String() + ". " +
 			"Terraform does not tell a provider which one it names.\n\n" + findings[i].Detail
@@ -98,8 +99,7 @@ func (s *scenario) namesOf(kind api.Kind) map[string]bool {
 }
 
 // tryReplacing replaces a claim or an instance, and gives the warnings for that alone.
-func (s *scenario) tryReplacing(old state.Object, after *Object) []Finding {
-	c := &Change{Address: "the replacement", Action: Replace, After: after}
+func (s *scenario) tryReplacing(c *Change, old state.Object) []Finding {
 	if old.Kind == api.KindResourceInstance {
 		if refusal := s.refusalToDelete(old); refusal != nil {
 			return []Finding{deleteWarning(c, old, refusal)}
@@ -109,11 +109,12 @@ func (s *scenario) tryReplacing(old state.Object, after *Object) []Finding {
 	if c.isUnknown() || !replacesHeldClaim(c, old) {
 		return nil
 	}
+	ifCreatedFirst := s.tryCreatingFirst(c, old)
 	s.assumeDeleted(old.ID)
 	s.serveQueue()
 	_, err := s.write(c)
 	if refusal, refused := errors.AsType[*api.Error](err); refused {
-		return []Finding{asLoss(s.warnings(c, refusal)[0], refusal)}
+		return append([]Finding{asLoss(c, s.warnings(c, refusal)[0], refusal)}, ifCreatedFirst...)
 	}
-	return s.replacementWarnings(c, old)
+	return append(s.hiddenRivalWarning(c), ifCreatedFirst...)
 }

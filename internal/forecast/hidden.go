@@ -50,7 +50,7 @@ func (h hiddenWaiters) note() string {
 
 // mayLoseToHiddenWaiters reports whether a change has been granted hardware that a hidden waiter may get first.
 func (s *scenario) mayLoseToHiddenWaiters(c *Change) bool {
-	if s.hidden.count == 0 || !c.asksForMore() {
+	if s.hidden.count == 0 || !s.written[c.idAfter()].asksForMore() {
 		return false
 	}
 	claim, _ := s.state.Get(c.idAfter())

@@ -8,7 +8,6 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
 // hasDeleteToJudge reports whether a preview can tell if apply would refuse a change's delete.
@@ -50,7 +49,11 @@ func (p *Preview) judgeDelete(ctx context.Context, c *Change, old state.Object) 
 		if p.stopped || isRecent(lastHelp) {
 			return nil
 		}
-		return []Finding{deleteWarning(c, old, refusal)}
+		finding := deleteWarning(c, old, refusal)
+		if c.Action == Delete && old.Kind == api.KindResourceInstance {
+			finding.Detail += "\n\n" + renameAdviceByName(old.Instance, p.newInstances)
+		}
+		return []Finding{finding}
 	}
 }
 
@@ -67,39 +70,59 @@ func replacesHeldClaim(c *Change, old state.Object) bool {
 	return c.Action == Replace && old.Claim.State == api.StateGranted
 }
 
+// Terraform does not tell a provider whether create_before_destroy applies. So a preview tries a claim's
+// replacement in both orders, and each warning says to which order it belongs.
+
 const (
 	lossSummary  = "Replacing this claim may lose its hardware"
 	releaseFirst = "Without create_before_destroy, Terraform releases the old claim first, and the queue is served " +
 		"before the new claim asks."
-	keepHardware = "To keep the hardware, edit the claim in place."
 )
 
+// howToKeepHardware is the next step for a replacement that may lose its hardware.
+func howToKeepHardware(c *Change) string {
+	if c.mayTakeOver() {
+		return "If create_before_destroy is set, this does not apply: the new claim takes over the old one's hardware."
+	}
+	return `To keep the hardware, edit the claim in place, or give it a name, if_exists = "take_over" and ` +
+		"create_before_destroy."
+}
+
 // asLoss rewords the warning that a replacement may be refused, since the old claim is gone by then.
-func asLoss(refused Finding, refusal *api.Error) Finding {
+func asLoss(c *Change, refused Finding, refusal *api.Error) Finding {
 	refused.Summary = fmt.Sprintf("%s (%s)", lossSummary, refusal.Code)
-	refused.Detail = releaseFirst + " If the new claim is then refused, you have neither. " + keepHardware +
+	refused.Detail = releaseFirst + " If the new claim is then refused, you have neither. " + howToKeepHardware(c) +
 		"\n\n" + refusal.Title + ": " + refused.Detail
 	return refused
 }
 
-// replacementWarnings are for a replacement that fits as far as the caller can see.
-func (s *scenario) replacementWarnings(c *Change, old state.Object) []Finding {
-	var findings []Finding
-	if s.mayLoseToHiddenWaiters(c) {
-		detail := releaseFirst + " " + s.hidden.note() + " " + keepHardware
-		findings = append(findings, Finding{Problem: api.Problem{Summary: lossSummary, Detail: detail}})
+// hiddenRivalWarning is for a replacement that has fitted as far as the caller can see.
+func (s *scenario) hiddenRivalWarning(c *Change) []Finding {
+	if !s.mayLoseToHiddenWaiters(c) {
+		return nil
 	}
-	// Terraform does not tell a provider whether create_before_destroy applies.
-	if replacement, _ := s.state.Get(c.Address); replacement.Name == old.Name && replacement.Project == old.Project {
-		const format = "The new claim has the name of the old one, %s. If create_before_destroy applies to it, " +
-			"apply will refuse that name as taken. It also applies if a resource that depends on this one sets it. " +
-			"Otherwise there is nothing to do. `dibs check` can tell which is so.\n\n" +
-			"With create_before_destroy, omit name."
-		findings = append(findings, Finding{Problem: api.Problem{
-			Field:   "/name",
-			Summary: "This replacement fails under create_before_destroy",
-			Detail:  fmt.Sprintf(format, spell.Quote(old.Name)),
-		}})
+	return []Finding{warning(lossSummary, releaseFirst+" "+s.hidden.note()+" "+howToKeepHardware(c))}
+}
+
+// tryCreatingFirst warns of what a replacement that keeps its name would meet while the old claim is still there.
+// It changes nothing.
+func (s *scenario) tryCreatingFirst(c *Change, old state.Object) []Finding {
+	if !replacesHeldClaim(c, old) || c.After.Name != old.Name {
+		return nil
 	}
-	return findings
+	trial := s.clone()
+	taken, _ := trial.takenOverBy(c)
+	_, err := trial.write(c)
+	refusal, refused := errors.AsType[*api.Error](err)
+	switch {
+	case !refused && taken.ID == old.ID:
+		return trial.written[c.Address].warnings(c)
+	case !refused || (taken.ID != old.ID && refusal.ExistingID != old.ID):
+		return nil
+	}
+	const format = "If create_before_destroy applies, the new claim is made while the old one has the name, " +
+		"and apply is refused. It also applies if a resource that depends on this one sets it. " +
+		"Otherwise there is nothing to do. `dibs check` can tell which is so.\n\n%s: %s"
+	summary := fmt.Sprintf("This replacement fails under create_before_destroy (%s)", refusal.Code)
+	return []Finding{warning(summary, fmt.Sprintf(format, refusal.Title, hint.Terraform.Detail(refusal)))}
 }

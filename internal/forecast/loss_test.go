@@ -41,7 +41,8 @@ func TestANamedClaimUnderCreateBeforeDestroyIsWarnedOf(t *testing.T) {
 	w := eightCards(t).Workspace(claim("a", 2, `name = "a"`, "lifecycle { create_before_destroy = true }") +
 		claim("b", 2, `name = "b"`))
 	w.Apply()
-	p := plan(t, w, "-replace", "dibs_reservation.a").warns("fails under create_before_destroy", `the old one, "a"`)
+	p := plan(t, w, "-replace", "dibs_reservation.a").
+		warns("fails under create_before_destroy", `"a" already exists`, `if_exists = "take_over"`)
 	p.checks(2, "Name already taken")
 	expectNo(t, p.output, "similar warning")
 }

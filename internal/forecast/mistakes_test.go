@@ -30,8 +30,8 @@ func TestLikelyMistakesAreWarnedOfAndStillApply(t *testing.T) {
 	p.checks(0, `Did you mean "L40s"?`, `the model "warboy"`, "is 16 bytes", "The plan fits")
 
 	first := w.Apply("-json")
-	for text, want := range map[string]int{"default database may be lost": 1, `model \"warboy\"`: 1, "B200": 0} {
-		if got := countWarnings(first, text); (got > 0) != (want > 0) {
+	for text, want := range map[string]bool{"database may be lost": true, `model \"warboy\"`: true, "B200": false} {
+		if got := countWarnings(first, text); (got > 0) != want {
 			t.Errorf("%d warnings say %s:\n%s", got, text, first)
 		}
 	}

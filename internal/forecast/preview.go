@@ -28,6 +28,7 @@ const (
 // to judge. It is safe for concurrent use. Stop, CheckClock, Refreshed and Planned may be called on nil.
 type Preview struct {
 	fetch     func(context.Context) (api.Fleet, error)
+	readClaim ClaimReader
 	unplanned unplanned
 	// clockChecked is set once the plan has looked at the database's clock.
 	clockChecked atomic.Bool
@@ -40,6 +41,8 @@ type Preview struct {
 	finalTypes map[string]bool
 	// createdNames has an entry for each object that the plan creates.
 	createdNames map[kindAndName]bool
+	// newInstances has the changes that create instances.
+	newInstances []*Change
 	forced       forcedReplacements
 	judged       int
 	// roomUnknown is set once a change with unknown values may have made room.
@@ -62,6 +65,9 @@ func NewPreview(fetch func(context.Context) (api.Fleet, error)) *Preview {
 		roomMade:     make(chan struct{}),
 	}
 }
+
+// ReadClaimsWith lets the preview read the claims that the plan would take over. Call it before the plan begins.
+func (p *Preview) ReadClaimsWith(read ClaimReader) { p.readClaim = read }
 
 // Stop ends the preview because an apply has begun. The fleet is changing, and whatever Terraform plans again
 // from now on is about to be decided for real.
@@ -117,7 +123,7 @@ func (p *Preview) Add(ctx context.Context, c Change) []Finding {
 		return nil
 	}
 
-	if err := p.load(ctx); err != nil {
+	if err := p.loadFor(ctx, &c); err != nil {
 		p.stopped = true
 		return []Finding{notChecked(err)}
 	}
@@ -137,6 +143,9 @@ func (p *Preview) notePlanned(c *Change) {
 	} else if c.kind().IsClaim() {
 		p.lastRelease = time.Now()
 	}
+	if c.createsInstance() {
+		p.newInstances = append(p.newInstances, c)
+	}
 	if c.isUnknown() {
 		p.roomUnknown = p.roomUnknown || c.mayMakeRoom()
 		p.signalRoom()
@@ -148,6 +157,10 @@ func (p *Preview) judge(ctx context.Context, c *Change, hasWrite bool) []Finding
 	var old state.Object
 	if c.Before != nil {
 		old, _ = p.scenario.state.Get(c.Before.ID)
+	}
+	var ifCreatedFirst []Finding
+	if hasWrite {
+		ifCreatedFirst = p.scenario.tryCreatingFirst(c, old)
 	}
 	if c.Action == Delete {
 		p.delete(c.Before.ID)
@@ -167,7 +180,7 @@ func (p *Preview) judge(ctx context.Context, c *Change, hasWrite bool) []Finding
 		p.goOnWithout(c)
 		return findings
 	default:
-		return p.judgeWrite(ctx, c, old)
+		return append(p.judgeWrite(ctx, c, old), ifCreatedFirst...)
 	}
 }
 
@@ -178,6 +191,16 @@ func (p *Preview) delete(id string) {
 	}
 	p.scenario.assumeDeleted(id)
 	p.signalRoom()
+}
+
+// loadFor reads all that is needed to judge a change.
+func (p *Preview) loadFor(ctx context.Context, c *Change) error {
+	if err := p.load(ctx); err != nil || p.readClaim == nil || !c.mayTakeOver() {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	return p.scenario.readExisting(ctx, c, p.readClaim)
 }
 
 func (p *Preview) load(ctx context.Context) error {
@@ -236,10 +259,11 @@ func (p *Preview) judgeWrite(ctx context.Context, c *Change, old state.Object) [
 
 // accept gives the warnings for a change that fits.
 func (p *Preview) accept(ctx context.Context, c *Change, old state.Object) []Finding {
+	findings := p.scenario.written[c.idAfter()].warnings(c)
 	if replacesHeldClaim(c, old) {
-		return p.scenario.replacementWarnings(c, old)
+		findings = append(findings, p.scenario.hiddenRivalWarning(c)...)
 	}
-	return p.judgeQuotaKeys(ctx, c.After)
+	return append(findings, p.judgeQuotaKeys(ctx, c.After)...)
 }
 
 // preempt has a refused claim join the queue, if it would pre-empt others there. Otherwise it changes nothing.
@@ -298,7 +322,8 @@ func (p *Preview) noteJudged(c *Change) {
 // goOnWithout lets the preview go on past a refused change. One warning is enough, so unless the change is to a
 // claim, whatever follows is judged as if it had passed.
 func (p *Preview) goOnWithout(c *Change) {
-	if !c.After.Kind.IsClaim() && len(c.After.problems) == 0 {
+	renames := c.Action == Update && c.Before.Name != c.After.Name // The holds would have to follow.
+	if !c.After.Kind.IsClaim() && len(c.After.problems) == 0 && !renames {
 		p.scenario.assumeWritten(c)
 	}
 	if c.After.Kind == api.KindResourceType {
@@ -317,7 +342,7 @@ func (p *Preview) refuse(c *Change, old state.Object, refusal *api.Error) []Find
 	}
 	findings := p.scenario.warnings(c, refusal)
 	if replacesHeldClaim(c, old) {
-		findings[0] = asLoss(findings[0], refusal)
+		findings[0] = asLoss(c, findings[0], refusal)
 	}
 	return findings
 }

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -25,6 +26,8 @@ type scenario struct {
 	clockAhead time.Duration
 	// hiddenPreemptibleFrom, unless zero, is the soonest that a claim hidden from the caller could be made to end.
 	hiddenPreemptibleFrom time.Time
+	// written has the claims that the plan has made or edited so far, by id.
+	written map[string]writtenClaim
 }
 
 func newScenario(fleet api.Fleet) *scenario {
@@ -32,6 +35,7 @@ func newScenario(fleet api.Fleet) *scenario {
 	s.clockAhead = secondsToDuration(fleet.ClockAheadSeconds)
 	s.hiddenPreemptibleFrom = fleet.PreemptibleFrom
 	s.hidden = hiddenWaitersOf(fleet)
+	s.written = map[string]writtenClaim{}
 	objects := parseAll(nil, fleet.Projects)
 	if fleet.Settings != nil {
 		objects = append(objects, state.ParseStored(*fleet.Settings))
@@ -121,6 +125,7 @@ func pendingClaim[T api.Object](claim T, waiter api.FleetWaiter) state.Object {
 func (s *scenario) clone() *scenario {
 	clone := *s
 	clone.state = s.state.Clone()
+	clone.written = maps.Clone(s.written)
 	return &clone
 }
 
@@ -141,11 +146,22 @@ func (s *scenario) write(c *Change) (joinQueue []state.Event, refusal error) {
 	if err := c.After.problems.Err(); err != nil {
 		return nil, err
 	}
-	events, err := s.decide(commandFor(c))
+	existing, existingAsRead := s.existingFor(c)
+	events, err := s.decide(commandFor(c, existing))
 	if err != nil {
 		return nil, err
 	}
-	if last := events[len(events)-1]; last.Refusal != nil {
+	last := events[len(events)-1]
+	if c.kind().IsClaim() {
+		written := writtenClaim{claim: c.After, moves: last.Moves}
+		if c.Action == Update {
+			written.edited = c.Before
+		} else if existing != nil {
+			written.edited, written.tookOver = existingAsRead, *existing
+		}
+		s.written[c.idAfter()] = written
+	}
+	if last.Refusal != nil {
 		return events, last.Refusal
 	}
 	s.state.Apply(events...)
@@ -153,7 +169,8 @@ func (s *scenario) write(c *Change) (joinQueue []state.Event, refusal error) {
 	return nil, nil
 }
 
-func commandFor(c *Change) state.Command {
+// commandFor asks for a change. existing is the claim that it takes over, if any.
+func commandFor(c *Change, existing *state.Object) state.Command {
 	after := c.After.withID(c.idAfter())
 	switch {
 	case !after.Kind.IsClaim():
@@ -162,7 +179,8 @@ func commandFor(c *Change) state.Command {
 		return state.EditClaim{Before: c.Before.withID(c.Before.ID), After: after}
 	default:
 		after.Name = cmp.Or(after.Name, c.Address)
-		return state.CreateClaim{Object: after, Detached: true} // Apply polls it for as long as it waits.
+		// It is detached because apply polls it for as long as it waits.
+		return state.CreateClaim{Object: after, Detached: true, Existing: existing}
 	}
 }
 

@@ -137,8 +137,8 @@ func (s *simulation) try(next *step) attempt {
 		s.scenario.state.Apply(joinQueue...)
 		return attempt{step: next, refusal: err, patience: wait, queued: true}
 	}
-	if c.Action != Update {
-		wait = 0 // A new claim spends its wait in the queue, and only an update spends it on trying again.
+	if c.Action != Update && !c.mayTakeOver() {
+		wait = 0 // A new claim spends its wait in the queue. An update or a take-over spends it on trying again.
 	}
 	return attempt{step: next, refusal: err, patience: client.Patience(err, wait)}
 }
@@ -270,7 +270,9 @@ func (s *simulation) timeOut(index int) {
 // waiter may get first.
 func (s *simulation) mayLoseToHiddenWaiters() bool {
 	for finished := range s.done {
-		if c := finished.change; !s.queueing.covers(c) && s.scenario.mayLoseToHiddenWaiters(c) {
+		c := finished.change
+		mayQueue := s.queueing.covers(c) && s.scenario.written[c.idAfter()].edited == nil
+		if !mayQueue && s.scenario.mayLoseToHiddenWaiters(c) {
 			return true
 		}
 	}

@@ -138,6 +138,7 @@ func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, r
 	data.WarnOfCreate = defaultDatabaseWarning(settings, p.Getenv)
 	if checksCapacity(tfschema.ObjectOf(req.Config.Raw)) {
 		data.Preview = forecast.NewPreview(connection.Client.Fleet)
+		data.Preview.ReadClaimsWith(forecast.ClaimReaderOf(connection.Client))
 		data.Preview.ExpectReplacements(replaceOptions(p.Getenv))
 	}
 	resp.ResourceData = data

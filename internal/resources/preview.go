@@ -86,6 +86,7 @@ func (p planner[T]) preview(ctx context.Context) {
 // readPlanned returns the object that the plan asks for.
 func (p planner[T]) readPlanned() *forecast.Object {
 	after := forecast.Read(p.wanted, p.unknown)
+	after.Origin = p.provider.Origin
 	// The plan may have a project that the configuration lacks, from the provider or from the state.
 	if project := tfschema.Get[*string](p.plan, "project"); project != nil {
 		after.Project = project

@@ -97,10 +97,12 @@ func jsonName(name string) string {
 	return name
 }
 
-// storedFields clears a claim's wait, which dibs does not store, and the facts about its lease that dibs computes.
+// storedFields clears a claim's settings, which dibs does not store, and the facts about it that dibs computes.
 func storedFields[T api.Object](object T) T {
 	if claim := api.ClaimOf(&object); claim != nil {
 		claim.Wait = nil
+		claim.IfExists = nil
+		claim.Origin = nil
 		claim.Status = ""
 		claim.ExpiresAt = time.Time{}
 		claim.EndReason = ""

@@ -116,6 +116,9 @@ func newChangeReader(doc *document, g graph, resources []*resourceChange) change
 // read converts one resource's change. The result has noAction if dibs would stay as it is.
 // The database id is that in the resource's state, and is empty for a new resource.
 func (r changeReader) read(resource *resourceChange) (change forecast.Change, databaseID string, err error) {
+	if resource.Type == "dibs_token" { // A token holds no hardware, and a fleet does not list tokens.
+		return change, "", nil
+	}
 	action, isKnownAction := actions[strings.Join(resource.Change.Actions, " ")]
 	if !isKnownAction || objectReaders[resource.Type] == nil {
 		return change, "", api.Errorf(api.Invalid, "Unknown change",

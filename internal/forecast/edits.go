@@ -1,0 +1,49 @@
+package forecast
+
+import (
+	"strings"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
+)
+
+// writtenClaim is what became of a claim that a plan has made or edited.
+type writtenClaim struct {
+	claim *Object
+	// edited is what the claim asked for before an update, or what the one that it took over did. Otherwise it is nil.
+	edited *Object
+	// tookOver is zero unless the claim took another over.
+	tookOver state.Object
+	moves    []api.Move
+}
+
+// asksForMore reports whether the claim may have taken hardware, or time on it, from the fleet at large.
+func (w writtenClaim) asksForMore() bool {
+	if w.claim == nil || w.claim.Group != "" {
+		return false
+	}
+	if w.edited == nil || w.tookOver.Claim.State == api.StatePending {
+		return true
+	}
+	before, after := w.edited.demand(), w.claim.demand()
+	sameLease := after.Lease.TTL == before.Lease.TTL && after.Lease.StartsAt.Equal(before.Lease.StartsAt)
+	return !sameLease || !after.Equal(before)
+}
+
+// warnings says which parts a change moves and why, and whose claim it takes over. A claim of the same origin
+// belongs to the same state, so taking that over is no surprise.
+func (w writtenClaim) warnings(c *Change) []Finding {
+	var findings []Finding
+	if len(w.moves) > 0 {
+		findings = append(findings, warning("Apply will move hardware",
+			strings.Join(state.DescribeMoves(w.moves), "\n")+"\n\nThat is for the fleet as it is now. "+
+				"Whatever runs on the old hardware must follow. To have such an edit refused, set allow_move = false."))
+	}
+	if note := w.takeOverNote(c); note != "" {
+		isOwnLeftover := w.edited.ID == w.tookOver.ID && w.edited.Origin != "" && w.edited.Origin == w.claim.Origin
+		if !isOwnLeftover {
+			findings = append(findings, warning("Apply will take over an existing claim", note))
+		}
+	}
+	return findings
+}
