@@ -9,9 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
 const benchClaims = 1000
@@ -50,11 +48,7 @@ func releasedProvider(b *testing.B) string {
 // roomForAll is a fleet with exactly enough cards for the benchmark's reservations.
 func roomForAll(b *testing.B) *acctest.Fleet {
 	b.Helper()
-	nodes := make([]api.ResourceInstance, benchClaims/8)
-	for i := range nodes {
-		nodes[i] = dibstest.Node(fmt.Sprintf("gpu-%03d", i), "H100", 8)
-	}
-	return acctest.New(b, nodes...)
+	return fleetOf(b, benchClaims/8)
 }
 
 // timed runs a command, and returns how many seconds it took without terraform init.

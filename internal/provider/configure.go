@@ -30,6 +30,9 @@ var _ provider.ProviderWithValidateConfig = (*Provider)(nil)
 
 // Serve serves the provider until Terraform is done with it.
 func Serve(version string, debug bool) error {
+	if err := matchTerraformLogLevel(); err != nil {
+		return err
+	}
 	p := &Provider{Version: version, Getenv: os.Getenv}
 	var options []tf6server.ServeOpt
 	if debug {
