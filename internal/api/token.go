@@ -27,6 +27,7 @@ type Token struct {
 	Name    string  `json:"name" doc:"Unique. Events name it as their actor."`
 	Role    Role    `json:"role" doc:"admin, member or viewer."`
 	Project *string `json:"project,omitempty" doc:"A member's project. Other roles have none."`
+	Owner   *string `json:"owner,omitempty" doc:"The person or system that the token acts for, which becomes the owner of the claims made with it. By default, its name."`
 	TTL     *string `json:"ttl,omitempty" doc:"How long it lasts, such as 90d. By default, until revoked."`
 
 	ExpiresAt time.Time `json:"expires_at,omitzero" readOnly:"true"`
@@ -35,6 +36,14 @@ type Token struct {
 
 // Kind implements [Object].
 func (Token) Kind() Kind { return KindToken }
+
+// OwnerOrName is the token's owner, which by default is its name.
+func (t Token) OwnerOrName() string {
+	if t.Owner == nil {
+		return t.Name
+	}
+	return *t.Owner
+}
 
 // WellFormedSecret reports whether a secret is printable ASCII without spaces, so that a header can carry it.
 func WellFormedSecret(secret string) bool {

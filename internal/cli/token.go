@@ -26,7 +26,7 @@ func (a *app) tokenCommand() *cobra.Command {
 }
 
 func (a *app) tokenCreateCommand() *cobra.Command {
-	var role, ttl string
+	var role, owner, ttl string
 	cmd := &cobra.Command{
 		Use:   "create NAME",
 		Short: "Create a token, and print its secret once",
@@ -35,6 +35,9 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 		Args: oneArgument("a name for the token"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			token := api.Token{Name: args[0], Role: api.Role(role)}
+			if cmd.Flags().Changed("owner") {
+				token.Owner = &owner
+			}
 			if cmd.Flags().Changed("ttl") {
 				token.TTL = &ttl
 			}
@@ -43,6 +46,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&role, "role", string(api.Member), "admin, viewer, or member of the project that --project names")
+	flags.StringVar(&owner, "owner", "", "who owns the claims made with the token (default its name)")
 	flags.StringVar(&ttl, "ttl", "", "how long the token lasts, such as 90d (default until revoked)")
 	return cmd
 }
@@ -90,11 +94,11 @@ func (a *app) listTokens(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	table := output.NewTable("NAME", "ROLE", "PROJECT", "CREATED", "EXPIRES", "ID")
+	table := output.NewTable("NAME", "ROLE", "PROJECT", "CREATED", "EXPIRES", "ID", "OWNER")
 	for _, token := range tokens {
 		table.Add(
 			token.Name, string(token.Role), ptr.Deref(token.Project, ""),
-			output.Time(token.CreatedAt), output.Time(token.ExpiresAt), token.ID,
+			output.Time(token.CreatedAt), output.Time(token.ExpiresAt), token.ID, token.OwnerOrName(),
 		)
 	}
 	return a.print(tokens, table)

@@ -9,9 +9,12 @@ import (
 )
 
 // ParseToken reads a token, and returns how long it lasts, or 0 for no end.
-func ParseToken(t api.Token) (time.Duration, api.Problems) {
-	var c checker
+func ParseToken(t api.Token, unknown Unknown) (time.Duration, api.Problems) {
+	c := checker{unknown: unknown}
 	c.name(api.Root.Field("name"), "name", t.Name)
+	if t.Owner != nil {
+		c.name(api.Root.Field("owner"), "owner", *t.Owner)
+	}
 	projectAt := api.Root.Field("project")
 	switch {
 	case !slices.Contains(api.Roles(), t.Role):

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
 	"github.com/hashicorp/terraform-plugin-framework/function"
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
@@ -36,7 +37,13 @@ func (*Provider) Resources(context.Context) []func() resource.Resource {
 		resources.ResourceGroup,
 		resources.Project,
 		resources.Settings,
+		resources.Token,
 	}
+}
+
+// EphemeralResources implements [provider.ProviderWithEphemeralResources].
+func (*Provider) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {
+	return []func() ephemeral.EphemeralResource{resources.EphemeralToken}
 }
 
 // ListResources implements [provider.ProviderWithListResources].

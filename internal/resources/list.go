@@ -193,6 +193,8 @@ func nameOf[T api.Object](object T) string {
 		return o.Name
 	case api.Project:
 		return o.Name
+	case api.Token:
+		return o.Name
 	case api.Settings:
 		return api.SettingsName
 	default:

@@ -48,7 +48,7 @@ func (t Tokens) issue(ctx context.Context, call Call, token api.Token, chooseNam
 	secret := api.SecretPrefix + rand.Text()
 	id := api.TokenID(secret)
 	token.Secret = ""
-	ttl, _ := demand.ParseToken(token) // put reports the problems.
+	ttl, _ := demand.ParseToken(token, nil) // put reports the problems.
 
 	complete := func(ctx context.Context, tx *replica.Txn, d *draft[api.Token]) ([]replica.Change, error) {
 		name, err := chooseName(ctx, tx)
@@ -56,6 +56,7 @@ func (t Tokens) issue(ctx context.Context, call Call, token api.Token, chooseNam
 			return nil, err
 		}
 		d.body.Name, d.parsed.Name = name, name
+		d.body.Owner = new(d.body.OwnerOrName())
 		d.setMeta(api.Meta{ID: id, Version: 1, CreatedAt: tx.Now, UpdatedAt: tx.Now})
 		if ttl > 0 {
 			d.body.ExpiresAt = tx.Now.Add(ttl)

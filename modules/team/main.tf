@@ -5,6 +5,7 @@ locals {
     { priority = null, preemptible = null, allow_move = null, if_exists = null },
     group,
   ) }
+  token = merge({ name = null, owner = null, ttl = null }, var.token)
 }
 
 resource "dibs_project" "this" {
@@ -38,6 +39,16 @@ resource "dibs_project" "this" {
       devices   = borrow.value.devices
     }
   }
+}
+
+resource "dibs_token" "this" {
+  count = length(var.token[*])
+
+  name    = local.token.name == null ? var.name : local.token.name
+  role    = "member"
+  project = dibs_project.this.name
+  owner   = local.token.owner
+  ttl     = local.token.ttl
 }
 
 resource "dibs_resource_group" "standing" {

@@ -10,3 +10,12 @@ output "standing" {
     id = group.id, allocations = group.allocations, totals = group.totals, expires_at = group.expires_at
   } }
 }
+
+output "token" {
+  description = "The `name`, `owner`, `expires_at` and sensitive `secret` of the team's token. Null without `token`."
+
+  # Only the secret is marked, so that a module with no token can still be a root output as a whole.
+  value = one([for token in dibs_token.this : {
+    name = token.name, owner = token.owner, expires_at = token.expires_at, secret = token.secret
+  }])
+}

@@ -116,3 +116,14 @@ variable "labels" {
   default     = {}
   nullable    = false
 }
+
+variable "token" {
+  description = "Makes a member's token for the team: an object with any of `name` (by default the project's), `owner` and `ttl`, or `{}`. By default, none is made."
+  type        = any
+  default     = null
+
+  validation {
+    condition     = var.token == null || try(length(setsubtract(keys(var.token), ["name", "owner", "ttl"])) == 0, false)
+    error_message = "token is an object with any of the keys name, owner and ttl, or {}. It has: ${try(join(", ", keys(var.token)), "no keys")}."
+  }
+}

@@ -90,7 +90,7 @@ func Parse[T api.Object](object T, unknown demand.Unknown) (Object, api.Problems
 	case api.Token:
 		parsed.Name = given.Name
 		parsed.Project = ptr.Deref(given.Project, "")
-		_, problems = demand.ParseToken(given)
+		_, problems = demand.ParseToken(given, unknown)
 	case api.Reservation:
 		parsed.Claim.Group = ptr.Deref(given.ResourceGroup, "")
 		parsed.Claim.Demand = new(demand.Demand)

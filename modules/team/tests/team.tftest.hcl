@@ -122,3 +122,28 @@ run "a_longest_lease_needs_one_on_standing_groups" {
   }
   expect_failures = [dibs_resource_group.standing]
 }
+
+run "a_token_is_for_a_member_of_the_team" {
+  variables {
+    token = { owner = "pipeline", ttl = "90d" }
+  }
+
+  assert {
+    condition = jsonencode([for key in ["name", "role", "project", "owner", "ttl"] : dibs_token.this[0][key]]) == jsonencode([
+      "vision", "member", "vision", "pipeline", "90d",
+    ])
+    error_message = "The token differs from the variables."
+  }
+  assert {
+    condition     = startswith(output.token.secret, "dibs_") && output.token.expires_at != null
+    error_message = "The output lacks the secret or the end."
+  }
+}
+
+run "a_misspelt_key_of_the_token_is_refused" {
+  command = plan
+  variables {
+    token = { tll = "90d" }
+  }
+  expect_failures = [var.token]
+}

@@ -1,0 +1,185 @@
+package provider_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
+)
+
+// reserveWith asks a server for one card, as the holder of a secret.
+func reserveWith(t *testing.T, endpoint, certFile, secret string) (api.Reservation, error) {
+	t.Helper()
+	connection, err := connect.Open(connect.Settings{Endpoint: endpoint, CAFile: certFile, Token: secret}, connect.Hooks{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer connection.Close()
+	return client.Create(t.Context(), connection.Client, dibstest.GPUs("H100:1"))
+}
+
+func TestATokenWorksUntilItIsReplacedOrDestroyed(t *testing.T) {
+	t.Parallel()
+	const format = `
+		resource "dibs_project" "ml" { name = "ml" }
+		resource "dibs_token" "ci" {
+			name    = "ci"
+			project = dibs_project.ml.name
+			%s
+		}
+		output "secret" {
+			value     = dibs_token.ci.secret
+			sensitive = true
+		}`
+	fleet := acctest.New(t, dibstest.Node("gpu-01", "H100", 8))
+	endpoint, certFile := serve(t, fleet)
+	expectOwner := func(secret, owner string) {
+		t.Helper()
+		claim, err := reserveWith(t, endpoint, certFile, secret)
+		if err != nil || *claim.Project != "ml" || claim.Owner != owner {
+			t.Fatalf("got %+v, %v; want a claim of %q in the project ml", claim.Claim, err, owner)
+		}
+		dibstest.Delete[api.Reservation](fleet.Fleet, claim.ID)
+	}
+	expectRevoked := func(secret string) {
+		t.Helper()
+		_, err := reserveWith(t, endpoint, certFile, secret)
+		dibstest.ExpectError(t, err, api.Unauthenticated)
+	}
+
+	w := fleet.Workspace(fmt.Sprintf(format, "owner = \"ada\"\nttl = \"2d\""))
+	output := w.Apply()
+	first := acctest.Output[string](w, "secret")
+	expectOwner(first, "ada")
+	token := dibstest.Find[api.Token](fleet.Fleet, "ci")
+	if lasts := token.ExpiresAt.Sub(token.CreatedAt); lasts != 48*time.Hour || strings.Contains(output, first) {
+		t.Errorf("the token lasts %s, and the apply printed:\n%s", lasts, output)
+	}
+
+	w.Write("main.tf", fmt.Sprintf(format, "owner = \"ada\"\nttl = \"48h\""))
+	w.ExpectNoChanges()
+
+	w.Write("main.tf", fmt.Sprintf(format, `ttl = "2d"`))
+	w.Apply()
+	second := acctest.Output[string](w, "secret")
+	expectRevoked(first)
+	expectOwner(second, "ci")
+
+	w.Destroy()
+	expectRevoked(second)
+}
+
+func TestAnExpiredTokenIsImportedWithAWarningAndARevokedOneIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	fleet := acctest.Of(t, dibstest.LocalFile.New(t))
+	fleet.Clock.Set(time.Now().Add(-2 * time.Hour))
+	dibstest.Create(fleet.Fleet, api.Token{Name: "metrics", Role: api.Viewer, TTL: new("1h")})
+	w := fleet.Workspace(`
+		resource "dibs_token" "metrics" {
+			name = "metrics"
+			role = "viewer"
+			ttl  = "60m"
+		}`)
+	w.Write("import.tf", "import {\nto = dibs_token.metrics\nid = \"metrics\"\n}")
+	output := w.Apply()
+	if !acctest.Says("Token has expired", "-replace", "1 imported, 0 added, 0 changed").MatchString(output) {
+		t.Errorf("the apply printed:\n%s", output)
+	}
+
+	w.Write("import.tf", "")
+	dibstest.Delete[api.Token](fleet.Fleet, "metrics")
+	w.Apply()
+	if token := dibstest.Find[api.Token](fleet.Fleet, "metrics"); token.Role != api.Viewer {
+		t.Errorf("the new token is %+v", token)
+	}
+}
+
+func TestMistakesInTokensAreFoundOffline(t *testing.T) {
+	t.Parallel()
+	w := acctest.New(t).Workspace(`
+		variable "unknown" { type = string }
+		resource "dibs_token" "no_project" { name = "a" }
+		resource "dibs_token" "unknown_values" {
+			name    = var.unknown
+			project = var.unknown
+			owner   = var.unknown
+			ttl     = var.unknown
+		}
+		resource "dibs_token" "unknown_role" {
+			name    = "b"
+			role    = var.unknown
+			project = "ml"
+			owner   = ""
+		}
+		ephemeral "dibs_token" "empty_role" {
+			name = "c"
+			role = ""
+		}`)
+	var summaries []string
+	for _, diagnostic := range w.Validate() {
+		summaries = append(summaries, diagnostic.Summary)
+	}
+	slices.Sort(summaries)
+	if want := []string{"Invalid owner", "Member without a project", "Unknown role"}; !slices.Equal(summaries, want) {
+		t.Errorf("got %q, want %q", summaries, want)
+	}
+}
+
+func TestAnEphemeralTokenServesOneRunAndIsThenRevoked(t *testing.T) {
+	t.Parallel()
+	fleet := acctest.New(t, dibstest.Node("gpu-01", "H100", 8))
+	endpoint, certFile := serve(t, fleet)
+	dibstest.Create(fleet.Fleet, api.Project{Name: "ml"})
+	ofAnotherRun := dibstest.Create(fleet.Fleet, api.Token{Name: "ci", Role: api.Viewer})
+	w := fleet.Workspace(fmt.Sprintf(`
+		variable "gpu" { default = "H100:2" }
+		ephemeral "dibs_token" "ci" {
+			name    = "ci"
+			project = "ml"
+		}
+		provider "dibs" {
+			alias    = "member"
+			endpoint = %q
+			ca_file  = %q
+			token    = ephemeral.dibs_token.ci.secret
+		}
+		resource "dibs_reservation" "train" {
+			provider = dibs.member
+			name     = "train"
+			wait     = "0s"
+			request {
+				resources { gpu = var.gpu }
+			}
+		}`, endpoint, certFile))
+	expectRevoked := func(after string) {
+		t.Helper()
+		if tokens := dibstest.All[api.Token](fleet.Fleet); len(tokens) != 1 || tokens[0].ID != ofAnotherRun.ID {
+			t.Errorf("after %s, the tokens are %+v", after, tokens)
+		}
+	}
+
+	plan, _ := json.Marshal(w.Plan())
+	expectRevoked("the plan")
+	w.Run("apply", "plan.out")
+	expectRevoked("the apply")
+	if claim := dibstest.Find[api.Reservation](fleet.Fleet, "train"); *claim.Project != "ml" || claim.Owner != "ci" {
+		t.Errorf("the claim is %+v", claim.Claim)
+	}
+	if secretPattern.MatchString(string(plan) + w.Read("terraform.tfstate")) {
+		t.Error("the plan or the state has a secret")
+	}
+
+	w.Fail(acctest.Says("infeasible"), "apply", "-auto-approve", "-var=gpu=A100:1")
+	expectRevoked("a failed apply")
+}
+
+var secretPattern = regexp.MustCompile(api.SecretPrefix + "[A-Z2-7]{26}")

@@ -1,0 +1,131 @@
+package resources
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
+	"github.com/hashicorp/terraform-plugin-framework/ephemeral/schema"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
+)
+
+// defaultEphemeralTTL bounds the life of a token whose run was killed before it could revoke it.
+const defaultEphemeralTTL = "1d"
+
+// openedTokenKey is where private state keeps the token, without its secret, from Open to Close.
+const openedTokenKey = "token"
+
+type ephemeralToken struct {
+	provider tfschema.ProviderData
+}
+
+var (
+	_ ephemeral.EphemeralResourceWithConfigure      = (*ephemeralToken)(nil)
+	_ ephemeral.EphemeralResourceWithValidateConfig = (*ephemeralToken)(nil)
+	_ ephemeral.EphemeralResourceWithClose          = (*ephemeralToken)(nil)
+)
+
+// EphemeralToken is the ephemeral resource dibs_token.
+func EphemeralToken() ephemeral.EphemeralResource { return &ephemeralToken{} }
+
+func (*ephemeralToken) Metadata(_ context.Context, _ ephemeral.MetadataRequest, resp *ephemeral.MetadataResponse) {
+	resp.TypeName = typeName[api.Token]()
+}
+
+func (*ephemeralToken) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
+	withDefault := func(description string) schema.Attribute {
+		return schema.StringAttribute{Optional: true, Computed: true, MarkdownDescription: description}
+	}
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "A token for one run. Each plan and each apply makes one, and revokes it " +
+			"once nothing in the run needs it. Its secret is in no state or plan file. " +
+			"A member's project must exist before the plan. " +
+			"Through a server, making it needs an administrator's token. It needs Terraform 1.10 or OpenTofu 1.11.",
+		Attributes: map[string]schema.Attribute{
+			"name": schema.StringAttribute{
+				Required: true,
+				MarkdownDescription: "Events name it as their actor. " +
+					"If another token has this name, as when two runs overlap, the new one gets a random suffix.",
+			},
+			"role":    withDefault(tokenRoleDescription),
+			"project": schema.StringAttribute{Optional: true, MarkdownDescription: tokenProjectDescription},
+			"owner":   withDefault(tokenOwnerDescription),
+			"ttl": withDefault("How long it works at most, even if the run is killed before it can revoke it. " +
+				"It must cover the whole run, with any `wait`. Default `" + defaultEphemeralTTL + "`."),
+			"id":         schema.StringAttribute{Computed: true, MarkdownDescription: "Never reused."},
+			"expires_at": schema.StringAttribute{Computed: true, MarkdownDescription: "When `ttl` runs out."},
+			"secret": schema.StringAttribute{
+				Computed:            true,
+				Sensitive:           true,
+				MarkdownDescription: tokenSecretDescription,
+			},
+		},
+	}
+}
+
+func (e *ephemeralToken) Configure(_ context.Context, req ephemeral.ConfigureRequest, _ *ephemeral.ConfigureResponse) {
+	e.provider = tfschema.ProviderDataOf(req.ProviderData)
+}
+
+func (*ephemeralToken) ValidateConfig(
+	_ context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse,
+) {
+	resp.Diagnostics.Append(validateToken(req.Config.Raw)...)
+}
+
+func (e *ephemeralToken) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
+	if !e.provider.RequireClient(&resp.Diagnostics) {
+		return
+	}
+	wanted, _ := decodeToken(req.Config.Raw)
+	wanted.Owner = new(wanted.OwnerOrName())
+	wanted.TTL = cmp.Or(wanted.TTL, new(defaultEphemeralTTL))
+
+	created, err := createUnderFreeName(ctx, e.provider.Client, wanted)
+	if err != nil {
+		resp.Diagnostics.Append(tfschema.DiagnoseError(err, req.Config.Raw.Type())...)
+		return
+	}
+	result := tfschema.ObjectOf(tfschema.Encode(created, req.Config.Raw.Type()))
+	tfschema.Set(result, "name", wanted.Name) // Terraform requires the result to repeat the configuration.
+	resp.Result.Raw = result.Value()
+
+	created.Secret = ""
+	saved, _ := json.Marshal(created) // A token always encodes.
+	resp.Diagnostics.Append(resp.Private.SetKey(ctx, openedTokenKey, saved)...)
+}
+
+// createUnderFreeName makes a token. If its name is taken, it adds a random suffix.
+func createUnderFreeName(ctx context.Context, dibs *client.Client, token api.Token) (api.Token, error) {
+	created, err := dibs.CreateToken(ctx, token)
+	if !isNameTaken(err) {
+		return created, err
+	}
+	token.Name = fmt.Sprintf("%s-%08x", token.Name, rand.Uint32()) //nolint:gosec // a name is no secret
+	return dibs.CreateToken(ctx, token)
+}
+
+// Close revokes the token, even after Ctrl-C.
+func (e *ephemeralToken) Close(ctx context.Context, req ephemeral.CloseRequest, resp *ephemeral.CloseResponse) {
+	saved, diags := req.Private.GetKey(ctx, openedTokenKey)
+	resp.Diagnostics.Append(diags...)
+	var token api.Token
+	if json.Unmarshal(saved, &token) != nil {
+		return // Open made no token.
+	}
+
+	dibs := e.provider.Client.Expecting(token.DatabaseID)
+	err := client.Delete[api.Token](context.WithoutCancel(ctx), dibs, token.ID)
+	if err != nil && !api.HasCode(err, api.NotFound) {
+		const format = "The token %s may work until %s. Revoke it with `dibs token revoke %s`. The error was: %v"
+		detail := fmt.Sprintf(format, spell.Quote(token.Name), spell.Time(token.ExpiresAt), token.ID, err)
+		resp.Diagnostics.AddError("Token was not revoked", detail)
+	}
+}
