@@ -1,8 +1,16 @@
 package api
 
-import "slices"
+import (
+	"encoding/json"
+	"slices"
+
+	"k8s.io/utils/cpuset"
+)
 
 // Allocation is what one part of a claim got, as its user sees it.
+//
+// Its type in Terraform cannot gain an attribute, so a new field needs the tag terraform:"-". Terraform would take
+// the new type for a change, and replace each resource that has an allocation among its triggers.
 type Allocation struct {
 	Instance         string            `json:"instance"`
 	Type             string            `json:"type"`
@@ -10,11 +18,28 @@ type Allocation struct {
 	CPUMillis        int64             `json:"cpu_millis"`
 	CPULimitMillis   *int64            `json:"cpu_limit_millis"`
 	Cores            []int             `json:"cores" doc:"Exclusive core numbers; empty when the CPU is shared."`
+	CPUSet           string            `json:"cpuset" terraform:"-" required:"false" doc:"The same cores as ranges, such as 4-63,68-127."`
 	MemoryBytes      int64             `json:"memory_bytes"`
 	MemoryLimitBytes *int64            `json:"memory_limit_bytes"`
 	DiskBytes        int64             `json:"disk_bytes"`
 	ShmBytes         int64             `json:"shm_bytes"`
 	Devices          []AllocatedDevice `json:"devices"`
+}
+
+// SetCores sets both forms of the allocation's cores.
+func (a *Allocation) SetCores(cores []int) {
+	a.Cores = append([]int{}, cores...)
+	a.CPUSet = cpuset.New(cores...).String()
+}
+
+// UnmarshalJSON implements [json.Unmarshaler]. It fills in the cpuset, which older databases and servers lack.
+func (a *Allocation) UnmarshalJSON(data []byte) error {
+	type plain Allocation
+	err := json.Unmarshal(data, (*plain)(a))
+	if a.CPUSet == "" && len(a.Cores) > 0 {
+		a.SetCores(a.Cores)
+	}
+	return err
 }
 
 // AllocatedDevice is a card, or a piece of one, in an [Allocation].

@@ -66,3 +66,13 @@ func TestEachKindHasItsRoute(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAllocationFromAnOlderDibsGainsItsCPUSet(t *testing.T) {
+	var group api.ResourceGroup
+	if err := json.Unmarshal([]byte(`{"allocations": [{"cores": [4, 5, 6, 68]}, {"cores": []}]}`), &group); err != nil {
+		t.Fatal(err)
+	}
+	if exclusive, shared := group.Allocations[0].CPUSet, group.Allocations[1].CPUSet; exclusive != "4-6,68" || shared != "" {
+		t.Errorf("got %q and %q", exclusive, shared)
+	}
+}

@@ -7,14 +7,21 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
+// templateAllocation has the fields that an allocation has in Terraform. A template may print a whole
+// allocation, so a further field would change its commands, and Terraform would run them again.
+type templateAllocation struct {
+	api.Allocation
+	CPUSet struct{} `json:"cpuset,omitzero"`
+}
+
 // resourceValues converts allocations to what a template sees as .resources: lists and maps,
 // with the same field names as in JSON.
 func resourceValues(allocations map[string][]api.Allocation) (map[string]any, error) {
-	complete := make(map[string][]api.Allocation, len(allocations))
+	complete := make(map[string][]templateAllocation, len(allocations))
 	for name, list := range allocations {
-		complete[name] = make([]api.Allocation, len(list))
+		complete[name] = make([]templateAllocation, len(list))
 		for i, allocation := range list {
-			complete[name][i] = withEmptyCollections(allocation)
+			complete[name][i].Allocation = withEmptyCollections(allocation)
 		}
 	}
 	encoded, err := json.Marshal(complete)

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/utils/cpuset"
 	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -82,7 +81,7 @@ func partsTable(parts []api.NamedAllocation) *output.Table {
 	for _, part := range parts {
 		table.Add(
 			part.Name, part.Instance, output.Devices(part.Devices),
-			output.CPU(part.CPUMillis), cpuset.New(part.Cores...).String(),
+			output.CPU(part.CPUMillis), part.CPUSet,
 			output.Size(part.MemoryBytes), output.Size(part.DiskBytes),
 		)
 	}

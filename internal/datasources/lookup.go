@@ -71,14 +71,19 @@ func validateReference(ref reference, unknown demand.Unknown) api.Problems {
 }
 
 func readObject[T api.Object](ctx context.Context, req readRequest[reference]) (T, diag.Diagnostics) {
-	ref := req.config
-	if ref.ID != nil {
-		found, err := client.Get[T](ctx, req.provider.Client, *ref.ID)
-		return withPriority(found), tfschema.DiagnoseError(err, req.configType)
+	found, err := findObject[T](ctx, req.provider, req.config)
+	if req.provider.OmitCores {
+		found = tfschema.WithoutCoreLists(found)
 	}
-	project := cmp.Or(ptr.Deref(ref.Project, ""), req.provider.Project)
-	found, err := client.Named[T](ctx, req.provider.Client, ptr.Deref(ref.Name, ""), project)
 	return withPriority(found), tfschema.DiagnoseError(err, req.configType)
+}
+
+func findObject[T api.Object](ctx context.Context, provider tfschema.ProviderData, ref reference) (T, error) {
+	if ref.ID != nil {
+		return client.Get[T](ctx, provider.Client, *ref.ID)
+	}
+	project := cmp.Or(ptr.Deref(ref.Project, ""), provider.Project)
+	return client.Named[T](ctx, provider.Client, ptr.Deref(ref.Name, ""), project)
 }
 
 // withPriority fills in a claim's priority, preemptible and allow_move, so that an expression needs no null check.

@@ -77,6 +77,13 @@ func (c *checker) firstCores(at api.Path, cpu *api.Quantity) []int {
 
 const invalidCoreList = "Invalid core list"
 
+// Cores reads a list such as "4-63,68-127", and returns its cores in ascending order.
+func Cores(at api.Path, text string) ([]int, api.Problems) {
+	var c checker
+	cores := c.coreList(at, text)
+	return cores, c.problems
+}
+
 // coreList reads a list such as "4-63,68-127", and returns its cores in ascending order, or nil for a problem.
 // It does not use the cpuset package, which expands a range before anyone can check its size.
 func (c *checker) coreList(at api.Path, text string) []int {

@@ -123,7 +123,7 @@ func readReservedBlueprint(
 	if !args.known() {
 		return nil, nil, blueprintError(check(b))
 	}
-	allocations, failure := argument[map[string][]api.Allocation](args, allocationsArgument)
+	allocations, failure := allocationsByRequestArgument(args, allocationsArgument)
 	if failure != nil {
 		return nil, nil, failure
 	}

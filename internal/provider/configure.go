@@ -8,12 +8,16 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
+	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
+
+// listCores is the attribute that says whether allocations list their cores one by one.
+const listCores = "list_cores"
 
 // Provider is the dibs provider. Terraform starts one for each provider block.
 type Provider struct {
@@ -75,6 +79,12 @@ func (*Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provi
 			"project": setting("The project of claims that name none. " +
 				"By default `DIBS_PROJECT`, else the token's, else `default`."),
 			"origin": setting(originDescription),
+			listCores: schema.BoolAttribute{
+				Optional: true,
+				MarkdownDescription: "If false, each allocation leaves `cores` empty, and has its cores as ranges in " +
+					"`attributes[\"" + tfschema.CPUSetAttribute + "\"]`. That makes plans and state far shorter. " +
+					"Default true. See [allocations](guides/claims.md#cores-as-ranges).",
+			},
 			capacityCheck: setting("With `warn` (default), a plan tries its changes on a private copy of the fleet, " +
 				"and warns of what apply would refuse. " +
 				"With `off`, it does not. See [capacity checks](guides/capacity-checks.md)."),
@@ -115,7 +125,8 @@ func validateNotEmpty(config tfschema.Object) api.Problems {
 // so functions run without a database, and a plan never creates one.
 func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
 	settings, unknown, _ := tfschema.Decode[connect.Settings](req.Config.Raw)
-	if len(unknown) > 0 {
+	config := tfschema.ObjectOf(req.Config.Raw)
+	if len(unknown) > 0 || !config.Attributes[listCores].IsKnown() {
 		if req.ClientCapabilities.DeferralAllowed {
 			resp.Deferred = &provider.Deferred{Reason: provider.DeferredReasonProviderConfigUnknown}
 		}
@@ -139,7 +150,8 @@ func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, r
 
 	data := tfschema.ProviderData{Client: connection.Client, Project: connection.Project, Origin: origin}
 	data.WarnOfCreate = defaultDatabaseWarning(settings, p.Getenv)
-	if checksCapacity(tfschema.ObjectOf(req.Config.Raw)) {
+	data.OmitCores = !ptr.Deref(tfschema.Get[*bool](config, listCores), true)
+	if checksCapacity(config) {
 		data.Preview = forecast.NewPreview(connection.Client.Fleet)
 		data.Preview.ReadClaimsWith(forecast.ClaimReaderOf(connection.Client))
 		data.Preview.ExpectReplacements(replaceOptions(p.Getenv))

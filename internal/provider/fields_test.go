@@ -17,6 +17,9 @@ func TestTheProviderBlockAndItsStructHaveTheSameFields(t *testing.T) {
 	new(provider.Provider).Schema(t.Context(), framework.SchemaRequest{}, &described)
 
 	schema := described.Schema.Type().TerraformType(t.Context())
-	exceptions := map[string]string{"capacity_check": "The provider acts on it. It is no setting of the connection."}
+	exceptions := map[string]string{
+		"capacity_check": "The provider acts on it. It is no setting of the connection.",
+		"list_cores":     "It shapes what the provider writes to state. It is no setting of the connection.",
+	}
 	acctest.ExpectSameFields(t, schema, []reflect.Type{reflect.TypeFor[connect.Settings]()}, exceptions)
 }

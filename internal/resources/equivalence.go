@@ -71,6 +71,6 @@ func parseGPU(text string) (demand.Device, api.Problems) {
 
 // parseCores returns the core numbers as a string, because a slice is not comparable.
 func parseCores(text string) (string, api.Problems) {
-	instance, problems := demand.ParseInstance(api.ResourceInstance{Name: "any", Type: "any", Cores: &text}, nil)
-	return fmt.Sprint(instance.Cores), problems
+	cores, problems := demand.Cores(api.Root, text)
+	return fmt.Sprint(cores), problems
 }

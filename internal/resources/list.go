@@ -84,7 +84,7 @@ func (m *managed[T]) List(ctx context.Context, req list.ListRequest, stream *lis
 		for i, object := range found {
 			result := req.NewListResult(ctx)
 			result.DisplayName = displayName(object)
-			result.Resource.Raw = stateOf(object, result.Resource.Raw)
+			result.Resource.Raw = m.refreshedState(object, result.Resource.Raw)
 			setIdentity(result.Identity, result.Resource.Raw)
 			// Warnings go with the first result, because Terraform stops reading at its limit.
 			if i == 0 {

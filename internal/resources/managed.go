@@ -79,7 +79,7 @@ func (m *managed[T]) Create(ctx context.Context, req resource.CreateRequest, res
 		resp.Diagnostics.Append(diagnose[T](err, req.Plan.Raw)...)
 		return
 	}
-	resp.State.Raw = stateOf(created, req.Plan.Raw)
+	resp.State.Raw = m.refreshedState(created, req.Plan.Raw)
 	setIdentity(resp.Identity, resp.State.Raw)
 	resp.Diagnostics.Append(saveVersion(ctx, resp.Private, created)...)
 }
@@ -102,7 +102,7 @@ func (m *managed[T]) Read(ctx context.Context, req resource.ReadRequest, resp *r
 		resp.Diagnostics.Append(diagnose[T](err, req.State.Raw)...)
 		return
 	}
-	resp.State.Raw = stateOf(current, req.State.Raw)
+	resp.State.Raw = m.refreshedState(current, req.State.Raw)
 	resp.Diagnostics.Append(saveVersion(ctx, resp.Private, current)...)
 	resp.Diagnostics.Append(leaseWarnings(current, req.State.Raw)...)
 	m.provider.Preview.Refreshed(current.Kind(), id, nameOf(current))
@@ -137,7 +137,7 @@ func (m *managed[T]) Update(ctx context.Context, req resource.UpdateRequest, res
 		return
 	}
 	keepPlannedInstanceNames(updated, req.Plan.Raw)
-	resp.State.Raw = stateOf(updated, req.Plan.Raw)
+	resp.State.Raw = updatedState(updated, req.State.Raw, req.Plan.Raw)
 	setIdentity(resp.Identity, resp.State.Raw)
 	resp.Diagnostics.Append(saveVersion(ctx, resp.Private, updated)...)
 	if wasPreemptedSince(req.State.Raw, updated) {
@@ -168,7 +168,7 @@ func (m *managed[T]) ImportState(
 		resp.Diagnostics.Append(tfschema.DiagnoseError(err, resp.State.Raw.Type())...)
 		return
 	}
-	resp.State.Raw = stateOf(found, resp.State.Raw)
+	resp.State.Raw = m.refreshedState(found, resp.State.Raw)
 	setIdentity(resp.Identity, resp.State.Raw)
 }
 

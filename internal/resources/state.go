@@ -53,6 +53,23 @@ func stateOf[T api.Object](object T, prior tftypes.Value) tftypes.Value {
 	return state.Value()
 }
 
+// refreshedState is [stateOf] with the allocations in the form that the provider's list_cores asks for.
+func (m *managed[T]) refreshedState(object T, prior tftypes.Value) tftypes.Value {
+	if m.provider.OmitCores {
+		object = tfschema.WithoutCoreLists(object)
+	}
+	return stateOf(object, prior)
+}
+
+// updatedState is [stateOf] with the allocations in the form that they had before an update. The plan may have
+// promised to keep some, and with -refresh=false their form need not be the one that list_cores asks for.
+func updatedState[T api.Object](object T, before, plan tftypes.Value) tftypes.Value {
+	if old, _, _ := tfschema.Decode[T](before); tfschema.OmitsCoreLists(old) {
+		object = tfschema.WithoutCoreLists(object)
+	}
+	return stateOf(object, plan)
+}
+
 // decodeInputs decodes a validated plan or a state. It leaves out the results, which dibs would ignore.
 func decodeInputs[T api.Object](value tftypes.Value) T {
 	var decoded T

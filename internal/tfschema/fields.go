@@ -27,6 +27,7 @@ type field struct {
 }
 
 // fieldSet holds the fields of a struct by JSON name, including those of embedded structs.
+// It leaves out a field with the tag terraform:"-".
 type fieldSet map[string]field
 
 var (
@@ -42,7 +43,7 @@ func fieldsOf(t reflect.Type) fieldSet {
 	fields := fieldSet{}
 	for _, f := range reflect.VisibleFields(t) {
 		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
-		if name != "" && name != "-" {
+		if name != "" && name != "-" && f.Tag.Get("terraform") != "-" {
 			fields[name] = field{jsonName: name, index: f.Index, omitZero: strings.Contains(options, "omit")}
 		}
 	}

@@ -15,6 +15,8 @@ type ProviderData struct {
 	Project string
 	// Origin is recorded on each claim that the provider creates.
 	Origin string
+	// OmitCores is true if list_cores is false.
+	OmitCores bool
 	// Preview checks planned changes against the fleet. It is nil if capacity_check is off.
 	Preview *forecast.Preview
 	// WarnOfCreate, unless nil, gives the warnings for a plan that creates something.

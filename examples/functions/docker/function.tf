@@ -2,7 +2,7 @@ locals {
   # In practice: dibs_reservation.train.allocations["default"][0]
   allocation = {
     instance     = "gpu-01"
-    cores        = [4, 5, 6, 7]
+    cpuset       = "4-7"
     memory_bytes = 17179869184
     devices      = [{ model = "H100", index = 2 }, { model = "H100", index = 5 }]
   }

@@ -1,3 +1,7 @@
+provider "dibs" {
+  list_cores = false # Plans show each node's cores as a range.
+}
+
 resource "dibs_reservation" "train" {
   depends_on = [dibs_resource_instance.node]
   strategy   = "STRICT_SPREAD"

@@ -5,7 +5,7 @@ locals {
   # One task on each node, in order of rank, runs torchrun on all that was reserved there.
   srun = provider::dibs::launch(provider::dibs::placement_of(local.allocations), {
     launcher      = "slurm"
-    cpus_per_task = length(local.allocation.cores)
+    cpus_per_task = local.allocation.cpu_millis / 1000
   })
 }
 
@@ -16,7 +16,7 @@ output "sbatch" {
     #SBATCH --nodelist=${join(",", local.gang.nodes[*].instance)}
     #SBATCH --nodes=${length(local.gang.nodes)}
     #SBATCH --ntasks-per-node=1
-    #SBATCH --cpus-per-task=${length(local.allocation.cores)}
+    #SBATCH --cpus-per-task=${local.allocation.cpu_millis / 1000}
     #SBATCH --gpus-per-node=${length(local.allocation.devices)}
     #SBATCH --mem=${floor(local.allocation.memory_bytes / 1048576)}M
     ${local.srun.command} sh -c '${join(" ", local.gang.nodes[0].torchrun)} --node_rank=$SLURM_PROCID train.py'

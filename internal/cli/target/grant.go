@@ -151,7 +151,7 @@ func merge(parts []api.NamedAllocation) api.Allocation {
 		sum.ShmBytes += part.ShmBytes
 		sum.CPULimitMillis = addLimits(sum.CPULimitMillis, part.CPULimitMillis)
 		sum.MemoryLimitBytes = addLimits(sum.MemoryLimitBytes, part.MemoryLimitBytes)
-		sum.Cores = cpuset.New(slices.Concat(sum.Cores, part.Cores)...).List()
+		sum.SetCores(cpuset.New(slices.Concat(sum.Cores, part.Cores)...).List())
 		sum.Devices = addDevices(sum.Devices, part.Devices)
 	}
 	return sum

@@ -20,13 +20,13 @@ func (l *Ledger) Allocation(p demand.Part, h api.Hold) api.Allocation {
 		Attributes:       l.Type(instance.Type).WithDefaults(instance.Attributes),
 		CPUMillis:        h.CPUMillis,
 		CPULimitMillis:   unlessZero(p.CPULimitMillis),
-		Cores:            append([]int{}, h.Cores...),
 		MemoryBytes:      h.MemoryBytes,
 		MemoryLimitBytes: unlessZero(p.MemoryLimitBytes),
 		DiskBytes:        h.DiskBytes,
 		ShmBytes:         p.ShmBytes,
 		Devices:          make([]api.AllocatedDevice, len(h.Devices)),
 	}
+	a.SetCores(h.Cores)
 	if p.ShmAuto {
 		a.ShmBytes = instance.MemoryBytes
 	}
