@@ -35,6 +35,8 @@ type Claim struct {
 	Wait     *string `json:"wait,omitempty" writeOnly:"true" doc:"How long a new claim may queue while busy, infeasible or over_quota. Default 0s."`
 	Detached bool    `json:"detached,omitempty" writeOnly:"true" doc:"Keep the claim in the queue even if nobody polls it."`
 
+	Owner string `json:"owner,omitempty" readOnly:"true" doc:"The owner of the token that made the claim or, with no server, the local user."`
+
 	Status    ClaimStatus `json:"status,omitempty" readOnly:"true" enum:"pending,scheduled,active,expired"`
 	HeldFrom  time.Time   `json:"held_from,omitzero" readOnly:"true" doc:"When the lease starts or started."`
 	Queue     *Standing   `json:"queue,omitempty" readOnly:"true" doc:"While pending."`

@@ -49,6 +49,7 @@ func summaryTable(c claims.Claim) *output.Table {
 	addIfSet("ID", c.ID)
 	addIfSet("Kind", string(c.Kind()))
 	addIfSet("Project", c.Project())
+	addIfSet("Owner", c.Owner)
 	addIfSet("Status", string(c.Status))
 	addIfSet("End reason", string(c.EndReason))
 	addIfSet("Asks for", output.Totals(c.Totals))

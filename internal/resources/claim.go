@@ -21,6 +21,8 @@ func withClaimAttributes(own attributes) attributes {
 	maps.Copy(own, attributes{
 		"project": optionalComputedString("By default the provider's, else the token's, else `default`. " +
 			"Omitting it later keeps it; a change replaces the claim."),
+		"owner": computedString("The `owner` of the token that made the claim or, with no server, the local user. " +
+			"Null if dibs did not yet record owners when it was made."),
 		"labels": stringMap("Free text by key, for people and policies; up to 256."),
 		"strategy": stringWithDefault(api.DefaultStrategy,
 			"How the parts lie across instances: `PACK` (default) on as few as possible, `SPREAD` on as many, "+
@@ -61,7 +63,7 @@ func selectorAttributes() attributes {
 // planClaim plans the attributes that reservations and resource groups share.
 func planClaim[T api.Object](p planner[T]) {
 	if p.before != nil {
-		p.keepFromState("name", "project", "origin")
+		p.keepFromState("name", "project", "owner", "origin")
 		planLease(p)
 		return
 	}

@@ -2,6 +2,7 @@ package service
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
@@ -14,6 +15,8 @@ import (
 type Call struct {
 	// Actor is recorded with each change.
 	Actor string
+	// Owner is recorded on each claim that the call creates.
+	Owner string
 	Role  api.Role
 	// Project is a member's.
 	Project string
@@ -25,7 +28,10 @@ type Call struct {
 }
 
 // Admin is a call that may do anything, as whoever can open the database may.
-func Admin(actor string) Call { return Call{Actor: actor, Role: api.Admin} }
+// The claims of an actor such as "local:ada" have the owner "ada".
+func Admin(actor string) Call {
+	return Call{Actor: actor, Owner: strings.TrimPrefix(actor, "local:"), Role: api.Admin}
+}
 
 // viewer says whose claims the caller may reach, and see by name.
 func (c Call) viewer() ledger.Viewer { return ledger.Viewer{Project: c.Project} }

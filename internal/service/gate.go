@@ -102,7 +102,7 @@ func (s *Service) callOf(ctx context.Context, id string) (Call, error) {
 			"This version of dibs cannot read the stored token %q. Ask an admin for a new one.", record.Name)
 	}
 	call := Call{
-		Actor: "token:" + token.Name, Role: token.Role, Project: record.Project,
+		Actor: "token:" + token.Name, Owner: token.OwnerOrName(), Role: token.Role, Project: record.Project,
 		token: &bearer{id: id, name: token.Name},
 	}
 	if token.ExpiresAt.IsZero() {

@@ -53,6 +53,7 @@ func (c *Collection[T]) creator() (decider[T], error) {
 	return func(ctx context.Context, tx *replica.Txn, d *draft[T]) ([]replica.Change, error) {
 		d.setMeta(api.Meta{ID: id.String(), Version: 1, CreatedAt: tx.Now, UpdatedAt: tx.Now})
 		if d.parsed.Kind.IsClaim() {
+			api.ClaimOf(&d.body).Owner = d.call.Owner
 			return createClaim(ctx, tx, d)
 		}
 		return putObject(ctx, tx, d)
@@ -84,6 +85,7 @@ func (c *Collection[T]) updater(id string) decider[T] {
 		}
 		d.setMeta(api.Meta{ID: id, Version: current.Version + 1, CreatedAt: current.CreatedAt, UpdatedAt: tx.Now})
 		if parsed.Kind.IsClaim() {
+			api.ClaimOf(&d.body).Owner = api.ClaimOf(&old).Owner
 			return editClaim(tx, d, old, parsed)
 		}
 		return putObject(ctx, tx, d)
