@@ -115,6 +115,7 @@ func (v *visit) groupLink(id string) link {
 func (v *visit) claimFacts(kind api.Kind, claim api.Claim) facts {
 	var f facts
 	f.add("Kind", kind.Noun())
+	f.add("Owner", claim.Owner)
 	f.add("Asks for", formatRequest(claim.Totals))
 	f.add("Strategy", ptr.Deref(claim.Strategy, ""))
 	f.add("Colocated by", ptr.Deref(claim.ColocateBy, ""))

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
@@ -139,7 +141,8 @@ func TestAnEphemeralTokenServesOneRunAndIsThenRevoked(t *testing.T) {
 	fleet := acctest.New(t, dibstest.Node("gpu-01", "H100", 8))
 	endpoint, certFile := serve(t, fleet)
 	dibstest.Create(fleet.Fleet, api.Project{Name: "ml"})
-	ofAnotherRun := dibstest.Create(fleet.Fleet, api.Token{Name: "ci", Role: api.Viewer})
+	dibstest.Create(fleet.Fleet, api.Token{Name: "ci", Role: api.Viewer}) // This stands for another run's.
+	before := dibstest.All[api.Token](fleet.Fleet)
 	w := fleet.Workspace(fmt.Sprintf(`
 		variable "gpu" { default = "H100:2" }
 		ephemeral "dibs_token" "ci" {
@@ -162,8 +165,8 @@ func TestAnEphemeralTokenServesOneRunAndIsThenRevoked(t *testing.T) {
 		}`, endpoint, certFile))
 	expectRevoked := func(after string) {
 		t.Helper()
-		if tokens := dibstest.All[api.Token](fleet.Fleet); len(tokens) != 1 || tokens[0].ID != ofAnotherRun.ID {
-			t.Errorf("after %s, the tokens are %+v", after, tokens)
+		if diff := cmp.Diff(before, dibstest.All[api.Token](fleet.Fleet)); diff != "" {
+			t.Errorf("after %s, the tokens differ:\n%s", after, diff)
 		}
 	}
 
