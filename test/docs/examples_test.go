@@ -26,7 +26,7 @@ func TestGeneratedCopiesOfExamplesAreCurrent(t *testing.T) {
 }
 
 // The tests of internal/provider apply every folder of examples, but for those named wiring, which test/consumers
-// applies, and the one on adoption, which internal/resources imports.
+// applies, and the one on adoption, which internal/resources imports. test/hcl runs the test file among them.
 func TestEveryBlockOfHCLIsAppliedBySomeTest(t *testing.T) {
 	t.Parallel()
 	applied := exampleTexts(t)
@@ -50,7 +50,7 @@ func exampleTexts(t *testing.T) map[string]bool {
 	t.Helper()
 	texts := map[string]bool{}
 	err := fs.WalkDir(os.DirFS(acctest.Root()), "examples", func(name string, entry fs.DirEntry, err error) error {
-		if strings.HasSuffix(name, ".tf") || strings.HasSuffix(name, ".tfquery.hcl") {
+		if strings.HasSuffix(name, ".tf") || strings.HasSuffix(name, ".hcl") {
 			texts[read(t, name)] = true
 		}
 		return err

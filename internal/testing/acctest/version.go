@@ -16,6 +16,16 @@ var program = sync.OnceValues(func() ([]string, error) {
 	return strings.Fields(string(output)), err
 })
 
+// IsOpenTofu reports whether the program under test is OpenTofu.
+func IsOpenTofu(t testing.TB) bool {
+	t.Helper()
+	words, err := program()
+	if err != nil || len(words) == 0 {
+		t.Fatalf("terraform version printed %q: %v", words, err)
+	}
+	return words[0] == "OpenTofu"
+}
+
 // NeedsTerraform skips a test of a feature that came with a version of
 // Terraform, and that the OpenTofu under test lacks. Unlike a missing program,
 // that is no failure under DIBS_TEST_STRICT.
