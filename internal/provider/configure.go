@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"runtime"
 
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
@@ -37,6 +38,8 @@ func Serve(version string, debug bool) error {
 	if err := matchTerraformLogLevel(); err != nil {
 		return err
 	}
+	defer runtime.KeepAlive(heapBallast())
+
 	p := &Provider{Version: version, Getenv: os.Getenv}
 	var options []tf6server.ServeOpt
 	if debug {

@@ -76,6 +76,24 @@ func stringMap(description string) schema.MapAttribute {
 	return schema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: description}
 }
 
+// withTypesComputed gives each block, at any depth, its type in advance. The framework would otherwise work the
+// type out again for every value that it visits.
+func withTypesComputed(all blocks) blocks {
+	for name, block := range all {
+		switch block := block.(type) {
+		case schema.ListNestedBlock:
+			block.NestedObject.Blocks = withTypesComputed(block.NestedObject.Blocks)
+			block.NestedObject.CustomType = block.NestedObject.Type()
+			all[name] = block
+		case schema.SingleNestedBlock:
+			block.Blocks = withTypesComputed(block.Blocks)
+			block.CustomType = block.GetNestedObject().Type()
+			all[name] = block
+		}
+	}
+	return all
+}
+
 // validatorOf turns one of package demand's parsers into a function that returns only the problems.
 func validatorOf[T api.Object, Parsed any](
 	parse func(T, demand.Unknown) (Parsed, api.Problems),

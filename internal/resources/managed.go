@@ -50,6 +50,7 @@ func (*managed[T]) Metadata(_ context.Context, _ resource.MetadataRequest, resp 
 
 func (m *managed[T]) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = m.schema()
+	resp.Schema.Blocks = withTypesComputed(resp.Schema.Blocks)
 	resp.Schema.Attributes["id"] = computedString("Never reused.")
 	resp.Schema.Attributes["database_id"] = computedString("The identity of the database that has the object. " +
 		"Meeting any other database is an error, never a deletion.")
