@@ -14,6 +14,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/resources"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
@@ -29,6 +30,7 @@ type Provider struct {
 
 	// connections has one connection for each call of Configure, so that Close can close them all.
 	connections []*connect.Connection
+	tokens      resources.OpenTokens
 }
 
 var _ provider.ProviderWithValidateConfig = (*Provider)(nil)
@@ -49,9 +51,10 @@ func Serve(version string, debug bool) error {
 	return errors.Join(err, p.Close())
 }
 
-// Close closes every database that the provider has opened. That merges SQLite's write-ahead log into the main file.
+// Close revokes any ephemeral token that Terraform has left open, and closes every database that the provider has
+// opened. That merges SQLite's write-ahead log into the main file.
 func (p *Provider) Close() error {
-	var errs []error
+	errs := []error{p.tokens.RevokeAll(context.Background())}
 	for _, connection := range p.connections {
 		errs = append(errs, connection.Close())
 	}

@@ -42,8 +42,10 @@ func (*Provider) Resources(context.Context) []func() resource.Resource {
 }
 
 // EphemeralResources implements [provider.ProviderWithEphemeralResources].
-func (*Provider) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {
-	return []func() ephemeral.EphemeralResource{resources.EphemeralToken}
+func (p *Provider) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {
+	return []func() ephemeral.EphemeralResource{
+		func() ephemeral.EphemeralResource { return resources.EphemeralToken(&p.tokens) },
+	}
 }
 
 // ListResources implements [provider.ProviderWithListResources].

@@ -3,27 +3,27 @@ package resources
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral/schema"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
 // defaultEphemeralTTL bounds the life of a token whose run was killed before it could revoke it.
 const defaultEphemeralTTL = "1d"
 
-// openedTokenKey is where private state keeps the token, without its secret, from Open to Close.
-const openedTokenKey = "token"
+// tokenIDKey is where private state keeps the token's id from Open to Close.
+const tokenIDKey = "id"
 
 type ephemeralToken struct {
 	provider tfschema.ProviderData
+	open     *OpenTokens
 }
 
 var (
@@ -32,8 +32,8 @@ var (
 	_ ephemeral.EphemeralResourceWithClose          = (*ephemeralToken)(nil)
 )
 
-// EphemeralToken is the ephemeral resource dibs_token.
-func EphemeralToken() ephemeral.EphemeralResource { return &ephemeralToken{} }
+// EphemeralToken is the ephemeral resource dibs_token. It records its tokens in open.
+func EphemeralToken(open *OpenTokens) ephemeral.EphemeralResource { return &ephemeralToken{open: open} }
 
 func (*ephemeralToken) Metadata(_ context.Context, _ ephemeral.MetadataRequest, resp *ephemeral.MetadataResponse) {
 	resp.TypeName = typeName[api.Token]()
@@ -97,9 +97,8 @@ func (e *ephemeralToken) Open(ctx context.Context, req ephemeral.OpenRequest, re
 	tfschema.Set(result, "name", wanted.Name) // Terraform requires the result to repeat the configuration.
 	resp.Result.Raw = result.Value()
 
-	created.Secret = ""
-	saved, _ := json.Marshal(created) // A token always encodes.
-	resp.Diagnostics.Append(resp.Private.SetKey(ctx, openedTokenKey, saved)...)
+	e.open.add(e.provider.Client, created)
+	resp.Diagnostics.Append(resp.Private.SetKey(ctx, tokenIDKey, strconv.AppendQuote(nil, created.ID))...)
 }
 
 // createUnderFreeName makes a token. If its name is taken, it adds a random suffix.
@@ -112,20 +111,11 @@ func createUnderFreeName(ctx context.Context, dibs *client.Client, token api.Tok
 	return dibs.CreateToken(ctx, token)
 }
 
-// Close revokes the token, even after Ctrl-C.
 func (e *ephemeralToken) Close(ctx context.Context, req ephemeral.CloseRequest, resp *ephemeral.CloseResponse) {
-	saved, diags := req.Private.GetKey(ctx, openedTokenKey)
+	quoted, diags := req.Private.GetKey(ctx, tokenIDKey)
 	resp.Diagnostics.Append(diags...)
-	var token api.Token
-	if json.Unmarshal(saved, &token) != nil {
-		return // Open made no token.
-	}
-
-	dibs := e.provider.Client.Expecting(token.DatabaseID)
-	err := client.Delete[api.Token](context.WithoutCancel(ctx), dibs, token.ID)
-	if err != nil && !api.HasCode(err, api.NotFound) {
-		const format = "The token %s may work until %s. Revoke it with `dibs token revoke %s`. The error was: %v"
-		detail := fmt.Sprintf(format, spell.Quote(token.Name), spell.Time(token.ExpiresAt), token.ID, err)
-		resp.Diagnostics.AddError("Token was not revoked", detail)
+	id, _ := strconv.Unquote(string(quoted)) // If Open made no token, there is none to revoke.
+	if err := e.open.revoke(ctx, id); err != nil {
+		resp.Diagnostics.AddError("Token was not revoked", "The run has ended, but "+err.Error())
 	}
 }

@@ -25,6 +25,9 @@ func (s surface) addProvider(t *testing.T) {
 	for name, schema := range schemas.DataSourceSchemas {
 		s.addBlock(s.add("data "+name), schema.Block)
 	}
+	for name, schema := range schemas.EphemeralResourceSchemas {
+		s.addBlock(s.add("ephemeral "+name), schema.Block)
+	}
 	for name, schema := range schemas.ListResourceSchemas {
 		s.addBlock(s.add("list "+name), schema.Block)
 	}
