@@ -27,6 +27,8 @@ var (
 		"if_exists": "It belongs to the request that creates a claim, and is not stored.",
 
 		"renamed_instances": "The resource has no such attribute.",
+
+		"allocations.cpuset": "The resource has no such attribute.",
 	}
 	exceptionsOfSelectors = map[string]string{
 		"selector.quantity": "Only the selector of a reservation's request has a quantity.",

@@ -28,7 +28,8 @@ var (
 		"held_from": "A refresh uses it in a warning. The configuration has starts_at.",
 		"drained":   "What happens to hardware is a warning at refresh, and never drift.",
 
-		"renamed_instances": "Only a claim in the queue has them.",
+		"renamed_instances":  "Only a claim in the queue has them.",
+		"allocations.cpuset": "A new attribute would replace each resource that has an allocation among its triggers.",
 	}
 	exceptionsByResource = map[string]map[string]string{
 		"dibs_resource_instance": {
