@@ -132,6 +132,7 @@ func TestAllocationShowsWhatThePartGot(t *testing.T) {
 		Attributes:  attributes,
 		CPUMillis:   2000,
 		Cores:       []int{0, 1},
+		CPUSet:      "0-1",
 		MemoryBytes: 512 << 30,
 		Devices:     []api.AllocatedDevice{{Class: api.GPU, Model: "H100", UUID: new("GPU-1"), Fraction: 1}},
 	})
