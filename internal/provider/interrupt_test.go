@@ -22,7 +22,7 @@ func TestCtrlCLeavesNoLargeGroupThatTheStateLacks(t *testing.T) {
 }
 
 // This reports how long Terraform takes to end after Ctrl-C, on a group of the largest size.
-func BenchmarkInterruptLargeClaim(b *testing.B) {
+func BenchmarkCtrlC(b *testing.B) {
 	config := releasedProvider(b)
 	var waiting, granted time.Duration
 	for b.Loop() {

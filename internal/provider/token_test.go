@@ -19,14 +19,17 @@ import (
 )
 
 // reserveWith asks a server for one card, as the holder of a secret.
-func reserveWith(t *testing.T, endpoint, certFile, secret string) (api.Reservation, error) {
+func reserveWith(
+	t *testing.T, endpoint, certFile, secret string, options ...func(*api.Reservation),
+) (api.Reservation, error) {
 	t.Helper()
-	connection, err := connect.Open(connect.Settings{Endpoint: endpoint, CAFile: certFile, Token: secret}, connect.Hooks{})
+	settings := connect.Settings{Endpoint: endpoint, CAFile: certFile, Token: secret}
+	connection, err := connect.Open(settings, connect.Hooks{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer connection.Close()
-	return client.Create(t.Context(), connection.Client, dibstest.GPUs("H100:1"))
+	return client.Create(t.Context(), connection.Client, dibstest.GPUs("H100:1", options...))
 }
 
 func TestATokenWorksUntilItIsReplacedOrDestroyed(t *testing.T) {

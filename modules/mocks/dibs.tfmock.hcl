@@ -5,6 +5,7 @@
 mock_resource "dibs_reservation" {
   defaults = {
     owner        = "mock"
+    origin       = "mock"
     status       = "active"
     expires_at   = null
     end_reason   = null
@@ -52,6 +53,7 @@ mock_resource "dibs_reservation" {
 mock_resource "dibs_resource_group" {
   defaults = {
     owner        = "mock"
+    origin       = "mock"
     status       = "active"
     expires_at   = null
     end_reason   = null
