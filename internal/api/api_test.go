@@ -72,7 +72,8 @@ func TestAnAllocationFromAnOlderDibsGainsItsCPUSet(t *testing.T) {
 	if err := json.Unmarshal([]byte(`{"allocations": [{"cores": [4, 5, 6, 68]}, {"cores": []}]}`), &group); err != nil {
 		t.Fatal(err)
 	}
-	if exclusive, shared := group.Allocations[0].CPUSet, group.Allocations[1].CPUSet; exclusive != "4-6,68" || shared != "" {
+	exclusive, shared := group.Allocations[0].CPUSet, group.Allocations[1].CPUSet
+	if exclusive != "4-6,68" || shared != "" {
 		t.Errorf("got %q and %q", exclusive, shared)
 	}
 }

@@ -47,7 +47,8 @@ func (given eitherCores) withCoresListed(at api.Path) (api.Allocation, api.Probl
 	a := given.Allocation
 	ranges, rangesAt := given.Ranges, at.Field("cpuset")
 	if ranges == "" {
-		ranges, rangesAt = a.Attributes[tfschema.CPUSetAttribute], at.Field("attributes").Field(tfschema.CPUSetAttribute)
+		ranges = a.Attributes[tfschema.CPUSetAttribute]
+		rangesAt = at.Field("attributes").Field(tfschema.CPUSetAttribute)
 	}
 	delete(a.Attributes, tfschema.CPUSetAttribute)
 	if len(a.Cores) > 0 || ranges == "" {

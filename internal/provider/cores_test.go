@@ -80,7 +80,8 @@ func TestListCoresChangesOnlyTheFormOfAllocations(t *testing.T) {
 	// This plan keeps the allocations in their old form, and the apply must agree with it.
 	w.Apply("-var=list_cores=true", "-var=label=b", "-refresh=false")
 
-	if output := w.Apply("-var=list_cores=true", "-var=label=b"); !acctest.Says("0 added, 0 changed").MatchString(output) {
+	output := w.Apply("-var=list_cores=true", "-var=label=b")
+	if !acctest.Says("0 added, 0 changed").MatchString(output) {
 		t.Errorf("list_cores changed a resource:\n%s", output)
 	}
 	expectForms("[4 5 68 69 70] map[]", "[0 1 2 3] map[]", "[] map[]")
@@ -93,7 +94,9 @@ func TestAFunctionNamesTheRangesThatItCannotRead(t *testing.T) {
 	t.Parallel()
 	w := acctest.New(t).Workspace(`
 		output "backwards" { value = provider::dibs::docker({ cpuset = "7-4" }) }
-		output "huge" { value = provider::dibs::gang([{ instance = "a" }, { instance = "b", cpuset = "0-99999999999" }]) }`)
+		output "huge" {
+			value = provider::dibs::gang([{ instance = "a" }, { instance = "b", cpuset = "0-99999999999" }])
+		}`)
 	output, _ := w.Command("validate").CombinedOutput()
 	for _, phrases := range [][]string{{"cpuset", "runs backwards"}, {"[1].cpuset", "limit of 4,096 cores"}} {
 		if !acctest.Says(phrases...).Match(output) {

@@ -89,7 +89,8 @@ func BenchmarkPlanInventory(b *testing.B) {
 	var plan comparison
 	for b.Loop() {
 		const format = "resource \"dibs_resource_instance\" \"i\" {\ncount = %d\n%s\ndevice %s\n}"
-		w := acctest.New(b, dibstest.Node("other", "H100", 8)).Workspace(fmt.Sprintf(format, instances, arguments, device))
+		fleet := acctest.New(b, dibstest.Node("other", "H100", 8)) // It has the type.
+		w := fleet.Workspace(fmt.Sprintf(format, instances, arguments, device))
 		w.Env["TF_CLI_CONFIG_FILE"] = config
 		plan.dibs.add(b, w, "plan")
 		plan.peer.add(b, declareTerraformData(b, instances, "{"+arguments+"\ndevice = ["+device+"]\n}"), "plan")

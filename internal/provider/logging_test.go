@@ -2,19 +2,19 @@ package provider
 
 import (
 	"os"
-	"slices"
+	"strings"
 	"testing"
 )
 
 func TestThePluginLibrariesLogOnlyWhatTerraformWouldShow(t *testing.T) {
 	for name, c := range map[string]struct {
 		env  map[string]string
-		want []string
+		want string
 	}{
-		"no log":       {nil, []string{"off", "off", "off"}},
-		"all logs":     {map[string]string{"TF_LOG": "debug"}, []string{"debug", "debug", "debug"}},
-		"providers'":   {map[string]string{"TF_LOG": "trace", "TF_LOG_PROVIDER": "warn"}, []string{"warn", "warn", "warn"}},
-		"one logger's": {map[string]string{"TF_LOG": "info", "TF_LOG_SDK_PROTO": "off"}, []string{"info", "off", "info"}},
+		"no log":       {nil, "off off off"},
+		"all logs":     {map[string]string{"TF_LOG": "debug"}, "debug debug debug"},
+		"providers'":   {map[string]string{"TF_LOG": "trace", "TF_LOG_PROVIDER": "warn"}, "warn warn warn"},
+		"one logger's": {map[string]string{"TF_LOG": "info", "TF_LOG_SDK_PROTO": "off"}, "info off info"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, variable := range append([]string{"TF_LOG", "TF_LOG_PROVIDER"}, sdkLogVariables...) {
@@ -27,7 +27,7 @@ func TestThePluginLibrariesLogOnlyWhatTerraformWouldShow(t *testing.T) {
 			for _, variable := range sdkLogVariables {
 				got = append(got, os.Getenv(variable))
 			}
-			if !slices.Equal(got, c.want) {
+			if strings.Join(got, " ") != c.want {
 				t.Errorf("%q are %q, want %q", sdkLogVariables, got, c.want)
 			}
 		})
