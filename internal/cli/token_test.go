@@ -24,8 +24,8 @@ func TestATokenIsCreatedListedAndRevoked(t *testing.T) {
 
 	listed := admin.Must(t, "token", "list")
 	words := strings.Fields(listed)
-	hasOneRow := len(words) == 12 && strings.Join(words[6:9], " ") == "ml-ci member ml"
-	if !hasOneRow || words[10] <= words[9] || strings.Contains(listed, secret) {
+	hasOneRow := len(words) == 14 && strings.Join(words[7:10], " ") == "ml-ci member ml"
+	if !hasOneRow || words[11] <= words[10] || words[13] != "ml-ci" || strings.Contains(listed, secret) {
 		t.Errorf("got\n%s", listed)
 	}
 	admin.Run(t, "token", "revoke", "ml-ci").Expect(t, 0, "Revoked")

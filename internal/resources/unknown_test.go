@@ -38,6 +38,7 @@ var fullConfigs = map[string]string{
 		"max_priority": 10, "weight": 2.5, "grace": "5m", "min_runtime": "30m",
 		"borrow": {"instances": 1, "cpu": "4", "memory": "1Gi", "devices": {"H100": 1}},
 		"quota": {"instances": 1, "cpu": "4", "memory": "1Gi", "devices": {"H100": 1}}}`,
+	"dibs_token":    `{"name": NAME, "role": "member", "project": "p", "owner": "o", "ttl": "1d"}`,
 	"dibs_settings": `{"queue_order": NAME, "usage_half_life": "1d"}`,
 }
 

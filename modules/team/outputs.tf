@@ -12,10 +12,10 @@ output "standing" {
 }
 
 output "token" {
-  description = "The `name`, `owner`, `expires_at` and sensitive `secret` of the team's token. Null without `token`."
+  description = "The `name`, `project`, `owner`, `expires_at` and sensitive `secret` of the team's token. Null without `token`."
 
   # Only the secret is marked, so that a module with no token can still be a root output as a whole.
   value = one([for token in dibs_token.this : {
-    name = token.name, owner = token.owner, expires_at = token.expires_at, secret = token.secret
+    name = token.name, project = token.project, owner = token.owner, expires_at = token.expires_at, secret = token.secret
   }])
 }

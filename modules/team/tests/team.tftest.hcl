@@ -123,15 +123,11 @@ run "a_longest_lease_needs_one_on_standing_groups" {
   expect_failures = [dibs_resource_group.standing]
 }
 
-run "a_token_is_for_a_member_of_the_team" {
-  variables {
-    token = { owner = "pipeline", ttl = "90d" }
-  }
+run "a_token_is_for_the_team" {
+  module { source = "./tests/token" }
 
   assert {
-    condition = jsonencode([for key in ["name", "role", "project", "owner", "ttl"] : dibs_token.this[0][key]]) == jsonencode([
-      "vision", "member", "vision", "pipeline", "90d",
-    ])
+    condition     = [output.token.name, output.token.project, output.token.owner] == ["speech", "speech", "pipeline"]
     error_message = "The token differs from the variables."
   }
   assert {
