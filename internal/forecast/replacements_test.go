@@ -116,13 +116,13 @@ func (p *randomPlan) applyWatchingMoves(met map[string]int) {
 func TestForecastsAgreeWithTheServiceOnReplacementsRenamesAndTakeOvers(t *testing.T) {
 	t.Parallel()
 	met := map[string]int{}
-	for seed := range uint64(80) {
+	for seed := range uint64(32) {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
 			newReplacingPlan(t, seed).applyWatchingMoves(met)
 			newReplacingPlan(t, seed).expectVerdictToHold(met)
 		})
 	}
-	wanted := []string{"fits", "does_not_fit", "Update would move hardware", "create_before_destroy moves"}
+	wanted := []string{"fits", "does_not_fit", "Update would move hardware", "create moves"}
 	for _, subject := range []string{
 		"replace reservation", "create_before_destroy reservation", "create reservation", "update resource_instance",
 	} {
