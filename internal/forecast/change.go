@@ -54,8 +54,8 @@ type Object struct {
 	ID, Name string
 	// Project is the one that a claim names, if any.
 	Project *string
-	// Origin is where a claim is managed from, if that is known.
-	Origin string
+	// Origin is where a claim is managed from, and Owner whose it is, if those are known.
+	Origin, Owner string
 	// Group is the id of the group that a reservation lies inside or, if the plan creates that group, the
 	// address of its change.
 	Group string
@@ -83,6 +83,7 @@ func Read[T api.Object](object T, unknown demand.Unknown) *Object {
 	}
 	if claim := api.ClaimOf(&object); claim != nil {
 		read.Project = claim.Project
+		read.Owner = claim.Owner
 		read.Origin = ptr.Deref(claim.Origin, "")
 		if claim.Status == api.Expired {
 			read.parsed.Claim.State = api.StateExpired
@@ -123,7 +124,7 @@ func selectorsOf(object api.Object) []locatedSelector {
 // fieldsWithoutEffect have no bearing on what fits. A field that is missing here is taken to have one, which at
 // worst leaves a plan undecided.
 var fieldsWithoutEffect = []string{
-	"id", "database_id", "description", "labels", "on_expiry", "origin",
+	"id", "database_id", "description", "labels", "on_expiry", "origin", "owner",
 	"status", "expires_at", "end_reason", "preempted_at", "totals", "allocations", "effective_bundles",
 }
 

@@ -55,6 +55,10 @@ func TestAMembersGangIsDecidedUnlessAnotherTeamWaitsForTheSameInstances(t *testi
 func TestOnlyAnExpressionThatMayBeUnknownLeavesAProjectOrAGroupUndecided(t *testing.T) {
 	t.Parallel()
 	p := plan(t, eightCards(t).Workspace(`
+		resource "dibs_token" "t" {
+		  name = "ci"
+		  role = "viewer"
+		}
 		variable "inside" { default = true }
 		variable "project" { default = null }
 		resource "terraform_data" "late" { input = "ml" }

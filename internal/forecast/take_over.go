@@ -111,5 +111,9 @@ func (w writtenClaim) takeOverNote(c *Change) string {
 	}
 	const format = "It takes over the %s, which %s. Whoever manages that claim loses it. " +
 		"If an apply that was killed left it behind, that is as it should be. Otherwise choose another name."
-	return fmt.Sprintf(format, w.tookOver, made)
+	note := fmt.Sprintf(format, w.tookOver, made)
+	if w.edited.Owner != "" {
+		note += " It belongs to " + spell.Quote(w.edited.Owner) + ", so an apply by any other owner is refused."
+	}
+	return note
 }
