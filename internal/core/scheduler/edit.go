@@ -94,14 +94,8 @@ func (s *Scheduler) matchParts(nodes ledger.Scope) (matches []matchedPart, orpha
 			spare = append(spare, old)
 		}
 	}
-	for i := range parts {
-		if matched[i] || !s.steps.Spend(len(spare)) {
-			continue
-		}
-		if at := indexOfSameShape(spare, &parts[i]); at >= 0 {
-			match(i, spare[at])
-			spare = slices.Delete(spare, at, at+1)
-		}
+	for _, m := range s.matchByShape(spare, matched) {
+		match(m.position, m.old)
 	}
 
 	for i, p := range parts {
@@ -110,6 +104,26 @@ func (s *Scheduler) matchParts(nodes ledger.Scope) (matches []matchedPart, orpha
 		}
 	}
 	return matches, orphaned
+}
+
+// matchByShape pairs the parts that are not matched yet with spare old parts of the same shape.
+func (s *Scheduler) matchByShape(spare []*oldPart, matched []bool) []matchedPart {
+	parts := s.request.Demand.Parts
+	var matches []matchedPart
+	var missed *demand.Part // Equal parts come in runs, and what one has not found, the next will not.
+	for i := range parts {
+		if matched[i] || (missed != nil && missed.SameShape(parts[i])) || !s.steps.Spend(len(spare)) {
+			continue
+		}
+		at := indexOfSameShape(spare, &parts[i])
+		if at < 0 {
+			missed = &parts[i]
+			continue
+		}
+		matches = append(matches, matchedPart{i, spare[at]})
+		spare = slices.Delete(spare, at, at+1)
+	}
+	return matches
 }
 
 func indexOfSameShape(candidates []*oldPart, p *demand.Part) int {
