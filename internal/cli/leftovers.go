@@ -30,8 +30,9 @@ func (a *app) leftoversCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "leftovers STATE_JSON",
 		Short: "List or release the claims that a killed apply has left out of its state",
-		Long: `List the live claims of one origin that are not in a Terraform state. The argument is a file with the output
-of terraform show -json, or - for standard input. Run this in the folder and workspace of the apply, or give its origin.
+		Long: `List the live claims of one origin that are not in a Terraform state. The argument is a file with
+the output of terraform show -json, or - for standard input. Run this in the folder and workspace of the apply,
+or give its origin.
 
 Claims that are waiting, or were granted less than --older-than ago, may belong to a running apply, and are passed over.
 If two states have the same origin, each one's claims look left over to the other, so list before you release.`,

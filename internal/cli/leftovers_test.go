@@ -30,7 +30,8 @@ func TestLeftoversAreTheOldLiveClaimsOfOneOriginThatTheStateLacks(t *testing.T) 
 	gang := dibstest.Create(d.Fleet, api.ResourceGroup{
 		Claim: api.Claim{Name: new("gang"), Origin: new("ci")}, Bundles: []api.Bundle{{"GPU/H100/count": 2}},
 	})
-	d.MustReserve("H100:1", dibstest.Named("inner"), from("ci"), func(r *api.Reservation) { r.ResourceGroup = &gang.ID })
+	inGang := func(r *api.Reservation) { r.ResourceGroup = &gang.ID }
+	d.MustReserve("H100:1", dibstest.Named("inner"), from("ci"), inGang)
 	d.MustReserve("H100:1", dibstest.Named("foreign"), from("laptop"))
 	d.MustReserve("H100:1", dibstest.Named("by-hand"))
 	d.MustReserve("H100:3", dibstest.Named("expired"), from("ci"), dibstest.TTL("1h"))
@@ -91,7 +92,8 @@ func TestAMemberLearnsNothingOfAnotherProjectsOrigin(t *testing.T) {
 	d.Stdin = `{"format_version": "1.0"}`
 
 	d.lists("leftovers - --origin hidden-host --older-than 0s --release", "")
-	for _, line := range []string{"list", "queue", "events", "status", "reserve H100:8 --name secret --if-exists take_over"} {
+	const takeOver = "reserve H100:8 --name secret --if-exists take_over"
+	for _, line := range []string{"list", "queue", "events", "status", takeOver} {
 		if result := d.do(line + " --json"); strings.Contains(result.Stdout+result.Stderr, "hidden-host") {
 			t.Errorf("dibs %s tells the origin: %+v", line, result)
 		}

@@ -31,8 +31,8 @@ func withClaimAttributes(own attributes) attributes {
 		// These two have no default in the schema, because a state that lacks them would then plan an update.
 		"allow_move": schema.BoolAttribute{
 			Optional: true,
-			MarkdownDescription: "Default true. If false, an edit that would move a part to other hardware is refused, " +
-				"and every plan shows the allocations of unchanged parts as known. " +
+			MarkdownDescription: "Default true. If false, an edit that would move a part to other hardware " +
+				"is refused, and every plan shows the allocations of unchanged parts as known. " +
 				"See [changing a claim](../guides/editing.md).",
 		},
 		"if_exists": optionalString("What a create does if the project has a live claim of this `name`. " +

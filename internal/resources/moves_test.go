@@ -40,6 +40,6 @@ func TestAGangThatMayNotMoveHasAShortPlanAndRefusesAnEditThatWouldMoveIt(t *test
 	dibstest.Edit(fleet.Fleet, "spare", func(i *api.ResourceInstance) { i.Attributes = nodes[0].Attributes })
 	dibstest.Edit(fleet.Fleet, "gpu-3", func(i *api.ResourceInstance) { i.Attributes["rack"] = "r2" })
 	w.Write("main.tf", gang(`colocate_by = "rack"`, `strategy = "SPREAD"`))
-	w.Fail(acctest.Says("Error: Update would move hardware", `on "gpu-3" would move, because the instances do not share`,
+	w.Fail(acctest.Says("Error: Update would move hardware", `on "gpu-3" would move, because the instances do not`,
 		"set allow_move = true"), "apply", "-auto-approve")
 }

@@ -103,7 +103,8 @@ func (s *Scheduler) isRuledOut(nodes ledger.Scope, m matchedPart) bool {
 		return false
 	}
 	shape := solve.ShapesOf(s.request.Demand, []int{m.position})[0]
-	return slices.ContainsFunc(m.old.holds, func(h api.Hold) bool { return !mayStayOn(nodes.StateOf(&h), shape, m.old) })
+	mustLeave := func(h api.Hold) bool { return !mayStayOn(nodes.StateOf(&h), shape, m.old) }
+	return slices.ContainsFunc(m.old.holds, mustLeave)
 }
 
 // causeInClaim is why parts move that could each stay by themselves.

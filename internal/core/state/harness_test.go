@@ -191,7 +191,8 @@ func (f *fleet) takeOver(oldID, newID string, fields ...string) error {
 	f.t.Helper()
 	f.record(f.state.Tick(f.now))
 	old := f.spec(oldID)
-	create := state.CreateClaim{Object: f.newClaim(newID, append(fields, "'if_exists': 'take_over'")...), Detached: true}
+	claim := f.newClaim(newID, append(fields, "'if_exists': 'take_over'")...)
+	create := state.CreateClaim{Object: claim, Detached: true}
 	create.Object.Name, create.Object.Project = old.Name, old.Project
 	if live, found := f.state.TakenOverBy(create, ledger.Viewer{}); found {
 		create.Existing = new(f.spec(live.ID))

@@ -165,7 +165,8 @@ func (b *busyFleet) act() {
 	case 6:
 		b.takeOverAtRandom(id)
 	case 7:
-		b.must(b.rename("n0", pick(random, "n0", "first", "n1.5", "z"))) // These differ in their order among the others.
+		// These names put the instance at different places among the others.
+		b.must(b.rename("n0", pick(random, "n0", "first", "n1.5", "z")))
 	default:
 		_ = b.release(id)
 	}

@@ -17,9 +17,9 @@ import (
 func (s *State) renameInstance(before, after Object) ([]Event, error) {
 	if err := s.checkName(after); err != nil {
 		taken := api.ErrorOf(err)
-		taken.Detail = fmt.Sprintf("The %s cannot be renamed to %s, because the instance with the id %s has that name. "+
-			"Rename or delete that one first. To swap two names, give one of the instances a third name in between.",
-			before, spell.Quote(after.Name), taken.ExistingID)
+		const format = "The %s cannot be renamed to %s, because the instance with the id %s has that name. " +
+			"Rename or delete that one first. To swap two names, give one of the instances a third name in between."
+		taken.Detail = fmt.Sprintf(format, before, spell.Quote(after.Name), taken.ExistingID)
 		return nil, taken
 	}
 	// The ledger knows the instance's cards and holds by the old name.
