@@ -137,14 +137,20 @@ func (r *round) preemptsToStartBefore(e *entry, plan *Plan) int64 {
 
 // leavesToPreemptor reports whether a waiter must leave alone what claims were pre-empted for, wherever it
 // stands in the queue. Only one of higher priority that comes later, and does not borrow, may take that.
+// From another project it must not even be able to borrow: a borrower of its project could pre-empt it, be
+// pre-empted for the first waiter again, and so on for ever.
+//
 // If there were no victims, any waiter that is served first may take it, unless it borrows for another project.
 func (r *round) leavesToPreemptor(e *entry, p *planned) bool {
 	if !p.Preempts {
 		return false
 	}
+	isOtherProject := e.Project != p.waiter.Project
 	if !p.isFirm() {
-		borrowsForAnother := e.Project != p.waiter.Project && r.quota.borrows(e)
-		return borrowsForAnother || !r.isAlwaysBefore(e, p.waiter)
+		return (isOtherProject && r.quota.borrows(e)) || !r.isAlwaysBefore(e, p.waiter)
+	}
+	if isOtherProject && r.quota.mayBorrow(e) {
+		return true
 	}
 	cameLater := e.Ticket > p.LastTicket
 	return e.Priority() <= p.waiter.Priority() || !cameLater || r.quota.borrows(e)

@@ -97,7 +97,7 @@ func newBusyFleet(t *testing.T, seed uint64) *busyFleet {
 
 func (b *busyFleet) hardware() string {
 	cards := pick(b.random, 1, 1, 1, 2, 2, 4)
-	switch b.random.IntN(10) {
+	switch b.random.IntN(11) {
 	case 0:
 		return "'requests': [{'selector': {'type': 'server'}}]"
 	case 1:
@@ -108,6 +108,8 @@ func (b *busyFleet) hardware() string {
 		return fmt.Sprintf("'requests': [{'resources': {'gpu': %d, 'cpu': %d}}]", cards, pick(b.random, 2, 10))
 	case 4:
 		return fmt.Sprintf("'requests': [{'resources': {'gpu': 'A100:%d'}}]", cards)
+	case 5:
+		return onInstance(b.spec("n0").Name, 1)
 	default:
 		return gpus(cards)
 	}
