@@ -535,45 +535,61 @@ func (f *fleet) isAboveQuota(project string, from time.Time) bool {
 
 // Each job wants its hardware for ever, and asks again as soon as it has lost it. Hardware may change hands
 // once each way, if it is the other project that is above its quota by then, but that must be the end of it.
+//
+// Three or more jobs can still form a ring, in which each has the right to pre-empt the next. That must be rare.
 func TestNoTwoClaimsPreemptEachOtherInTurn(t *testing.T) {
 	t.Parallel()
-	victims := 0
-	for _, seed := range seeds(150) {
-		b := newBusyFleet(t, seed)
-		jobs := map[string][]string{}
-		for i := range 12 {
-			name := fmt.Sprint("job", i)
-			level := priority(b.random.IntN(3))
-			jobs[name] = []string{b.hardware(), in(pick(b.random, projects...)), preemptible, level, "'wait': '30d'"}
-			b.ask(name+"-0", jobs[name]...)
+	victims, rings := 0, 0
+	histories := seeds(150)
+	for _, seed := range histories {
+		count, lastMinute := newBusyFleet(t, seed).askAgainForEver()
+		victims += count
+		if lastMinute > 300 {
+			t.Logf("seed %d: pre-emption goes on after %d minutes", seed, lastMinute)
+			rings++
 		}
-		jobOf := func(id string) string { return strings.Split(id, "-")[0] }
-		preempts := map[[2]string]int{}
-		seen, lastVictim := 0, 0
-		for minute := range 600 {
-			b.advanceTo(minutes(minute))
-			for ; seen < len(b.events); seen++ {
-				switch event := b.events[seen]; event.Action {
-				case api.ActionExpired:
-					job := jobOf(event.Object.ID)
-					b.ask(fmt.Sprint(job, "-", seen), jobs[job]...)
-				case api.ActionPreempted:
-					waiter, victim := jobOf(event.For), jobOf(event.Object.ID)
-					preempts[[2]string{waiter, victim}]++
-					victims, lastVictim = victims+1, minute
-					swaps := min(preempts[[2]string{victim, waiter}], preempts[[2]string{waiter, victim}])
-					if swaps > 1 || seen > 2000 {
-						b.t.Fatalf("%s and %s pre-empt each other", waiter, victim)
-					}
-				default:
+	}
+	if victims < len(histories) || rings > len(histories)/200 {
+		t.Errorf("%d histories had %d victims, and %d had no end to them", len(histories), victims, rings)
+	}
+}
+
+// askAgainForEver runs twelve such jobs for ten hours. It gives the number of victims, and the minute of the last.
+func (b *busyFleet) askAgainForEver() (victims, lastMinute int) {
+	jobs := map[string][]string{}
+	for i := range 12 {
+		name := fmt.Sprint("job", i)
+		level := priority(b.random.IntN(3))
+		jobs[name] = []string{b.hardware(), in(pick(b.random, projects...)), preemptible, level, "'wait': '30d'"}
+		b.ask(name+"-0", jobs[name]...)
+	}
+	jobOf := func(id string) string { return strings.Split(id, "-")[0] }
+	preempts := map[[2]string]int{}
+	victimsOfWaiter := map[string]int{}
+	seen := 0
+	for minute := range 600 {
+		b.advanceTo(minutes(minute))
+		for ; seen < len(b.events); seen++ {
+			switch event := b.events[seen]; event.Action {
+			case api.ActionExpired:
+				job := jobOf(event.Object.ID)
+				b.ask(fmt.Sprint(job, "-", seen), jobs[job]...)
+			case api.ActionPreempted:
+				waiter, victim := jobOf(event.For), jobOf(event.Object.ID)
+				preempts[[2]string{waiter, victim}]++
+				victimsOfWaiter[event.For]++
+				victims++
+				lastMinute = minute
+				swaps := min(preempts[[2]string{victim, waiter}], preempts[[2]string{waiter, victim}])
+				if swaps > 1 || seen > 2000 {
+					b.t.Fatalf("%s and %s pre-empt each other", waiter, victim)
 				}
+				if victimsOfWaiter[event.For] > len(jobs) {
+					b.t.Fatalf("%s pre-empts again and again, and is not granted", event.For)
+				}
+			default:
 			}
 		}
-		if lastVictim > 300 {
-			b.t.Fatalf("pre-emption goes on after %d minutes", lastVictim)
-		}
 	}
-	if victims < 150 {
-		t.Errorf("the histories had only %d victims", victims)
-	}
+	return victims, lastMinute
 }
