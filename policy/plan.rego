@@ -109,8 +109,9 @@ group_ids contains claim.values.id if {
 is_carved(claim) if group_ids[claim.values.resource_group]
 
 # An id that is not known yet might turn out null, or another workspace's, unless it is written as a group's here.
-# A plan lists the references of an expression, once for each mention. A condition that is not known yet needs
-# a mention of its own, beside that of the id.
+# A plan lists the references of an expression, once for each mention, so a condition that refers to anything
+# shows. One that only calls functions, such as timestamp() != "", does not, and passes for the plain id.
+# Only require_known_group fails that.
 is_carved(claim) if {
 	claim.unknown.resource_group
 	references := expressions(claim.address).resource_group.references

@@ -97,16 +97,23 @@ func (a *app) checkPlan(ctx context.Context, path string, f checkFlags) (forecas
 	if err := a.readTakenOver(ctx, fleet, changes); err != nil {
 		return forecast.Report{}, err
 	}
-	check := forecast.Check
+	var report forecast.Report
 	if f.allowQueue {
-		check = forecast.CheckAllowingQueue
+		report, err = forecast.CheckAllowingQueue(ctx, fleet, changes, f.parallelism, plan.Kept)
+	} else {
+		report, err = forecast.Check(ctx, fleet, changes, f.parallelism)
 	}
-	report, err := check(ctx, fleet, changes, f.parallelism)
 	if err != nil {
 		return forecast.Report{}, err
 	}
 	if fleet.DatabaseID == "" {
 		report.Notes = append(report.Notes, "The database does not exist yet, so the fleet counts as empty.")
+	}
+	if len(plan.InUnknownProject) > 0 {
+		report.Notes = append(report.Notes, fmt.Sprintf(
+			"The project of %s is that of the token in the provider's block, which may not be this command's. "+
+				"Set project on the claim or in that block, or give the token's project with --project.",
+			spell.AndMore(plan.InUnknownProject, 5)))
 	}
 	if len(plan.Deferred) > 0 {
 		report.Notes = append(report.Notes, fmt.Sprintf(
@@ -117,8 +124,9 @@ func (a *app) checkPlan(ctx context.Context, path string, f checkFlags) (forecas
 }
 
 func (a *app) readPlan(path string, selection planjson.Selection) (planjson.Plan, error) {
+	caller := planjson.Caller{Token: a.settings().Token, Project: a.flags.Project}
 	if path == "-" {
-		return planjson.Read(a.Stdin, selection)
+		return planjson.Read(a.Stdin, selection, caller)
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -128,7 +136,7 @@ func (a *app) readPlan(path string, selection planjson.Selection) (planjson.Plan
 	if info, err := file.Stat(); err == nil && info.Size() > planjson.MaxBytes {
 		return planjson.Plan{}, planjson.TooLarge()
 	}
-	return planjson.Read(file, selection)
+	return planjson.Read(file, selection, caller)
 }
 
 // readFleet reads the fleet that the command's own settings name. The settings in the plan are

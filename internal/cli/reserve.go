@@ -8,6 +8,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/mistake"
 )
 
 type reserveFlags struct {
@@ -77,6 +79,7 @@ func (a *app) reserve(cmd *cobra.Command, args []string, f reserveFlags) error {
 	if _, err := validateReservation(reservation); err != nil {
 		return err
 	}
+	a.warnOfMistakes(reservation)
 	if f.dryRun {
 		return a.dryRunReservation(cmd.Context(), reservation)
 	}
@@ -88,6 +91,16 @@ func (a *app) reserve(cmd *cobra.Command, args []string, f reserveFlags) error {
 		return err
 	}
 	return a.printClaim(created)
+}
+
+// warnOfMistakes prints the likely mistakes in a reservation. With --json, standard error is kept for JSON.
+func (a *app) warnOfMistakes(reservation api.Reservation) {
+	if a.json {
+		return
+	}
+	for _, problem := range mistake.In(reservation) {
+		a.notef("Warning: %s", hint.CommandLine.ProblemWithField(problem))
+	}
 }
 
 // dryRunReservation prints what a reservation in the user's project would be granted, or returns its refusal.

@@ -262,3 +262,13 @@ func TestRenewExtendsALeaseUntilItHasExpired(t *testing.T) {
 	d.do("wait train").Expect(t, 3, "Claim has expired")
 	d.prints("show train", "Status: expired", "H100[0]")
 }
+
+func TestReserveWarnsOfASizeWithoutAUnit(t *testing.T) {
+	d := oneNode(t)
+	d.do("reserve --memory 16").Expect(t, 0, "Warning: --memory", `is 16 bytes. Write "16Gi"`)
+	for _, line := range []string{"reserve --memory 16 --json", "reserve --memory 16Gi"} {
+		if printed := d.do(line).Expect(t, 0).Stderr; strings.Contains(printed, "no unit") {
+			t.Errorf("dibs %s warns: %s", line, printed)
+		}
+	}
+}

@@ -90,8 +90,11 @@ func Check(ctx context.Context, fleet api.Fleet, changes []Change, parallelism i
 
 // CheckAllowingQueue is [Check], except that a new claim also fits if it would stay in the queue until others
 // have released what it needs, and its wait is longer than the default.
-func CheckAllowingQueue(ctx context.Context, fleet api.Fleet, changes []Change, parallelism int) (Report, error) {
-	return check(ctx, fleet, changes, parallelism, newQueueing(fleet, changes))
+// kept has the ids of the claims that the plan leaves as they are. Nobody is expected to release those.
+func CheckAllowingQueue(
+	ctx context.Context, fleet api.Fleet, changes []Change, parallelism int, kept []string,
+) (Report, error) {
+	return check(ctx, fleet, changes, parallelism, newQueueing(fleet, changes, kept))
 }
 
 func check(ctx context.Context, fleet api.Fleet, changes []Change, parallelism int, q *queueing) (Report, error) {
@@ -316,9 +319,8 @@ func (r *results) notesOn(c *Change) []string {
 	if note := r.first.scenario.waitNote(c, r.refusals[c]); note != "" {
 		notes = append(notes, note)
 	}
-	mayQueue := c.isMeantToQueue() && r.first.scenario.wouldQueue(c)
-	if r.first.queueing == nil && mayQueue && api.HasCode(r.refusals[c], api.Busy) {
-		notes = append(notes, "If it is meant to wait for others, check with --allow-queue.")
+	if note := r.first.noteOn(c, r.refusals[c]); note != "" {
+		notes = append(notes, note)
 	}
 	return notes
 }

@@ -43,9 +43,14 @@ func (h *hiddenWaiters) noteWritten(kind api.Kind) {
 	}
 }
 
+// note does not say how many of the waiters want the same instances, since a member is not told.
 func (h hiddenWaiters) note() string {
-	return "The queue has " + spell.Count(h.count, "waiter") + " of other projects, who may be served first on " +
-		"the same instances. This token cannot see what they ask for; a viewer's can."
+	who := ", who"
+	if h.count > 1 {
+		who = ", of whom at least one"
+	}
+	return "The queue has " + spell.Count(h.count, "waiter") + " of other projects" + who + " may be served first " +
+		"on the same instances. This token cannot see what they ask for; a viewer's can."
 }
 
 // mayLoseToHiddenWaiters reports whether a change has been granted hardware that a hidden waiter may get first.

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
@@ -29,6 +31,13 @@ func TestLikelyMistakesAreWarnedOfAndStillApply(t *testing.T) {
 	p.Env = map[string]string{"DIBS_DATABASE": filepath.Join(w.Dir, "dibs.db")}
 	p.checks(0, `Did you mean "L40s"?`, `the model "warboy"`, "is 16 bytes", "The plan fits")
 
+	// An ephemeral token makes the file during a plan, as this does.
+	database := connect.Settings{Database: filepath.Join(w.Dir, "dibs.db")}
+	connection := must(connect.Open(database, connect.Hooks{}))
+	must(connection.Client.CreateToken(t.Context(), api.Token{Name: "run", Role: api.Viewer}))
+	if err := connection.Close(); err != nil {
+		t.Fatal(err)
+	}
 	first := w.Apply("-json")
 	for text, want := range map[string]bool{"database may be lost": true, `model \"warboy\"`: true, "B200": false} {
 		if got := countWarnings(first, text); (got > 0) != want {

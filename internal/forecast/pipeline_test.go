@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -30,6 +31,8 @@ func TestAMembersGangIsDecidedUnlessAnotherTeamWaitsForTheSameInstances(t *testi
 		  source = "./gang"
 		  nodes  = 1
 		  gpu    = "H100:2"
+
+		  depends_on = [module.each] # Otherwise its values could be in local.jobs.
 		}
 		module "each" {
 		  source   = "./gang"
@@ -49,7 +52,7 @@ func TestAMembersGangIsDecidedUnlessAnotherTeamWaitsForTheSameInstances(t *testi
 
 	fleet.MustReserve("H100:1")
 	fleet.MustReserve("H100:8", dibstest.Detached("1h"))
-	p.checks(3, "2 waiters of other projects")
+	p.checks(3, "2 waiters of other projects, of whom at least one")
 }
 
 func TestOnlyAnExpressionThatMayBeUnknownLeavesAProjectOrAGroupUndecided(t *testing.T) {
@@ -123,8 +126,54 @@ func TestAllowQueuePassesOnlyWhatOthersCanMakeRoomFor(t *testing.T) {
 		"behind its predecessor": {waitsForItself, forecast.DoesNotFit},
 	} {
 		snapshot := must(fleet.Client.Fleet(t.Context()))
-		got := must(forecast.CheckAllowingQueue(t.Context(), snapshot, []forecast.Change{c.change}, 10))
+		got := must(forecast.CheckAllowingQueue(t.Context(), snapshot, []forecast.Change{c.change}, 10, nil))
 		if got.Verdict != c.want || (got.Changes[0].Queues != nil) != (c.want == forecast.Fits) {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestAllowQueueDoesNotPassAPlanThatBlocksItself(t *testing.T) {
+	t.Parallel()
+	fleet := dibstest.New(t, dibstest.Node("a", "H100", 8), dibstest.Node("b", "T4", 8), dibstest.Node("c", "L4", 8))
+	dibstest.Create(fleet, api.Project{Name: "ml", Quota: &api.Quota{Devices: map[string]float64{"H100": 4}}})
+	held := fleet.MustReserve("T4:8")
+	group := dibstest.Create(fleet, api.ResourceGroup{Bundles: []api.Bundle{{"GPU/L4/count": 4}}})
+	inGroup := func(r *api.Reservation) { r.ResourceGroup = &group.ID }
+	fleet.MustReserve("L4:4", inGroup)
+	snapshot := must(fleet.Client.Fleet(t.Context()))
+	hour, ml := dibstest.Waiting("1h"), dibstest.InProject("ml")
+
+	const blocksItself = "other claims of this configuration"
+	for name, c := range map[string]struct {
+		count   int
+		claim   api.Reservation
+		kept    []string
+		refused string
+	}{
+		"on free cards":          {3, dibstest.GPUs("H100:4", hour), nil, blocksItself},
+		"with short leases":      {3, dibstest.GPUs("H100:4", hour, dibstest.TTL("10m")), nil, ""},
+		"with long leases":       {3, dibstest.GPUs("H100:4", hour, dibstest.TTL("2h")), nil, blocksItself},
+		"two behind another":     {2, dibstest.GPUs("T4:4", hour), nil, ""},
+		"three behind another":   {3, dibstest.GPUs("T4:4", hour), nil, blocksItself},
+		"behind one it keeps":    {1, dibstest.GPUs("T4:4", hour), []string{held.ID}, blocksItself},
+		"two in a group":         {2, dibstest.GPUs("L4:2", hour, inGroup), nil, ""},
+		"three in a group":       {3, dibstest.GPUs("L4:2", hour, inGroup), nil, blocksItself},
+		"together over quota":    {2, dibstest.GPUs("H100:3", hour, ml), nil, blocksItself},
+		"larger than its quota":  {1, dibstest.GPUs("H100:5", hour, ml), nil, "whole quota"},
+		"larger than every node": {1, dibstest.GPUs("H100:9", hour), nil, "no release could make room"},
+	} {
+		changes := make([]forecast.Change, c.count)
+		for i := range changes {
+			after := forecast.Read(c.claim, nil)
+			changes[i] = forecast.Change{Address: fmt.Sprint("r", i), Action: forecast.Create, After: after}
+		}
+		got := must(forecast.CheckAllowingQueue(t.Context(), snapshot, changes, 10, c.kept))
+		want := forecast.DoesNotFit
+		if c.refused == "" {
+			want = forecast.Fits
+		}
+		if got.Verdict != want || !strings.Contains(fmt.Sprint(got.Changes), c.refused) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}

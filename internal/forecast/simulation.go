@@ -30,6 +30,8 @@ type simulation struct {
 	preemptions map[*Change]*Preemption
 	// queued has the claims that are left in the queue, each with its reason to wait.
 	queued map[*Change]error
+	// queueOrder has the same claims, in the order in which they were left there.
+	queueOrder []*Change
 	// insideQueued has, by the address of each queued group, a fleet on which it is granted.
 	insideQueued map[string]*scenario
 }
@@ -257,8 +259,8 @@ func (s *simulation) timeOut(index int) {
 	if reason := s.scenario.reasonToWait(c.Address); reason != nil {
 		refusal = reason
 	}
-	if s.queueing.allows(c, refusal) {
-		s.leaveInQueue(ended.step, refusal)
+	refusal = s.leaveInQueue(ended.step, refusal)
+	if refusal == nil {
 		return
 	}
 	s.refusals[c] = refusal

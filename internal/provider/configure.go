@@ -128,7 +128,7 @@ func validateNotEmpty(config tfschema.Object) api.Problems {
 }
 
 // Configure implements [provider.Provider]. The connection opens its database only on first use,
-// so functions run without a database, and a plan never creates one.
+// so functions run without a database, and a plan creates one only to store an ephemeral token.
 func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
 	settings, unknown, _ := tfschema.Decode[connect.Settings](req.Config.Raw)
 	config := tfschema.ObjectOf(req.Config.Raw)
@@ -155,7 +155,7 @@ func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, r
 	p.connections = append(p.connections, connection)
 
 	data := tfschema.ProviderData{Client: connection.Client, Project: connection.Project, Origin: origin}
-	data.WarnOfCreate = defaultDatabaseWarning(settings, p.Getenv)
+	data.WarnOfCreate = defaultDatabaseWarning(settings, p.Getenv, connection.Client)
 	data.OmitCores = !ptr.Deref(tfschema.Get[*bool](config, listCores), true)
 	if checksCapacity(config) {
 		data.Preview = forecast.NewPreview(connection.Client.Fleet)

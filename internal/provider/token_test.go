@@ -15,6 +15,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/clitest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
@@ -144,7 +145,7 @@ func TestAnEphemeralTokenServesOneRunAndIsThenRevoked(t *testing.T) {
 	fleet := acctest.New(t, dibstest.Node("gpu-01", "H100", 8))
 	endpoint, certFile := serve(t, fleet)
 	dibstest.Create(fleet.Fleet, api.Project{Name: "ml"})
-	dibstest.Create(fleet.Fleet, api.Token{Name: "ci", Role: api.Viewer}) // This stands for another run's.
+	viewer := dibstest.Create(fleet.Fleet, api.Token{Name: "ci", Role: api.Viewer}) // This stands for another run's.
 	before := dibstest.All[api.Token](fleet.Fleet)
 	w := fleet.Workspace(fmt.Sprintf(`
 		variable "gpu" { default = "H100:2" }
@@ -175,6 +176,12 @@ func TestAnEphemeralTokenServesOneRunAndIsThenRevoked(t *testing.T) {
 
 	plan, _ := json.Marshal(w.Plan())
 	expectRevoked("the plan")
+	check := clitest.Shell{Stdin: string(plan)}
+	check.Env = map[string]string{"DIBS_ENDPOINT": endpoint, "DIBS_CA_FILE": certFile, "DIBS_TOKEN": viewer.Secret}
+	if report := check.Run(t, "check", "-").Expect(t, 3).Stdout; !strings.Contains(report, "--project") {
+		t.Errorf("the check printed:\n%s", report)
+	}
+	check.Run(t, "check", "-", "--project=ml").Expect(t, 0)
 	w.Run("apply", "plan.out")
 	expectRevoked("the apply")
 	if claim := dibstest.Find[api.Reservation](fleet.Fleet, "train"); *claim.Project != "ml" || claim.Owner != "ci" {
@@ -186,6 +193,9 @@ func TestAnEphemeralTokenServesOneRunAndIsThenRevoked(t *testing.T) {
 
 	w.Fail(acctest.Says("infeasible"), "apply", "-auto-approve", "-var=gpu=A100:1")
 	expectRevoked("a failed apply")
+
+	w.Write("main.tf", strings.Replace(w.Read("main.tf"), `"ml"`, `"new"`, 1))
+	w.Fail(acctest.Says(`There is no project "new"`, "first apply its dibs_project with -target"), "plan")
 }
 
 var secretPattern = regexp.MustCompile(api.SecretPrefix + "[A-Z2-7]{26}")

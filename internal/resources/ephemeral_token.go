@@ -3,12 +3,15 @@ package resources
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral/schema"
+	"github.com/hashicorp/terraform-plugin-framework/path"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
@@ -89,6 +92,12 @@ func (e *ephemeralToken) Open(ctx context.Context, req ephemeral.OpenRequest, re
 	wanted.TTL = cmp.Or(wanted.TTL, new(defaultEphemeralTTL))
 
 	created, err := createUnderFreeName(ctx, e.provider.Client, wanted)
+	if problem, found := missingProject(err); found {
+		resp.Diagnostics.AddAttributeError(path.Root("project"), problem.Summary, problem.Detail+
+			" Terraform makes an ephemeral token during the plan, so its project must exist by then. "+
+			"If this configuration creates the project, first apply its dibs_project with -target.")
+		return
+	}
 	if err != nil {
 		resp.Diagnostics.Append(tfschema.DiagnoseError(err, req.Config.Raw.Type())...)
 		return
@@ -99,6 +108,20 @@ func (e *ephemeralToken) Open(ctx context.Context, req ephemeral.OpenRequest, re
 
 	e.open.add(e.provider.Client, created)
 	resp.Diagnostics.Append(resp.Private.SetKey(ctx, tokenIDKey, strconv.AppendQuote(nil, created.ID))...)
+}
+
+// missingProject finds the problem, if an error has it, that a project does not exist.
+func missingProject(err error) (api.Problem, bool) {
+	failure, fromDibs := errors.AsType[*api.Error](err)
+	if !fromDibs {
+		return api.Problem{}, false
+	}
+	for _, problem := range failure.Problems {
+		if slices.ContainsFunc(problem.Hints, func(next api.Hint) bool { return next.ID == api.HintCreateProject }) {
+			return problem, true
+		}
+	}
+	return api.Problem{}, false
 }
 
 // createUnderFreeName makes a token. If its name is taken, it adds a random suffix.

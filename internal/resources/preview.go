@@ -48,7 +48,7 @@ func diagnoseFindings(findings []forecast.Finding, objectType tftypes.Type) diag
 // preview tries the planned change on the provider's copy of the fleet, and reports what the apply may refuse.
 func (p planner[T]) preview(ctx context.Context) {
 	if p.before == nil && p.provider.WarnOfCreate != nil {
-		p.response.Diagnostics.Append(p.provider.WarnOfCreate()...)
+		p.response.Diagnostics.Append(p.provider.WarnOfCreate(ctx)...)
 	}
 	if p.provider.Preview == nil {
 		return

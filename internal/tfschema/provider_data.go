@@ -1,6 +1,8 @@
 package tfschema
 
 import (
+	"context"
+
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
@@ -20,7 +22,7 @@ type ProviderData struct {
 	// Preview checks planned changes against the fleet. It is nil if capacity_check is off.
 	Preview *forecast.Preview
 	// WarnOfCreate, unless nil, gives the warnings for a plan that creates something.
-	WarnOfCreate func() diag.Diagnostics
+	WarnOfCreate func(context.Context) diag.Diagnostics
 }
 
 // ProviderDataOf converts the value that the framework passes to Configure, which is nil during validation.

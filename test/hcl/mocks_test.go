@@ -13,6 +13,14 @@ func TestTheMockDataServesEveryModuleWithoutADatabase(t *testing.T) {
 	t.Parallel()
 	const testFile, source = "tests/training.tftest.hcl", `source = "../../../modules/mocks"`
 	w := acctest.New(t).Example("guides/testing")
+	w.Write("large.tf", `
+		module "large" {
+		  source = "../../../modules/gang"
+		  nodes  = 4
+		  cpu    = 32
+		  gpu    = "H100:8"
+		  launch = { launcher = "slurm", ntasks = 32, cpus_per_task = 4 }
+		}`)
 	database := filepath.Join(t.TempDir(), "dibs.db")
 	w.Env = map[string]string{"DIBS_DATABASE": database}
 	if acctest.IsOpenTofu(t) {

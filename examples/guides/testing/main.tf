@@ -13,9 +13,9 @@ module "training" {
 
   project = module.team.project
   nodes   = 2
-  cpu     = 8
-  gpu     = "H100:2"
-  launch  = { launcher = "slurm", cpus_per_task = 8 }
+  cpu     = 16
+  gpu     = "H100:4"
+  launch  = { launcher = "slurm", ntasks = 8, cpus_per_task = 4 }
 }
 
 output "command" {

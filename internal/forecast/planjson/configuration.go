@@ -10,11 +10,23 @@ import (
 
 // configuration is the "configuration" part of a plan's JSON.
 type configuration struct {
-	ProviderConfig map[string]struct {
-		ModuleAddress string      `json:"module_address"`
-		Expressions   expressions `json:"expressions"`
-	} `json:"provider_config"`
-	RootModule module `json:"root_module"`
+	ProviderConfig map[string]providerConfig `json:"provider_config"`
+	RootModule     module                    `json:"root_module"`
+}
+
+// providerConfig is a provider block.
+type providerConfig struct {
+	FullName      string      `json:"full_name"`
+	ModuleAddress string      `json:"module_address"`
+	Expressions   expressions `json:"expressions"`
+}
+
+// prefix is that of the module in which the block stands, such as "module.a.".
+func (p providerConfig) prefix() string {
+	if p.ModuleAddress == "" {
+		return ""
+	}
+	return p.ModuleAddress + "."
 }
 
 // expressions holds the expression of each attribute of a block. A nested block
@@ -72,6 +84,11 @@ func referencesInAll(all []json.RawMessage) []string {
 		references = append(references, referencesIn(expression)...)
 	}
 	return references
+}
+
+func isConstant(expression json.RawMessage) bool {
+	var fields expressions
+	return json.Unmarshal(expression, &fields) == nil && fields["constant_value"] != nil
 }
 
 // constantText returns the value of an expression that is a constant string, and "" for any other.

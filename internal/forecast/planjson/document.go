@@ -31,6 +31,9 @@ type document struct {
 		} `json:"values"`
 	} `json:"prior_state"`
 	Configuration configuration `json:"configuration"`
+	Variables     map[string]struct {
+		Value json.RawMessage `json:"value"`
+	} `json:"variables"`
 
 	// A plan has neither of these. They identify a state file and a log that were given by mistake.
 	Lineage  string `json:"lineage"`

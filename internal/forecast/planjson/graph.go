@@ -17,8 +17,8 @@ type graph struct {
 	follows map[string][]string
 	// arguments has the expression of each output, and of each variable that its module block sets.
 	arguments map[string]scopedExpression
-	// othersAreKnown says that the plan has no unknown values outside dibs.
-	othersAreKnown bool
+	// withUnknownValues lists the blocks that have values which are known only after apply.
+	withUnknownValues []string
 }
 
 func newGraph(doc *document) graph {
@@ -28,8 +28,8 @@ func newGraph(doc *document) graph {
 		uses:     map[string][]string{},
 		follows:  map[string][]string{},
 
-		arguments:      map[string]scopedExpression{},
-		othersAreKnown: othersAreKnown(doc),
+		arguments:         map[string]scopedExpression{},
+		withUnknownValues: blocksWithUnknownValues(doc),
 	}
 	g.addModule(doc.Configuration.RootModule, "", nil)
 	return g
@@ -93,35 +93,41 @@ func nodeOf(reference string) string {
 }
 
 // dibsDependencies lists the dibs resource blocks on which a node depends, directly or not.
-// It is a breadth-first search.
 func (g graph) dibsDependencies(start string) []string {
 	var blocks []string
-	seen := map[string]bool{start: true}
-	for queue := []string{start}; len(queue) > 0; queue = queue[1:] {
-		node := queue[0]
-		for _, next := range slices.Concat(g.uses[node], g.follows[node]) {
-			if seen[next] {
-				continue
-			}
-			seen[next] = true
-			queue = append(queue, next)
-			if strings.HasPrefix(g.blocks[next].Address, "dibs_") {
-				blocks = append(blocks, next)
-			}
+	for _, node := range g.withDependencies(start)[1:] {
+		if strings.HasPrefix(g.blocks[node].Address, "dibs_") {
+			blocks = append(blocks, node)
 		}
 	}
 	slices.Sort(blocks)
 	return blocks
 }
 
+// withDependencies lists a node, and then all on which it depends, directly or not. It is a breadth-first search.
+func (g graph) withDependencies(start string) []string {
+	nodes := []string{start}
+	seen := map[string]bool{start: true}
+	for i := 0; i < len(nodes); i++ {
+		for _, next := range slices.Concat(g.uses[nodes[i]], g.follows[nodes[i]]) {
+			if !seen[next] {
+				seen[next] = true
+				nodes = append(nodes, next)
+			}
+		}
+	}
+	return nodes
+}
+
 // sourceOfID follows an unknown id through variables and outputs to the block from which it comes. It returns ""
-// unless there is exactly one such block, of which no other attribute is used. References to known values do not
-// count: a condition on those has already chosen the id, or else the result would be known too.
+// unless there is exactly one such block, whose id is used once and its other attributes never. References to known
+// values do not count: a condition on those has already chosen the id, or else the result would be known too.
 func (g graph) sourceOfID(e scopedExpression) string {
 	// The bound ends the loop if the references form a cycle.
 	for range len(g.arguments) + 1 {
 		references := referencesIn(e.expression)
-		references = slices.DeleteFunc(references, func(r string) bool { return g.isKnownIgnoringLocals(r, e) })
+		assumed := assumptions{sets: g.usesEachOnlyAsKey(e)} // Any local may be the id itself, and so unknown.
+		references = slices.DeleteFunc(references, func(r string) bool { return g.isKnownReference(r, e, assumed) })
 		nodes := resolve(e.prefix, references)
 		if len(nodes) != 1 {
 			return ""
@@ -130,7 +136,7 @@ func (g graph) sourceOfID(e scopedExpression) string {
 			e = g.arguments[nodes[0]]
 			continue
 		}
-		if slices.ContainsFunc(references, namesAttributeOtherThanID) {
+		if !usesAtMostOneID(references) {
 			return ""
 		}
 		return nodes[0]
@@ -138,13 +144,22 @@ func (g graph) sourceOfID(e scopedExpression) string {
 	return ""
 }
 
-// isKnownIgnoringLocals is [graph.isKnownReference], except that any local may be an id of dibs, and so unknown.
-func (g graph) isKnownIgnoringLocals(reference string, in scopedExpression) bool {
-	g.othersAreKnown = false
-	return g.isKnownReference(reference, in)
+// usesEachOnlyAsKey reports whether an expression looks like dibs_resource_group.g[each.value].id.
+// Of that, a plan lists only each.value and the block.
+func (g graph) usesEachOnlyAsKey(e scopedExpression) bool {
+	return !slices.ContainsFunc(referencesIn(e.expression), func(reference string) bool {
+		_, isBlock := g.blocks[e.prefix+reference]
+		return !isBlock && !strings.HasPrefix(reference, "each.")
+	})
 }
 
-func namesAttributeOtherThanID(reference string) bool {
-	steps := strings.Split(blockOf(reference), ".")
-	return len(steps) > 2 && steps[2] != "id"
+// usesAtMostOneID reports whether references to a block name no attribute but its id, and that at most once.
+func usesAtMostOneID(references []string) bool {
+	var attributes []string
+	for _, reference := range references {
+		if steps := strings.Split(blockOf(reference), "."); len(steps) > 2 {
+			attributes = append(attributes, steps[2])
+		}
+	}
+	return len(attributes) == 0 || slices.Equal(attributes, []string{"id"})
 }

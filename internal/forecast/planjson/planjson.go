@@ -25,6 +25,10 @@ type Plan struct {
 	Target Target
 	// Deferred lists the resources that Terraform has put off to a later plan.
 	Deferred []string
+	// Kept has the ids of the claims that the plan leaves as they are.
+	Kept []string
+	// InUnknownProject lists the claims that get the project of a token which may not be the caller's.
+	InUnknownProject []string
 }
 
 // Target is the database and the endpoint of a provider block. Each is empty unless it is set to a constant.
@@ -51,7 +55,7 @@ var actions = map[string]forecast.Action{
 }
 
 // Read reads a plan, in UTF-8 or UTF-16. It keeps only the selected resources.
-func Read(from io.Reader, selection Selection) (Plan, error) {
+func Read(from io.Reader, selection Selection, caller Caller) (Plan, error) {
 	doc, err := readDocument(from)
 	if err != nil {
 		return Plan{}, err
@@ -63,17 +67,23 @@ func Read(from io.Reader, selection Selection) (Plan, error) {
 	}
 
 	reader := newChangeReader(doc, g, resources)
+	otherTokens := providersWithOtherTokens(doc, g, resources, selection, caller)
 	plan := Plan{Databases: map[string]string{}, Orphans: map[string]bool{}, Target: target}
 	for _, resource := range resources {
-		change, databaseID, err := reader.read(resource)
+		change, object, err := reader.read(resource)
 		if err != nil {
 			return Plan{}, err
 		}
+		if otherTokens[providerOf(g, resource)] && takesProjectOfToken(change) {
+			plan.setProjectOfToken(change, caller.Project)
+		}
 		if change.Action != noAction {
 			plan.Changes = append(plan.Changes, change)
+		} else if object.before != nil && object.before.Kind.IsClaim() {
+			plan.Kept = append(plan.Kept, object.before.ID)
 		}
-		if databaseID != "" {
-			plan.Databases[resource.Address] = databaseID
+		if object.databaseID != "" {
+			plan.Databases[resource.Address] = object.databaseID
 			plan.Orphans[resource.Address] = providerOf(g, resource) == ""
 		}
 	}
@@ -85,6 +95,25 @@ func Read(from io.Reader, selection Selection) (Plan, error) {
 	return plan, nil
 }
 
+// takesProjectOfToken reports whether a change makes a claim that has neither a project nor a group to take one from.
+func takesProjectOfToken(change forecast.Change) bool {
+	claim := change.After
+	if claim == nil || !claim.Kind.IsClaim() || slices.Contains(claim.Unknown, "/project") {
+		return false
+	}
+	return claim.Project == nil && claim.Group == "" && !slices.Contains(claim.Unknown, "/resource_group")
+}
+
+// setProjectOfToken puts a new claim in a project. If that is empty, it marks the claim's project as unknown.
+func (p *Plan) setProjectOfToken(change forecast.Change, project string) {
+	if project != "" {
+		change.After.Project = &project
+		return
+	}
+	change.After.Unknown = append(change.After.Unknown, "/project")
+	p.InUnknownProject = append(p.InUnknownProject, change.Address)
+}
+
 // changeReader converts the resource changes of one plan.
 type changeReader struct {
 	graph graph
@@ -92,6 +121,8 @@ type changeReader struct {
 	stateDependencies map[string][]string
 	// blockDependencies caches [graph.dibsDependencies], since one block may declare thousands of resources.
 	blockDependencies map[string][]string
+	// knownProjects caches [graph.projectIsKnown] likewise.
+	knownProjects map[string]bool
 	// newGroups has the addresses of the resource groups that get a new id, by their block.
 	newGroups map[string][]string
 }
@@ -101,6 +132,7 @@ func newChangeReader(doc *document, g graph, resources []*resourceChange) change
 		graph:             g,
 		stateDependencies: map[string][]string{},
 		blockDependencies: map[string][]string{},
+		knownProjects:     map[string]bool{},
 		newGroups:         map[string][]string{},
 	}
 	doc.PriorState.Values.RootModule.addDependencies(r.stateDependencies)
@@ -114,30 +146,29 @@ func newChangeReader(doc *document, g graph, resources []*resourceChange) change
 }
 
 // read converts one resource's change. The result has noAction if dibs would stay as it is.
-// The database id is that in the resource's state, and is empty for a new resource.
-func (r changeReader) read(resource *resourceChange) (change forecast.Change, databaseID string, err error) {
+func (r changeReader) read(resource *resourceChange) (change forecast.Change, object changedObject, err error) {
 	if resource.Type == "dibs_token" { // A token holds no hardware, and a fleet does not list tokens.
-		return change, "", nil
+		return change, object, nil
 	}
 	action, isKnownAction := actions[strings.Join(resource.Change.Actions, " ")]
 	if !isKnownAction || objectReaders[resource.Type] == nil {
-		return change, "", api.Errorf(api.Invalid, "Unknown change",
+		return change, object, api.Errorf(api.Invalid, "Unknown change",
 			"This dibs cannot judge the actions %q on %s. Upgrade it.", resource.Change.Actions, resource.Address)
 	}
-	object, err := r.readObject(resource)
+	object, err = r.readObject(resource)
 	if err != nil {
-		return change, "", notAPlan("The values of " + resource.Address + " cannot be read: " + err.Error() + ".")
+		return change, object, notAPlan("The values of " + resource.Address + " cannot be read: " + err.Error() + ".")
 	}
 	if action == noAction || (action == forecast.Update && !object.edited) {
-		return change, object.databaseID, nil
+		return change, object, nil
 	}
 
 	needsBefore := action != forecast.Create
 	needsAfter := action != forecast.Delete
 	if (needsBefore && object.before == nil) || needsAfter != (object.after != nil) {
-		return change, "", notAPlan("The values of " + resource.Address + " do not suit its actions.")
+		return change, object, notAPlan("The values of " + resource.Address + " do not suit its actions.")
 	}
-	return r.change(resource, action, object), object.databaseID, nil
+	return r.change(resource, action, object), object, nil
 }
 
 // readObject decodes a resource's values. Two values that Terraform marks as unknown can be worked out
@@ -146,7 +177,7 @@ func (r changeReader) readObject(resource *resourceChange) (changedObject, error
 	unknown := unknownPaths(resource.Change.AfterUnknown)
 
 	// A project that is omitted or null is unknown to Terraform only because dibs chooses it.
-	if unknown["/project"] && r.graph.isKnown(r.graph.attribute(blockOf(resource.Address), "project")) {
+	if unknown["/project"] && r.projectIsKnown(blockOf(resource.Address)) {
 		delete(unknown, "/project")
 	}
 	// The id of a new group is unknown, but the group's address can stand for it.
@@ -163,6 +194,13 @@ func (r changeReader) readObject(resource *resourceChange) (changedObject, error
 		object.after.Group = group
 	}
 	return object, err
+}
+
+func (r changeReader) projectIsKnown(block string) bool {
+	if _, cached := r.knownProjects[block]; !cached {
+		r.knownProjects[block] = r.graph.projectIsKnown(block)
+	}
+	return r.knownProjects[block]
 }
 
 func (r changeReader) change(resource *resourceChange, action forecast.Action, object changedObject) forecast.Change {

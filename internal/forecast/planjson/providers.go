@@ -1,7 +1,9 @@
 package planjson
 
 import (
+	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,7 +44,7 @@ func selectResources(doc *document, g graph, wanted Selection) ([]*resourceChang
 		return nil, Target{}, err
 	}
 	var selected []*resourceChange
-	used := map[string]bool{}
+	used := map[string][]string{} // the selected addresses, by provider
 	for i := range doc.ResourceChanges {
 		resource := &doc.ResourceChanges[i]
 		if !resource.isDibs() || !wanted.hasAddress(resource.Address) {
@@ -54,10 +56,10 @@ func selectResources(doc *document, g graph, wanted Selection) ([]*resourceChang
 			selected = append(selected, resource)
 		} else if len(wanted.Providers) == 0 || slices.Contains(wanted.Providers, provider) {
 			selected = append(selected, resource)
-			used[provider] = true
+			used[provider] = append(used[provider], resource.Address)
 		}
 	}
-	target, err := targetOf(doc, slices.Sorted(maps.Keys(used)), wanted)
+	target, err := targetOf(doc, used, wanted)
 	return selected, target, err
 }
 
@@ -97,8 +99,9 @@ type place struct {
 }
 
 // targetOf returns where some provider configurations point. It refuses those that may point at several places,
-// unless the selection has told them apart.
-func targetOf(doc *document, providers []string, wanted Selection) (Target, error) {
+// unless the selection has told them apart. used has the addresses of the selected resources of each.
+func targetOf(doc *document, used map[string][]string, wanted Selection) (Target, error) {
+	providers := slices.Sorted(maps.Keys(used))
 	var target Target
 	places := map[place]bool{}
 	for _, provider := range providers {
@@ -106,7 +109,7 @@ func targetOf(doc *document, providers []string, wanted Selection) (Target, erro
 		database, endpoint := config.Expressions["database"], config.Expressions["endpoint"]
 		references := slices.Concat(referencesIn(database), referencesIn(endpoint))
 		isOfInstance := func(reference string) bool { return strings.HasPrefix(reference, "each.") }
-		if slices.ContainsFunc(references, isOfInstance) && len(wanted.Targets) == 0 {
+		if slices.ContainsFunc(references, isOfInstance) && !wanted.namesKeys(used[provider], config.prefix()) {
 			return Target{}, providerHasInstances(provider)
 		}
 		at := place{database: string(database), endpoint: string(endpoint)}
@@ -122,11 +125,34 @@ func targetOf(doc *document, providers []string, wanted Selection) (Target, erro
 	return target, nil
 }
 
+// firstStep matches the resource or the module with which an address begins, and then its key, if it has one.
+var firstStep = regexp.MustCompile(`^[^.\[]+\.[^.\[]+(` + instanceKey.String() + `)?`)
+
+// namesKeys reports whether the targets say which instances of a provider with for_each some resources use: the
+// resources have one key between them, or the targets name each. prefix is that of the provider's module.
+//
+// Only that module's own resources and module calls can choose an instance, so keys further inside do not count.
+func (s Selection) namesKeys(addresses []string, prefix string) bool {
+	isNamed := map[string]bool{}
+	for _, address := range addresses {
+		match := firstStep.FindStringSubmatch(strings.TrimPrefix(address, prefix))
+		if match == nil {
+			return false
+		}
+		instance := prefix + match[0]
+		key := cmp.Or(match[1], instance)
+		names := func(target string) bool { return isWithin(target, instance) }
+		isNamed[key] = isNamed[key] || slices.ContainsFunc(s.Targets, names)
+	}
+	allAreNamed := !slices.Contains(slices.Collect(maps.Values(isNamed)), false)
+	return len(s.Targets) > 0 && (len(isNamed) == 1 || allAreNamed)
+}
+
 func providerHasInstances(provider string) error {
 	return api.Errorf(api.Invalid, "A provider for each of several databases",
 		"The provider %s has for_each, and a plan does not say which of its instances each resource uses. "+
 			"Check each dibs in turn, with its settings and --target for each resource or module that goes to it, "+
-			`such as --target 'module.site["east"]'.`, spell.Quote(provider))
+			`with its key, such as --target 'module.site["east"]'.`, spell.Quote(provider))
 }
 
 func providersDiffer(providers []string) error {
