@@ -2,7 +2,10 @@ package api
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 // Event is one change, recorded in the commit that made it.
@@ -17,6 +20,21 @@ type Event struct {
 	Name     string          `json:"name"`
 	Project  string          `json:"project,omitempty" doc:"Of a claim or a member's token."`
 	Object   json.RawMessage `json:"object" doc:"The object as the change left it or, if deleted, as it last was."`
+}
+
+const takenOverPrefix = "It was taken over by the claim with the id "
+
+// TakenOverReason is the reason of the event that deletes a claim because the one with an id has taken it over.
+func TakenOverReason(id string) string { return takenOverPrefix + id + "." }
+
+// TakenOverBy is the id in a [TakenOverReason], or empty if the event has another reason.
+func (e Event) TakenOverBy() string {
+	rest, found := strings.CutPrefix(e.Reason, takenOverPrefix)
+	id := strings.TrimSuffix(rest, ".")
+	if !found || uuid.Validate(id) != nil {
+		return ""
+	}
+	return id
 }
 
 // EventQuery picks events. Its zero value asks for the oldest that are kept.

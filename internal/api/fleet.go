@@ -10,6 +10,7 @@ type Fleet struct {
 	DatabaseID string             `json:"database_id"`
 	Now        time.Time          `json:"now" doc:"On the database's clock."`
 	Project    string             `json:"project,omitempty" doc:"The caller's, if it is a member."`
+	Owner      string             `json:"owner,omitempty" doc:"Whose the caller's new claims would be. Absent for a viewer, who makes none."`
 	Types      []ResourceType     `json:"types,omitempty"`
 	Instances  []ResourceInstance `json:"instances,omitempty"`
 	Projects   []Project          `json:"projects,omitempty" doc:"Those that the caller may see."`

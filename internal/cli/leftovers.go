@@ -20,9 +20,10 @@ import (
 )
 
 type leftoversFlags struct {
-	origin    *string
-	olderThan string
-	release   bool
+	origin          *string
+	olderThan       string
+	release         bool
+	allowEmptyState bool
 }
 
 func (a *app) leftoversCommand() *cobra.Command {
@@ -45,6 +46,8 @@ If two states have the same origin, each one's claims look left over to the othe
 		"the provider's origin (default DIBS_ORIGIN, else this host, folder and workspace)")
 	cmd.Flags().StringVar(&f.olderThan, "older-than", "10m", "pass over claims that are younger than this `duration`")
 	cmd.Flags().BoolVar(&f.release, "release", false, "release the claims")
+	cmd.Flags().BoolVar(&f.allowEmptyState, "allow-empty-state", false,
+		"release even if the state has no claims, as after a killed first apply")
 	return cmd
 }
 
@@ -79,11 +82,13 @@ func (a *app) leftovers(ctx context.Context, path string, f leftoversFlags) erro
 		return c.Status == api.Pending || status.Now.Sub(grantedAt(c, status.Now)) < minAge
 	})
 	others := otherOrigins(inState, origin)
-	if f.release && isDefault && len(others) > 0 && len(leftovers) > 0 {
-		return api.Errorf(api.Invalid, "State of another origin",
-			"The claims in this state have the origin %s, and the default here is %s, so it may be the wrong state. "+
-				"Nothing was released. Name the origin that you mean with --origin.",
-			spell.AndMore(others, 5), strconv.Quote(origin))
+	if f.release && len(leftovers) > 0 {
+		if len(inState) == 0 && !f.allowEmptyState {
+			return emptyStateError(origin, len(leftovers))
+		}
+		if isDefault && len(others) > 0 {
+			return otherOriginError(origin, others)
+		}
 	}
 	a.noteLeftovers(origin, others, len(missing), len(leftovers))
 	if !f.release {
@@ -91,6 +96,20 @@ func (a *app) leftovers(ctx context.Context, path string, f leftoversFlags) erro
 	}
 	released, err := releaseEach(ctx, finder.Client, leftovers, "It was not in the Terraform state of its origin.")
 	return errors.Join(err, a.printReleased(released))
+}
+
+func emptyStateError(origin string, leftovers int) error {
+	return api.Errorf(api.Invalid, "Empty state",
+		"This state has no claims, as in the wrong folder or workspace, so %s of the origin %s would be released. "+
+			"Nothing was released. If this is the right state, as after a killed first apply, add --allow-empty-state.",
+		spell.Count(leftovers, "live claim"), strconv.Quote(origin))
+}
+
+func otherOriginError(origin string, others []string) error {
+	return api.Errorf(api.Invalid, "State of another origin",
+		"The claims in this state have the origin %s, and the default here is %s, so it may be the wrong state. "+
+			"Nothing was released. Name the origin that you mean with --origin.",
+		spell.AndMore(others, 5), strconv.Quote(origin))
 }
 
 // chooseOrigin gives the origin of the flag, else that of the environment, else the default one.

@@ -80,7 +80,10 @@ func TestLeftoversReleasesNothingOnInputThatMayNotBeItsState(t *testing.T) {
 		d.do("leftovers - --release --older-than 0s").Expect(t, 1, cause)
 	}
 	d.Stdin = `{"format_version": "1.0"}`
-	d.lists("leftovers - --release --older-than 0s", "mine")
+	d.Shell.Env["DIBS_ORIGIN"] = here
+	d.do("leftovers - --release --older-than 0s").Expect(t, 1, "Nothing was released", "--allow-empty-state")
+	d.lists("leftovers - --older-than 0s", "mine")
+	d.lists("leftovers - --release --older-than 0s --allow-empty-state", "mine")
 }
 
 func TestAMemberLearnsNothingOfAnotherProjectsOrigin(t *testing.T) {

@@ -279,6 +279,9 @@ func (r *results) warningsOn(c *Change) []string {
 	if note := r.takeOvers[c.idAfter()].takeOverNote(c); note != "" {
 		notes = append(notes, note)
 	}
+	if note := r.first.scenario.ownerNote(r.takeOvers[c.idAfter()]); note != "" {
+		notes = append(notes, note)
+	}
 	for _, problem := range slices.Concat(c.After.mistakes, r.first.scenario.unmatchedQuotaKeys(c.After)) {
 		notes = append(notes, hint.Terraform.ProblemWithField(problem))
 	}

@@ -30,20 +30,12 @@ func (w writtenClaim) asksForMore() bool {
 	return !sameLease || !after.Equal(before)
 }
 
-// warnings says which parts a change moves and why, and whose claim it takes over. A claim of the same origin
-// belongs to the same state, so taking that over is no surprise.
-func (w writtenClaim) warnings(c *Change) []Finding {
-	var findings []Finding
-	if len(w.moves) > 0 {
-		findings = append(findings, warning("Apply will move hardware",
-			strings.Join(state.DescribeMoves(w.moves), "\n")+"\n\nThat is for the fleet as it is now. "+
-				"Whatever runs on the old hardware must follow. To have such an edit refused, set allow_move = false."))
+// moveWarning says, under a summary, which parts a change moves and why. It is nil if none moves.
+func (w writtenClaim) moveWarning(summary string) []Finding {
+	if len(w.moves) == 0 {
+		return nil
 	}
-	if note := w.takeOverNote(c); note != "" {
-		isOwnLeftover := w.edited.ID == w.tookOver.ID && w.edited.Origin != "" && w.edited.Origin == w.claim.Origin
-		if !isOwnLeftover {
-			findings = append(findings, warning("Apply will take over an existing claim", note))
-		}
-	}
-	return findings
+	return []Finding{warning(summary,
+		strings.Join(state.DescribeMoves(w.moves), "\n")+"\n\nThat is for the fleet as it is now. "+
+			"Whatever runs on the old hardware must follow. To have such an edit refused, set allow_move = false.")}
 }

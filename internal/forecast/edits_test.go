@@ -52,7 +52,7 @@ func TestATakeOverNeedsNoRoomAndSaysWhoseClaimItTakes(t *testing.T) {
 	fleet.MustReserve("H100:8", dibstest.Detached("1h"))
 	w := fleet.Workspace(claim("a", 4, `name = "train"`, takesOver, createsFirst))
 	p := plan(t, w).warns("take over an existing claim", `the origin "ci/other"`)
-	p.checks(0, "H100 2 6 4 4", `the origin "ci/other"`, "any other owner is refused")
+	p.checks(0, "H100 2 6 4 4", `the origin "ci/other"`)
 	if got := p.report().Changes[0].TakesOver; got != leftover.ID {
 		t.Errorf("takes_over is %q", got)
 	}

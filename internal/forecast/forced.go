@@ -18,8 +18,8 @@ type forcedReplacements struct {
 	// labels has, for each kind, the key of each address or, if it has none, the label of its block.
 	// It does not change once the plan has begun.
 	labels map[api.Kind][]string
-	// names has, for each kind that has been looked at, the names that the fleet's objects have.
-	names map[api.Kind]map[string]bool
+	// instanceNames has the names of the fleet's instances. It is nil until it is needed.
+	instanceNames map[string]bool
 }
 
 // replaceableAddress matches the end of the address of a claim or an instance.
@@ -28,7 +28,7 @@ var replaceableAddress = regexp.MustCompile(
 
 // ExpectReplacements tells the preview the addresses that -replace names. Call it before the plan begins.
 func (p *Preview) ExpectReplacements(addresses []string) {
-	p.forced = forcedReplacements{labels: map[api.Kind][]string{}, names: map[api.Kind]map[string]bool{}}
+	p.forced = forcedReplacements{labels: map[api.Kind][]string{}}
 	for _, address := range addresses {
 		if match := replaceableAddress.FindStringSubmatch(address); match != nil {
 			kind, label, key := api.Kind(match[1]), match[2], match[3]
@@ -59,7 +59,7 @@ func (p *Preview) IfReplaced(ctx context.Context, before, after *Object) []Findi
 		return nil
 	}
 	c := &Change{Address: "the replacement", Action: Replace, Before: before, After: after}
-	findings := p.scenario.clone().tryReplacing(c, old)
+	findings := p.scenario.clone().tryReplacing(c, old, p.roomUnknown)
 	for i := range findings {
 		findings[i].Detail = "This matters only if -replace names this resource, the " + old.String() + ". " +
 			"Terraform does not tell a provider which one it names.\n\n" + findings[i].Detail
@@ -67,39 +67,29 @@ func (p *Preview) IfReplaced(ctx context.Context, before, after *Object) []Findi
 	return findings
 }
 
-// mayBeForced reports whether -replace may name an object. An address whose key or label is the name of one of
-// the fleet's objects is taken to mean that object. Any other address may mean any object of its kind.
+// mayBeForced reports whether -replace may name an object. An address whose key or label is the name of an instance
+// is taken to mean that instance. Any other address may mean any object of its kind. A claim's name is no guide:
+// other states and projects have claims of the same names, and a wrong guess would lose hardware without a warning.
 func (p *Preview) mayBeForced(object state.Object) bool {
-	if p.forced.names[object.Kind] == nil {
-		p.forced.names[object.Kind] = p.scenario.namesOf(object.Kind)
+	if object.Kind.IsClaim() {
+		return p.ExpectsReplacement(object.Kind)
+	}
+	if p.forced.instanceNames == nil {
+		p.forced.instanceNames = map[string]bool{}
+		for _, instance := range p.scenario.state.Ledger().Nodes() {
+			p.forced.instanceNames[instance.Node.Name] = true
+		}
 	}
 	for _, label := range p.forced.labels[object.Kind] {
-		if label == object.Name || !p.forced.names[object.Kind][label] {
+		if label == object.Name || !p.forced.instanceNames[label] {
 			return true
 		}
 	}
 	return false
 }
 
-// namesOf collects the names of the instances, or of the granted claims of one kind.
-func (s *scenario) namesOf(kind api.Kind) map[string]bool {
-	names := map[string]bool{}
-	if kind == api.KindResourceInstance {
-		for _, instance := range s.state.Ledger().Nodes() {
-			names[instance.Node.Name] = true
-		}
-		return names
-	}
-	for claim := range s.state.Ledger().Claims() {
-		if claim.Kind == kind {
-			names[claim.Name] = true
-		}
-	}
-	return names
-}
-
 // tryReplacing replaces a claim or an instance, and gives the warnings for that alone.
-func (s *scenario) tryReplacing(c *Change, old state.Object) []Finding {
+func (s *scenario) tryReplacing(c *Change, old state.Object, roomUnknown bool) []Finding {
 	if old.Kind == api.KindResourceInstance {
 		if refusal := s.refusalToDelete(old); refusal != nil {
 			return []Finding{deleteWarning(c, old, refusal)}
@@ -109,12 +99,13 @@ func (s *scenario) tryReplacing(c *Change, old state.Object) []Finding {
 	if c.isUnknown() || !replacesHeldClaim(c, old) {
 		return nil
 	}
-	ifCreatedFirst := s.tryCreatingFirst(c, old)
+	replaced := s.beginReplacing(c, old)
+	ifCreatedFirst := replaced.ifCreatedFirst(roomUnknown)
 	s.assumeDeleted(old.ID)
 	s.serveQueue()
 	_, err := s.write(c)
 	if refusal, refused := errors.AsType[*api.Error](err); refused {
-		return append([]Finding{asLoss(c, s.warnings(c, refusal)[0], refusal)}, ifCreatedFirst...)
+		return append([]Finding{replaced.asLoss(s.warnings(c, refusal)[0], refusal)}, ifCreatedFirst...)
 	}
-	return append(s.hiddenRivalWarning(c), ifCreatedFirst...)
+	return append(replaced.lossToWaiters(s), ifCreatedFirst...)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/clitest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
@@ -38,13 +39,11 @@ func TestAReplacementWithARivalInTheQueueIsWarnedOf(t *testing.T) {
 func TestANamedClaimUnderCreateBeforeDestroyIsWarnedOf(t *testing.T) {
 	t.Parallel()
 	needsCommandLine(t)
-	w := eightCards(t).Workspace(claim("a", 2, `name = "a"`, "lifecycle { create_before_destroy = true }") +
-		claim("b", 2, `name = "b"`))
+	w := eightCards(t).Workspace(claim("a", 2, `name = "a"`, createsFirst))
 	w.Apply()
 	p := plan(t, w, "-replace", "dibs_reservation.a").
-		warns("fails under create_before_destroy", `"a" already exists`, `if_exists = "take_over"`)
+		warns("is set, this replacement fails", `"a" already exists`, `if_exists = "take_over"`)
 	p.checks(2, "Name already taken")
-	expectNo(t, p.output, "similar warning")
 }
 
 func TestDestroyingOrReplacingAHeldInstanceIsWarnedOf(t *testing.T) {
@@ -76,5 +75,27 @@ func TestAPlanSaysWhoReleasedAClaimAndWhy(t *testing.T) {
 		t.Fatal(err)
 	}
 	plan(t, w).warns("released outside Terraform", `"train" was released at`, `by "DIBS_ADMIN_TOKEN"`,
-		`"PDU swap\x1b[2J"`).checks(0)
+		`was: "PDU swap\x1b[2J" Its hardware`).checks(0)
+}
+
+func TestATakeOverIsJudgedWithWhatTerraformKnowsOfTheState(t *testing.T) {
+	t.Parallel()
+	needsCommandLine(t)
+	first := claim("a", 8, `name = "train"`, `wait = "0s"`, takesOver, createsFirst)
+	fleet, w := asMember(t, first, dibstest.Node("gpu-01", "H100", 8))
+	w.Apply()
+	w.Write("more.tf", claim("b", 8, `name = "train"`, takesOver))
+	plan(t, w).warns("take over an existing claim", "give one of them another name")
+	w.Write("more.tf", "")
+
+	own := w.Env["DIBS_TOKEN"]
+	w.Env["DIBS_TOKEN"] = dibstest.Create(fleet, api.Token{Name: "bot", Role: api.Member, Project: new("ml")}).Secret
+	plan(t, w, "-replace=dibs_reservation.a").warns("another owner's claim").checks(2, `belongs to "ci"`)
+
+	w.Env["DIBS_TOKEN"] = own
+	clitest.Shell{Env: w.Env}.Must(t, "reserve", "H100:8", "--name", "train", "--if-exists", "take_over")
+	successor := dibstest.All[api.Reservation](fleet)[0].ID
+	output := w.Run("plan")
+	expectSays(t, output, "Claim was taken over", "went to the claim with the id "+successor)
+	expectNo(t, output, "reason given")
 }

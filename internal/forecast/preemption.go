@@ -86,3 +86,14 @@ func (s *scenario) preemptionNote(p *Preemption) string {
 	}
 	return note
 }
+
+// tryPreempting has a refused claim join the queue in a clone of the scenario. It gives that clone, and whom the
+// claim pre-empts there. The pre-emption is nil if that is nobody.
+func (s *scenario) tryPreempting(c *Change, joinQueue []state.Event) (*scenario, *Preemption) {
+	if _, anyPreemptible := s.state.Ledger().LowestPreemptible(); joinQueue == nil || !anyPreemptible {
+		return nil, nil
+	}
+	trial := s.clone()
+	trial.state.Apply(joinQueue...)
+	return trial, trial.preemptionFor(c.Address, trial.serveQueue())
+}

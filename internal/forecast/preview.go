@@ -29,7 +29,7 @@ const (
 type Preview struct {
 	fetch     func(context.Context) (api.Fleet, error)
 	readClaim ClaimReader
-	unplanned unplanned
+	inState   stateObjects
 	// clockChecked is set once the plan has looked at the database's clock.
 	clockChecked atomic.Bool
 
@@ -58,8 +58,10 @@ type Preview struct {
 // NewPreview makes a preview. It fetches nothing yet.
 func NewPreview(fetch func(context.Context) (api.Fleet, error)) *Preview {
 	return &Preview{
-		fetch:        fetch,
-		unplanned:    unplanned{byID: map[string]refreshed{}},
+		fetch: fetch,
+		inState: stateObjects{
+			unplanned: map[string]refreshed{}, seen: map[string]bool{}, takenOver: map[string]bool{},
+		},
 		finalTypes:   map[string]bool{},
 		createdNames: map[kindAndName]bool{},
 		roomMade:     make(chan struct{}),
@@ -127,6 +129,10 @@ func (p *Preview) Add(ctx context.Context, c Change) []Finding {
 		p.stopped = true
 		return []Finding{notChecked(err)}
 	}
+	p.replaceIfTainted(ctx, &c)
+	if p.stopped {
+		return nil
+	}
 	var findings []Finding
 	if !p.clockChecked.Swap(true) {
 		findings = clockFindings(p.scenario.clockAhead)
@@ -158,9 +164,9 @@ func (p *Preview) judge(ctx context.Context, c *Change, hasWrite bool) []Finding
 	if c.Before != nil {
 		old, _ = p.scenario.state.Get(c.Before.ID)
 	}
-	var ifCreatedFirst []Finding
-	if hasWrite {
-		ifCreatedFirst = p.scenario.tryCreatingFirst(c, old)
+	var replaced *replacement
+	if hasWrite && replacesHeldClaim(c, old) {
+		replaced = p.scenario.beginReplacing(c, old)
 	}
 	if c.Action == Delete {
 		p.delete(c.Before.ID)
@@ -179,8 +185,10 @@ func (p *Preview) judge(ctx context.Context, c *Change, hasWrite bool) []Finding
 	case findings != nil:
 		p.goOnWithout(c)
 		return findings
+	case replaced != nil:
+		return append(p.judgeWrite(ctx, c, replaced), replaced.ifCreatedFirst(p.roomUnknown)...)
 	default:
-		return append(p.judgeWrite(ctx, c, old), ifCreatedFirst...)
+		return p.judgeWrite(ctx, c, nil)
 	}
 }
 
@@ -225,15 +233,15 @@ func (p *Preview) load(ctx context.Context) error {
 }
 
 // judgeWrite tries a write until it fits, or nothing more in the plan can be expected to help it.
-// old is the object that the change updates or replaces, as the fleet had it.
-func (p *Preview) judgeWrite(ctx context.Context, c *Change, old state.Object) []Finding {
+// replaced is nil unless the change replaces a claim that has hardware.
+func (p *Preview) judgeWrite(ctx context.Context, c *Change, replaced *replacement) []Finding {
 	for {
 		p.scenario.serveQueue()
 		joinQueue, err := p.scenario.write(c)
 		refusal, refused := errors.AsType[*api.Error](err)
 		if !refused {
 			p.noteJudged(c)
-			return p.accept(ctx, c, old)
+			return p.accept(ctx, c, replaced)
 		}
 		if p.breaksFinalType(c.After, refusal) {
 			return certainFindings(refusal.Problems)
@@ -253,27 +261,23 @@ func (p *Preview) judgeWrite(ctx context.Context, c *Change, old state.Object) [
 		if preemption := p.preempt(c, joinQueue); preemption != nil {
 			return []Finding{preemptionWarning(p.scenario.preemptionNote(preemption))}
 		}
-		return p.refuse(c, old, refusal)
+		return p.refuse(c, replaced, refusal)
 	}
 }
 
 // accept gives the warnings for a change that fits.
-func (p *Preview) accept(ctx context.Context, c *Change, old state.Object) []Finding {
-	findings := p.scenario.written[c.idAfter()].warnings(c)
-	if replacesHeldClaim(c, old) {
-		findings = append(findings, p.scenario.hiddenRivalWarning(c)...)
+func (p *Preview) accept(ctx context.Context, c *Change, replaced *replacement) []Finding {
+	written := p.scenario.written[c.idAfter()]
+	findings := append(written.moveWarning("Apply will move hardware"), p.takeOverWarning(c, written)...)
+	if replaced != nil {
+		findings = append(findings, replaced.lossToWaiters(p.scenario)...)
 	}
 	return append(findings, p.judgeQuotaKeys(ctx, c.After)...)
 }
 
 // preempt has a refused claim join the queue, if it would pre-empt others there. Otherwise it changes nothing.
 func (p *Preview) preempt(c *Change, joinQueue []state.Event) *Preemption {
-	if _, anyPreemptible := p.scenario.state.Ledger().LowestPreemptible(); joinQueue == nil || !anyPreemptible {
-		return nil
-	}
-	trial := p.scenario.clone()
-	trial.state.Apply(joinQueue...)
-	preemption := trial.preemptionFor(c.Address, trial.serveQueue())
+	trial, preemption := p.scenario.tryPreempting(c, joinQueue)
 	if preemption != nil {
 		p.scenario = trial
 	}
@@ -333,7 +337,7 @@ func (p *Preview) goOnWithout(c *Change) {
 }
 
 // refuse gives the warnings for a change that does not fit.
-func (p *Preview) refuse(c *Change, old state.Object, refusal *api.Error) []Finding {
+func (p *Preview) refuse(c *Change, replaced *replacement, refusal *api.Error) []Finding {
 	if !c.After.Kind.IsClaim() {
 		p.goOnWithout(c)
 	}
@@ -341,8 +345,8 @@ func (p *Preview) refuse(c *Change, old state.Object, refusal *api.Error) []Find
 		return nil
 	}
 	findings := p.scenario.warnings(c, refusal)
-	if replacesHeldClaim(c, old) {
-		findings[0] = asLoss(c, findings[0], refusal)
+	if replaced != nil {
+		findings[0] = replaced.asLoss(findings[0], refusal)
 	}
 	return findings
 }

@@ -166,7 +166,7 @@ func TestWarningsAndCheckAgreeWithARealApplyOnReplacementsRenamesAndTakeOvers(t 
 		// A plan cannot tell the order of a replacement, so only the warning for the real order counts.
 		warning := "may lose its hardware"
 		if strings.Contains(round.config, createsFirst) {
-			warning = "fails under create_before_destroy"
+			warning = "is set, this replacement fails"
 		}
 		warned := strings.Contains(p.output, warning) || strings.Contains(p.output, "may be refused")
 		if (err != nil) != round.fails || warned != round.fails || status != map[bool]int{true: 2}[round.fails] {

@@ -22,6 +22,10 @@ type scenario struct {
 	now, fetchedAt time.Time
 	caller         ledger.Viewer
 	hidden         hiddenWaiters
+	// owner is whose the plan's new claims would be, or empty if that is not known.
+	owner string
+	// waiterOwners has the owner of each waiter of the fleet that the caller sees, by id. It never changes.
+	waiterOwners map[string]string
 	// clockAhead is how far now is ahead of the real time, if that is enough to report.
 	clockAhead time.Duration
 	// hiddenPreemptibleFrom, unless zero, is the soonest that a claim hidden from the caller could be made to end.
@@ -35,6 +39,8 @@ func newScenario(fleet api.Fleet) *scenario {
 	s.clockAhead = secondsToDuration(fleet.ClockAheadSeconds)
 	s.hiddenPreemptibleFrom = fleet.PreemptibleFrom
 	s.hidden = hiddenWaitersOf(fleet)
+	s.owner = fleet.Owner
+	s.waiterOwners = map[string]string{}
 	s.written = map[string]writtenClaim{}
 	objects := parseAll(nil, fleet.Projects)
 	if fleet.Settings != nil {
@@ -49,8 +55,10 @@ func newScenario(fleet api.Fleet) *scenario {
 		switch {
 		case waiter.Reservation != nil:
 			objects = append(objects, pendingClaim(*waiter.Reservation, waiter))
+			s.waiterOwners[waiter.ID()] = waiter.Reservation.Owner
 		case waiter.ResourceGroup != nil:
 			objects = append(objects, pendingClaim(*waiter.ResourceGroup, waiter))
+			s.waiterOwners[waiter.ID()] = waiter.ResourceGroup.Owner
 		}
 	}
 	s.state = state.Load(savedOf(fleet), slices.Values(objects))
@@ -147,7 +155,7 @@ func (s *scenario) write(c *Change) (joinQueue []state.Event, refusal error) {
 		return nil, err
 	}
 	existing, existingAsRead := s.existingFor(c)
-	events, err := s.decide(commandFor(c, existing))
+	events, err := s.decide(s.commandFor(c, existing, existingAsRead))
 	if err != nil {
 		return nil, err
 	}
@@ -169,8 +177,8 @@ func (s *scenario) write(c *Change) (joinQueue []state.Event, refusal error) {
 	return nil, nil
 }
 
-// commandFor asks for a change. existing is the claim that it takes over, if any.
-func commandFor(c *Change, existing *state.Object) state.Command {
+// commandFor asks for a change. existing is the claim that it takes over, if any, in both its forms.
+func (s *scenario) commandFor(c *Change, existing *state.Object, existingAsRead *Object) state.Command {
 	after := c.After.withID(c.idAfter())
 	switch {
 	case !after.Kind.IsClaim():
@@ -180,7 +188,11 @@ func commandFor(c *Change, existing *state.Object) state.Command {
 	default:
 		after.Name = cmp.Or(after.Name, c.Address)
 		// It is detached because apply polls it for as long as it waits.
-		return state.CreateClaim{Object: after, Detached: true, Existing: existing}
+		create := state.CreateClaim{Object: after, Detached: true, Existing: existing}
+		if existing != nil && s.owner != "" {
+			create.Owner, create.ExistingOwner = s.owner, existingAsRead.Owner
+		}
+		return create
 	}
 }
 

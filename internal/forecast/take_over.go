@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
@@ -69,7 +70,10 @@ func (s *scenario) takenOverBy(c *Change) (state.Object, bool) {
 // specOf finds a live claim with what it asks for, in the scenario or in a change. It is nil if neither has that.
 func (s *scenario) specOf(live state.Object, c *Change) *Object {
 	if live.Claim.State == api.StatePending {
-		return &Object{Kind: live.Kind, ID: live.ID, Name: live.Name, Group: live.Claim.Group, parsed: live}
+		return &Object{
+			Kind: live.Kind, ID: live.ID, Name: live.Name, Group: live.Claim.Group,
+			Owner: s.waiterOwners[live.ID], parsed: live,
+		}
 	}
 	if written, isOwn := s.written[live.ID]; isOwn {
 		return written.claim
@@ -111,9 +115,48 @@ func (w writtenClaim) takeOverNote(c *Change) string {
 	}
 	const format = "It takes over the %s, which %s. Whoever manages that claim loses it. " +
 		"If an apply that was killed left it behind, that is as it should be. Otherwise choose another name."
-	note := fmt.Sprintf(format, w.tookOver, made)
-	if w.edited.Owner != "" {
-		note += " It belongs to " + spell.Quote(w.edited.Owner) + ", so an apply by any other owner is refused."
+	return fmt.Sprintf(format, w.tookOver, made)
+}
+
+// ownerNote says who alone may make a take-over, if the scenario does not know whose the new claim would be.
+func (s *scenario) ownerNote(w writtenClaim) string {
+	if w.tookOver.ID == "" || w.edited.Owner == "" || s.owner != "" {
+		return ""
 	}
-	return note
+	const format = "The %s belongs to %s, so an apply by any other owner is refused."
+	return fmt.Sprintf(format, w.tookOver, spell.Quote(w.edited.Owner))
+}
+
+// takeOverWarning says whose claim a change takes over. It passes over what a killed apply has left behind, which
+// is a claim that has the same origin and is not in the state.
+func (p *Preview) takeOverWarning(c *Change, w writtenClaim) []Finding {
+	note := w.takeOverNote(c)
+	if note == "" {
+		return nil
+	}
+	hasSameOrigin := w.edited.ID == w.tookOver.ID && w.edited.Origin != "" && w.edited.Origin == w.claim.Origin
+	switch {
+	case p.inState.has(w.tookOver.ID):
+		note = fmt.Sprintf("It takes over the %s, which another resource of this state manages. %s",
+			w.tookOver, sharedNameAdvice)
+	case hasSameOrigin && p.inState.noteTakenOver(w.tookOver.ID):
+		return nil
+	}
+	return []Finding{warning(takeOverSummary, strings.TrimSpace(note+" "+p.scenario.ownerNote(w)))}
+}
+
+const (
+	takeOverSummary  = "Apply will take over an existing claim"
+	sharedNameAdvice = "If both resources stay, they take the claim from each other at every apply, " +
+		"so give one of them another name."
+)
+
+// KeepClaim notes that the plan keeps a claim of its state. Terraform may plan a new resource before it has read
+// the old ones. So if one has taken this claim over without a warning, the warning is given here.
+func (p *Preview) KeepClaim(id string) []Finding {
+	if !p.inState.wasTakenOver(id) {
+		return nil
+	}
+	return []Finding{warning(takeOverSummary,
+		"A new resource of this plan has the name of this claim, and takes it over. "+sharedNameAdvice)}
 }

@@ -40,6 +40,8 @@ func adviceFor[T api.Object](failure *api.Error, resource tfschema.Object) strin
 	case failure.ExistingID != "" && isNew && api.KindOf[T]() == api.KindSettings:
 		return "Keep one dibs_settings for each database. If no configuration manages the existing settings, " +
 			"put this resource's own label for NAME in:\n\n  terraform import dibs_settings.NAME " + api.SettingsName
+	case failure.ExistingID != "" && isNew && takesOver(resource):
+		return takeOverAdvice(failure)
 	case failure.ExistingID != "" && isNew:
 		command := fmt.Sprintf("terraform import %s.NAME %s", typeName[T](), failure.ExistingID)
 		return "If it is in no Terraform state yet, you can manage it here. " +
@@ -58,4 +60,20 @@ func adviceFor[T api.Object](failure *api.Error, resource tfschema.Object) strin
 	default:
 		return ""
 	}
+}
+
+func takesOver(resource tfschema.Object) bool {
+	return tfschema.Get[string](resource, "if_exists") == api.IfExistsTakeOver
+}
+
+// takeOverAdvice is the next step for a claim that could not take over the one that has its name.
+func takeOverAdvice(failure *api.Error) string {
+	const ifReplaced = "If this apply replaces that claim, it can do so only without create_before_destroy, " +
+		"and a waiter may then get the hardware."
+	if failure.Code != api.InUse {
+		return ifReplaced
+	}
+	return ifReplaced + "\n\nIf an apply that was killed left the group behind, release it and what is inside " +
+		"with `dibs leftovers`. To keep its hardware instead, put this resource's own label for NAME in:\n\n" +
+		"  terraform import dibs_resource_group.NAME " + failure.ExistingID
 }

@@ -61,8 +61,13 @@ func (p planner[T]) preview(ctx context.Context) {
 		p.saveKeptID(ctx, action)
 	}
 
-	if p.before != nil && action != forecast.Replace && p.provider.Preview.ExpectsReplacement(kind) {
-		findings := p.provider.Preview.IfReplaced(ctx, forecast.Read(*p.before, nil), p.readPlanned())
+	stays := p.before != nil && action != forecast.Replace
+	if stays && kind.IsClaim() {
+		findings := p.provider.Preview.KeepClaim(api.MetaOf(p.before).ID)
+		p.response.Diagnostics.Append(diagnoseFindings(findings, p.plan.Type)...)
+	}
+	if stays && p.provider.Preview.ExpectsReplacement(kind) {
+		findings := p.provider.Preview.IfReplaced(ctx, p.readBefore(), p.readPlanned())
 		p.response.Diagnostics.Append(diagnoseFindings(findings, p.plan.Type)...)
 	}
 
@@ -79,8 +84,17 @@ func (p planner[T]) preview(ctx context.Context) {
 	case p.before == nil:
 		p.previewChange(ctx, action, nil)
 	default:
-		p.previewChange(ctx, action, forecast.Read(*p.before, nil))
+		p.previewChange(ctx, action, p.readBefore())
 	}
+}
+
+// readBefore returns the object that the state has.
+func (p planner[T]) readBefore() *forecast.Object {
+	before := forecast.Read(*p.before, nil)
+	if before.Kind.IsClaim() {
+		before.Owner = tfschema.Get[string](p.state, "owner")
+	}
+	return before
 }
 
 // readPlanned returns the object that the plan asks for.

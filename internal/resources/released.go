@@ -17,15 +17,28 @@ func releaseWarning(ctx context.Context, dibs *client.Client, kind api.Kind, id 
 	if !kind.IsClaim() {
 		return nil
 	}
-	what := fmt.Sprintf("The %s %s is no longer in dibs, and the event log does not say why.", kind.Noun(), id)
-	if event, found := lastEventOf(ctx, dibs, id); found && event.Action == string(api.ActionDeleted) {
-		reason := "No reason was given."
-		if event.Reason != "" {
-			reason = fmt.Sprintf("The reason given was %q.", event.Reason)
-		}
-		what = fmt.Sprintf("The %s %s was released at %s by %s. %s",
-			kind.Noun(), spell.Quote(event.Name), spell.Time(event.At), spell.Quote(event.Actor), reason)
+	event, found := lastEventOf(ctx, dibs, id)
+	if !found || event.Action != string(api.ActionDeleted) {
+		const format = "The %s %s is no longer in dibs, and the event log does not say why."
+		return warnOfRelease(fmt.Sprintf(format, kind.Noun(), id))
 	}
+	claim := kind.Noun() + " " + spell.Quote(event.Name)
+	whenAndWho := "at " + spell.Time(event.At) + " by " + spell.Quote(event.Actor)
+	if successor := event.TakenOverBy(); successor != "" {
+		const format = "The %s was taken over %s, and its hardware went to the claim with the id %s.\n\n" +
+			"If an apply of this state was killed, that is the claim that it made. Otherwise another resource " +
+			"or configuration uses the same name, so give one of them another."
+		detail := fmt.Sprintf(format, claim, whenAndWho, successor)
+		return diag.Diagnostics{diag.NewWarningDiagnostic("Claim was taken over", detail)}
+	}
+	reason := "No reason was given."
+	if event.Reason != "" {
+		reason = fmt.Sprintf("The reason given was: %q", event.Reason)
+	}
+	return warnOfRelease(fmt.Sprintf("The %s was released %s. %s", claim, whenAndWho, reason))
+}
+
+func warnOfRelease(what string) diag.Diagnostics {
 	const next = "\n\nIts hardware may be someone else's by now. If the claim is still in the configuration, " +
 		"apply makes a new one, which may get other hardware."
 	return diag.Diagnostics{diag.NewWarningDiagnostic("Claim was released outside Terraform", what+next)}

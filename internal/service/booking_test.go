@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
@@ -43,6 +44,9 @@ func TestABookingThatHasBegunSurvivesARestartAndAClockThatStepsBack(t *testing.T
 	restart(fleet)
 	_, err := fleet.Reserve("H100:1", dibstest.TTL("10m"))
 	dibstest.ExpectError(t, err, api.Busy, `"demo" (until 2100-01-05T14:00:00Z)`)
+	instance := dibstest.Find[api.ResourceInstance](fleet, "a")
+	err = client.Delete[api.ResourceInstance](t.Context(), fleet.Client, instance.ID)
+	dibstest.ExpectError(t, err, api.InUse, `"demo" (until 2100-01-05T14:00:00Z)`)
 	expectStatus(t, fleet, booking.ID, api.Active)
 }
 

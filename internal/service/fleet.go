@@ -24,6 +24,9 @@ func (s *Service) Fleet(ctx context.Context, call Call) (api.Fleet, error) {
 		return api.Fleet{}, err
 	}
 	fleet := api.Fleet{DatabaseID: s.DatabaseID(), Project: call.Project, Now: view.Now}
+	if call.Role != api.Viewer {
+		fleet.Owner = call.Owner
+	}
 	if fleet.ClockAheadSeconds, err = s.clockAheadSeconds(ctx); err != nil {
 		return api.Fleet{}, err
 	}

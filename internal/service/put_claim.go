@@ -53,25 +53,10 @@ func newCreation[T api.Object](ctx context.Context, db store.Reader, s *state.St
 		return creation{command: command}, err
 	}
 	body, existing := stored.DecodeAndParse[T](record)
-	if err := checkSameOwner(existing, api.ClaimOf(&body).Owner, d.call); err != nil {
-		return creation{}, err
-	}
+	command.Owner, command.ExistingOwner = d.call.Owner, api.ClaimOf(&body).Owner
 	existing.Claim.Holds = live.Claim.Holds
 	command.Existing = &existing
 	return creation{command: command, takenOver: record, grant: stored.GrantOf(body, existing.Claim)}, nil
-}
-
-// checkSameOwner refuses to take over someone else's claim. One that was stored without an owner is anyone's.
-func checkSameOwner(existing state.Object, owner string, call Call) error {
-	if owner == "" || owner == call.Owner {
-		return nil
-	}
-	err := api.Errorf(api.Conflict, "Cannot take over another owner's claim",
-		"The %s belongs to %q, and the new claim would belong to %q. "+
-			"Use a token with the same owner, release that claim first, or choose another name.",
-		existing, owner, call.Owner)
-	err.ExistingID = existing.ID
-	return err
 }
 
 // createCommand asks the state machine for a new claim, with what only the database knows.

@@ -13,14 +13,14 @@ import (
 )
 
 // CheckRelease refuses to release a group that has reservations inside.
-func (l *Ledger) CheckRelease(id string) error {
+func (l *Ledger) CheckRelease(id string, now time.Time) error {
 	inner := l.ClaimsInside(id)
 	if len(inner) == 0 {
 		return nil
 	}
 	err := api.Errorf(api.InUse, "Resource group in use", "The group has %s inside: %s. Release what is inside first.",
-		spell.Count(len(inner), "reservation"), Viewer{}.List(inner, time.Time{}))
-	err.Facts.Blockers = Viewer{}.Blockers(inner, time.Time{})
+		spell.Count(len(inner), "reservation"), Viewer{}.List(inner, now))
+	err.Facts.Blockers = Viewer{}.Blockers(inner, now)
 	return err
 }
 
@@ -60,31 +60,31 @@ func (l *Ledger) CheckRemoveType(name string) error {
 }
 
 // CheckRemoveInstance refuses to remove an instance on which anything is held.
-func (l *Ledger) CheckRemoveInstance(name string) error {
+func (l *Ledger) CheckRemoveInstance(name string, now time.Time) error {
 	holders := ClaimsOf(l.entriesOn(name))
 	if len(holders) == 0 {
 		return nil
 	}
-	return instanceInUse("The instance "+spell.Quote(name), holders)
+	return instanceInUse("The instance "+spell.Quote(name), holders, now)
 }
 
 // instanceInUse refuses a change to an instance. The subject is what the claims hold.
-func instanceInUse(subject string, holders []*Claim) error {
+func instanceInUse(subject string, holders []*Claim, now time.Time) error {
 	err := api.Errorf(api.InUse, "Instance in use", "%s is held by %s. Release what is held first.",
-		subject, Viewer{}.List(holders, time.Time{}))
-	err.Facts.Blockers = Viewer{}.Blockers(holders, time.Time{})
+		subject, Viewer{}.List(holders, now))
+	err.Facts.Blockers = Viewer{}.Blockers(holders, now)
 	return err.WithHints(api.Hint{ID: api.HintDrain})
 }
 
 // CheckInstance says whether an instance may be created, or changed to this. It must
 // suit its type and the rest of the fleet, and leave every hold intact. That includes
 // holds on hardware that the ledger lacks at present.
-func (l *Ledger) CheckInstance(instance demand.Instance) error {
+func (l *Ledger) CheckInstance(instance demand.Instance, now time.Time) error {
 	problems := slices.Concat(l.typeProblems(instance), l.uuidProblems(instance), l.sliceProblems(instance))
 	if err := problems.Err(); err != nil {
 		return err
 	}
-	return l.checkHoldsSurvive(instance)
+	return l.checkHoldsSurvive(instance, now)
 }
 
 func (l *Ledger) typeProblems(instance demand.Instance) api.Problems {

@@ -31,7 +31,7 @@ func describe(l *coretest.Lab) []any {
 		fleetview.New(l.Ledger, noon, ledger.Viewer{}, nil).Instances(),
 		check(l, cards("H100", 1, "'uuids': ['GPU-1']")),
 		check(l, oneSlice),
-		l.CheckRemoveInstance("gone"),
+		l.CheckRemoveInstance("gone", noon),
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/utils/cpuset"
 
@@ -32,7 +33,7 @@ type instanceEdit struct {
 
 // checkHoldsSurvive refuses a change that removes or alters anything held. It goes by
 // the holds, since the ledger may lack the instance or some of its cards.
-func (l *Ledger) checkHoldsSurvive(next demand.Instance) error {
+func (l *Ledger) checkHoldsSurvive(next demand.Instance, now time.Time) error {
 	entries := l.entriesOn(next.Name)
 	if len(entries) == 0 {
 		return nil
@@ -62,7 +63,7 @@ func (l *Ledger) checkHoldsSurvive(next demand.Instance) error {
 	})
 	subject := fmt.Sprintf("On the instance %s, this change would %s. That",
 		spell.Quote(next.Name), spell.AndMore(changes, MaxNamed))
-	return instanceInUse(subject, harmed)
+	return instanceInUse(subject, harmed, now)
 }
 
 func (e instanceEdit) amountLosses() []loss {

@@ -11,7 +11,7 @@ import (
 )
 
 func check(l *coretest.Lab, fields ...string) error {
-	return l.CheckInstance(l.ParseInstance(server("a", fields...)))
+	return l.CheckInstance(l.ParseInstance(server("a", fields...)), noon)
 }
 
 func TestChipsThatAreHeldTogetherStayInOneSlice(t *testing.T) {
@@ -69,7 +69,7 @@ func TestHoldsAreProtectedOnHardwareThatTheLedgerLacks(t *testing.T) {
 			} {
 				wantError(t, check(l, change), api.InUse, phrase)
 			}
-			wantError(t, l.CheckRemoveInstance("a"), api.InUse, `reservation "mig"`)
+			wantError(t, l.CheckRemoveInstance("a", noon), api.InUse, `reservation "mig"`)
 
 			l.Put(server("a", original))
 			l.Refuses("", gpu("L4:1"), api.Busy, `"plain"`)
@@ -80,7 +80,7 @@ func TestHoldsAreProtectedOnHardwareThatTheLedgerLacks(t *testing.T) {
 func TestInventoryRefusalsCarryBlockersAndHints(t *testing.T) {
 	l := coretest.NewLab(t, h100Server("a", 1))
 	l.Hold("train", gpu("H100:1"))
-	for _, err := range []error{l.CheckRemoveInstance("a"), check(l)} {
+	for _, err := range []error{l.CheckRemoveInstance("a", noon), check(l)} {
 		refusal := api.ErrorOf(err)
 		want := api.Holder{ID: "train", Name: "train", Kind: api.KindReservation, Project: api.DefaultProject}
 		coretest.WantSame(t, refusal.Facts.Blockers, []api.Holder{want})
@@ -135,7 +135,7 @@ func TestPartlyParsedInventoryHarmsNothing(t *testing.T) {
 			coretest.WantSame(t, l.Drained("held"), []string{"a"})
 
 			l.Drop("held")
-			coretest.WantSame(t, l.CheckRemoveInstance("a"), nil)
+			coretest.WantSame(t, l.CheckRemoveInstance("a", noon), nil)
 		})
 	}
 }

@@ -32,7 +32,7 @@ func TestInstanceMustSuitItsTypeAndTheRestOfTheFleet(t *testing.T) {
 		{chips("V6E", "4x4"), "/devices/0/slice", `is V6E 2x4 on the instance "t1"`},
 		{chips("V6E", "2x4"), "/devices/0/slice", "would have 12"},
 	} {
-		err := l.CheckInstance(l.ParseInstance(server("new", c.fields)))
+		err := l.CheckInstance(l.ParseInstance(server("new", c.fields)), noon)
 		wantError(t, err, api.Invalid, c.field.String()+": ", c.phrase)
 	}
 	l.Put(server("t2", "'cpu': 2", chips("V6E", "2x4")))
@@ -57,16 +57,16 @@ func TestWhatIsHeldCannotBeRemovedOrChanged(t *testing.T) {
 		cards("H100", 2, "'shares': 2"):         "change the shares",
 		cards("H100", 1, "'uuids': ['X'], 'streams': 49"): "cut streams below 50",
 	} {
-		wantError(t, l.CheckInstance(l.ParseInstance(server("a", base, fields))), api.InUse, phrase)
+		wantError(t, l.CheckInstance(l.ParseInstance(server("a", base, fields)), noon), api.InUse, phrase)
 	}
-	wantError(t, l.CheckRemoveInstance("a"), api.InUse, `resource group "serve" and reservation "train"`)
+	wantError(t, l.CheckRemoveInstance("a", noon), api.InUse, `resource group "serve" and reservation "train"`)
 	wantError(t, l.CheckRemoveType("server"), api.InUse, `1 instance: "a"`)
 
 	l.Put(server("a", base, "'cpu': 5, 'drain': true", inRack("r9"), cards("H100", 1, "'uuids': ['X'], 'streams': 50")))
 	coretest.WantSame(t, len(fleetview.InstanceState(l.Ledger, "a", noon, ledger.Viewer{}).Holders), 2)
 	l.Drop("train")
 	l.Drop("serve")
-	coretest.WantSame(t, l.CheckRemoveInstance("a"), nil)
+	coretest.WantSame(t, l.CheckRemoveInstance("a", noon), nil)
 	l.RemoveInstance("a")
 	coretest.WantSame(t, l.CheckRemoveType("server"), nil)
 }
@@ -167,6 +167,6 @@ func TestAnInstanceMayShrinkToThePeakOfItsBookings(t *testing.T) {
 	l.Book("tuesday", portion("'memory': '300Gi'"), hours(2, 3))
 	l.Put(server("a", "'memory': '300Gi'"))
 	tooSmall := l.ParseInstance(server("a", "'memory': '299Gi'"))
-	wantError(t, l.CheckInstance(tooSmall), api.InUse, "below 300Gi", `"tuesday" (booked from 2027-01-05T14:00:00Z`)
-	wantError(t, l.CheckRemoveInstance("a"), api.InUse, `"monday" (booked from`)
+	wantError(t, l.CheckInstance(tooSmall, noon), api.InUse, "below 300Gi", `"tuesday" (booked from 2027-01-05T14:00:00Z`)
+	wantError(t, l.CheckRemoveInstance("a", noon), api.InUse, `"monday" (booked from`)
 }

@@ -63,7 +63,7 @@ func CompareHolders(a, b api.Holder) int {
 	)
 }
 
-// List names claims and their times, for a sentence. If now is zero, every lease shows its start.
+// List names claims and their times, for a sentence.
 func (v Viewer) List(claims []*Claim, now time.Time) string {
 	var names []string
 	for _, h := range v.Holders(claims, now) {

@@ -99,10 +99,10 @@ func TestReservationIsCarvedFromItsGroupAndCountsOnce(t *testing.T) {
 		"has 2 bundles, numbered from 0")
 	l.Refuses("", inside("{'resources': {'disk': '1Gi'}}"), api.Infeasible, "Bundles hold no disk")
 	l.Refuses("", inside("{'resources': {"+device("H100", "1g.10gb", 1)+"}}"), api.Infeasible, "cannot be carved")
-	wantError(t, l.CheckRelease("outer"), api.InUse, `reservation "one" and reservation "two"`)
+	wantError(t, l.CheckRelease("outer", noon), api.InUse, `reservation "one" and reservation "two"`)
 	l.Drop("one")
 	l.Drop("two")
-	if err := l.CheckRelease("outer"); err != nil {
+	if err := l.CheckRelease("outer", noon); err != nil {
 		t.Error(err)
 	}
 }

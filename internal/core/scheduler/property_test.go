@@ -158,7 +158,7 @@ func TestAfterAnyAcceptedInventoryEditEveryClaimStillVerifiesAndRenews(t *testin
 		}
 		for range 6 {
 			edited := editInstance(s, coretest.Pick(t, s.Instances...).Name)
-			if s.CheckInstance(edited) != nil {
+			if s.CheckInstance(edited, noon) != nil {
 				continue
 			}
 			s.Log("edit", edited)

@@ -63,7 +63,7 @@ func (edit EditClaim) decide(s *State, c Context) ([]Event, error) {
 	}
 	if !window.Start.Equal(had.Start) {
 		// A group cannot move in time, for the same reason that it cannot go: it would leave behind what is inside.
-		if err := s.ledger.CheckRelease(before.ID); err != nil {
+		if err := s.ledger.CheckRelease(before.ID, c.Now); err != nil {
 			return nil, err
 		}
 	}

@@ -20,6 +20,8 @@ type CreateClaim struct {
 	ExpiredGroup *Object
 	// Existing is the claim that [State.TakenOverBy] finds, if any, as [EditClaim.Before].
 	Existing *Object
+	// Owner is whose the new claim would be, and ExistingOwner whose Existing is. Without one, that is anyone's.
+	Owner, ExistingOwner string
 }
 
 func (create CreateClaim) decide(s *State, c Context) ([]Event, error) {

@@ -29,11 +29,11 @@ func (d Delete) decide(s *State, c Context) ([]Event, error) {
 	case api.KindResourceType:
 		err = s.ledger.CheckRemoveType(object.Name)
 	case api.KindResourceInstance:
-		err = s.ledger.CheckRemoveInstance(object.Name)
+		err = s.ledger.CheckRemoveInstance(object.Name, c.Now)
 	case api.KindProject:
 		err = s.checkRemoveProject(object.Name, d.ExpiredClaims)
 	case api.KindReservation, api.KindResourceGroup:
-		err = cmp.Or(CheckReach(c.Caller, object.Project), s.ledger.CheckRelease(object.ID))
+		err = cmp.Or(CheckReach(c.Caller, object.Project), s.ledger.CheckRelease(object.ID, c.Now))
 	default:
 	}
 	if err != nil {

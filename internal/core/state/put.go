@@ -10,7 +10,7 @@ type Put struct {
 	Object Object
 }
 
-func (put Put) decide(s *State, _ Context) ([]Event, error) {
+func (put Put) decide(s *State, c Context) ([]Event, error) {
 	object := put.Object
 	action := api.ActionCreated
 	before, exists := s.Get(object.ID)
@@ -24,13 +24,13 @@ func (put Put) decide(s *State, _ Context) ([]Event, error) {
 		return nil, err
 	}
 	if exists && before.Name != object.Name {
-		return s.renameInstance(before, object)
+		return s.renameInstance(before, object, c)
 	}
 	if err := s.checkName(object); err != nil {
 		return nil, err
 	}
 	if object.Kind == api.KindResourceInstance {
-		if err := s.ledger.CheckInstance(*object.Instance); err != nil {
+		if err := s.ledger.CheckInstance(*object.Instance, c.Now); err != nil {
 			return nil, err
 		}
 	}

@@ -14,7 +14,7 @@ import (
 // hold the instance follow it, and so do the waiters that ask for it by name. Each has an event of its own.
 //
 // The selector of a granted claim stays as its user wrote it. A part keeps its hardware whether or not that matches.
-func (s *State) renameInstance(before, after Object) ([]Event, error) {
+func (s *State) renameInstance(before, after Object, c Context) ([]Event, error) {
 	if err := s.checkName(after); err != nil {
 		taken := api.ErrorOf(err)
 		const format = "The %s cannot be renamed to %s, because the instance with the id %s has that name. " +
@@ -25,11 +25,11 @@ func (s *State) renameInstance(before, after Object) ([]Event, error) {
 	// The ledger knows the instance's cards and holds by the old name.
 	edited := *after.Instance
 	edited.Name = before.Name
-	if err := s.ledger.CheckInstance(edited); err != nil {
+	if err := s.ledger.CheckInstance(edited, c.Now); err != nil {
 		return nil, err
 	}
 	// A damaged database may have holds under the new name, which would count against this instance.
-	if err := s.ledger.CheckRemoveInstance(after.Name); err != nil {
+	if err := s.ledger.CheckRemoveInstance(after.Name, c.Now); err != nil {
 		return nil, err
 	}
 

@@ -31,11 +31,15 @@ func (create CreateClaim) takeOver(s *State, c Context, claim Object) ([]Event, 
 	if !found || existing.Name != claim.Name || existing.Project != claim.Project {
 		return nil, changedSinceRead(*create.Existing)
 	}
-	if err := s.ledger.CheckRelease(existing.ID); err != nil {
+	if err := create.checkSameOwner(existing); err != nil {
 		return nil, err
 	}
-	reason := "It was taken over by the claim with the id " + claim.ID + "."
-	deletion := Event{Action: api.ActionDeleted, Object: existing, Reason: reason}
+	if err := s.ledger.CheckRelease(existing.ID, c.Now); err != nil {
+		inUse := api.ErrorOf(err)
+		inUse.ExistingID = existing.ID
+		return nil, inUse
+	}
+	deletion := Event{Action: api.ActionDeleted, Object: existing, Reason: api.TakenOverReason(claim.ID)}
 	events := append(s.dropWaitersInside(existing, "Its resource group was taken over."), deletion)
 
 	var created []Event
@@ -51,6 +55,19 @@ func (create CreateClaim) takeOver(s *State, c Context, claim Object) ([]Event, 
 		return nil, err
 	}
 	return append(events, created...), nil
+}
+
+// checkSameOwner refuses to take over someone else's claim.
+func (create CreateClaim) checkSameOwner(existing Object) error {
+	if create.ExistingOwner == "" || create.ExistingOwner == create.Owner {
+		return nil
+	}
+	err := api.Errorf(api.Conflict, "Cannot take over another owner's claim",
+		"The %s belongs to %q, and the new claim would belong to %q. "+
+			"Use a token with the same owner, release that claim first, or choose another name.",
+		existing, create.ExistingOwner, create.Owner)
+	err.ExistingID = existing.ID
+	return err
 }
 
 // takeOverHardware edits the existing claim into the new one. Its lease goes on, as does any notice that it has had.

@@ -76,7 +76,7 @@ func (l *Lab) ParseInstance(text string) demand.Instance {
 func (l *Lab) Put(text string) {
 	l.t.Helper()
 	instance := l.ParseInstance(text)
-	if err := l.CheckInstance(instance); err != nil {
+	if err := l.CheckInstance(instance, Noon); err != nil {
 		l.t.Fatalf("%v", err)
 	}
 	l.PutInstance(instance)

@@ -43,7 +43,7 @@ func NewScene(t *rapid.T, among ...Theme) *Scene {
 	}
 	for _, name := range []string{"a", "b", "c", "d"}[:Pick(t, 2, 3, 3, 4, 4)] {
 		text := s.DrawInstance(name)
-		if instance := s.ParseInstance(text); s.CheckInstance(instance) == nil {
+		if instance := s.ParseInstance(text); s.CheckInstance(instance, Noon) == nil {
 			s.Log(text)
 			s.PutInstance(instance)
 			s.Instances = append(s.Instances, instance)
