@@ -85,9 +85,9 @@ test-browser: ## Drive the dashboard in headless Chromium, which must be install
 test-install: ## Follow the guide to installing in an empty home folder, from a release and from a clone
 	$(GOTEST) -tags install $(TESTFLAGS) ./test/install
 
-test-shared: ## Run the tests that use a fleet again, through a server on PostgreSQL
+test-shared: ## Run the tests that use a fleet, and match RUN (all), through a server on PostgreSQL
 	@$(FETCH_CONFTEST)
-	DIBS_TEST_ENGINE=postgres DIBS_TEST_TRANSPORT=network $(GOTEST) $(TESTFLAGS) $(FLEET_PKGS)
+	DIBS_TEST_ENGINE=postgres DIBS_TEST_TRANSPORT=network $(GOTEST) -run '$(value RUN)' $(TESTFLAGS) $(FLEET_PKGS)
 
 test-versions: ## Run the tests that use Terraform, and match RUN (all), on the pinned Terraform and OpenTofu
 	@$(FETCH_CONFTEST)

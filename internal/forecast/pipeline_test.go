@@ -151,17 +151,17 @@ func TestAllowQueueDoesNotPassAPlanThatBlocksItself(t *testing.T) {
 		kept    []string
 		refused string
 	}{
-		"on free cards":          {3, dibstest.GPUs("H100:4", hour), nil, blocksItself},
-		"with short leases":      {3, dibstest.GPUs("H100:4", hour, dibstest.TTL("10m")), nil, ""},
-		"with long leases":       {3, dibstest.GPUs("H100:4", hour, dibstest.TTL("2h")), nil, blocksItself},
-		"two behind another":     {2, dibstest.GPUs("T4:4", hour), nil, ""},
-		"three behind another":   {3, dibstest.GPUs("T4:4", hour), nil, blocksItself},
-		"behind one it keeps":    {1, dibstest.GPUs("T4:4", hour), []string{held.ID}, blocksItself},
-		"two in a group":         {2, dibstest.GPUs("L4:2", hour, inGroup), nil, ""},
-		"three in a group":       {3, dibstest.GPUs("L4:2", hour, inGroup), nil, blocksItself},
-		"together over quota":    {2, dibstest.GPUs("H100:3", hour, ml), nil, blocksItself},
-		"larger than its quota":  {1, dibstest.GPUs("H100:5", hour, ml), nil, "whole quota"},
-		"larger than every node": {1, dibstest.GPUs("H100:9", hour), nil, "no release could make room"},
+		"on free cards":              {3, dibstest.GPUs("H100:4", hour), nil, blocksItself},
+		"with short leases":          {3, dibstest.GPUs("H100:4", hour, dibstest.TTL("10m")), nil, ""},
+		"with long leases":           {3, dibstest.GPUs("H100:4", hour, dibstest.TTL("2h")), nil, blocksItself},
+		"two behind another":         {2, dibstest.GPUs("T4:4", hour), nil, ""},
+		"three behind another":       {3, dibstest.GPUs("T4:4", hour), nil, blocksItself},
+		"behind one it keeps":        {1, dibstest.GPUs("T4:4", hour), []string{held.ID}, blocksItself},
+		"two in a group":             {2, dibstest.GPUs("L4:2", hour, inGroup), nil, ""},
+		"three in a group":           {3, dibstest.GPUs("L4:2", hour, inGroup), nil, blocksItself},
+		"together over quota":        {2, dibstest.GPUs("H100:3", hour, ml), nil, blocksItself},
+		"larger than its quota":      {1, dibstest.GPUs("H100:5", hour, ml), nil, "whole quota"},
+		"of a model that is missing": {1, dibstest.GPUs("B200:1", hour), nil, "no release could make room"},
 	} {
 		changes := make([]forecast.Change, c.count)
 		for i := range changes {

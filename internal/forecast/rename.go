@@ -35,7 +35,8 @@ func sameMachine(old *demand.Instance, creates []*Change) []*Change {
 // renameAdvice shows the moved block between two addresses.
 func renameAdvice(from, to string) string {
 	const format = "If you are renaming this machine, apply would add it a second time, " +
-		"and it could be granted twice. To rename it in place, add:\n\n  moved {\n    from = %s\n    to   = %s\n  }\n\n" +
+		"and it could be granted twice. To rename it in place, add:\n\n" +
+		"  moved {\n    from = %s\n    to   = %s\n  }\n\n" +
 		"In modules/fleet, give the instance a key with its old name instead."
 	return fmt.Sprintf(format, from, to)
 }

@@ -25,7 +25,8 @@ func TestARefusedTakeOverAdvisesAnImportOnlyForALostGroup(t *testing.T) {
 	group := dibstest.Create(fleet, wanted)
 	fleet.MustReserve("H100:1", dibstest.Named("inner"), func(r *api.Reservation) { r.ResourceGroup = &group.ID })
 
-	_, err := fleet.Reserve("H100:1", dibstest.Named("inner"), func(r *api.Reservation) { r.IfExists = wanted.IfExists })
+	takingOver := func(r *api.Reservation) { r.IfExists = wanted.IfExists }
+	_, err := fleet.Reserve("H100:1", dibstest.Named("inner"), takingOver)
 	dibstest.ExpectError(t, err, api.Conflict, "same resource group")
 	if advice := adviceFor[api.Reservation](api.ErrorOf(err), planned); strings.Contains(advice, "import") {
 		t.Errorf("across groups, got %q", advice)

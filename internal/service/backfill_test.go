@@ -39,11 +39,11 @@ func TestALargeWaiterIsServedDespiteAStreamOfSmallClaims(t *testing.T) {
 	}
 }
 
-func TestABackfillHoldSurvivesARestartAndAClockThatStepsBackAndEndsWithItsWait(t *testing.T) {
+func TestABackfillHoldSurvivesARestartAndAClockThatStepsBack(t *testing.T) {
 	t.Parallel()
 	fleet := timedFleet(t)
 	fleet.MustReserve("H100:1", dibstest.TTL("1h"))
-	fleet.MustReserve("H100:8", dibstest.Named("large"), dibstest.Detached("30m"))
+	fleet.MustReserve("H100:8", dibstest.Named("large"), dibstest.Detached("2h"))
 	behind := fleet.MustReserve("H100:1", dibstest.Detached("1h"))
 	fleet.Clock.Set(noon.Add(-time.Hour))
 	restart(fleet)
@@ -54,6 +54,15 @@ func TestABackfillHoldSurvivesARestartAndAClockThatStepsBackAndEndsWithItsWait(t
 	if q.Position != 2 || q.Title != "Hardware is kept for a waiter" {
 		t.Errorf("it waits with %+v", q)
 	}
+}
+
+func TestABackfillHoldEndsWithItsWait(t *testing.T) {
+	t.Parallel()
+	fleet := timedFleet(t)
+	fleet.MustReserve("H100:1")
+	fleet.MustReserve("H100:8", dibstest.Detached("30m"))
+	behind := fleet.MustReserve("H100:1", dibstest.Detached("1h"))
+	expectStatus(t, fleet, behind.ID, api.Pending)
 	fleet.Clock.Set(noon.Add(30 * time.Minute))
 	expectStatus(t, fleet, behind.ID, api.Active)
 }

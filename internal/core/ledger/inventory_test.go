@@ -167,6 +167,7 @@ func TestAnInstanceMayShrinkToThePeakOfItsBookings(t *testing.T) {
 	l.Book("tuesday", portion("'memory': '300Gi'"), hours(2, 3))
 	l.Put(server("a", "'memory': '300Gi'"))
 	tooSmall := l.ParseInstance(server("a", "'memory': '299Gi'"))
-	wantError(t, l.CheckInstance(tooSmall, noon), api.InUse, "below 300Gi", `"tuesday" (booked from 2027-01-05T14:00:00Z`)
+	err := l.CheckInstance(tooSmall, noon)
+	wantError(t, err, api.InUse, "below 300Gi", `"tuesday" (booked from 2027-01-05T14:00:00Z`)
 	wantError(t, l.CheckRemoveInstance("a", noon), api.InUse, `"monday" (booked from`)
 }

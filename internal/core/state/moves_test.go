@@ -85,7 +85,8 @@ func TestAnEditTellsWhichPartsItMovesAndWhyOrIsRefusedForThem(t *testing.T) {
 			if had.Instance == f.claim("gang").Holds[moves[0].Part.Index].Instance {
 				t.Errorf("%+v has not moved", moves[0])
 			}
-			coretest.WantSame(t, f.expectRefusal(refusal, test.code).Facts.Moves, moves)
+			coretest.WantError(t, refusal, test.code)
+			coretest.WantSame(t, api.ErrorOf(refusal).Facts.Moves, moves)
 		})
 	}
 }

@@ -22,7 +22,7 @@ func TestHoldsQuotasAndWaitersFollowARenamedInstance(t *testing.T) {
 	f.ask("inner", gpus(1), "'resource_group': 'group'")
 	f.ask("waiter", onInstance("n0", 4), waits)
 
-	f.expectRefusal(f.rename("n0", "n1"), api.Conflict)
+	coretest.WantError(t, f.rename("n0", "n1"), api.Conflict)
 	f.must(f.rename("n0", "spare"))
 	f.must(f.rename("n1", "n0"))
 	f.must(f.rename("n0", "n1")) // The two have swapped their names.
@@ -31,7 +31,7 @@ func TestHoldsQuotasAndWaitersFollowARenamedInstance(t *testing.T) {
 	coretest.WantSame(t, f.claim("group").Holds[0].Instance, "n1")
 	coretest.WantSame(t, f.claim("inner").Holds[0].Instance, "n1")
 	f.expect(api.ActionGranted)
-	f.expectRefusal(f.try("more", gpus(1), in("p")), api.OverQuota)
+	coretest.WantError(t, f.try("more", gpus(1), in("p")), api.OverQuota)
 	f.must(f.renew("group", 0))
 	f.advanceTo(minutes(60))
 	coretest.WantSame(t, f.claim("waiter").Holds[0].Instance, "n1")
@@ -60,5 +60,5 @@ func TestARenameThatAlsoRemovesHeldCardsIsRefused(t *testing.T) {
 	f.ask("holder", gpus(4))
 	smaller := parse[api.ResourceInstance](f, "new", "'type': 'server', 'devices': [{'model': 'H100', 'count': 2}]")
 	smaller.ID = "n0"
-	f.expectRefusal(f.do(state.Put{Object: smaller}), api.InUse)
+	coretest.WantError(t, f.do(state.Put{Object: smaller}), api.InUse)
 }

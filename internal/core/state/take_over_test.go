@@ -18,14 +18,6 @@ func (f *fleet) claim(id string) *ledger.Claim {
 	return claim
 }
 
-func (f *fleet) expectRefusal(err error, code api.Code) *api.Error {
-	f.t.Helper()
-	if !api.HasCode(err, code) {
-		f.t.Fatalf("got %v, want %s", err, code)
-	}
-	return api.ErrorOf(err)
-}
-
 func TestATakeOverKeepsTheHardwareAndTheLeaseFromARival(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, 4)
@@ -34,8 +26,8 @@ func TestATakeOverKeepsTheHardwareAndTheLeaseFromARival(t *testing.T) {
 	had := f.claim("old")
 	f.advanceTo(minutes(20))
 
-	f.expectRefusal(f.takeOver("old", "larger", gpus(8), ttl("1h"), waits), api.Infeasible)
-	f.expectRefusal(f.takeOver("old", "longer", gpus(4), ttl("2h"), waits), api.Busy)
+	coretest.WantError(t, f.takeOver("old", "larger", gpus(8), ttl("1h"), waits), api.Infeasible)
+	coretest.WantError(t, f.takeOver("old", "longer", gpus(4), ttl("2h"), waits), api.Busy)
 	f.must(f.takeOver("old", "new", gpus(4), ttl("1h")))
 	coretest.WantSame(t, f.claim("new").Holds, had.Holds)
 	coretest.WantSame(t, f.claim("new").During, had.During)
@@ -52,10 +44,10 @@ func TestATakeOverIsNoWayAroundANoticeOrAMaxTTL(t *testing.T) {
 	f.project("p", "'max_ttl': '1h', 'grace': '10m'")
 	f.ask("old", gpus(4), in("p"), ttl("1h"), preemptible)
 	f.advanceTo(minutes(30))
-	f.expectRefusal(f.takeOver("old", "longer", gpus(4), ttl("61m"), preemptible), api.OverQuota)
+	coretest.WantError(t, f.takeOver("old", "longer", gpus(4), ttl("61m"), preemptible), api.OverQuota)
 
 	f.ask("urgent", gpus(4), waits, priority(1))
-	f.expectRefusal(f.takeOver("old", "safe", gpus(4), ttl("1h")), api.Conflict)
+	coretest.WantError(t, f.takeOver("old", "safe", gpus(4), ttl("1h")), api.Conflict)
 	f.must(f.takeOver("old", "new", gpus(4), ttl("1h"), preemptible))
 	f.advanceTo(minutes(40))
 	f.expect(api.ActionPreempted, "old")
@@ -74,7 +66,7 @@ func TestATakeOverOfAWaiterKeepsItsPlaceOnlyForTheSameDemand(t *testing.T) {
 	f.must(f.takeOver("first", "same", gpus(4), waits))
 	coretest.WantSame(t, f.standing("same").Position, 1)
 	coretest.WantSame(t, f.standing("same").Waiter.GivesUpAt, noon.Add(24*time.Hour))
-	f.expectRefusal(f.takeOver("same", "impatient", gpus(4)), api.Busy)
+	coretest.WantError(t, f.takeOver("same", "impatient", gpus(4)), api.Busy)
 	f.must(f.takeOver("same", "other", gpus(3), waits))
 	coretest.WantSame(t, f.standing("other").Position, 2)
 	f.expect(api.ActionDeleted, "first", "same")
@@ -87,8 +79,8 @@ func TestAGroupIsTakenOverOnlyWhileNothingIsInside(t *testing.T) {
 	f.ask("group", bundles)
 	f.ask("inner", gpus(2), inside)
 	f.ask("waiter", gpus(4), inside, waits)
-	f.expectRefusal(f.takeOver("group", "new", bundles), api.InUse)
-	f.expectRefusal(f.takeOver("inner", "outer", gpus(2)), api.Conflict)
+	coretest.WantError(t, f.takeOver("group", "new", bundles), api.InUse)
+	coretest.WantError(t, f.takeOver("inner", "outer", gpus(2)), api.Conflict)
 	f.must(f.takeOver("inner", "next", gpus(2), inside))
 
 	f.must(f.release("next"))

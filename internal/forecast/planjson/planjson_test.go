@@ -19,7 +19,8 @@ func (s sketch) read(selection planjson.Selection, caller planjson.Caller) (plan
 		"configuration": {"provider_config": {%s}, "root_module": {"resources": [%s], "module_calls": {"site":
 			{"module": {"resources": [{"address": "dibs_reservation.r", "provider_config_key": "dibs.s"}]}}}}},
 		"resource_changes": [%s]}`
-	text := fmt.Sprintf(format, strings.Join(s.providers, ","), strings.Join(s.blocks, ","), strings.Join(s.changes, ","))
+	list := func(items []string) string { return strings.Join(items, ",") }
+	text := fmt.Sprintf(format, list(s.providers), list(s.blocks), list(s.changes))
 	return planjson.Read(strings.NewReader(text), selection, caller)
 }
 
@@ -87,8 +88,9 @@ func TestAConditionThatMayBeUnknownHidesAGroup(t *testing.T) {
 		"a constant for_each":   {constant, []string{"each.value.o", "each.value", g + ".id", g}, "[]"},
 		"each.value as the key": {calls, []string{g, "each.value"}, "[]"},
 	} {
+		inner := block(r, "dibs", refers("resource_group", c.references...), c.forEach)
 		sketch{
-			blocks:  []string{block(r, "dibs", refers("resource_group", c.references...), c.forEach), block(g, "dibs", "")},
+			blocks:  []string{inner, block(g, "dibs", "")},
 			changes: []string{create(r+`["a"]`, "resource_group"), create(g, "project")},
 		}.expectUnknown(t, name, planjson.Caller{}, c.want)
 	}
@@ -140,7 +142,8 @@ func TestTargetsMustNameEachKeyUnderAProviderWithForEach(t *testing.T) {
 	accepted := []string{one, r + `["east"]`, r + `["east"] ` + r + `["west"]`, one + ` module.site["east"]`}
 	for _, targets := range slices.Concat(refused, accepted) {
 		_, err := plan.read(planjson.Selection{Targets: strings.Fields(targets)}, planjson.Caller{})
-		if (err != nil) != slices.Contains(refused, targets) || (err != nil && !strings.Contains(err.Error(), "for_each")) {
+		isRefused := err != nil
+		if isRefused != slices.Contains(refused, targets) || (isRefused && !strings.Contains(err.Error(), "for_each")) {
 			t.Errorf("with the targets %q, got %v", targets, err)
 		}
 	}

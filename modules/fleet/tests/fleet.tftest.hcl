@@ -66,14 +66,17 @@ run "an_instance_with_a_key_is_renamed_in_place" {
   variables {
     yaml = <<-YAML
       types:
-        - { name: server }
+        - { name: server, attributes: [{ name: old_id }] }
       instances:
-        - { name: renamed, key: tpu, type: server }
+        - name: renamed
+          key: tpu
+          type: server
+          attributes: { old_id: "${run.every_key_reaches_the_provider.instance_ids["tpu"]}" }
     YAML
   }
 
   assert {
-    condition     = output.instance_ids == { renamed = run.every_key_reaches_the_provider.instance_ids["tpu"] }
+    condition     = output.instance_ids == { renamed = dibs_resource_instance.this["tpu"].attributes["old_id"] }
     error_message = "The instance has not kept its id."
   }
 }

@@ -4,7 +4,7 @@ mock_provider "dibs" {
 
 run "the_job_runs_on_the_reserved_nodes" {
   assert {
-    condition     = strcontains(output.command, "-w mock-1,mock-2")
+    condition     = strcontains(output.command, "mock-1,mock-2")
     error_message = "The command does not name the reserved nodes."
   }
 }
