@@ -3,7 +3,7 @@ package api
 // Action is what an [Event] did to its object.
 type Action string
 
-// The actions. The last four happen to claims alone.
+// The actions. The last five happen to claims alone.
 const (
 	ActionCreated Action = "created"
 	ActionUpdated Action = "updated"
@@ -13,7 +13,23 @@ const (
 	ActionExpired Action = "expired"
 	// ActionPreempted gives a claim notice that its lease ends early, for the sake of a waiter.
 	ActionPreempted Action = "preempted"
+	// ActionRepaired gives a claim's degraded parts other hardware, or has a reservation follow its bundle.
+	ActionRepaired Action = "repaired"
 )
+
+// The actions that change an instance's [Condition], and nothing else of it.
+const (
+	ActionDown     Action = "down"
+	ActionUp       Action = "up"
+	ActionCleaning Action = "cleaning" // A holder has left, so the instance needs cleaning.
+	ActionJanitor  Action = "janitor"  // A janitor has taken up the work, gone on with it, or given it back.
+	ActionReady    Action = "ready"
+)
+
+// ChangesCondition reports whether the action is one of those that change an instance's [Condition].
+func (a Action) ChangesCondition() bool {
+	return a == ActionDown || a == ActionUp || a == ActionCleaning || a == ActionJanitor || a == ActionReady
+}
 
 // ActionReset is the action of the event that records a [ClockReset].
 const ActionReset Action = "reset"

@@ -35,13 +35,14 @@ const (
 	KindProject          Kind = "project"
 	KindToken            Kind = "token"
 	KindSettings         Kind = "settings"
+	KindMaintenance      Kind = "maintenance"
 )
 
 // Kinds lists every kind.
 func Kinds() []Kind {
 	return []Kind{
 		KindResourceType, KindResourceInstance, KindReservation, KindResourceGroup, KindProject, KindToken,
-		KindSettings,
+		KindSettings, KindMaintenance,
 	}
 }
 
@@ -92,6 +93,7 @@ type Query struct {
 	Name    string `query:"name" doc:"Only the objects with this name."`
 	Project string `query:"project" doc:"Only the claims of this project."`
 	Live    bool   `query:"live" doc:"Leave out the claims that have expired."`
+	Status  string `query:"status" enum:"available,partial,reserved,drained,down,maintenance,cleaning" doc:"Only the instances with this status."`
 	Limit   int    `query:"limit" minimum:"1" maximum:"1000" doc:"The most objects on a page; default 100."`
 	Cursor  string `query:"cursor" doc:"The next_cursor of the page before."`
 	Filter

@@ -1,5 +1,7 @@
 package api
 
+import "time"
+
 // Capacity sums up a fleet, or the part of it that a selector matches.
 type Capacity struct {
 	Models map[string]ModelCapacity `json:"models" doc:"By device model."`
@@ -7,30 +9,39 @@ type Capacity struct {
 }
 
 // ModelCapacity counts the cards of one model. Partitions, shares and fractions
-// count as their part of a card, and Total = Held + Free + Drained.
+// count as their part of a card. Total is the sum of Held, Free and the four ways to be out of service.
 type ModelCapacity struct {
 	Class                 Class   `json:"class"`
 	Total                 float64 `json:"total"`
 	Held                  float64 `json:"held"`
 	Free                  float64 `json:"free"`
 	Drained               float64 `json:"drained" doc:"Not held, and granted to no one."`
+	Down                  float64 `json:"down" required:"false" doc:"Not held, and down."`
+	Maintenance           float64 `json:"maintenance" required:"false" doc:"Not held, and in maintenance."`
+	Cleaning              float64 `json:"cleaning" required:"false" doc:"Not held, and awaiting cleaning."`
 	MostFreeOnOneInstance int64   `json:"most_free_on_one_instance" doc:"The most whole cards that one request could get now."`
 }
 
-// TypeCapacity counts the instances of one type, where Total = Held + Free +
-// Drained, and what they offer.
+// TypeCapacity counts the instances of one type, and what they offer. Total is the
+// sum of Held, Free and the four ways to be out of service.
 type TypeCapacity struct {
 	Total       int64 `json:"total"`
 	Held        int64 `json:"held" doc:"Instances on which anything is held."`
-	Free        int64 `json:"free" doc:"Instances on which nothing is held, and that are not drained."`
+	Free        int64 `json:"free" doc:"Instances on which nothing is held, and that are in service."`
 	Drained     int64 `json:"drained" doc:"Drained instances on which nothing is held."`
+	Down        int64 `json:"down" required:"false" doc:"Instances that are down, and on which nothing is held."`
+	Maintenance int64 `json:"maintenance" required:"false" doc:"Instances in maintenance on which nothing is held."`
+	Cleaning    int64 `json:"cleaning" required:"false" doc:"Instances that await cleaning, and on which nothing is held."`
+
+	CleaningSince time.Time `json:"cleaning_since,omitzero" doc:"Since when the one that has waited longest has awaited cleaning."`
+
 	CPUMillis   Usage `json:"cpu_millis"`
 	MemoryBytes Usage `json:"memory_bytes"`
 	DiskBytes   Usage `json:"disk_bytes"`
 }
 
-// Usage is one amount summed over instances. What is not held on a drained
-// instance counts in Total, but in neither Held nor Free.
+// Usage is one amount summed over instances. What is not held on an instance
+// that is out of service counts in Total, but in neither Held nor Free.
 type Usage struct {
 	Total                 int64 `json:"total"`
 	Held                  int64 `json:"held"`

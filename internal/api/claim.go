@@ -27,13 +27,18 @@ type Claim struct {
 	Priority    *int64 `json:"priority,omitempty" doc:"From -100 to 100; default 0. Waiters of higher priority go first."`
 	Preemptible *bool  `json:"preemptible,omitempty" doc:"Whether a waiter may cut the lease short. Only such a claim can borrow beyond its project's quota."`
 
-	AllowMove *bool   `json:"allow_move,omitempty" doc:"Default true. If false, an update that would move a part to other hardware is refused."`
-	Origin    *string `json:"origin,omitempty" doc:"Where the claim is managed from. The Terraform provider sets it. An update that omits it keeps it."`
+	AllowMove  *bool   `json:"allow_move,omitempty" doc:"Default true. If false, an update that would move a part to other hardware is refused."`
+	OnDegraded *string `json:"on_degraded,omitempty" doc:"keep (default) or repair. With repair, a booking that has not begun moves off degraded hardware by itself, and Terraform plans a repair."`
+	Origin     *string `json:"origin,omitempty" doc:"Where the claim is managed from. The Terraform provider sets it. An update that omits it keeps it."`
 
 	// IfExists, Wait and Detached belong to the request that creates the claim, and are not stored.
 	IfExists *string `json:"if_exists,omitempty" writeOnly:"true" doc:"error (default) or take_over: a create that meets a live claim of its name takes that claim's hardware, as an update would, under a new id."`
 	Wait     *string `json:"wait,omitempty" writeOnly:"true" doc:"How long a new claim may queue while busy, infeasible or over_quota. Default 0s."`
 	Detached bool    `json:"detached,omitempty" writeOnly:"true" doc:"Keep the claim in the queue even if nobody polls it."`
+
+	// Repair and DegradedParts belong to a request that updates the claim, and are not stored.
+	Repair        bool     `json:"repair,omitempty" writeOnly:"true" doc:"In an update: also move the degraded parts, in the same step."`
+	DegradedParts []string `json:"degraded_parts,omitzero" writeOnly:"true" doc:"In an update: no other parts, as problems names them, are repaired or given up first. By default, all that are degraded."`
 
 	Owner string `json:"owner,omitempty" readOnly:"true" doc:"The owner of the token that made the claim or, with no server, the local user."`
 
@@ -46,6 +51,9 @@ type Claim struct {
 
 	PreemptedAt time.Time `json:"preempted_at,omitzero" readOnly:"true" doc:"When it was given notice. It then ends at expires_at, and cannot be extended."`
 	EndReason   EndReason `json:"end_reason,omitempty" readOnly:"true" enum:"ttl,preempted" doc:"Once expired."`
+
+	Health   Health        `json:"health,omitempty" readOnly:"true" enum:"ok,degraded" doc:"While scheduled or active."`
+	Problems []PartProblem `json:"problems,omitzero" readOnly:"true" doc:"While scheduled or active: what is wrong with its hardware, in the order of its parts."`
 
 	RenamedInstances map[string]string `json:"renamed_instances,omitempty" readOnly:"true" doc:"While pending: the present names of the instances that its selectors name, where those have been renamed."`
 }

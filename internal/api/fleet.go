@@ -7,16 +7,17 @@ const FleetRoute = "/v1/fleet"
 
 // Fleet is a snapshot of everything that the decision on a claim depends on.
 type Fleet struct {
-	DatabaseID string             `json:"database_id"`
-	Now        time.Time          `json:"now" doc:"On the database's clock."`
-	Project    string             `json:"project,omitempty" doc:"The caller's, if it is a member."`
-	Owner      string             `json:"owner,omitempty" doc:"Whose the caller's new claims would be. Absent for a viewer, who makes none."`
-	Types      []ResourceType     `json:"types,omitempty"`
-	Instances  []ResourceInstance `json:"instances,omitempty"`
-	Projects   []Project          `json:"projects,omitempty" doc:"Those that the caller may see."`
-	Claims     []FleetClaim       `json:"claims,omitempty" doc:"Those that hold hardware, now or later."`
-	Waiters    []FleetWaiter      `json:"waiters,omitempty" doc:"The pending claims."`
-	Settings   *Settings          `json:"settings,omitempty" doc:"Absent while the defaults hold."`
+	DatabaseID   string             `json:"database_id"`
+	Now          time.Time          `json:"now" doc:"On the database's clock."`
+	Project      string             `json:"project,omitempty" doc:"The caller's, if it is a member."`
+	Owner        string             `json:"owner,omitempty" doc:"Whose the caller's new claims would be. Absent for a viewer, who makes none."`
+	Types        []ResourceType     `json:"types,omitempty"`
+	Instances    []ResourceInstance `json:"instances,omitempty"`
+	Projects     []Project          `json:"projects,omitempty" doc:"Those that the caller may see."`
+	Claims       []FleetClaim       `json:"claims,omitempty" doc:"Those that hold hardware, now or later."`
+	Waiters      []FleetWaiter      `json:"waiters,omitempty" doc:"The pending claims."`
+	Maintenances []Maintenance      `json:"maintenances,omitempty" doc:"Without their status and the claims in their way."`
+	Settings     *Settings          `json:"settings,omitempty" doc:"Absent while the defaults hold."`
 
 	PastUse map[string]FleetUse `json:"past_use,omitempty" doc:"By project, for the fair order. A member gets none."`
 	// PreemptibleFrom is all that a member learns about which claims of other projects are pre-emptible.

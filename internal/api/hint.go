@@ -67,6 +67,12 @@ const (
 	HintDrain HintID = "drain"
 	// HintUndrain puts drained hardware back in service.
 	HintUndrain HintID = "undrain"
+	// HintMarkUp puts hardware that is down back in service.
+	HintMarkUp HintID = "mark_up"
+	// HintMarkReady has an instance cleaned, or reports that it is.
+	HintMarkReady HintID = "mark_ready"
+	// HintShrinkOrReplace gives up the degraded parts of a claim that cannot be repaired, or replaces the claim.
+	HintShrinkOrReplace HintID = "shrink_or_replace"
 	// HintCreateDatabase creates the database, which does not exist yet.
 	HintCreateDatabase HintID = "create_database"
 	// HintUseOtherDatabase names another database, or a server.

@@ -8,6 +8,9 @@ type ResourceType struct {
 	Name        string      `json:"name"`
 	Description *string     `json:"description,omitempty"`
 	Attributes  []Attribute `json:"attributes,omitempty"`
+
+	NeedsCleaning *bool   `json:"needs_cleaning,omitempty" doc:"Whether an instance that was held whole must be reported ready before it is granted again."`
+	CleaningTime  *string `json:"cleaning_time,omitempty" doc:"The gap that is kept between one holder and the next. Needs needs_cleaning. Default 0s."`
 }
 
 // Kind implements [Object].
@@ -36,6 +39,7 @@ type ResourceInstance struct {
 	Drain      *bool             `json:"drain,omitempty" doc:"Keep the holders and grant nothing new."`
 	Devices    []Device          `json:"devices,omitempty"`
 
+	Condition
 	InstanceState
 }
 
@@ -59,9 +63,10 @@ type Device struct {
 
 // InstanceState is what the ledger says of an instance at the moment of a read.
 type InstanceState struct {
-	Status              InstanceStatus    `json:"status,omitempty" readOnly:"true" enum:"available,partial,reserved,drained"`
+	Status              InstanceStatus    `json:"status,omitempty" readOnly:"true" enum:"available,partial,reserved,drained,down,maintenance,cleaning"`
 	EffectiveAttributes map[string]string `json:"effective_attributes,omitempty" readOnly:"true" doc:"The attributes with the type's defaults applied."`
 	Holders             []Holder          `json:"holders,omitempty" readOnly:"true"`
+	Maintenance         []Holder          `json:"maintenance,omitempty" readOnly:"true" doc:"The maintenance that is under way or to come, the soonest first; at most 20."`
 }
 
 // InstanceStatus sums up how much of an instance can still be granted.
@@ -75,8 +80,21 @@ const (
 	Drained   InstanceStatus = "drained"   // grants nothing new, whatever is held
 )
 
+// These statuses also grant nothing new, whatever is held. If several apply, an instance has the first.
+const (
+	Down          InstanceStatus = "down"
+	InMaintenance InstanceStatus = "maintenance"
+	Uncleaned     InstanceStatus = "cleaning"
+)
+
+// InstanceStatuses lists every status.
+func InstanceStatuses() []InstanceStatus {
+	return []InstanceStatus{Available, Partial, Reserved, Drained, Down, InMaintenance, Uncleaned}
+}
+
 // Holder is a claim that holds something. For a claim that the caller may not
-// see, it has only the project and the end time.
+// see, it has only the project and the end time. In a refusal it may also be a
+// maintenance, or have the kind [KindCleaning]. Neither has a project.
 type Holder struct {
 	ID        string    `json:"id,omitempty"`
 	Kind      Kind      `json:"kind,omitempty"`
@@ -84,7 +102,11 @@ type Holder struct {
 	Project   string    `json:"project"`
 	StartsAt  time.Time `json:"starts_at,omitzero" doc:"Of a booking that has not begun."`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	Reason    string    `json:"reason,omitempty" terraform:"-" doc:"Of a maintenance."`
 }
+
+// KindCleaning is the kind of a [Holder] that stands for the cleaning of an instance. No stored object has it.
+const KindCleaning Kind = "cleaning"
 
 // Class is a family of accelerators that share a driver and an index space.
 type Class string

@@ -1,5 +1,7 @@
 package api
 
+import "time"
+
 // Limits on input. Input that exceeds one is refused quickly, with an error that names the limit.
 const (
 	MaxParts         = 5000    // in a claim
@@ -20,6 +22,15 @@ const (
 	MinPriority, MaxPriority = -100, 100
 	MinWeight, MaxWeight     = 0.001, 1_000_000
 )
+
+// MaxReasonBytes bounds the reason of a fault or a maintenance, which each affected part of a claim repeats.
+const MaxReasonBytes = 500
+
+// MaxAffected is how many claims a [Maintenance] lists at most.
+const MaxAffected = 1000
+
+// MaxJanitorLease is the longest ttl of a [CleanRequest].
+const MaxJanitorLease = time.Hour
 
 // MaxReleasedAtOnce is how many ids an [ExpiredRelease] may have.
 const MaxReleasedAtOnce = 1000

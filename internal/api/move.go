@@ -4,7 +4,7 @@ package api
 type Move struct {
 	Part     PartKey   `json:"part" doc:"As the edit names it."`
 	Instance string    `json:"instance" doc:"The instance that the part has before the edit, or the first host of its TPU slice."`
-	Cause    MoveCause `json:"cause" enum:"selector,size,strategy,colocate_by,starts_at,other_parts"`
+	Cause    MoveCause `json:"cause" enum:"selector,size,strategy,colocate_by,starts_at,other_parts,degraded"`
 }
 
 // MoveCause says why a part cannot stay where it is.
@@ -18,4 +18,5 @@ const (
 	MovedByColocation MoveCause = "colocate_by" // The claim has a new colocate_by.
 	MovedByStart      MoveCause = "starts_at"   // Its hardware is not free at the claim's new time.
 	MovedByOtherParts MoveCause = "other_parts" // It could stay, but the rest of the claim would not fit then.
+	MovedByRepair     MoveCause = "degraded"    // It is degraded, or lies in a bundle that is, and is repaired.
 )

@@ -60,8 +60,12 @@ func KeepAlive(ctx context.Context, c *Client, id string) (api.Reservation, erro
 }
 
 func renew[T api.Object](ctx context.Context, c *Client, id string, renewal api.Renewal) (T, error) {
-	body, _ := json.Marshal(renewal) // a string and a bool always encode
-	return call[T](ctx, c, http.MethodPost, routeOf[T](id)+"/renew", body)
+	return post[T](ctx, c, id, "/renew", renewal)
+}
+
+// Repair moves the degraded parts of a claim to other hardware, all or none. A healthy claim stays as it is.
+func Repair[T api.Object](ctx context.Context, c *Client, id string, repair api.Repair) (T, error) {
+	return post[T](ctx, c, id, api.RepairSuffix, repair)
 }
 
 // Release deletes a claim, with a reason for the event log.

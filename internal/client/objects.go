@@ -37,6 +37,12 @@ func send[T api.Object](ctx context.Context, c *Client, method, route string, ob
 	return call[T](ctx, c, method, route, body)
 }
 
+// post sends a request to a route below that of the object with an id.
+func post[T api.Object, Request any](ctx context.Context, c *Client, id, suffix string, request Request) (T, error) {
+	body, _ := json.Marshal(request) // These requests have only strings and whole numbers, which always encode.
+	return call[T](ctx, c, http.MethodPost, routeOf[T](id)+suffix, body)
+}
+
 // Get reads the object with an id.
 func Get[T api.Object](ctx context.Context, c *Client, id string) (T, error) {
 	if id == "" { // the route would be that of the list

@@ -28,6 +28,7 @@ func encodeQuery(query api.Query) string {
 		"id":         query.ID,
 		"name":       query.Name,
 		"project":    query.Project,
+		"status":     query.Status,
 		"cursor":     query.Cursor,
 		"limit":      numberParameter(int64(query.Limit)),
 		"live":       boolParameter(query.Live),

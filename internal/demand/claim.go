@@ -17,10 +17,29 @@ func (c *checker) claim(claim api.Claim) Demand {
 	d.Strategy = c.strategy(api.Root.Field("strategy"), claim.Strategy)
 	d.ForbidsMoves = claim.AllowMove != nil && !*claim.AllowMove
 	d.TakesOver = c.takesOver(claim)
+	d.RepairsItself = c.repairs(claim.OnDegraded) && !d.Lease.StartsAt.IsZero()
+	c.fewEnough(api.Root.Field("degraded_parts"), "parts", len(claim.DegradedParts), api.MaxParts)
 	if claim.Origin != nil {
 		c.origin(api.Root.Field("origin"), *claim.Origin)
 	}
 	return d
+}
+
+// CheckRepair checks a request to repair a claim, by itself.
+func CheckRepair(repair api.Repair) api.Problems {
+	var c checker
+	c.fewEnough(api.Root.Field("parts"), "parts", len(repair.Parts), api.MaxParts)
+	return c.problems
+}
+
+// repairs reads on_degraded, and reports whether it is repair.
+func (c *checker) repairs(onDegraded *string) bool {
+	if onDegraded == nil {
+		return false
+	}
+	choices := []string{api.OnDegradedKeep, api.OnDegradedRepair}
+	choice, _ := oneOf(c, api.Root.Field("on_degraded"), "value of on_degraded", *onDegraded, choices)
+	return choice == api.OnDegradedRepair
 }
 
 // takesOver reads if_exists, and reports whether it is take_over.

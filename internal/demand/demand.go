@@ -35,6 +35,11 @@ type Demand struct {
 	ForbidsMoves bool
 	// TakesOver is set if a new claim takes the place of a live one that has its name.
 	TakesOver bool
+	// RepairsItself is set for a booking that moves off degraded hardware until it begins.
+	RepairsItself bool
+	// GrantedIn is the value of ColocateBy that a stored claim's instances had when they were granted, if known.
+	// If they have since come to differ, it shows which of them have moved.
+	GrantedIn string
 }
 
 // Equal reports whether two demands ask for the same hardware, however they were written.

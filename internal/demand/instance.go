@@ -23,9 +23,11 @@ type Instance struct {
 	DiskBytes   int64
 	Drain       bool
 	Cards       []Card // in the order declared
+	// Condition is not part of the declaration, so ParseInstance leaves it empty.
+	Condition api.Condition
 }
 
-// Equal reports whether two instances are the same, however they were written.
+// Equal reports whether two instances are declared the same, however they were written.
 func (i Instance) Equal(o Instance) bool {
 	return i.Name == o.Name &&
 		i.Type == o.Type &&

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/utils/ptr"
 
@@ -18,6 +19,9 @@ const maxAllowedValues = 4096
 type Type struct {
 	Name       string
 	Attributes map[string]Attribute
+	// CleaningTime is 0 unless NeedsCleaning is set.
+	NeedsCleaning bool
+	CleaningTime  time.Duration
 }
 
 // Attribute is the rule for one attribute of a [Type].
@@ -34,6 +38,8 @@ func ParseType(t api.ResourceType, unknown Unknown) (Type, api.Problems) {
 	c.name(api.Root.Field("name"), "name", t.Name)
 	c.description(api.Root.Field("description"), t.Description)
 	parsed := Type{Name: t.Name, Attributes: map[string]Attribute{}}
+	parsed.NeedsCleaning = ptr.Deref(t.NeedsCleaning, false)
+	parsed.CleaningTime = c.cleaningTime(t)
 	at := api.Root.Field("attributes")
 	if !c.fewEnough(at, "attributes", len(t.Attributes), api.MaxAttributes) {
 		return parsed, c.problems
@@ -49,6 +55,20 @@ func ParseType(t api.ResourceType, unknown Unknown) (Type, api.Problems) {
 		parsed.Attributes[a.Name] = c.attribute(at.Index(i), a)
 	}
 	return parsed, c.problems
+}
+
+// cleaningTime reads the gap between holders, which only a type that needs cleaning may have.
+func (c *checker) cleaningTime(t api.ResourceType) time.Duration {
+	at, flagAt := api.Root.Field("cleaning_time"), api.Root.Field("needs_cleaning")
+	length, _ := c.duration(at, t.CleaningTime)
+	if ptr.Deref(t.NeedsCleaning, false) {
+		return length
+	}
+	if length > 0 && c.known(flagAt) {
+		c.failf(at, "Cleaning time without cleaning",
+			"Only a type that needs cleaning has a cleaning_time. Set needs_cleaning to true, or remove this.")
+	}
+	return 0
 }
 
 // attribute reads the declaration of one attribute, except for its name.

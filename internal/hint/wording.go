@@ -113,6 +113,22 @@ var wordings = map[api.HintID]wording{
 		commandLine: "Clear drain or drained_indices in the inventory when the hardware is back in service.",
 		dashboard:   "An administrator can end the drain when the hardware is back in service.",
 	},
+	api.HintMarkUp: {
+		general:     "Once the hardware works again, an administrator marks it up.",
+		terraform:   "Once the hardware works again, an administrator runs `dibs up` on it.",
+		commandLine: "Once the hardware works again, an administrator runs `dibs up` on it.",
+	},
+	api.HintMarkReady: {
+		general:     "If no janitor is running, an administrator reports it ready once it is clean.",
+		terraform:   "If no `dibs janitor` is running, an administrator runs `dibs ready` on it once it is clean.",
+		commandLine: "If no `dibs janitor` is running, an administrator runs `dibs ready` on it once it is clean.",
+	},
+	api.HintShrinkOrReplace: {
+		general: "Try again when there is room, or shrink the claim, which gives up degraded parts first.",
+		terraform: "Apply again when there is room, or shrink the claim, which gives up degraded parts first. " +
+			`To go on as it is, set on_degraded = "keep".`,
+		commandLine: "Try again when there is room, or release the claim and ask again.",
+	},
 	api.HintListEachCard: {
 		general:   "Give one for each card, or set count to {value}.",
 		terraform: "Give one for each card, or set count = {value}.",

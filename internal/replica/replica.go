@@ -157,6 +157,7 @@ func (r *Replica) catchUp(ctx context.Context, db store.Reader, head store.Head,
 		next.state.Apply(replayed(event))
 		changed[i] = event.Record.ID
 	}
+	next.state.CaughtUp()
 	if err := followPlans(ctx, db, from, next); err != nil {
 		return nil, err
 	}

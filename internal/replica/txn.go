@@ -87,7 +87,7 @@ func (t *Txn) carryOutOne(ctx context.Context, s *submission, earlier map[string
 	if event.IdempotencyKey != "" {
 		earlier[event.IdempotencyKey] = event
 	}
-	if !t.State.Queue().HasChanges() {
+	if !t.State.HasChanges() {
 		return nil
 	}
 	// The queue is served in the commit that makes room, so that no newcomer can come between.
@@ -172,10 +172,10 @@ func (t *Txn) appendAutomatic(ctx context.Context, events ...state.Event) error 
 	return nil
 }
 
-// recordFor reads the record of the claim that an automatic event changes. Only a grant needs a new body.
+// recordFor reads the record of the object that an automatic event changes, and gives it any new body.
 func (t *Txn) recordFor(ctx context.Context, event state.Event) (store.Record, error) {
 	read := t.DB.GetBrief
-	if event.Action == api.ActionGranted {
+	if store.WritesBody(event.Action) {
 		read = t.DB.Get
 	}
 	record, found, err := read(ctx, event.Object.ID)
@@ -185,8 +185,8 @@ func (t *Txn) recordFor(ctx context.Context, event state.Event) (store.Record, e
 	case !found:
 		return record, api.Errorf(api.Internal, "Fault in dibs",
 			"The %s is in memory but not in the database. Nothing was changed. Start dibs again.", event.Object)
-	case event.Action == api.ActionGranted:
-		return stored.Granted(record, event.Object, t.State.Ledger(), event.At)
+	case store.WritesBody(event.Action):
+		return stored.After(record, event, t.State.Ledger())
 	default:
 		return record, nil
 	}

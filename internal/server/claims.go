@@ -5,7 +5,6 @@ import (
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
-	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
@@ -27,11 +26,6 @@ type (
 		ByID
 		Keyed
 		Reason string `query:"reason" doc:"Recorded in the event log."`
-	}
-	renewRequest struct {
-		ByID
-		Keyed
-		Body *api.Renewal
 	}
 	rejoinRequest struct {
 		ByID
@@ -85,10 +79,8 @@ func addClaims[T api.Object](h *handler, claims service.Claims[T]) {
 			return replyWithNewClaim(claims.Rejoin(ctx, in.withKey(call), in.ID))
 		})
 	h.api.OpenAPI().Paths[one+api.RejoinSuffix].Post.Responses["202"] = responses["202"]
-	add(h, operation(http.MethodPost, one+"/renew", "Renew "+noun, http.StatusOK),
-		func(ctx context.Context, call service.Call, in *renewRequest) (*reply[T], error) {
-			return replyWith(claims.Renew(ctx, in.withKey(call), in.ID, ptr.Deref(in.Body, api.Renewal{})))
-		})
+	addAction(h, "/renew", "Renew "+noun, claims.Renew)
+	addAction(h, api.RepairSuffix, "Repair "+noun, claims.Repair)
 }
 
 func replyWithNewClaim[T api.Object](created T, err error) (*claimReply[T], error) {

@@ -53,7 +53,9 @@ type collection[T api.Object] interface {
 // addRoutes registers every route under /v1. The OpenAPI document is generated from them.
 func (h *handler) addRoutes() {
 	addEditable(h, h.service.Types)
-	addEditable(h, h.service.Instances)
+	addEditable(h, h.service.Instances.Collection)
+	h.addConditions()
+	addEditable(h, h.service.Maintenances)
 	addClaims(h, h.service.Reservations)
 	addClaims(h, h.service.Groups)
 	addEditable(h, h.service.Projects)

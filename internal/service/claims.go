@@ -185,3 +185,19 @@ func (c Claims[T]) Renew(ctx context.Context, call Call, id string, renewal api.
 	}
 	return c.present(ctx, call, event.Record)
 }
+
+// Repair moves the degraded parts of a claim to other hardware, or changes nothing. A healthy claim stays as it is.
+// The claim's version stays, so that an edit planned before the repair still applies.
+func (c Claims[T]) Repair(ctx context.Context, call Call, id string, repair api.Repair) (T, error) {
+	var none T
+	if err := cmp.Or(call.mayWrite(none.Kind()), demand.CheckRepair(repair).Err()); err != nil {
+		return none, err
+	}
+	request, err := json.Marshal(repair)
+	if err != nil {
+		return none, err
+	}
+	return c.changeStatus(ctx, call, id, append(request, api.RepairSuffix...), func(record store.Record) state.Command {
+		return state.RepairClaim{Claim: stored.Parsed(record), Parts: repair.Parts}
+	})
+}

@@ -61,6 +61,9 @@ func TestARenewalStoresOnlyWhatChangedButItsEventShowsTheWholeClaim(t *testing.T
 		var object api.ResourceGroup
 		succeed(t, json.Unmarshal(event.Object, &object))
 		object.DatabaseID = group.DatabaseID
+		if object.Status == api.Active { // Health is worked out at each read, and never stored.
+			object.Health, object.Problems = api.Healthy, []api.PartProblem{}
+		}
 		shown = append(shown, object)
 	}
 	if diff := cmp.Diff([]api.ResourceGroup{group, renewed, expired, expired}, shown); diff != "" {

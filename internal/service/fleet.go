@@ -117,6 +117,8 @@ func addToFleet(fleet *api.Fleet, record store.Record, visible bool) {
 		fleet.Types = append(fleet.Types, readable[api.ResourceType](record))
 	case record.Kind == api.KindResourceInstance:
 		fleet.Instances = append(fleet.Instances, readable[api.ResourceInstance](record))
+	case record.Kind == api.KindMaintenance:
+		fleet.Maintenances = append(fleet.Maintenances, readable[api.Maintenance](record))
 	case record.Kind == api.KindProject && visible:
 		fleet.Projects = append(fleet.Projects, readable[api.Project](record))
 	case record.Kind == api.KindSettings && visible:

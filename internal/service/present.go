@@ -36,7 +36,16 @@ func (c *Collection[T]) presentAll(ctx context.Context, call Call, records []sto
 }
 
 // presentWritten is present for an object that has just been written. It does not wait for a long forecast.
-func (c *Collection[T]) presentWritten(ctx context.Context, call Call, object T, record store.Record) (T, error) {
+// isNew is set unless the object has been updated, or may have taken another over.
+func (c *Collection[T]) presentWritten(
+	ctx context.Context, call Call, object T, record store.Record, isNew bool,
+) (T, error) {
+	// Most writes are grants of new claims. Those are healthy, and a view would add a query to each.
+	if claim := api.ClaimOf(&object); claim != nil && isNew && claim.Status == api.Active && record.Group == "" {
+		claim.DatabaseID = c.service.DatabaseID()
+		claim.Health, claim.Problems = api.Healthy, []api.PartProblem{}
+		return object, nil
+	}
 	shown := []T{object}
 	err := c.showNow(ctx, call, shown, []store.Record{record}, c.service.replica.BriefForecast)
 
@@ -58,7 +67,7 @@ func (c *Collection[T]) showNow(
 	needsView := false
 	for i := range objects {
 		api.MetaOf(&objects[i]).DatabaseID = c.service.DatabaseID()
-		needsView = needsView || changesUnwritten(&objects[i], records[i])
+		needsView = needsView || changesUnwritten(records[i])
 	}
 	if !needsView {
 		return nil
@@ -70,28 +79,49 @@ func (c *Collection[T]) showNow(
 	}
 	forecastOnce := sync.OnceValue(func() *replica.Forecast { return forecast(view) })
 	for i, record := range records {
-		instance, isInstance := any(&objects[i]).(*api.ResourceInstance)
-		switch {
-		case isInstance:
-			instance.InstanceState = fleetview.InstanceState(view.State.Ledger(), record.Name, view.Now, call.viewer())
-		case record.State == api.StatePending:
-			showWaiterNow(api.ClaimOf(&objects[i]), record, view, call, forecastOnce)
-		case changesUnwritten(&objects[i], record):
-			showGrantedNow(api.ClaimOf(&objects[i]), record, view)
+		switch object := any(&objects[i]).(type) {
+		case *api.ResourceInstance:
+			showInstanceNow(object, view, call)
+		case *api.Maintenance:
+			parsed := state.ParseStored(*object).Maintenance
+			object.MaintenanceState = fleetview.MaintenanceState(view.State.Ledger(), *parsed, view.Now, call.viewer())
+		default:
+			if record.State == api.StatePending {
+				showWaiterNow(api.ClaimOf(&objects[i]), record, view, call, forecastOnce)
+			} else if record.State == api.StateGranted {
+				showGrantedNow(api.ClaimOf(&objects[i]), record, view)
+				showHealthNow(&objects[i], view)
+			}
 		}
 	}
 	return nil
 }
 
 // changesUnwritten reports whether an object shows anything that changes while its record stays the same.
-// An expired claim does not, and nor does an active one outside any group.
-func changesUnwritten[T api.Object](object *T, record store.Record) bool {
-	claim := api.ClaimOf(object)
-	if claim == nil {
-		return record.Kind == api.KindResourceInstance
+func changesUnwritten(record store.Record) bool {
+	if record.Kind.IsClaim() {
+		return record.State != api.StateExpired
 	}
-	plainlyActive := claim.Status == api.Active && record.Group == ""
-	return claim.Status != api.Expired && !plainlyActive
+	return record.Kind == api.KindResourceInstance || record.Kind == api.KindMaintenance
+}
+
+func showInstanceNow(instance *api.ResourceInstance, view replica.View, call Call) {
+	fleet := view.State.Ledger()
+	instance.InstanceState = fleetview.InstanceState(fleet, instance.Name, view.Now, call.viewer())
+	if node := fleet.State(instance.Name); node != nil {
+		instance.Condition = fleetview.Condition(node.Node)
+	}
+}
+
+// showHealthNow says what has become of a granted claim's hardware.
+func showHealthNow[T api.Object](object *T, view replica.View) {
+	claim := api.ClaimOf(object)
+	claim.Problems = view.State.Problems(claim.ID, state.ParseStored(*object).Claim.Demand, view.Now)
+	claim.Health = api.Healthy
+	if len(claim.Problems) > 0 {
+		claim.Health = api.Degraded
+	}
+	stored.ShowUUIDs(*object, view.State.Ledger())
 }
 
 // showWaiterNow gives a waiter its standing. One that has left the queue since it was read has no reason to wait.

@@ -117,7 +117,9 @@ func (c *Collection[T]) put(ctx context.Context, call Call, id string, object T,
 		return c.present(ctx, call, event.Record)
 	}
 	// The draft is what was stored. Decoding that again would add a tenth to the cost of a grant.
-	return c.presentWritten(ctx, call, lastTried.body, event.Record)
+	wanted := prepared.parsed.Claim.Demand
+	isNew := id == "" && (wanted == nil || !wanted.TakesOver)
+	return c.presentWritten(ctx, call, lastTried.body, event.Record, isNew)
 }
 
 func (d *draft[T]) setMeta(meta api.Meta) {
@@ -137,6 +139,9 @@ func putObject[T api.Object](ctx context.Context, tx *replica.Txn, d *draft[T]) 
 	events, err := decide(tx, d.call, d.record, state.Put{Object: d.parsed})
 	if err != nil {
 		return nil, err
+	}
+	if instance, isInstance := any(&d.body).(*api.ResourceInstance); isInstance {
+		instance.Condition = state.Own(events).Instance.Condition
 	}
 	changes, err := d.changes(events)
 	if err != nil {

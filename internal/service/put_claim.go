@@ -61,7 +61,12 @@ func newCreation[T api.Object](ctx context.Context, db store.Reader, s *state.St
 
 // createCommand asks the state machine for a new claim, with what only the database knows.
 func createCommand[T api.Object](ctx context.Context, db store.Reader, d *draft[T]) (state.CreateClaim, error) {
-	command := state.CreateClaim{Object: d.parsed, Detached: api.ClaimOf(&d.given).Detached}
+	given := api.ClaimOf(&d.given)
+	command := state.CreateClaim{Object: d.parsed, Detached: given.Detached}
+	if given.Repair || given.DegradedParts != nil {
+		return command, api.Errorf(api.Invalid, "Nothing to repair",
+			"Only an update has repair and degraded_parts. Remove them from the request for a new claim.")
+	}
 	if command.Object.Name == "" {
 		command.Object.Name = generatedNamePrefix[d.parsed.Kind] + d.parsed.ID
 	}
@@ -88,7 +93,9 @@ func editClaim[T api.Object](tx *replica.Txn, d *draft[T], old T, parsed state.O
 			Hints:   []api.Hint{{ID: api.HintRemoveField, Field: wait}},
 		}}.Err()
 	}
-	events, err := decide(tx, d.call, d.record, state.EditClaim{Before: parsed, After: d.parsed})
+	given := api.ClaimOf(&d.given)
+	edit := state.EditClaim{Before: parsed, After: d.parsed, Repair: given.Repair, DegradedParts: given.DegradedParts}
+	events, err := decide(tx, d.call, d.record, edit)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/replica"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
@@ -37,7 +38,7 @@ func (c *Collection[T]) List(ctx context.Context, call Call, query api.Query) (a
 	if err != nil {
 		return page, err
 	}
-	pick, err := c.service.picker(ctx, call, listing, query.Filter)
+	pick, err := c.service.picker(ctx, call, listing, query)
 	if err != nil {
 		return page, err
 	}
@@ -98,23 +99,15 @@ type recordPicker func(store.Record) (store.Record, bool)
 // picker adds to a listing what the database cannot tell: what the caller may see, which instances a filter
 // matches, and which claims time has ended.
 func (s *Service) picker(
-	ctx context.Context, call Call, listing store.Listing, filter api.Filter,
+	ctx context.Context, call Call, listing store.Listing, query api.Query,
 ) (recordPicker, error) {
-	filtered := filter != api.Filter{}
+	filtered := query.Filter != api.Filter{} || query.Status != ""
 	switch {
 	case filtered && listing.Kind != api.KindResourceInstance:
 		return nil, invalidQuery(
-			"Only instances are filtered by type, instance and attributes. Remove those parameters.")
+			"Only instances are filtered by type, instance, attributes and status. Remove those parameters.")
 	case filtered:
-		view, selector, err := s.viewWithSelector(ctx, filter)
-		if err != nil {
-			return nil, err
-		}
-		names := view.State.Ledger().Select(selector)
-		return func(record store.Record) (store.Record, bool) {
-			_, matches := slices.BinarySearch(names, record.Name)
-			return record, matches
-		}, nil
+		return s.instancePicker(ctx, query)
 	case listing.Kind.IsClaim():
 		view, err := s.replica.View(ctx)
 		return func(record store.Record) (store.Record, bool) {
@@ -127,10 +120,29 @@ func (s *Service) picker(
 	}
 }
 
+// instancePicker picks the instances that have a query's selector and status. It is nil if there are none.
+func (s *Service) instancePicker(ctx context.Context, query api.Query) (recordPicker, error) {
+	view, selector, err := s.viewWithSelector(ctx, query.Filter)
+	if err != nil {
+		return nil, err
+	}
+	names := fleetview.Select(view.State.Ledger(), selector, api.InstanceStatus(query.Status), view.Now)
+	if len(names) == 0 {
+		return nil, nil
+	}
+	return func(record store.Record) (store.Record, bool) {
+		_, matches := slices.BinarySearch(names, record.Name)
+		return record, matches
+	}, nil
+}
+
 // readPage reads until it has a page of picked records, and knows whether more follow.
 func (s *Service) readPage(
 	ctx context.Context, listing store.Listing, pick recordPicker,
 ) (page []store.Record, cursor string, err error) {
+	if pick == nil { // A janitor that polls for work then reads no record.
+		return nil, "", nil
+	}
 	size := listing.Limit
 	listing.Limit++
 	for {

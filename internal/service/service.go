@@ -17,7 +17,8 @@ import (
 // Service serves one database. It is safe for concurrent use, and starts no goroutines.
 type Service struct {
 	Types        *Collection[api.ResourceType]
-	Instances    *Collection[api.ResourceInstance]
+	Instances    Instances
+	Maintenances *Collection[api.Maintenance]
 	Reservations Claims[api.Reservation]
 	Groups       Claims[api.ResourceGroup]
 	Projects     *Collection[api.Project]
@@ -33,7 +34,8 @@ type Service struct {
 func New(db *store.Store) *Service {
 	s := &Service{store: db, replica: replica.New(db)}
 	s.Types = &Collection[api.ResourceType]{s}
-	s.Instances = &Collection[api.ResourceInstance]{s}
+	s.Instances = Instances{&Collection[api.ResourceInstance]{s}}
+	s.Maintenances = &Collection[api.Maintenance]{s}
 	s.Reservations = Claims[api.Reservation]{&Collection[api.Reservation]{s}}
 	s.Groups = Claims[api.ResourceGroup]{&Collection[api.ResourceGroup]{s}}
 	s.Projects = &Collection[api.Project]{s}

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
@@ -78,6 +79,8 @@ func (s *Service) Status(ctx context.Context, call Call) (api.Status, error) {
 // Health is what an operator watches besides the capacity.
 type Health struct {
 	Pressure          state.Pressure
+	Outages           fleetview.Outages
+	Now               time.Time
 	ClockAheadSeconds float64
 }
 
@@ -88,5 +91,10 @@ func (s *Service) Health(ctx context.Context) (Health, error) {
 		return Health{}, err
 	}
 	ahead, err := s.clockAheadSeconds(ctx)
-	return Health{Pressure: view.State.Pressure(view.Now), ClockAheadSeconds: ahead}, err
+	return Health{
+		Pressure:          view.State.Pressure(view.Now),
+		Outages:           fleetview.CountOutages(view.State.Ledger(), view.Now),
+		Now:               view.Now,
+		ClockAheadSeconds: ahead,
+	}, err
 }

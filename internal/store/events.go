@@ -25,7 +25,7 @@ type Event struct {
 // WritesBody reports whether an action stores a new body and new holds. The others keep those that the object has.
 func WritesBody(action api.Action) bool {
 	return action == api.ActionCreated || action == api.ActionUpdated || action == api.ActionGranted ||
-		action == api.ActionReset
+		action == api.ActionReset || action == api.ActionRepaired || action.ChangesCondition()
 }
 
 const eventColumns = "revision, follows, happened_at, actor, action, reason, idempotency_key, fingerprint, " +

@@ -35,6 +35,8 @@ type Record struct {
 	Ticket      int64
 	Priority    int
 	Preemptible bool
+	// RepairsItself is set for a booking that moves off degraded hardware. It is loaded with its body.
+	RepairsItself bool
 	// KeptAlive is set once a running job has renewed the claim.
 	KeptAlive   bool
 	PreemptedAt time.Time
@@ -50,7 +52,7 @@ type Record struct {
 
 // recordColumns are the columns that the tables of objects and of events have in common.
 const recordColumns = "id, position, kind, project, name, state, group_id, starts_at, ends_at, ask_by, " +
-	"held_before, renewed_at, ticket, priority, preemptible, kept_alive, preempted_at, ended, body_id"
+	"held_before, renewed_at, ticket, priority, preemptible, kept_alive, preempted_at, repairs_itself, ended, body_id"
 
 // These expressions fetch the large values of a row. They are subqueries and not joins, so that no
 // planner can choose to scan the table of bodies.
@@ -58,7 +60,8 @@ const (
 	selectBody  = "(SELECT body FROM bodies WHERE bodies.id = body_id)"
 	selectHolds = "(SELECT holds FROM bodies WHERE bodies.id = body_id)"
 	// selectBodyUnlessGranted leaves out the bodies that the state machine does not read.
-	selectBodyUnlessGranted = "CASE WHEN state IN ('', 'pending') THEN " + selectBody + " ELSE '' END"
+	selectBodyUnlessGranted = "CASE WHEN state IN ('', 'pending') OR repairs_itself <> 0 THEN " + selectBody +
+		" ELSE '' END"
 )
 
 // fields lists where the values of recordColumns are read into, or written from.
@@ -68,7 +71,7 @@ func (r *Record) fields() []any {
 		(*micros)(&r.StartsAt), (*micros)(&r.EndsAt), (*micros)(&r.AskBy),
 		(*microDuration)(&r.HeldBefore), (*micros)(&r.RenewedAt),
 		&r.Ticket, &r.Priority, (*flag)(&r.Preemptible), (*flag)(&r.KeptAlive), (*micros)(&r.PreemptedAt),
-		&r.Ended, &r.BodyID,
+		(*flag)(&r.RepairsItself), &r.Ended, &r.BodyID,
 	}
 }
 
@@ -162,11 +165,12 @@ const isLive = "state <> 'expired'"
 // loadOrder puts each kind before those that depend on it.
 var loadOrder = []api.Kind{
 	api.KindSettings, api.KindProject, api.KindToken, api.KindResourceType, api.KindResourceInstance,
-	api.KindResourceGroup, api.KindReservation,
+	api.KindMaintenance, api.KindResourceGroup, api.KindReservation,
 }
 
 // Load calls each for every object but the expired claims, an object before whatever depends on it.
-// A granted claim comes with its holds and without its body. Every other object comes with its body.
+// A granted claim comes with its holds and, unless it repairs itself, without its body.
+// Every other object comes with its body.
 func (r Reader) Load(ctx context.Context, each func(Record) error) error {
 	const query = "SELECT " + recordColumns + ", CASE WHEN state = 'granted' THEN " + selectHolds + " END, " +
 		selectBodyUnlessGranted + " FROM objects WHERE kind = $1 AND " + isLive + " ORDER BY position"

@@ -8,7 +8,6 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 )
 
 // Grant is what a claim has: an allocation for each hold, in the same order, and the parts that they are for.
@@ -60,26 +59,6 @@ func StatusAt(start, now time.Time) api.ClaimStatus {
 		return api.Scheduled
 	}
 	return api.Active
-}
-
-// Granted is the record of a waiter, which has its body, once the waiter has been granted.
-func Granted(record store.Record, granted state.Object, fleet *ledger.Ledger, now time.Time) (store.Record, error) {
-	if record.Kind == api.KindResourceGroup {
-		return withGrant[api.ResourceGroup](record, granted, fleet, now)
-	}
-	return withGrant[api.Reservation](record, granted, fleet, now)
-}
-
-func withGrant[T api.Object](
-	record store.Record, granted state.Object, fleet *ledger.Ledger, now time.Time,
-) (store.Record, error) {
-	object, err := Decode[T](record)
-	if err != nil {
-		return record, err
-	}
-	api.MetaOf(&object).UpdatedAt = now
-	ShowDecision(&object, granted, Grant{}, fleet, now)
-	return WithBody(record, object)
 }
 
 // allocationsFor describes each hold of a claim.

@@ -88,7 +88,7 @@ func Brief(record store.Record) state.Object {
 	object.Claim = state.Claim{
 		Group: record.Group, State: record.State, Ticket: cmp.Or(record.Ticket, record.Position),
 		AskBy: record.AskBy, Holds: record.Holds, HeldBefore: record.HeldBefore,
-		Priority: record.Priority, Preemptible: record.Preemptible,
+		Priority: record.Priority, Preemptible: record.Preemptible, RepairsItself: record.RepairsItself,
 		KeptAlive: record.KeptAlive, PreemptedAt: record.PreemptedAt,
 	}
 	if record.State == api.StatePending {
@@ -110,6 +110,8 @@ func Parsed(record store.Record) state.Object {
 		return parse[api.Project](record)
 	case api.KindSettings:
 		return parse[api.Settings](record)
+	case api.KindMaintenance:
+		return parse[api.Maintenance](record)
 	case api.KindReservation:
 		return parse[api.Reservation](record)
 	case api.KindResourceGroup:
@@ -148,9 +150,9 @@ func parse[T api.Object](record store.Record) state.Object {
 }
 
 // Loaded is the state machine's object of a record as the store loads or replays it, which is without the body
-// of a granted claim.
+// of a granted claim, unless that repairs itself.
 func Loaded(record store.Record) state.Object {
-	if record.State == api.StateGranted {
+	if record.State == api.StateGranted && !record.RepairsItself {
 		return Brief(record)
 	}
 	return Parsed(record)
@@ -168,6 +170,7 @@ func WithColumns(record store.Record, object state.Object) store.Record {
 	record.Ticket = claim.Ticket
 	record.Priority = claim.Priority
 	record.Preemptible = claim.Preemptible
+	record.RepairsItself = claim.RepairsItself
 	record.KeptAlive = claim.KeptAlive
 	record.PreemptedAt = claim.PreemptedAt
 	record.StartsAt, record.EndsAt = claim.Window.Start, claim.Window.End

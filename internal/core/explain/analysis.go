@@ -30,7 +30,7 @@ const (
 	ifVacant situation = " when nothing is held"
 )
 
-// explain returns a refusal that still lacks its code and its next step.
+// explain returns a refusal that still lacks its code and, as a rule, its next step.
 func (a analysis) explain() Refusal {
 	if len(a.problem.Nodes) == 0 {
 		return Refusal{Title: "No instances", Findings: []string{"The fleet has no instances."}}
@@ -74,8 +74,9 @@ func (a analysis) explainShape(sh *solve.Shape) Refusal {
 			partName(sh), formatShape(sh), spell.Count(sh.Count(), "part"))
 	}
 	holders, blockers := a.describeHolders(sh, filtered.suitable)
-	r.Findings = slices.Concat(nonEmpty(needs, a.describeRuledOut(filtered)), r.Findings, holders)
-	r.Facts.Blockers = blockers
+	closed, maintenance := a.describeClosed(filtered.closed)
+	r.Findings = slices.Concat(nonEmpty(needs, a.describeRuledOut(filtered)), r.Findings, closed, holders)
+	r.Facts.Blockers = firstBlockers(maintenance, blockers)
 	return r
 }
 
@@ -83,7 +84,7 @@ func (a analysis) explainShape(sh *solve.Shape) Refusal {
 // filter step that stopped the nodes that came closest.
 func (a analysis) explainNoNode(sh *solve.Shape, filtered filterResult) Refusal {
 	step := filtered.steps[filtered.furthest]
-	r := Refusal{Title: step.title, Hints: step.hints}
+	r := Refusal{Title: step.title, NextStep: step.nextStep, Hints: step.hints}
 	var cause string
 	if step.cause != nil {
 		cause = strings.TrimSpace(step.cause())
@@ -133,10 +134,18 @@ func (a analysis) explainCombination() Refusal {
 		r.Findings = append(r.Findings, "The project's quota limits which hardware they may have.")
 	}
 	largest := p.Shapes[0]
-	holders, blockers := a.describeHolders(largest, a.filterNodes(largest).suitable)
-	r.Findings = append(r.Findings, holders...)
-	r.Facts.Blockers = blockers
+	filtered := a.filterNodes(largest)
+	holders, blockers := a.describeHolders(largest, filtered.suitable)
+	closed, maintenance := a.describeClosed(filtered.closed)
+	r.Findings = slices.Concat(r.Findings, closed, holders)
+	r.Facts.Blockers = firstBlockers(maintenance, blockers)
 	return r
+}
+
+// firstBlockers joins two lists, up to the length that [api.Facts] allows.
+func firstBlockers(first, second []api.Holder) []api.Holder {
+	all := slices.Concat(first, second)
+	return all[:min(len(all), api.MaxBlockers)]
 }
 
 // describeTotals compares what all the parts need with what the nodes that can take any of them have free.

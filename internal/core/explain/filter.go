@@ -12,9 +12,12 @@ import (
 )
 
 const (
-	titleNoMatch = "No instance matches"
-	titleDrained = "Hardware is drained"
-	titleBusy    = "Instances are busy"
+	titleNoMatch     = "No instance matches"
+	titleDrained     = "Hardware is drained"
+	titleDown        = "Hardware is down"
+	titleMaintenance = "Hardware is in maintenance"
+	titleCleaning    = "Hardware awaits cleaning"
+	titleBusy        = "Instances are busy"
 )
 
 // filterStep is one condition that a node must meet to take a part.
@@ -25,6 +28,7 @@ type filterStep struct {
 
 	// The other fields describe a refusal in which no node got past the step. Only title is required.
 	title     string
+	nextStep  string
 	cause     func() string
 	hints     []api.Hint
 	shortfall func(rejected []*ledger.NodeState) api.Shortfall
@@ -40,6 +44,8 @@ type filterResult struct {
 	closest  []*ledger.NodeState
 	// selected nodes meet the selector and are in service. Suitable ones would do if nothing were held.
 	selected, suitable []*ledger.NodeState
+	// closed nodes would do, but for what is down or closed on them, and perhaps for what is held.
+	closed []*ledger.NodeState
 }
 
 // filterNodes takes each node through the steps until one rejects it. The steps go from
@@ -49,6 +55,8 @@ func (a analysis) filterNodes(sh *solve.Shape) filterResult {
 	afterSelector := len(steps)
 	steps = slices.Concat(steps, a.hardwareSteps(sh), drainSteps(sh))
 	afterDrain := len(steps)
+	steps = slices.Concat(steps, downSteps(sh), closureSteps())
+	afterClosures := len(steps)
 	steps = slices.Concat(steps, heldSteps(sh), a.fitSteps(sh))
 
 	result := filterResult{steps: steps, rejected: make([]int, len(steps))}
@@ -58,11 +66,13 @@ func (a analysis) filterNodes(sh *solve.Shape) filterResult {
 		for at < len(steps) && !steps[at].rejects(s) {
 			at++
 		}
-		if at >= afterSelector && !s.Node.Drained {
+		if at >= afterSelector && !s.Node.OutOfService {
 			result.selected = append(result.selected, s)
 		}
-		if at >= afterDrain {
+		if at >= afterClosures {
 			result.suitable = append(result.suitable, s)
+		} else if at >= afterDrain {
+			result.closed = append(result.closed, s)
 		}
 		if at == len(steps) {
 			result.passed++
@@ -129,7 +139,7 @@ func conditionLabel(c ledger.Condition, s demand.Selector) string {
 	}
 }
 
-// hardwareSteps reject the nodes that would not do even if nothing were held or drained.
+// hardwareSteps reject the nodes that would not do even if nothing were held or out of service.
 func (a analysis) hardwareSteps(sh *solve.Shape) []filterStep {
 	var steps []filterStep
 	for _, need := range sh.Needs {
@@ -183,21 +193,21 @@ func (a analysis) deviceSteps(need *solve.Need) []filterStep {
 	}}
 }
 
-// asNew is a node or bundle with nothing held and nothing drained.
+// asNew is a node or bundle with nothing held and all in service.
 func asNew(s *ledger.NodeState) *ledger.NodeState {
-	if !s.Node.HasDrain {
+	if !s.Node.HasOutOfService {
 		return s.Vacated()
 	}
-	return ledger.Scope{s}.Undrained()[0]
+	return ledger.Scope{s}.AllInService()[0]
 }
 
 func drainSteps(sh *solve.Shape) []filterStep {
 	return []filterStep{{
-		rejects: func(s *ledger.NodeState) bool { return s.Node.Drained },
+		rejects: func(s *ledger.NodeState) bool { return s.Node.Instance.Drain },
 		label:   "drained",
 		title:   titleDrained,
 	}, {
-		rejects: func(s *ledger.NodeState) bool { return s.Node.HasDrain && lacksCards(sh, s.Vacated()) },
+		rejects: func(s *ledger.NodeState) bool { return s.Node.HasOutOfService && lacksCards(sh, asDeclared(s)) },
 		label:   "with drained cards",
 		title:   titleDrained,
 	}}

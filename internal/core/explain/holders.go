@@ -79,7 +79,7 @@ func closestHeld(nodes []*ledger.NodeState) (closest []*ledger.NodeState, held i
 // claimsInTheWay lists the claims that hold what a node has too little of. If the node
 // has enough for one part, it lists all the claims there.
 func claimsInTheWay(sh *solve.Shape, s *ledger.NodeState) []*ledger.Claim {
-	entries := slices.DeleteFunc(slices.Clone(s.Entries), func(e ledger.Entry) bool { return e.Claim == nil })
+	entries := slices.DeleteFunc(slices.Clone(s.Holds()), func(e ledger.Entry) bool { return e.Claim == nil })
 	claims := ledger.ClaimsWhere(entries, func(h *api.Hold) bool { return holdsWhatIsShort(sh, s, h) })
 	if len(claims) == 0 {
 		return ledger.ClaimsOf(entries)

@@ -17,6 +17,7 @@ var moveCauses = map[api.MoveCause]string{
 	api.MovedByColocation: "the instances do not share a value of the colocate_by attribute",
 	api.MovedByStart:      "that hardware is not free at the new time",
 	api.MovedByOtherParts: "the rest of the claim does not fit otherwise",
+	api.MovedByRepair:     "that hardware is degraded",
 }
 
 // Moves words the moves of an edit, in one sentence for each cause. It does not say where the parts would go,

@@ -7,6 +7,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,7 +72,7 @@ func (e Explainer) Busy(p *solve.Problem) Refusal {
 	r := analysis{e, p, asHeld}.explain()
 	r.Code = api.Busy
 	r.Temporary = true
-	r.NextStep = "Ask for less, or release what is held."
+	r.NextStep = cmp.Or(r.NextStep, "Ask for less, or release what is held.")
 	r.Hints = append(r.Hints, e.waitHints()...)
 	return r
 }
@@ -87,12 +88,29 @@ func (e Explainer) Infeasible(p *solve.Problem) Refusal {
 	return r
 }
 
-// Drained is Infeasible for a request that would fit if nothing were drained.
-func (e Explainer) Drained(p *solve.Problem) Refusal {
+// OutOfService is Infeasible for a request that would fit if nothing were drained or down.
+func (e Explainer) OutOfService(p *solve.Problem) Refusal {
 	r := e.Infeasible(p)
-	r.Title = titleDrained
-	r.NextStep = "Only drain keeps this from ever fitting."
-	r.Hints = append(r.Hints, api.Hint{ID: api.HintUndrain})
+	var anyDrained, anyDown bool
+	for _, s := range p.Nodes {
+		couldUse := func(sh *solve.Shape) bool { return sh.CouldUse(asNew(s)) }
+		if s.Node.HasOutOfService && slices.ContainsFunc(p.Shapes, couldUse) {
+			anyDrained = anyDrained || s.Node.Declared.HasOutOfService
+			anyDown = anyDown || s.Node.Declared != s.Node
+		}
+	}
+	if !anyDown {
+		r.Title = titleDrained
+		r.NextStep = "Only drain keeps this from ever fitting."
+		r.Hints = append(r.Hints, api.Hint{ID: api.HintUndrain})
+		return r
+	}
+	r.Title = titleDown
+	r.NextStep = "This would fit if all the hardware were in service."
+	r.Hints = append(r.Hints, api.Hint{ID: api.HintMarkUp})
+	if anyDrained {
+		r.Hints = append(r.Hints, api.Hint{ID: api.HintUndrain})
+	}
 	return r
 }
 
@@ -144,11 +162,15 @@ func Fault(cause string) Refusal {
 		"A placement failed its check, so nothing was granted. Please report this: %s", cause)
 }
 
-// Booked is for an extension of a lease whose hardware others have booked.
+// Booked is for an extension of a lease whose hardware others have booked, or is closed then.
 func (e Explainer) Booked(bookings []*ledger.Claim) Refusal {
-	r := refusalf(api.Busy, "Hardware is booked",
-		"A longer lease keeps the same hardware, which is held by %s. "+
-			"End this claim by then, or make a new one for the time after.", e.list(bookings))
+	title, verb := "Hardware is booked", "is held by"
+	if slices.ContainsFunc(bookings, func(c *ledger.Claim) bool { return c.Kind == api.KindMaintenance }) {
+		title, verb = titleMaintenance, "is due for"
+	}
+	r := refusalf(api.Busy, title,
+		"A longer lease keeps the same hardware, which %s %s. "+
+			"End this claim by then, or make a new one for the time after.", verb, e.list(bookings))
 	r.Facts.Blockers = e.blockers(bookings)
 	return r
 }

@@ -3,6 +3,7 @@ package fleetview
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
@@ -26,14 +27,13 @@ func (v View) Where(c Criteria) View {
 		return v
 	}
 	text := strings.ToLower(c.Text)
-	now := ledger.Instant(v.Now)
 	hasModel := func(b ledger.Bank) bool { return b.Kind.Value().Model == c.Model }
 	ofProject := func(e ledger.Entry) bool { return e.Claim.Project == c.Project }
 	return v.keep(func(s *ledger.NodeState) bool {
 		return (c.Type == "" || c.Type == s.Node.Instance.Type) &&
 			(c.Model == "" || slices.ContainsFunc(s.Node.Banks, hasModel)) &&
-			(c.Project == "" || slices.ContainsFunc(s.Entries, ofProject)) &&
-			(c.Status == "" || c.Status == statusOf(s.During(now))) &&
+			(c.Project == "" || slices.ContainsFunc(s.Holds(), ofProject)) &&
+			(c.Status == "" || c.Status == momentOf(s, v.Now).status()) &&
 			(text == "" || v.mentions(s, text))
 	})
 }
@@ -45,7 +45,7 @@ func (v View) mentions(s *ledger.NodeState, text string) bool {
 	return inName(s.Node.Name) ||
 		v.hasAttribute(s.Node, text) ||
 		slices.ContainsFunc(s.Node.Cards, func(c *demand.Card) bool { return strings.EqualFold(c.UUID, text) }) ||
-		slices.ContainsFunc(s.Entries, func(e ledger.Entry) bool { return matchesClaim(e.Claim) }) ||
+		slices.ContainsFunc(s.Holds(), func(e ledger.Entry) bool { return matchesClaim(e.Claim) }) ||
 		slices.ContainsFunc(v.inner[s.Node.Name], matchesClaim)
 }
 
@@ -59,4 +59,15 @@ func (v View) hasAttribute(n *ledger.Node, pair string) bool {
 		}
 	}
 	return false
+}
+
+// Select lists, in order, the names of the instances that match a selector and have a status. An empty one picks all.
+func Select(l *ledger.Ledger, selector demand.Selector, status api.InstanceStatus, now time.Time) []string {
+	var names []string
+	for _, s := range l.Matching(selector) {
+		if status == "" || momentOf(s, now).status() == status {
+			names = append(names, s.Node.Name)
+		}
+	}
+	return names
 }

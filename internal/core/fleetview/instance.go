@@ -18,9 +18,10 @@ func InstanceState(l *ledger.Ledger, name string, now time.Time, viewer ledger.V
 		return api.InstanceState{}
 	}
 	return api.InstanceState{
-		Status:              statusOf(s.During(ledger.Instant(now))),
+		Status:              momentOf(s, now).status(),
 		EffectiveAttributes: effectiveAttributes(l, s.Node),
-		Holders:             viewer.Holders(ledger.ClaimsOf(s.EntriesDuring(ledger.From(now))), now),
+		Holders:             viewer.Holders(ledger.ClaimsOf(holdsFrom(s, now)), now),
+		Maintenance:         maintenanceFrom(s, now),
 	}
 }
 
@@ -28,22 +29,62 @@ func effectiveAttributes(l *ledger.Ledger, n *ledger.Node) map[string]string {
 	return l.Type(n.Instance.Type).WithDefaults(n.Instance.Attributes)
 }
 
-func statusOf(s *ledger.NodeState) api.InstanceStatus {
+// holdsFrom lists the holds on a node that have not ended by a time.
+func holdsFrom(s *ledger.NodeState, now time.Time) []ledger.Entry {
+	return slices.DeleteFunc(s.EntriesDuring(ledger.From(now)), ledger.Entry.IsClosure)
+}
+
+func maintenanceFrom(s *ledger.NodeState, now time.Time) []api.Holder {
+	return ledger.Viewer{}.Blockers(s.ClosuresDuring(ledger.From(now), ledger.ForMaintenance), now)
+}
+
+// moment is a node at one instant.
+type moment struct {
+	// held has the holds, and no closures.
+	held *ledger.NodeState
+	// closedAs is the status of a node that grants nothing new at all, and otherwise empty.
+	closedAs api.InstanceStatus
+}
+
+func momentOf(s *ledger.NodeState, now time.Time) moment {
+	instant := ledger.Instant(now)
+	m := moment{held: s.During(instant).WithoutClosures()}
 	switch {
-	case s.Node.Drained:
-		return api.Drained
-	case s.Free.Idle:
+	case s.Node.Instance.Condition.Down != nil:
+		m.closedAs = api.Down
+	case s.ClosuresDuring(instant, ledger.ForMaintenance) != nil:
+		m.closedAs = api.InMaintenance
+	case s.Node.Cleaning() != nil:
+		m.closedAs = api.Uncleaned
+	case s.Node.Instance.Drain:
+		m.closedAs = api.Drained
+	}
+	return m
+}
+
+func (m moment) status() api.InstanceStatus {
+	switch {
+	case m.closedAs != "":
+		return m.closedAs
+	case m.held.Free.Idle:
 		return api.Available
-	case hasAnythingFree(s):
+	case hasAnythingFree(m.held):
 		return api.Partial
 	default:
 		return api.Reserved
 	}
 }
 
+// Condition is what has been reported of a node. It has no cleaning unless the node's type still needs that.
+func Condition(n *ledger.Node) api.Condition {
+	condition := n.Instance.Condition
+	condition.Cleaning = n.Cleaning()
+	return condition
+}
+
 func hasAnythingFree(s *ledger.NodeState) bool {
 	for i, card := range s.Free.Cards {
-		if !card.Drained && s.Unheld(i) > 0 {
+		if !card.OutOfService && s.Unheld(i) > 0 {
 			return true
 		}
 	}
@@ -60,6 +101,8 @@ type Instance struct {
 	Usage api.TypeCapacity
 	// Tenancies has those that have begun, and then the bookings, soonest first.
 	Tenancies []Tenancy
+	// Maintenance is that which is under way or to come, the soonest first.
+	Maintenance []api.Holder
 }
 
 // Tenancy is a holder, with all that it has on one instance. For a claim that the viewer
@@ -77,14 +120,16 @@ type Tenancy struct {
 func (v View) Instances() []Instance {
 	instances := make([]Instance, len(v.nodes))
 	for i, s := range v.nodes {
-		present := s.During(ledger.Instant(v.Now))
+		present := momentOf(s, v.Now)
 		instances[i] = Instance{
-			Instance:  s.Node.Instance,
-			Status:    statusOf(present),
-			Usage:     addInstance(api.TypeCapacity{}, present),
-			Tenancies: v.tenanciesOn(s),
+			Instance:    s.Node.Instance,
+			Status:      present.status(),
+			Usage:       addInstance(api.TypeCapacity{}, present),
+			Tenancies:   v.tenanciesOn(s),
+			Maintenance: maintenanceFrom(s, v.Now),
 		}
 		instances[i].Attributes = effectiveAttributes(v.ledger, s.Node)
+		instances[i].Condition = Condition(s.Node)
 	}
 	return instances
 }
@@ -96,7 +141,7 @@ func (v View) tenanciesOn(s *ledger.NodeState) []Tenancy {
 	}
 	var tenancies []Tenancy
 	positions := map[*ledger.Claim]int{}
-	for _, e := range s.EntriesDuring(ledger.From(v.Now)) {
+	for _, e := range holdsFrom(s, v.Now) {
 		if _, seen := positions[e.Claim]; !seen {
 			positions[e.Claim] = len(tenancies)
 			tenancies = append(tenancies, Tenancy{

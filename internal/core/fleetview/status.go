@@ -19,7 +19,7 @@ func (v View) Status() api.Status {
 	}
 	future := ledger.From(v.Now)
 	for _, s := range v.nodes {
-		for _, e := range s.Entries {
+		for _, e := range s.Holds() {
 			switch span := e.Claim.Span(); {
 			case !span.Overlaps(future):
 			case span.Start > future.Start:

@@ -67,7 +67,7 @@ func (v View) Named(name string) View {
 func (v View) Taken() View {
 	future := ledger.From(v.Now)
 	return v.keep(func(s *ledger.NodeState) bool {
-		return slices.ContainsFunc(s.Entries, func(e ledger.Entry) bool { return e.Claim.Span().Overlaps(future) })
+		return slices.ContainsFunc(s.Holds(), func(e ledger.Entry) bool { return e.Claim.Span().Overlaps(future) })
 	})
 }
 
@@ -103,7 +103,7 @@ func (v View) Projects() []string {
 		projects[project] = true
 	}
 	for _, s := range v.nodes {
-		for _, e := range s.Entries {
+		for _, e := range s.Holds() {
 			projects[e.Claim.Project] = true
 		}
 	}

@@ -34,6 +34,8 @@ type Claim struct {
 	charges  *chargeCache
 	// renewals is set if KeptAlive is. It stands for the time after the claim's present end.
 	renewals *Claim
+	// closure is set if this is no real claim, but the time for which an instance is closed.
+	closure *Closure
 }
 
 // Span is when the holds count. It is set only on claims that come from a ledger or from [Claim.AsBackfill].
@@ -47,6 +49,13 @@ func (c Claim) AsBackfill(during Span) *Claim {
 	c.backfill = true
 	c.charges = new(chargeCache)
 	c.renewals = nil
+	return &c
+}
+
+// WithWindow is a copy of a claim of the ledger, as it would be during another window.
+func (c Claim) WithWindow(during Window) *Claim {
+	c.During = during
+	c.span = during.Span()
 	return &c
 }
 
@@ -79,9 +88,9 @@ func ClaimsWhere(entries []Entry, test func(*api.Hold) bool) []*Claim {
 	return claims
 }
 
-// EntriesExcept copies entries, leaving out those of one claim.
+// EntriesExcept copies entries, leaving out those of one claim, and the gaps around them.
 func EntriesExcept(entries []Entry, c *Claim) []Entry {
-	return slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.Claim == c })
+	return slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.Claim == c || e.isGapOf(c) })
 }
 
 // Grant records claims, each in place of any other with its id. It checks nothing;
@@ -122,7 +131,7 @@ func (l *Ledger) Grant(claims ...Claim) {
 			continue
 		}
 		l.count(l.nodes[i].Node, entries, +1)
-		l.replaceState(i, l.nodes[i].WithClaims(entries...))
+		l.replaceState(i, l.nodes[i].WithClaims(withGaps(l.nodes[i].Node, entries)...))
 	}
 }
 
@@ -255,7 +264,7 @@ func (l *Ledger) Drained(id string) []string {
 			card := s.Node.Card(d)
 			return card != nil && card.Drained
 		}
-		if s.Node.Drained || slices.ContainsFunc(h.Devices, isDrained) {
+		if s.Node.OutOfService || slices.ContainsFunc(h.Devices, isDrained) {
 			names = append(names, h.Instance)
 		}
 	}

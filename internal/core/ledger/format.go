@@ -26,6 +26,8 @@ func formatTimes(h api.Holder) string {
 		return ""
 	case h.StartsAt.IsZero():
 		return " (until " + spell.Time(h.ExpiresAt) + ")"
+	case h.Project == "": // It is a closure, which nobody has booked.
+		return " (from " + spell.Time(h.StartsAt) + " until " + spell.Time(h.ExpiresAt) + ")"
 	default:
 		return " (booked from " + spell.Time(h.StartsAt) + " until " + spell.Time(h.ExpiresAt) + ")"
 	}

@@ -39,6 +39,10 @@ func (a Amounts) atLeast(b Amounts) Amounts {
 	return Amounts{max(a.Millis, b.Millis), max(a.Cores, b.Cores), max(a.Memory, b.Memory), max(a.Disk, b.Disk)}
 }
 
+func (a Amounts) atMost(b Amounts) Amounts {
+	return Amounts{min(a.Millis, b.Millis), min(a.Cores, b.Cores), min(a.Memory, b.Memory), min(a.Disk, b.Disk)}
+}
+
 // CardSpace is what is free on one card, or what one [Piece] takes of it. The fields
 // are narrow because a search copies them for every node that it tries.
 type CardSpace struct {
@@ -51,7 +55,8 @@ type CardSpace struct {
 	UsedProfiles uint16
 	// UsedSlices has a bit for each MIG memory slice that is in use.
 	UsedSlices uint8
-	Drained    bool
+	// OutOfService is set if the card is drained or down.
+	OutOfService bool
 }
 
 // Minus is what is left of the card after a piece is taken.
@@ -63,11 +68,11 @@ func (c CardSpace) Minus(piece CardSpace) CardSpace {
 		Shares:       c.Shares - piece.Shares,
 		UsedProfiles: c.UsedProfiles | piece.UsedProfiles,
 		UsedSlices:   c.UsedSlices | piece.UsedSlices,
-		Drained:      c.Drained,
+		OutOfService: c.OutOfService,
 	}
 }
 
-// Admits reports whether the card has room for a piece, whether or not it is drained.
+// Admits reports whether the card has room for a piece, whether or not it is in service.
 func (c CardSpace) Admits(piece CardSpace) bool {
 	return c.Fraction >= piece.Fraction && c.Streams >= piece.Streams && c.Shares >= piece.Shares &&
 		c.UsedSlices&piece.UsedSlices == 0 && c.UsedProfiles&piece.UsedProfiles == 0
@@ -75,10 +80,10 @@ func (c CardSpace) Admits(piece CardSpace) bool {
 
 // Covers reports whether any pieces that fit another card would fit this one.
 func (c CardSpace) Covers(other CardSpace) bool {
-	if other.Drained {
+	if other.OutOfService {
 		return true
 	}
-	return !c.Drained && c.Fraction >= other.Fraction && c.Streams >= other.Streams && c.Shares >= other.Shares &&
+	return !c.OutOfService && c.Fraction >= other.Fraction && c.Streams >= other.Streams && c.Shares >= other.Shares &&
 		c.UsedSlices&^other.UsedSlices == 0 && c.UsedProfiles&^other.UsedProfiles == 0
 }
 
@@ -127,10 +132,10 @@ func allFree(n *Node) Free {
 	}
 	for i, card := range n.Cards {
 		f.Cards[i] = CardSpace{
-			Fraction: api.WholeCard,
-			Streams:  int32(card.Streams),
-			Shares:   int16(card.Shares),
-			Drained:  card.Drained,
+			Fraction:     api.WholeCard,
+			Streams:      int32(card.Streams),
+			Shares:       int16(card.Shares),
+			OutOfService: n.isOutOfService(card),
 		}
 	}
 	return f
@@ -155,7 +160,7 @@ func FreeInside(n *Node, h *api.Hold) Free {
 		c.Streams += p.Takes.Streams
 		c.Shares += p.Takes.Shares
 		c.UsedSlices &^= p.Takes.UsedSlices
-		c.Drained = n.Cards[p.Card].Drained
+		c.OutOfService = n.isOutOfService(n.Cards[p.Card])
 	}
 	return f
 }
@@ -189,16 +194,16 @@ func (f *Free) TakeWhole() {
 }
 
 // CanGrantWhole reports whether the node can be granted whole. It cannot while a card
-// is drained, because the new holder would either get that card or too little.
+// is out of service, because the new holder would either get that card or too little.
 func (f *Free) CanGrantWhole() bool {
-	return f.Idle && !slices.ContainsFunc(f.Cards, func(c CardSpace) bool { return c.Drained })
+	return f.Idle && !slices.ContainsFunc(f.Cards, func(c CardSpace) bool { return c.OutOfService })
 }
 
 // CardTotal adds up what is free of the cards in service, in ten-thousandths of a card.
 func (f *Free) CardTotal() int64 {
 	var total int64
 	for _, c := range f.Cards {
-		if !c.Drained {
+		if !c.OutOfService {
 			total += int64(c.Fraction)
 		}
 	}

@@ -52,7 +52,12 @@ type indexed struct {
 	state          *NodeState
 }
 
-func indexedOf(s *NodeState) indexed { return indexed{s.Free.Amounts.Millis, s.Free.Amounts.Memory, s} }
+// indexingOf gives a node's item, and appends the keys of its buckets. It goes by the holds alone. Otherwise
+// maintenance next month would take a node out of the index today.
+func indexingOf(s *NodeState, keys []BucketKey) (indexed, []BucketKey) {
+	open := s.WithoutClosures()
+	return indexed{open.Free.Amounts.Millis, open.Free.Amounts.Memory, s}, appendKeys(keys, open)
+}
 
 func (a indexed) less(b indexed) bool {
 	switch {
@@ -67,7 +72,7 @@ func (a indexed) less(b indexed) bool {
 
 // appendKeys appends the keys of the buckets that a node belongs in.
 func appendKeys(keys []BucketKey, s *NodeState) []BucketKey {
-	if s.Node.Drained || s.Free.HeldWhole {
+	if s.Node.OutOfService || s.Free.HeldWhole {
 		return keys
 	}
 	if len(s.Node.Banks) == 0 {
@@ -83,7 +88,7 @@ func appendKeys(keys []BucketKey, s *NodeState) []BucketKey {
 		for i := bank.First; i < bank.End; i++ {
 			left := s.Unheld(i)
 			switch {
-			case left <= 0 || s.Free.Cards[i].Drained:
+			case left <= 0 || s.Free.Cards[i].OutOfService:
 			case left == api.WholeCard:
 				whole++
 			default:
@@ -97,15 +102,17 @@ func appendKeys(keys []BucketKey, s *NodeState) []BucketKey {
 }
 
 func (x FreeIndex) add(s *NodeState, writer *owner) {
-	for _, key := range appendKeys(make([]BucketKey, 0, usualKeys), s) {
-		x.own(key, writer).Set(indexedOf(s))
+	item, keys := indexingOf(s, make([]BucketKey, 0, usualKeys))
+	for _, key := range keys {
+		x.own(key, writer).Set(item)
 	}
 }
 
 func (x FreeIndex) remove(s *NodeState, writer *owner) {
-	for _, key := range appendKeys(make([]BucketKey, 0, usualKeys), s) {
+	item, keys := indexingOf(s, make([]BucketKey, 0, usualKeys))
+	for _, key := range keys {
 		nodes := x.own(key, writer)
-		nodes.Delete(indexedOf(s))
+		nodes.Delete(item)
 		if nodes.Len() == 0 {
 			delete(x.buckets, key)
 		}

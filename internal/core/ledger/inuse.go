@@ -136,7 +136,7 @@ func (e instanceEdit) changeToCard(h *api.Hold, d api.DeviceHold) string {
 	next := e.after.Cards[position]
 	var change string
 	if old := e.before.Card(d); old != nil {
-		change = describeCardChange(old, next)
+		change = describeCardChange(old, next, e.before.isDown(old))
 	} else if !h.Whole {
 		change = describeMisfit(d, next)
 	}
@@ -146,7 +146,13 @@ func (e instanceEdit) changeToCard(h *api.Hold, d api.DeviceHold) string {
 	return change
 }
 
-func describeCardChange(old, next *demand.Card) string {
+func (n *Node) isDown(card *demand.Card) bool {
+	condition := &n.Instance.Condition
+	return condition.Down != nil || condition.FaultOf(card.Class, card.Index) != nil
+}
+
+// describeCardChange lets a card that is down get another UUID, since it may have been swapped for a new one.
+func describeCardChange(old, next *demand.Card, isDown bool) string {
 	switch {
 	case next.Model != old.Model:
 		return "change the model of"
@@ -158,7 +164,7 @@ func describeCardChange(old, next *demand.Card) string {
 		return "change the partition of"
 	case next.Slice != old.Slice:
 		return "change the slice of"
-	case old.UUID != "" && !strings.EqualFold(next.UUID, old.UUID):
+	case old.UUID != "" && !strings.EqualFold(next.UUID, old.UUID) && (!isDown || next.UUID == ""):
 		return "change the UUID of"
 	default:
 		return ""

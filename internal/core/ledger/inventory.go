@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
@@ -55,7 +56,7 @@ func (l *Ledger) PutInstance(instance demand.Instance) {
 	l.inventory = InventoryVersion{new(owner)}
 	l.ownNodes()
 	node := newNode(instance, l.Type(instance.Type))
-	state := node.Vacant.WithClaims(l.entriesOn(instance.Name)...)
+	state := l.stateOf(node)
 	if i, found := l.Position(instance.Name); found {
 		l.unindex(l.nodes[i])
 		l.nodes[i] = state
@@ -64,6 +65,23 @@ func (l *Ledger) PutInstance(instance demand.Instance) {
 		l.nodes = slices.Insert(l.nodes, i, state)
 	}
 	l.index(state)
+}
+
+// SetCondition changes what has been reported of an instance, if the ledger has it.
+// The inventory keeps its version, so the cost does not depend on the size of the fleet or the queue.
+func (l *Ledger) SetCondition(name string, condition api.Condition) {
+	i, found := l.Position(name)
+	if !found {
+		return
+	}
+	instance := l.nodes[i].Node.Instance
+	instance.Condition = condition
+	l.replaceState(i, l.stateOf(newNode(instance, l.Type(instance.Type))))
+}
+
+// stateOf is a new node with the holds and the closures that belong on it.
+func (l *Ledger) stateOf(n *Node) *NodeState {
+	return n.Vacant.WithClaims(slices.Concat(withGaps(n, l.entriesOn(n.Name)), l.closuresOf(n))...)
 }
 
 // RemoveInstance forgets an instance. Holds on it count again if it returns.
@@ -77,15 +95,15 @@ func (l *Ledger) RemoveInstance(name string) {
 	state := l.nodes[i]
 	l.unindex(state)
 	l.nodes = slices.Delete(l.nodes, i, i+1)
-	if len(state.Entries) > 0 {
-		l.orphans.Set(name, state.Entries)
+	if holds := state.Holds(); len(holds) > 0 {
+		l.orphans.Set(name, holds)
 	}
 }
 
 // entriesOn lists the holds on an instance, whether or not the ledger has the instance.
 func (l *Ledger) entriesOn(instance string) []Entry {
 	if s := l.State(instance); s != nil {
-		return s.Entries
+		return s.Holds()
 	}
 	entries, _ := l.orphans.Get(instance)
 	return entries
@@ -94,14 +112,14 @@ func (l *Ledger) entriesOn(instance string) []Entry {
 // index enters a node and its holds in every index and running total.
 func (l *Ledger) index(s *NodeState) {
 	l.free.add(s, l.owner)
-	l.count(s.Node, s.Entries, +1)
+	l.count(s.Node, s.Holds(), +1)
 	l.editNameIndexes(s.Node, nameIndex.add)
 }
 
 // unindex undoes index.
 func (l *Ledger) unindex(s *NodeState) {
 	l.free.remove(s, l.owner)
-	l.count(s.Node, s.Entries, -1)
+	l.count(s.Node, s.Holds(), -1)
 	l.editNameIndexes(s.Node, nameIndex.remove)
 }
 

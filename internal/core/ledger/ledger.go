@@ -21,7 +21,7 @@ import (
 // Ledger is an inventory and the claims that hold it. It keeps the values that it is
 // given, so callers must not modify them afterwards.
 //
-// PutType, RemoveType, PutInstance, RemoveInstance, SetQuota, Grant and Release need
+// Grant, Release and the methods whose names begin with Put, Set or Remove need
 // the ledger to themselves. All other methods, Clone included, may run concurrently.
 type Ledger struct {
 	types  *btree.Map[string, demand.Type]
@@ -30,6 +30,8 @@ type Ledger struct {
 	accounts *btree.Map[string, projectAccounts]
 	// orphans has the holds on instances that the ledger lacks, by instance name.
 	orphans *btree.Map[string, []Entry]
+	// maintenance is in the order of its ends. It is replaced and never changed, so that clones can share it.
+	maintenance []*Claim
 
 	nodes      Scope
 	nodesOwner *owner
@@ -55,6 +57,7 @@ type Ledger struct {
 type owner struct{ _ byte }
 
 // InventoryVersion is equal for two ledgers only if they have the same types and instances.
+// The conditions of those instances may differ.
 type InventoryVersion struct{ id *owner }
 
 // treeDegree keeps B-tree nodes at 31 items or fewer. The library's default is twice
@@ -89,6 +92,7 @@ func (l *Ledger) Clone() *Ledger {
 		claims:      l.claims.Copy(),
 		accounts:    l.accounts.Copy(),
 		orphans:     l.orphans.Copy(),
+		maintenance: l.maintenance,
 		nodes:       l.nodes,
 		inventory:   l.inventory,
 		insideGroup: l.insideGroup.clone(),

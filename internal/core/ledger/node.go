@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 	"unique"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -19,9 +20,9 @@ type Node struct {
 	Banks []Bank
 	// properties are what selectors test: the type, each declared attribute, and each value.
 	properties []unique.Handle[property]
-	// Drained is set if the whole instance is drained, and HasDrain also if any card is.
-	Drained  bool
-	HasDrain bool
+	// OutOfService is set if the whole instance is drained or down, and HasOutOfService also if any card is.
+	OutOfService    bool
+	HasOutOfService bool
 	// Vacant is the node with nothing held.
 	Vacant *NodeState
 	// Build is equal for nodes whose hardware differs only in names and numbering.
@@ -32,6 +33,11 @@ type Node struct {
 	Cards    []*demand.Card
 	values   map[string]value // for each attribute that the type declares
 	Instance demand.Instance
+	// Declared is the node as its inventory has it, with nothing down. It may be the node itself.
+	Declared *Node
+	// NeedsCleaning and CleaningTime come from its type.
+	NeedsCleaning bool
+	CleaningTime  time.Duration
 }
 
 // value is an attribute value in canonical form. Its text is empty if it is not set.
@@ -77,10 +83,11 @@ func (b *Bank) Size() int { return b.End - b.First }
 
 func newNode(instance demand.Instance, t demand.Type) *Node {
 	n := &Node{
-		Name:     instance.Name,
-		Instance: instance,
-		Drained:  instance.Drain,
-		values:   canonicalValues(instance.Attributes, t),
+		Name:          instance.Name,
+		Instance:      instance,
+		NeedsCleaning: t.NeedsCleaning,
+		CleaningTime:  t.CleaningTime,
+		values:        canonicalValues(instance.Attributes, t),
 	}
 	n.properties = propertiesOf(instance.Type, n.values)
 	for _, cards := range groupIntoBanks(instance.Cards) {
@@ -93,10 +100,35 @@ func newNode(instance demand.Instance, t demand.Type) *Node {
 		}
 		n.Banks = append(n.Banks, bank)
 	}
-	n.Vacant = &NodeState{Node: n, Free: allFree(n)}
-	n.HasDrain = n.Drained || !n.Vacant.Free.CanGrantWhole()
 	n.Build = unique.Make(n.describeBuild())
+	n.Declared = n
+	n.setCondition(instance.Condition)
+	if instance.Condition.Down != nil || len(instance.Condition.DownCards) > 0 {
+		n.Declared = new(*n)
+		n.Declared.Declared = n.Declared
+		n.Declared.setCondition(api.Condition{})
+	}
 	return n
+}
+
+// setCondition completes a node that is still being made.
+func (n *Node) setCondition(condition api.Condition) {
+	n.Instance.Condition = condition
+	n.OutOfService = n.Instance.Drain || condition.Down != nil
+	n.Vacant = &NodeState{Node: n, Free: allFree(n)}
+	n.HasOutOfService = n.OutOfService || !n.Vacant.Free.CanGrantWhole()
+}
+
+func (n *Node) isOutOfService(card *demand.Card) bool {
+	return card.Drained || n.Instance.Condition.FaultOf(card.Class, card.Index) != nil
+}
+
+// Cleaning is nil unless the node awaits cleaning.
+func (n *Node) Cleaning() *api.Cleaning {
+	if !n.NeedsCleaning {
+		return nil
+	}
+	return n.Instance.Condition.Cleaning
 }
 
 func canonicalValues(attributes map[string]string, t demand.Type) map[string]value {
@@ -241,17 +273,16 @@ func (n *Node) Value(attribute string) string {
 	return n.values[attribute].text
 }
 
-// undrained is the node as it would be if none of it were drained.
-func (n *Node) undrained() *Node {
+// allInService is the node as it would be if none of it were drained or down.
+func (n *Node) allInService() *Node {
 	restored := *n
-	restored.Drained = false
-	restored.HasDrain = false
+	restored.Instance.Drain = false
 	restored.Cards = make([]*demand.Card, len(n.Cards))
 	for i, card := range n.Cards {
 		inService := *card
 		inService.Drained = false
 		restored.Cards[i] = &inService
 	}
-	restored.Vacant = &NodeState{Node: &restored, Free: allFree(&restored)}
+	restored.setCondition(api.Condition{})
 	return &restored
 }

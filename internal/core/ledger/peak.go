@@ -114,6 +114,20 @@ func (f *Free) MakeRoomFor(n *Node, holds []*api.Hold) {
 		c.Shares = max(c.Shares, int16(card.shares))
 		c.UsedProfiles &^= card.usedProfiles
 		c.UsedSlices &^= card.usedSlices
-		c.Drained = n.Cards[i].Drained
+		c.OutOfService = n.isOutOfService(n.Cards[i])
+	}
+}
+
+// LimitTo reduces what is free to no more than some holds take together.
+func (f *Free) LimitTo(n *Node, holds []*api.Hold) {
+	held := Free{Cards: make([]CardSpace, len(f.Cards))}
+	held.MakeRoomFor(n, holds)
+	f.Idle = false
+	f.Amounts = f.Amounts.atMost(held.Amounts)
+	for i, limit := range held.Cards {
+		c := &f.Cards[i]
+		c.Fraction = min(c.Fraction, limit.Fraction)
+		c.Streams = min(c.Streams, limit.Streams)
+		c.Shares = min(c.Shares, limit.Shares)
 	}
 }

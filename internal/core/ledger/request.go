@@ -2,8 +2,10 @@ package ledger
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
@@ -25,6 +27,37 @@ type Request struct {
 	MayMove bool
 	// KeepAlive marks a renewal by a running job, which yields only to the waiters that the job has passed.
 	KeepAlive bool
+
+	// Degraded has the parts of the replaced claim that a smaller claim gives up first.
+	// If Repair is set, they must also get other hardware.
+	Degraded map[api.PartKey]Extent
+	Repair   bool
+}
+
+// Repairs reports whether a part of the replaced claim must get other hardware.
+func (r *Request) Repairs(part api.PartKey) bool { return r.Repair && r.Degraded[part] != 0 }
+
+// Unrepaired leaves out of the replaced claim's holds those that the request repairs. Callers must not modify it.
+func (r *Request) Unrepaired(holds []api.Hold) []api.Hold {
+	if !r.Repair {
+		return holds
+	}
+	return slices.DeleteFunc(slices.Clone(holds), func(h api.Hold) bool { return r.Repairs(h.Part) })
+}
+
+// IsOnlyRepair reports whether a repair asks for no more hardware and no more time than its claim has.
+func (r *Request) IsOnlyRepair(l *Ledger) bool {
+	if !r.Repair {
+		return false
+	}
+	old := l.Claim(r.Replaces)
+	return old != nil && r.Span().Outside(old.span) == nil && r.Demand.Equal(r.Before)
+}
+
+// StartsAfterCleaning reports whether the request is a booking that leaves time to clean a node first.
+func (r *Request) StartsAfterCleaning(n *Node) bool {
+	lead := r.During.Start.Sub(r.Now)
+	return !r.Demand.Lease.StartsAt.IsZero() && lead > 0 && lead >= n.CleaningTime
 }
 
 // Span is the part of the request's window that is still to come, and at least an instant.

@@ -167,7 +167,7 @@ func (t *heldTotals) add(h *api.Hold, sign int64) {
 }
 
 func (t *heldTotals) room() Room {
-	if t.whole > 0 {
+	if t.whole > 0 || t.node.OutOfService {
 		return Room{}
 	}
 	left := t.vacant.Amounts.Minus(t.amounts).atLeast(Amounts{})
@@ -176,6 +176,9 @@ func (t *heldTotals) room() Room {
 		room.Idle = 1
 	}
 	for i, held := range t.cards {
+		if t.vacant.Cards[i].OutOfService {
+			continue
+		}
 		free := max(int64(t.vacant.Cards[i].Fraction)-held, 0)
 		room.Cards += free
 		if free == api.WholeCard {

@@ -46,7 +46,8 @@ func (l *Ledger) bundlesOf(group string) Scope {
 	for i := range bundles {
 		bundle := &bundles[i]
 		if s := l.State(bundle.Instance); s != nil {
-			scope = append(scope, BundleState(s.Node, bundle).WithClaims(inside[bundle.Part.Index]...))
+			entries := slices.Concat(inside[bundle.Part.Index], s.closuresOfInstance())
+			scope = append(scope, BundleState(s.Node, bundle).WithClaims(entries...))
 		}
 	}
 	slices.SortStableFunc(scope, CompareNames)
@@ -89,15 +90,15 @@ func (sc Scope) With(holds []api.Hold) Scope {
 // Vacated is the scope with nothing held.
 func (sc Scope) Vacated() Scope { return sc.Map((*NodeState).Vacated) }
 
-// Undrained is the scope with nothing held and nothing drained.
-func (sc Scope) Undrained() Scope {
+// AllInService is the scope with nothing held, drained or down.
+func (sc Scope) AllInService() Scope {
 	restored := map[*Node]*Node{} // Bundles on one node must still share it.
 	return sc.Map(func(s *NodeState) *NodeState {
-		if !s.Node.HasDrain {
+		if !s.Node.HasOutOfService {
 			return s.Vacated()
 		}
 		if restored[s.Node] == nil {
-			restored[s.Node] = s.Node.undrained()
+			restored[s.Node] = s.Node.allInService()
 		}
 		return (&NodeState{Node: restored[s.Node], Bundle: s.Bundle}).Vacated()
 	})

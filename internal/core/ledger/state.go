@@ -17,13 +17,15 @@ type NodeState struct {
 	Free Free
 	// Bundle is nil outside a group.
 	Bundle *api.Hold
-	// Entries are sorted by start, except for those that [NodeState.With] has added.
+	// Entries are sorted by start, except for those that [NodeState.With] has added. They include closures.
 	Entries []Entry
 	// firstEnd and lastStart are taken over the entries. If the first end comes
 	// after the last start, there is an instant at which all are held.
 	firstEnd, lastStart int64
 	// Booked is set if the state is for one window, and leaves out holds at other times.
 	Booked bool
+	// HasClosures is set if any entry is a closure.
+	HasClosures bool
 	// prefixes has, at index n, the state with only the first n entries. It is a cache.
 	prefixes atomic.Pointer[[]atomic.Pointer[NodeState]]
 	// timeline is a cache too.
@@ -51,8 +53,11 @@ func (s *NodeState) With(added ...Entry) *NodeState {
 		Bundle:  s.Bundle,
 		Booked:  s.Booked,
 		Entries: slices.Concat(s.Entries, added),
+
+		HasClosures: s.HasClosures,
 	}
 	for _, e := range added {
+		next.HasClosures = next.HasClosures || e.IsClosure()
 		next.Free.subtract(s.Node, e.Hold)
 	}
 	return next
@@ -145,10 +150,11 @@ func (s *NodeState) DuringWithBackfill(span Span, backfill []Entry) *NodeState {
 		c.Streams = max(c.Streams, 0)
 		c.Shares = max(c.Shares, 0)
 	}
-	return &NodeState{Node: s.Node, Bundle: s.Bundle, Entries: entries, Free: free}
+	hasClosures := s.HasClosures && slices.ContainsFunc(entries, Entry.IsClosure)
+	return &NodeState{Node: s.Node, Bundle: s.Bundle, Entries: entries, Free: free, HasClosures: hasClosures}
 }
 
-// Admits reports whether there is room for exactly these holds, whether or not the hardware is drained.
+// Admits reports whether there is room for exactly these holds, whether or not the hardware is in service.
 func (s *NodeState) Admits(holds []*api.Hold) bool {
 	left := s.Free.Clone()
 	freeCores := s.FreeCores()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -20,7 +21,9 @@ type Viewer struct {
 }
 
 // Sees reports whether the viewer may know the id and name of a claim.
-func (v Viewer) Sees(c *Claim) bool { return v.Project == "" || v.Project == c.Project }
+func (v Viewer) Sees(c *Claim) bool {
+	return v.Project == "" || v.Project == c.Project || c.closure != nil
+}
 
 // Holder is a claim as the viewer may see it. It has a start only if that is after now.
 func (v Viewer) Holder(c *Claim, now time.Time) api.Holder {
@@ -32,6 +35,9 @@ func (v Viewer) Holder(c *Claim, now time.Time) api.Holder {
 		holder.ID = c.ID
 		holder.Kind = c.Kind
 		holder.Name = c.Name
+	}
+	if c.closure != nil {
+		holder.Reason = c.closure.Reason
 	}
 	return holder
 }
@@ -75,6 +81,12 @@ func (v Viewer) List(claims []*Claim, now time.Time) string {
 // Name names a holder, for a sentence.
 func (v Viewer) Name(h api.Holder) string {
 	switch {
+	case h.Kind == api.KindCleaning:
+		return "the time kept for cleaning"
+	case h.Kind == api.KindMaintenance && h.Reason != "":
+		return "the maintenance " + spell.Quote(h.Name) + " for " + strconv.Quote(h.Reason)
+	case h.Kind == api.KindMaintenance:
+		return "the maintenance " + spell.Quote(h.Name)
 	case h.ID == "":
 		return "project " + spell.Quote(h.Project)
 	case h.Project == api.DefaultProject || h.Project == v.Project:

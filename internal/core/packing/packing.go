@@ -121,7 +121,7 @@ func (s *Scorer) Cost(n *ledger.Node, free *ledger.Free) int64 {
 func (s *Scorer) bankCost(bank *ledger.Bank, free *ledger.Free) int64 {
 	var cost, wholeCards, total int64
 	for _, card := range free.Cards[bank.First:bank.End] {
-		if card.Drained {
+		if card.OutOfService {
 			continue
 		}
 		left := int64(card.Fraction)

@@ -77,7 +77,7 @@ func (q *Query) search(candidates []Victim) (Result, bool) {
 			return false
 		}
 		t := q.extend(failed, useful[:last+1])
-		t.opening = q.earliest(t.ledger, q.nodesFor(t.victims), lastEnd(t.victims)+1)
+		t.opening = q.earliest(t.ledger, q.nodesFor(t.victims), q.allFreeAt(t.victims)+1)
 		if t.opening.Holds == nil {
 			failed = t
 			return false
@@ -94,8 +94,8 @@ func (q *Query) search(candidates []Victim) (Result, bool) {
 		return Result{}, false
 	}
 	best = q.spareUnneeded(best)
-	if len(best.victims) > 0 && best.opening.Start > lastEnd(best.victims) {
-		best.victims = runningUntil(best.victims, best.opening.Start)
+	if len(best.victims) > 0 && best.opening.Start > q.allFreeAt(best.victims) {
+		best.victims = q.runningUntil(best.victims, best.opening.Start)
 	}
 	return Result{best.victims, best.opening}, !q.Steps.Exhausted()
 }
@@ -123,17 +123,22 @@ func (q *Query) extend(from trial, victims []Victim) trial {
 }
 
 // runningUntil lets victims run on, for a waiter that must wait for some other claim to end in any case.
-func runningUntil(victims []Victim, start int64) []Victim {
+func (q *Query) runningUntil(victims []Victim, start int64) []Victim {
 	for i := range victims {
 		if v := &victims[i]; v.Claim.Span().Start < v.End.UnixMicro() {
-			v.End = time.UnixMicro(start).UTC()
+			v.End = time.UnixMicro(start).UTC().Add(-q.Ledger.CleaningTimeAfter(v.Claim))
 		}
 	}
 	return victims
 }
 
-func lastEnd(victims []Victim) int64 {
-	return slices.MaxFunc(victims, func(a, b Victim) int { return a.End.Compare(b.End) }).End.UnixMicro()
+// allFreeAt is when the last of some victims has ended, and the cleaning time of its hardware has passed.
+func (q *Query) allFreeAt(victims []Victim) int64 {
+	var last int64
+	for _, v := range victims {
+		last = max(last, v.End.Add(q.Ledger.CleaningTimeAfter(v.Claim)).UnixMicro())
+	}
+	return last
 }
 
 // nodesFor is the nodes on which some victims may make room. A lone part needs a node of theirs, unless

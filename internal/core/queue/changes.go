@@ -28,7 +28,9 @@ const (
 	taken                             // Holds have been granted or extended.
 	admitted                          // A new claim has been granted without waiting.
 	offered                           // Holds have become open to pre-emption.
-	instanceChanged                   // An instance has been added, edited or removed.
+	instanceChanged                   // An instance has been added, edited or removed, or is back in service.
+	instanceClosed                    // Some or all of an instance has gone out of service.
+	cleaned                           // An instance no longer awaits cleaning.
 	everything                        // No plan can be trusted.
 )
 
@@ -90,8 +92,23 @@ func (q *Queue) noteOffered(c *ledger.Claim) {
 	}
 }
 
-// NoteInstance tells the queue that an instance has been added, edited or removed.
+// NoteInstance tells the queue that an instance has been added, edited or removed, or is back in service.
 func (q *Queue) NoteInstance(name string) { q.note(change{kind: instanceChanged, id: name}) }
+
+// NoteClosed tells the queue that some or all of an instance is down, or awaits cleaning.
+func (q *Queue) NoteClosed(name string) { q.note(change{kind: instanceClosed, id: name}) }
+
+// NoteCleaned tells the queue that an instance no longer awaits cleaning, because it is ready or down.
+func (q *Queue) NoteCleaned(name string) { q.note(change{kind: cleaned, id: name}) }
+
+// NoteReopened tells the queue that the maintenance of some nodes has ended at its time.
+func (q *Queue) NoteReopened(nodes ledger.Scope) {
+	holds := make([]api.Hold, len(nodes))
+	for i, state := range nodes {
+		holds[i].Instance = state.Node.Name
+	}
+	q.note(change{kind: ended, holds: holds})
+}
 
 // NoteEverything has every plan made afresh.
 func (q *Queue) NoteEverything() { q.note(change{kind: everything}) }
@@ -107,7 +124,8 @@ type effects struct {
 	// offered has the nodes on which more can be pre-empted than before.
 	offered nodeSet
 	// taken has the instances with less room than the plans expected, and changed those that are not what they were.
-	taken, changed map[string]bool
+	// closed has those of which something has gone out of service, which lets nobody start.
+	taken, changed, closed map[string]bool
 	// relieved has what each project with a quota has given back, and charged has those that have taken more.
 	relieved map[string]ledger.Usage
 	charged  map[string]bool
@@ -119,7 +137,7 @@ type effects struct {
 func newEffects(l *ledger.Ledger) effects {
 	return effects{
 		freed: newNodeSet(l), ended: newNodeSet(l), vacated: newNodeSet(l), offered: newNodeSet(l),
-		taken: map[string]bool{}, changed: map[string]bool{},
+		taken: map[string]bool{}, changed: map[string]bool{}, closed: map[string]bool{},
 		relieved: map[string]ledger.Usage{}, charged: map[string]bool{},
 		joined: map[string]bool{}, adopted: map[string]bool{},
 	}
@@ -160,6 +178,12 @@ func (x *effects) add(l *ledger.Ledger, c *change) {
 	case instanceChanged:
 		x.changed[c.id] = true
 		x.freed.addInstance(l, c.id)
+	case instanceClosed:
+		x.closed[c.id] = true
+	case cleaned:
+		x.changed[c.id] = true
+		x.freed.addInstance(l, c.id)
+		x.offered.addAll(l) // Waiters that have counted on this instance may now have to pre-empt.
 	case everything:
 		x.everything = true
 	}
@@ -203,7 +227,7 @@ func (x *effects) mayLetAnyoneStart(l *ledger.Ledger) bool {
 
 // touchesAny reports whether any plan could be worse off than before.
 func (x *effects) touchesAny(plans *planSet) bool {
-	for _, instances := range []map[string]bool{x.taken, x.changed} {
+	for _, instances := range []map[string]bool{x.taken, x.changed, x.closed} {
 		for instance := range instances {
 			if plans.byInstance[instance] != nil {
 				return true

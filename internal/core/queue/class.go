@@ -87,12 +87,14 @@ func (c *classifier) classOf(w *Waiter) *class {
 // shapeFacts is what follows from a shape and one version of the inventory.
 type shapeFacts struct {
 	inventory ledger.InventoryVersion
-	// reach has the nodes that some part could use if nothing were held. It is empty if the whole could never fit.
-	// pool is equal for equal reaches.
+	// reach has the nodes that some part could use if nothing were held or down. It is empty if the whole could never
+	// fit. pool is equal for equal reaches.
 	reach      nodeSet
 	pool       unique.Handle[string]
 	isFeasible bool
-	footprints []solve.Footprint
+	// mayNeedCleaning is set if any node within reach has a type that needs cleaning.
+	mayNeedCleaning bool
+	footprints      []solve.Footprint
 	// isLone is set if it takes only one hold.
 	isLone bool
 	// least is the least that it counts against a quota, and size the least that it counts for fair share.
@@ -118,9 +120,11 @@ func findFacts(l *ledger.Ledger, d demand.Demand) *shapeFacts {
 	facts.isLone = len(facts.footprints) == 1 && facts.footprints[0].Count == 1
 
 	var usable ledger.Scope
-	for position, state := range l.Nodes() {
+	for position, present := range l.Nodes() {
+		state := present.Node.Declared.Vacant
 		if slices.ContainsFunc(shapes, func(sh *solve.Shape) bool { return sh.CouldUse(state) }) {
 			facts.reach.add(position)
+			facts.mayNeedCleaning = facts.mayNeedCleaning || state.Node.NeedsCleaning
 			usable = append(usable, state)
 		}
 	}

@@ -1,6 +1,10 @@
 package queue
 
 import (
+	"slices"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/preempt"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
@@ -35,6 +39,9 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 		among = s.facts.reach
 	}
 
+	if r.awaitsOnlyCleaning(e, isAhead) {
+		return plan
+	}
 	query := preempt.Query{
 		Ledger: r.ledger, Request: e.requestAt(r.now), Nodes: s.nodesAmong(among), Backfill: s.backfill,
 		Before: r.preemptsToStartBefore(e, &plan), Borrows: borrows, LacksQuota: lacksQuota,
@@ -64,6 +71,12 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 	return r.carryOut(e, s.assured(&plan, result.Opening), result.Victims)
 }
 
+// awaitsOnlyCleaning reports whether a waiter could start now if the instances that await cleaning were ready.
+// It then pre-empts nobody. Otherwise it would take another victim each time that one left its instance uncleaned.
+func (r *round) awaitsOnlyCleaning(e *entry, isAhead func(*planned) bool) bool {
+	return r.searchFor(e, isAhead, solve.NewBudget(waiterSteps)).openingOnceCleaned().Holds != nil
+}
+
 // carryOut gives the victims notice, and makes a plan the waiter's by its right to pre-empt.
 func (r *round) carryOut(e *entry, plan Plan, victims []preempt.Victim) Plan {
 	if len(victims) == 0 {
@@ -77,9 +90,16 @@ func (r *round) carryOut(e *entry, plan Plan, victims []preempt.Victim) Plan {
 	for _, other := range r.queue.entries {
 		plan.LastTicket = max(plan.LastTicket, other.Ticket)
 	}
+	if plan.isDue(r.now) && slices.ContainsFunc(plan.Holds, r.isUncleaned) { // Its victims have had no grace.
+		plan = plan.placed(plan.Holds, time.Time{}, false)
+	}
 	// The waiters that it has passed need another look.
 	r.queue.note(change{kind: taken, project: e.Project, holds: plan.Holds})
 	return plan
+}
+
+func (r *round) isUncleaned(h api.Hold) bool {
+	return r.ledger.State(h.Instance).Node.Cleaning() != nil
 }
 
 // findPastStuckPlans looks for victims whose hardware is kept for a waiter of no higher priority, which no known

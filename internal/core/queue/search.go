@@ -103,6 +103,9 @@ func (s *search) revise(old *planned) (plan Plan, isNew bool) {
 		before = old.Start.UnixMicro()
 	}
 	if opening := s.earliestUsing(nodes, before); opening.Holds != nil {
+		if !old.Assured && opening.Start > s.startNow() && s.facts.mayNeedCleaning {
+			return s.afresh(old), true
+		}
 		return s.assured(&old.Plan, opening), false
 	}
 	if s.steps.Exhausted() {
@@ -127,7 +130,7 @@ func (s *search) canKeepAdopted(p *planned) bool {
 // isBroken reports whether a plan can no longer be kept as it is.
 func (s *search) isBroken(p *planned) bool {
 	x := s.effects
-	if x.everything || p.isOnAny(x.changed) {
+	if x.everything || p.isOnAny(x.changed) || p.isOnAny(x.closed) {
 		// A new plan might not get what claims were pre-empted for, so that one stays if it can.
 		return !p.Preempts || !s.stillFits(p) || s.faultFrom(p.Start, p.Holds) != nil
 	}
@@ -200,6 +203,19 @@ func (s *search) openingNow(among nodeSet) scheduler.Opening {
 	return s.earliestUsing(nodes, s.startNow()+1)
 }
 
+// openingOnceCleaned is an opening for the waiter if it were granted now, and all that awaits cleaning were ready.
+// It finds none unless some node that the waiter could use awaits cleaning.
+func (s *search) openingOnceCleaned() scheduler.Opening {
+	if !s.facts.mayNeedCleaning {
+		return scheduler.Opening{}
+	}
+	nodes := s.allNodes()
+	if !slices.ContainsFunc(nodes, func(state *ledger.NodeState) bool { return state.Node.Cleaning() != nil }) {
+		return scheduler.Opening{}
+	}
+	return s.scheduler().Earliest(nodes.Map((*ledger.NodeState).Cleaned), s.startNow()+1)
+}
+
 // earliestUsing is the first opening before a time, given that any such opening uses one of some nodes.
 func (s *search) earliestUsing(nodes ledger.Scope, before int64) scheduler.Opening {
 	if s.facts.isLone {
@@ -224,7 +240,8 @@ func (s *search) assured(from *Plan, opening scheduler.Opening) Plan {
 
 // afresh makes a new plan, in place of one that may be nil. It keeps the placement that comes free first. If no
 // known end makes room, it keeps the one that is nearest to free, from now. If all is kept for the waiters
-// ahead, it keeps what it would get without them, which it will then share with them.
+// ahead, it keeps what it would get without them, which it will then share with them. Hardware that only awaits
+// cleaning counts as coming free before any lease ends.
 func (s *search) afresh(old *planned) Plan {
 	from := &Plan{}
 	if old != nil {
@@ -232,6 +249,11 @@ func (s *search) afresh(old *planned) Plan {
 	}
 	nodes := s.allNodes()
 	opening := s.scheduler().Earliest(nodes, ledger.Never)
+	if opening.Holds == nil || opening.Start > s.startNow() {
+		if sooner := s.openingOnceCleaned(); sooner.Holds != nil {
+			return from.placed(sooner.Holds, time.Time{}, false)
+		}
+	}
 	if opening.Holds != nil {
 		return s.assured(from, opening)
 	}

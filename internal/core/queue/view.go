@@ -96,17 +96,29 @@ func (v *View) Place(r ledger.Request, ticket int64, e Effort) Decision {
 	return Decision{Refusal: refusal.Err()}
 }
 
+// PlaceRepair is Place for a repair that nobody has asked for, so it gives no reason if it fails. It searches only
+// if one of some nodes has room for a part, going by totals. With no nodes, it searches in any case.
+func (v *View) PlaceRepair(r ledger.Request, among ledger.Scope) []api.Hold {
+	s := scheduler.New(v.ledger, r, solve.NewBudget(solve.SearchSteps))
+	if among != nil && !s.HasRoomBefore(among, r.Span().Start+1) {
+		return nil
+	}
+	return placeBehind(s, v.backfillFor(&r, 0)).Holds
+}
+
 // backfillFor is the plans that a request must leave alone, or nil if nobody has one.
 func (v *View) backfillFor(r *ledger.Request, ticket int64) scheduler.Backfill {
 	if len(v.queue.plans.byID) == 0 {
 		return nil
 	}
 	priority := r.Demand.Lease.Priority
+	// A claim that is repaired has had its turn, so it is ahead of the waiters of its priority.
+	isRepair := r.IsOnlyRepair(v.ledger)
 	yields := func(p *planned) bool {
 		if r.KeepAlive {
 			return slices.Contains(p.Backfilled, r.Replaces)
 		}
-		isEarlier := p.waiter.Priority() == priority && (ticket == 0 || p.waiter.Ticket < ticket)
+		isEarlier := !isRepair && p.waiter.Priority() == priority && (ticket == 0 || p.waiter.Ticket < ticket)
 		return p.waiter.Priority() > priority || isEarlier || p.isFirmByPreemption()
 	}
 	return &backfill{plans: &v.queue.plans, group: r.Group, yields: yields, isNew: r.Replaces == ""}

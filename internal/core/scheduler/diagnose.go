@@ -10,7 +10,7 @@ import (
 
 // Diagnose finds out why an attempt failed. Where the attempt itself does not show that,
 // it tries the request in ever easier scenarios: free to move its parts, with nothing
-// held, without a quota, and with nothing drained. The first in which it fits names the cause.
+// held, without a quota, and with all in service. The first in which it fits names the cause.
 func (s *Scheduler) Diagnose(a Attempt) explain.Refusal {
 	explainer := s.explainer()
 	switch {
@@ -29,6 +29,9 @@ func (s *Scheduler) Diagnose(a Attempt) explain.Refusal {
 		return explainer.Booked(bookings)
 	}
 	if s.request.Replaces != "" && s.fitsAsNew(present) {
+		if s.request.IsOnlyRepair(s.ledger) {
+			return explain.OnlyIfReplaced(s.explainBusy(present))
+		}
 		return explain.WouldMove()
 	}
 	vacant := present.nodes.Vacated()
@@ -64,7 +67,7 @@ func (s *Scheduler) probeAsEditOrNew(sc scenario, steps int64) solve.Outcome {
 	return max(asEdit, s.probe(sc, editPlan{}, steps/2))
 }
 
-// bookingsInTheWay lists the claims that keep an edit from having its hardware for longer.
+// bookingsInTheWay lists the claims and closures that keep an edit from having its hardware for longer.
 func (s *Scheduler) bookingsInTheWay(present scenario) []*ledger.Claim {
 	if s.view.added == nil {
 		return nil
@@ -74,6 +77,10 @@ func (s *Scheduler) bookingsInTheWay(present scenario) []*ledger.Claim {
 	pinned := solve.HoldsOf(s.planEdit(present).pinned)
 	var claims []*ledger.Claim
 	for state, holds := range s.view.conflictingHolds(present.nodes, pinned) {
+		if closures := s.view.closuresInAddedTime(state); closures != nil {
+			claims = append(claims, closures...)
+			continue
+		}
 		inAddedTime := slices.DeleteFunc(slices.Clone(state.Entries), sharedOldSpan)
 		claims = append(claims, competitors(holds, inAddedTime)...)
 	}
@@ -113,9 +120,9 @@ func (s *Scheduler) explainOverQuota(vacant ledger.Scope) explain.Refusal {
 
 func (s *Scheduler) explainInfeasible(vacant ledger.Scope) explain.Refusal {
 	problem, _ := s.newProblem(scenario{nodes: vacant}, nil)
-	anyDrain := slices.ContainsFunc(vacant, func(state *ledger.NodeState) bool { return state.Node.HasDrain })
-	if anyDrain && s.fitsAsNew(scenario{nodes: vacant.Undrained()}) {
-		return s.explainer().Drained(&problem)
+	anyOut := slices.ContainsFunc(vacant, func(state *ledger.NodeState) bool { return state.Node.HasOutOfService })
+	if anyOut && s.fitsAsNew(scenario{nodes: vacant.AllInService()}) {
+		return s.explainer().OutOfService(&problem)
 	}
 	return s.explainer().Infeasible(&problem)
 }

@@ -50,10 +50,12 @@ func (s *Scheduler) planEdit(sc scenario) editPlan {
 	for i, resized := range s.resizeAll(sc.nodes, matches) {
 		inner := matches[i].old.inner
 		part := solve.PlacedPart{Position: matches[i].position, Holds: resized.holds}
+		isRepaired := s.request.Repairs(matches[i].old.part.Key)
 		switch {
+		case resized.holds == nil && isRepaired: // What is inside follows it.
 		case resized.holds == nil:
 			plan.displaced = append(plan.displaced, ledger.ClaimsOf(inner)...)
-		case inner != nil || (!mayMoveAll && !resized.grown):
+		case !isRepaired && (inner != nil || (!mayMoveAll && !resized.grown)):
 			plan.pinned = append(plan.pinned, part)
 		default:
 			plan.movable = append(plan.movable, movablePart{part, sc.nodes.StateOf(&part.Holds[0]).Node})
@@ -68,6 +70,9 @@ func (s *Scheduler) planEdit(sc scenario) editPlan {
 // matchParts pairs the request's parts with the old claim's: first by key and shape, then
 // by shape, and then by key. A bundle with reservations inside is bound to its key, because
 // they refer to it. If that key is gone, their holds are returned as orphaned.
+//
+// If a healthy part of the same shape is left over, it takes the place of a degraded one. So a
+// claim that shrinks gives up its degraded parts, and all its other parts keep their ranks.
 func (s *Scheduler) matchParts(nodes ledger.Scope) (matches []matchedPart, orphaned []ledger.Entry) {
 	parts := s.request.Demand.Parts
 	unmatched := s.oldParts(nodes)
@@ -94,7 +99,7 @@ func (s *Scheduler) matchParts(nodes ledger.Scope) (matches []matchedPart, orpha
 			spare = append(spare, old)
 		}
 	}
-	for _, m := range s.matchByShape(spare, matched) {
+	for _, m := range s.matchByShape(slices.Clone(spare), matched) {
 		match(m.position, m.old)
 	}
 
@@ -103,7 +108,27 @@ func (s *Scheduler) matchParts(nodes ledger.Scope) (matches []matchedPart, orpha
 			match(i, old)
 		}
 	}
+	leftOver := slices.DeleteFunc(spare, func(old *oldPart) bool { return unmatched[old.part.Key] == nil })
+	s.giveUpDegraded(matches, leftOver)
 	return matches, orphaned
+}
+
+// giveUpDegraded puts healthy parts that are left over in the place of degraded ones, within each request.
+func (s *Scheduler) giveUpDegraded(matches []matchedPart, leftOver []*oldPart) {
+	isDegraded := func(old *oldPart) bool { return s.request.Degraded[old.part.Key] != 0 }
+	leftOver = slices.DeleteFunc(leftOver, isDegraded)
+	for i, m := range matches {
+		if !isDegraded(m.old) || m.old.inner != nil || !s.steps.Spend(len(leftOver)) {
+			continue
+		}
+		canStandIn := func(other *oldPart) bool {
+			return other.part.Key.Request == m.old.part.Key.Request && other.part.SameShape(m.old.part)
+		}
+		if at := slices.IndexFunc(leftOver, canStandIn); at >= 0 {
+			matches[i].old = leftOver[at]
+			leftOver = slices.Delete(leftOver, at, at+1)
+		}
+	}
 }
 
 // matchByShape pairs the parts that are not matched yet with spare old parts of the same shape.

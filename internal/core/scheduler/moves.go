@@ -83,6 +83,8 @@ func (s *Scheduler) causesOfMoves(matches []matchedPart) []api.MoveCause {
 	causes := make([]api.MoveCause, len(matches))
 	for i, m := range matches {
 		switch {
+		case s.request.Repairs(m.old.part.Key):
+			causes[i] = api.MovedByRepair
 		case s.isRuledOut(nodes, m):
 			causes[i] = api.MovedBySelector
 		case !slices.EqualFunc(m.old.holds, resized[i].holds, staysWhenResized):

@@ -21,19 +21,21 @@ type resizedPart struct {
 }
 
 // resizeAll fits each changed part on its old node, and returns a result for each match.
-// Parts shrink first, since that makes room. A part that grows takes nothing from another
-// part of the claim.
+// Parts shrink first, since that makes room. A part that grows, or swaps a card in a repair,
+// takes nothing from another part of the claim.
 func (s *Scheduler) resizeAll(nodes ledger.Scope, matches []matchedPart) []resizedPart {
 	parts := s.request.Demand.Parts
 	results := make([]resizedPart, len(matches))
-	var changed []int
+	var changed, repaired []int
 	for i, m := range matches {
 		results[i].holds = m.old.holds
-		if !parts[m.position].SameShape(m.old.part) {
+		if s.request.Repairs(m.old.part.Key) {
+			repaired = append(repaired, i)
+		} else if !parts[m.position].SameShape(m.old.part) {
 			changed = append(changed, i)
 		}
 	}
-	if changed == nil {
+	if changed == nil && repaired == nil {
 		return results
 	}
 
@@ -58,6 +60,11 @@ func (s *Scheduler) resizeAll(nodes ledger.Scope, matches []matchedPart) []resiz
 	for _, i := range mustGrow {
 		draft.removeHolds(handles[i])
 		results[i] = resizedPart{holds: s.resize(draft.nodes, matches[i], spaceToGrow), grown: true}
+		draft.addHolds(results[i].holds)
+	}
+	for _, i := range repaired {
+		draft.removeHolds(handles[i])
+		results[i] = resizedPart{holds: s.swapCards(draft.nodes, matches[i]), grown: true}
 		draft.addHolds(results[i].holds)
 	}
 	return results
@@ -93,7 +100,7 @@ func (d draftScope) removeHolds(handle *ledger.Claim) {
 // count that hold. It reports false if there is none.
 type spaceRule func(s *ledger.NodeState, old *api.Hold) (ledger.Free, bool)
 
-// spaceToShrink is what the hold has, whether or not it is drained. Only its pinned cores may be others.
+// spaceToShrink is what the hold has, whether or not it is in service. Only its pinned cores may be others.
 func spaceToShrink(s *ledger.NodeState, old *api.Hold) (ledger.Free, bool) {
 	held := ledger.FreeInside(s.Node, old)
 	space := s.Free.Clone()
@@ -106,15 +113,15 @@ func spaceToShrink(s *ledger.NodeState, old *api.Hold) (ledger.Free, bool) {
 	return space, true
 }
 
-// spaceToGrow is all that is free and in service, and what the hold has of drained cards.
+// spaceToGrow is all that is free and in service, and what the hold has of other cards.
 func spaceToGrow(s *ledger.NodeState, old *api.Hold) (ledger.Free, bool) {
-	if s.Node.Drained {
+	if s.Node.OutOfService {
 		return ledger.Free{}, false
 	}
 	held := ledger.FreeInside(s.Node, old)
 	space := s.Free.Clone()
 	for i, card := range space.Cards {
-		if card.Drained {
+		if card.OutOfService {
 			space.Cards[i] = limitToHeld(card, held.Cards[i])
 			space.Idle = false
 		}
@@ -124,7 +131,7 @@ func spaceToGrow(s *ledger.NodeState, old *api.Hold) (ledger.Free, bool) {
 
 // limitToHeld offers only what a hold has of a card, and keeps what other holders do to that card.
 func limitToHeld(free, held ledger.CardSpace) ledger.CardSpace {
-	held.Drained = false
+	held.OutOfService = false
 	held.UsedProfiles = free.UsedProfiles
 	held.Latency = free.Latency
 	return held
@@ -164,6 +171,27 @@ func (s *Scheduler) resize(nodes ledger.Scope, m matchedPart, spaceFor spaceRule
 		holds = append(holds, *next)
 	}
 	return holds
+}
+
+// swapCards repairs a part on its own node, with its cores and as many of its cards as it can keep.
+// It returns nil if the part must leave the node, or finds no other cards there.
+func (s *Scheduler) swapCards(nodes ledger.Scope, m matchedPart) []api.Hold {
+	if s.request.Degraded[m.old.part.Key] != ledger.SomeCards || len(m.old.holds) > 1 {
+		return nil
+	}
+	old := &m.old.holds[0]
+	r := refit{state: nodes.StateOf(old), shape: solve.ShapesOf(s.request.Demand, []int{m.position})[0], old: old}
+	if !r.shape.Allows(r.state) {
+		return nil
+	}
+	var next *api.Hold
+	s.steps.Within(resizeSteps, func() {
+		next = r.firstHold(r.state.Free, s.steps, func(*api.Hold) bool { return true })
+	})
+	if next == nil {
+		return nil
+	}
+	return []api.Hold{*next}
 }
 
 // mayStayOn reports whether the selector and the bundle of a part's new shape allow the place that it has.

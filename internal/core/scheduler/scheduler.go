@@ -81,7 +81,7 @@ func (s *Scheduler) Place() Attempt {
 	}
 	quota := s.allowance()
 	if parts, found := s.placeFromIndex(quota); found {
-		return Attempt{Outcome: solve.Fits, Holds: s.holdsInOrder(parts)}
+		return Attempt{Outcome: solve.Fits, Holds: s.holdsToGrant(parts, s.scope)}
 	}
 	present := scenario{s.view.seeAll(s.scope), quota}
 	edit := s.planEdit(present)
@@ -92,7 +92,7 @@ func (s *Scheduler) Place() Attempt {
 	if result.Outcome != solve.Fits {
 		return Attempt{Outcome: result.Outcome, scenario: present}
 	}
-	return Attempt{Outcome: solve.Fits, Holds: s.holdsInOrder(result.Parts)}
+	return Attempt{Outcome: solve.Fits, Holds: s.holdsToGrant(result.Parts, s.scope)}
 }
 
 // AvoidDelays takes an attempt that fits. It returns it unchanged if its holds leave the
@@ -171,6 +171,12 @@ func (s *Scheduler) canSample() bool { return len(s.scope) > smallFleet && s.isN
 
 func (s *Scheduler) sampler() *solve.Sampler {
 	return &solve.Sampler{Index: s.ledger.FreeIndex(), View: &s.view}
+}
+
+// holdsToGrant is holdsInOrder, with any equipment exchanged for its equal among some nodes that has been idle longest.
+func (s *Scheduler) holdsToGrant(parts []solve.PlacedPart, nodes ledger.Scope) []api.Hold {
+	s.preferLongestIdle(parts, nodes)
+	return s.holdsInOrder(parts)
 }
 
 // holdsInOrder gives each hold the key of its part, and lists them in the order of the parts.

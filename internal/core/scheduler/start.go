@@ -117,7 +117,7 @@ func (s *Scheduler) openingAt(nodes ledger.Scope, start int64) Opening {
 	if result.Outcome != solve.Fits || s.steps.Exhausted() { // With more steps, it might be a better one.
 		return Opening{}
 	}
-	holds := s.holdsInOrder(result.Parts)
+	holds := s.startingAt(start).holdsToGrant(result.Parts, nodes)
 	if start > s.view.span.Start {
 		s.preferUnpinnedCores(holds, sc.nodes)
 	}

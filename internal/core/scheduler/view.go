@@ -39,17 +39,21 @@ type Backfill interface {
 // windowView shows the ledger's nodes as one request finds them: during its window, and
 // with backfill holds counted as held.
 type windowView struct {
+	request  *ledger.Request
 	span     ledger.Span
 	backfill Backfill // nil for none
-	// own has the holds of the claim that is edited, and added has the times that the edit adds to it.
+	// own has the holds of the claim that is edited, but for those that are repaired. had is that claim's
+	// span, and added has the times that the edit adds to it.
 	own   map[location][]*api.Hold
+	had   ledger.Span
 	added []ledger.Span
 }
 
 func newWindowView(l *ledger.Ledger, r *ledger.Request) windowView {
-	v := windowView{span: r.Span()}
+	v := windowView{request: r, span: r.Span()}
 	if old := l.Claim(r.Replaces); old != nil {
-		v.own = groupByLocation(old.Holds)
+		v.own = groupByLocation(r.Unrepaired(old.Holds))
+		v.had = old.Span()
 		v.added = v.span.Outside(old.Span())
 	}
 	return v
@@ -77,9 +81,49 @@ func (v *windowView) timelineOf(s *ledger.NodeState) ledger.Timeline {
 	return s.TimelineWith(v.backfillOn(s))
 }
 
-// See implements [solve.View]. Backfill never takes from a claim what it already has,
-// unless the claim wants that for longer and the added time would delay a waiter.
+// See implements [solve.View]. A closure leaves a claim what it already has and gives it no more,
+// unless the claim wants that for longer and the added time is closed.
 func (v *windowView) See(s *ledger.NodeState) *ledger.NodeState {
+	if !s.HasClosures {
+		return v.seeWithBackfill(s)
+	}
+	if v.request.StartsAfterCleaning(s.Node) {
+		s = s.Cleaned()
+	}
+	seen := v.seeWithBackfill(s)
+	own := v.own[locationOf(s)]
+	if own == nil || !seen.HasClosures || v.closuresInAddedTime(seen) != nil {
+		return seen
+	}
+	open := v.seeWithBackfill(s.WithoutClosures())
+	if own[0].Whole {
+		return open
+	}
+	limited := &ledger.NodeState{Node: s.Node, Bundle: s.Bundle, Entries: seen.Entries, HasClosures: true}
+	limited.Free = open.Free.Clone()
+	limited.Free.LimitTo(s.Node, own)
+	return limited
+}
+
+// closuresInAddedTime lists the closures of a node that keep an edit from having it for longer.
+// A claim that is already on an uncleaned instance may stay on.
+func (v *windowView) closuresInAddedTime(s *ledger.NodeState) []*ledger.Claim {
+	var closures []*ledger.Claim
+	for _, e := range s.Entries {
+		blocks := func(added ledger.Span) bool {
+			staysOn := e.IsClosedBy(ledger.Uncleaned) && added.Start == v.had.End
+			return !staysOn && e.Claim.Span().Overlaps(added)
+		}
+		if e.IsClosure() && slices.ContainsFunc(v.added, blocks) {
+			closures = append(closures, e.Claim)
+		}
+	}
+	return closures
+}
+
+// seeWithBackfill treats closures as holds. Backfill never takes from a claim what it already has,
+// unless the claim wants that for longer and the added time would delay a waiter.
+func (v *windowView) seeWithBackfill(s *ledger.NodeState) *ledger.NodeState {
 	backfill := v.backfillOn(s)
 	if len(backfill) == 0 {
 		return s.During(v.span)

@@ -17,6 +17,8 @@ func TestKeyCoversEveryFieldOfADemand(t *testing.T) {
 		"Lease.",
 		"ForbidsMoves",
 		"TakesOver",
+		"RepairsItself",
+		"GrantedIn",
 		"Parts.Key.",
 		"Parts.Amounts.MemoryLimitBytes",
 		"Parts.Amounts.Shm",

@@ -116,7 +116,7 @@ func (n *Need) suitsMode(kind ledger.CardKind) bool {
 // piecesOn is how many of the need's pieces one card has room for.
 func (n *Need) piecesOn(c ledger.CardSpace, b *ledger.Bank) int64 {
 	switch {
-	case c.Drained || int64(c.Fraction) < n.size || int64(c.Streams) < n.Device.Streams:
+	case c.OutOfService || int64(c.Fraction) < n.size || int64(c.Streams) < n.Device.Streams:
 		return 0
 	case n.Device.Kind == demand.Fraction:
 		return min(int64(c.Fraction)/n.size, quotient(int64(c.Streams), n.Device.Streams))
@@ -193,7 +193,7 @@ func (n *Need) Available(s *ledger.NodeState) int64 {
 			most = max(most, n.longestRun(s, b))
 		case n.Device.Kind == demand.Fraction:
 			for _, c := range s.Free.Cards[b.First:b.End] {
-				if !c.Drained && int64(c.Streams) >= n.Device.Streams {
+				if !c.OutOfService && int64(c.Streams) >= n.Device.Streams {
 					most = max(most, int64(c.Fraction))
 				}
 			}

@@ -275,7 +275,7 @@ func (s *backtracker) isNewFilling(at, shape int) bool {
 // packCardSpace puts all that bounds a card's use, except for its streams, into one word.
 func packCardSpace(c ledger.CardSpace) uint64 {
 	word := uint64(c.Fraction) | uint64(c.Shares)<<16 | uint64(c.UsedProfiles)<<32 | uint64(c.UsedSlices)<<48
-	if c.Drained {
+	if c.OutOfService {
 		word |= 1 << 56
 	}
 	return word

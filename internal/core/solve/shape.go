@@ -189,7 +189,7 @@ func CountParts(shapes []*Shape) int {
 
 // Allows reports whether a part may go to a node or bundle, if there is room.
 func (sh *Shape) Allows(s *ledger.NodeState) bool {
-	return !s.Node.Drained &&
+	return !s.Node.OutOfService &&
 		sh.AllowsBundle(s) &&
 		sh.Filter.Matches(s.Node) &&
 		(sh.colocateBy == "" || s.Node.Value(sh.colocateBy) != "")

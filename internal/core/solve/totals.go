@@ -117,7 +117,7 @@ func (t *Totals) UsableCards(s *ledger.NodeState) int64 {
 		}
 		for _, c := range s.Free.Cards[b.First:b.End] {
 			free := int32(c.Fraction) // Division is quicker in 32 bits.
-			if !c.Drained && int64(free) >= t.needs[smallest].size {
+			if !c.OutOfService && int64(free) >= t.needs[smallest].size {
 				usable += int64(free - free%int32(t.unit[dimCards]))
 			}
 		}

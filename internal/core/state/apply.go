@@ -23,8 +23,10 @@ type Event struct {
 	For string
 	// Refusal, for a new claim that joins the queue, is what it would have been told without a wait.
 	Refusal error
-	// Moves, for an edit or a take-over, lists the parts that get other hardware. It is not stored.
+	// Moves, for an edit, a repair or a take-over, lists the parts that get other hardware. It is not stored.
 	Moves []api.Move
+	// OldHolds, for a repair, is what the claim had before. It is not stored.
+	OldHolds []api.Hold
 	// Automatic is set if nobody asked for the change: time brought it about, or another change did.
 	Automatic bool
 }
@@ -48,6 +50,8 @@ func (s *State) Apply(events ...Event) {
 			s.putLease(event)
 		case api.ActionUpdated:
 			s.update(event.Object)
+		case api.ActionDown, api.ActionUp, api.ActionCleaning, api.ActionJanitor, api.ActionReady:
+			s.putCondition(event)
 		default:
 			s.put(event.Object)
 		}
@@ -55,6 +59,7 @@ func (s *State) Apply(events ...Event) {
 			s.fairShares.Replace(before, after, s.clock)
 			s.tellQueue(event.Action, before, after)
 		}
+		s.noteForRepairs(event, before)
 	}
 }
 
@@ -131,6 +136,9 @@ func (s *State) put(object Object) {
 		}
 	case api.KindSettings:
 		s.putSettings(*object.Settings)
+	case api.KindMaintenance:
+		s.putMaintenance(object)
+		s.queue.NoteEverything()
 	case api.KindReservation, api.KindResourceGroup:
 		s.putClaim(object)
 		hasMoved := existed && !before.Claim.Window.Start.Equal(object.Claim.Window.Start)
@@ -188,6 +196,9 @@ func (s *State) remove(id string) {
 		s.fairShares.Forget(object.Name)
 	case api.KindSettings:
 		s.putSettings(demand.DefaultSettings())
+	case api.KindMaintenance:
+		s.ledger.RemoveMaintenance(id)
+		s.queue.NoteEverything()
 	case api.KindReservation, api.KindResourceGroup:
 		s.leaveQueue(object)
 		s.ledger.Release(id)
@@ -202,7 +213,9 @@ func (s *State) index(object Object) Object {
 		object.Claim.Ticket = s.lastTicket + 1
 	}
 	s.lastTicket = max(s.lastTicket, object.Claim.Ticket)
-	if object.Claim.State == api.StateGranted {
+	if object.isSelfRepairing() {
+		s.selfRepairing.Set(object.ID)
+	} else if object.Claim.State == api.StateGranted {
 		object.Claim.Demand = nil
 	}
 
@@ -227,6 +240,9 @@ func (s *State) unindex(id string) {
 		return
 	}
 	s.objects.Delete(entry)
+	if entry.object.isSelfRepairing() {
+		s.selfRepairing.Delete(id)
+	}
 	if name, has := s.names.Get(nameEntryOf(entry.object)); has && name.id == id {
 		s.names.Delete(name)
 	}

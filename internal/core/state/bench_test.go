@@ -7,12 +7,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/coretest"
 )
 
-// crowd fills 1,000 servers of four models, books 500 cards, and queues 2,000 waiters of ten projects.
-func crowd(b *testing.B, variant string) *fleet {
+// crowd fills some servers of four models, books 500 cards, and queues 2,000 waiters of ten projects.
+func crowd(b *testing.B, variant string, servers int) *fleet {
 	random := rand.New(rand.NewPCG(1, 0))
 	models := []string{"H100", "H100", "A100", "L4", "T4"}
 	f := newFleet(b)
@@ -23,7 +24,7 @@ func crowd(b *testing.B, variant string) *fleet {
 		quota := "'quota': {'devices': {'H100': 400, 'A100': 200, 'L4': 200, 'T4': 200}}"
 		f.project(fmt.Sprint("p", i), map[bool]string{true: quota}[i < 3])
 	}
-	for i := range 1000 {
+	for i := range servers {
 		f.server(fmt.Sprintf("n%04d", i), models[i%len(models)], 8, fmt.Sprintf("'attributes': {'rack': 'r%d'}", i/40))
 	}
 	claims := 0
@@ -42,8 +43,8 @@ func crowd(b *testing.B, variant string) *fleet {
 			f.objects = append(f.objects, claim)
 		}
 	}
-	for i := range 3600 {
-		if i < 2400 {
+	for i := range servers * 36 / 10 {
+		if i < servers*24/10 {
 			ask(pick(random, 1, 1, 2, 2, 4, 8), 1)
 		} else {
 			ask(1, 1) // These fill the gaps.
@@ -66,7 +67,7 @@ func crowd(b *testing.B, variant string) *fleet {
 func BenchmarkBusyQueue(b *testing.B) {
 	for _, variant := range []string{"arrival", "fair", "preemption"} {
 		b.Run(variant, func(b *testing.B) {
-			f := crowd(b, variant)
+			f := crowd(b, variant, 1000)
 			random := rand.New(rand.NewPCG(2, 0))
 			b.Run("expected-starts", func(b *testing.B) {
 				for b.Loop() {
@@ -83,4 +84,25 @@ func BenchmarkBusyQueue(b *testing.B) {
 			})
 		})
 	}
+}
+
+// BenchmarkCardDown compares the marking of one card with a grant, on 10,000 nodes with 2,000 waiters.
+func BenchmarkCardDown(b *testing.B) {
+	f := crowd(b, "arrival", 10_000)
+	f.server("spare", "A10G", 8)
+	random := rand.New(rand.NewPCG(2, 0))
+	on := func(command state.Command) {
+		changed := fleet{t: b, state: f.state.Clone(), now: f.now}
+		f.must(changed.do(command))
+	}
+	grant := f.newClaim("grant", "'requests': [{'resources': {'gpu': 'A10G:1'}}]", ttl("1h"))
+	b.Run("grant", func(b *testing.B) {
+		coretest.ReportMedian(b, func() { on(state.CreateClaim{Object: grant}) })
+	})
+	b.Run("down", func(b *testing.B) {
+		coretest.ReportMedian(b, func() {
+			request := api.DownRequest{Reason: "Xid 79", Cards: []api.CardRef{{Index: random.IntN(8)}}}
+			on(state.MarkDown{ID: fmt.Sprintf("n%04d", random.IntN(10_000)), Request: request})
+		})
+	})
 }

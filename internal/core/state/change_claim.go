@@ -20,6 +20,12 @@ type EditClaim struct {
 	Before Object
 	// After has the new spec. An empty name or project leaves that as it is.
 	After Object
+	// Repair moves the degraded parts in the same step, as [RepairClaim] does. Without it, they are only the first
+	// that a smaller claim gives up.
+	Repair bool
+	// DegradedParts, unless nil, names the only parts that may count as degraded. A caller that has promised to keep
+	// the others is then not undone by a later fault.
+	DegradedParts []string
 }
 
 func (edit EditClaim) decide(s *State, c Context) ([]Event, error) {
@@ -38,6 +44,7 @@ func (edit EditClaim) decide(s *State, c Context) ([]Event, error) {
 	after.Claim.Demand = edit.After.Claim.Demand
 	after.Claim.Priority = edit.After.Claim.Priority
 	after.Claim.Preemptible = edit.After.Claim.Preemptible
+	after.Claim.RepairsItself = edit.After.Claim.RepairsItself
 	if err := s.checkName(after); err != nil {
 		return nil, err
 	}
@@ -74,32 +81,52 @@ func (edit EditClaim) decide(s *State, c Context) ([]Event, error) {
 		}
 	}
 
-	holds := before.Claim.Holds
-	var moves []api.Move
 	stopsBorrowing := before.Claim.Preemptible && !after.Claim.Preemptible
-	if longer || stopsBorrowing || !request.Demand.Equal(request.Before) {
-		holds, moves, err = s.placeEdit(c, request)
-		if err != nil {
-			return nil, err
-		}
-	}
-	after = granted(after, window, holds)
-	after.Claim.AskBy = time.Time{}
-	return []Event{{Action: api.ActionUpdated, Object: after, Moves: moves}}, nil
+	return edit.fitHardware(s, c, granted(after, window, before.Claim.Holds), request, longer || stopsBorrowing)
 }
 
-// placeEdit finds holds for an edit, and lists the parts that they move. The scheduler moves a part only if the
-// edit does not fit otherwise, so an edit that forbids moves is refused if there are any.
-func (s *State) placeEdit(c Context, request ledger.Request) ([]api.Hold, []api.Move, error) {
+// fitHardware gives the events of an edit. The claim has its new spec and window, and its old holds. mustSearch is
+// set if the scheduler has to agree even if the parts stay the same.
+func (edit EditClaim) fitHardware(
+	s *State, c Context, claim Object, request ledger.Request, mustSearch bool,
+) ([]Event, error) {
+	defects := s.defectsOf(request, edit.DegradedParts)
+	request.Degraded = ledger.ExtentsOf(defects)
+	if edit.Repair && len(defects) > 0 && claim.Claim.PreemptedAt.IsZero() {
+		request = s.asRepair(request, defects)
+	}
+	event := Event{Action: api.ActionUpdated, Object: claim}
+	event.Object.Claim.AskBy = time.Time{}
+	if !mustSearch && !request.Repair && request.Demand.Equal(request.Before) {
+		return []Event{event}, nil
+	}
+
 	holds, err := s.place(c, Search{Request: request})
+	if err != nil && request.IsOnlyRepair(s.ledger) {
+		return nil, repairRefused(err, defects)
+	} else if err != nil {
+		return nil, err
+	}
+	event.Object.Claim.Holds = holds
+	event.Moves = scheduler.Moves(s.ledger, request, holds)
+	if err := checkMovesAllowed(request.Demand, event.Moves); err != nil {
+		return nil, err
+	}
+	followers, err := s.followBundles(claim, request, holds)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	moves := scheduler.Moves(s.ledger, request, holds)
-	if request.Demand.ForbidsMoves && len(moves) > 0 {
-		return nil, nil, explain.MovesForbidden(moves).Err()
+	return append(followers, event), nil
+}
+
+// checkMovesAllowed refuses an edit that forbids moves and has any, since the scheduler moves a part only if the
+// edit does not fit otherwise. A repair has asked for its own moves.
+func checkMovesAllowed(d demand.Demand, moves []api.Move) error {
+	unasked := slices.DeleteFunc(slices.Clone(moves), func(m api.Move) bool { return m.Cause == api.MovedByRepair })
+	if d.ForbidsMoves && len(unasked) > 0 {
+		return explain.MovesForbidden(unasked).Err()
 	}
-	return holds, moves, nil
+	return nil
 }
 
 // windowUnderNotice is the window of a pre-empted claim after an edit of its lease, which may only end it sooner.

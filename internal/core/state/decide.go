@@ -8,7 +8,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// Command is a change that somebody asks for: [Put], [Delete], [CreateClaim], [EditClaim] or [RenewClaim].
+// Command is a change that somebody asks for: [Put], [Delete], [CreateClaim], [EditClaim], [RenewClaim],
+// [RepairClaim], [MarkDown], [MarkUp], [Clean] or [MarkReady].
 type Command interface {
 	decide(s *State, c Context) ([]Event, error)
 }
@@ -24,9 +25,13 @@ type Context struct {
 }
 
 // Decide gives the events that carry out a command, in order, or the reason to refuse it. The command's own
-// event is the last, after any that it brings about. The state does not change.
+// event is the last, after any that it brings about. A command that has nothing to do gives none.
+// The state does not change.
 func (s *State) Decide(command Command, c Context) ([]Event, error) {
 	events, err := command.decide(s, c)
+	if _, isPut := command.(Put); !isPut { // The claims that follow a renamed instance do not leave it.
+		events = s.withCleaning(events, c.Now)
+	}
 	return happeningAt(c.Now, events), err
 }
 

@@ -18,15 +18,20 @@ const (
 // ExpectedStarts tells when each waiter will be granted if nobody else arrives, leaves or renews. It runs the
 // rules forward on a copy, so each start comes true. A waiter that would give up first has none.
 //
-// Running jobs are taken to go on being kept alive.
+// Running jobs are taken to go on being kept alive, and cleaning to last for its cleaning_time. An instance that
+// has awaited cleaning for longer is taken to stay uncleaned.
 //
 // It stops once it has done so much work. Of the waiters that are left then, those whose hardware is sure to
 // come free in time have that time, and the others have none.
 func (s *State) ExpectedStarts(now time.Time, work int64) map[string]time.Time {
 	starts := map[string]time.Time{}
 	future := s.Clone()
+	cleanings := s.expectedCleanings(now)
 	record := func(events []Event) {
 		for _, event := range events {
+			if event.Action == api.ActionCleaning {
+				cleanings = append(cleanings, cleaningOf(future.ledger.State(event.Object.Name).Node))
+			}
 			if event.Action == api.ActionGranted {
 				starts[event.Object.ID] = event.At
 				work -= workPerGrant
@@ -46,12 +51,16 @@ func (s *State) ExpectedStarts(now time.Time, work int64) map[string]time.Time {
 			}
 		}
 		now = future.nextDeadline()
+		for _, cleaning := range cleanings {
+			now = earliestOf(now, cleaning.at)
+		}
 		if now.IsZero() {
 			break
 		}
 		for _, id := range future.Unasked(now) {
 			future.SetAskBy(id, time.Time{}) // Its client is taken to go on polling.
 		}
+		cleanings = future.assumeCleaned(cleanings, now)
 		record(future.advanceTo(now))
 		work -= workPerDeadline + int64(future.queue.Len())
 	}
@@ -91,4 +100,41 @@ func (s *State) keepJobsRunning(now time.Time) {
 			s.Apply(Event{Action: api.ActionRenewed, At: now, Object: job})
 		}
 	}
+}
+
+// expectedCleaning is when an instance is expected to be ready.
+type expectedCleaning struct {
+	instance string
+	at       time.Time
+}
+
+func cleaningOf(n *ledger.Node) expectedCleaning {
+	return expectedCleaning{n.Name, n.Cleaning().Since.Add(n.CleaningTime)}
+}
+
+// expectedCleanings lists those that are not overdue.
+func (s *State) expectedCleanings(now time.Time) []expectedCleaning {
+	var cleanings []expectedCleaning
+	for _, node := range s.ledger.AwaitingCleaning() {
+		if cleaning := cleaningOf(node.Node); cleaning.at.After(now) {
+			cleanings = append(cleanings, cleaning)
+		}
+	}
+	return cleanings
+}
+
+// assumeCleaned marks ready the instances that are expected to be so by a time, and returns the other cleanings.
+func (s *State) assumeCleaned(cleanings []expectedCleaning, now time.Time) []expectedCleaning {
+	var later []expectedCleaning
+	for _, cleaning := range cleanings {
+		if cleaning.at.After(now) {
+			later = append(later, cleaning)
+			continue
+		}
+		instance, _ := s.Named(api.KindResourceInstance, cleaning.instance)
+		condition := instance.Instance.Condition
+		condition.Cleaning = nil
+		s.Apply(happeningAt(now, conditionEvent(api.ActionReady, instance, condition, ""))...)
+	}
+	return later
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"iter"
 	"time"
 
@@ -37,6 +38,8 @@ func Load(saved Saved, objects iter.Seq[Object]) *State {
 		objects:   btree.NewBTreeG(func(a, b idEntry) bool { return a.id < b.id }),
 		names:     btree.NewBTreeG(nameEntry.before),
 		deadlines: btree.NewBTreeG(deadline.before),
+
+		selfRepairing: btree.NewBTreeG(cmp.Less[string]),
 	}
 	// The ledger and the queue take many claims several times faster in one call.
 	var granted []ledger.Claim
@@ -71,6 +74,14 @@ func (s *State) RestorePlans(plans map[string]queue.Plan) { s.queue.Restore(plan
 // KeepPlansOf is RestorePlans for events that have left the plans of an earlier state as they were.
 func (s *State) KeepPlansOf(earlier *State) { s.queue.KeepPlansOf(earlier.queue) }
 
+// CaughtUp follows the replay of another process's events. That process has done all that those brought about.
+func (s *State) CaughtUp() {
+	s.unchecked = hardwareChanges{}
+	for _, maintenance := range s.maintenanceEndedBy(s.clock) {
+		s.ledger.RemoveMaintenance(maintenance.ID)
+	}
+}
+
 // Clock is the time of the latest event.
 func (s *State) Clock() time.Time { return s.clock }
 
@@ -85,6 +96,11 @@ func (s *State) followClockReset() {
 		past[project] = use
 	}
 	s.fairShares = fairshare.New(s.settings.UsageHalfLife, past, s.ledger.Claims())
+	for object := range s.all() {
+		if object.Kind == api.KindMaintenance {
+			s.putMaintenance(*object) // It may have seemed to be over.
+		}
+	}
 	s.queue.Restore(nil)
 	s.queue.NoteEverything()
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// Object is a stored object as the rules see it. Its kind says which of Type, Instance, Limits, Settings and Claim it
-// has. A token has none of them.
+// Object is a stored object as the rules see it. Its kind says which of Type, Instance, Limits, Settings,
+// Maintenance and Claim it has. A token has none of them.
 type Object struct {
 	Kind     api.Kind
 	ID, Name string
@@ -22,25 +22,27 @@ type Object struct {
 	// The fields below then have as much as could be read.
 	Problem string
 
-	Type     *demand.Type
-	Instance *demand.Instance
-	Limits   *demand.Project
-	Settings *demand.Settings
-	Claim    Claim
+	Type        *demand.Type
+	Instance    *demand.Instance
+	Limits      *demand.Project
+	Settings    *demand.Settings
+	Maintenance *demand.Maintenance
+	Claim       Claim
 	// ExpiresAt, unless zero, is when a token stops working.
 	ExpiresAt time.Time
 }
 
-// Claim is the part of an [Object] that reservations and resource groups have. The fields down to Preemptible
+// Claim is the part of an [Object] that reservations and resource groups have. The fields down to RepairsItself
 // are its spec, which is what the user asked for. The other fields are its status, which only events change.
 type Claim struct {
 	// Group is the id of the resource group that a reservation lies inside.
 	Group string
-	// Demand is kept only while the claim is pending. Parsing that of every granted claim would make
-	// loading slow, so the commands that need one bring it.
-	Demand      *demand.Demand
-	Priority    int
-	Preemptible bool
+	// Demand is kept only while the claim is pending, or if it repairs itself. Parsing that of every granted claim
+	// would make loading slow, so the commands that need one bring it.
+	Demand        *demand.Demand
+	Priority      int
+	Preemptible   bool
+	RepairsItself bool
 
 	State api.ClaimState
 	// Ticket orders claims by when they were asked for. A claim that is created with none gets the next.
@@ -87,6 +89,10 @@ func Parse[T api.Object](object T, unknown demand.Unknown) (Object, api.Problems
 		parsed.Name = api.SettingsName
 		parsed.Settings = new(demand.Settings)
 		*parsed.Settings, problems = demand.ParseSettings(given, unknown)
+	case api.Maintenance:
+		parsed.Name = given.Name
+		parsed.Maintenance = new(demand.Maintenance)
+		*parsed.Maintenance, problems = demand.ParseMaintenance(given, unknown)
 	case api.Token:
 		parsed.Name = given.Name
 		parsed.Project = ptr.Deref(given.Project, "")
@@ -103,6 +109,7 @@ func Parse[T api.Object](object T, unknown demand.Unknown) (Object, api.Problems
 	if d := parsed.Claim.Demand; d != nil {
 		parsed.Claim.Priority = d.Lease.Priority
 		parsed.Claim.Preemptible = d.Lease.Preemptible
+		parsed.Claim.RepairsItself = d.RepairsItself
 	}
 	return parsed, problems
 }
@@ -117,7 +124,33 @@ func ParseStored[T api.Object](object T) Object {
 	if claim := api.ClaimOf(&object); claim != nil && claim.RenamedInstances != nil {
 		*parsed.Claim.Demand = parsed.Claim.Demand.WithInstancesRenamed(claim.RenamedInstances)
 	}
+	if d := parsed.Claim.Demand; d != nil && d.ColocateBy != "" {
+		d.GrantedIn = GrantedIn(object, d.ColocateBy)
+	}
+	if instance, isInstance := api.Object(object).(api.ResourceInstance); isInstance {
+		parsed.Instance.Condition = instance.Condition
+	}
 	return parsed
+}
+
+// GrantedIn is the value of an attribute that most of a claim's allocations record, or "" if it has none.
+func GrantedIn(claim api.Object, attribute string) string {
+	counts := map[string]int{}
+	var commonest string
+	for _, allocation := range api.AllocationsOf(claim) {
+		value := allocation.Attributes[attribute]
+		counts[value]++
+		if counts[value] > counts[commonest] {
+			commonest = value
+		}
+	}
+	return commonest
+}
+
+// isSelfRepairing reports whether the object is a granted booking that moves off degraded hardware by itself.
+func (o Object) isSelfRepairing() bool {
+	claim := o.Claim
+	return claim.State == api.StateGranted && claim.RepairsItself && claim.Demand != nil && o.Problem == ""
 }
 
 // String names the object in a sentence.

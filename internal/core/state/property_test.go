@@ -44,6 +44,8 @@ type busyFleet struct {
 	claims []string
 	// hasNoJobs leaves out keep-alives, since forecasts count on those going on.
 	hasNoJobs bool
+	// keepsIdentities leaves out renames and take-overs, for a model that goes by names and ids.
+	keepsIdentities bool
 	// unused counts the victims whose waiter has no start left once the queue is served.
 	unused int
 }
@@ -165,10 +167,14 @@ func (b *busyFleet) act() {
 	case 5:
 		b.project(api.DefaultProject, "") // That has every plan made afresh.
 	case 6:
-		b.takeOverAtRandom(id)
+		if !b.keepsIdentities {
+			b.takeOverAtRandom(id)
+		}
 	case 7:
 		// These names put the instance at different places among the others.
-		b.must(b.rename("n0", pick(random, "n0", "first", "n1.5", "z")))
+		if !b.keepsIdentities {
+			b.must(b.rename("n0", pick(random, "n0", "first", "n1.5", "z")))
+		}
 	default:
 		_ = b.release(id)
 	}
@@ -387,9 +393,14 @@ func TestNoWaiterIsLeftWaitingThatCouldStartWithoutDelayingAnother(t *testing.T)
 	for _, seed := range seeds(8) {
 		b := newBusyFleet(t, seed)
 		everyMoment(b, func(_ *fleet, events []state.Event) {
-			if len(events) == 0 {
-				return
+			if len(events) > 0 {
+				b.checkNoWaiterCouldStart()
 			}
+		})
+	}
+}
+
+func (b *busyFleet) checkNoWaiterCouldStart() {
 			for w := range b.state.Queue().All() {
 				if plan := b.state.Queue().Plan(w.ID); plan != nil && plan.Fault != "" {
 					b.t.Fatalf("%s: %s", w.ID, plan.Fault)
@@ -406,8 +417,6 @@ func TestNoWaiterIsLeftWaitingThatCouldStartWithoutDelayingAnother(t *testing.T)
 					b.t.Fatalf("%s waits with the plan %+v, and could have %v", w.ID, b.state.Queue().Plan(w.ID), holds)
 				}
 			}
-		})
-	}
 }
 
 func isKeptAlive(c *ledger.Claim) bool { return c.KeptAlive }

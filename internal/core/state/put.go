@@ -4,8 +4,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
-// Put creates a type, an instance, a project, a token or the settings, or updates the one that has its id.
-// An update may rename an instance.
+// Put creates a type, an instance, a project, a token, a maintenance or the settings, or updates the one that has
+// its id. An update may rename an instance, and keeps its condition.
 type Put struct {
 	Object Object
 }
@@ -23,7 +23,10 @@ func (put Put) decide(s *State, c Context) ([]Event, error) {
 	if err := s.checkNoOtherSettings(object); err != nil {
 		return nil, err
 	}
-	if exists && before.Name != object.Name {
+	if exists && object.Kind == api.KindResourceInstance {
+		object.Instance = withConditionOf(*before.Instance, *object.Instance)
+	}
+	if exists && before.Name != object.Name && object.Kind == api.KindResourceInstance {
 		return s.renameInstance(before, object, c)
 	}
 	if err := s.checkName(object); err != nil {
@@ -44,6 +47,9 @@ func (put Put) decide(s *State, c Context) ([]Event, error) {
 
 // checkSameIdentity refuses to change the type of an instance, or the name by which others refer to any other object.
 func checkSameIdentity(before, after Object) error {
+	if after.Kind == api.KindMaintenance {
+		return nil // Nothing refers to it.
+	}
 	if after.Kind != api.KindResourceInstance {
 		return checkUnchanged("name", before.Name, after.Name)
 	}

@@ -13,11 +13,13 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// Serve grants every waiter whose turn has come, and pre-empts for those that may. Call it after
-// applying the events of a command. It applies its own events, and returns them.
+// Serve repairs the bookings that can be, grants every waiter whose turn has come, and pre-empts for those that
+// may. Call it after applying the events of a command.
+// It applies its own events, and returns them.
 func (s *State) Serve(now time.Time) []Event {
-	host := &queueHost{policy: policy{s}, now: now}
+	host := &queueHost{policy: policy{s}, now: now, events: s.repairBookings(now)}
 	s.queue.Serve(host, now)
+	s.unchecked = hardwareChanges{}
 	return host.events
 }
 

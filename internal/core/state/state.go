@@ -39,6 +39,9 @@ type State struct {
 	objects   *btree.BTreeG[idEntry]
 	names     *btree.BTreeG[nameEntry]
 	deadlines *btree.BTreeG[deadline]
+	// selfRepairing has the ids of the bookings that repair themselves, and unchecked what has changed for them.
+	selfRepairing *btree.BTreeG[string]
+	unchecked     hardwareChanges
 	// unreadable is replaced and never changed, so that clones can share it.
 	unreadable []api.Unreadable
 	// lastTicket is the highest ticket that any claim has had.
@@ -86,6 +89,7 @@ func (s *State) Clone() *State {
 	clone.objects = s.objects.Copy()
 	clone.names = s.names.Copy()
 	clone.deadlines = s.deadlines.Copy()
+	clone.selfRepairing = s.selfRepairing.Copy()
 	return &clone
 }
 

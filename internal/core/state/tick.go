@@ -40,16 +40,28 @@ func (c Claim) end() time.Time {
 
 // HasDue reports whether [State.Tick] would change anything.
 func (s *State) HasDue(now time.Time) bool {
-	return Reached(s.nextDeadline(), now) || s.queue.HasChanges()
+	return Reached(s.nextDeadline(), now) || s.HasChanges()
 }
+
+// HasChanges reports whether events have been applied since the last [State.Serve] that give it something to do.
+func (s *State) HasChanges() bool { return s.queue.HasChanges() || !s.unchecked.isEmpty() }
 
 // nextDeadline is when time alone next changes anything, or zero for never.
 func (s *State) nextDeadline() time.Time {
 	first, _ := s.deadlines.Min()
-	if start := s.queue.NextStart(); first.at.IsZero() || Reached(start, first.at) {
-		return start
+	next := earliestOf(first.at, s.queue.NextStart())
+	if maintenance := s.ledger.AllMaintenance(); len(maintenance) > 0 {
+		next = earliestOf(next, maintenance[0].During.End)
 	}
-	return first.at
+	return next
+}
+
+// earliestOf takes a zero time for never.
+func earliestOf(a, b time.Time) time.Time {
+	if a.IsZero() || Reached(b, a) {
+		return b
+	}
+	return a
 }
 
 // Unasked lists the ids of the claims that [State.Tick] would drop because nobody has polled them.
@@ -83,7 +95,7 @@ func (s *State) Tick(now time.Time) []Event {
 	for next := s.nextDeadline(); Reached(next, now); next = s.nextDeadline() {
 		events = append(events, s.advanceTo(next)...)
 	}
-	if s.queue.HasChanges() {
+	if s.HasChanges() {
 		events = append(events, s.Serve(now)...)
 	}
 	return events
@@ -95,6 +107,7 @@ func (s *State) advanceTo(deadline time.Time) []Event {
 	if s.clock.After(at) { // A database in format 1 may have been written to since.
 		at = s.clock
 	}
+	s.endMaintenance(at)
 	events := s.endDue(at)
 	return append(events, s.Serve(at)...)
 }
@@ -129,7 +142,7 @@ func (s *State) endClaim(claim Object, now time.Time) []Event {
 		inner.Claim.PreemptedAt = cmp.Or(inner.Claim.PreemptedAt, claim.Claim.PreemptedAt)
 		events = append(events, expiry(inner, endedAt))
 	}
-	return append(events, last)
+	return s.withCleaning(append(events, last), now)
 }
 
 // expiry ends a lease at a time. The claim stays in the database as a record, with its allocations.

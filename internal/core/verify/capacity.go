@@ -26,15 +26,18 @@ func (c *checker) nothingIsOvercommitted() error {
 		if !fits {
 			return fmt.Errorf("the instance %q lacks the room", instance)
 		}
-		if !respectsDrain(state.Node, added[instance], c.old[instance]) {
-			return fmt.Errorf("the instance %q, or a card of it, is drained", instance)
+		if !takesNoMoreOutOfService(state.Node, added[instance], c.old[instance]) {
+			return fmt.Errorf("the instance %q, or a card of it, is drained or down", instance)
+		}
+		if !c.respectsClosures(state, added[instance]) {
+			return fmt.Errorf("the instance %q is closed for maintenance or cleaning", instance)
 		}
 	}
 	return nil
 }
 
 func (c *checker) fitsOnNode(s *ledger.NodeState, added []*api.Hold) bool {
-	return c.throughout(c.window(), s.Entries, func(others []*api.Hold) bool {
+	return c.throughout(c.window(), s.Holds(), func(others []*api.Hold) bool {
 		return instanceHasRoom(&s.Node.Instance, append(others, added...))
 	})
 }
@@ -57,6 +60,9 @@ func (c *checker) fitsInBundles(inGroup map[int][]ledger.Entry, added []*api.Hol
 // innerReservationsStillFit checks an edit of a group against the reservations inside it.
 func (c *checker) innerReservationsStillFit() error {
 	for index, entries := range c.ledger.EntriesInside(c.request.Replaces) {
+		if c.request.Repairs(api.PartKey{Index: index}) {
+			continue
+		}
 		fits := func(inner []*api.Hold) bool { return len(inner) == 0 || bundleHasRoom(c.holds, index, inner) }
 		if !c.throughout(ledger.Window{Start: c.request.Now}, entries, fits) {
 			return errors.New("a reservation inside the group would lose its hardware")
@@ -189,23 +195,4 @@ func bundleHasRoom(bundles []api.Hold, index int, holds []*api.Hold) bool {
 		}
 	}
 	return !u.whole && u.within(bundle.millis, bundle.memory, bundle.disk) && u.pinsOnce(bundle.cores)
-}
-
-// respectsDrain reports whether a claim takes no more of what is drained than it had.
-func respectsDrain(n *ledger.Node, holds, old []*api.Hold) bool {
-	if !n.HasDrain {
-		return true
-	}
-	takes := usageOf(holds...)
-	had := usageOf(old...)
-	if had.whole {
-		return true
-	}
-	for _, card := range n.Instance.Cards {
-		id := cardID{card.Class, card.Index}
-		if (n.Instance.Drain || card.Drained) && !takes.cards[id].within(had.cards[id]) {
-			return false
-		}
-	}
-	return !takes.whole && (!n.Instance.Drain || takes.within(had.millis, had.memory, had.disk))
 }

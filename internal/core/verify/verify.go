@@ -9,6 +9,7 @@ package verify
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
@@ -21,7 +22,7 @@ import (
 // Its error has the code conflict, since the usual cause is that the ledger has
 // changed since the holds were chosen.
 func Check(l *ledger.Ledger, r ledger.Request, holds []api.Hold) error {
-	c := &checker{ledger: l, request: r, holds: holds, old: groupByInstance(l.HoldsOf(r.Replaces))}
+	c := &checker{ledger: l, request: r, holds: holds, old: groupByInstance(r.Unrepaired(l.HoldsOf(r.Replaces)))}
 	checks := []func() error{
 		c.hardwareExists, // The other checks rely on this one.
 		c.partsAreMet,
@@ -39,11 +40,19 @@ func Check(l *ledger.Ledger, r ledger.Request, holds []api.Hold) error {
 	return nil
 }
 
+// CheckInside reports whether the reservations inside the group with an id fit in its bundles from now on.
+// [Check] passes over the bundles that a request repairs, since those reservations have yet to follow.
+func CheckInside(l *ledger.Ledger, group string, now time.Time) error {
+	c := &checker{ledger: l, request: ledger.Request{Replaces: group, Now: now}, holds: l.HoldsOf(group)}
+	return c.innerReservationsStillFit()
+}
+
 type checker struct {
 	ledger  *ledger.Ledger
 	request ledger.Request
 	holds   []api.Hold
-	// old has the holds of the claim that the request replaces, by instance.
+	// old has the holds of the claim that the request replaces, by instance. Those that it repairs give it no
+	// right to anything, and are left out.
 	old map[string][]*api.Hold
 }
 

@@ -57,6 +57,10 @@ ALTER TABLE events ADD COLUMN preemptible  BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE events ADD COLUMN kept_alive   BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE events ADD COLUMN preempted_at BIGINT;
 
+-- repairs_itself is 1 for a booking that moves off degraded hardware until it begins, and otherwise 0.
+ALTER TABLE objects ADD COLUMN repairs_itself BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE events ADD COLUMN repairs_itself BIGINT NOT NULL DEFAULT 0;
+
 -- The hardware that is kept free for the waiters at the front of the queue. Changes to it make no events.
 -- version is the ledger's plans_version at the row's last change. That is 0 until the queue is first planned.
 CREATE TABLE plans (

@@ -1,0 +1,122 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
+)
+
+// PartProblems words the defects of a claim. No sentence depends on the present time, so that a claim whose
+// hardware stays the same also reads the same.
+func PartProblems(defects []ledger.Defect) []api.PartProblem {
+	problems := make([]api.PartProblem, len(defects))
+	for i, d := range defects {
+		problems[i] = api.PartProblem{
+			Part: d.Part.String(), Instance: d.Node.Name, Cause: d.Cause, Reason: describeDefect(d),
+		}
+	}
+	return problems
+}
+
+func describeDefect(d ledger.Defect) string {
+	instance := "The instance " + spell.Quote(d.Node.Name)
+	switch d.Cause {
+	case api.CauseDown:
+		return describeDown(d.Node, d.Cards)
+	case api.CauseDrained:
+		return instance + describeDrained(d.Cards)
+	case api.CauseMaintenance:
+		return instance + " is due for " + ledger.Viewer{}.List(d.Maintenance, time.Time{}) + "."
+	case api.CauseCleaning:
+		return instance + " has not been cleaned since its last holder left, at " +
+			spell.Time(d.Node.Cleaning().Since) + "."
+	case api.CauseSelector:
+		return instance + describeUnselected(d)
+	default:
+		return instance + describeAstray(d)
+	}
+}
+
+func describeDrained(cards []*demand.Card) string {
+	if cards == nil {
+		return " is drained."
+	}
+	names := make([]string, len(cards))
+	for i, card := range cards {
+		names[i] = fmt.Sprintf("%s card %d", card.Class, card.Index)
+	}
+	return " has " + spell.AndMore(names, ledger.MaxNamed) + " drained."
+}
+
+func describeUnselected(d ledger.Defect) string {
+	switch {
+	case d.Attribute == "":
+		return " no longer has the type that the selector asks for."
+	case d.Wanted == "":
+		return " no longer has the attribute " + spell.Quote(d.Attribute) + ", which the selector asks for."
+	default:
+		return describeValue(d) + ", and the selector asks for " + spell.Quote(d.Wanted) + "."
+	}
+}
+
+// describeAstray is for a node that breaks colocate_by.
+func describeAstray(d ledger.Defect) string {
+	if d.Wanted == "" {
+		return describeValue(d) + ", by which the claim is colocated."
+	}
+	return describeValue(d) + ", and the claim is colocated in " + spell.Quote(d.Wanted) + "."
+}
+
+func describeValue(d ledger.Defect) string {
+	value := d.Node.Value(d.Attribute)
+	if value == "" {
+		return " now has no value of " + spell.Quote(d.Attribute)
+	}
+	return fmt.Sprintf(" now has %s = %s", d.Attribute, spell.Quote(value))
+}
+
+// OnlyIfReplaced adds to the refusal of a repair that the claim would fit if its healthy parts could move too.
+func OnlyIfReplaced(r Refusal) Refusal {
+	r.Findings = append(slices.Clip(r.Findings), "The claim would fit if its healthy parts moved too.")
+	r.Hints = append(slices.Clip(r.Hints), api.Hint{ID: api.HintReplaceClaim})
+	return r
+}
+
+// RepairRefused rewords the refusal of a repair. It keeps the code and the facts.
+func RepairRefused(refusal *api.Error, degraded []ledger.Defect) *api.Error {
+	var parts []string
+	for _, d := range degraded {
+		parts = append(parts, movedPartName(d.Part)+" on "+spell.Quote(d.Node.Name))
+	}
+	reworded := *refusal
+	reworded.Title = "No room for the repair"
+	reworded.Detail = fmt.Sprintf("No other hardware was found for %s, so the claim keeps all that it has.\n%s",
+		spell.AndMore(slices.Compact(parts), ledger.MaxNamed), refusal.Detail)
+	// A repair cannot join the queue, and asks for nothing new.
+	reworded.Hints = slices.DeleteFunc(slices.Clone(refusal.Hints), func(h api.Hint) bool {
+		return h.ID == api.HintWaitInQueue || h.ID == api.HintQueueNewClaim
+	})
+	return reworded.WithHints(api.Hint{ID: api.HintShrinkOrReplace})
+}
+
+// Repaired says where a repair has moved parts to, for the event log.
+func Repaired(moves []api.Move, holds []api.Hold) string {
+	instances := map[api.PartKey]string{}
+	for _, h := range slices.Backward(holds) {
+		instances[h.Part] = h.Instance
+	}
+	var phrases []string
+	for _, move := range moves {
+		where := " from " + spell.Quote(move.Instance) + " to " + spell.Quote(instances[move.Part])
+		if instances[move.Part] == move.Instance {
+			where = " to other cards of " + spell.Quote(move.Instance)
+		}
+		phrases = append(phrases, movedPartName(move.Part)+where)
+	}
+	return "Moved " + spell.AndMore(phrases, ledger.MaxNamed) + "."
+}

@@ -1,0 +1,66 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
+)
+
+// preferLongestIdle exchanges each newly placed whole instance of a type that needs cleaning for the equal one
+// whose last holder left first. That spreads the wear. It keeps every rule, because a whole instance has no other
+// part on it, and equal instances count the same against a quota.
+func (s *Scheduler) preferLongestIdle(parts []solve.PlacedPart, nodes ledger.Scope) {
+	var exchangeable []*solve.PlacedPart
+	for i := range parts {
+		h := &parts[i].Holds[0]
+		if h.Whole && s.scope.StateOf(h).Node.NeedsCleaning && s.view.own[location{h.Instance, 0}] == nil {
+			exchangeable = append(exchangeable, &parts[i])
+		}
+	}
+	if exchangeable == nil {
+		return
+	}
+
+	isUsed := map[string]bool{}
+	for _, h := range solve.HoldsOf(parts) {
+		isUsed[h.Instance] = true
+	}
+	idle := s.longestIdleFirst(nodes)
+	for _, part := range exchangeable {
+		chosen := s.scope.StateOf(&part.Holds[0]).Node
+		filter := ledger.NewFilter(s.request.Demand.Parts[part.Position].Selector)
+		for _, other := range idle {
+			if compareLastRelease(other, chosen) >= 0 {
+				break
+			}
+			if !isUsed[other.Name] && s.areEqual(other, chosen) && filter.Matches(other) {
+				isUsed[chosen.Name], isUsed[other.Name] = false, true
+				part.Holds = []api.Hold{other.WholeHold()}
+				break
+			}
+		}
+	}
+}
+
+// longestIdleFirst lists the nodes that need cleaning between holders and that the request could have whole.
+func (s *Scheduler) longestIdleFirst(nodes ledger.Scope) []*ledger.Node {
+	var idle []*ledger.Node
+	for _, state := range nodes {
+		if state.Node.NeedsCleaning && !state.Node.OutOfService && s.view.See(state).Free.CanGrantWhole() {
+			idle = append(idle, state.Node)
+		}
+	}
+	slices.SortStableFunc(idle, compareLastRelease)
+	return idle
+}
+
+func compareLastRelease(a, b *ledger.Node) int {
+	return a.Instance.Condition.LastReleasedAt.Compare(b.Instance.Condition.LastReleasedAt)
+}
+
+func (s *Scheduler) areEqual(a, b *ledger.Node) bool {
+	attribute := s.request.Demand.ColocateBy
+	return a.Instance.Type == b.Instance.Type && a.Build == b.Build && a.Value(attribute) == b.Value(attribute)
+}

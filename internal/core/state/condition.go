@@ -1,0 +1,195 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/cpuset"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
+)
+
+// MarkDown takes an instance, or some of its cards, out of service. Its holders keep what they have.
+// What is down already gets the new reason, and keeps the time at which it went down.
+type MarkDown struct {
+	// ID is that of the instance, and By is who reports the fault.
+	ID, By  string
+	Request api.DownRequest
+}
+
+func (down MarkDown) decide(s *State, c Context) ([]Event, error) {
+	instance, condition, err := s.conditionOf(down.ID)
+	if err != nil {
+		return nil, err
+	}
+	cards, err := resolveCards(instance, down.Request.Cards)
+	if err != nil {
+		return nil, err
+	}
+	if janitor := down.Request.Janitor; janitor != "" {
+		if err := checkJanitor(instance, janitor); err != nil {
+			return nil, err
+		}
+		condition.Cleaning = &api.Cleaning{Since: condition.Cleaning.Since}
+	}
+
+	faultAfter := func(before *api.Fault) api.Fault {
+		fault := api.Fault{Reason: down.Request.Reason, By: down.By, Since: c.Now}
+		if before != nil {
+			fault.Since = before.Since
+		}
+		return fault
+	}
+	if len(cards) == 0 {
+		condition.Down = new(faultAfter(condition.Down))
+		return conditionEvent(api.ActionDown, instance, condition, down.Request.Reason), nil
+	}
+	faults := withoutCards(condition.DownCards, cards)
+	for _, card := range cards {
+		fault := faultAfter(condition.FaultOf(card.Class, card.Index))
+		faults = append(faults, api.CardFault{Class: card.Class, Index: card.Index, Fault: fault})
+	}
+	slices.SortFunc(faults, func(a, b api.CardFault) int {
+		return cmp.Or(cmp.Compare(a.Class, b.Class), a.Index-b.Index)
+	})
+	condition.DownCards = faults
+	return conditionEvent(api.ActionDown, instance, condition, listCards(cards)+": "+down.Request.Reason), nil
+}
+
+// MarkUp puts some cards of an instance back in service or, with no cards, the instance and all its cards.
+type MarkUp struct {
+	ID      string
+	Request api.UpRequest
+}
+
+func (up MarkUp) decide(s *State, _ Context) ([]Event, error) {
+	instance, condition, err := s.conditionOf(up.ID)
+	if err != nil {
+		return nil, err
+	}
+	cards, err := resolveCards(instance, up.Request.Cards)
+	if err != nil {
+		return nil, err
+	}
+	if len(cards) == 0 {
+		if condition.Down == nil && len(condition.DownCards) == 0 {
+			return nil, nil
+		}
+		condition.Down, condition.DownCards = nil, nil
+		return conditionEvent(api.ActionUp, instance, condition, ""), nil
+	}
+
+	stillDown := withoutCards(condition.DownCards, cards)
+	switch {
+	case len(stillDown) < len(condition.DownCards):
+		condition.DownCards = stillDown
+		return conditionEvent(api.ActionUp, instance, condition, listCards(cards)), nil
+	case condition.Down != nil:
+		return nil, api.Errorf(api.Conflict, "Whole instance is down",
+			"The %s is down as a whole, so no card of it can come up alone. Mark it up without naming cards.", instance)
+	default:
+		return nil, nil
+	}
+}
+
+// conditionOf finds the instance with an id.
+func (s *State) conditionOf(id string) (Object, api.Condition, error) {
+	instance, found := s.Get(id)
+	switch {
+	case !found || instance.Kind != api.KindResourceInstance:
+		err := api.Errorf(api.NotFound, "No such resource instance", "No instance has the id %s.", spell.Quote(id))
+		return instance, api.Condition{}, err
+	case instance.Problem != "":
+		return instance, api.Condition{}, unreadable(instance)
+	default:
+		return instance, instance.Instance.Condition, nil
+	}
+}
+
+func conditionEvent(action api.Action, instance Object, condition api.Condition, reason string) []Event {
+	instance.Instance = new(*instance.Instance)
+	instance.Instance.Condition = condition
+	return []Event{{Action: action, Object: instance, Reason: reason}}
+}
+
+// putCondition follows an event that changes nothing but the condition of an instance.
+func (s *State) putCondition(event Event) {
+	instance := s.index(event.Object)
+	s.ledger.SetCondition(instance.Name, instance.Instance.Condition)
+	awaitsCleaning := instance.Instance.Condition.Cleaning != nil
+	switch {
+	case event.Action == api.ActionReady, event.Action == api.ActionDown && awaitsCleaning:
+		s.queue.NoteCleaned(instance.Name)
+	case event.Action == api.ActionDown, event.Action == api.ActionCleaning:
+		s.queue.NoteClosed(instance.Name)
+	case event.Action == api.ActionUp:
+		s.queue.NoteInstance(instance.Name)
+	}
+}
+
+// withConditionOf gives an edited instance the condition that it had, less the faults of cards that are gone.
+func withConditionOf(before, after demand.Instance) *demand.Instance {
+	after.Condition = before.Condition
+	after.Condition.DownCards = slices.DeleteFunc(slices.Clone(before.Condition.DownCards), func(f api.CardFault) bool {
+		isIt := func(card demand.Card) bool { return card.Class == f.Class && card.Index == f.Index }
+		return !slices.ContainsFunc(after.Cards, isIt)
+	})
+	return &after
+}
+
+// resolveCards gives each card its class, and lists it once. It refuses a card that the instance lacks.
+func resolveCards(instance Object, named []api.CardRef) ([]api.CardRef, error) {
+	var all, cards []api.CardRef
+	for _, card := range instance.Instance.Cards {
+		all = append(all, api.CardRef{Class: card.Class, Index: card.Index})
+	}
+	var problems api.Problems
+	for i, wanted := range named {
+		matching := slices.DeleteFunc(slices.Clone(all), func(card api.CardRef) bool {
+			return card.Index != wanted.Index || (wanted.Class != "" && card.Class != wanted.Class)
+		})
+		problem := api.Problem{Field: api.Root.Field("cards").Index(i)}
+		switch {
+		case len(matching) == 1 && !slices.Contains(cards, matching[0]):
+			cards = append(cards, matching[0])
+		case len(matching) == 0:
+			problem.Summary = "Unknown card"
+			problem.Detail = fmt.Sprintf("The %s has no %s. It has %s.",
+				instance, listCards([]api.CardRef{wanted}), cmp.Or(listCards(all), "no cards"))
+			problems = append(problems, problem)
+		case len(matching) > 1:
+			problem.Summary = "Ambiguous card"
+			problem.Detail = fmt.Sprintf("The %s has %s. Name the class too.", instance, listCards(matching))
+			problems = append(problems, problem)
+		}
+	}
+	return cards, problems.Err()
+}
+
+// listCards names some cards, as in "GPU cards 0-3,7". It is empty for none.
+func listCards(cards []api.CardRef) string {
+	indices := map[api.Class][]int{}
+	for _, card := range cards {
+		indices[card.Class] = append(indices[card.Class], card.Index)
+	}
+	var lists []string
+	for _, class := range slices.Sorted(maps.Keys(indices)) {
+		noun := "cards"
+		if len(indices[class]) == 1 {
+			noun = "card"
+		}
+		lists = append(lists, strings.TrimSpace(fmt.Sprintf("%s %s %s", class, noun, cpuset.New(indices[class]...))))
+	}
+	return spell.And(lists)
+}
+
+func withoutCards(faults []api.CardFault, cards []api.CardRef) []api.CardFault {
+	return slices.DeleteFunc(slices.Clone(faults), func(f api.CardFault) bool {
+		return slices.Contains(cards, api.CardRef{Class: f.Class, Index: f.Index})
+	})
+}
