@@ -35,6 +35,7 @@ func (*Provider) Resources(context.Context) []func() resource.Resource {
 		resources.ResourceInstance,
 		resources.Reservation,
 		resources.ResourceGroup,
+		resources.Maintenance,
 		resources.Project,
 		resources.Settings,
 		resources.Token,

@@ -18,6 +18,7 @@ const seeAllocationFields = "See [an allocation's fields](../guides/claims.md#al
 func withClaimAttributes(own attributes) attributes {
 	maps.Copy(own, leaseAttributes())
 	maps.Copy(own, priorityAttributes())
+	maps.Copy(own, healthAttributes())
 	maps.Copy(own, attributes{
 		"project": optionalComputedString("By default the provider's, else the token's, else `default`. " +
 			"Omitting it later keeps it; a change replaces the claim."),
@@ -65,6 +66,10 @@ func planClaim[T api.Object](p planner[T]) {
 	if p.before != nil {
 		p.keepFromState("name", "project", "owner", "origin")
 		planLease(p)
+		p.keepFromState(healthResults...)
+		if isEdited(p.state, p.plan) || changesAny(p.state, p.plan, IsSetting) {
+			p.markUnknown(healthResults...)
+		}
 		return
 	}
 	// A reservation inside a group takes the group's project, not the provider's.

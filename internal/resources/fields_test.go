@@ -14,6 +14,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
+const faultsAreNotDrift = "What happens to hardware is not drift. The data source dibs_resource_instances has it."
+
 // The deliberate differences between the resources' schemas and the API's structs, with their reasons.
 var (
 	exceptionsOfEveryResource = map[string]string{
@@ -28,6 +30,8 @@ var (
 		"held_from": "A refresh uses it in a warning. The configuration has starts_at.",
 		"drained":   "What happens to hardware is a warning at refresh, and never drift.",
 
+		"repair":             "The plan decides whether an update repairs, by on_degraded.",
+		"degraded_parts":     "An update sends the parts that its plan has marked.",
 		"renamed_instances":  "Only a claim in the queue has them.",
 		"allocations.cpuset": "A new attribute would replace each resource that has an allocation among its triggers.",
 	}
@@ -36,6 +40,15 @@ var (
 			"status":               "Holds are not drift. The data source dibs_resource_instances has it.",
 			"holders":              "Holds are not drift. The data source dibs_resource_instances has them.",
 			"effective_attributes": "They change with the type. The data source dibs_resource_instances has them.",
+			"down":                 faultsAreNotDrift,
+			"down_cards":           faultsAreNotDrift,
+			"cleaning":             faultsAreNotDrift,
+			"last_released_at":     faultsAreNotDrift,
+			"maintenance":          faultsAreNotDrift,
+		},
+		"dibs_maintenance": {
+			"selector.quantity": "A maintenance closes every instance that matches.",
+			"affected.reason":   "Only a maintenance has one, and these are claims.",
 		},
 		"dibs_reservation": exceptionsOfClaims,
 		"dibs_resource_group": merge(exceptionsOfClaims, map[string]string{

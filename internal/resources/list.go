@@ -27,6 +27,7 @@ func Lists() []func() list.ListResource {
 		newList[api.Reservation],
 		newList[api.ResourceGroup],
 		newList[api.Project],
+		newList[api.Maintenance],
 	}
 }
 
@@ -192,6 +193,8 @@ func nameOf[T api.Object](object T) string {
 	case api.ResourceInstance:
 		return o.Name
 	case api.Project:
+		return o.Name
+	case api.Maintenance:
 		return o.Name
 	case api.Token:
 		return o.Name

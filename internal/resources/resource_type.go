@@ -26,6 +26,16 @@ func resourceTypeSchema() schema.Schema {
 		Attributes: attributes{
 			"name":        requiredString("Unique among types. A change replaces the type."),
 			"description": optionalString("Free text, up to 4 KiB."),
+			// These two have no default in the schema, because a state that lacks them would then plan an update.
+			"needs_cleaning": schema.BoolAttribute{
+				Optional: true,
+				MarkdownDescription: "Whether an instance that was held whole is granted again only after " +
+					"`dibs ready` or a janitor has reported it clean. Default false. " +
+					"See [cleaning](../guides/cleaning.md).",
+			},
+			"cleaning_time": parsedString(parseDuration,
+				"The gap that bookings keep between one holder and the next, such as `\"10m\"`. "+
+					"Needs `needs_cleaning`. Default `0s`."),
 		},
 		Blocks: blocks{"attribute": attributeBlock()},
 	}

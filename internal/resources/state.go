@@ -16,9 +16,10 @@ import (
 // An import gives them these values, or null for an empty one.
 var settingDefaults = map[string]string{"wait": defaultWait, "on_expiry": keepExpired, "if_exists": ""}
 
-// results lists the attributes of a claim that no configuration sets.
+// results lists the attributes that no configuration sets.
 var results = slices.Concat(
-	[]string{"allocations", "effective_bundles", "totals", "preempted_at", "origin"}, leaseResults)
+	[]string{"allocations", "effective_bundles", "totals", "preempted_at", "origin", "ends_at"},
+	leaseResults, healthResults, maintenanceResults)
 
 // IsSetting reports whether an attribute is one that the provider acts on and dibs does not store.
 func IsSetting(name string) bool {
