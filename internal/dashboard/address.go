@@ -54,8 +54,6 @@ var (
 	settingKeys = []string{zoneKey, refreshKey}
 	// filterKeys are the parameters that a link keeps if the page that it leads to takes them.
 	filterKeys = []string{textKey, typeKey, modelKey, projectKey, statusKey, objectKey, kindKey}
-
-	statuses = []string{string(api.Available), string(api.Partial), string(api.Reserved), string(api.Drained)}
 )
 
 // address is the relative URL of a page. It is immutable: its methods return changed copies.
@@ -133,7 +131,7 @@ func (a address) validate() error {
 		a.checkRange(pageKey, 1, maxPageNumber),
 		a.checkRange(aheadKey, 0, maxSpansAhead),
 		a.checkRange(refreshKey, minRefreshSeconds, maxRefreshSeconds),
-		a.checkChoice(statusKey, statuses),
+		a.checkChoice(statusKey, statusChoices()),
 		a.checkChoice(spanKey, spanNames()),
 	)).Err()
 }

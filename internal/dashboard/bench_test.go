@@ -30,6 +30,19 @@ func BenchmarkPage(b *testing.B) {
 	}
 }
 
+// BenchmarkFleetInMaintenance reads pages of 10,000 nodes whose 50,000 claims are all in the way of one maintenance.
+func BenchmarkFleetInMaintenance(b *testing.B) {
+	s := newLargeSite(b, 10_000, func(int) int { return 5 })
+	s.maintain("power", "A new transformer", "", 1, "8h")
+	for _, address := range []string{"fleet", "fleet?status=degraded", "timeline", "instance?name=node-00777"} {
+		b.Run(address, func(b *testing.B) {
+			for b.Loop() {
+				site{s.Fleet, b}.get(address)
+			}
+		})
+	}
+}
+
 // BenchmarkLongQueue reads the first and the last page of 2,000 waiters of 200 shapes, on 100 full nodes.
 func BenchmarkLongQueue(b *testing.B) {
 	s := newLargeSite(b, 100, func(int) int { return 8 })

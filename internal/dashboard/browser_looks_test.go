@@ -120,6 +120,29 @@ func TestThePagesOfABusyFleetAreReadable(t *testing.T) {
 	}
 }
 
+func TestThePagesOfAFaultyFleetAreReadable(t *testing.T) {
+	t.Parallel()
+	s, b := newFaultySite(t), newBrowser(t)
+	b.signIn(s.url(""), s.Settings.Token)
+	for name, address := range map[string]string{
+		"fleet":    "fleet",
+		"timeline": "timeline",
+		"instance": "instance?name=gpu-06",
+		"board":    "instance?name=board-1",
+		"claim":    s.gangAddress(),
+	} {
+		b.open(s.url(address))
+		for width, scheme := range map[int64]string{320: "light", 760: "dark", 1440: "light"} {
+			b.prefer(scheme)
+			b.resize(width)
+			b.expectReadable(fmt.Sprintf("faulty-%s-%d", name, width))
+		}
+	}
+	b.open(s.url("fleet"))
+	b.expectMark(".strip.down", "down")
+	b.expectMark(".strip.maintenance", "maintenance")
+}
+
 // box is where an element is drawn, as parts of its parent's width.
 type box struct {
 	Left, Width float64

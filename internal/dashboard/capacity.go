@@ -11,19 +11,45 @@ import (
 
 // capacityRow is a row of the capacity tables, for one model of card or one type of instance.
 type capacityRow struct {
-	Name                       link
-	Bar                        []segment
-	Total, Held, Free, Drained string
+	Name                            link
+	Bar                             []segment
+	Total, Held, Free, OutOfService string
+	// Reasons breaks OutOfService down: "8 down, 1 drained".
+	Reasons string
 	// MostOnOne is the largest number of whole cards that are free on one instance. It is 0 for a type.
 	MostOnOne int64
 }
 
 // segment is one part of a bar. Its Colour is 0 if it does not belong to a single project.
 type segment struct {
-	Width   percent
-	Colour  colour
-	Drained bool
-	Title   string
+	Width  percent
+	Colour colour
+	// OutOfService is set if the segment shows what is neither held nor free.
+	OutOfService api.InstanceStatus
+	Title        string
+}
+
+// outOfService is the amount that is not held and, for one reason, not free either.
+type outOfService struct {
+	status api.InstanceStatus
+	amount float64
+}
+
+// showOutOfService ends the row's bar with a segment for each reason, and says the same in words.
+func (r *capacityRow) showOutOfService(total float64, amounts []outOfService) {
+	var sum float64
+	var reasons []string
+	for _, out := range amounts {
+		if out.amount <= 0 {
+			continue
+		}
+		reason := formatAmount(out.amount) + " " + describeStatus(out.status)
+		r.Bar = append(r.Bar, segment{Width: percentOf(out.amount, total), OutOfService: out.status, Title: reason})
+		reasons = append(reasons, reason)
+		sum += out.amount
+	}
+	r.OutOfService = formatAmount(sum)
+	r.Reasons = joinWithCommas(reasons)
 }
 
 func (v *visit) modelRows(status api.Status) []capacityRow {
@@ -31,21 +57,27 @@ func (v *visit) modelRows(status api.Status) []capacityRow {
 	projects := slices.Sorted(maps.Keys(status.Projects))
 	for _, name := range slices.Sorted(maps.Keys(status.Models)) {
 		model := status.Models[name]
-		rows = append(rows, capacityRow{
+		row := capacityRow{
 			Name:      link{Text: name, To: v.address.keepingFilters(homePage).with(modelKey, name).String()},
 			Bar:       v.modelBar(status, name, projects),
 			Total:     formatAmount(model.Total),
 			Held:      formatAmount(model.Held),
 			Free:      formatAmount(model.Free),
-			Drained:   formatAmount(model.Drained),
 			MostOnOne: model.MostFreeOnOneInstance,
+		}
+		row.showOutOfService(model.Total, []outOfService{
+			{api.Down, model.Down},
+			{api.InMaintenance, model.Maintenance},
+			{api.Drained, model.Drained},
+			{api.Uncleaned, model.Cleaning},
 		})
+		rows = append(rows, row)
 	}
 	return rows
 }
 
 // modelBar has a segment for each project that holds cards of a model. It ends with what counts as held
-// although no project has it, and with what is drained.
+// although no project has it.
 func (v *visit) modelBar(status api.Status, name string, projects []string) []segment {
 	model := status.Models[name]
 	var bar []segment
@@ -61,7 +93,7 @@ func (v *visit) modelBar(status api.Status, name string, projects []string) []se
 	if width := percentOf(unowned, model.Total); width > 0 {
 		bar = append(bar, segment{Width: width, Title: "Too small to grant: " + formatAmount(unowned)})
 	}
-	return appendDrained(bar, model.Drained, model.Total)
+	return bar
 }
 
 func (v *visit) typeRows(status api.Status) []capacityRow {
@@ -73,25 +105,25 @@ func (v *visit) typeRows(status api.Status) []capacityRow {
 		if width := percentOf(float64(instances.Held), total); width > 0 {
 			bar = append(bar, segment{Width: width, Title: "Held: " + spell.Int(instances.Held)})
 		}
-		rows = append(rows, capacityRow{
-			Name:    link{Text: name, To: v.address.keepingFilters(homePage).with(typeKey, name).String()},
-			Bar:     appendDrained(bar, float64(instances.Drained), total),
-			Total:   spell.Int(instances.Total),
-			Held:    spell.Int(instances.Held),
-			Free:    spell.Int(instances.Free),
-			Drained: spell.Int(instances.Drained),
+		row := capacityRow{
+			Name:  link{Text: name, To: v.address.keepingFilters(homePage).with(typeKey, name).String()},
+			Bar:   bar,
+			Total: spell.Int(instances.Total),
+			Held:  spell.Int(instances.Held),
+			Free:  spell.Int(instances.Free),
+		}
+		row.showOutOfService(total, []outOfService{
+			{api.Down, float64(instances.Down)},
+			{api.InMaintenance, float64(instances.Maintenance)},
+			{api.Drained, float64(instances.Drained)},
+			{api.Uncleaned, float64(instances.Cleaning)},
 		})
+		if instances.Cleaning > 0 {
+			row.Reasons += ", the first since " + v.clock.short(instances.CleaningSince)
+		}
+		rows = append(rows, row)
 	}
 	return rows
-}
-
-// appendDrained adds a segment for what is drained, if anything is.
-func appendDrained(bar []segment, drained, total float64) []segment {
-	if drained <= 0 {
-		return bar
-	}
-	title := "Drained: " + formatAmount(drained)
-	return append(bar, segment{Width: percentOf(drained, total), Drained: true, Title: title})
 }
 
 // holding lists the cards that one project holds. It gives in text what the models' bars show in colour.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
@@ -33,9 +34,10 @@ func (g cardGroup) HasUUIDs() bool {
 
 // card is drawn as a horizontal strip, with a coloured piece for each part that is held.
 type card struct {
-	Index   int
-	UUID    string
-	Drained bool
+	Index int
+	UUID  string
+	// OutOfService says why the card grants nothing new. It is empty for a card in service.
+	OutOfService api.InstanceStatus
 	// Slot is the width of one MIG memory slice or one share. It is 0 if there are none, or too many to mark.
 	Slot   percent
 	Pieces []piece
@@ -59,8 +61,8 @@ func (c card) Summary() string {
 	for _, p := range c.Pieces {
 		parts = append(parts, p.Summary())
 	}
-	if c.Drained {
-		parts = append(parts, "drained")
+	if c.OutOfService != "" {
+		parts = append(parts, describeStatus(c.OutOfService))
 	}
 	text := fmt.Sprintf("Card %d: %s", c.Index, cmp.Or(joinWithCommas(parts), "free"))
 	if c.Next != "" {
@@ -83,7 +85,7 @@ func (v *visit) cardGroups(instance fleetview.Instance, maxPieces int) []cardGro
 	var groups []cardGroup
 	for _, c := range instance.Cards {
 		drawn := v.card(c, holds[cardKey{c.Class, c.Index}], maxPieces)
-		drawn.Drained = c.Drained || instance.Drain
+		drawn.OutOfService = instance.CardsOutOfService[api.CardRef{Class: c.Class, Index: c.Index}]
 
 		caption := captionOf(c)
 		i := slices.IndexFunc(groups, func(g cardGroup) bool { return g.Caption == caption })

@@ -24,6 +24,8 @@ type claimPage struct {
 	Facts, Labels facts
 	// Notice says when a claim that has been pre-empted ends. It is empty for any other, and once the claim has ended.
 	Notice string
+	// Degraded is nil unless something is wrong with the claim's hardware.
+	Degraded *degradation
 	// Why says why the claim waits. It is nil for a claim that is not in the queue.
 	Why   *api.Standing
 	Parts []partRow
@@ -72,13 +74,14 @@ func (v *visit) claimPage(object api.Object, claim api.Claim) claimPage {
 	kind := object.Kind()
 	parts := api.AllocationsOf(object)
 	page := claimPage{
-		Name:    ptr.Deref(claim.Name, ""),
-		Status:  claim.Status,
-		Project: v.project(ptr.Deref(claim.Project, "")),
-		Events:  v.address.withOnly("events", objectKey, claim.ID),
-		Facts:   v.claimFacts(kind, claim),
-		Why:     claim.Queue,
-		Pager:   v.pager(len(parts), partsPerPage),
+		Name:     ptr.Deref(claim.Name, ""),
+		Status:   claim.Status,
+		Project:  v.project(ptr.Deref(claim.Project, "")),
+		Events:   v.address.withOnly("events", objectKey, claim.ID),
+		Facts:    v.claimFacts(kind, claim),
+		Degraded: v.degradation(kind, claim),
+		Why:      claim.Queue,
+		Pager:    v.pager(len(parts), partsPerPage),
 	}
 	if !claim.PreemptedAt.IsZero() && claim.Status != api.Expired {
 		page.Notice = v.clock.withDistance(claim.ExpiresAt)
@@ -87,12 +90,9 @@ func (v *visit) claimPage(object api.Object, claim api.Claim) claimPage {
 		page.Labels = append(page.Labels, fact{key, link{Text: claim.Labels[key]}})
 	}
 	for _, part := range parts[page.Pager.from:page.Pager.to] {
-		if kind == api.KindResourceGroup {
-			part.Name = "bundle " + part.Name
-		}
 		totals := api.Totals{CPUMillis: part.CPUMillis, MemoryBytes: part.MemoryBytes, DiskBytes: part.DiskBytes}
 		page.Parts = append(page.Parts, partRow{
-			Name:     part.Name,
+			Name:     partName(kind, part.Name),
 			Instance: v.instanceLink(part.Instance),
 			Cards:    formatCards(part.Devices),
 			Cores:    cpuset.New(part.Cores...).String(),
@@ -128,6 +128,7 @@ func (v *visit) claimFacts(kind api.Kind, claim api.Claim) facts {
 	if !ptr.Deref(claim.AllowMove, true) {
 		f.add("May move", "no")
 	}
+	f.add("When degraded", ptr.Deref(claim.OnDegraded, ""))
 	f.add("Origin", ptr.Deref(claim.Origin, ""))
 	if claim.Queue != nil {
 		f.add("Position", spell.Int(claim.Queue.Position))

@@ -62,6 +62,7 @@ func (v *visit) eventFilters() filters {
 		string(api.KindResourceGroup),
 		string(api.KindResourceInstance),
 		string(api.KindResourceType),
+		string(api.KindMaintenance),
 		string(api.KindProject),
 		string(api.KindSettings),
 	}

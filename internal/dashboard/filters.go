@@ -51,6 +51,20 @@ func (v *visit) choice(key, label string, options []string) choice {
 	return choice{parameter: parameter{key, chosen}, Label: label, Options: options}
 }
 
+// The status filter also takes these, which no instance has as its status.
+const (
+	hasFault         = "faulty"
+	hasDegradedClaim = "degraded"
+)
+
+func statusChoices() []string {
+	var choices []string
+	for _, status := range api.InstanceStatuses() {
+		choices = append(choices, string(status))
+	}
+	return append(choices, hasFault, hasDegradedClaim)
+}
+
 // instanceFilters is the form of the pages that list instances.
 func (v *visit) instanceFilters() filters {
 	return v.filters(
@@ -58,7 +72,7 @@ func (v *visit) instanceFilters() filters {
 		v.choice(typeKey, "Type", v.fleet.Types()),
 		v.choice(modelKey, "Model", v.fleet.Models()),
 		v.choice(projectKey, "Project", v.projects),
-		v.choice(statusKey, "Status", statuses),
+		v.choice(statusKey, "Status", statusChoices()),
 	)
 }
 
@@ -69,7 +83,15 @@ func (v *visit) matchingInstances() fleetview.View {
 		Type:    v.address.get(typeKey),
 		Model:   v.address.get(modelKey),
 		Project: v.address.get(projectKey),
-		Status:  api.InstanceStatus(v.address.get(statusKey)),
 	}
-	return v.fleet.Where(criteria).SortedBy(spell.CompareNames)
+	candidates := v.fleet
+	switch status := v.address.get(statusKey); status {
+	case hasFault:
+		candidates = candidates.WithFaults()
+	case hasDegradedClaim:
+		candidates = candidates.WithDegradedClaims()
+	default:
+		criteria.Status = api.InstanceStatus(status)
+	}
+	return candidates.Where(criteria).SortedBy(spell.CompareNames)
 }

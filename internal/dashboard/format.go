@@ -64,6 +64,18 @@ func formatRequest(t api.Totals) string {
 	return amounts + " for " + spell.Duration(ttl)
 }
 
+// describeStatus words a status so that it can follow a number or a card: "8 in maintenance".
+func describeStatus(status api.InstanceStatus) string {
+	switch status {
+	case api.InMaintenance:
+		return "in maintenance"
+	case api.Uncleaned:
+		return "awaiting cleaning"
+	default:
+		return string(status)
+	}
+}
+
 func joinWithCommas(parts []string) string { return strings.Join(parts, ", ") }
 
 // percent is a CSS width or position.

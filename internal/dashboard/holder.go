@@ -20,6 +20,8 @@ type holder struct {
 	Period, Next string
 	// Booked is true if the lease has not begun.
 	Booked bool
+	// Degraded lists why what the claim has on the instance is unfit, such as "down, maintenance". It is mostly empty.
+	Degraded string
 }
 
 func (v *visit) holder(instance fleetview.Instance, tenancy fleetview.Tenancy) holder {
@@ -31,6 +33,11 @@ func (v *visit) holder(instance fleetview.Instance, tenancy fleetview.Tenancy) h
 		Next:    period,
 		Booked:  !tenancy.StartsAt.IsZero(),
 	}
+	var causes []string
+	for _, cause := range tenancy.Degraded {
+		causes = append(causes, string(cause))
+	}
+	h.Degraded = joinWithCommas(causes)
 	if h.Booked {
 		h.Next = "from " + v.clock.short(tenancy.StartsAt)
 	}
@@ -53,7 +60,11 @@ func (v *visit) holder(instance fleetview.Instance, tenancy fleetview.Tenancy) h
 
 // Summary names the holder, what it holds and its period, in one line.
 func (h holder) Summary() string {
-	return holderName(h.Claim.Text, h.Project.Text) + ": " + cmp.Or(h.Has, "a part") + ", " + h.Period
+	summary := holderName(h.Claim.Text, h.Project.Text) + ": " + cmp.Or(h.Has, "a part") + ", " + h.Period
+	if h.Degraded != "" {
+		summary += ". Degraded: " + h.Degraded
+	}
+	return summary
 }
 
 // holderName returns "claim (project)", or only the project if the claim's name is hidden.

@@ -17,12 +17,15 @@ type instancePage struct {
 	Name       string
 	Status     api.InstanceStatus
 	Events     address
+	Outages    []outage
 	Facts      facts
 	Meters     []meter
 	CardGroups []cardGroup
 	Chart      chart
 	Holders    []holderRow
 	Pager      pager
+	// HasMaintenance is true if any is under way or to come. The chart is then drawn even without holders.
+	HasMaintenance bool
 }
 
 func (instancePage) template() string { return "instance" }
@@ -55,11 +58,14 @@ func (v *visit) instance() (content, error) {
 		Name:       name,
 		Status:     instance.Status,
 		Events:     v.address.withOnly("events", objectKey, name),
+		Outages:    v.outages(instance),
 		Facts:      v.instanceFacts(instance),
 		Meters:     metersOf(instance.Usage),
 		CardGroups: v.cardGroups(instance, maxPiecesOnInstancePage),
 		Chart:      chart{Axis: axis, Tracks: []track{ownTrack}},
 		Pager:      v.pager(len(instance.Tenancies), holdersPerPage),
+
+		HasMaintenance: len(instance.Maintenance) > 0,
 	}
 	for _, tenancy := range instance.Tenancies[page.Pager.from:page.Pager.to] {
 		page.Holders = append(page.Holders, v.holderRow(instance, tenancy))
@@ -72,6 +78,12 @@ func (v *visit) instance() (content, error) {
 func (v *visit) instanceFacts(instance fleetview.Instance) facts {
 	sameType := v.address.withOnly(homePage, typeKey, instance.Type)
 	f := facts{{"Type", link{Text: instance.Type, To: sameType.String()}}}
+	if instance.NeedsCleaning {
+		f.add("Needs cleaning", "after each holder of the whole instance")
+	}
+	if instance.CleaningTime > 0 {
+		f.add("Time kept for cleaning", spell.Duration(instance.CleaningTime))
+	}
 	f.add("Core numbers", cpuset.New(instance.Cores...).String())
 	for _, attribute := range slices.Sorted(maps.Keys(instance.Attributes)) {
 		value := link{Text: instance.Attributes[attribute]}

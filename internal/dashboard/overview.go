@@ -21,6 +21,8 @@ type overviewPage struct {
 	Empty         bool
 	Models, Types []capacityRow
 	Holdings      []holding
+	Faults        faultList
+	Maintenance   maintenanceList
 	Legend        legend
 	Columns       []column
 	Tiles         []tile
@@ -39,16 +41,18 @@ func (v *visit) overview() (content, error) {
 	status := matched.Status()
 	pager := v.pager(matched.Len(), tilesPerPage)
 	page := overviewPage{
-		Unreadable: listUnreadable(v.unreadable),
-		Filters:    v.instanceFilters(),
-		Limits:     limits,
-		Empty:      v.fleet.Len() == 0,
-		Models:     v.modelRows(status),
-		Types:      v.typeRows(status),
-		Holdings:   v.holdings(status),
-		Legend:     v.legend(status),
-		Columns:    v.columns(matched, pager.from),
-		Pager:      pager,
+		Unreadable:  listUnreadable(v.unreadable),
+		Filters:     v.instanceFilters(),
+		Limits:      limits,
+		Empty:       v.fleet.Len() == 0,
+		Models:      v.modelRows(status),
+		Types:       v.typeRows(status),
+		Holdings:    v.holdings(status),
+		Faults:      v.faultList(matched),
+		Maintenance: v.maintenanceList(matched),
+		Legend:      v.legend(status),
+		Columns:     v.columns(matched, pager.from),
+		Pager:       pager,
 	}
 	for _, instance := range matched.Slice(pager.from, pager.to).Instances() {
 		page.Tiles = append(page.Tiles, v.tile(instance))

@@ -57,8 +57,8 @@ func TestFiltersNarrowTheInstancesAndTheirCapacity(t *testing.T) {
 	} {
 		expectEqual(t, query, s.get("fleet?"+query).all(tileNames), strings.Fields(want)...)
 	}
-	s.get("fleet").shows("H100 7 24 9 40 5", "L4 2.4 1.6 0 4 2", "server 0 6 1 7")
-	s.get("fleet?q=rack%3Dr2").shows("H100 7 8 1 16 5").lacks("L4", "oscilloscope")
+	s.get("fleet").shows("H100 9 drained 7 24 9 40 5", "L4 2.4 1.6 0 4 2", "server 1 drained 0 6 1 7")
+	s.get("fleet?q=rack%3Dr2").shows("H100 1 drained 7 8 1 16 5").lacks("L4", "oscilloscope")
 	s.get("queue?project=speech").shows("diarise").lacks("detector-xl")
 	s.get("queue?model=H100").shows("diarise", "detector-xl")
 	s.get("queue?model=L4").shows("No waiter matches")
@@ -169,7 +169,7 @@ func TestAWrongAddressSaysWhatIsWrong(t *testing.T) {
 	s.get("fleet?utm_source=chat").shows("No instances yet", "dibs discover")
 	for address, says := range map[string]string{
 		"fleet?page=0":                        "page is a whole number from 1 to",
-		"fleet?status=idle":                   `available, partial, reserved or drained, not "idle"`,
+		"fleet?status=idle":                   `cleaning, faulty or degraded, not "idle"`,
 		"timeline?span=1y":                    "6h, 1d, 7d or 30d",
 		"timeline?ahead=99999999999999999999": "from 0 to 1,000",
 		"queue?refresh=1":                     "from 5 to",

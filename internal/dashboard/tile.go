@@ -22,6 +22,9 @@ type tile struct {
 	MoreCards string
 	// MoreHolders counts the holders that are left out.
 	MoreHolders int64
+	// Outages has the first reasons why hardware is out of service, and MoreOutages counts the rest.
+	Outages     []outage
+	MoreOutages int64
 }
 
 // meter shows how much of an instance's cores, memory or disk is held.
@@ -37,6 +40,8 @@ const (
 	maxHoldersOnTile    = 4
 	maxCardGroupsOnTile = 4
 	maxCardsOnTile      = 32
+	maxOutagesOnTile    = 3
+	maxReasonLength     = 80
 )
 
 func (v *visit) tile(instance fleetview.Instance) tile {
@@ -52,6 +57,13 @@ func (v *visit) tile(instance fleetview.Instance) tile {
 	for _, name := range firstN(attributes, maxAttributesOnTile) {
 		t.About += " · " + truncate(name+"="+instance.Attributes[name], maxAttributeLength)
 	}
+
+	outages := v.outages(instance)
+	for _, o := range firstN(outages, maxOutagesOnTile) {
+		o.Why = truncate(o.Why, maxReasonLength)
+		t.Outages = append(t.Outages, o)
+	}
+	t.MoreOutages = int64(len(outages) - len(t.Outages))
 
 	// A line that says "and 1 more" would take as much room as that holder, so one extra holder is shown.
 	shown := instance.Tenancies

@@ -1,13 +1,13 @@
 package dashboard
 
 import (
-	"cmp"
 	"slices"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
 )
 
-// timelinePage has a track for each instance that is held or booked.
+// timelinePage has a track for each instance that is held, booked or due for maintenance.
 type timelinePage struct {
 	Filters filters
 	Legend  legend
@@ -24,30 +24,21 @@ type chart struct {
 	Tracks []track
 }
 
-// track shows the leases and bookings of one instance. The bars in one lane do not overlap.
+// track shows the maintenance, leases and bookings of one instance.
 type track struct {
 	Instance link
-	Drained  bool
-	Lanes    [][]leaseBar
-	// NotDrawn counts the leases that are over the track's limits, and Later those that begin after the axis ends.
-	NotDrawn, Later int64
+	// OutOfService is the instance's status, if that is one which grants nothing new.
+	OutOfService api.InstanceStatus
+	// Maintenance has lanes of its own, because it may overlap any lease.
+	Maintenance lanes[outage]
+	Leases      lanes[holder]
 }
 
-// trackLimits bounds the size of a track.
-type trackLimits struct{ lanes, bars int }
+// NotDrawn counts the bars that are over the track's limits.
+func (t track) NotDrawn() int64 { return t.Maintenance.notDrawn + t.Leases.notDrawn }
 
-// leaseBar shows one lease or booking.
-type leaseBar struct {
-	holder
-	Left, Width percent
-	// Room is the width that the label may take, which is up to the next bar in the lane.
-	Room percent
-	// Open is true if the lease goes on after the axis ends.
-	Open bool
-}
-
-// Filled returns the bar's width as a share of its room.
-func (b leaseBar) Filled() percent { return percentOf(float64(b.Width), float64(b.Room)) }
+// Later counts the bars that begin after the axis ends.
+func (t track) Later() int64 { return t.Maintenance.later + t.Leases.later }
 
 func (v *visit) timeline() timelinePage {
 	const tracksPerPage = 40
@@ -68,50 +59,17 @@ func (v *visit) timeline() timelinePage {
 	}
 }
 
-// track puts each lease in the first lane that is free at its start. The leases come in order
-// of their starts, so this is greedy interval partitioning, which uses the fewest lanes.
 func (v *visit) track(axis timeAxis, instance fleetview.Instance, limits trackLimits) track {
-	t := track{Instance: v.instanceLink(instance.Name), Drained: instance.Drain}
-	var laneEnds []percent
-	drawn := 0
+	t := track{Instance: v.instanceLink(instance.Name)}
+	if !slices.Contains([]api.InstanceStatus{api.Available, api.Partial, api.Reserved}, instance.Status) {
+		t.OutOfService = instance.Status
+	}
+	for _, m := range instance.Maintenance {
+		m.Reason = truncate(m.Reason, maxReasonLength)
+		t.Maintenance.add(axis, limits, m, func() outage { return v.maintenance(m) })
+	}
 	for _, tenancy := range instance.Tenancies {
-		open := tenancy.ExpiresAt.IsZero() || tenancy.ExpiresAt.After(axis.end)
-		if !open && !tenancy.ExpiresAt.After(axis.start) {
-			continue // It ends before the axis starts.
-		}
-		if !tenancy.StartsAt.Before(axis.end) {
-			t.Later++
-			continue
-		}
-
-		left := axis.position(tenancy.StartsAt)
-		right := axis.position(cmp.Or(tenancy.ExpiresAt, axis.end))
-		lane := slices.IndexFunc(laneEnds, func(end percent) bool { return end <= left })
-		needsNewLane := lane < 0
-		if drawn == limits.bars || (needsNewLane && len(t.Lanes) == limits.lanes) {
-			t.NotDrawn++
-			continue
-		}
-		if needsNewLane {
-			lane = len(t.Lanes)
-			t.Lanes = append(t.Lanes, nil)
-			laneEnds = append(laneEnds, 0)
-		}
-
-		bar := leaseBar{holder: v.holder(instance, tenancy), Left: left, Width: right - left, Open: open}
-		t.Lanes[lane] = appendBar(t.Lanes[lane], bar)
-		laneEnds[lane] = right
-		drawn++
+		t.Leases.add(axis, limits, tenancy.Holder, func() holder { return v.holder(instance, tenancy) })
 	}
 	return t
-}
-
-// appendBar gives a new bar the rest of the lane as its room, and ends the room of the bar before it.
-func appendBar(lane []leaseBar, bar leaseBar) []leaseBar {
-	if len(lane) > 0 {
-		previous := &lane[len(lane)-1]
-		previous.Room = bar.Left - previous.Left
-	}
-	bar.Room = 100 - bar.Left
-	return append(lane, bar)
 }

@@ -63,11 +63,19 @@ var (
 	databaseUp = prometheus.NewDesc("dibs_database_up",
 		"1 if this scrape could read the database.", nil, nil)
 	cards = prometheus.NewDesc("dibs_cards",
-		"Cards in the fleet that are held, free or drained.", []string{"model", "state"}, nil)
+		"Cards in the fleet that are held, or else free or out of service.", []string{"model", "state"}, nil)
 	mostFree = prometheus.NewDesc("dibs_cards_most_free_on_one_instance",
 		"The most whole cards that one request could get.", []string{"model"}, nil)
 	instances = prometheus.NewDesc("dibs_instances",
-		"Instances in the fleet that are held, free or drained.", []string{"type", "state"}, nil)
+		"Instances in the fleet that are held, or else free or out of service.", []string{"type", "state"}, nil)
+	cardsOutOfService = prometheus.NewDesc("dibs_cards_out_of_service",
+		"Cards on which nothing new is granted, whether or not they are held.", []string{"model", "state"}, nil)
+	instancesOutOfService = prometheus.NewDesc("dibs_instances_out_of_service",
+		"Instances on which nothing new is granted, whether or not they are held.", []string{"type", "state"}, nil)
+	degradedClaims = prometheus.NewDesc("dibs_degraded_claims",
+		"Claims that hold or have booked unfit hardware. A claim counts once for each cause.", []string{"cause"}, nil)
+	longestCleaningWait = prometheus.NewDesc("dibs_longest_cleaning_wait_seconds",
+		"The longest that any idle instance has awaited cleaning.", []string{"type"}, nil)
 	waiters = prometheus.NewDesc("dibs_waiters",
 		"Claims in the queue.", nil, nil)
 	longestWait = prometheus.NewDesc("dibs_longest_wait_seconds",
@@ -78,13 +86,22 @@ var (
 		"How far the ledger's clock is ahead of the real one, or 0 within five minutes.", nil, nil)
 )
 
+// Each of these has a series even while it is 0, so that an alert on it can also end.
+var (
+	outOfServiceStates = []api.InstanceStatus{api.Drained, api.Down, api.InMaintenance, api.Uncleaned}
+	degradedCauses     = []api.ProblemCause{api.CauseDown, api.CauseDrained, api.CauseMaintenance, api.CauseCleaning}
+)
+
 // fleetCollector reads the fleet's capacity and queue at each scrape.
 type fleetCollector struct {
 	service *service.Service
 }
 
 func (fleetCollector) Describe(descriptions chan<- *prometheus.Desc) {
-	all := []*prometheus.Desc{databaseUp, cards, mostFree, instances, waiters, longestWait, underNotice, clockAhead}
+	all := []*prometheus.Desc{
+		databaseUp, cards, mostFree, instances, waiters, longestWait, underNotice, clockAhead,
+		cardsOutOfService, instancesOutOfService, degradedClaims, longestCleaningWait,
+	}
 	for _, description := range all {
 		descriptions <- description
 	}
@@ -111,15 +128,39 @@ func (c fleetCollector) Collect(samples chan<- prometheus.Metric) {
 	gauge(longestWait, health.Pressure.LongestWait.Seconds())
 	gauge(underNotice, float64(health.Pressure.Preempted))
 	gauge(clockAhead, health.ClockAheadSeconds)
+	for _, cause := range degradedCauses {
+		gauge(degradedClaims, float64(health.Outages.Claims[cause]), string(cause))
+	}
 	for name, model := range capacity.Models {
 		gauge(cards, model.Held, name, "held")
 		gauge(cards, model.Free, name, "free")
 		gauge(cards, model.Drained, name, "drained")
+		gauge(cards, model.Down, name, "down")
+		gauge(cards, model.Maintenance, name, "maintenance")
+		gauge(cards, model.Cleaning, name, "cleaning")
 		gauge(mostFree, float64(model.MostFreeOnOneInstance), name)
+		for _, state := range outOfServiceStates {
+			gauge(cardsOutOfService, float64(health.Outages.Cards[name][state]), name, string(state))
+		}
 	}
 	for name, t := range capacity.Types {
 		gauge(instances, float64(t.Held), name, "held")
 		gauge(instances, float64(t.Free), name, "free")
 		gauge(instances, float64(t.Drained), name, "drained")
+		gauge(instances, float64(t.Down), name, "down")
+		gauge(instances, float64(t.Maintenance), name, "maintenance")
+		gauge(instances, float64(t.Cleaning), name, "cleaning")
+		gauge(longestCleaningWait, secondsSince(t.CleaningSince, health.Now), name)
+		for _, state := range outOfServiceStates {
+			gauge(instancesOutOfService, float64(health.Outages.Instances[name][state]), name, string(state))
+		}
 	}
+}
+
+// secondsSince is 0 for the zero time, and for a time after now.
+func secondsSince(start, now time.Time) float64 {
+	if start.IsZero() {
+		return 0
+	}
+	return max(now.Sub(start).Seconds(), 0)
 }

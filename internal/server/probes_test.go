@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/server"
@@ -36,6 +37,47 @@ func TestMetricsCountRequestsRefusalsAndCapacity(t *testing.T) {
 		`dibs_cards_most_free_on_one_instance{model="H100"} 6`,
 		`dibs_instances{state="held",type="server"} 1`,
 		"dibs_database_up 1",
+	)
+}
+
+func TestMetricsCountWhatIsOutOfServiceWhetherOrNotItIsHeld(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).withFleet()
+	s.admin.get("/metrics").shows(
+		`dibs_cards{model="H100",state="down"} 0`,
+		`dibs_cards_out_of_service{model="H100",state="down"} 0`,
+		`dibs_instances_out_of_service{state="cleaning",type="server"} 0`,
+		`dibs_degraded_claims{cause="maintenance"} 0`,
+		`dibs_longest_cleaning_wait_seconds{type="server"} 0`,
+	)
+
+	node := list[api.ResourceInstance](s.admin, "/v1/resource-instances").Items[0]
+	create(s.admin, dibstest.GPUs("H100:2"))
+	s.admin.do(http.MethodPost, pathOf(node)+api.DownSuffix, api.DownRequest{Reason: "No power."}).is(http.StatusOK)
+	serviced := create(s.admin, dibstest.Node("serviced", "T4", 4))
+	oneCard := api.DownRequest{Reason: "Xid 79", Cards: []api.CardRef{{Index: 1}}}
+	s.admin.do(http.MethodPost, pathOf(serviced)+api.DownSuffix, oneCard).is(http.StatusOK)
+	create(s.admin, api.Maintenance{
+		Name:     "fans",
+		StartsAt: s.clock.Now().Format(time.RFC3339),
+		Duration: "8h",
+		Selector: &api.Selector{Instance: &serviced.Name},
+	})
+	uncleanedBoard(s, "board")
+	s.clock.Advance(90 * time.Second)
+	s.admin.get("/metrics").shows(
+		`dibs_cards{model="H100",state="held"} 2`,
+		`dibs_cards{model="H100",state="down"} 6`,
+		`dibs_cards{model="T4",state="maintenance"} 3`,
+		`dibs_cards_out_of_service{model="H100",state="down"} 8`,
+		`dibs_cards_out_of_service{model="T4",state="down"} 1`,
+		`dibs_cards_out_of_service{model="T4",state="maintenance"} 3`,
+		`dibs_instances{state="down",type="server"} 0`,
+		`dibs_instances{state="maintenance",type="server"} 1`,
+		`dibs_instances{state="cleaning",type="board"} 1`,
+		`dibs_instances_out_of_service{state="down",type="server"} 1`,
+		`dibs_degraded_claims{cause="down"} 1`,
+		`dibs_longest_cleaning_wait_seconds{type="board"} 90`,
 	)
 }
 

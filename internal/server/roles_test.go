@@ -38,6 +38,17 @@ var allowed = map[string]string{
 	"PUT /v1/resource-instances/{id}":    "admin",
 	"DELETE /v1/resource-instances/{id}": "admin",
 
+	"POST /v1/resource-instances/{id}/down":  "admin",
+	"POST /v1/resource-instances/{id}/up":    "admin",
+	"POST /v1/resource-instances/{id}/clean": "admin",
+	"POST /v1/resource-instances/{id}/ready": "admin",
+
+	"GET /v1/maintenances":         "admin member outsider viewer",
+	"GET /v1/maintenances/{id}":    "admin member outsider viewer",
+	"POST /v1/maintenances":        "admin",
+	"PUT /v1/maintenances/{id}":    "admin",
+	"DELETE /v1/maintenances/{id}": "admin",
+
 	"GET /v1/reservations":             "admin member viewer",
 	"GET /v1/reservations/{id}":        "admin member viewer",
 	"POST /v1/reservations":            "admin member",
@@ -57,6 +68,9 @@ var allowed = map[string]string{
 
 	"POST /v1/reservations/{id}/rejoin":    "admin member",
 	"POST /v1/resource-groups/{id}/rejoin": "admin member",
+
+	"POST /v1/reservations/{id}/repair":    "admin member",
+	"POST /v1/resource-groups/{id}/repair": "admin member",
 
 	"POST /v1/clock/reset": "admin",
 
@@ -154,6 +168,9 @@ func sampleRequest(s *site, route, name string) (path string, body any) {
 	if all, rejoins := strings.CutSuffix(path, "/{id}"+api.RejoinSuffix); rejoins {
 		return all + "/" + droppedWaiter(s, all, name) + api.RejoinSuffix, nil
 	}
+	if suffix, reports := strings.CutPrefix(path, "/v1/resource-instances/{id}/"); reports {
+		return pathOf(uncleanedBoard(s, name)) + "/" + suffix, conditionReports[suffix]
+	}
 	if route == "POST /v1/settings" {
 		s.admin.do(http.MethodDelete, path, nil).is(http.StatusNoContent)
 	}
@@ -161,6 +178,8 @@ func sampleRequest(s *site, route, name string) (path string, body any) {
 	object := sampleObject(all, name)
 	if strings.HasSuffix(path, "/renew") {
 		body = api.Renewal{}
+	} else if strings.HasSuffix(path, api.RepairSuffix) {
+		body = api.Repair{}
 	} else if method == http.MethodPost || method == http.MethodPut {
 		body = object
 	}
@@ -173,6 +192,26 @@ func sampleRequest(s *site, route, name string) (path string, body any) {
 		return path + "?project=ml", nil
 	}
 	return path, body
+}
+
+// conditionReports has a body for each route that reports an instance's condition.
+var conditionReports = map[string]any{
+	"down":  api.DownRequest{Reason: "It smokes."},
+	"up":    api.UpRequest{},
+	"clean": api.CleanRequest{Janitor: "first-try", TTL: "1m"},
+	"ready": api.ReadyRequest{},
+}
+
+// uncleanedBoard makes an instance of a type of the same name, which a holder has just left.
+func uncleanedBoard(s *site, name string) api.ResourceInstance {
+	create(s.admin, api.ResourceType{Name: name, NeedsCleaning: new(true)})
+	board := create(s.admin, api.ResourceInstance{Name: name, Type: name})
+	holder := create(s.admin, api.Reservation{
+		Claim:    api.Claim{TTL: new("1h")},
+		Requests: []api.Request{{Selector: &api.Selector{Instance: &name}}},
+	})
+	remove(s.admin, holder).is(http.StatusNoContent)
+	return board
 }
 
 // expiredClaim makes a claim in a collection, lets it expire, and returns its id.
@@ -208,6 +247,7 @@ func sampleObject(path, name string) api.Object {
 		},
 		api.ResourceGroup{Claim: claim, Bundles: []api.Bundle{{"CPU": 1}}},
 		api.Project{Name: name},
+		api.Maintenance{Name: name, StartsAt: "2099-01-09T08:00:00Z", Duration: "8h"},
 		api.Settings{},
 		api.Token{Name: name, Role: api.Viewer},
 	} {

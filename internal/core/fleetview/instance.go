@@ -103,6 +103,11 @@ type Instance struct {
 	Tenancies []Tenancy
 	// Maintenance is that which is under way or to come, the soonest first.
 	Maintenance []api.Holder
+	// CardsOutOfService says why each card that grants nothing new does not.
+	CardsOutOfService map[api.CardRef]api.InstanceStatus
+	// NeedsCleaning and CleaningTime are those of the instance's type.
+	NeedsCleaning bool
+	CleaningTime  time.Duration
 }
 
 // Tenancy is a holder, with all that it has on one instance. For a claim that the viewer
@@ -114,19 +119,27 @@ type Tenancy struct {
 	CPUMillis, MemoryBytes, DiskBytes int64
 	// Inside lists the reservations that are carved from the claim on this instance.
 	Inside []api.Holder
+	// Degraded says why what the claim has on this instance is unfit. It leaves out selectors and colocate_by,
+	// which the ledger does not keep.
+	Degraded []api.ProblemCause
 }
 
 // Instances describes each instance.
 func (v View) Instances() []Instance {
 	instances := make([]Instance, len(v.nodes))
+	causes := v.newCauseIndex()
 	for i, s := range v.nodes {
 		present := momentOf(s, v.Now)
 		instances[i] = Instance{
 			Instance:    s.Node.Instance,
 			Status:      present.status(),
 			Usage:       addInstance(api.TypeCapacity{}, present),
-			Tenancies:   v.tenanciesOn(s),
+			Tenancies:   v.tenanciesOn(s, causes),
 			Maintenance: maintenanceFrom(s, v.Now),
+
+			CardsOutOfService: present.cardsOutOfService(),
+			NeedsCleaning:     v.ledger.Type(s.Node.Instance.Type).NeedsCleaning,
+			CleaningTime:      s.Node.CleaningTime,
 		}
 		instances[i].Attributes = effectiveAttributes(v.ledger, s.Node)
 		instances[i].Condition = Condition(s.Node)
@@ -134,7 +147,7 @@ func (v View) Instances() []Instance {
 	return instances
 }
 
-func (v View) tenanciesOn(s *ledger.NodeState) []Tenancy {
+func (v View) tenanciesOn(s *ledger.NodeState, causes causeIndex) []Tenancy {
 	byGroup := map[string][]*ledger.Claim{}
 	for _, c := range v.inner[s.Node.Name] {
 		byGroup[c.Group] = append(byGroup[c.Group], c)
@@ -145,8 +158,9 @@ func (v View) tenanciesOn(s *ledger.NodeState) []Tenancy {
 		if _, seen := positions[e.Claim]; !seen {
 			positions[e.Claim] = len(tenancies)
 			tenancies = append(tenancies, Tenancy{
-				Holder: v.viewer.Holder(e.Claim, v.Now),
-				Inside: v.viewer.Holders(byGroup[e.Claim.ID], v.Now),
+				Holder:   v.viewer.Holder(e.Claim, v.Now),
+				Inside:   v.viewer.Holders(byGroup[e.Claim.ID], v.Now),
+				Degraded: causes.on(s, e.Claim),
 			})
 		}
 		tenancy := &tenancies[positions[e.Claim]]

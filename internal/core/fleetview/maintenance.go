@@ -34,12 +34,35 @@ func MaintenanceState(l *ledger.Ledger, m demand.Maintenance, now time.Time, vie
 	return state
 }
 
+// Maintenance is one that is under way or to come.
+type Maintenance struct {
+	api.Holder
+	// Instances counts those of the [View] that it covers.
+	Instances int64
+}
+
+// Maintenance lists what is under way or to come on any of the instances, the soonest first.
+func (v View) Maintenance() []Maintenance {
+	counts := map[*ledger.Claim]int64{}
+	for _, s := range v.nodes {
+		for _, closure := range s.ClosuresDuring(ledger.From(v.Now), ledger.ForMaintenance) {
+			counts[closure]++
+		}
+	}
+	var all []Maintenance
+	for closure, instances := range counts {
+		all = append(all, Maintenance{Holder: v.viewer.Holder(closure, v.Now), Instances: instances})
+	}
+	slices.SortFunc(all, func(a, b Maintenance) int { return ledger.CompareHolders(a.Holder, b.Holder) })
+	return all
+}
+
 // Outages sums up what is out of service, whether or not it is held.
 type Outages struct {
 	// Instances counts by type, and then by status. It has only the statuses that grant nothing new.
 	Instances map[string]map[api.InstanceStatus]int64
-	// DownCards counts by model the cards that are down, by themselves or with their instance.
-	DownCards map[string]int64
+	// Cards counts by model, and then by the same statuses. A card has that of its instance, unless it is down itself.
+	Cards map[string]map[api.InstanceStatus]int64
 	// Claims counts the claims that have hardware which is down, drained, due for maintenance or uncleaned.
 	Claims map[api.ProblemCause]int64
 }
@@ -48,7 +71,7 @@ type Outages struct {
 func CountOutages(l *ledger.Ledger, now time.Time) Outages {
 	outages := Outages{
 		Instances: map[string]map[api.InstanceStatus]int64{},
-		DownCards: map[string]int64{},
+		Cards:     map[string]map[api.InstanceStatus]int64{},
 		Claims:    map[api.ProblemCause]int64{},
 	}
 	for _, s := range l.Nodes() {
@@ -60,9 +83,14 @@ func CountOutages(l *ledger.Ledger, now time.Time) Outages {
 			outages.Instances[typeName][m.closedAs]++
 		}
 		for i, card := range s.Node.Cards {
-			if m.cardClosedAs(i) == api.Down {
-				outages.DownCards[card.Model]++
+			status := m.cardClosedAs(i)
+			if status == "" {
+				continue
 			}
+			if outages.Cards[card.Model] == nil {
+				outages.Cards[card.Model] = map[api.InstanceStatus]int64{}
+			}
+			outages.Cards[card.Model][status]++
 		}
 	}
 	for c := range l.Claims() {

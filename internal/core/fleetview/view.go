@@ -63,11 +63,14 @@ func (v View) Named(name string) View {
 	return v.keep(func(s *ledger.NodeState) bool { return s.Node.Name == name })
 }
 
-// Taken keeps the instances of which anything is held or booked.
+// Taken keeps the instances of which anything is held or booked, or that are in or due for maintenance.
 func (v View) Taken() View {
 	future := ledger.From(v.Now)
 	return v.keep(func(s *ledger.NodeState) bool {
-		return slices.ContainsFunc(s.Holds(), func(e ledger.Entry) bool { return e.Claim.Span().Overlaps(future) })
+		return slices.ContainsFunc(s.Entries, func(e ledger.Entry) bool {
+			isCleaning := e.IsClosure() && !e.IsClosedBy(ledger.ForMaintenance)
+			return !isCleaning && e.Claim.Span().Overlaps(future)
+		})
 	})
 }
 
