@@ -63,9 +63,8 @@ func (a analysis) describeClosed(nodes []*ledger.NodeState) ([]string, []api.Hol
 	var maintenance, gaps []*ledger.Claim
 	var uncleaned []*ledger.Node
 	for _, s := range nodes {
-		if s.Node.Declared != s.Node {
+		if s.Node.HasFaults() {
 			down = append(down, describeDown(s.Node, nil))
-			continue
 		}
 		maintenance = append(maintenance, closuresOn(s, ledger.ForMaintenance)...)
 		gaps = append(gaps, closuresOn(s, ledger.CleaningGap)...)

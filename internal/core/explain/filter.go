@@ -44,7 +44,7 @@ type filterResult struct {
 	closest  []*ledger.NodeState
 	// selected nodes meet the selector and are in service. Suitable ones would do if nothing were held.
 	selected, suitable []*ledger.NodeState
-	// closed nodes would do, but for what is down or closed on them, and perhaps for what is held.
+	// closed nodes have the right hardware, and are closed or have something down.
 	closed []*ledger.NodeState
 }
 
@@ -71,7 +71,8 @@ func (a analysis) filterNodes(sh *solve.Shape) filterResult {
 		}
 		if at >= afterClosures {
 			result.suitable = append(result.suitable, s)
-		} else if at >= afterDrain {
+		}
+		if at >= afterDrain && (at < afterClosures || s.Node.HasFaults()) {
 			result.closed = append(result.closed, s)
 		}
 		if at == len(steps) {

@@ -96,7 +96,7 @@ func (e Explainer) OutOfService(p *solve.Problem) Refusal {
 		couldUse := func(sh *solve.Shape) bool { return sh.CouldUse(asNew(s)) }
 		if s.Node.HasOutOfService && slices.ContainsFunc(p.Shapes, couldUse) {
 			anyDrained = anyDrained || s.Node.Declared.HasOutOfService
-			anyDown = anyDown || s.Node.Declared != s.Node
+			anyDown = anyDown || s.Node.HasFaults()
 		}
 	}
 	if !anyDown {

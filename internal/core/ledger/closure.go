@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
 // Closure is why an instance grants nothing new for a time.
@@ -15,10 +14,8 @@ import (
 // counts against no quota, and takes nothing from a claim that is already there.
 type Closure struct {
 	Cause ClosureCause
-	// Reason and Selector are those of a maintenance.
-	Reason   string
-	Selector demand.Selector
-
+	// Reason and filter are those of a maintenance.
+	Reason string
 	filter *Filter
 	// around is the claim before or after which a gap is kept.
 	around *Claim

@@ -74,9 +74,7 @@ func (l *Ledger) SetCondition(name string, condition api.Condition) {
 	if !found {
 		return
 	}
-	instance := l.nodes[i].Node.Instance
-	instance.Condition = condition
-	l.replaceState(i, l.stateOf(newNode(instance, l.Type(instance.Type))))
+	l.replaceState(i, l.stateOf(l.nodes[i].Node.withCondition(condition)))
 }
 
 // stateOf is a new node with the holds and the closures that belong on it.

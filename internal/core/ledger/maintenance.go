@@ -12,7 +12,7 @@ import (
 // maintenance with the id. Instances that come to match later are closed too. Every hold stays.
 func (l *Ledger) PutMaintenance(id string, m demand.Maintenance) {
 	l.RemoveMaintenance(id)
-	closure := Closure{Cause: ForMaintenance, Reason: m.Reason, Selector: m.Selector, filter: NewFilter(m.Selector)}
+	closure := Closure{Cause: ForMaintenance, Reason: m.Reason, filter: NewFilter(m.Selector)}
 	c := newClosure(api.KindMaintenance, Window{m.Start, m.End}, closure)
 	c.ID, c.Name = id, m.Name
 

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 	"unique"
@@ -33,7 +34,7 @@ type Node struct {
 	Cards    []*demand.Card
 	values   map[string]value // for each attribute that the type declares
 	Instance demand.Instance
-	// Declared is the node as its inventory has it, with nothing down. It may be the node itself.
+	// Declared is the node with nothing down. That is the node itself unless something is.
 	Declared *Node
 	// NeedsCleaning and CleaningTime come from its type.
 	NeedsCleaning bool
@@ -102,13 +103,21 @@ func newNode(instance demand.Instance, t demand.Type) *Node {
 	}
 	n.Build = unique.Make(n.describeBuild())
 	n.Declared = n
-	n.setCondition(instance.Condition)
-	if instance.Condition.Down != nil || len(instance.Condition.DownCards) > 0 {
-		n.Declared = new(*n)
-		n.Declared.Declared = n.Declared
-		n.Declared.setCondition(api.Condition{})
+	n.setCondition(api.Condition{})
+	if reflect.ValueOf(instance.Condition).IsZero() {
+		return n
 	}
-	return n
+	return n.withCondition(instance.Condition)
+}
+
+// withCondition is the node in another condition.
+func (n *Node) withCondition(condition api.Condition) *Node {
+	next := new(*n.Declared)
+	next.setCondition(condition)
+	if condition.Down == nil && len(condition.DownCards) == 0 {
+		next.Declared = next
+	}
+	return next
 }
 
 // setCondition completes a node that is still being made.
@@ -118,6 +127,9 @@ func (n *Node) setCondition(condition api.Condition) {
 	n.Vacant = &NodeState{Node: n, Free: allFree(n)}
 	n.HasOutOfService = n.OutOfService || !n.Vacant.Free.CanGrantWhole()
 }
+
+// HasFaults reports whether the instance or any of its cards is down.
+func (n *Node) HasFaults() bool { return n.Declared != n }
 
 func (n *Node) isOutOfService(card *demand.Card) bool {
 	return card.Drained || n.Instance.Condition.FaultOf(card.Class, card.Index) != nil
@@ -283,6 +295,7 @@ func (n *Node) allInService() *Node {
 		inService.Drained = false
 		restored.Cards[i] = &inService
 	}
+	restored.Declared = &restored
 	restored.setCondition(api.Condition{})
 	return &restored
 }

@@ -76,3 +76,11 @@ func (r *Request) SpanFrom(start int64) Span {
 	length := r.During.End.UnixMicro() - cmp.Or(r.During.Start, r.Now).UnixMicro()
 	return Span{start, start + max(length, 1)}
 }
+
+// AtStart is a node as cleaned if the request starts after its cleaning, and otherwise the node as it is.
+func (r *Request) AtStart(s *NodeState) *NodeState {
+	if r.StartsAfterCleaning(s.Node) {
+		return s.Cleaned()
+	}
+	return s
+}

@@ -55,6 +55,15 @@ func (s *search) scheduler() *scheduler.Scheduler {
 
 // nodesAmong lists the nodes of a set, or the bundles on them, that the waiter could use.
 func (s *search) nodesAmong(set nodeSet) ledger.Scope {
+	nodes := s.usableAmong(set)
+	if !s.facts.mayNeedCleaning || !s.waiter.isBooking() {
+		return nodes
+	}
+	request := s.waiter.requestAt(s.now)
+	return nodes.Map(request.AtStart)
+}
+
+func (s *search) usableAmong(set nodeSet) ledger.Scope {
 	if s.waiter.Group == "" {
 		return set.statesWith(s.facts.reach, s.ledger)
 	}

@@ -87,9 +87,7 @@ func (v *windowView) See(s *ledger.NodeState) *ledger.NodeState {
 	if !s.HasClosures {
 		return v.seeWithBackfill(s)
 	}
-	if v.request.StartsAfterCleaning(s.Node) {
-		s = s.Cleaned()
-	}
+	s = v.request.AtStart(s)
 	seen := v.seeWithBackfill(s)
 	own := v.own[locationOf(s)]
 	if own == nil || !seen.HasClosures || v.closuresInAddedTime(seen) != nil {

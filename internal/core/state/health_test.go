@@ -80,6 +80,8 @@ func TestWhatIsDownKeepsItsHoldersAndGoesToAWaiterOnceItIsUp(t *testing.T) {
 	coretest.WantSame(t, f.problems("job"), "")
 	coretest.WantError(t, f.try("two", gpus(2)), api.Infeasible, "Hardware is down", `GPU card 1 of "n0"`, "Xid 79")
 
+	coretest.WantError(t, f.try("one", gpus(1)), api.Busy, `GPU card 1 of "n0"`, `held by reservation "job"`)
+
 	f.down("n0")
 	f.server("n0", "H100", 2, rack("r1"))
 	coretest.WantSame(t, f.problems("job"), "default[0] n0 down")
