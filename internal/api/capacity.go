@@ -3,6 +3,8 @@ package api
 import "time"
 
 // Capacity sums up a fleet, or the part of it that a selector matches.
+//
+// In Terraform, the types of its models and types cannot gain an attribute, for the reason that [Allocation] gives.
 type Capacity struct {
 	Models map[string]ModelCapacity `json:"models" doc:"By device model."`
 	Types  map[string]TypeCapacity  `json:"types" doc:"By resource type."`
@@ -16,9 +18,9 @@ type ModelCapacity struct {
 	Held                  float64 `json:"held"`
 	Free                  float64 `json:"free"`
 	Drained               float64 `json:"drained" doc:"Not held, and granted to no one."`
-	Down                  float64 `json:"down" required:"false" doc:"Not held, and down."`
-	Maintenance           float64 `json:"maintenance" required:"false" doc:"Not held, and in maintenance."`
-	Cleaning              float64 `json:"cleaning" required:"false" doc:"Not held, and awaiting cleaning."`
+	Down                  float64 `json:"down" terraform:"-" required:"false" doc:"Not held, and down."`
+	Maintenance           float64 `json:"maintenance" terraform:"-" required:"false" doc:"Not held, and in maintenance."`
+	Cleaning              float64 `json:"cleaning" terraform:"-" required:"false" doc:"Not held, and awaiting cleaning."`
 	MostFreeOnOneInstance int64   `json:"most_free_on_one_instance" doc:"The most whole cards that one request could get now."`
 }
 
@@ -29,11 +31,11 @@ type TypeCapacity struct {
 	Held        int64 `json:"held" doc:"Instances on which anything is held."`
 	Free        int64 `json:"free" doc:"Instances on which nothing is held, and that are in service."`
 	Drained     int64 `json:"drained" doc:"Drained instances on which nothing is held."`
-	Down        int64 `json:"down" required:"false" doc:"Instances that are down, and on which nothing is held."`
-	Maintenance int64 `json:"maintenance" required:"false" doc:"Instances in maintenance on which nothing is held."`
-	Cleaning    int64 `json:"cleaning" required:"false" doc:"Instances that await cleaning, and on which nothing is held."`
+	Down        int64 `json:"down" terraform:"-" required:"false" doc:"Instances that are down, and on which nothing is held."`
+	Maintenance int64 `json:"maintenance" terraform:"-" required:"false" doc:"Instances in maintenance on which nothing is held."`
+	Cleaning    int64 `json:"cleaning" terraform:"-" required:"false" doc:"Instances that await cleaning, and on which nothing is held."`
 
-	CleaningSince time.Time `json:"cleaning_since,omitzero" doc:"Since when the one that has waited longest has awaited cleaning."`
+	CleaningSince time.Time `json:"cleaning_since,omitzero" terraform:"-" doc:"Since when the one that has waited longest has awaited cleaning."`
 
 	CPUMillis   Usage `json:"cpu_millis"`
 	MemoryBytes Usage `json:"memory_bytes"`

@@ -254,6 +254,8 @@ func TestUsersTextStaysTextAndFitsTheScreen(t *testing.T) {
 		r.Labels = map[string]string{attribute: "javascript:alert(1)"}
 	})
 	s.reserve(project, waiter, "1", whole(instance), dibstest.Detached("1h"))
+	maintenance, reason := hostile(9), hostile(10)
+	s.maintain(maintenance, reason, instance, 2, "8h")
 	b.signIn(s.url("fleet"), dibstest.Create(s.Fleet, api.Token{Name: token, Role: api.Admin}).Secret)
 
 	for i, page := range []struct {
@@ -261,10 +263,10 @@ func TestUsersTextStaysTextAndFitsTheScreen(t *testing.T) {
 		shows   []string
 	}{
 		{"fleet?q=" + url.QueryEscape(attribute+"="+value), []string{kind, instance, model, project, claim, token}},
-		{"timeline?project=" + url.QueryEscape(project), []string{instance, claim}},
+		{"timeline?project=" + url.QueryEscape(project), []string{instance, claim, maintenance}},
 		{"queue", []string{waiter, project}},
 		{"events", []string{kind, instance, claim, token}},
-		{"instance?name=" + url.QueryEscape(instance), []string{kind, attribute, value, model, claim}},
+		{"instance?name=" + url.QueryEscape(instance), []string{kind, attribute, value, model, claim, reason}},
 		{"claim?id=" + held.ID, []string{claim, instance, attribute, "javascript:alert(1)"}},
 		{"instance?name=" + url.QueryEscape("<b>bold</b>"), []string{"<b>bold</b>"}},
 	} {

@@ -14,7 +14,7 @@ type outage struct {
 	Instance link
 	// What is text such as "GPU card 3 down", and When is text such as "since 09:40 (2h ago)".
 	What, When string
-	// By is whoever reported a fault, or the janitor. It may be empty.
+	// By is whoever reported a fault. It is empty for anything else.
 	By  string
 	Why string
 }
@@ -53,8 +53,7 @@ func (v *visit) cleaning(c api.Cleaning) outage {
 		Why:  "No janitor is at work.",
 	}
 	if c.Janitor.WorksAt(v.clock.now) {
-		o.By = c.Janitor.By
-		o.Why = "A janitor began at " + v.clock.withDistance(c.Janitor.Since) + "."
+		o.Why = "A janitor, run by " + c.Janitor.By + ", began at " + v.clock.withDistance(c.Janitor.Since) + "."
 	}
 	return o
 }

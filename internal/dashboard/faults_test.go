@@ -86,7 +86,8 @@ func TestTheFleetSaysWhatIsOutOfServiceAndAddsUp(t *testing.T) {
 
 	s.get("instance?name=gpu-02").shows("gang degraded down", "Down since 09:40 (10m ago) DIBS_ADMIN_TOKEN Xid 79")
 	s.get("instance?name=board-1").shows(
-		"Awaits cleaning since 09:45 (5m ago) DIBS_ADMIN_TOKEN A janitor began at 09:50", "Time kept for cleaning 10m")
+		"Awaits cleaning since 09:45 (5m ago) A janitor, run by DIBS_ADMIN_TOKEN, began at 09:50",
+		"Time kept for cleaning 10m")
 	s.Clock.Advance(time.Minute)
 	s.get("instance?name=board-1").shows("since 09:45 (6m ago) No janitor is at work.")
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 )
 
+const inOutOfService = "It is in out_of_service, because a released object type cannot gain an attribute."
+
 // The deliberate differences between the data sources' schemas and their structs, with their reasons.
 var (
 	exceptionsOfLookups = map[string]string{
@@ -26,6 +28,9 @@ var (
 		"drained":   "The resource has no such attribute.",
 		"if_exists": "It belongs to the request that creates a claim, and is not stored.",
 
+		"repair":         "It belongs to the request that updates a claim, and is not stored.",
+		"degraded_parts": "It belongs to the request that updates a claim, and is not stored.",
+
 		"renamed_instances": "The resource has no such attribute.",
 
 		"allocations.cpuset": "The resource has no such attribute.",
@@ -33,9 +38,21 @@ var (
 	exceptionsOfSelectors = map[string]string{
 		"selector.quantity": "Only the selector of a reservation's request has a quantity.",
 	}
+	exceptionsOfCapacity = map[string]string{
+		"models.down":          inOutOfService,
+		"models.maintenance":   inOutOfService,
+		"models.cleaning":      inOutOfService,
+		"types.down":           inOutOfService,
+		"types.maintenance":    inOutOfService,
+		"types.cleaning":       inOutOfService,
+		"types.cleaning_since": inOutOfService,
+	}
+	exceptionsOfInstances = map[string]string{
+		"instances.holders.reason": "Only a maintenance has one, and those are in conditions.",
+	}
 	exceptionsByDataSource = map[string][]map[string]string{
-		"dibs_capacity":           {exceptionsOfSelectors},
-		"dibs_resource_instances": {exceptionsOfSelectors},
+		"dibs_capacity":           {exceptionsOfSelectors, exceptionsOfCapacity},
+		"dibs_resource_instances": {exceptionsOfSelectors, exceptionsOfInstances},
 		"dibs_reservation":        {exceptionsOfLookups, exceptionsOfClaims},
 		"dibs_resource_group":     {exceptionsOfLookups, exceptionsOfClaims, exceptionsOfSelectors},
 		"dibs_resource_type":      {exceptionsOfLookups, {"project": "Only a claim is looked up within a project."}},

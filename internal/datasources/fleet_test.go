@@ -2,6 +2,7 @@ package datasources_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 
@@ -98,6 +99,80 @@ func TestInstancesAndCapacityShowWhoHoldsWhat(t *testing.T) {
 	})
 }
 
+func TestWhatIsOutOfServiceShowsWithItsCause(t *testing.T) {
+	t.Parallel()
+	fleet := busyFleet(t)
+	now := fleet.Clock.Now().UTC().Truncate(time.Second).Add(time.Minute)
+	fleet.Clock.Set(now)
+	dibstest.Create(fleet.Fleet, api.ResourceType{Name: "board", NeedsCleaning: new(true), CleaningTime: new("10m")})
+	dibstest.Create(fleet.Fleet, api.ResourceInstance{Name: "e", Type: "board"})
+	dibstest.Create(fleet.Fleet, api.Reservation{
+		Claim:    api.Claim{Name: new("flash")},
+		Requests: []api.Request{{Selector: &api.Selector{Type: new("board")}}},
+	})
+	dibstest.Delete[api.Reservation](fleet.Fleet, "flash")
+	fleet.Down("b")
+	fleet.Down("c", 2)
+	dibstest.Create(fleet.Fleet, api.Maintenance{
+		Name:     "fans",
+		Reason:   new("Two new fans"),
+		StartsAt: now.Format(time.RFC3339),
+		Duration: "1h",
+		Selector: &api.Selector{Instance: new("c")},
+	})
+
+	fleet.Test(
+		resource.TestStep{
+			Config:      `data "dibs_resource_instances" "none" { status = "broken" }`,
+			ExpectError: acctest.Says("Unknown status", `maintenance or cleaning, not "broken"`),
+		},
+		resource.TestStep{
+			Config: `
+				data "dibs_resource_instances" "all" {}
+				data "dibs_resource_instances" "down" { status = "down" }
+				data "dibs_capacity" "all" {}
+				data "dibs_resource_type" "board" { name = "board" }
+				data "dibs_reservation" "train" { name = "train" }`,
+			Check: attributesAre(map[string]map[string]string{
+				"dibs_resource_instances.all": {
+					"instances.2.status":                 "maintenance",
+					"instances.4.status":                 "cleaning",
+					"conditions.a.down_cards.#":          "0",
+					"conditions.b.down.reason":           "Xid 79",
+					"conditions.b.down.since":            now.Format(time.RFC3339),
+					"conditions.c.down_cards.0.index":    "2",
+					"conditions.c.down_cards.0.reason":   "Xid 79",
+					"conditions.c.maintenance.0.reason":  "Two new fans",
+					"conditions.c.maintenance.0.ends_at": now.Add(time.Hour).Format(time.RFC3339),
+					"conditions.e.cleaning_since":        now.Format(time.RFC3339),
+					// The released object types keep their size.
+					"instances.0.%":           "11",
+					"instances.0.devices.0.%": "9",
+				},
+				"dibs_resource_instances.down": {"names.#": "1", "names.0": "b", "conditions.%": "1"},
+				"dibs_capacity.all": {
+					"out_of_service.models.H100.down":           "1",
+					"out_of_service.models.H100.drained":        "4",
+					"out_of_service.models.T4.down":             "1",
+					"out_of_service.models.T4.maintenance":      "3",
+					"out_of_service.types.server.maintenance":   "1",
+					"out_of_service.types.board.cleaning":       "1",
+					"out_of_service.types.board.cleaning_since": now.Format(time.RFC3339),
+					"models.H100.%":                             "6",
+					"types.server.%":                            "7",
+				},
+				"dibs_resource_type.board": {"needs_cleaning": "true", "cleaning_time": "10m"},
+				"dibs_reservation.train": {
+					"on_degraded":         "keep",
+					"health":              "degraded",
+					"problems.0.part":     "default[0]",
+					"problems.0.instance": "b",
+				},
+			}),
+		},
+	)
+}
+
 func TestASelectorOfAMissingTypeMatchesNothingAndWarns(t *testing.T) {
 	t.Parallel()
 	w := busyFleet(t).Workspace(`
@@ -148,6 +223,7 @@ func TestObjectsAreReadByIDOrName(t *testing.T) {
 			Check: attributesAre(map[string]map[string]string{
 				"dibs_resource_type.by_id": {
 					"name":             "server",
+					"needs_cleaning":   "false",
 					"attribute.0.name": "rack",
 					"attribute.0.type": "string",
 				},

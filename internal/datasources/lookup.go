@@ -75,7 +75,7 @@ func readObject[T api.Object](ctx context.Context, req readRequest[reference]) (
 	if req.provider.OmitCores {
 		found = tfschema.WithoutCoreLists(found)
 	}
-	return withPriority(found), tfschema.DiagnoseError(err, req.configType)
+	return withDefaults(found), tfschema.DiagnoseError(err, req.configType)
 }
 
 func findObject[T api.Object](ctx context.Context, provider tfschema.ProviderData, ref reference) (T, error) {
@@ -86,12 +86,16 @@ func findObject[T api.Object](ctx context.Context, provider tfschema.ProviderDat
 	return client.Named[T](ctx, provider.Client, ptr.Deref(ref.Name, ""), project)
 }
 
-// withPriority fills in a claim's priority, preemptible and allow_move, so that an expression needs no null check.
-func withPriority[T api.Object](object T) T {
+// withDefaults fills in the settings that an object leaves out, so that an expression needs no null check.
+func withDefaults[T api.Object](object T) T {
+	if t, isType := any(&object).(*api.ResourceType); isType {
+		t.NeedsCleaning = new(ptr.Deref(t.NeedsCleaning, false))
+	}
 	if claim := api.ClaimOf(&object); claim != nil {
 		claim.Priority = new(ptr.Deref(claim.Priority, 0))
 		claim.Preemptible = new(ptr.Deref(claim.Preemptible, false))
 		claim.AllowMove = new(ptr.Deref(claim.AllowMove, true))
+		claim.OnDegraded = new(ptr.Deref(claim.OnDegraded, api.OnDegradedKeep))
 	}
 	return object
 }

@@ -9,28 +9,57 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
 
 // ResourceInstances is the data source dibs_resource_instances.
 func ResourceInstances() datasource.DataSource {
-	return &source[selection, instanceList]{
+	return &source[instanceQuery, instanceList]{
 		name:     "resource_instances",
 		schema:   instancesSchema,
-		validate: validateSelection,
+		validate: validateInstanceQuery,
 		read:     readInstances,
 	}
 }
 
-type instanceList struct {
-	Names     []string         `json:"names"`
-	Instances []listedInstance `json:"instances"`
+type instanceQuery struct {
+	Selector *api.Selector `json:"selector"`
+	Status   *string       `json:"status"`
 }
 
+func validateInstanceQuery(query instanceQuery, unknown demand.Unknown) api.Problems {
+	problems := validateSelection(selection{Selector: query.Selector}, unknown)
+	if query.Status != nil && !slices.Contains(statusNames(), *query.Status) {
+		problems = append(problems, api.Problem{
+			Field:   api.Root.Field("status"),
+			Summary: "Unknown status",
+			Detail:  "An instance's status is " + spell.Or(statusNames()) + ", not " + spell.Quote(*query.Status) + ".",
+		})
+	}
+	return problems
+}
+
+func statusNames() []string {
+	var names []string
+	for _, status := range api.InstanceStatuses() {
+		names = append(names, string(status))
+	}
+	return names
+}
+
+type instanceList struct {
+	Names      []string                   `json:"names"`
+	Instances  []listedInstance           `json:"instances"`
+	Conditions map[string]listedCondition `json:"conditions"`
+}
+
+// listedInstance and listedCard cannot gain an attribute, for the reason that [api.Allocation] gives.
 type listedInstance struct {
 	ID          string             `json:"id"`
 	Name        string             `json:"name"`
@@ -61,21 +90,31 @@ func instancesSchema(context.Context) schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "The instances that a selector matches, and who holds them at the moment of the read.",
 		Attributes: map[string]schema.Attribute{
+			"status": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "List only the instances that have this status, such as `down`. By default, all.",
+			},
+			"conditions": computed(tfschema.TypeOf[map[string]listedCondition](),
+				"Why each instance is or will be out of service, by its name. "+
+					"`down` and each of `down_cards` say who reported a [fault](../guides/faults.md), when and why. "+
+					"`down` and `cleaning_since` are null unless the instance is down or awaits cleaning. "+
+					"`maintenance` has the next 20 windows, and `starts_at` is null in one that has begun."),
 			"names": computed(tfschema.TypeOf[[]string](), "Their names, sorted."),
 			"instances": computed(tfschema.TypeOf[[]listedInstance](),
 				"The instances, in the order of `names`. `attributes` has the type's defaults applied, "+
 					"and `devices` has one element for each card. "+
 					"`status` is `available` (nothing is held), `partial`, "+
-					"`reserved` (nothing is left) or `drained`. "+
+					"`reserved` (nothing is left) or, whatever is held, the first of "+
+					"`down`, `maintenance`, `cleaning` and `drained` that applies. "+
 					"Of a holder in another project, a member sees only `project` and `expires_at`."),
 		},
 		Blocks: selectorBlock(),
 	}
 }
 
-func readInstances(ctx context.Context, req readRequest[selection]) (instanceList, diag.Diagnostics) {
-	list := instanceList{Names: []string{}, Instances: []listedInstance{}}
-	query := api.Query{Filter: client.FilterOf(req.config.Selector)}
+func readInstances(ctx context.Context, req readRequest[instanceQuery]) (instanceList, diag.Diagnostics) {
+	list := instanceList{Names: []string{}, Instances: []listedInstance{}, Conditions: map[string]listedCondition{}}
+	query := api.Query{Filter: client.FilterOf(req.config.Selector), Status: ptr.Deref(req.config.Status, "")}
 	instances, err := client.List[api.ResourceInstance](ctx, req.provider.Client, query)
 	if err != nil {
 		return list, diagnoseSelection(err, req.configType)
@@ -88,6 +127,7 @@ func readInstances(ctx context.Context, req readRequest[selection]) (instanceLis
 		}
 		list.Names = append(list.Names, instance.Name)
 		list.Instances = append(list.Instances, newListedInstance(instance, parsed))
+		list.Conditions[instance.Name] = newListedCondition(instance)
 	}
 	return list, nil
 }

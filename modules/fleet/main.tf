@@ -10,8 +10,10 @@ module "document" {
 resource "dibs_resource_type" "this" {
   for_each = module.document.fleet.types
 
-  name        = each.key
-  description = try(each.value.description, null)
+  name           = each.key
+  description    = try(each.value.description, null)
+  needs_cleaning = try(each.value.needs_cleaning, null)
+  cleaning_time  = try(each.value.cleaning_time, null)
 
   dynamic "attribute" {
     for_each = try([for a in each.value.attributes : a], [])

@@ -47,6 +47,7 @@ resource "dibs_reservation" "this" {
   ttl         = var.ttl
   starts_at   = var.starts_at
   on_expiry   = var.on_expiry
+  on_degraded = var.on_degraded
   priority    = var.priority
   preemptible = var.preemptible
   allow_move  = var.allow_move

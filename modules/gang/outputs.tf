@@ -32,3 +32,13 @@ output "preempted_at" {
   description = "When the reservation was given notice of pre-emption, or null. The job must then stop by the reservation's `expires_at`."
   value       = dibs_reservation.this.preempted_at
 }
+
+output "health" {
+  description = "`ok`, or `degraded` if something is wrong with a node."
+  value       = dibs_reservation.this.health
+}
+
+output "problems" {
+  description = "What is wrong with each degraded node: its `part`, `instance`, `cause` and `reason`."
+  value       = dibs_reservation.this.problems
+}

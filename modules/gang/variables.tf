@@ -145,6 +145,12 @@ variable "on_expiry" {
   default     = null
 }
 
+variable "on_degraded" {
+  description = "`keep` (default) leaves a node that is degraded in the gang. With `repair`, the next apply gives its rank another node."
+  type        = string
+  default     = null
+}
+
 variable "priority" {
   description = "From -100 to 100. Waiters of higher priority go first. By default, 0."
   type        = number

@@ -1,4 +1,4 @@
-# Mock data for terraform test. Each claim is active, has no end, and holds the same on each of the nodes
+# Mock data for terraform test. Each claim is active and healthy, has no end, and holds the same on each of the nodes
 # mock-1 and mock-2: 128 cores, 1Ti of memory and eight H100. A mock cannot depend on what a claim asks for.
 # Only attributes that no configuration can set are here, because OpenTofu refuses to mock one that is set.
 
@@ -10,6 +10,8 @@ mock_resource "dibs_reservation" {
     expires_at   = null
     end_reason   = null
     preempted_at = null
+    health       = "ok"
+    problems     = []
     totals       = { instances = 0, cpu_millis = 256000, memory_bytes = 2199023255552, disk_bytes = 0, ttl_seconds = null, devices = { H100 = 16 } }
     allocations = {
       default = [
@@ -88,6 +90,8 @@ mock_resource "dibs_resource_group" {
     expires_at   = null
     end_reason   = null
     preempted_at = null
+    health       = "ok"
+    problems     = []
     totals       = { instances = 0, cpu_millis = 256000, memory_bytes = 2199023255552, disk_bytes = 0, ttl_seconds = null, devices = { H100 = 16 } }
     effective_bundles = [
       { CPU = 128000, Memory = 1048576, "GPU/H100/count" = 8 },
@@ -157,6 +161,16 @@ mock_resource "dibs_resource_group" {
         ]
       },
     ]
+  }
+}
+
+mock_resource "dibs_maintenance" {
+  defaults = {
+    status         = "scheduled"
+    ends_at        = "2099-01-01T00:00:00Z"
+    instance_count = 2
+    affected       = []
+    affected_count = 0
   }
 }
 

@@ -2,7 +2,7 @@
 locals {
   standing = { for name, group in var.standing : name => merge(
     { selector = null, strategy = null, colocate_by = null, labels = null, ttl = null, on_expiry = null, wait = null },
-    { priority = null, preemptible = null, allow_move = null, if_exists = null },
+    { priority = null, preemptible = null, allow_move = null, if_exists = null, on_degraded = null },
     group,
   ) }
   token = merge({ name = null, owner = null, ttl = null }, var.token)
@@ -62,6 +62,7 @@ resource "dibs_resource_group" "standing" {
   labels      = merge(var.labels, each.value.labels)
   ttl         = each.value.ttl
   on_expiry   = each.value.on_expiry
+  on_degraded = each.value.on_degraded
   wait        = each.value.wait
   priority    = each.value.priority
   preemptible = each.value.preemptible

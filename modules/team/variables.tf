@@ -78,7 +78,7 @@ variable "min_runtime" {
 }
 
 variable "standing" {
-  description = "Resource groups that stay held for the team, by name. Each has `bundles`, and any of `selector`, `strategy`, `colocate_by`, `labels`, `ttl`, `on_expiry`, `wait`, `priority`, `preemptible`, `allow_move` and `if_exists`."
+  description = "Resource groups that stay held for the team, by name. Each has `bundles`, and any of `selector`, `strategy`, `colocate_by`, `labels`, `ttl`, `on_expiry`, `on_degraded`, `wait`, `priority`, `preemptible`, `allow_move` and `if_exists`."
   type        = any
   default     = {}
   nullable    = false
@@ -91,10 +91,10 @@ variable "standing" {
   validation {
     condition = try(length(setsubtract(
       flatten([for group in var.standing : keys(group)]),
-      ["bundles", "selector", "strategy", "colocate_by", "labels", "ttl", "on_expiry", "wait", "priority", "preemptible", "allow_move", "if_exists"],
+      ["bundles", "selector", "strategy", "colocate_by", "labels", "ttl", "on_expiry", "on_degraded", "wait", "priority", "preemptible", "allow_move", "if_exists"],
     )) == 0, true)
     error_message = format(
-      "The keys of a standing group are bundles, selector, strategy, colocate_by, labels, ttl, on_expiry, wait, priority, preemptible, allow_move and if_exists. %s",
+      "The keys of a standing group are bundles, selector, strategy, colocate_by, labels, ttl, on_expiry, on_degraded, wait, priority, preemptible, allow_move and if_exists. %s",
       try(join(" ", [for name, group in var.standing : "${jsonencode(name)} has: ${join(", ", keys(group))}."]), ""),
     )
   }

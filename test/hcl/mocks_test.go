@@ -20,6 +20,21 @@ func TestTheMockDataServesEveryModuleWithoutADatabase(t *testing.T) {
 		  cpu    = 32
 		  gpu    = "H100:8"
 		  launch = { launcher = "slurm", ntasks = 32, cpus_per_task = 4 }
+		}
+
+		resource "dibs_maintenance" "fans" {
+		  name      = "fans"
+		  starts_at = "2027-01-09T08:00:00Z"
+		  duration  = "8h"
+		}
+
+		output "healthy" {
+		  value = module.large.health
+
+		  precondition {
+		    condition     = module.large.health == "ok" && dibs_maintenance.fans.status == "scheduled"
+		    error_message = "The mocks have no health, or no maintenance."
+		  }
 		}`)
 	database := filepath.Join(t.TempDir(), "dibs.db")
 	w.Env = map[string]string{"DIBS_DATABASE": database}

@@ -7,7 +7,7 @@ locals {
   # attribute's values are of the sort that its own type says.
   schema = {
     file      = { types = "list", instances = "list" }
-    type      = { name = "text", description = "text", attributes = "list" }
+    type      = { name = "text", description = "text", attributes = "list", needs_cleaning = "bool", cleaning_time = "text" }
     attribute = { name = "text", type = "text", description = "text", required = "bool", default = "value", allowed_values = "list" }
     instance = {
       name = "text", type = "text", attributes = "mapping", cpu = "number", cores = "text", memory = "text", disk = "text", drain = "bool", devices = "list"

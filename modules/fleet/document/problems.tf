@@ -11,7 +11,7 @@ locals {
   sort_problems = [
     for v in [for v in local.values : merge(v, { sort = lookup(local.sorts, substr(v.json, 0, 1), "number") })] :
     v.wanted == "text" && contains(["number", "bool", "nothing"], v.sort) ?
-    "${v.at} must be text, and YAML reads it as ${v.json}. Put it in quotes${endswith(v.at, ".memory") || endswith(v.at, ".disk") ? ", with a unit such as Gi" : ""}." :
+    "${v.at} must be text, and YAML reads it as ${v.json}. Put it in quotes${endswith(v.at, ".memory") || endswith(v.at, ".disk") ? ", with a unit such as Gi" : endswith(v.at, ".cleaning_time") ? ", with a unit such as m" : ""}." :
     "${v.at} must be ${local.sort_names[v.wanted]}, not ${local.sort_names[v.sort]}."
     if v.sort != v.wanted && !(v.sort == "text" && contains(["number", "bool"], v.wanted))
   ]

@@ -60,6 +60,7 @@ run "text_that_yaml_would_change_is_refused" {
       types:
         - name: server
           attributes: [{ name: rack, allowed_values: [no, se] }, { name: "on", default: 1.10 }]
+          cleaning_time: 10
       instances:
         - { name: no, type: server, attributes: { rack: 010 } }
         - { name: 1e3, type: server, attributes: { rack: 2024-01-01, on: x } }
@@ -70,6 +71,7 @@ run "text_that_yaml_would_change_is_refused" {
   expect_failures = [output.fleet]
   assert {
     condition = [for p in local.problems : split(". ", p)[0]] == [
+      "types[0].cleaning_time must be text, and YAML reads it as 10",
       "types[0].attributes[0].allowed_values[0] must be text, and YAML reads it as false",
       "types[0].attributes[1].default must be text, and YAML reads it as 1.1",
       "instances[0] (false).attributes.rack must be text, and YAML reads it as 10",

@@ -7,6 +7,8 @@ run "every_key_reaches_the_provider" {
           description: |
             note: one
             note: two
+          needs_cleaning: true
+          cleaning_time: 10m
           attributes:
             - { name: rack, required: true, description: Where it stands }
             - { name: nics, type: number, default: 2, allowed_values: [2, 4] }
@@ -37,6 +39,10 @@ run "every_key_reaches_the_provider" {
       ["rack", "string", true, null, null, "Where it stands"], ["nics", "number", false, "2", ["2", "4"], null], ["no", "bool", false, null, null, null],
     ]) && dibs_resource_type.this["server"].description == "note: one\nnote: two\n"
     error_message = "The type differs from the file."
+  }
+  assert {
+    condition     = dibs_resource_type.this["server"].needs_cleaning && dibs_resource_type.this["server"].cleaning_time == "10m"
+    error_message = "The type is not cleaned as the file says."
   }
   assert {
     condition = jsonencode([for i in dibs_resource_instance.this : [i.name, i.cpu, i.cores, i.memory, i.disk, i.drain, i.attributes]]) == jsonencode([

@@ -19,6 +19,7 @@ run "portions_lie_on_different_nodes_of_one_rack" {
     wait        = "0s"
     ttl         = "1h"
     on_expiry   = "recreate"
+    on_degraded = "repair"
     priority    = -5
     preemptible = true
     allow_move  = false
@@ -38,6 +39,10 @@ run "portions_lie_on_different_nodes_of_one_rack" {
       "solver", { owner = "vision" }, "0s", "1h", "recreate", -5, true, false, "take_over",
     ])
     error_message = "The reservation differs from the variables."
+  }
+  assert {
+    condition     = dibs_reservation.this.on_degraded == "repair" && output.health == "ok" && length(output.problems) == 0
+    error_message = "The gang would not be repaired, or is not healthy."
   }
 }
 

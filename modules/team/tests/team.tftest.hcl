@@ -24,6 +24,7 @@ run "every_key_reaches_the_provider" {
         labels      = { use = "daily" }
         ttl         = "7d"
         on_expiry   = "recreate"
+        on_degraded = "repair"
         wait        = "0s"
       }
     }
@@ -37,9 +38,9 @@ run "every_key_reaches_the_provider" {
   }
   assert {
     condition = jsonencode([
-      for key in ["name", "project", "selector", "strategy", "colocate_by", "labels", "ttl", "on_expiry", "wait"] : dibs_resource_group.standing["daily"][key]
+      for key in ["name", "project", "selector", "strategy", "colocate_by", "labels", "ttl", "on_expiry", "on_degraded", "wait"] : dibs_resource_group.standing["daily"][key]
       ]) == jsonencode([
-      "daily", "vision", { type = "server", instance = null, attributes = { rack = "r2" } }, "STRICT_SPREAD", "rack", { owner = "vision", use = "daily" }, "7d", "recreate", "0s",
+      "daily", "vision", { type = "server", instance = null, attributes = { rack = "r2" } }, "STRICT_SPREAD", "rack", { owner = "vision", use = "daily" }, "7d", "recreate", "repair", "0s",
     ])
     error_message = "The standing group differs from the variables."
   }
