@@ -87,7 +87,8 @@ func TestARepairIsStoredWithTheReservationsThatFollowAndSeenByOtherProcesses(t *
 	succeed(t, err)
 	fleet.Down("a")
 
-	unmoved, err := client.Repair[api.ResourceGroup](t.Context(), fleet.Client, group.ID, api.Repair{Parts: []string{"1"}})
+	onlyHealthy := api.Repair{Parts: []string{"1"}}
+	unmoved, err := client.Repair[api.ResourceGroup](t.Context(), fleet.Client, group.ID, onlyHealthy)
 	succeed(t, err)
 	expectProblems(t, unmoved.Claim, "0 a down")
 	repaired, err := client.Repair[api.ResourceGroup](t.Context(), fleet.Client, group.ID, api.Repair{})
@@ -142,7 +143,8 @@ func TestMaintenanceListsWhoIsInItsWayAndEndsWithNoServer(t *testing.T) {
 	capacity, err := fleet.Client.Capacity(t.Context(), nil)
 	succeed(t, err)
 	instance := dibstest.Find[api.ResourceInstance](fleet, "a")
-	if h100 := capacity.Models["H100"]; h100.Maintenance != 7 || h100.Held != 1 || instance.Status != api.InMaintenance {
+	h100 := capacity.Models["H100"]
+	if h100.Maintenance != 7 || h100.Held != 1 || instance.Status != api.InMaintenance {
 		t.Errorf("the capacity is %+v, and the instance %+v", h100, instance.InstanceState)
 	}
 
@@ -151,8 +153,9 @@ func TestMaintenanceListsWhoIsInItsWayAndEndsWithNoServer(t *testing.T) {
 		t.Errorf("the waiter began at %s", got)
 	}
 	expectProblems(t, dibstest.Find[api.Reservation](fleet, open.ID).Claim)
-	if got := dibstest.Find[api.Maintenance](fleet, "pdu"); got.Status != api.MaintenanceEnded || got.AffectedCount != 0 {
-		t.Errorf("the maintenance is %+v", got)
+	pdu = dibstest.Find[api.Maintenance](fleet, "pdu")
+	if pdu.Status != api.MaintenanceEnded || pdu.AffectedCount != 0 {
+		t.Errorf("the maintenance is %+v", pdu)
 	}
 }
 

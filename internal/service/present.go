@@ -79,19 +79,18 @@ func (c *Collection[T]) showNow(
 	}
 	forecastOnce := sync.OnceValue(func() *replica.Forecast { return forecast(view) })
 	for i, record := range records {
-		switch object := any(&objects[i]).(type) {
-		case *api.ResourceInstance:
-			showInstanceNow(object, view, call)
-		case *api.Maintenance:
-			parsed := state.ParseStored(*object).Maintenance
-			object.MaintenanceState = fleetview.MaintenanceState(view.State.Ledger(), *parsed, view.Now, call.viewer())
-		default:
-			if record.State == api.StatePending {
-				showWaiterNow(api.ClaimOf(&objects[i]), record, view, call, forecastOnce)
-			} else if record.State == api.StateGranted {
-				showGrantedNow(api.ClaimOf(&objects[i]), record, view)
-				showHealthNow(&objects[i], view)
-			}
+		instance, isInstance := any(&objects[i]).(*api.ResourceInstance)
+		maintenance, isMaintenance := any(&objects[i]).(*api.Maintenance)
+		switch {
+		case isInstance:
+			showInstanceNow(instance, view, call)
+		case isMaintenance:
+			showMaintenanceNow(maintenance, view, call)
+		case record.State == api.StatePending:
+			showWaiterNow(api.ClaimOf(&objects[i]), record, view, call, forecastOnce)
+		case record.State == api.StateGranted:
+			showGrantedNow(api.ClaimOf(&objects[i]), record, view)
+			showHealthNow(&objects[i], view)
 		}
 	}
 	return nil
@@ -111,6 +110,11 @@ func showInstanceNow(instance *api.ResourceInstance, view replica.View, call Cal
 	if node := fleet.State(instance.Name); node != nil {
 		instance.Condition = fleetview.Condition(node.Node)
 	}
+}
+
+func showMaintenanceNow(maintenance *api.Maintenance, view replica.View, call Call) {
+	parsed := state.ParseStored(*maintenance).Maintenance
+	maintenance.MaintenanceState = fleetview.MaintenanceState(view.State.Ledger(), *parsed, view.Now, call.viewer())
 }
 
 // showHealthNow says what has become of a granted claim's hardware.

@@ -10,7 +10,9 @@ import (
 )
 
 // MaintenanceState says where a maintenance stands, and who is in its way. Nobody is once it has ended.
-func MaintenanceState(l *ledger.Ledger, m demand.Maintenance, now time.Time, viewer ledger.Viewer) api.MaintenanceState {
+func MaintenanceState(
+	l *ledger.Ledger, m demand.Maintenance, now time.Time, viewer ledger.Viewer,
+) api.MaintenanceState {
 	nodes := l.Matching(m.Selector)
 	state := api.MaintenanceState{
 		Status: api.MaintenanceEnded, EndsAt: m.End, InstanceCount: int64(len(nodes)), Affected: []api.Holder{},

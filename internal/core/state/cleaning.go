@@ -85,8 +85,8 @@ func (clean Clean) decide(s *State, c Context) ([]Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	notOwn := checkJanitor(instance, clean.Janitor)
-	if clean.Length == 0 && notOwn != nil {
+	isOwn := hasJanitor(instance, clean.Janitor)
+	if clean.Length == 0 && !isOwn {
 		return nil, nil
 	}
 	if clean.Length == 0 {
@@ -96,7 +96,7 @@ func (clean Clean) decide(s *State, c Context) ([]Event, error) {
 
 	janitor := api.Janitor{ID: clean.Janitor, By: clean.By, Since: c.Now}
 	reason := "A janitor has taken up the work."
-	if notOwn == nil {
+	if isOwn {
 		janitor = *condition.Cleaning.Janitor
 		reason = "A janitor is still at work."
 	} else if err := s.checkMayTakeUp(instance, c.Now); err != nil {
@@ -157,12 +157,16 @@ func (ready MarkReady) decide(s *State, c Context) ([]Event, error) {
 	return conditionEvent(api.ActionReady, instance, condition, ""), nil
 }
 
-// checkJanitor refuses any janitor but the last one that took up the work. That one's lease may have run out.
+// hasJanitor reports whether the last janitor that took up the work has an id. Its lease may have run out.
+func hasJanitor(instance Object, id string) bool {
+	cleaning := instance.Instance.Condition.Cleaning
+	return cleaning != nil && cleaning.Janitor != nil && cleaning.Janitor.ID == id
+}
+
+// checkJanitor refuses any other janitor.
 func checkJanitor(instance Object, id string) error {
-	if cleaning := instance.Instance.Condition.Cleaning; cleaning != nil {
-		if cleaning.Janitor != nil && cleaning.Janitor.ID == id {
-			return nil
-		}
+	if hasJanitor(instance, id) {
+		return nil
 	}
 	return api.Errorf(api.Conflict, "Work was taken over",
 		"The %s is no longer this janitor's to clean. Another has taken over, or it was reported ready.", instance)

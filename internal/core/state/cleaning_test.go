@@ -27,8 +27,9 @@ func (f *fleet) ready(instance, janitor string) error {
 	return f.do(state.MarkReady{ID: instance, Request: api.ReadyRequest{Janitor: janitor}})
 }
 
-func (f *fleet) clean(instance, janitor string, length time.Duration) error {
-	return f.do(state.Clean{ID: instance, Janitor: janitor, By: "lab", Length: length})
+// clean is for the first board.
+func (f *fleet) clean(janitor string, length time.Duration) error {
+	return f.do(state.Clean{ID: "b0", Janitor: janitor, By: "lab", Length: length})
 }
 
 func TestABoardNeedsCleaningHoweverItsHoldEnded(t *testing.T) {
@@ -136,27 +137,27 @@ func TestAWaiterPreemptsOneBoardAndWaitsForItsCleaning(t *testing.T) {
 func TestOneJanitorAtATimeHasABoard(t *testing.T) {
 	t.Parallel()
 	f := newLab(t, 1, "0s")
-	coretest.WantError(t, f.clean("b0", "early", time.Minute), api.Conflict, "does not await cleaning")
+	coretest.WantError(t, f.clean("early", time.Minute), api.Conflict, "does not await cleaning")
 	f.ask("first", board, ttl("1m"))
 	f.ask("second", board, startsAt(2), ttl("2m"))
 	f.advanceTo(minutes(1))
-	f.must(f.clean("b0", "killed", time.Minute))
-	coretest.WantError(t, f.clean("b0", "rival", time.Minute), api.Conflict, "Janitor at work")
+	f.must(f.clean("killed", time.Minute))
+	coretest.WantError(t, f.clean("rival", time.Minute), api.Conflict, "Janitor at work")
 	coretest.WantError(t, f.ready("b0", ""), api.Conflict, "Janitor at work")
 
 	f.advanceTo(minutes(2))
-	f.must(f.clean("b0", "rival", 10*time.Minute))
+	f.must(f.clean("rival", 10*time.Minute))
 	coretest.WantError(t, f.ready("b0", "killed"), api.Conflict, "no longer this janitor's")
 	f.advanceTo(minutes(5))
-	coretest.WantError(t, f.clean("b0", "third", time.Minute), api.Conflict, "Janitor at work")
+	coretest.WantError(t, f.clean("third", time.Minute), api.Conflict, "Janitor at work")
 	f.must(f.ready("b0", "rival")) // The second holder has left since it began, so that does not count.
 	f.expect(api.ActionReady)
 
-	f.must(f.clean("b0", "third", time.Minute))
+	f.must(f.clean("third", time.Minute))
 	f.must(f.do(state.MarkDown{ID: "b0", Request: api.DownRequest{Reason: "no answer", Janitor: "third"}}))
-	coretest.WantError(t, f.clean("b0", "fourth", time.Minute), api.Conflict, "is down")
+	coretest.WantError(t, f.clean("fourth", time.Minute), api.Conflict, "is down")
 	f.up("b0")
-	f.must(f.clean("b0", "fourth", time.Minute))
+	f.must(f.clean("fourth", time.Minute))
 	f.must(f.ready("b0", "fourth"))
 	f.ask("next", board)
 }

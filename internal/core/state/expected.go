@@ -50,10 +50,7 @@ func (s *State) ExpectedStarts(now time.Time, work int64) map[string]time.Time {
 				record(future.Serve(now))
 			}
 		}
-		now = future.nextDeadline()
-		for _, cleaning := range cleanings {
-			now = earliestOf(now, cleaning.at)
-		}
+		now = earliestOf(future.nextDeadline(), firstReady(cleanings))
 		if now.IsZero() {
 			break
 		}
@@ -121,6 +118,15 @@ func (s *State) expectedCleanings(now time.Time) []expectedCleaning {
 		}
 	}
 	return cleanings
+}
+
+// firstReady is when the first of some cleanings ends, or zero if there are none.
+func firstReady(cleanings []expectedCleaning) time.Time {
+	var first time.Time
+	for _, cleaning := range cleanings {
+		first = earliestOf(first, cleaning.at)
+	}
+	return first
 }
 
 // assumeCleaned marks ready the instances that are expected to be so by a time, and returns the other cleanings.

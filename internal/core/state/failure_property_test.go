@@ -109,7 +109,8 @@ func (m *outageModel) followClaim(event state.Event) error {
 		}
 	}
 	for _, h := range before.Holds {
-		keeps := slices.ContainsFunc(after.Holds, func(kept api.Hold) bool { return kept.Whole && kept.Instance == h.Instance })
+		isSame := func(kept api.Hold) bool { return kept.Whole && kept.Instance == h.Instance }
+		keeps := slices.ContainsFunc(after.Holds, isSame)
 		hasLeft := !before.Window.Start.After(event.At) && (!keeps || after.Window.Start.After(event.At))
 		wasUsable := !before.Window.End.Equal(before.Window.Start)
 		if h.Whole && hasLeft && wasUsable && m.serverType.NeedsCleaning {
@@ -170,7 +171,8 @@ func TestNothingNewIsEverGrantedOnHardwareThatIsDownInMaintenanceOrUncleaned(t *
 			f.must(model.follow(event))
 		}
 	}
-	for _, action := range []api.Action{api.ActionGranted, api.ActionRepaired, api.ActionCleaning, api.ActionPreempted} {
+	wanted := []api.Action{api.ActionGranted, api.ActionRepaired, api.ActionCleaning, api.ActionPreempted}
+	for _, action := range wanted {
 		if counts[action] < 20 {
 			t.Errorf("the histories had only %d events of the action %s", counts[action], action)
 		}

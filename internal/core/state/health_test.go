@@ -14,7 +14,8 @@ import (
 
 func (f *fleet) down(instance string, cards ...int) {
 	f.t.Helper()
-	f.must(f.do(state.MarkDown{ID: instance, By: "ops", Request: api.DownRequest{Reason: "Xid 79", Cards: refs(cards)}}))
+	request := api.DownRequest{Reason: "Xid 79", Cards: refs(cards)}
+	f.must(f.do(state.MarkDown{ID: instance, By: "ops", Request: request}))
 }
 
 func (f *fleet) up(instance string, cards ...int) {
@@ -160,7 +161,8 @@ func TestShrinkingGivesUpADegradedPartAndKeepsTheOtherRanks(t *testing.T) {
 		coretest.WantSame(t, f.lies("gang"), want)
 
 		smaller := promised.newClaim("gang", hardware(3))
-		promised.must(promised.do(state.EditClaim{Before: promised.spec("gang"), After: smaller, DegradedParts: []string{}}))
+		keepsAll := state.EditClaim{Before: promised.spec("gang"), After: smaller, DegradedParts: []string{}}
+		promised.must(promised.do(keepsAll))
 		coretest.WantSame(t, strings.ReplaceAll(promised.lies("gang"), ":0", ""), "n0 n1 n2")
 	}
 }

@@ -401,22 +401,22 @@ func TestNoWaiterIsLeftWaitingThatCouldStartWithoutDelayingAnother(t *testing.T)
 }
 
 func (b *busyFleet) checkNoWaiterCouldStart() {
-			for w := range b.state.Queue().All() {
-				if plan := b.state.Queue().Plan(w.ID); plan != nil && plan.Fault != "" {
-					b.t.Fatalf("%s: %s", w.ID, plan.Fault)
-				}
-				anyJob := slices.ContainsFunc(slices.Collect(b.state.Ledger().Claims()), isKeptAlive)
-				if !w.Demand.Lease.StartsAt.IsZero() && anyJob {
-					continue // A waiter does not count on the end of such a claim, but a new booking does.
-				}
-				without := b.state.Clone()
-				without.Apply(state.Event{Action: api.ActionDeleted, Object: b.spec(w.ID)})
-				request := b.requestOf(w, b.now)
-				request.Demand.Lease.Priority = api.MinPriority
-				if holds := without.Search(state.Search{Request: request}, queue.Full).Holds; holds != nil {
-					b.t.Fatalf("%s waits with the plan %+v, and could have %v", w.ID, b.state.Queue().Plan(w.ID), holds)
-				}
-			}
+	for w := range b.state.Queue().All() {
+		if plan := b.state.Queue().Plan(w.ID); plan != nil && plan.Fault != "" {
+			b.t.Fatalf("%s: %s", w.ID, plan.Fault)
+		}
+		anyJob := slices.ContainsFunc(slices.Collect(b.state.Ledger().Claims()), isKeptAlive)
+		if !w.Demand.Lease.StartsAt.IsZero() && anyJob {
+			continue // A waiter does not count on the end of such a claim, but a new booking does.
+		}
+		without := b.state.Clone()
+		without.Apply(state.Event{Action: api.ActionDeleted, Object: b.spec(w.ID)})
+		request := b.requestOf(w, b.now)
+		request.Demand.Lease.Priority = api.MinPriority
+		if holds := without.Search(state.Search{Request: request}, queue.Full).Holds; holds != nil {
+			b.t.Fatalf("%s waits with the plan %+v, and could have %v", w.ID, b.state.Queue().Plan(w.ID), holds)
+		}
+	}
 }
 
 func isKeptAlive(c *ledger.Claim) bool { return c.KeptAlive }

@@ -27,7 +27,8 @@ func (s *Scene) Break(withMaintenance bool) {
 		asDrained.Cards[slices.Index(asDrained.Cards, card)].Drained = true
 	case withMaintenance && s.OneIn(2):
 		s.Log("maintenance", name)
-		s.PutMaintenance(name, demand.Maintenance{Start: Hour(1), End: Hour(2), Selector: demand.Selector{Instance: name}})
+		selector := demand.Selector{Instance: name}
+		s.PutMaintenance(name, demand.Maintenance{Start: Hour(1), End: Hour(2), Selector: selector})
 		asDrained.Drain = true
 	default:
 		s.Log("down", name)
