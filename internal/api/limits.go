@@ -29,6 +29,9 @@ const MaxReasonBytes = 500
 // MaxAffected is how many claims a [Maintenance] lists at most.
 const MaxAffected = 1000
 
+// MaxOutagesListed is how many faults a [Status] lists at most, and how many instances that await cleaning.
+const MaxOutagesListed = 20
+
 // MaxJanitorLease is the longest ttl of a [CleanRequest].
 const MaxJanitorLease = time.Hour
 

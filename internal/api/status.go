@@ -14,6 +14,26 @@ type Status struct {
 	ClockAheadSeconds float64 `json:"clock_ahead_seconds,omitempty" doc:"How far the ledger's clock is ahead of the real one, if by more than five minutes."`
 
 	Unreadable []Unreadable `json:"unreadable,omitempty" doc:"The stored objects that this version of dibs cannot accept."`
+
+	Down           []DownHardware      `json:"down,omitempty" doc:"What is down, held or not, the latest first; at most 20."`
+	DownCount      int                 `json:"down_count,omitempty" doc:"How many instances and single cards are down."`
+	Uncleaned      []UncleanedInstance `json:"uncleaned,omitempty" doc:"What awaits cleaning, the longest waiting first; at most 20."`
+	UncleanedCount int                 `json:"uncleaned_count,omitempty" doc:"How many instances await cleaning."`
+}
+
+// DownHardware is an instance, or one card of it, that is down.
+type DownHardware struct {
+	Instance string   `json:"instance"`
+	Card     *CardRef `json:"card,omitempty" doc:"Absent for the whole instance."`
+	Fault
+}
+
+// UncleanedInstance is an instance that awaits cleaning.
+type UncleanedInstance struct {
+	Instance string         `json:"instance"`
+	Type     string         `json:"type"`
+	Status   InstanceStatus `json:"status" enum:"down,maintenance,cleaning" doc:"A janitor takes it up only with the status cleaning."`
+	Cleaning
 }
 
 // Unreadable is a stored object that this version of dibs would not accept. What is held on it or by it stays held.

@@ -43,9 +43,16 @@ func (a *app) sections() []section {
 			a.reserveCommand(),
 			a.waitCommand(),
 			a.renewCommand(),
+			a.repairCommand(),
 			a.releaseCommand(),
 			a.checkCommand(),
 			a.leftoversCommand(),
+		}},
+		{"Look after hardware:", []*cobra.Command{
+			a.downCommand(),
+			a.upCommand(),
+			a.readyCommand(),
+			a.janitorCommand(),
 		}},
 		{"Run a service:", []*cobra.Command{
 			a.serveCommand(),

@@ -15,7 +15,7 @@ import (
 // completions says what a shell offers for a command's arguments, or for one of its flags. A key is
 // a command, a flag or both. For anything else the shell offers nothing, not even the names of files.
 func (a *app) completions() map[string]cobra.CompletionFunc {
-	instances := a.lookUp(complete.ObjectNames(complete.InstanceName))
+	instances := a.lookUp(complete.InstanceNames(complete.AnyInstance))
 	types := a.lookUp(complete.ObjectNames(complete.TypeName))
 	return map[string]cobra.CompletionFunc{
 		"--database": complete.Files,
@@ -32,6 +32,8 @@ func (a *app) completions() map[string]cobra.CompletionFunc {
 		"reserve --type":      types,
 		"reserve --instance":  instances,
 
+		"reserve --on-degraded": complete.OneOf(api.OnDegradedKeep, api.OnDegradedRepair),
+
 		"run":             complete.Files,
 		"run --gpu":       complete.GPUStrings,
 		"run --device":    complete.OneOf(catalog.Names()...),
@@ -47,6 +49,16 @@ func (a *app) completions() map[string]cobra.CompletionFunc {
 		"wait":    complete.Once(a.lookUp(complete.ClaimNames(complete.UnstartedClaim))),
 		"renew":   complete.Once(a.lookUp(complete.ClaimNames(complete.AnyClaim))),
 		"release": a.lookUp(complete.ClaimNames(complete.OwnClaim)),
+		"repair":  complete.Once(a.lookUp(complete.ClaimNames(complete.OwnDegradedClaim))),
+
+		"show --instance": instances,
+		"list --instance": instances,
+
+		"down":           complete.Once(instances),
+		"up":             complete.Once(a.lookUp(complete.InstanceNames(complete.HasFault))),
+		"ready":          complete.Once(a.lookUp(complete.InstanceNames(complete.AwaitsCleaning))),
+		"janitor":        complete.Files,
+		"janitor --type": types,
 
 		"events --kind": complete.OneOf(api.Kinds()...),
 

@@ -17,9 +17,9 @@ func (a *app) eventsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "events",
 		Short: "Show who changed what, and when",
-		Long: `Show the latest changes, oldest first. DETAILS has the reason for a release or a pre-emption, why a lease
-ended, and the priority of a new or edited claim. With --json, each event has the object as the change left it;
-with --follow as well, they come as a stream of objects instead of a list.`,
+		Long: `Show the latest changes, oldest first. DETAILS has the reason for a release, a pre-emption or a fault, why a lease
+ended, what a repair moved, when a maintenance is, and the priority of a new or edited claim. With --json, each event
+has the object as the change left it; with --follow as well, they come as a stream of objects instead of a list.`,
 		Example: `  dibs events --object gpu-01
   dibs events --project ml --kind reservation --follow
   dibs events --after 1200 --json`,
@@ -37,7 +37,7 @@ with --follow as well, they come as a stream of objects instead of a list.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&query.Kind), "kind", "",
-		"only this kind of object, such as reservation or resource_instance")
+		"only this kind of object, such as reservation, resource_instance or maintenance")
 	flags.StringVar(&query.Object, "object", "", "only the objects with this name or id")
 	flags.Int64Var(&query.After, "after", 0, "only the events after this revision, and by default all of them")
 	flags.IntVar(&query.Limit, "limit", 50, "how many of the latest to show; 0 is all")

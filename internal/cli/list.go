@@ -11,50 +11,73 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 )
 
+type listFlags struct {
+	labels      claims.LabelFilter
+	withExpired bool
+	degraded    bool
+	instance    *string
+}
+
 func (a *app) listCommand() *cobra.Command {
-	var labels claims.LabelFilter
-	var withExpired bool
+	var f listFlags
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List reservations and resource groups, oldest first",
 		Long: `List reservations and resource groups, oldest first. If one of them has a priority or is pre-emptible,
 the table has two more columns. PREEMPTION is preemptible, on-notice while a pre-empted claim runs until EXPIRES,
-or preempted once that has ended it.`,
+or preempted once that has ended it. If one of them is degraded, the table also has the column HEALTH.`,
 		Example: `  dibs list --project ml
-  dibs list --label pipeline=1234 --all --json`,
+  dibs list --label pipeline=1234 --all --json
+  dibs list --degraded --instance gpu-01`,
 		Args: noArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.list(cmd.Context(), api.Query{Live: !withExpired}, labels)
-		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.list(cmd.Context(), f) },
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVarP((*[]string)(&labels), "label", "l", nil,
+	flags.StringArrayVarP((*[]string)(&f.labels), "label", "l", nil,
 		"only the claims with this label, as `KEY[=VALUE]`; may be repeated")
-	flags.BoolVarP(&withExpired, "all", "a", false, "also the claims that have expired")
+	flags.BoolVarP(&f.withExpired, "all", "a", false, "also the claims that have expired")
+	flags.BoolVar(&f.degraded, "degraded", false, "only the claims that are degraded")
+	optionalFlag(cmd, &f.instance, "instance", "string", "only the claims that have hardware on this instance")
 	return cmd
 }
 
-func (a *app) list(ctx context.Context, query api.Query, labels claims.LabelFilter) error {
-	if err := labels.Validate(); err != nil {
+func (a *app) list(ctx context.Context, f listFlags) error {
+	if err := f.labels.Validate(); err != nil {
 		return err
 	}
 	finder, err := a.finder(ctx)
 	if err != nil {
 		return err
 	}
-	found, err := finder.List(ctx, query)
+	found, err := finder.List(ctx, api.Query{Live: !f.withExpired})
 	if err != nil {
 		return err
 	}
-	matching := slices.DeleteFunc(found, func(c claims.Claim) bool { return !labels.Matches(c) })
+	if f.instance != nil {
+		instance, err := a.findInstance(ctx, *f.instance)
+		if err != nil {
+			return err
+		}
+		found = slices.DeleteFunc(found, func(c claims.Claim) bool { return !c.IsOn(instance.Name) })
+	}
+	if f.degraded {
+		found = slices.DeleteFunc(found, func(c claims.Claim) bool { return !c.IsDegraded() })
+	}
+	matching := slices.DeleteFunc(found, func(c claims.Claim) bool { return !f.labels.Matches(c) })
 	return a.printClaims(matching)
 }
 
-// printClaims adds the columns for priority and pre-emption only if one of the claims uses either.
+// printClaims adds the columns for priority and pre-emption only if one of the claims uses either,
+// and the one for health only if one is degraded.
 func (a *app) printClaims(list []claims.Claim) error {
+	showsRank := slices.ContainsFunc(list, usesPriorityOrPreemption)
+	showsHealth := slices.ContainsFunc(list, claims.Claim.IsDegraded)
 	header := []string{"NAME", "KIND", "PROJECT", "STATUS", "ASKS", "INSTANCES", "STARTS", "EXPIRES", "LABELS"}
-	if slices.ContainsFunc(list, usesPriorityOrPreemption) {
+	if showsRank {
 		header = append(header, "PRIORITY", "PREEMPTION")
+	}
+	if showsHealth {
+		header = append(header, "HEALTH")
 	}
 	table := output.NewTable(header...)
 	for _, c := range list {
@@ -62,9 +85,14 @@ func (a *app) printClaims(list []claims.Claim) error {
 			c.Name(), string(c.Kind()), c.Project(), string(c.Status),
 			output.Totals(c.Totals), output.Instances(c.Parts()),
 			output.Time(c.HeldFrom), output.Time(c.ExpiresAt), output.Labels(c.Labels),
-			output.Count(c.Priority()), preemptionCell(c),
 		}
-		table.Add(row[:len(header)]...)
+		if showsRank {
+			row = append(row, output.Count(c.Priority()), preemptionCell(c))
+		}
+		if showsHealth {
+			row = append(row, string(c.Health))
+		}
+		table.Add(row...)
 	}
 	return a.print(list, table)
 }

@@ -106,11 +106,8 @@ func chooseByName(ctx context.Context, finder claims.Finder, f releaseFlags, nam
 			return nil, err
 		}
 		if finder.IsForeign(c) && !f.force {
-			return nil, api.Errorf(api.Forbidden, "Another project's claim",
-				"The %s belongs to the project %s, and you are working in %s. Nothing was released. "+
-					"To take it from its owner, add --force and --reason; "+
-					"if it is yours, name its project with --project.",
-				c, spell.Quote(c.Project()), spell.Quote(finder.OwnProject))
+			return nil, finder.ForeignError(c, "Nothing was released. "+
+				"To take it from its owner, add --force and --reason; if it is yours, name its project with --project.")
 		}
 		if !seen[c.ID] {
 			seen[c.ID] = true

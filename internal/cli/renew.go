@@ -39,5 +39,7 @@ func (a *app) renew(ctx context.Context, nameOrID string, ttl *string) error {
 	if renewed.ExpiresAt.IsZero() && !a.json {
 		a.notef("The %s lasts until it is released, so there was nothing to renew.", renewed)
 	}
+	warnOfHealth := a.healthWarner()
+	warnOfHealth(renewed)
 	return a.printClaim(renewed)
 }

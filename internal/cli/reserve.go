@@ -50,6 +50,8 @@ or a blueprint. An interrupt withdraws a reservation that is still waiting.
 		"error (default), or take_over to take the hardware of the claim that has this --name, under a new id")
 	flags.BoolVar(&f.allowMove, "allow-move", true,
 		"let a take-over or an edit move parts to other hardware; --allow-move=false refuses that")
+	optionalFlag(cmd, &f.claim.OnDegraded, "on-degraded", "string",
+		"keep (default), or repair to let a booking that has not begun move off degraded hardware by itself")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be granted now, and reserve nothing")
 	return cmd
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/job"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/target"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/supervise"
 )
 
@@ -86,7 +85,7 @@ The exit status is the command's, or 123 if nothing was granted, 124 if the leas
 	return cmd
 }
 
-// guardCommand is the hidden command with which run starts its guard process: see [supervise.Guard].
+// guardCommand is the hidden command with which run and janitor start a guard process: see [supervise.Guard].
 func (a *app) guardCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:                job.GuardName,
@@ -239,10 +238,7 @@ func (a *app) prepareJobIn(ctx context.Context, f runFlags, command []string) (*
 		return nil, job.Held{}, err
 	}
 	if finder.IsForeign(found) {
-		return nil, job.Held{}, api.Errorf(api.Forbidden, "Another project's claim",
-			"The %s belongs to the project %s, and you are working in %s. "+
-				"If it is yours, name its project with --project.",
-			found, spell.Quote(found.Project()), spell.Quote(finder.OwnProject))
+		return nil, job.Held{}, finder.ForeignError(found, "If it is yours, name its project with --project.")
 	}
 	return j, job.Held{Claim: found, Part: f.part, Wait: f.claim.Wait}, nil
 }

@@ -61,6 +61,15 @@ func TestRun(t *testing.T) {
 		"runs in the bundles of a group, or carves from them":    runsInAGroup,
 		"keeps running on several fractions of one card":         keepsFractionsOfOneCard,
 		"stops a carved reservation before its group ends":       stopsWithItsGroup,
+		"warns of a fault once, and stops at a forced repair":    warnsAJobOfEachChangeInHealth,
+
+		"janitor cleans in order, and marks failures down":    cleansInOrderAndMarksFailuresDown,
+		"janitor passes attributes as text, and no token":     givesAJanitorAttributesAsTextAndNoToken,
+		"janitor exits if its command cannot start":           marksNothingDownForACommandThatCannotStart,
+		"janitor takes over from one that was killed":         takesOverFromAKilledJanitor,
+		"janitor gives the work back when interrupted":        givesTheWorkBackWhenInterrupted,
+		"janitor stops its command when the work is lost":     stopsCleaningWhenTheWorkIsLost,
+		"janitor stops in time in an outage, and outlasts it": stopsCleaningInAnOutageAndGoesOnAfterIt,
 	} {
 		// Most only sleep, so they do not wait for turns as parallel tests do.
 		tests.Go(func() { t.Run(name, func(t *testing.T) { test(newRunner(t, program)) }) })

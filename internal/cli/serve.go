@@ -12,8 +12,6 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/server"
 )
 
-const envAdminToken = "DIBS_ADMIN_TOKEN"
-
 func (a *app) serveCommand() *cobra.Command {
 	var config server.Config
 	var level slog.Level
@@ -22,7 +20,8 @@ func (a *app) serveCommand() *cobra.Command {
 		Short: "Serve a database to many users over HTTP",
 		Long: "Serve a database to many users over HTTP, until interrupted. " +
 			"A browser finds the dashboard at the same address.\n\n" +
-			envAdminToken + " sets an administrator's token. Without it, a first start makes one and prints it once.",
+			connect.EnvAdminToken + " sets an administrator's token. " +
+			"Without it, a first start makes one and prints it once.",
 		Example: `  dibs serve --database fleet.db
   dibs serve --database postgres://db.example.com/dibs --listen :7419 --tls-cert cert.pem --tls-key key.pem`,
 		Args: noArguments,
@@ -44,7 +43,7 @@ func (a *app) serve(cmd *cobra.Command, config server.Config, level slog.Level) 
 		return err
 	}
 	config.Database = database
-	config.AdminToken = strings.TrimSpace(a.Getenv(envAdminToken))
+	config.AdminToken = strings.TrimSpace(a.Getenv(connect.EnvAdminToken))
 	config.Now = a.Hooks.Now
 	config.Log = a.logger(level)
 	if warning := connect.DatabaseWarning(database, a.Hooks); warning != "" {

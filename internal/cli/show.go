@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"strconv"
 	"strings"
 
@@ -10,69 +11,94 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
 func (a *app) showCommand() *cobra.Command {
-	return &cobra.Command{
+	var instance *string
+	cmd := &cobra.Command{
 		Use:   "show NAME_OR_ID",
-		Short: "Show a claim and its allocations",
+		Short: "Show a claim and its allocations, or an instance",
+		Long: `Show a claim and its allocations. If the claim is degraded, also show what is wrong with each part.
+
+With --instance, show an instance instead: who marked what down, when and why, whether it awaits cleaning,
+who holds or has booked it, and its maintenance.`,
 		Example: `  dibs show train
-  dibs show train --json | jq -r '.allocations.default[0].devices[].uuid'`,
-		Args: oneArgument("the claim's name or id"),
+  dibs show train --json | jq -r '.allocations.default[0].devices[].uuid'
+  dibs show --instance gpu-01`,
 		RunE: withClaimStatuses(func(cmd *cobra.Command, args []string) error {
-			_, found, err := a.findClaim(cmd.Context(), args[0])
-			if err != nil {
-				return err
+			switch {
+			case instance != nil && len(args) == 0:
+				return a.showInstance(cmd.Context(), *instance)
+			case instance == nil && len(args) == 1:
+				return a.showClaim(cmd.Context(), args[0])
+			default:
+				return usageError(cmd, "Give one argument: the claim's name or id. Or give --instance alone.")
 			}
-			return a.printClaim(found)
 		}),
 	}
+	optionalFlag(cmd, &instance, "instance", "string", "show the instance with this name or id, and no claim")
+	return cmd
 }
 
-// printClaim writes a summary of one claim and, below it, the claim's allocations.
+func (a *app) showClaim(ctx context.Context, nameOrID string) error {
+	finder, found, err := a.findClaim(ctx, nameOrID)
+	if api.HasCode(err, api.NotFound) {
+		if _, lookUpErr := client.Named[api.ResourceInstance](ctx, finder.Client, nameOrID, ""); lookUpErr == nil {
+			return api.Errorf(api.NotFound, "No such claim",
+				"No claim has the name %s, but an instance does. Show it with --instance.", spell.Quote(nameOrID))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return a.printClaim(found)
+}
+
+// printClaim writes a summary of one claim and, below it, the claim's allocations and problems.
 func (a *app) printClaim(c claims.Claim) error {
 	if a.json {
 		return output.WriteJSON(a.Stdout, c)
 	}
-	return output.WriteTables(a.Stdout, summaryTable(c), partsTable(c.Parts()))
+	return output.WriteTables(a.Stdout, summaryTable(c), partsTable(c.Parts()), problemsTable(c.Problems))
 }
 
 func summaryTable(c claims.Claim) *output.Table {
 	table := output.NewTable()
-	addIfSet := func(name, value string) {
-		if value != "" {
-			table.Add(name+":", value)
-		}
+	table.AddField("Name", c.Name())
+	table.AddField("ID", c.ID)
+	table.AddField("Kind", string(c.Kind()))
+	table.AddField("Project", c.Project())
+	table.AddField("Owner", c.Owner)
+	table.AddField("Status", string(c.Status))
+	if c.IsDegraded() {
+		table.AddField("Health", string(c.Health))
 	}
-	addIfSet("Name", c.Name())
-	addIfSet("ID", c.ID)
-	addIfSet("Kind", string(c.Kind()))
-	addIfSet("Project", c.Project())
-	addIfSet("Owner", c.Owner)
-	addIfSet("Status", string(c.Status))
-	addIfSet("End reason", string(c.EndReason))
-	addIfSet("Asks for", output.Totals(c.Totals))
+	table.AddField("End reason", string(c.EndReason))
+	table.AddField("Asks for", output.Totals(c.Totals))
 	if c.Priority() != 0 {
-		addIfSet("Priority", output.Count(c.Priority()))
+		table.AddField("Priority", output.Count(c.Priority()))
 	}
 	if c.IsPreemptible() {
-		addIfSet("Pre-emptible", "yes")
+		table.AddField("Pre-emptible", "yes")
 	}
 	if !ptr.Deref(c.AllowMove, true) {
-		addIfSet("May move", "no")
+		table.AddField("May move", "no")
 	}
-	addIfSet("Labels", output.Labels(c.Labels))
-	addIfSet("Origin", ptr.Deref(c.Origin, ""))
-	addIfSet("Starts", output.Time(c.HeldFrom))
-	addIfSet("Pre-empted", output.Time(c.PreemptedAt))
-	addIfSet("Expires", output.Time(c.ExpiresAt))
-	addIfSet("Drained", strings.Join(c.Drained, ","))
+	table.AddField("On degraded", ptr.Deref(c.OnDegraded, ""))
+	table.AddField("Labels", output.Labels(c.Labels))
+	table.AddField("Origin", ptr.Deref(c.Origin, ""))
+	table.AddField("Starts", output.Time(c.HeldFrom))
+	table.AddField("Pre-empted", output.Time(c.PreemptedAt))
+	table.AddField("Expires", output.Time(c.ExpiresAt))
+	table.AddField("Drained", strings.Join(c.Drained, ","))
 	if c.Queue != nil {
-		addIfSet("Position", strconv.Itoa(c.Queue.Position))
-		addIfSet("Expected start", output.ExpectedStart(*c.Queue))
-		addIfSet("Gives up", output.Time(c.Queue.GivesUpAt))
-		addIfSet("Reason", output.OneLine(hint.CommandLine.Standing(*c.Queue)))
+		table.AddField("Position", strconv.Itoa(c.Queue.Position))
+		table.AddField("Expected start", output.ExpectedStart(*c.Queue))
+		table.AddField("Gives up", output.Time(c.Queue.GivesUpAt))
+		table.AddField("Reason", output.OneLine(hint.CommandLine.Standing(*c.Queue)))
 	}
 	return table
 }
@@ -85,6 +111,14 @@ func partsTable(parts []api.NamedAllocation) *output.Table {
 			output.CPU(part.CPUMillis), part.CPUSet,
 			output.Size(part.MemoryBytes), output.Size(part.DiskBytes),
 		)
+	}
+	return table
+}
+
+func problemsTable(problems []api.PartProblem) *output.Table {
+	table := output.NewTable("DEGRADED", "INSTANCE", "CAUSE", "REASON")
+	for _, problem := range problems {
+		table.Add(problem.Part, problem.Instance, string(problem.Cause), output.OneLine(problem.Reason))
 	}
 	return table
 }

@@ -20,6 +20,9 @@ func (a *app) statusCommand() *cobra.Command {
 		Long: `Sum up the fleet as it is now: cards by model, instances by type, and what each project holds, has booked
 and waits for. Partitions, shares and fractions count as their part of a card. --project narrows the projects.
 
+It lists what is down, what awaits cleaning, and the maintenance that is under way or to come: up to 20 of each.
+The columns DOWN, MAINTENANCE and CLEANING count only what is not held, and appear only if they count anything.
+
 It also gives the order of the queue if that is not by arrival, and warns if the ledger's clock is ahead.`,
 		Example: `  dibs status
   dibs status --json | jq .models.H100.free`,
@@ -45,30 +48,38 @@ func (a *app) showStatus(ctx context.Context) error {
 		return err
 	}
 	order := ptr.Deref(settings.QueueOrder, api.DefaultQueueOrder)
+	maintenances, err := unendedMaintenances(ctx, dibs.Client)
+	if err != nil {
+		return err
+	}
 	if a.json {
-		return output.WriteJSON(a.Stdout, statusJSON{Status: status, QueueOrder: order})
+		return output.WriteJSON(a.Stdout, statusJSON{Status: status, QueueOrder: order, Maintenances: maintenances})
 	}
 	if order != api.DefaultQueueOrder {
 		if err := output.WriteLines(a.Stdout, "Queue order: "+order+"\n\n"); err != nil {
 			return err
 		}
 	}
-	return a.printStatus(status)
+	return a.printStatus(status, maintenances)
 }
 
 // statusJSON is what dibs status prints under --json.
 type statusJSON struct {
 	api.Status
-	QueueOrder string `json:"queue_order"`
+	QueueOrder   string            `json:"queue_order"`
+	Maintenances []api.Maintenance `json:"maintenances,omitempty"`
 }
 
-func (a *app) printStatus(status api.Status) error {
+func (a *app) printStatus(status api.Status, maintenances []api.Maintenance) error {
 	if len(status.Types) == 0 && len(status.Unreadable) == 0 {
 		a.notef("The fleet has no instances yet. `dibs discover` writes the HCL for yours.")
 	}
-	if err := output.WriteTables(a.Stdout, modelsTable(status), typesTable(status), projectsTable(status)); err != nil {
+	err := output.WriteTables(a.Stdout, modelsTable(status), typesTable(status), projectsTable(status),
+		downTable(status), uncleanedTable(status), maintenancesTable(maintenances))
+	if err != nil {
 		return err
 	}
+	a.noteUnlisted(status, maintenances)
 	a.warnOfClock(status)
 	a.warnOfUnreadable(status.Unreadable)
 	return nil
@@ -98,29 +109,43 @@ func (a *app) warnOfUnreadable(objects []api.Unreadable) {
 }
 
 func modelsTable(status api.Status) *output.Table {
-	table := output.NewTable("MODEL", "CARDS", "HELD", "FREE", "DRAINED", "MOST-ON-ONE", "USED")
+	table := output.NewTable(
+		"MODEL", "CARDS", "HELD", "FREE", "DRAINED", "DOWN", "MAINTENANCE", "CLEANING", "MOST-ON-ONE", "USED",
+	)
 	for _, name := range slices.Sorted(maps.Keys(status.Models)) {
 		cards := status.Models[name]
 		table.Add(
 			name, spell.Number(cards.Total),
 			spell.Number(cards.Held), spell.Number(cards.Free), spell.Number(cards.Drained),
+			spell.Number(cards.Down), spell.Number(cards.Maintenance), spell.Number(cards.Cleaning),
 			output.Count(cards.MostFreeOnOneInstance), spell.Percent(cards.Held, cards.Total),
 		)
 	}
+	dropUnusedOutageColumns(table)
 	return table
 }
 
 func typesTable(status api.Status) *output.Table {
-	table := output.NewTable("TYPE", "INSTANCES", "HELD", "FREE", "DRAINED", "CPU", "MEMORY")
+	table := output.NewTable(
+		"TYPE", "INSTANCES", "HELD", "FREE", "DRAINED", "DOWN", "MAINTENANCE", "CLEANING", "CPU", "MEMORY",
+	)
 	for _, name := range slices.Sorted(maps.Keys(status.Types)) {
 		instances := status.Types[name]
 		table.Add(
 			name, output.Count(instances.Total),
 			output.Count(instances.Held), output.Count(instances.Free), output.Count(instances.Drained),
+			output.Count(instances.Down), output.Count(instances.Maintenance), output.Count(instances.Cleaning),
 			output.Usage(instances.CPUMillis, output.CPU), output.Usage(instances.MemoryBytes, output.Size),
 		)
 	}
+	dropUnusedOutageColumns(table)
 	return table
+}
+
+func dropUnusedOutageColumns(table *output.Table) {
+	for _, heading := range []string{"DOWN", "MAINTENANCE", "CLEANING"} {
+		table.DropColumnIfAll(heading, "0")
+	}
 }
 
 func projectsTable(status api.Status) *output.Table {

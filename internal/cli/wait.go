@@ -52,11 +52,12 @@ func (a *app) wait(ctx context.Context, nameOrID string, f waitFlags) error {
 		}
 		return err
 	}
+	warnOfHealth := a.healthWarner()
 	if f.active && granted.Status == api.Scheduled {
 		if a.Terminal && !a.json {
 			a.notef("Waiting for the booking to start at %s.", output.Time(granted.HeldFrom))
 		}
-		granted, err = granted.AwaitStart(ctx, finder.Client)
+		granted, err = granted.AwaitStart(ctx, finder.Client, warnOfHealth)
 		if err != nil {
 			return err
 		}
@@ -64,6 +65,7 @@ func (a *app) wait(ctx context.Context, nameOrID string, f waitFlags) error {
 	if err := checkUnexpired(granted); err != nil {
 		return err
 	}
+	warnOfHealth(granted)
 	return a.printClaim(granted)
 }
 

@@ -75,7 +75,7 @@ func (w *waiter[T]) pollThroughOutage(ctx context.Context) (T, error) {
 		if ctx.Err() != nil {
 			return current, ctx.Err()
 		}
-		if err == nil || !isOutage(err) {
+		if err == nil || !IsOutage(err) {
 			return current, err
 		}
 		left := time.Until(w.givesUpAt)
@@ -107,7 +107,7 @@ func (w *waiter[T]) poll(ctx context.Context, length time.Duration) (T, error) {
 	}
 
 	rejoined, rejoinErr := call[T](ctx, w.client, http.MethodPost, route+api.RejoinSuffix, nil)
-	if rejoinErr == nil || isOutage(rejoinErr) {
+	if rejoinErr == nil || IsOutage(rejoinErr) {
 		return rejoined, rejoinErr
 	}
 	if refusal := api.ErrorOf(rejoinErr); refusal.ExistingID == api.RejoinedID(claim.ID) {
@@ -200,7 +200,7 @@ func awaitNotice[T api.Object](ctx context.Context, c *Client, id string) (T, er
 		nextPoll := time.After(time.Second) // A server that is stopping answers at once.
 		object, err := call[T](ctx, c, http.MethodGet, route, nil)
 		claim := api.ClaimOf(&object)
-		if claim.Status == api.Expired || !claim.PreemptedAt.IsZero() || err != nil && !isOutage(err) {
+		if claim.Status == api.Expired || !claim.PreemptedAt.IsZero() || err != nil && !IsOutage(err) {
 			return object, err
 		}
 		select {
@@ -211,8 +211,8 @@ func awaitNotice[T api.Object](ctx context.Context, c *Client, id string) (T, er
 	}
 }
 
-// isOutage reports whether an error may pass by itself: dibs did not answer, or could not use its database.
-func isOutage(err error) bool {
+// IsOutage reports whether an error may pass by itself: dibs did not answer, or could not use its database.
+func IsOutage(err error) bool {
 	refusal, fromDibs := errors.AsType[*api.Error](err)
 	return !fromDibs || refusal.Code.Status() >= http.StatusInternalServerError
 }

@@ -16,6 +16,9 @@ const (
 	EnvProject  = "DIBS_PROJECT"
 )
 
+// EnvAdminToken is the environment variable that gives a server its administrator's token.
+const EnvAdminToken = "DIBS_ADMIN_TOKEN"
+
 // DefaultDatabase is used when nothing names a database or an endpoint.
 const DefaultDatabase = "dibs.db"
 

@@ -9,11 +9,13 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// Details gives an event's reason, and what its object says about priority, pre-emption and the order of the queue.
-// It is empty for most events. If the object cannot be read, there is only the reason.
+// Details gives an event's reason, and what its object says about priority, pre-emption, the order of the queue
+// and the time of a maintenance. It is empty for most events.
+// If the object cannot be read, there is only the reason.
 func Details(event api.Event, formatTime func(time.Time) string) string {
 	var ofObject string
 	switch {
@@ -21,6 +23,8 @@ func Details(event api.Event, formatTime func(time.Time) string) string {
 		ofObject = claimDetails(event, formatTime)
 	case event.Kind == api.KindSettings:
 		ofObject = settingsDetails(event)
+	case event.Kind == api.KindMaintenance:
+		ofObject = maintenanceDetails(event, formatTime)
 	}
 	return strings.TrimSpace(event.Reason + " " + ofObject)
 }
@@ -76,4 +80,16 @@ func settingsDetails(event api.Event) string {
 	}
 	settings = settings.WithDefaults()
 	return "Queue order " + *settings.QueueOrder + ", usage half-life " + *settings.UsageHalfLife + "."
+}
+
+func maintenanceDetails(event api.Event, formatTime func(time.Time) string) string {
+	var maintenance api.Maintenance
+	if json.Unmarshal(event.Object, &maintenance) != nil {
+		return ""
+	}
+	start, problems := demand.Instant(api.Root, maintenance.StartsAt)
+	if len(problems) > 0 {
+		return ""
+	}
+	return "From " + formatTime(start) + ", for " + maintenance.Duration + ". " + ptr.Deref(maintenance.Reason, "")
 }

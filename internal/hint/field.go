@@ -60,7 +60,7 @@ func terraformPath(steps []string) api.Path {
 var withoutFlags = []string{"devices", "bundles", "quota"}
 
 // flagNames has the flags that are not named after their fields.
-var flagNames = map[string]string{"labels": "label", "attributes": "attribute", "detached": "detach"}
+var flagNames = map[string]string{"labels": "label", "attributes": "attribute", "detached": "detach", "cards": "card"}
 
 func flagOf(p api.Path) string {
 	name := inputName(p)

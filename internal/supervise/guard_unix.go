@@ -3,6 +3,7 @@
 package supervise
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"os"
@@ -11,10 +12,15 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // leftoverGrace is how long the processes that a command leaves behind get to end.
 const leftoverGrace = 2 * time.Second
+
+// reapLimit is how long the guard stays to reap what it has killed. A process of another user may outlast that.
+const reapLimit = 200 * time.Millisecond
 
 // Guard is the main function of the guard's process. Its arguments are those that follow
 // [Command.GuardArgs]: the descriptor of the socket to the caller, and then the command.
@@ -102,7 +108,8 @@ func (g *guard) watch(messages <-chan message) Outcome {
 				return outcome
 			}
 			g.handle(m)
-		case outcome.Status = <-status:
+		case state := <-status:
+			outcome.Status, outcome.Signal = statusOf(state)
 			commandEnded = true
 			if !g.terminating {
 				g.terminate()
@@ -119,11 +126,25 @@ func (g *guard) watch(messages <-chan message) Outcome {
 			}
 			killDescendants(g.terminated)
 			if !commandEnded {
-				outcome.Status = <-status
+				outcome.Status, outcome.Signal = statusOf(<-status)
+			}
+			// What is not reaped here would stay a zombie for as long as the caller lives.
+			select {
+			case <-noChildren:
+			case <-time.After(reapLimit):
 			}
 			return outcome
 		}
 	}
+}
+
+// statusOf gives the fields of an [Outcome] that say how the command's own process ended.
+func statusOf(state syscall.WaitStatus) (status int, signal string) {
+	if !state.Signaled() {
+		return state.ExitStatus(), ""
+	}
+	number := state.Signal()
+	return 128 + int(number), cmp.Or(unix.SignalName(number), number.String())
 }
 
 func (g *guard) handle(m message) {
@@ -154,8 +175,8 @@ func (g *guard) terminate() {
 
 // reap waits for every child, including adopted ones. It sends the command's exit status on the
 // first channel, and closes the second when no child is left.
-func reap(command int) (status <-chan int, noChildren <-chan struct{}) {
-	statuses, none := make(chan int), make(chan struct{})
+func reap(command int) (status <-chan syscall.WaitStatus, noChildren <-chan struct{}) {
+	statuses, none := make(chan syscall.WaitStatus), make(chan struct{})
 	go func() {
 		defer close(none)
 		for {
@@ -166,10 +187,8 @@ func reap(command int) (status <-chan int, noChildren <-chan struct{}) {
 				continue
 			case err != nil:
 				return
-			case pid == command && state.Signaled():
-				statuses <- 128 + int(state.Signal())
 			case pid == command:
-				statuses <- state.ExitStatus()
+				statuses <- state
 			}
 		}
 	}()

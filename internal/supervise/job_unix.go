@@ -37,8 +37,15 @@ type Job struct {
 	mu   sync.Mutex
 }
 
-// Start starts a command. It must be the only child of this process.
+// starting lets one command start at a time. A guard would otherwise inherit the socket of another,
+// and that one would not notice the death of this process.
+var starting sync.Mutex
+
+// Start starts a command. This process must have no children but those that it starts here, because
+// it kills all its descendants if a guard dies.
 func Start(c Command) (*Job, error) {
+	starting.Lock()
+	defer starting.Unlock()
 	self, err := executable()
 	if err != nil {
 		return nil, err

@@ -41,10 +41,20 @@ type Deadline struct {
 	Kill      time.Time
 }
 
+// NoLaterThan returns a deadline that asks the command to end by the given time, and gives it as long to do so.
+func (d Deadline) NoLaterThan(terminate time.Time) Deadline {
+	if !terminate.Before(d.Terminate) {
+		return d
+	}
+	return Deadline{Terminate: terminate, Kill: terminate.Add(d.Kill.Sub(d.Terminate))}
+}
+
 // Outcome is how a command ended.
 type Outcome struct {
 	// Status is its exit status, or 128 plus the number of the signal that ended it.
 	Status int
+	// Signal names the signal that ended it, such as "SIGSEGV". It is empty if it exited, and always on Windows.
+	Signal string
 	// Overdue says that it was still running at its deadline.
 	Overdue bool
 	// NotStarted says why it could not be run at all.

@@ -53,6 +53,7 @@ var limits = []limit{
 	{"api.MaxEventPageBytes", size, "The objects on a page of events, unless it has only one"},
 	{"service.maxEventsScanned", count, "Events searched for one page"},
 	{"api.MaxBlockers", count, "`blockers` in the `facts` of an error, and `maintenance` of an instance"},
+	{"api.MaxOutagesListed", count, "Faults, uncleaned instances or maintenances that `dibs status` lists"},
 	{"api.MaxMoves", count, "`moves` in the `facts` of an error"},
 	{"forecast/planjson.MaxBytes", size, "A plan that `dibs check` reads, or a state that `dibs leftovers` reads"},
 	{"discover.MaxFileBytes", size, "A file that `dibs discover` reads, also with its host ranges written out"},

@@ -56,6 +56,15 @@ var commandLines = []string{
 	"dibs run --no-such-flag -- true",
 	"dibs run --instance gpu-01 --memory 1Mi -- ./fits.json",
 	"dibs run --instance gpu-01 --memory 1Mi -- no-such-program",
+	"dibs down gpu-01 --reason broken --json",
+	"dibs down missing --reason broken --json",
+	"dibs show --instance gpu-01 --json",
+	"dibs list --degraded --json",
+	"dibs up gpu-01 --json",
+	"dibs ready gpu-01 --json",
+	"dibs repair gang --json",
+	"dibs repair expired --json",
+	"dibs janitor --type missing --once -- true",
 }
 
 // interruptedLine gets Ctrl-C while it waits.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/utils/ptr"
@@ -68,6 +69,11 @@ func (c Claim) GroupID() string {
 // Parts lists what the claim was granted.
 func (c Claim) Parts() []api.NamedAllocation { return api.AllocationsOf(c.Object) }
 
+// IsOn reports whether the claim was granted anything on the instance with a name.
+func (c Claim) IsOn(instance string) bool {
+	return slices.ContainsFunc(c.Parts(), func(part api.NamedAllocation) bool { return part.Instance == instance })
+}
+
 // String names the claim in a sentence, such as `reservation "train"`.
 func (c Claim) String() string { return c.Kind().Noun() + " " + spell.Quote(c.Name()) }
 
@@ -113,6 +119,14 @@ func (c Claim) Renew(ctx context.Context, dibs *client.Client, ttl *string) (Cla
 	return fromReply(client.Renew[api.Reservation](ctx, dibs, c.ID, ttl))
 }
 
+// Repair moves the degraded parts to other hardware: see [client.Repair].
+func (c Claim) Repair(ctx context.Context, dibs *client.Client) (Claim, error) {
+	if c.IsGroup() {
+		return fromReply(client.Repair[api.ResourceGroup](ctx, dibs, c.ID, api.Repair{}))
+	}
+	return fromReply(client.Repair[api.Reservation](ctx, dibs, c.ID, api.Repair{}))
+}
+
 // Release deletes the claim. It also succeeds if the claim has gone already.
 func (c Claim) Release(ctx context.Context, dibs *client.Client, reason string) error {
 	release := client.Release[api.Reservation]
@@ -127,9 +141,11 @@ func (c Claim) Release(ctx context.Context, dibs *client.Client, reason string) 
 }
 
 // AwaitStart waits until a booking has begun. It polls, because only the database's clock says when that is.
-func (c Claim) AwaitStart(ctx context.Context, dibs *client.Client) (Claim, error) {
+// Each reading of the booking before its start is passed to observe.
+func (c Claim) AwaitStart(ctx context.Context, dibs *client.Client, observe func(Claim)) (Claim, error) {
 	const minPause, maxPause = 200 * time.Millisecond, 5 * time.Second
 	for c.Status == api.Scheduled {
+		observe(c)
 		pause := min(max(time.Until(c.HeldFrom), minPause), maxPause)
 		select {
 		case <-ctx.Done():

@@ -46,6 +46,13 @@ func NewFinder(ctx context.Context, connection *connect.Connection, onlyProject 
 // IsForeign reports whether a claim belongs to another project than the user's own.
 func (f Finder) IsForeign(c Claim) bool { return f.OwnProject != "" && c.Project() != f.OwnProject }
 
+// ForeignError refuses to work on a claim of another project, and ends with the given next step.
+func (f Finder) ForeignError(c Claim, nextStep string) error {
+	return api.Errorf(api.Forbidden, "Another project's claim",
+		"The %s belongs to the project %s, and you are working in %s. %s",
+		c, spell.Quote(c.Project()), spell.Quote(f.OwnProject), nextStep)
+}
+
 // List reads the reservations and resource groups that match a query, oldest first. The result is never nil.
 func (f Finder) List(ctx context.Context, query api.Query) ([]Claim, error) {
 	query.Project = f.onlyProject

@@ -124,8 +124,24 @@ func ProjectName(p api.Project) candidate { return candidate{name: p.Name} }
 // TypeName offers a resource type by its name.
 func TypeName(t api.ResourceType) candidate { return candidate{name: t.Name} }
 
-// InstanceName offers an instance by its name.
-func InstanceName(i api.ResourceInstance) candidate { return candidate{name: i.Name} }
+// InstanceNames offers the instances that are wanted.
+func InstanceNames(wanted func(api.ResourceInstance) bool) Source {
+	return ObjectNames(func(i api.ResourceInstance) candidate {
+		if !wanted(i) {
+			return candidate{} // it has no word to offer
+		}
+		return candidate{name: i.Name}
+	})
+}
+
+// AnyInstance wants every instance.
+func AnyInstance(api.ResourceInstance) bool { return true }
+
+// HasFault wants the instances that are down, or have a card that is.
+func HasFault(i api.ResourceInstance) bool { return i.Down != nil || len(i.DownCards) > 0 }
+
+// AwaitsCleaning wants the instances that have not been cleaned since their last holder.
+func AwaitsCleaning(i api.ResourceInstance) bool { return i.Cleaning != nil }
 
 // TokenName offers a token by its name or id.
 func TokenName(t api.Token) candidate { return candidate{name: t.Name, id: t.ID, note: string(t.Role)} }
@@ -167,3 +183,8 @@ func UnstartedClaim(_ claims.Finder, c claims.Claim) bool { return c.Status != a
 
 // OwnClaim wants the claims of the user's own project.
 func OwnClaim(finder claims.Finder, c claims.Claim) bool { return !finder.IsForeign(c) }
+
+// OwnDegradedClaim wants the degraded claims of the user's own project.
+func OwnDegradedClaim(finder claims.Finder, c claims.Claim) bool {
+	return OwnClaim(finder, c) && c.IsDegraded()
+}

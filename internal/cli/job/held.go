@@ -2,7 +2,6 @@ package job
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/target"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/supervise"
 )
@@ -125,13 +125,14 @@ func (j *Job) awaitBooking(ctx context.Context, c claims.Claim) (claims.Claim, e
 	if c.Status == api.Scheduled && j.AnnounceWait {
 		j.Warn(fmt.Sprintf("Waiting for the %s to start at %s.", c, output.Time(c.HeldFrom)))
 	}
+	observe := func(c claims.Claim) { j.warnOfHealth(c, claims.RepairAdvice) }
 	for c.Status == api.Scheduled {
-		current, err := c.AwaitStart(ctx, j.Dibs)
+		current, err := c.AwaitStart(ctx, j.Dibs, observe)
 		c = current
 		if err == nil {
 			break
 		}
-		if ctx.Err() != nil || !isOutage(err) || time.Now().After(c.ExpiresAt) {
+		if ctx.Err() != nil || !client.IsOutage(err) || time.Now().After(c.ExpiresAt) {
 			return c, err
 		}
 		j.Warn("Still waiting. " + output.Error(err))
@@ -140,10 +141,4 @@ func (j *Job) awaitBooking(ctx context.Context, c claims.Claim) (claims.Claim, e
 		return c, &ExitError{StatusNotGranted, c.ExpiredError()}
 	}
 	return c, nil
-}
-
-// isOutage reports whether dibs could not be reached, or could not reach its database.
-func isOutage(err error) bool {
-	failure, fromDibs := errors.AsType[*api.Error](err)
-	return !fromDibs || failure.Code == api.Unavailable
 }

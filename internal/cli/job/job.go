@@ -63,6 +63,8 @@ type Job struct {
 	// AnnounceWait and AnnounceLeaseEnd also have it say when a booking starts, and when a held lease ends.
 	AnnounceWait     bool
 	AnnounceLeaseEnd bool
+
+	health claims.HealthWatch
 }
 
 // CheckProgram returns an [ExitError] unless a program can be found and run.
@@ -92,7 +94,7 @@ func (j *Job) runWithoutRenewing(
 	if j.AnnounceLeaseEnd && !c.ExpiresAt.IsZero() {
 		j.Warn(fmt.Sprintf("The lease of the %s ends at %s.", c, output.Time(c.ExpiresAt)))
 	}
-	return execute(ctx, j.processFor(grant, env), follower, signals)
+	return j.execute(ctx, j.processFor(grant, env), follower, signals)
 }
 
 // processFor describes a job's process, apart from its deadline, and prints the warnings about its environment.
@@ -113,8 +115,13 @@ func (j *Job) processFor(grant target.Grant, env jobenv.Environment) supervise.C
 }
 
 // execute runs a process under a lease, and returns how it ended as an [ExitError].
-func execute(ctx context.Context, command supervise.Command, tracker lease.Tracker, signals <-chan os.Signal) error {
-	outcome, state, err := lease.Run(ctx, command, tracker, signals)
+func (j *Job) execute(
+	ctx context.Context, command supervise.Command, tracker lease.Tracker, signals <-chan os.Signal,
+) error {
+	observe := func(c claims.Claim) {
+		j.warnOfHealth(c, "The command is left running. It cannot follow a repair, and is stopped if its part moves.")
+	}
+	outcome, state, err := lease.Run(ctx, command, tracker, signals, observe)
 	switch {
 	case err != nil:
 		return err
@@ -124,5 +131,13 @@ func execute(ctx context.Context, command supervise.Command, tracker lease.Track
 		return &ExitError{StatusLeaseLost, state.StopReason}
 	default:
 		return &ExitError{Status: outcome.Status}
+	}
+}
+
+// warnOfHealth says once that a claim has become degraded, has other problems, or is healthy again.
+// The advice follows the problems.
+func (j *Job) warnOfHealth(c claims.Claim, advice string) {
+	if change := j.health.Change(c, advice); change != "" {
+		j.Warn(change)
 	}
 }

@@ -56,7 +56,7 @@ func (j *Job) reserveRunRelease(ctx context.Context, request Request, selectors 
 		return err
 	}
 	renewer := lease.NewRenewer(ctx, j.Dibs, granted, request.Lease.TTL, requestedAt)
-	return execute(ctx, j.processFor(grant, env), renewer, signals)
+	return j.execute(ctx, j.processFor(grant, env), renewer, signals)
 }
 
 // reserveOneOf makes the reservation with the first selector that has room. If none has, the reservation

@@ -1,4 +1,4 @@
-// Package jobenv builds the environment of a command that dibs runs on a grant.
+// Package jobenv builds the environment of a command that dibs runs on a grant, or to clean an instance.
 //
 // The variables tell the command what it has, and hide other people's cards from it. Every value is
 // passed to the command as it is, and none goes through a shell.
@@ -27,6 +27,7 @@ import (
 const (
 	reservationVariable = "DIBS_RESERVATION_ID"
 	groupVariable       = "DIBS_RESOURCE_GROUP_ID"
+	allocationVariable  = "DIBS_ALLOCATION"
 	attributePrefix     = "DIBS_ATTRIBUTE_"
 	indicesVariable     = "DIBS_DEVICE_INDICES"
 )
@@ -54,10 +55,10 @@ func Build(ctx context.Context, inherited []string, c claims.Claim, grant target
 	}
 
 	env := Environment{Variables: withoutOuterGrant(inherited), Warnings: process.Warnings}
-	env.set("DIBS_ALLOCATION", string(allocation))
+	env.set(allocationVariable, string(allocation))
 	env.set(indicesVariable, strings.Join(slices.Compact(indices), ","))
 	env.describeClaim(c)
-	env.describeInstance(grant.Instance)
+	env.describeInstance(grant.Instance, allocationVariable)
 	for _, variable := range process.Env {
 		env.Variables = append(env.Variables, variable.String())
 	}
@@ -92,7 +93,8 @@ func (e *Environment) describeClaim(c claims.Claim) {
 	}
 }
 
-func (e *Environment) describeInstance(instance api.ResourceInstance) {
+// describeInstance gives each attribute a variable. Where it cannot, it points to the variable that has them as JSON.
+func (e *Environment) describeInstance(instance api.ResourceInstance, jsonVariable string) {
 	e.set("DIBS_INSTANCE", instance.Name)
 	e.set("DIBS_INSTANCE_TYPE", instance.Type)
 
@@ -106,10 +108,10 @@ func (e *Environment) describeInstance(instance api.ResourceInstance) {
 		value := instance.EffectiveAttributes[attributes[0]]
 		switch {
 		case len(attributes) > 1:
-			e.warnf("%s is not set, because the attributes %s would share it. Read them from DIBS_ALLOCATION.",
-				variable, spell.And(spell.QuoteAll(attributes)))
+			e.warnf("%s is not set, because the attributes %s would share it. Read them from %s.",
+				variable, spell.And(spell.QuoteAll(attributes)), jsonVariable)
 		case strings.ContainsRune(value, 0):
-			e.warnf("%s is not set, because its value has a NUL character. Read it from DIBS_ALLOCATION.", variable)
+			e.warnf("%s is not set, because its value has a NUL character. Read it from %s.", variable, jsonVariable)
 		default:
 			e.set(variable, value)
 		}

@@ -48,6 +48,12 @@ type State struct {
 	Lost bool
 }
 
+// update is the result of one check: the state of the lease, and the claim as it was last read.
+type update struct {
+	state State
+	claim claims.Claim
+}
+
 // Tracker is a [Renewer] or a [Follower].
 type Tracker interface {
 	// State returns what the latest check found.
@@ -62,7 +68,7 @@ type Tracker interface {
 
 // track checks a lease again and again, and sends each new state, until the lease is lost or ctx ends.
 // Nothing else may use the tracker meanwhile.
-func track(ctx context.Context, tracker Tracker, updates chan<- State) {
+func track(ctx context.Context, tracker Tracker, updates chan<- update) {
 	held := tracker.held()
 	notices := watchForNotice(ctx, held.dibs, held.claim)
 	for !tracker.State().Lost {
@@ -77,7 +83,7 @@ func track(ctx context.Context, tracker Tracker, updates chan<- State) {
 		select {
 		case <-ctx.Done():
 			return
-		case updates <- tracker.State():
+		case updates <- update{state: tracker.State(), claim: held.claim}:
 		}
 	}
 }
@@ -125,7 +131,7 @@ func (h *holding) record(ctx context.Context, current claims.Claim, err error) {
 		h.claim = current
 		h.lose(api.Conflict, "has expired.")
 	case current.Status != api.Active, !stillHolds(current, h.used):
-		h.lose(api.Conflict, "was changed, and no longer holds all that the command was given.")
+		h.lose(api.Conflict, "was changed or repaired, and no longer holds all that the command was given.")
 	default:
 		// A reset of the database's clock moves the end back too, but leaves the lease as much time as it had.
 		isNotice := current.IsPreempted() && !h.claim.IsPreempted()
@@ -152,16 +158,22 @@ func (h *holding) lose(code api.Code, what string) {
 
 // deadline returns when to end the command, for a lease of the given length.
 func (h *holding) deadline(length time.Duration) supervise.Deadline {
-	margin := min(length/10, maxMargin)
-	grace := min(length/10, maxGrace)
 	left := noEnd
 	if !h.claim.ExpiresAt.IsZero() {
 		left = min(h.claim.ExpiresAt.Sub(h.clock.database), noEnd)
 	}
-	kill := h.clock.local.Add(left - margin)
-	if h.lost != nil && h.lostAt.Add(grace).Before(kill) {
-		kill = h.lostAt.Add(grace)
+	deadline := DeadlineBefore(h.clock.local.Add(left), length)
+	if h.lost != nil {
+		return deadline.NoLaterThan(h.lostAt)
 	}
+	return deadline
+}
+
+// DeadlineBefore returns when to end a command whose lease has the given end and length.
+func DeadlineBefore(end time.Time, length time.Duration) supervise.Deadline {
+	margin := min(length/10, maxMargin)
+	grace := min(length/10, maxGrace)
+	kill := end.Add(-margin)
 	return supervise.Deadline{Terminate: kill.Add(-grace), Kill: kill}
 }
 

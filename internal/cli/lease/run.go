@@ -5,13 +5,16 @@ import (
 	"os"
 	"time"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/supervise"
 )
 
 // Run runs a command to its end, and returns the last state of its lease. Meanwhile it passes signals on,
 // and moves the command's deadline as the lease changes. A command that has no time left is overdue, and never starts.
+// Each reading of the claim is passed to observe.
 func Run(
 	ctx context.Context, command supervise.Command, tracker Tracker, signals <-chan os.Signal,
+	observe func(claims.Claim),
 ) (supervise.Outcome, State, error) {
 	if err := ctx.Err(); err != nil {
 		return supervise.Outcome{}, State{}, err
@@ -23,6 +26,7 @@ func Run(
 	if state.Warning != "" {
 		command.Warn(state.Warning)
 	}
+	observe(tracker.held().claim)
 	command.Deadline = state.Deadline
 	process, err := supervise.Start(command)
 	if err != nil {
@@ -32,7 +36,7 @@ func Run(
 	// An interrupt now goes to the command, which may outlive it. So the lease is tracked until the command ends.
 	trackCtx, stopTracking := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopTracking()
-	updates := make(chan State)
+	updates := make(chan update)
 	go track(trackCtx, tracker, updates)
 
 	var outcome supervise.Outcome
@@ -47,8 +51,10 @@ func Run(
 		select {
 		case s := <-signals:
 			process.Forward(s)
-		case latest := <-updates:
+		case checked := <-updates:
+			latest := checked.state
 			process.SetDeadline(latest.Deadline)
+			observe(checked.claim)
 			if latest.Warning != "" && state.Warning == "" {
 				command.Warn(latest.Warning)
 			}

@@ -43,6 +43,14 @@ func ExpectedStart(standing api.Standing) string {
 	return Time(standing.ExpectedStart) + " (in " + spell.Duration(TimeToStart(standing)) + ")"
 }
 
+// Since formats a time that has passed by the database's clock, such as "2027-01-05T14:00:00Z (25m ago)".
+func Since(t, now time.Time) string {
+	return Time(t) + " (" + spell.Duration(max(now.Sub(t), 0).Round(time.Second)) + " ago)"
+}
+
+// Card names a card as --card takes it, such as "GPU:3".
+func Card(class api.Class, index int) string { return string(class) + ":" + strconv.Itoa(index) }
+
 // Count formats a number with no separators.
 func Count(n int64) string { return strconv.FormatInt(n, 10) }
 

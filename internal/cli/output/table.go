@@ -3,6 +3,7 @@ package output
 import (
 	"cmp"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -35,6 +36,26 @@ func (t *Table) Add(cells ...string) {
 	}
 	t.widen(row)
 	t.rows = append(t.rows, row)
+}
+
+// AddField appends a row such as "Name: train", unless the value is empty.
+func (t *Table) AddField(name, value string) {
+	if value != "" {
+		t.Add(name+":", value)
+	}
+}
+
+// DropColumnIfAll removes the column with a heading if each of its cells has the given text, as it was added.
+func (t *Table) DropColumnIfAll(heading, cell string) {
+	column := slices.Index(t.header, heading)
+	if slices.ContainsFunc(t.rows, func(row []string) bool { return row[column] != cmp.Or(cell, "-") }) {
+		return
+	}
+	t.header = slices.Delete(t.header, column, column+1)
+	t.widths = slices.Delete(t.widths, column, column+1)
+	for i, row := range t.rows {
+		t.rows[i] = slices.Delete(row, column, column+1)
+	}
 }
 
 // Rows returns the rows as they would be printed, without the header.

@@ -1,6 +1,8 @@
 package fleetview
 
 import (
+	"slices"
+
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 )
@@ -30,10 +32,16 @@ func (v View) Status() api.Status {
 		}
 	}
 
+	down, uncleaned := v.downHardware(), v.uncleanedInstances()
 	status := api.Status{
 		Now:      v.Now.UTC(),
 		Capacity: capacityOf(v.nodes, v.Now),
 		Projects: map[string]api.ProjectUsage{},
+
+		Down:           down[:min(len(down), api.MaxOutagesListed)],
+		DownCount:      len(down),
+		Uncleaned:      uncleaned[:min(len(uncleaned), api.MaxOutagesListed)],
+		UncleanedCount: len(uncleaned),
 	}
 	for project, count := range counts {
 		count.usage.Devices = map[string]float64{}
@@ -43,6 +51,38 @@ func (v View) Status() api.Status {
 		status.Projects[project] = count.usage
 	}
 	return status
+}
+
+// downHardware lists the instances and the single cards that are down, the latest first.
+func (v View) downHardware() []api.DownHardware {
+	var down []api.DownHardware
+	for _, s := range v.nodes {
+		condition := &s.Node.Instance.Condition
+		if condition.Down != nil {
+			down = append(down, api.DownHardware{Instance: s.Node.Name, Fault: *condition.Down})
+		}
+		for _, fault := range condition.DownCards {
+			card := &api.CardRef{Class: fault.Class, Index: fault.Index}
+			down = append(down, api.DownHardware{Instance: s.Node.Name, Card: card, Fault: fault.Fault})
+		}
+	}
+	slices.SortStableFunc(down, func(a, b api.DownHardware) int { return b.Since.Compare(a.Since) })
+	return down
+}
+
+// uncleanedInstances lists the instances that await cleaning, the longest waiting first.
+func (v View) uncleanedInstances() []api.UncleanedInstance {
+	var uncleaned []api.UncleanedInstance
+	for _, s := range v.nodes {
+		if cleaning := s.Node.Cleaning(); cleaning != nil {
+			uncleaned = append(uncleaned, api.UncleanedInstance{
+				Instance: s.Node.Name, Type: s.Node.Instance.Type,
+				Status: momentOf(s, v.Now).status(), Cleaning: *cleaning,
+			})
+		}
+	}
+	slices.SortStableFunc(uncleaned, func(a, b api.UncleanedInstance) int { return a.Since.Compare(b.Since) })
+	return uncleaned
 }
 
 // projectCount adds up the holds of one project. They must come node by node.
