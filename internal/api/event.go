@@ -13,7 +13,7 @@ type Event struct {
 	Revision int64           `json:"revision" doc:"Orders all changes to the database."`
 	At       time.Time       `json:"at"`
 	Actor    string          `json:"actor" doc:"Who made the change: token:NAME, local:USER with no server, DIBS_ADMIN_TOKEN, or dibs itself."`
-	Action   string          `json:"action" doc:"created, updated or deleted; for a claim also granted, renewed, preempted or expired; for the clock, reset."`
+	Action   string          `json:"action" doc:"created, updated or deleted; for a claim also granted, renewed, preempted, repaired or expired; for an instance also down, up, cleaning, janitor or ready; for the clock, reset."`
 	Reason   string          `json:"reason,omitempty" doc:"Why a claim was released, dropped or pre-empted, or that an instance was renamed."`
 	Kind     Kind            `json:"kind"`
 	ID       string          `json:"id" doc:"The object's id."`

@@ -13,14 +13,15 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
 const (
 	wholeInstance = "the whole instance"
-	// maxCardsNamed and maxDegradedListed keep a report short enough to read at once.
-	maxCardsNamed     = 8
+	// maxNamed, of cards or parts, and maxDegradedListed keep a report short enough to read at once.
+	maxNamed          = 8
 	maxDegradedListed = 20
 )
 
@@ -114,28 +115,23 @@ func nameCards(faults []api.CardFault) string {
 	if len(names) == 1 {
 		return "the card " + names[0]
 	}
-	return "the cards " + spell.AndMore(names, maxCardsNamed)
+	return "the cards " + spell.AndMore(names, maxNamed)
 }
 
 // printDegradedOn lists the claims, of every project, that hold or have booked what is down on an instance.
 func (a *app) printDegradedOn(ctx context.Context, instance api.ResourceInstance) error {
-	var live []claims.Claim
-	if len(instance.Holders) > 0 {
-		var err error
-		live, err = claims.Finder{Client: a.connection.Client}.List(ctx, api.Query{Live: true})
-		if err != nil {
-			a.notef("Warning: Its holders could not be read. Try `dibs list --degraded`. %s", output.Error(err))
-			return nil
-		}
+	degraded, err := degradedHolders(ctx, a.connection.Client, instance)
+	if err != nil {
+		a.notef("Warning: Its holders could not be read. Try `dibs list --degraded`. %s", output.Error(err))
+		return nil
 	}
-	degraded := slices.DeleteFunc(live, func(c claims.Claim) bool { return len(partsDownOn(c, instance.Name)) == 0 })
 	if len(degraded) == 0 {
 		return a.printLine("No claim holds or has booked what is down there.")
 	}
 
 	table := output.NewTable("DEGRADED", "KIND", "PROJECT", "OWNER", "STATUS", "PARTS")
 	for _, c := range degraded[:min(len(degraded), maxDegradedListed)] {
-		parts := spell.AndMore(partsDownOn(c, instance.Name), maxCardsNamed)
+		parts := spell.AndMore(partsDownOn(c, instance.Name), maxNamed)
 		table.Add(c.Name(), string(c.Kind()), c.Project(), c.Owner, string(c.Status), parts)
 	}
 	if err := a.printLine(""); err != nil {
@@ -147,9 +143,24 @@ func (a *app) printDegradedOn(ctx context.Context, instance api.ResourceInstance
 	if rest := len(degraded) - maxDegradedListed; rest > 0 {
 		a.notef("`dibs list --degraded` shows %s.", spell.Count(rest, "more claim"))
 	}
-	a.notef("\nThese claims keep their hardware, so tell their owners. " +
+	a.notef("\nThese claims keep their hardware, so tell their owners.\n" +
 		"`dibs repair NAME --project PROJECT` moves a claim's degraded parts.")
 	return nil
+}
+
+// degradedHolders reads the holders one by one, since an instance has far fewer claims than its fleet.
+func degradedHolders(ctx context.Context, dibs *client.Client, instance api.ResourceInstance) ([]claims.Claim, error) {
+	var degraded []claims.Claim
+	for _, holder := range instance.Holders {
+		found, err := claims.Finder{Client: dibs}.List(ctx, api.Query{ID: holder.ID})
+		if err != nil {
+			return nil, err
+		}
+		if len(found) > 0 && len(partsDownOn(found[0], instance.Name)) > 0 {
+			degraded = append(degraded, found[0])
+		}
+	}
+	return degraded, nil
 }
 
 func partsDownOn(c claims.Claim, instance string) []string {

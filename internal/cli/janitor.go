@@ -41,7 +41,7 @@ func (a *app) janitorCommand() *cobra.Command {
 If the command exits with 0, the instance is ready. Any other end marks it down. It needs an administrator's rights.
 
 The command gets DIBS_INSTANCE, DIBS_INSTANCE_TYPE, a DIBS_ATTRIBUTE_NAME for each attribute, and all attributes as
-JSON in DIBS_ATTRIBUTES. It gets no standard input, and neither DIBS_TOKEN, DIBS_ADMIN_TOKEN nor DIBS_DATABASE.
+JSON in DIBS_ATTRIBUTES. It gets no standard input, and no DIBS_TOKEN, DIBS_ADMIN_TOKEN or DIBS_DATABASE.
 
 Several janitors never clean one instance at once. If a janitor is interrupted or killed, or cannot renew its lease,
 its command is stopped and the instance still awaits cleaning. So the command must be safe to run again.
@@ -60,7 +60,8 @@ With --json, each instance that is made ready or marked down is printed, and the
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.resourceType, "type", "", "the resource type, which must have needs_cleaning")
-	flags.BoolVar(&f.once, "once", false, "clean what awaits cleaning now, and exit; with 1 if any was not cleaned")
+	flags.BoolVar(&f.once, "once", false,
+		"clean what awaits cleaning now, and exit; the status is 1 if any was not cleaned")
 	flags.IntVar(&f.parallel, "parallel", 1, "how many instances to clean at once")
 	optionalFlag(cmd, &f.timeout, "timeout", "duration",
 		"stop the command after this long, and mark the instance down (default no limit)")

@@ -203,3 +203,15 @@ func warnsAJobOfEachChangeInHealth(r runner) {
 		r.t.Errorf("got\n%s", stderr)
 	}
 }
+
+func warnsOnceOfADegradedBooking(r runner) {
+	start := time.Now().Add(3 * time.Second)
+	booking := r.MustReserve("H100:8", dibstest.Booked(start, "1h"))
+	r.Down(r.host, 0)
+	j := r.start("--in "+booking.ID, "true")
+	for _, result := range []clitest.Result{r.do("wait --active " + booking.ID), j.end()} {
+		if strings.Count(result.Expect(r.t, 0).Stderr, "is degraded") != 1 {
+			r.t.Errorf("got\n%s", result.Stderr)
+		}
+	}
+}

@@ -62,6 +62,7 @@ func TestRun(t *testing.T) {
 		"keeps running on several fractions of one card":         keepsFractionsOfOneCard,
 		"stops a carved reservation before its group ends":       stopsWithItsGroup,
 		"warns of a fault once, and stops at a forced repair":    warnsAJobOfEachChangeInHealth,
+		"warns once of a booking that is degraded":               warnsOnceOfADegradedBooking,
 
 		"janitor cleans in order, and marks failures down":    cleansInOrderAndMarksFailuresDown,
 		"janitor passes attributes as text, and no token":     givesAJanitorAttributesAsTextAndNoToken,

@@ -90,7 +90,7 @@ func drainedHardware(instance api.ResourceInstance) string {
 			cards = append(cards, device.Model+" card "+output.Count(index))
 		}
 	}
-	return spell.AndMore(cards, maxCardsNamed)
+	return spell.AndMore(cards, maxNamed)
 }
 
 func faultsTable(instance api.ResourceInstance, now time.Time) *output.Table {
