@@ -20,6 +20,9 @@ const (
 	OnDegradedRepair = "repair"
 )
 
+// WantsRepair reports whether the claim's on_degraded is repair.
+func (c *Claim) WantsRepair() bool { return c.OnDegraded != nil && *c.OnDegraded == OnDegradedRepair }
+
 // PartProblem is one thing wrong with the hardware of one part of a claim.
 type PartProblem struct {
 	Part     string       `json:"part" doc:"The index of a bundle, such as 3, or a request and the index of its part, such as workers[3]."`

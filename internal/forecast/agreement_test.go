@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
@@ -177,7 +178,7 @@ func (p *randomPlan) add(change forecast.Change, object api.Object, call func() 
 	subject := string(object.Kind())
 	if r, isReservation := object.(api.Reservation); isReservation && r.ResourceGroup != nil {
 		subject = "reservation in a group"
-	} else if isReservation && r.Requests[0].Resources.Device != nil {
+	} else if isReservation && ptr.Deref(r.Requests[0].Resources, api.Resources{}).Device != nil {
 		subject = "partition"
 	}
 	p.changes = append(p.changes, change)

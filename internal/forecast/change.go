@@ -36,6 +36,8 @@ type Change struct {
 	Action  Action
 	// Before is nil for a create, and After for a delete.
 	Before, After *Object
+	// OnlyRepairs marks the update of a claim that edits nothing, and only moves degraded parts.
+	OnlyRepairs bool
 
 	// Block is the resource block that declares the object. Needs lists the blocks that Terraform applies
 	// before it, and Needed those that Terraform destroys after it.
@@ -48,7 +50,7 @@ type Change struct {
 	existing *Object
 }
 
-// Object is a type, instance, project, claim or the settings, as a Terraform state or a plan has it.
+// Object is a type, instance, project, maintenance, claim or the settings, as a Terraform state or a plan has it.
 type Object struct {
 	Kind     api.Kind
 	ID, Name string
@@ -62,13 +64,16 @@ type Object struct {
 	// Unknown lists the values that could decide whether the object fits, but are known only after apply.
 	Unknown []api.Path
 
+	// claim is zero unless the object is one.
+	claim api.Claim
+
 	parsed    state.Object
 	problems  api.Problems
 	mistakes  api.Problems
 	selectors []locatedSelector
 }
 
-// locatedSelector is a claim's selector, and where in the claim it stands.
+// locatedSelector is a selector, and where in its object it stands.
 type locatedSelector struct {
 	selector demand.Selector
 	at       api.Path
@@ -82,9 +87,13 @@ func Read[T api.Object](object T, unknown demand.Unknown) *Object {
 		parsed: parsed, problems: problems, mistakes: mistake.In(object), selectors: selectorsOf(object),
 	}
 	if claim := api.ClaimOf(&object); claim != nil {
+		read.claim = *claim
 		read.Project = claim.Project
 		read.Owner = claim.Owner
 		read.Origin = ptr.Deref(claim.Origin, "")
+		if d := read.parsed.Claim.Demand; d.ColocateBy != "" {
+			d.GrantedIn = state.GrantedIn(object, d.ColocateBy)
+		}
 		if claim.Status == api.Expired {
 			read.parsed.Claim.State = api.StateExpired
 			read.parsed.Claim.Window.End = claim.ExpiresAt
@@ -106,17 +115,19 @@ func selectorsOf(object api.Object) []locatedSelector {
 		if given == nil {
 			return
 		}
-		// The claim as a whole reports the selector's own problems.
+		// The object as a whole reports the selector's own problems.
 		selector, _ := demand.ParseSelector(api.Root, given, nil)
 		selectors = append(selectors, locatedSelector{selector, parent.Field("selector")})
 	}
-	switch claim := object.(type) {
+	switch given := object.(type) {
 	case api.Reservation:
-		for i, request := range claim.Requests {
+		for i, request := range given.Requests {
 			add(api.Root.Field("requests").Index(i), request.Selector)
 		}
 	case api.ResourceGroup:
-		add(api.Root, claim.Selector)
+		add(api.Root, given.Selector)
+	case api.Maintenance:
+		add(api.Root, given.Selector)
 	}
 	return selectors
 }
@@ -126,6 +137,7 @@ func selectorsOf(object api.Object) []locatedSelector {
 var fieldsWithoutEffect = []string{
 	"id", "database_id", "description", "labels", "on_expiry", "origin", "owner",
 	"status", "expires_at", "end_reason", "preempted_at", "totals", "allocations", "effective_bundles",
+	"health", "problems", "reason", "ends_at", "instance_count", "affected", "affected_count",
 }
 
 // fitDependsOn reports whether the field with these steps bears on whether the object fits.
@@ -176,4 +188,7 @@ func (c *Change) deletes() bool { return c.Before != nil && c.Action != Update }
 func (c *Change) isUnknown() bool { return c.After != nil && len(c.After.Unknown) > 0 }
 
 // mayMakeRoom reports whether writing the change's object could let another through.
-func (c *Change) mayMakeRoom() bool { return c.Action == Update || !c.kind().IsClaim() }
+func (c *Change) mayMakeRoom() bool {
+	takesRoom := c.kind().IsClaim() || c.kind() == api.KindMaintenance
+	return c.Action == Update || !takesRoom
+}

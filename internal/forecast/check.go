@@ -52,6 +52,10 @@ type Outcome struct {
 	Preempts *Preemption `json:"preempts,omitempty"`
 	// Moves is from the first order in which an update or a take-over moves parts to other hardware.
 	Moves []api.Move `json:"moves,omitempty"`
+	// GivesUp is from the first order in which a degraded claim shrinks.
+	GivesUp []GivenUp `json:"gives_up,omitempty"`
+	// Affected has the claims that are in the way of a maintenance once the plan has been applied.
+	Affected []api.Holder `json:"affected,omitempty"`
 	// TakesOver is the id of the claim that a new one takes over, in the first order in which it does.
 	TakesOver string `json:"takes_over,omitempty"`
 	// Queues is the reason to wait, in the first order in which the claim is left in the queue.
@@ -69,8 +73,9 @@ type results struct {
 	timesRefused             map[*Change]int
 	preemptions              map[*Change]*Preemption
 	queued                   map[*Change]error
-	// moves and takeOvers have the first of each claim, by its id after the change.
+	// moves, givenUp and takeOvers have the first of each claim, by its id after the change.
 	moves     map[string][]api.Move
+	givenUp   map[string][]GivenUp
 	takeOvers map[string]writtenClaim
 	// newInstances has the changes that create instances.
 	newInstances []*Change
@@ -107,6 +112,7 @@ func check(ctx context.Context, fleet api.Fleet, changes []Change, parallelism i
 		preemptions:  map[*Change]*Preemption{},
 		queued:       map[*Change]error{},
 		moves:        map[string][]api.Move{},
+		givenUp:      map[string][]GivenUp{},
 		takeOvers:    map[string]writtenClaim{},
 	}
 	for i := range changes {
@@ -180,6 +186,9 @@ func (r *results) add(s *simulation) {
 	for id, written := range s.scenario.written {
 		if len(written.moves) > 0 && r.moves[id] == nil {
 			r.moves[id] = written.moves
+		}
+		if r.givenUp[id] == nil {
+			r.givenUp[id] = written.givenUp
 		}
 		if written.tookOver.ID != "" && r.takeOvers[id].claim == nil {
 			r.takeOvers[id] = written
@@ -260,8 +269,15 @@ func (r *results) outcome(c *Change, plan Verdict, unreached bool) Outcome {
 	}
 	if c.After != nil {
 		outcome.Moves = r.moves[c.idAfter()]
+		outcome.GivesUp = r.givenUp[c.idAfter()]
 		outcome.TakesOver = r.takeOvers[c.idAfter()].tookOver.ID
 		outcome.Notes = append(outcome.Notes, r.warningsOn(c)...)
+	}
+	if c.After != nil && outcome.Kind == api.KindMaintenance && outcome.Verdict == Fits {
+		outcome.Affected = r.first.scenario.maintenanceState(c.After).Affected
+		for _, finding := range r.first.scenario.maintenanceWarnings(c.After) {
+			outcome.Notes = append(outcome.Notes, finding.Detail)
+		}
 	}
 	if preemption := r.preemptions[c]; preemption != nil {
 		outcome.Preempts = preemption
@@ -275,7 +291,7 @@ func (r *results) outcome(c *Change, plan Verdict, unreached bool) Outcome {
 
 // warningsOn says what may surprise in a write, even if it fits.
 func (r *results) warningsOn(c *Change) []string {
-	notes := state.DescribeMoves(r.moves[c.idAfter()])
+	notes := slices.Concat(state.DescribeMoves(r.moves[c.idAfter()]), describeGivenUp(r.givenUp[c.idAfter()]))
 	if note := r.takeOvers[c.idAfter()].takeOverNote(c); note != "" {
 		notes = append(notes, note)
 	}

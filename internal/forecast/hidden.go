@@ -55,9 +55,20 @@ func (h hiddenWaiters) note() string {
 
 // mayLoseToHiddenWaiters reports whether a change has been granted hardware that a hidden waiter may get first.
 func (s *scenario) mayLoseToHiddenWaiters(c *Change) bool {
-	if s.hidden.count == 0 || !s.written[c.idAfter()].asksForMore() {
+	if s.hidden.count == 0 {
 		return false
 	}
+	written := s.written[c.idAfter()]
 	claim, _ := s.state.Get(c.idAfter())
-	return s.hidden.mayWant(claim.Claim.Holds)
+	if written.asksForMore() {
+		return s.hidden.mayWant(claim.Claim.Holds)
+	}
+	// A repair yields to waiters of higher priority, and a member cannot see the priority of a hidden one.
+	repairs, _ := splitMoves(written.moves)
+	isRepaired := map[api.PartKey]bool{}
+	for _, move := range repairs {
+		isRepaired[move.Part] = true
+	}
+	gained := slices.DeleteFunc(slices.Clone(claim.Claim.Holds), func(h api.Hold) bool { return !isRepaired[h.Part] })
+	return claim.Claim.Group == "" && s.hidden.mayWant(gained)
 }

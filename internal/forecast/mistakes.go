@@ -26,22 +26,24 @@ func (s *scenario) unmatchedQuotaKeys(object *Object) api.Problems {
 
 // judgeQuotaKeys warns of the keys of a quota that match no model, unless the plan goes on to add those models.
 func (p *Preview) judgeQuotaKeys(ctx context.Context, object *Object) []Finding {
-	for !p.stopped && !p.roomUnknown {
-		problems := p.scenario.unmatchedQuotaKeys(object)
-		if len(problems) == 0 {
-			break
-		}
-		if p.waitForRoom(ctx) {
-			continue
-		}
-		if p.stopped || isRecent(p.lastRoom) {
-			break
-		}
-		findings := make([]Finding, len(problems))
-		for i, problem := range problems {
-			findings[i] = Finding{Problem: problem}
-		}
-		return findings
+	hasUnmatched := func() bool { return len(p.scenario.unmatchedQuotaKeys(object)) > 0 }
+	if !p.staysTrue(ctx, hasUnmatched) {
+		return nil
 	}
-	return nil
+	var findings []Finding
+	for _, problem := range p.scenario.unmatchedQuotaKeys(object) {
+		findings = append(findings, Finding{Problem: problem})
+	}
+	return findings
+}
+
+// staysTrue reports whether something that the inventory lacks is still lacking once the plan has stopped adding to it.
+// It reports false if that cannot be told.
+func (p *Preview) staysTrue(ctx context.Context, isLacking func() bool) bool {
+	for !p.stopped && !p.roomUnknown && isLacking() {
+		if !p.waitForRoom(ctx) {
+			return !p.stopped && !isRecent(p.lastRoom)
+		}
+	}
+	return false
 }

@@ -37,10 +37,11 @@ func triesAllOrders(steps, waiters int) bool {
 	return orders <= max(affordableOrders(steps, waiters), minShuffles)
 }
 
-// bestOrder is the order that is likeliest to succeed: deletes, then inventory, then updates, then new claims.
+// bestOrder is the order that is likeliest to succeed: deletes, then inventory, then updates, then new claims,
+// and last new maintenance, which is accepted whatever is held.
 func bestOrder(steps []*step) []*step {
 	kinds := []api.Kind{
-		api.KindSettings, api.KindProject, api.KindResourceType, api.KindResourceInstance,
+		api.KindSettings, api.KindProject, api.KindResourceType, api.KindResourceInstance, api.KindMaintenance,
 		api.KindResourceGroup, api.KindReservation,
 	}
 	rank := func(s *step) int {
@@ -50,6 +51,8 @@ func bestOrder(steps []*step) []*step {
 			return -position - 1 // Whatever depends on another object is deleted before it.
 		case s.change.mayMakeRoom():
 			return position
+		case s.change.kind() == api.KindMaintenance:
+			return len(kinds) + 1
 		default:
 			return len(kinds)
 		}

@@ -267,8 +267,12 @@ func (p *Preview) judgeWrite(ctx context.Context, c *Change, replaced *replaceme
 
 // accept gives the warnings for a change that fits.
 func (p *Preview) accept(ctx context.Context, c *Change, replaced *replacement) []Finding {
+	if c.kind() == api.KindMaintenance {
+		return p.judgeMaintenance(ctx, c.After)
+	}
 	written := p.scenario.written[c.idAfter()]
-	findings := append(written.moveWarning("Apply will move hardware"), p.takeOverWarning(c, written)...)
+	findings := slices.Concat(
+		written.moveWarning("Apply will move hardware"), written.remedyWarnings(), p.takeOverWarning(c, written))
 	if replaced != nil {
 		findings = append(findings, replaced.lossToWaiters(p.scenario)...)
 	}

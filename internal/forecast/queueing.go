@@ -12,7 +12,7 @@ import (
 
 // queueing is the rule by which a check lets a plan's claims stay in the queue. A nil one lets none stay.
 type queueing struct {
-	// vacant is the inventory that the plan leaves, with nothing held and nobody waiting.
+	// vacant is the inventory that the plan leaves, with nothing held, nothing to clean and nobody waiting.
 	vacant func() *scenario
 	// kept has the ids of the claims that the plan leaves as they are.
 	kept []string
@@ -21,6 +21,10 @@ type queueing struct {
 func newQueueing(fleet api.Fleet, changes []Change, kept []string) *queueing {
 	return &queueing{kept: kept, vacant: sync.OnceValue(func() *scenario {
 		fleet.Claims, fleet.Waiters = nil, nil
+		fleet.Instances = slices.Clone(fleet.Instances)
+		for i := range fleet.Instances {
+			fleet.Instances[i].Cleaning = nil
+		}
 		vacant := newScenario(fleet)
 		for _, next := range bestOrder(stepsOf(changes)) {
 			c := next.change
@@ -34,6 +38,18 @@ func newQueueing(fleet api.Fleet, changes []Change, kept []string) *queueing {
 		}
 		return vacant
 	})}
+}
+
+// vacantFor is a copy of the vacant fleet without the maintenance that ends within a new claim's wait.
+func (q *queueing) vacantFor(c *Change) *scenario {
+	vacant := q.vacant().clone()
+	givesUpAt := vacant.now.Add(c.After.demand().Lease.Wait)
+	for _, maintenance := range vacant.state.Ledger().AllMaintenance() {
+		if maintenance.During.End.Before(givesUpAt) {
+			vacant.assumeDeleted(maintenance.ID)
+		}
+	}
+	return vacant
 }
 
 // isMeantToQueue reports whether a change makes a new claim whose wait is longer than the default.
@@ -74,7 +90,7 @@ func passesWithReleases(refusal error) bool {
 // afterOthersRelease is the most room that a waiter can hope for. It is the vacant fleet with the waiter's group,
 // and with those of the plan's own claims, granted or queued before it, that outlast its wait.
 func (s *simulation) afterOthersRelease(waiter *Change) *scenario {
-	later := s.queueing.vacant().clone()
+	later := s.queueing.vacantFor(waiter)
 	group, lease := waiter.After.Group, waiter.After.demand().Lease
 	if granted, found := s.scenario.state.Get(group); found {
 		later.state.Apply(state.Event{Action: api.ActionCreated, Object: granted})
@@ -117,13 +133,16 @@ func (s *simulation) noteOn(c *Change, refusal error) string {
 	case !passesWithReleases(refusal):
 		return ""
 	}
-	switch _, alone := s.queueing.vacant().clone().write(c); {
+	_, alone := s.queueing.vacantFor(c).write(c)
+	switch {
 	case api.HasCode(alone, api.OverQuota):
 		return didNotHelp + "it asks for more than its project's whole quota."
 	case api.HasCode(alone, api.Infeasible):
 		return didNotHelp + "no release could make room for it."
 	case !c.isMeantToQueue():
 		return didNotHelp + "its wait is no longer than the default."
+	case api.HasCode(alone, api.Busy):
+		return didNotHelp + "a maintenance that outlasts its wait is in its way."
 	default:
 		return didNotHelp + "other claims of this configuration keep what it needs for longer than its wait."
 	}

@@ -48,6 +48,7 @@ func newScenario(fleet api.Fleet) *scenario {
 	}
 	objects = parseAll(objects, fleet.Types)
 	objects = parseAll(objects, fleet.Instances)
+	objects = parseAll(objects, fleet.Maintenances)
 	for i, claim := range fleet.Claims {
 		objects = append(objects, grantedClaim(claim, i))
 	}
@@ -156,7 +157,7 @@ func (s *scenario) write(c *Change) (joinQueue []state.Event, refusal error) {
 	}
 	existing, existingAsRead := s.existingFor(c)
 	events, err := s.decide(s.commandFor(c, existing, existingAsRead))
-	if err != nil {
+	if err != nil || len(events) == 0 { // The repair of a claim that is healthy again has no event.
 		return nil, err
 	}
 	last := events[len(events)-1]
@@ -164,6 +165,7 @@ func (s *scenario) write(c *Change) (joinQueue []state.Event, refusal error) {
 		written := writtenClaim{claim: c.After, moves: last.Moves}
 		if c.Action == Update {
 			written.edited = c.Before
+			written.givenUp = s.givenUpBy(c, last.Object.Claim.Holds)
 		} else if existing != nil {
 			written.edited, written.tookOver = existingAsRead, *existing
 		}
@@ -177,14 +179,26 @@ func (s *scenario) write(c *Change) (joinQueue []state.Event, refusal error) {
 	return nil, nil
 }
 
+// givenUpBy lists the parts that a degraded claim gives up, if an update leaves it fewer parts and these holds.
+func (s *scenario) givenUpBy(c *Change, holds []api.Hold) []GivenUp {
+	shrinks := len(c.After.demand().Parts) < len(c.Before.demand().Parts)
+	if !shrinks || c.Before.claim.Health != api.Degraded {
+		return nil
+	}
+	return partsGivenUp(s.state.Ledger().HoldsOf(c.Before.ID), holds)
+}
+
 // commandFor asks for a change. existing is the claim that it takes over, if any, in both its forms.
 func (s *scenario) commandFor(c *Change, existing *state.Object, existingAsRead *Object) state.Command {
 	after := c.After.withID(c.idAfter())
 	switch {
 	case !after.Kind.IsClaim():
 		return state.Put{Object: after}
+	case c.OnlyRepairs:
+		return state.RepairClaim{Claim: c.Before.withID(c.Before.ID), Parts: c.Remedy().Parts}
 	case c.Action == Update:
-		return state.EditClaim{Before: c.Before.withID(c.Before.ID), After: after}
+		before, remedy := c.Before.withID(c.Before.ID), c.Remedy()
+		return state.EditClaim{Before: before, After: after, Repair: remedy.Repair, DegradedParts: remedy.Parts}
 	default:
 		after.Name = cmp.Or(after.Name, c.Address)
 		// It is detached because apply polls it for as long as it waits.
@@ -198,11 +212,24 @@ func (s *scenario) commandFor(c *Change, existing *state.Object, existingAsRead 
 
 // assumeWritten records the object that a change leaves, and checks nothing. It is not for claims.
 func (s *scenario) assumeWritten(c *Change) {
-	s.state.Apply(state.Event{Action: api.ActionUpdated, Object: c.After.withID(c.idAfter())})
+	object := c.After.withID(c.idAfter())
+	if old, exists := s.state.Get(object.ID); exists && object.Kind == api.KindResourceInstance {
+		instance := *object.Instance
+		instance.Condition = old.Instance.Condition
+		object.Instance = &instance
+	}
+	s.state.Apply(state.Event{Action: api.ActionUpdated, Object: object})
 }
 
-// assumeDeleted forgets the object with an id, and checks nothing.
+// assumeDeleted forgets the object with an id, even if dibs would refuse that.
+// Whatever a claim leaves behind awaits cleaning, as after a real release.
 func (s *scenario) assumeDeleted(id string) {
+	if object, _ := s.state.Get(id); object.Kind.IsClaim() {
+		if events, err := s.decide(state.Delete{Object: object}); err == nil {
+			s.state.Apply(events...)
+			return
+		}
+	}
 	s.state.Apply(state.Event{Action: api.ActionDeleted, Object: state.Object{ID: id}})
 }
 
@@ -231,10 +258,10 @@ func (s *scenario) reasonToWait(id string) *api.Error {
 	return view.Reason(standing, s.caller).At(standing.AssuredStart)
 }
 
-// selectorProblems reports what keeps a claim's selectors from ever matching.
-func (s *scenario) selectorProblems(claim *Object) api.Problems {
+// selectorProblems reports what keeps an object's selectors from ever matching.
+func (s *scenario) selectorProblems(object *Object) api.Problems {
 	var problems api.Problems
-	for _, located := range claim.selectors {
+	for _, located := range object.selectors {
 		for _, problem := range s.state.Ledger().CheckSelector(located.selector) {
 			problem.Field = located.at + problem.Field
 			problems = append(problems, problem)

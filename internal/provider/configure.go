@@ -156,6 +156,7 @@ func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, r
 
 	data := tfschema.ProviderData{Client: connection.Client, Project: connection.Project, Origin: origin}
 	data.WarnOfCreate = defaultDatabaseWarning(settings, p.Getenv, connection.Client)
+	data.RepairedBundles = new(tfschema.RepairedBundles)
 	data.OmitCores = !ptr.Deref(tfschema.Get[*bool](config, listCores), true)
 	if checksCapacity(config) {
 		data.Preview = forecast.NewPreview(connection.Client.Fleet)

@@ -66,10 +66,6 @@ func planClaim[T api.Object](p planner[T]) {
 	if p.before != nil {
 		p.keepFromState("name", "project", "owner", "origin")
 		planLease(p)
-		p.keepFromState(healthResults...)
-		if isEdited(p.state, p.plan) || changesAny(p.state, p.plan, IsSetting) {
-			p.markUnknown(healthResults...)
-		}
 		return
 	}
 	// A reservation inside a group takes the group's project, not the provider's.

@@ -1,6 +1,7 @@
 package resources_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -91,6 +92,13 @@ func then(check func()) resource.TestCheckFunc {
 		check()
 		return nil
 	}
+}
+
+// meanwhile is a plan check that only runs a function, so that it happens between the plan and the apply.
+type meanwhile func()
+
+func (happen meanwhile) CheckPlan(context.Context, plancheck.CheckPlanRequest, *plancheck.CheckPlanResponse) {
+	happen()
 }
 
 // awaitWaiter returns once a reservation is waiting in the queue.

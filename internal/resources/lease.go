@@ -99,15 +99,14 @@ func isHeldUntilReleased[T api.Object](p planner[T]) bool {
 		!mayBePreempted(p)
 }
 
-// leaseWarnings warns that a claim was pre-empted, that it has expired, or that the hardware it has booked is drained.
+// leaseWarnings warns that a claim was pre-empted or has expired.
 // It returns nothing for an object that is not a claim.
 func leaseWarnings[T api.Object](object T, state tftypes.Value) diag.Diagnostics {
 	claim := api.ClaimOf(&object)
 	if claim == nil {
 		return nil
 	}
-	subject := fmt.Sprintf("The %s %s", object.Kind().Noun(), spell.Quote(ptr.Deref(claim.Name, claim.ID)))
-
+	subject := subjectOf(object.Kind(), claim)
 	onExpiry := tfschema.Get[string](tfschema.ObjectOf(state), "on_expiry")
 
 	var diags diag.Diagnostics
@@ -116,15 +115,12 @@ func leaseWarnings[T api.Object](object T, state tftypes.Value) diag.Diagnostics
 	} else if !claim.PreemptedAt.IsZero() {
 		diags.Append(noticeWarning(subject, claim, onExpiry))
 	}
-	if len(claim.Drained) > 0 {
-		const maxNamed = 5
-		const format = "%s is booked from %s on %s, where its hardware has been drained since. " +
-			"The booking stands, but the hardware may not be fit to use. To book other hardware, apply with -replace."
-		instances := spell.AndMore(spell.QuoteAll(claim.Drained), maxNamed)
-		detail := fmt.Sprintf(format, subject, spell.Time(claim.HeldFrom), instances)
-		diags.AddWarning("Booking on drained hardware", detail)
-	}
 	return diags
+}
+
+// subjectOf names a claim at the start of a sentence.
+func subjectOf(kind api.Kind, claim *api.Claim) string {
+	return fmt.Sprintf("The %s %s", kind.Noun(), spell.Quote(ptr.Deref(claim.Name, claim.ID)))
 }
 
 // expiryWarning says how a claim has ended, and how to get hardware again. The subject names the claim.

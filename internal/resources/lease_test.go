@@ -118,7 +118,7 @@ func TestARefreshWarnsOfAnExpiryAndOfABookingOnDrainedHardware(t *testing.T) {
 	output := w.Run("plan")
 	for _, warning := range [][]string{
 		{"Warning: Claim has expired", "holds nothing"},
-		{"Warning: Booking on drained hardware", `"gpu-01"`},
+		{"Warning: Claim is degraded", `Part 0: The instance "gpu-01" is drained.`},
 	} {
 		if !acctest.Says(warning...).MatchString(output) {
 			t.Errorf("no %q in:\n%s", warning, output)

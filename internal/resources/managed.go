@@ -105,7 +105,9 @@ func (m *managed[T]) Read(ctx context.Context, req resource.ReadRequest, resp *r
 	}
 	resp.State.Raw = m.refreshedState(current, req.State.Raw)
 	resp.Diagnostics.Append(saveVersion(ctx, resp.Private, current)...)
+	resp.Diagnostics.Append(saveFollowing(ctx, resp.Private, followingParts(current, m.provider.RepairedBundles))...)
 	resp.Diagnostics.Append(leaseWarnings(current, req.State.Raw)...)
+	resp.Diagnostics.Append(healthWarnings(current)...)
 	m.provider.Preview.Refreshed(current.Kind(), id, nameOf(current))
 	for _, finding := range m.provider.Preview.CheckClock(ctx, dibs.Status) {
 		resp.Diagnostics.Append(tfschema.Warning(finding.Problem, req.State.Raw.Type()))
@@ -121,14 +123,18 @@ func (m *managed[T]) Update(ctx context.Context, req resource.UpdateRequest, res
 	object := decodeInputs[T](req.Plan.Raw)
 	api.MetaOf(&object).Version = savedVersion(ctx, req.Private)
 	wait := takeWait(&object)
+	remedy := addRemedy(&object, req.State.Raw)
 	edited := isEdited(tfschema.ObjectOf(req.State.Raw), tfschema.ObjectOf(req.Plan.Raw))
 
 	var updated T
 	err := retry(ctx, wait, func() (err error) {
-		if edited {
+		switch {
+		case edited:
 			updated, err = client.Update(ctx, dibs, object)
-		} else {
-			// Only the provider's own settings have changed, so there is nothing to write.
+		case remedy.Repair:
+			updated, err = client.Repair[T](ctx, dibs, id, api.Repair{Parts: remedy.Parts})
+		default:
+			// The provider's own settings have changed, or the reservation has followed a repaired bundle.
 			updated, err = client.Get[T](ctx, dibs, id)
 		}
 		return err
@@ -137,12 +143,19 @@ func (m *managed[T]) Update(ctx context.Context, req resource.UpdateRequest, res
 		resp.Diagnostics.Append(diagnose[T](err, req.State.Raw)...)
 		return
 	}
-	keepPlannedInstanceNames(updated, req.Plan.Raw)
-	resp.State.Raw = updatedState(updated, req.State.Raw, req.Plan.Raw)
+	state, diags := keepPlannedValues(updatedState(updated, req.State.Raw, req.Plan.Raw), req.Plan.Raw)
+	resp.State.Raw = state
+	resp.Diagnostics.Append(diags...)
 	setIdentity(resp.Identity, resp.State.Raw)
-	resp.Diagnostics.Append(saveVersion(ctx, resp.Private, updated)...)
+	resp.Diagnostics.Append(saveFollowing(ctx, resp.Private, nil)...)
+	if edited { // Otherwise a newer version is someone else's edit, which the state does not have yet.
+		resp.Diagnostics.Append(saveVersion(ctx, resp.Private, updated)...)
+	}
 	if wasPreemptedSince(req.State.Raw, updated) {
 		resp.Diagnostics.Append(leaseWarnings(updated, resp.State.Raw)...)
+	}
+	if remedy.Repair {
+		resp.Diagnostics.Append(healthWarnings(updated)...)
 	}
 }
 

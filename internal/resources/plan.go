@@ -20,6 +20,8 @@ type planner[T api.Object] struct {
 	unknown demand.Unknown
 	// before is the decoded state. It is nil if the object is new.
 	before *T
+	// following has the parts of a reservation that lie in bundles which the same plan repairs.
+	following []string
 
 	// The planner's methods edit the attributes of plan in place.
 	config, state, plan tfschema.Object
@@ -55,6 +57,7 @@ func (m *managed[T]) ModifyPlan(
 	}
 	if exists {
 		p.before = new(decodeInputs[T](req.State.Raw))
+		p.following = savedFollowing(ctx, req.Private)
 		p.keepFromState("id", "database_id")
 	}
 	if m.plan != nil {

@@ -90,7 +90,11 @@ func (p planner[T]) preview(ctx context.Context) {
 
 // readBefore returns the object that the state has.
 func (p planner[T]) readBefore() *forecast.Object {
-	before := forecast.Read(*p.before, nil)
+	object := *p.before
+	if isDegraded(p.state) {
+		object, _, _ = tfschema.Decode[T](p.state.Value()) // A remedy needs the problems and the allocations too.
+	}
+	before := forecast.Read(object, nil)
 	if before.Kind.IsClaim() {
 		before.Owner = tfschema.Get[string](p.state, "owner")
 	}
@@ -109,7 +113,9 @@ func (p planner[T]) readPlanned() *forecast.Object {
 }
 
 func (p planner[T]) previewChange(ctx context.Context, action forecast.Action, before *forecast.Object) {
-	findings := p.provider.Preview.Add(ctx, forecast.Change{Action: action, Before: before, After: p.readPlanned()})
+	change := forecast.Change{Action: action, Before: before, After: p.readPlanned()}
+	change.OnlyRepairs = action == forecast.Update && !isEdited(p.state, p.plan)
+	findings := p.provider.Preview.Add(ctx, change)
 	p.response.Diagnostics.Append(diagnoseFindings(findings, p.plan.Type)...)
 }
 
@@ -123,7 +129,7 @@ func (p planner[T]) action(ctx context.Context) forecast.Action {
 		return forecast.Create
 	case len(p.response.RequiresReplace) > 0:
 		return forecast.Replace
-	case isEdited(p.state, p.plan):
+	case isEdited(p.state, p.plan), p.repairs():
 		return forecast.Update
 	default:
 		return noAction

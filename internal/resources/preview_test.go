@@ -19,6 +19,7 @@ func TestNoComputedAttributeLeavesACreateUndecided(t *testing.T) {
 	expectDecided[api.ResourceGroup](t, resources.ResourceGroup())
 	expectDecided[api.ResourceInstance](t, resources.ResourceInstance())
 	expectDecided[api.ResourceType](t, resources.ResourceType())
+	expectDecided[api.Maintenance](t, resources.Maintenance())
 	expectDecided[api.Project](t, resources.Project())
 	expectDecided[api.Settings](t, resources.Settings())
 }

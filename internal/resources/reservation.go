@@ -2,7 +2,6 @@ package resources
 
 import (
 	"regexp"
-	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -112,7 +111,9 @@ func planReservation(p planner[api.Reservation]) {
 		planTotals(p, wanted.Totals)
 	}
 	if p.before != nil {
-		planKeptRequests(p, wanted)
+		before, _ := demand.ParseReservation(*p.before, nil)
+		unsure := planRemedy(p, before, wanted)
+		planKeptRequests(p, before, wanted, unsure)
 	}
 }
 
@@ -130,10 +131,9 @@ func requestSizesAreKnown(unknown demand.Unknown) bool {
 	return true
 }
 
-// planKeptRequests plans the allocations of unchanged requests as known,
+// planKeptRequests plans the allocations of unchanged parts as known, apart from those that are unsure,
 // so that Terraform does not update or replace the resources that use them.
-func planKeptRequests(p planner[api.Reservation], wanted demand.Demand) {
-	before, _ := demand.ParseReservation(*p.before, nil)
+func planKeptRequests(p planner[api.Reservation], before, wanted demand.Demand, unsure map[string]bool) {
 	if !keepsUnchangedParts(wanted, before, p.unknown) {
 		return
 	}
@@ -161,10 +161,8 @@ func planKeptRequests(p planner[api.Reservation], wanted demand.Demand) {
 		if !existed || p.unknown.Touches(at) {
 			continue
 		}
-		if slices.EqualFunc(partsWanted[name], partsBefore[name], demand.Part.Equal) {
-			planned[name] = allocations
-			anyKept = true
-		}
+		planned[name] = plannedAllocations(allocations, partsBefore[name], partsWanted[name], unsure)
+		anyKept = anyKept || planned[name].IsKnown()
 	}
 	if anyKept {
 		p.plan.Attributes["allocations"] = tftypes.NewValue(allocationsType, planned)

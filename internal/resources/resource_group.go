@@ -3,7 +3,6 @@ package resources
 import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
@@ -67,35 +66,26 @@ func planGroup(p planner[api.ResourceGroup]) {
 		tfschema.Set(p.plan, "effective_bundles", wanted.EffectiveBundles)
 	}
 	if p.before != nil {
-		planKeptBundles(p, wanted.Demand)
+		before, _ := demand.ParseGroup(*p.before, nil)
+		unsure := planRemedy(p, before.Demand, wanted.Demand)
+		planKeptBundles(p, before.Demand, wanted.Demand, unsure)
+		noteRepairedBundles(p, before.Demand, wanted.Demand)
 	}
 }
 
-// planKeptBundles plans the allocations of unchanged bundles as known,
+// planKeptBundles plans the allocations of unchanged bundles as known, apart from those that are unsure,
 // so that Terraform does not update or replace the resources that use them.
-func planKeptBundles(p planner[api.ResourceGroup], wanted demand.Demand) {
-	before, _ := demand.ParseGroup(*p.before, nil)
-	if !keepsUnchangedParts(wanted, before.Demand, p.unknown) || p.unknown.Touches("/selector") {
+func planKeptBundles(p planner[api.ResourceGroup], before, wanted demand.Demand, unsure map[string]bool) {
+	if !keepsUnchangedParts(wanted, before, p.unknown) || p.unknown.Touches("/selector") {
 		return
 	}
-	var current []tftypes.Value
-	if p.state.Attributes["allocations"].As(&current) != nil {
-		return
-	}
-
-	allocationsType, _ := p.plan.Type.AttributeTypes["allocations"].(tftypes.List)
-	planned := make([]tftypes.Value, len(wanted.Parts))
-	anyKept := false
 	for i, part := range wanted.Parts {
-		existed := i < len(current) && i < len(before.Parts)
-		if existed && part.Equal(before.Parts[i]) && !p.unknown.Touches(api.Root.Field("bundles").Index(i)) {
-			planned[i] = current[i]
-			anyKept = true
-		} else {
-			planned[i] = unknownValue(allocationsType.ElementType)
+		if p.unknown.Touches(api.Root.Field("bundles").Index(i)) {
+			unsure[part.Key.String()] = true
 		}
 	}
-	if anyKept {
-		p.plan.Attributes["allocations"] = tftypes.NewValue(allocationsType, planned)
+	planned := plannedAllocations(p.state.Attributes["allocations"], before.Parts, wanted.Parts, unsure)
+	if planned.IsKnown() {
+		p.plan.Attributes["allocations"] = planned
 	}
 }

@@ -21,6 +21,8 @@ type ProviderData struct {
 	OmitCores bool
 	// Preview checks planned changes against the fleet. It is nil if capacity_check is off.
 	Preview *forecast.Preview
+	// RepairedBundles collects the bundles that this run plans to repair.
+	RepairedBundles *RepairedBundles
 	// WarnOfCreate, unless nil, gives the warnings for a plan that creates something.
 	WarnOfCreate func(context.Context) diag.Diagnostics
 }

@@ -17,3 +17,10 @@ resource "dibs_resource_type" "server" {
     description = "Ports on the compute fabric"
   }
 }
+
+resource "dibs_resource_type" "board" {
+  name           = "board"
+  description    = "Development board, reflashed between users"
+  needs_cleaning = true
+  cleaning_time  = "10m"
+}

@@ -27,17 +27,18 @@ var objectReaders = map[string]func(*resourceChange, demand.Unknown) (changedObj
 	"dibs_resource_instance": readObject[api.ResourceInstance],
 	"dibs_reservation":       readObject[api.Reservation],
 	"dibs_resource_group":    readObject[api.ResourceGroup],
+	"dibs_maintenance":       readObject[api.Maintenance],
 	"dibs_project":           readObject[api.Project],
 	"dibs_settings":          readObject[api.Settings],
 }
 
 // readObject decodes both sides of a change. unknown lists the fields whose new values are not known yet.
 func readObject[T api.Object](resource *resourceChange, unknown demand.Unknown) (changedObject, error) {
-	before, err := decodeObject[T](resource.Change.Before)
+	before, err := decodeObject[T](resource.Change.Before, computedAttributes)
 	if err != nil {
 		return changedObject{}, err
 	}
-	after, err := decodeObject[T](resource.Change.After)
+	after, err := decodeObject[T](resource.Change.After, computedAttributes)
 	if err != nil {
 		return changedObject{}, err
 	}
@@ -53,14 +54,28 @@ func readObject[T api.Object](resource *resourceChange, unknown demand.Unknown) 
 	if before != nil && after != nil && len(changed.after.Unknown) == 0 {
 		changed.edited = !reflect.DeepEqual(storedFields(*before), storedFields(*after))
 	}
+	if before != nil && isDegraded(*before) {
+		// Its allocations show which parts have left the others, if it is colocated.
+		whole, err := decodeObject[T](resource.Change.Before, nil)
+		if err != nil {
+			return changedObject{}, err
+		}
+		changed.before = forecast.Read(*whole, nil)
+	}
 	return changed, nil
 }
 
-// computedAttributes are large results of dibs that a check does not need, so they are not decoded.
-var computedAttributes = []string{"allocations", "effective_bundles", "totals"}
+func isDegraded[T api.Object](object T) bool {
+	claim := api.ClaimOf(&object)
+	return claim != nil && claim.Health == api.Degraded
+}
 
-// decodeObject converts a resource's attributes to the API's object. It returns nil if they are absent or null.
-func decodeObject[T api.Object](data json.RawMessage) (*T, error) {
+// computedAttributes are large results of dibs that a check seldom needs.
+var computedAttributes = []string{"allocations", "effective_bundles", "totals", "affected"}
+
+// decodeObject converts a resource's attributes, but for those to skip, to the API's object.
+// It returns nil if they are absent or null.
+func decodeObject[T api.Object](data json.RawMessage, skip []string) (*T, error) {
 	if len(data) == 0 {
 		return nil, nil
 	}
@@ -74,7 +89,7 @@ func decodeObject[T api.Object](data json.RawMessage) (*T, error) {
 
 	fields := map[string]json.RawMessage{}
 	for name, value := range attributes {
-		if !slices.Contains(computedAttributes, name) {
+		if !slices.Contains(skip, name) {
 			fields[jsonName(name)] = value
 		}
 	}
@@ -107,6 +122,8 @@ func storedFields[T api.Object](object T) T {
 		claim.ExpiresAt = time.Time{}
 		claim.EndReason = ""
 		claim.PreemptedAt = time.Time{}
+		claim.Health = ""
+		claim.Problems = nil
 	}
 	return object
 }

@@ -159,7 +159,7 @@ func (r changeReader) read(resource *resourceChange) (change forecast.Change, ob
 	if err != nil {
 		return change, object, notAPlan("The values of " + resource.Address + " cannot be read: " + err.Error() + ".")
 	}
-	if action == noAction || (action == forecast.Update && !object.edited) {
+	if action == noAction {
 		return change, object, nil
 	}
 
@@ -168,7 +168,14 @@ func (r changeReader) read(resource *resourceChange) (change forecast.Change, ob
 	if (needsBefore && object.before == nil) || needsAfter != (object.after != nil) {
 		return change, object, notAPlan("The values of " + resource.Address + " do not suit its actions.")
 	}
-	return r.change(resource, action, object), object, nil
+	change = r.change(resource, action, object)
+	if action == forecast.Update && !object.edited {
+		if !change.Remedy().Repair {
+			return forecast.Change{}, object, nil
+		}
+		change.OnlyRepairs = true
+	}
+	return change, object, nil
 }
 
 // readObject decodes a resource's values. Two values that Terraform marks as unknown can be worked out

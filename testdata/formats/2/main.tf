@@ -118,9 +118,10 @@ resource "dibs_reservation" "mixed" {
 }
 
 resource "dibs_reservation" "booked" {
-  name      = "booked"
-  starts_at = "2200-01-01T00:00:00Z"
-  ttl       = "1d"
+  name        = "booked"
+  starts_at   = "2200-01-01T00:00:00Z"
+  ttl         = "1d"
+  on_degraded = "repair"
 
   request {
     resources { gpu = "H100:2" }
@@ -174,4 +175,26 @@ resource "dibs_reservation" "sweep" {
   }
 
   depends_on = [dibs_resource_instance.gpu, dibs_settings.this]
+}
+
+resource "dibs_resource_type" "board" {
+  name           = "board"
+  needs_cleaning = true
+  cleaning_time  = "10m"
+}
+
+resource "dibs_resource_instance" "board" {
+  name = "board-01"
+  type = dibs_resource_type.board.name
+}
+
+resource "dibs_maintenance" "pdu" {
+  name      = "pdu"
+  starts_at = "2199-01-01T00:00:00Z"
+  duration  = "8h"
+  reason    = "PDU swap"
+
+  selector { instance = dibs_resource_instance.spare.name }
+
+  depends_on = [dibs_reservation.mixed]
 }
