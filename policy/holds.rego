@@ -27,7 +27,19 @@ warn contains message if {
 	change.change.actions == ["update"]
 	count(losses(change.change)) == 0
 	some part in parts.placed_again(change.change)
-	message := sprintf("protect_holds: %s grows %s, which moves if there is no room where it is.", [change.address, part.label])
+	some risk in risks(part)
+	message := sprintf("protect_holds: %s %s.", [change.address, risk])
+}
+
+risks(part) := {sprintf("grows %s, which moves if there is no room where it is", [part.label]) |
+	not is_only_repaired(part)
+} | {sprintf("repairs %s, which gives up its degraded hardware on %s", [part.label, concat(", ", part.repaired_on)]) |
+	count(part.repaired_on) > 0
+}
+
+is_only_repaired(part) if {
+	part.same
+	count(part.repaired_on) > 0
 }
 
 losses(change) := {"is forgotten, and would hold its hardware with nothing to release it"} if "forget" in change.actions

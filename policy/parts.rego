@@ -3,17 +3,45 @@
 package rules.parts
 
 # placed_again lists the parts whose allocations the plan does not promise to keep.
-placed_again(change) := [{"label": sprintf("the request %q", [old.name]), "grows": request_grows(change, old)} |
+placed_again(change) := [part |
 	some old in change.before.request
 	not keeps(change, old.name)
+	part := {
+		"label": sprintf("the request %q", [old.name]),
+		"grows": request_grows(change, old),
+		"same": request_is_same(change, old),
+		"repaired_on": repaired_on(change, old.name),
+	}
 ] if {
 	change.before.request
 }
 
-else := [{"label": sprintf("bundles[%d]", [i]), "grows": bundle_grows(change, i)} |
+else := [part |
 	some i, _ in change.before.effective_bundles
 	not keeps(change, i)
+	part := {
+		"label": sprintf("bundles[%d]", [i]),
+		"grows": bundle_grows(change, i),
+		"same": bundle_is_same(change, i),
+		"repaired_on": repaired_on(change, sprintf("%d", [i])),
+	}
 ]
+
+# repaired_on has the instances on which the plan repairs a bundle or a request.
+# A problem names a bundle like 3, and a part of a request like workers[3].
+repaired_on(change, name) := {problem.instance |
+	change.after.on_degraded == "repair"
+	some problem in change.before.problems
+	regex.replace(problem.part, `\[\d+\]$`, "") == name
+}
+
+default bundle_is_same(_, _) := false
+
+bundle_is_same(change, i) if change.after.effective_bundles[i] == change.before.effective_bundles[i]
+
+default request_is_same(_, _) := false
+
+request_is_same(change, old) if old in change.after.request
 
 keeps(change, part) if change.before.allocations[part] == change.after.allocations[part]
 

@@ -136,7 +136,8 @@ func TestOutagesTellAMemberNothingOfOthersClaims(t *testing.T) {
 	dibstest.Create(s.Fleet, api.ResourceInstance{Name: "board-3", Type: "board"})
 	held := s.reserve("vision", "last-flash", "1", whole("board-3"))
 	release := s.Settings.Endpoint + "/v1/reservations/" + held.ID + "?reason=moonshot"
-	send(t, http.MethodDelete, release, "", "Authorization", "Bearer "+s.member("vision").Secret).is(http.StatusNoContent)
+	rival := s.member("vision").Secret
+	send(t, http.MethodDelete, release, "", "Authorization", "Bearer "+rival).is(http.StatusNoContent)
 
 	for _, p := range s.crawl(member) {
 		expectNone(t, p.url, p.source, append(secrets, "last-flash", "moonshot", "vision-ci"))

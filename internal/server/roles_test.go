@@ -176,11 +176,12 @@ func sampleRequest(s *site, route, name string) (path string, body any) {
 	}
 	all, _, aboutOne := strings.Cut(path, "/{id}")
 	object := sampleObject(all, name)
-	if strings.HasSuffix(path, "/renew") {
+	switch {
+	case strings.HasSuffix(path, "/renew"):
 		body = api.Renewal{}
-	} else if strings.HasSuffix(path, api.RepairSuffix) {
+	case strings.HasSuffix(path, api.RepairSuffix):
 		body = api.Repair{}
-	} else if method == http.MethodPost || method == http.MethodPut {
+	case method == http.MethodPost || method == http.MethodPut:
 		body = object
 	}
 	switch {

@@ -16,11 +16,11 @@ mock_resource "dibs_reservation" {
     allocations = {
       default = [
         {
-          instance           = "mock-1"
-          type               = "server"
-          attributes         = { rack = "r1", ip = "192.0.2.1" }
-          cpu_millis         = 128000
-          cpu_limit_millis   = null
+          instance         = "mock-1"
+          type             = "server"
+          attributes       = { rack = "r1", ip = "192.0.2.1" }
+          cpu_millis       = 128000
+          cpu_limit_millis = null
           cores = [
             0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15,
             16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
@@ -47,11 +47,11 @@ mock_resource "dibs_reservation" {
           ]
         },
         {
-          instance           = "mock-2"
-          type               = "server"
-          attributes         = { rack = "r1", ip = "192.0.2.2" }
-          cpu_millis         = 128000
-          cpu_limit_millis   = null
+          instance         = "mock-2"
+          type             = "server"
+          attributes       = { rack = "r1", ip = "192.0.2.2" }
+          cpu_millis       = 128000
+          cpu_limit_millis = null
           cores = [
             0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15,
             16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
@@ -99,11 +99,11 @@ mock_resource "dibs_resource_group" {
     ]
     allocations = [
       {
-        instance           = "mock-1"
-        type               = "server"
-        attributes         = { rack = "r1", ip = "192.0.2.1" }
-        cpu_millis         = 128000
-        cpu_limit_millis   = null
+        instance         = "mock-1"
+        type             = "server"
+        attributes       = { rack = "r1", ip = "192.0.2.1" }
+        cpu_millis       = 128000
+        cpu_limit_millis = null
         cores = [
           0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15,
           16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
@@ -130,11 +130,11 @@ mock_resource "dibs_resource_group" {
         ]
       },
       {
-        instance           = "mock-2"
-        type               = "server"
-        attributes         = { rack = "r1", ip = "192.0.2.2" }
-        cpu_millis         = 128000
-        cpu_limit_millis   = null
+        instance         = "mock-2"
+        type             = "server"
+        attributes       = { rack = "r1", ip = "192.0.2.2" }
+        cpu_millis       = 128000
+        cpu_limit_millis = null
         cores = [
           0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15,
           16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,

@@ -142,6 +142,24 @@ func TestPoliciesSeeWhatIsAlreadyHeld(t *testing.T) {
 	expectFindings(t, filepath.Join(w.Dir, "state.json"), `dibs: {protect_holds: true}`, "FAIL This is not a plan")
 }
 
+func TestARepairWarnsAndMaintenancePasses(t *testing.T) {
+	t.Parallel()
+	fleet := acctest.New(t, dibstest.Node("gpu-01", "H100", 8), dibstest.Node("gpu-02", "H100", 8))
+	w := fixture(t, fleet, "repairs")
+	w.Apply()
+	dibstest.Create(fleet.Fleet, dibstest.Node("spare", "H100", 8))
+	fleet.Down("gpu-02")
+	expectFindings(t, planFile(w, "plan.json", "-var=edited=true"), `dibs:
+  max_devices: {H100: 8}
+  allowed_strategies: [STRICT_SPREAD]
+  require_ttl: true
+  protect_holds: true`,
+		`WARN protect_holds: dibs_resource_group.gang repairs bundles[ ... its degraded hardware on gpu-02.`,
+		`WARN ... r["same"] repairs the request "workers", which gives up its degraded hardware on gpu-02.`,
+		`WARN ... r["grown"] repairs the request "workers"`,
+		`WARN ... r["grown"] grows the request "workers"`)
+}
+
 func TestSettingsThatWouldSwitchAPolicyOffAreRefused(t *testing.T) {
 	t.Parallel()
 	conftest(t)
