@@ -35,7 +35,8 @@ func (d daily) addUnusedBoards(names ...string) {
 func (d daily) use(instances ...string) {
 	d.t.Helper()
 	for _, name := range instances {
-		held := dibstest.Create(d.Fleet, api.Reservation{Requests: []api.Request{{Selector: &api.Selector{Instance: &name}}}})
+		whole := api.Request{Selector: &api.Selector{Instance: &name}}
+		held := dibstest.Create(d.Fleet, api.Reservation{Requests: []api.Request{whole}})
 		dibstest.Delete[api.Reservation](d.Fleet, held.ID)
 	}
 }
@@ -59,7 +60,7 @@ func TestDownNamesTheDegradedClaimsAndEveryViewShowsIt(t *testing.T) {
 	d.prints("reserve H100:1 --name bystander", "gpu-03")
 
 	d.prints("down gpu-03 --card 6 --card gpu:7 --reason hot", "cards GPU:6 and GPU:7 of", "No claim holds")
-	d.prints("down gpu-02 --reason dead\x1b[2J", "Marked the instance \"gpu-02\" down", "gang reservation", "default[1]")
+	d.prints("down gpu-02 --reason dead\x1b[2J", `instance "gpu-02" down`, "gang reservation", "default[1]")
 	d.Clock.Advance(25 * time.Minute)
 
 	d.prints("list", "LABELS HEALTH", "degraded", "ok")
@@ -94,10 +95,10 @@ func TestUpAndReadySayWhatStillKeepsAnInstanceOutOfService(t *testing.T) {
 	d.use("board-1")
 	d.Down("board-1")
 	dibstest.Edit(d.Fleet, "board-1", func(i *api.ResourceInstance) { i.Drain = new(true) })
-	for name, start := range map[string]string{"pdu": "2030-01-01T01:00:00+01:00", "past": "2029-12-31T23:00:00Z"} {
-		duration := map[string]string{"pdu": "8h", "past": "61m"}[name]
-		dibstest.Create(d.Fleet, api.Maintenance{Name: name, StartsAt: start, Duration: duration, Reason: new("PDU swap")})
-	}
+	dibstest.Create(d.Fleet, api.Maintenance{Name: "past", StartsAt: "2029-12-31T23:00:00Z", Duration: "61m"})
+	dibstest.Create(d.Fleet, api.Maintenance{
+		Name: "pdu", StartsAt: "2030-01-01T01:00:00+01:00", Duration: "8h", Reason: new("PDU swap"),
+	})
 	d.Clock.Advance(time.Hour)
 
 	d.prints("up board-1", "Marked the instance \"board-1\" up.", "maintenance \"pdu\"", "awaits cleaning", "drains")

@@ -17,9 +17,10 @@ func (a *app) eventsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "events",
 		Short: "Show who changed what, and when",
-		Long: `Show the latest changes, oldest first. DETAILS has the reason for a release, a pre-emption or a fault, why a lease
-ended, what a repair moved, when a maintenance is, and the priority of a new or edited claim. With --json, each event
-has the object as the change left it; with --follow as well, they come as a stream of objects instead of a list.`,
+		Long: `Show the latest changes, oldest first. DETAILS has the reason for a release, a pre-emption or a fault,
+why a lease ended, what a repair moved, when a maintenance is, and the priority of a new or edited claim.
+With --json, each event has the object as the change left it; with --follow as well, they come as a stream
+of objects instead of a list.`,
 		Example: `  dibs events --object gpu-01
   dibs events --project ml --kind reservation --follow
   dibs events --after 1200 --json`,

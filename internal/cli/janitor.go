@@ -37,8 +37,9 @@ func (a *app) janitorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "janitor --type TYPE [flags] -- COMMAND [ARGUMENT...]",
 		Short: "Clean instances between one holder and the next",
-		Long: `Run a command for each instance of a type that awaits cleaning, the longest waiting first, until interrupted.
-If the command exits with 0, the instance is ready. Any other end marks it down. It needs an administrator's rights.
+		Long: `Run a command for each instance of a type that awaits cleaning, the longest waiting first.
+If the command exits with 0, the instance is ready. Any other end marks it down. The janitor runs until it is
+interrupted, and needs an administrator's rights.
 
 The command gets DIBS_INSTANCE, DIBS_INSTANCE_TYPE, a DIBS_ATTRIBUTE_NAME for each attribute, and all attributes as
 JSON in DIBS_ATTRIBUTES. It gets no standard input, and no DIBS_TOKEN, DIBS_ADMIN_TOKEN or DIBS_DATABASE.

@@ -45,7 +45,8 @@ func cleansInOrderAndMarksFailuresDown(r runner) {
 	t := r.t
 	r.usedBoards("good", "exits", "slow", "crashes")
 	const script = `echo $DIBS_INSTANCE
-		case $DIBS_INSTANCE in exits) exit 3;; crashes) kill -KILL $$;; slow) trap 'exit 0' TERM; sleep 40 & wait;; esac`
+		case $DIBS_INSTANCE in exits) exit 3;; crashes) kill -KILL $$;;
+		slow) trap 'exit 0' TERM; sleep 40 & wait;; esac`
 	result := r.janitor("--once --timeout 2s", script).start().end().Expect(t, 1, "3 instances could not be cleaned")
 	if result.Stdout != "good\nexits\nslow\ncrashes\n" {
 		t.Errorf("got %q", result.Stdout)
@@ -116,10 +117,10 @@ func takesOverFromAKilledJanitor(r runner) {
 	r.usedBoards("board-1", "board-2")
 	first := r.janitor("--lease 4s --parallel 2", stubbornTree).start()
 	daemons := []int{first.daemon(), first.daemon()}
-	firstLease := r.board("board-2").Cleaning.Janitor.Until
+	firstLease := r.board("board-2").Cleaning.Janitor.Until.Add(time.Second)
 
 	second := r.janitor("--lease 4s", "echo $DIBS_INSTANCE").start()
-	waitUntil(t, "the first lease would have ended", func() bool { return time.Now().After(firstLease.Add(time.Second)) })
+	waitUntil(t, "the first lease would have ended", func() bool { return time.Now().After(firstLease) })
 	r.do("ready board-1").Expect(t, 1, "Janitor at work")
 	if !alive(daemons[0]) || !alive(daemons[1]) || r.board("board-2").Status != api.Uncleaned {
 		t.Fatal("the first janitor did not keep its work")

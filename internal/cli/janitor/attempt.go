@@ -58,8 +58,9 @@ func (j *Janitor) clean(ctx context.Context, instance api.ResourceInstance) (res
 	j.Log("Cleaning " + spell.Quote(a.instance.Name) + ".")
 	end, err := a.runCommand(ctx, taken.sentAt)
 	sleep(ctx, signalDelay)
+	interrupted := ctx.Err() != nil
 	switch {
-	case ctx.Err() != nil:
+	case interrupted:
 		a.giveBack(ctx, "The janitor is stopping.")
 		return notCleaned, nil
 	case err != nil:
@@ -146,7 +147,8 @@ func (a attempt) persist(
 // other instance, as a revoked token does.
 func (a attempt) callFailed(ctx context.Context, what string, err error) error {
 	a.logf("%s. %s", what, output.Error(err))
-	if ctx.Err() != nil || isLost(err) || client.IsOutage(err) {
+	interrupted := ctx.Err() != nil
+	if interrupted || isLost(err) || client.IsOutage(err) {
 		return nil
 	}
 	return err
