@@ -4,6 +4,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/launch"
 )
 
 // degradation says what is wrong with the hardware of a claim, and what to do about it.
@@ -42,7 +43,7 @@ func (v *visit) degradation(kind api.Kind, claim api.Claim) *degradation {
 	d.More = int64(len(claim.Problems) - len(d.Problems))
 	// A member sees only the claims of its own project, all of which it may change.
 	if v.call.Role != api.Viewer && claim.PreemptedAt.IsZero() {
-		d.Command = "dibs repair " + claim.ID
+		d.Command = launch.ShellQuote([]string{"dibs", "repair", claim.ID, "--project", ptr.Deref(claim.Project, "")})
 	}
 	return d
 }

@@ -114,7 +114,7 @@ func TestADegradedClaimNamesItsPartsAndTheWayOut(t *testing.T) {
 	t.Parallel()
 	s := newFaultySite(t)
 	gang := dibstest.Find[api.ResourceGroup](s.Fleet, "gang")
-	command := "dibs repair " + gang.ID
+	command := "dibs repair " + gang.ID + " --project speech"
 	s.getAs(s.member("speech").Secret, s.gangAddress()).
 		shows("This claim is degraded", "bundle 1 gpu-02 down", "Xid 79", `set on_degraded = "repair"`, command).
 		lacks("bundle 0 gpu-01 down")
@@ -126,6 +126,15 @@ func TestADegradedClaimNamesItsPartsAndTheWayOut(t *testing.T) {
 	_, err := client.Repair[api.ResourceGroup](t.Context(), s.Client, gang.ID, api.Repair{})
 	must(t, err)
 	s.get(s.gangAddress()).shows("bundle 1 gpu-04").lacks("is degraded")
+}
+
+func TestTheRepairCommandKeepsAProjectsNameAsText(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, dibstest.Node("gpu-01", "H100", 8))
+	s.projects("R&D $HOME")
+	held := s.reserve("R&D $HOME", "train", "H100:1")
+	s.Down("gpu-01")
+	s.get("claim?id=" + held.ID).shows("--project 'R&D $HOME'")
 }
 
 func TestOutagesTellAMemberNothingOfOthersClaims(t *testing.T) {
