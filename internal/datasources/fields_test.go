@@ -48,7 +48,7 @@ var (
 		"types.cleaning_since": inOutOfService,
 	}
 	exceptionsOfInstances = map[string]string{
-		"instances.holders.reason": "Only a maintenance has one, and those are in conditions.",
+		"instances.holders.maintenance_reason": "Only a maintenance has one, and those are in conditions.",
 	}
 	exceptionsByDataSource = map[string][]map[string]string{
 		"dibs_capacity":           {exceptionsOfSelectors, exceptionsOfCapacity},
