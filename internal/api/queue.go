@@ -27,8 +27,9 @@ type Standing struct {
 // Waiter is a pending claim in the [Queue]. For a claim that the caller may not
 // see, it has only the project, the position and the times.
 type Waiter struct {
-	Holder
+	// Both have a field named Reason, and the OpenAPI document describes only the first.
 	Standing
+	Holder
 	Totals   Totals `json:"totals,omitzero"`
 	Priority int64  `json:"priority,omitempty"`
 }
