@@ -17,6 +17,8 @@ import (
 var transcripts = map[string]func(*terminal){
 	"docs/guides/getting-started.md": func(*terminal) {}, // it starts in an empty folder
 	"docs/guides/backups.md":         (*terminal).makeFleet,
+	"docs/guides/cleaning.md":        (*terminal).makeFleet,
+	"docs/guides/faults.md":          (*terminal).makeFleet,
 	"docs/guides/daily.md":           (*terminal).makeFleet,
 	"docs/guides/dashboard.md":       (*terminal).makeFleet,
 	"docs/guides/maintenance.md":     (*terminal).makeFleet,
