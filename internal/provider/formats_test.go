@@ -3,6 +3,7 @@ package provider_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -32,7 +33,11 @@ func TestWhatEachReleaseStoredStillOpensWhole(t *testing.T) {
 		for _, database := range []string{"dibs.db", "restored.db"} {
 			t.Run(format+"/"+database, func(t *testing.T) {
 				t.Parallel()
-				expectWhole(t, dir, dibstest.LocalFile.Open(t, filepath.Join(dir, database)))
+				fleet := dibstest.LocalFile.Open(t, filepath.Join(dir, database))
+				if format != "1" {
+					expectOutages(t, fleet)
+				}
+				expectWhole(t, dir, fleet)
 			})
 		}
 	}
@@ -64,6 +69,35 @@ func expectSameHistory(t *testing.T, database, restored string) {
 	if revision < 12 {
 		t.Errorf("there are %d events, want at least 12", revision)
 	}
+}
+
+// expectOutages checks the fault, the cleaning, the maintenance and the booking that format 2 has added.
+func expectOutages(t *testing.T, fleet *dibstest.Fleet) {
+	t.Helper()
+	node := dibstest.Find[api.ResourceInstance](fleet, "gpu-01")
+	if fault := node.FaultOf(api.GPU, 5); fault == nil || fault.Reason != "Xid 79" {
+		t.Errorf("the cards that are down are %+v", node.DownCards)
+	}
+	if board := dibstest.Find[api.ResourceInstance](fleet, "board-01"); board.Status != api.Uncleaned {
+		t.Errorf("the board has the status %q", board.Status)
+	}
+	if pdu := dibstest.Find[api.Maintenance](fleet, "pdu"); pdu.InstanceCount != 1 || pdu.AffectedCount != 1 {
+		t.Errorf("the maintenance has %+v", pdu.MaintenanceState)
+	}
+
+	// The booking has cards 3 and 4. It moves by itself only if the ledger has loaded it as one that does.
+	bookedCards := func() []string {
+		return dibstest.Cards(dibstest.Find[api.Reservation](fleet, "booked").Allocations[api.DefaultRequest]...)
+	}
+	before := bookedCards()
+	dibstest.Edit(fleet, "gpu-01", func(i *api.ResourceInstance) { i.Devices[0].DrainedIndices = nil })
+	fleet.Up("gpu-01")
+	fleet.Down("gpu-01", 3)
+	if after := bookedCards(); slices.Equal(after, before) {
+		t.Errorf("the booking has stayed on %q", after)
+	}
+	dibstest.Edit(fleet, "gpu-01", func(i *api.ResourceInstance) { i.Devices[0].DrainedIndices = []int64{5} })
+	fleet.Up("gpu-01")
 }
 
 func expectWhole(t *testing.T, dir string, fleet *dibstest.Fleet) {
