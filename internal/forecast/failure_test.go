@@ -14,6 +14,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/clitest"
@@ -65,7 +66,8 @@ func newRandomFailurePlan(t *testing.T, seed uint64) *randomPlan {
 
 // changeGang plans a change, and applies it as the provider does.
 func (p *randomPlan) changeGang(gang api.Reservation) {
-	change := forecast.Change{Action: forecast.Update, Before: forecast.Read(gang, nil), After: forecast.Read(gang, nil)}
+	inState := forecast.Read(gang, nil)
+	change := forecast.Change{Action: forecast.Update, Before: inState, After: inState}
 	switch choice := p.random.IntN(4); {
 	case choice == 0:
 		planDelete(p, gang)
@@ -227,16 +229,64 @@ func TestAQueuedClaimMayWaitForCleaningAndForAMaintenanceThatEndsInTime(t *testi
 	fleet := dibstest.New(t, racked("a", "r1"))
 	dibstest.Edit(fleet, "server", func(server *api.ResourceType) { server.NeedsCleaning = new(true) })
 	dibstest.Delete[api.Reservation](fleet, dibstest.Create(fleet, wholeInstances("earlier", 1)).ID)
-	dibstest.Create(fleet, api.Maintenance{Name: "pdu", StartsAt: fleet.Clock.Now().Format(time.RFC3339), Duration: "2h"})
+	now := fleet.Clock.Now().Format(time.RFC3339)
+	dibstest.Create(fleet, api.Maintenance{Name: "pdu", StartsAt: now, Duration: "2h"})
 	snapshot := must(fleet.Client.Fleet(t.Context()))
 
 	for wait, says := range map[string]string{"3h": "fits", "1h": "does_not_fit a maintenance that outlasts its wait"} {
 		waiter := wholeInstances("r", 1)
 		waiter.Wait = &wait
-		report := must(forecast.CheckAllowingQueue(t.Context(), snapshot, []forecast.Change{creationOf(waiter)}, 10, nil))
+		changes := []forecast.Change{creationOf(waiter)}
+		report := must(forecast.CheckAllowingQueue(t.Context(), snapshot, changes, 10, nil))
 		verdict, note, _ := strings.Cut(says, " ")
 		if string(report.Verdict) != verdict || !strings.Contains(strings.Join(report.Changes[0].Notes, " "), note) {
 			t.Errorf("with a wait of %s: got %+v", wait, report)
 		}
 	}
+}
+
+func TestARemedyRepairsNoClaimThatIsEndingAndShrinksOnlyTheSmallerRequest(t *testing.T) {
+	t.Parallel()
+	part := func(request string, index int) demand.Part {
+		return demand.Part{Key: api.PartKey{Request: request, Index: index}}
+	}
+	had := []demand.Part{part("a", 0), part("b", 0), part("b", 1)}
+	degraded := api.Claim{Health: api.Degraded, Problems: []api.PartProblem{{Part: "a[0]"}, {Part: "b[0]"}}}
+	preempted := degraded
+	preempted.PreemptedAt = time.Unix(1, 0)
+
+	for name, c := range map[string]struct {
+		got, want forecast.Remedy
+	}{
+		"a repair": {
+			forecast.RemedyFor(degraded, had, had, true),
+			forecast.Remedy{Repair: true, Parts: []string{"a[0]", "b[0]"}},
+		},
+		"a shrink":     {forecast.RemedyFor(degraded, had, had[:2], false), forecast.Remedy{Parts: []string{"b[0]"}}},
+		"another edit": {forecast.RemedyFor(degraded, had, had, false), forecast.Remedy{Parts: []string{}}},
+		"pre-empted":   {forecast.RemedyFor(preempted, had, had, true), forecast.Remedy{Parts: []string{}}},
+		"expired":      {forecast.RemedyFor(api.Claim{}, had, had, true), forecast.Remedy{Parts: []string{}}},
+	} {
+		if diff := cmp.Diff(c.want, c.got); diff != "" {
+			t.Errorf("%s:\n%s", name, diff)
+		}
+	}
+}
+
+func TestAMembersCheckOfARepairNamesNoOtherProjectsClaim(t *testing.T) {
+	t.Parallel()
+	throughServer := dibstest.Mode{Engine: dibstest.LocalFile.Engine, Network: true}
+	fleet := throughServer.New(t, racked("a", "r1"), racked("b", "r1"))
+	other := dibstest.Create(fleet, wholeInstances("skunkworks", 1))
+	dibstest.Create(fleet, api.Project{Name: "ml"})
+	w := acctest.Of(t, fleet).Workspace(claim("a", 8, `name = "a"`, `on_degraded = "repair"`))
+	w.Env["DIBS_TOKEN"] = dibstest.Create(fleet, api.Token{Name: "ci", Role: api.Member, Project: new("ml")}).Secret
+	w.Apply()
+	fleet.Down(dibstest.Find[api.Reservation](fleet, "a").Allocations[api.DefaultRequest][0].Instance)
+
+	p := plan(t, w).warns("No room for the repair (busy)", `project "default"`)
+	expectNo(t, p.output+p.Run(t, "check", "-", "--json").Expect(t, 2).Stdout, "skunkworks")
+	dibstest.Delete[api.Reservation](fleet, other.ID)
+	p.checks(0, "would move")
+	w.Apply("plan.out")
 }

@@ -3,6 +3,7 @@ package forecast
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
@@ -33,11 +34,11 @@ func (s *scenario) maintenanceWarnings(maintenance *Object) []Finding {
 }
 
 func (s *scenario) unmatchedMaintenanceWarning(maintenance *Object) Finding {
-	detail := "No instance matches its selector, so it closes nothing until one does."
+	sentences := []string{"No instance matches its selector, so it closes nothing until one does."}
 	for _, problem := range s.selectorProblems(maintenance) {
-		detail += " " + hint.Terraform.Problem(problem)
+		sentences = append(sentences, hint.Terraform.Problem(problem))
 	}
-	return warning("Maintenance matches no instance", detail)
+	return warning("Maintenance matches no instance", strings.Join(sentences, " "))
 }
 
 func (s *scenario) affectedWarning(standing api.MaintenanceState) Finding {
