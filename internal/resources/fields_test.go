@@ -47,8 +47,8 @@ var (
 			"maintenance":          faultsAreNotDrift,
 		},
 		"dibs_maintenance": {
-			"selector.quantity": "A maintenance closes every instance that matches.",
-			"affected.reason":   "Only a maintenance has one, and these are claims.",
+			"selector.quantity":           "A maintenance closes every instance that matches.",
+			"affected.maintenance_reason": "Only a maintenance has one, and these are claims.",
 		},
 		"dibs_reservation": exceptionsOfClaims,
 		"dibs_resource_group": merge(exceptionsOfClaims, map[string]string{

@@ -13,7 +13,8 @@ import (
 
 // fullConfigs set nearly every attribute, in JSON. The name is filled in by the test.
 var fullConfigs = map[string]string{
-	"dibs_resource_type": `{"name": NAME, "description": "d", "attribute": [
+	"dibs_resource_type": `{"name": NAME, "description": "d",
+		"needs_cleaning": true, "cleaning_time": "10m", "attribute": [
 		{"name": "a", "type": "number", "allowed_values": ["1", "2"], "default": "2", "description": "d"},
 		{"name": "b", "required": true}]}`,
 	"dibs_resource_instance": `{"name": NAME, "type": "t", "attributes": {"a": "1"},
@@ -32,12 +33,14 @@ var fullConfigs = map[string]string{
 		{"name": "c", "resources": {"gpu": "1"}}]}`,
 	"dibs_resource_group": `{"name": NAME, "project": "p", "labels": {"a": "b"},
 		"strategy": "None", "colocate_by": "rack", "wait": "1m", "priority": -5, "preemptible": true,
-		"ttl": "1h", "starts_at": "2027-01-05T14:00:00Z", "on_expiry": "recreate",
+		"ttl": "1h", "starts_at": "2027-01-05T14:00:00Z", "on_expiry": "recreate", "on_degraded": "repair",
 		"bundles": [{"CPU": 1000, "GPU/.+/count": 0.5}, {}], "selector": {"type": "t", "attributes": {"a": "1"}}}`,
 	"dibs_project": `{"name": NAME, "description": "d", "max_ttl": "1d", "max_wait": "1h", "max_advance": "1w",
 		"max_priority": 10, "weight": 2.5, "grace": "5m", "min_runtime": "30m",
 		"borrow": {"instances": 1, "cpu": "4", "memory": "1Gi", "devices": {"H100": 1}},
 		"quota": {"instances": 1, "cpu": "4", "memory": "1Gi", "devices": {"H100": 1}}}`,
+	"dibs_maintenance": `{"name": NAME, "starts_at": "2027-01-05T14:00:00Z", "duration": "8h", "reason": "r",
+		"selector": {"type": "t", "instance": "i", "attributes": {"a": "1"}}}`,
 	"dibs_token":    `{"name": NAME, "role": "member", "project": "p", "owner": "o", "ttl": "1d"}`,
 	"dibs_settings": `{"queue_order": NAME, "usage_half_life": "1d"}`,
 }
