@@ -102,7 +102,8 @@ type Holder struct {
 	Project   string    `json:"project"`
 	StartsAt  time.Time `json:"starts_at,omitzero" doc:"Of a booking that has not begun."`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
-	Reason    string    `json:"maintenance_reason,omitempty" terraform:"-"`
+
+	MaintenanceReason string `json:"maintenance_reason,omitempty" terraform:"-"`
 }
 
 // KindCleaning is the kind of a [Holder] that stands for the cleaning of an instance. No stored object has it.

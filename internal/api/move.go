@@ -3,7 +3,7 @@ package api
 // Move is a part that an edit takes off its hardware.
 type Move struct {
 	Part     PartKey   `json:"part" doc:"As the edit names it."`
-	Instance string    `json:"instance" doc:"The instance that the part has before the edit, or the first host of its TPU slice."`
+	Instance string    `json:"instance" doc:"The instance that the part has before the edit, or the first host of its TPU slice. In a repair, that is the first degraded host."`
 	Cause    MoveCause `json:"cause" enum:"selector,size,strategy,colocate_by,starts_at,other_parts,degraded"`
 }
 

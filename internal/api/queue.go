@@ -27,9 +27,8 @@ type Standing struct {
 // Waiter is a pending claim in the [Queue]. For a claim that the caller may not
 // see, it has only the project, the position and the times.
 type Waiter struct {
-	// Both have a field named Reason, and the OpenAPI document describes only the first.
-	Standing
 	Holder
+	Standing
 	Totals   Totals `json:"totals,omitzero"`
 	Priority int64  `json:"priority,omitempty"`
 }

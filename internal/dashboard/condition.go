@@ -59,7 +59,7 @@ func (v *visit) cleaning(c api.Cleaning) outage {
 }
 
 func (v *visit) maintenance(m api.Holder) outage {
-	return outage{What: "Maintenance " + m.Name, When: v.clock.period(m.StartsAt, m.ExpiresAt), Why: m.Reason}
+	return outage{What: "Maintenance " + m.Name, When: v.clock.period(m.StartsAt, m.ExpiresAt), Why: m.MaintenanceReason}
 }
 
 // maxListedOutages is how many faults, and how many maintenance windows, the fleet page lists above its tiles.
@@ -113,7 +113,7 @@ func (v *visit) maintenanceList(matched fleetview.View) maintenanceList {
 		list.Windows = append(list.Windows, maintenanceRow{
 			Name:      m.Name,
 			When:      v.clock.period(m.StartsAt, m.ExpiresAt),
-			Reason:    m.Reason,
+			Reason:    m.MaintenanceReason,
 			Instances: m.Instances,
 		})
 	}

@@ -65,7 +65,7 @@ func (v *visit) track(axis timeAxis, instance fleetview.Instance, limits trackLi
 		t.OutOfService = instance.Status
 	}
 	for _, m := range instance.Maintenance {
-		m.Reason = truncate(m.Reason, maxReasonLength)
+		m.MaintenanceReason = truncate(m.MaintenanceReason, maxReasonLength)
 		t.Maintenance.add(axis, limits, m, func() outage { return v.maintenance(m) })
 	}
 	for _, tenancy := range instance.Tenancies {

@@ -127,7 +127,7 @@ var wordings = map[api.HintID]wording{
 		general: "Try again when there is room, or shrink the claim, which gives up degraded parts first.",
 		terraform: "Apply again when there is room, or shrink the claim, which gives up degraded parts first. " +
 			`To go on as it is, set on_degraded = "keep".`,
-		commandLine: "Try again when there is room, or release the claim and ask again.",
+		commandLine: "Try again when there is room.",
 	},
 	api.HintListEachCard: {
 		general:   "Give one for each card, or set count to {value}.",

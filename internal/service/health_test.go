@@ -180,5 +180,11 @@ func TestALeaseThatRunsOutUnseenLeavesItsBoardAwaitingCleaning(t *testing.T) {
 		t.Errorf("the list has %+v, and the capacity %+v", uncleaned, boards)
 	}
 	fleet.Ready("b1")
+	dibstest.Delete[api.Reservation](fleet, dibstest.Create(fleet, wanted).ID)
+
+	for _, needsCleaning := range []bool{false, true} {
+		dibstest.Edit(fleet, "board", func(board *api.ResourceType) { board.NeedsCleaning = &needsCleaning })
+	}
+	restart(fleet)
 	dibstest.Create(fleet, wanted)
 }

@@ -147,7 +147,10 @@ func putObject[T api.Object](ctx context.Context, tx *replica.Txn, d *draft[T]) 
 	if err != nil {
 		return nil, err
 	}
-	// Only the rename of an instance changes other objects too.
+	if d.parsed.Kind != api.KindResourceInstance {
+		return changes, nil
+	}
+	// Only a rename changes other objects too.
 	return changes, followRename(ctx, tx.DB, changes[:len(changes)-1], d.record.Name, d.parsed.Name)
 }
 

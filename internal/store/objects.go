@@ -60,8 +60,8 @@ const (
 	selectBody  = "(SELECT body FROM bodies WHERE bodies.id = body_id)"
 	selectHolds = "(SELECT holds FROM bodies WHERE bodies.id = body_id)"
 	// selectBodyUnlessGranted leaves out the bodies that the state machine does not read.
-	selectBodyUnlessGranted = "CASE WHEN state IN ('', 'pending') OR repairs_itself <> 0 THEN " + selectBody +
-		" ELSE '' END"
+	selectBodyUnlessGranted = "CASE WHEN state IN ('', 'pending') OR repairs_itself <> 0 OR group_id <> '' THEN " +
+		selectBody + " ELSE '' END"
 )
 
 // fields lists where the values of recordColumns are read into, or written from.
@@ -169,7 +169,7 @@ var loadOrder = []api.Kind{
 }
 
 // Load calls each for every object but the expired claims, an object before whatever depends on it.
-// A granted claim comes with its holds and, unless it repairs itself, without its body.
+// A granted claim comes with its holds and, unless it repairs itself or lies inside a group, without its body.
 // Every other object comes with its body.
 func (r Reader) Load(ctx context.Context, each func(Record) error) error {
 	const query = "SELECT " + recordColumns + ", CASE WHEN state = 'granted' THEN " + selectHolds + " END, " +

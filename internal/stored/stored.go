@@ -150,9 +150,9 @@ func parse[T api.Object](record store.Record) state.Object {
 }
 
 // Loaded is the state machine's object of a record as the store loads or replays it, which is without the body
-// of a granted claim, unless that repairs itself.
+// of a granted claim, unless that repairs itself or lies inside a group.
 func Loaded(record store.Record) state.Object {
-	if record.State == api.StateGranted && !record.RepairsItself {
+	if record.State == api.StateGranted && !record.RepairsItself && record.Group == "" {
 		return Brief(record)
 	}
 	return Parsed(record)

@@ -74,7 +74,7 @@ func (a analysis) explainShape(sh *solve.Shape) Refusal {
 			partName(sh), formatShape(sh), spell.Count(sh.Count(), "part"))
 	}
 	holders, blockers := a.describeHolders(sh, filtered.suitable)
-	closed, maintenance := a.describeClosed(filtered.closed)
+	closed, maintenance := a.describeClosed(sh, filtered.closed)
 	r.Findings = slices.Concat(nonEmpty(needs, a.describeRuledOut(filtered)), r.Findings, closed, holders)
 	r.Facts.Blockers = firstBlockers(maintenance, blockers)
 	return r
@@ -136,7 +136,7 @@ func (a analysis) explainCombination() Refusal {
 	largest := p.Shapes[0]
 	filtered := a.filterNodes(largest)
 	holders, blockers := a.describeHolders(largest, filtered.suitable)
-	closed, maintenance := a.describeClosed(filtered.closed)
+	closed, maintenance := a.describeClosed(largest, filtered.closed)
 	r.Findings = slices.Concat(r.Findings, closed, holders)
 	r.Facts.Blockers = firstBlockers(maintenance, blockers)
 	return r

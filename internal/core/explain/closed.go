@@ -58,12 +58,13 @@ func closuresOn(s *ledger.NodeState, cause ledger.ClosureCause) []*ledger.Claim 
 }
 
 // describeClosed says what is down or closed on some nodes, and lists the maintenance as blockers.
-func (a analysis) describeClosed(nodes []*ledger.NodeState) ([]string, []api.Holder) {
+func (a analysis) describeClosed(sh *solve.Shape, nodes []*ledger.NodeState) ([]string, []api.Holder) {
+	takesCards := sh.Part.Whole || len(sh.Needs) > 0
 	var down []string
 	var maintenance, gaps []*ledger.Claim
 	var uncleaned []*ledger.Node
 	for _, s := range nodes {
-		if s.Node.HasFaults() {
+		if s.Node.Instance.Condition.Down != nil || (s.Node.HasFaults() && takesCards) {
 			down = append(down, describeDown(s.Node, nil))
 		}
 		maintenance = append(maintenance, closuresOn(s, ledger.ForMaintenance)...)

@@ -88,7 +88,7 @@ func OnlyIfReplaced(r Refusal) Refusal {
 }
 
 // RepairRefused rewords the refusal of a repair. It keeps the code and the facts.
-func RepairRefused(refusal *api.Error, degraded []ledger.Defect) *api.Error {
+func (e Explainer) RepairRefused(refusal *api.Error, degraded []ledger.Defect) *api.Error {
 	var parts []string
 	for _, d := range degraded {
 		parts = append(parts, movedPartName(d.Part)+" on "+spell.Quote(d.Node.Name))
@@ -97,6 +97,11 @@ func RepairRefused(refusal *api.Error, degraded []ledger.Defect) *api.Error {
 	reworded.Title = "No room for the repair"
 	reworded.Detail = fmt.Sprintf("No other hardware was found for %s, so the claim keeps all that it has.\n%s",
 		spell.AndMore(slices.Compact(parts), ledger.MaxNamed), refusal.Detail)
+	if e.Request.Group != "" {
+		reworded.Detail += "\nIt can move only within its resource group. Repair the group, and it follows its bundle."
+	} else if len(e.Ledger.Inside(e.Request.Replaces)) > 0 {
+		reworded.Detail += "\nA bundle's new place must also suit the reservations inside it."
+	}
 	// A repair cannot join the queue, and asks for nothing new.
 	reworded.Hints = slices.DeleteFunc(slices.Clone(refusal.Hints), func(h api.Hint) bool {
 		return h.ID == api.HintWaitInQueue || h.ID == api.HintQueueNewClaim

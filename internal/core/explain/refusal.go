@@ -73,6 +73,9 @@ func (e Explainer) Busy(p *solve.Problem) Refusal {
 	r.Code = api.Busy
 	r.Temporary = true
 	r.NextStep = cmp.Or(r.NextStep, "Ask for less, or release what is held.")
+	if e.Request.IsOnlyRepair(e.Ledger) {
+		r.NextStep = "" // It asks for nothing new, so [Explainer.RepairRefused] has other advice.
+	}
 	r.Hints = append(r.Hints, e.waitHints()...)
 	return r
 }

@@ -111,6 +111,10 @@ func (l *Ledger) CleaningTimeAfter(c *Claim) time.Duration {
 	return longest
 }
 
+// StayedOn reports whether a claim on a node that awaits cleaning was there before that, as is one that has
+// shrunk from the whole instance to a portion of it. The cleaning waits until such a claim has left.
+func (n *Node) StayedOn(c *Claim) bool { return c.During.Start.Before(n.Cleaning().Since) }
+
 // Holds lists the entries that are not closures. Callers must not modify the list.
 func (s *NodeState) Holds() []Entry {
 	if !s.HasClosures {

@@ -70,7 +70,7 @@ func (l *Ledger) Defects(c *Claim, d *demand.Demand, now time.Time) []Defect {
 		if closures := s.ClosuresDuring(held, ForMaintenance); closures != nil {
 			found = append(found, Defect{Cause: api.CauseMaintenance, Maintenance: closures})
 		}
-		if hasBegun && s.Node.Cleaning() != nil {
+		if hasBegun && s.Node.Cleaning() != nil && !s.Node.StayedOn(c) {
 			found = append(found, Defect{Cause: api.CauseCleaning})
 		}
 		for _, defect := range append(found, rules.defects(s.Node, h.Part)...) {

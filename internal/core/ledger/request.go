@@ -32,6 +32,8 @@ type Request struct {
 	// If Repair is set, they must also get other hardware.
 	Degraded map[api.PartKey]Extent
 	Repair   bool
+	// Avoids has the instances on which a repair may take nothing more.
+	Avoids map[string]bool
 }
 
 // Repairs reports whether a part of the replaced claim must get other hardware.

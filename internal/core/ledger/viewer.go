@@ -37,7 +37,7 @@ func (v Viewer) Holder(c *Claim, now time.Time) api.Holder {
 		holder.Name = c.Name
 	}
 	if c.closure != nil {
-		holder.Reason = c.closure.Reason
+		holder.MaintenanceReason = c.closure.Reason
 	}
 	return holder
 }
@@ -83,8 +83,8 @@ func (v Viewer) Name(h api.Holder) string {
 	switch {
 	case h.Kind == api.KindCleaning:
 		return "the time kept for cleaning"
-	case h.Kind == api.KindMaintenance && h.Reason != "":
-		return "the maintenance " + spell.Quote(h.Name) + " for " + strconv.Quote(h.Reason)
+	case h.Kind == api.KindMaintenance && h.MaintenanceReason != "":
+		return "the maintenance " + spell.Quote(h.Name) + " for " + strconv.Quote(h.MaintenanceReason)
 	case h.Kind == api.KindMaintenance:
 		return "the maintenance " + spell.Quote(h.Name)
 	case h.ID == "":

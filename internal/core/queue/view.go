@@ -96,13 +96,9 @@ func (v *View) Place(r ledger.Request, ticket int64, e Effort) Decision {
 	return Decision{Refusal: refusal.Err()}
 }
 
-// PlaceRepair is Place for a repair that nobody has asked for, so it gives no reason if it fails. It searches only
-// if one of some nodes has room for a part, going by totals. With no nodes, it searches in any case.
-func (v *View) PlaceRepair(r ledger.Request, among ledger.Scope) []api.Hold {
+// PlaceRepair is Place for a repair that nobody has asked for, so it gives no reason if it fails.
+func (v *View) PlaceRepair(r ledger.Request) []api.Hold {
 	s := scheduler.New(v.ledger, r, solve.NewBudget(solve.SearchSteps))
-	if among != nil && !s.HasRoomBefore(among, r.Span().Start+1) {
-		return nil
-	}
 	return placeBehind(s, v.backfillFor(&r, 0)).Holds
 }
 

@@ -42,8 +42,21 @@ func Moves(l *ledger.Ledger, edit ledger.Request, holds []api.Hold) []api.Move {
 		m := matches[index]
 		key := edit.Demand.Parts[m.position].Key
 		moves[i] = api.Move{Part: key, Instance: m.old.holds[0].Instance, Cause: causes[index]}
+		if causes[index] == api.MovedByRepair && len(m.old.holds) > 1 {
+			moves[i].Instance = s.degradedHostOf(m.old)
+		}
 	}
 	return moves
+}
+
+// degradedHostOf is the first host of a TPU slice that has a defect.
+func (s *Scheduler) degradedHostOf(slice *oldPart) string {
+	for _, defect := range s.ledger.Defects(s.ledger.Claim(s.request.Replaces), &s.request.Before, s.request.Now) {
+		if defect.Part == slice.part.Key {
+			return defect.Node.Name
+		}
+	}
+	return slice.holds[0].Instance
 }
 
 // staysExactly reports whether two holds have the very same hardware, whatever their parts are called.

@@ -81,9 +81,25 @@ func (v *windowView) timelineOf(s *ledger.NodeState) ledger.Timeline {
 	return s.TimelineWith(v.backfillOn(s))
 }
 
-// See implements [solve.View]. A closure leaves a claim what it already has and gives it no more,
-// unless the claim wants that for longer and the added time is closed.
+// See implements [solve.View].
 func (v *windowView) See(s *ledger.NodeState) *ledger.NodeState {
+	seen := v.seeWithClosures(s)
+	if len(v.request.Avoids) > 0 && v.request.Avoids[s.Node.Name] {
+		return limitedTo(seen, v.own[locationOf(s)])
+	}
+	return seen
+}
+
+// limitedTo is a copy of a state in which no more is free than some holds take.
+func limitedTo(s *ledger.NodeState, holds []*api.Hold) *ledger.NodeState {
+	limited := s.With()
+	limited.Free.LimitTo(s.Node, holds)
+	return limited
+}
+
+// seeWithClosures lets a closure leave a claim what it already has and give it no more,
+// unless the claim wants that for longer and the added time is closed.
+func (v *windowView) seeWithClosures(s *ledger.NodeState) *ledger.NodeState {
 	if !s.HasClosures {
 		return v.seeWithBackfill(s)
 	}
@@ -97,9 +113,8 @@ func (v *windowView) See(s *ledger.NodeState) *ledger.NodeState {
 	if own[0].Whole {
 		return open
 	}
-	limited := &ledger.NodeState{Node: s.Node, Bundle: s.Bundle, Entries: seen.Entries, HasClosures: true}
-	limited.Free = open.Free.Clone()
-	limited.Free.LimitTo(s.Node, own)
+	limited := limitedTo(open, own)
+	limited.Entries, limited.HasClosures = seen.Entries, true // A refusal must name the closures.
 	return limited
 }
 

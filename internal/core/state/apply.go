@@ -41,6 +41,7 @@ func (s *State) Apply(events ...Event) {
 		if keepsJobAlive := event.Action == api.ActionRenewed && before != nil && before.KeptAlive; !keepsJobAlive {
 			s.course = new(course)
 		}
+		s.noteForRepairs(event)
 		switch event.Action {
 		case api.ActionDeleted, api.ActionExpired:
 			s.remove(id)
@@ -59,7 +60,6 @@ func (s *State) Apply(events ...Event) {
 			s.fairShares.Replace(before, after, s.clock)
 			s.tellQueue(event.Action, before, after)
 		}
-		s.noteForRepairs(event, before)
 	}
 }
 
@@ -215,7 +215,7 @@ func (s *State) index(object Object) Object {
 	s.lastTicket = max(s.lastTicket, object.Claim.Ticket)
 	if object.isSelfRepairing() {
 		s.selfRepairing.Set(object.ID)
-	} else if object.Claim.State == api.StateGranted {
+	} else if object.Claim.State == api.StateGranted && object.Claim.Group == "" {
 		object.Claim.Demand = nil
 	}
 

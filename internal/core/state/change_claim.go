@@ -103,7 +103,7 @@ func (edit EditClaim) fitHardware(
 
 	holds, err := s.place(c, Search{Request: request})
 	if err != nil && request.IsOnlyRepair(s.ledger) {
-		return nil, repairRefused(err, defects)
+		return nil, s.repairRefused(err, request, defects)
 	} else if err != nil {
 		return nil, err
 	}

@@ -72,6 +72,25 @@ func needsCleaning(instance Object, now time.Time) Event {
 	return event
 }
 
+// endCleaning gives the events that end the wait for cleaning on each instance of a type that no longer needs it.
+func (s *State) endCleaning(typeName string) []Event {
+	var events []Event
+	for _, node := range s.ledger.AwaitingCleaning() {
+		if instance, _ := s.Named(api.KindResourceInstance, node.Node.Name); node.Node.Instance.Type == typeName {
+			event := readyEvent(instance, "Its type no longer needs cleaning.")
+			event.Automatic = true
+			events = append(events, event)
+		}
+	}
+	return events
+}
+
+func readyEvent(instance Object, reason string) Event {
+	condition := instance.Instance.Condition
+	condition.Cleaning = nil
+	return conditionEvent(api.ActionReady, instance, condition, reason)[0]
+}
+
 // Clean gives one janitor an instance that awaits cleaning for a while, or for longer. With no length, the janitor
 // gives the work back.
 type Clean struct {
@@ -112,6 +131,7 @@ func (s *State) checkMayTakeUp(instance Object, now time.Time) error {
 	const title = "Nothing to clean"
 	node := s.ledger.State(instance.Name)
 	cleaning := node.Node.Cleaning()
+	hasStayedOn := func(e ledger.Entry) bool { return node.Node.StayedOn(e.Claim) }
 	switch {
 	case cleaning == nil:
 		return api.Errorf(api.Conflict, title, "The %s does not await cleaning.", instance)
@@ -119,6 +139,8 @@ func (s *State) checkMayTakeUp(instance Object, now time.Time) error {
 		return api.Errorf(api.Conflict, title, "The %s is down. It is cleaned once it is up again.", instance)
 	case node.ClosuresDuring(ledger.Instant(now), ledger.ForMaintenance) != nil:
 		return api.Errorf(api.Conflict, title, "The %s is in maintenance. It is cleaned after that.", instance)
+	case slices.ContainsFunc(node.Holds(), hasStayedOn):
+		return api.Errorf(api.Conflict, title, "The last holder of the %s still has a portion of it.", instance)
 	case cleaning.Janitor.WorksAt(now):
 		return janitorAtWork(instance, cleaning.Janitor)
 	default:
@@ -153,8 +175,7 @@ func (ready MarkReady) decide(s *State, c Context) ([]Event, error) {
 	case cleaning.Janitor.WorksAt(c.Now):
 		return nil, janitorAtWork(instance, cleaning.Janitor)
 	}
-	condition.Cleaning = nil
-	return conditionEvent(api.ActionReady, instance, condition, ""), nil
+	return []Event{readyEvent(instance, "")}, nil
 }
 
 // hasJanitor reports whether the last janitor that took up the work has an id. Its lease may have run out.

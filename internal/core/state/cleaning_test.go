@@ -161,3 +161,16 @@ func TestOneJanitorAtATimeHasABoard(t *testing.T) {
 	f.must(f.ready("b0", "fourth"))
 	f.ask("next", board)
 }
+
+func TestABoardIsNotCleanedUnderAHolderThatKeepsAPortionOfIt(t *testing.T) {
+	t.Parallel()
+	f := newLab(t, 0, "0s")
+	put[api.ResourceInstance](f, "b0", "'type': 'board', 'cpu': 4")
+	f.ask("job", board)
+	f.advanceTo(minutes(1))
+	f.must(f.edit("job", "'requests': [{'selector': {'type': 'board'}, 'resources': {'cpu': 1}}]"))
+	coretest.WantSame(t, f.problems("job"), "")
+	coretest.WantError(t, f.clean("early", time.Minute), api.Conflict, "still has a portion")
+	f.must(f.release("job"))
+	f.must(f.clean("later", time.Minute))
+}

@@ -19,13 +19,14 @@ const (
 // rules forward on a copy, so each start comes true. A waiter that would give up first has none.
 //
 // Running jobs are taken to go on being kept alive, and cleaning to last for its cleaning_time. An instance that
-// has awaited cleaning for longer is taken to stay uncleaned.
+// has awaited cleaning for longer is taken to stay uncleaned. A degraded booking is taken to stay where it is.
 //
 // It stops once it has done so much work. Of the waiters that are left then, those whose hardware is sure to
 // come free in time have that time, and the others have none.
 func (s *State) ExpectedStarts(now time.Time, work int64) map[string]time.Time {
 	starts := map[string]time.Time{}
 	future := s.Clone()
+	future.selfRepairing.Clear()
 	cleanings := s.expectedCleanings(now)
 	record := func(events []Event) {
 		for _, event := range events {
@@ -138,9 +139,9 @@ func (s *State) assumeCleaned(cleanings []expectedCleaning, now time.Time) []exp
 			continue
 		}
 		instance, _ := s.Named(api.KindResourceInstance, cleaning.instance)
-		condition := instance.Instance.Condition
-		condition.Cleaning = nil
-		s.Apply(happeningAt(now, conditionEvent(api.ActionReady, instance, condition, ""))...)
+		event := readyEvent(instance, "")
+		event.At = now
+		s.Apply(event)
 	}
 	return later
 }

@@ -276,3 +276,67 @@ func TestMaintenanceCoversLaterInstancesAndTheBundlesOfGroups(t *testing.T) {
 	f.must(f.release("pdu"))
 	f.ask("inner", "'resource_group': 'group'", gpus(1))
 }
+
+func TestARepairOfAGroupObeysTheRulesOfTheReservationsInside(t *testing.T) {
+	t.Parallel()
+	const oneCard = "'resources': {'gpu': 1}"
+	for rules, want := range map[string]string{
+		"'requests': [{'selector': {'quantity': 2}, " + oneCard + "}]":                              "a a",
+		"'requests': [{'selector': {'quantity': 2}, " + oneCard + "}], 'strategy': 'STRICT_SPREAD'": "a c",
+		"'requests': [{'selector': {'quantity': 2, " + rack("r1") + "}, " + oneCard + "}]":          "a a",
+		"'requests': [{'selector': {'instance': 'b'}, " + oneCard + "}]":                            "",
+	} {
+		f := newFleet(t)
+		f.server("a", "H100", 1, rack("r1"))
+		f.server("b", "H100", 1, rack("r1"))
+		f.ask("group", "'bundles': [{'GPU/H100/count': 1}, {'GPU/H100/count': 1}]")
+		f.ask("inner", "'resource_group': 'group'", rules)
+		f.server("a", "H100", 2, rack("r1"))
+		f.server("c", "H100", 1, rack("r2"))
+		f.down("b")
+		f.reload()
+		var got []string
+		if f.repair("group") == nil {
+			for _, h := range f.state.Ledger().HoldsOf("inner") {
+				got = append(got, h.Instance)
+			}
+		}
+		coretest.WantSame(t, strings.Join(got, " "), want)
+	}
+}
+
+func TestABundleMovesWithinTheRackOfAReservationInside(t *testing.T) {
+	t.Parallel()
+	for _, rules := range []string{
+		"'requests': [{'selector': {'quantity': 2, " + rack("r1") + "}, 'resources': {'gpu': 1}}]",
+		"'requests': [{'selector': {'quantity': 2}, 'resources': {'gpu': 1}}], 'colocate_by': 'rack'",
+	} {
+		f := newFleet(t)
+		f.server("a", "H100", 1, rack("r1"))
+		f.server("b", "H100", 1, rack("r1"))
+		f.ask("group", "'bundles': [{'GPU/H100/count': 1}, {'GPU/H100/count': 1}]")
+		f.ask("inner", "'resource_group': 'group'", rules)
+		f.server("c", "H100", 1, rack("r2"))
+		f.server("d", "H100", 1, rack("r1"))
+		f.down("b")
+		f.must(f.repair("group"))
+		coretest.WantSame(t, f.lies("inner")+f.problems("inner"), "a:0 d:0")
+	}
+}
+
+func TestABookingMovesWhenItIsToldToOrWhenAWaiterLeavesTheSpare(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 1, 1, 1)
+	f.ask("booking", wholeNodes(1), startsAt(60))
+	f.ask("other", wholeNodes(1))
+	f.down("n0")
+	told := f.fork()
+	told.must(told.edit("booking", wholeNodes(1), startsAt(60), repairs))
+	coretest.WantSame(t, told.lies("booking"), "n2")
+
+	f.ask("urgent", wholeNodes(2), priority(5), waits)
+	f.must(f.edit("booking", wholeNodes(1), startsAt(60), repairs))
+	f.expect(api.ActionRepaired)
+	f.must(f.release("urgent"))
+	coretest.WantSame(t, f.lies("booking"), "n2")
+}

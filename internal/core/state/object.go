@@ -37,8 +37,8 @@ type Object struct {
 type Claim struct {
 	// Group is the id of the resource group that a reservation lies inside.
 	Group string
-	// Demand is kept only while the claim is pending, or if it repairs itself. Parsing that of every granted claim
-	// would make loading slow, so the commands that need one bring it.
+	// Demand is kept only while the claim is pending, or if it can move unasked: it repairs itself, or lies inside a
+	// group. Parsing that of every granted claim would make loading slow, so the commands that need one bring it.
 	Demand        *demand.Demand
 	Priority      int
 	Preemptible   bool

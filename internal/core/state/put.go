@@ -42,7 +42,11 @@ func (put Put) decide(s *State, c Context) ([]Event, error) {
 			return nil, err
 		}
 	}
-	return []Event{{Action: action, Object: object}}, nil
+	var events []Event
+	if object.Kind == api.KindResourceType && !object.Type.NeedsCleaning && s.ledger.Type(object.Name).NeedsCleaning {
+		events = s.endCleaning(object.Name)
+	}
+	return append(events, Event{Action: action, Object: object}), nil
 }
 
 // checkSameIdentity refuses to change the type of an instance, or the name by which others refer to any other object.

@@ -8,7 +8,6 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/explain"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/scheduler"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/verify"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
@@ -42,16 +41,16 @@ func (repair RepairClaim) decide(s *State, c Context) ([]Event, error) {
 	request = s.asRepair(request, defects)
 	holds, err := s.place(c, Search{Request: request})
 	if err != nil {
-		return nil, repairRefused(err, defects)
+		return nil, s.repairRefused(err, request, defects)
 	}
 	return s.repairEvents(claim, request, holds)
 }
 
-func repairRefused(err error, defects []ledger.Defect) error {
+func (s *State) repairRefused(err error, request ledger.Request, defects []ledger.Defect) error {
 	if !api.WaitingCanHelp(err) {
 		return err
 	}
-	return explain.RepairRefused(api.ErrorOf(err), defects)
+	return explain.Explainer{Ledger: s.ledger, Request: &request}.RepairRefused(api.ErrorOf(err), defects)
 }
 
 // defectsOf lists what would be wrong with the hardware of the claim that a request replaces, if the request kept
@@ -75,40 +74,11 @@ func (s *State) defectsOf(request ledger.Request, names []string) []ledger.Defec
 	})
 }
 
-// asRepair has a request move the parts that have defects. A bundle from which cards are carved keeps their models,
-// because the reservations inside it may have asked for those.
+// asRepair has a request move the parts that have defects.
 func (s *State) asRepair(request ledger.Request, defects []ledger.Defect) ledger.Request {
 	request.Repair = true
 	request.Degraded = ledger.ExtentsOf(defects)
-	inside := s.ledger.EntriesInside(request.Replaces)
-	if len(inside) == 0 {
-		return request
-	}
-	request.Demand.Parts = slices.Clone(request.Demand.Parts)
-	request.Before.Parts = slices.Clone(request.Before.Parts)
-	for i, bundle := range s.ledger.HoldsOf(request.Replaces) {
-		hasCards := func(e ledger.Entry) bool { return len(e.Hold.Devices) > 0 }
-		isUnchanged := i < len(request.Demand.Parts) && request.Demand.Parts[i].Equal(request.Before.Parts[i])
-		if request.Repairs(bundle.Part) && isUnchanged && slices.ContainsFunc(inside[i], hasCards) {
-			request.Demand.Parts[i] = withModelsOf(request.Demand.Parts[i], bundle, s.ledger)
-			request.Before.Parts[i] = request.Demand.Parts[i]
-		}
-	}
-	return request
-}
-
-// withModelsOf narrows each need of a part to the model of the cards that a hold has for it.
-func withModelsOf(part demand.Part, hold api.Hold, l *ledger.Ledger) demand.Part {
-	node := l.State(hold.Instance).Node
-	part.Devices = slices.Clone(part.Devices)
-	first := 0
-	for i, need := range part.Devices {
-		if card := node.Card(hold.Devices[first]); card != nil {
-			part.Devices[i].Model = demand.Model{Name: card.Model}
-		}
-		first += max(need.Count, 1)
-	}
-	return part
+	return s.withRulesOfInside(request)
 }
 
 // repairEvents gives a claim the verified holds of a repair. The events of the reservations inside it come first.
@@ -124,40 +94,4 @@ func (s *State) repairEvents(claim Object, request ledger.Request, holds []api.H
 	}
 	event.Object.Claim.Holds = holds
 	return append(followers, event), nil
-}
-
-// followBundles gives the events that take the reservations inside a group along to its repaired bundles.
-func (s *State) followBundles(group Object, request ledger.Request, bundles []api.Hold) ([]Event, error) {
-	inside := s.ledger.Inside(group.ID)
-	if !request.Repair || len(inside) == 0 {
-		return nil, nil
-	}
-	var events []Event
-	for _, id := range inside {
-		inner, _ := s.Get(id)
-		before := inner.Claim.Holds
-		inner.Claim.Holds = slices.Clone(before)
-		for i, hold := range before {
-			if request.Repairs(api.PartKey{Index: hold.Bundle}) {
-				inner.Claim.Holds[i] = ledger.Following(hold, group.Claim.Holds[hold.Bundle], bundles[hold.Bundle])
-			}
-		}
-		if !slices.EqualFunc(before, inner.Claim.Holds, api.Hold.Equal) {
-			const reason = "It follows its bundle, which was repaired."
-			event := Event{Action: api.ActionRepaired, Object: inner, Reason: reason, OldHolds: before, Automatic: true}
-			events = append(events, event)
-		}
-	}
-
-	after := s.ledger.Clone()
-	group.Claim.Holds = bundles
-	after.Grant(group.ledgerClaim())
-	for _, event := range events {
-		after.Grant(event.Object.ledgerClaim())
-	}
-	if verify.CheckInside(after, group.ID, request.Now) != nil {
-		explainer := explain.Explainer{Ledger: s.ledger, Request: &request}
-		return nil, explainer.GroupInUse(s.ledger.ClaimsInside(group.ID)).Err()
-	}
-	return events, nil
 }

@@ -47,6 +47,12 @@ func CheckInside(l *ledger.Ledger, group string, now time.Time) error {
 	return c.innerReservationsStillFit()
 }
 
+// ObeysRules reports whether some holds lie as a demand's strategy and colocate_by require.
+func ObeysRules(l *ledger.Ledger, d demand.Demand, holds []api.Hold) bool {
+	c := &checker{ledger: l, request: ledger.Request{Demand: d}, holds: holds}
+	return c.hardwareExists() == nil && c.rulesAreObeyed() == nil
+}
+
 type checker struct {
 	ledger  *ledger.Ledger
 	request ledger.Request
