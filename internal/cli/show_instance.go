@@ -119,7 +119,8 @@ func holdersTable(holders []api.Holder) *output.Table {
 func instanceMaintenanceTable(maintenance []api.Holder) *output.Table {
 	table := output.NewTable("MAINTENANCE", "STARTS", "ENDS", "REASON")
 	for _, m := range maintenance {
-		table.Add(m.Name, cmp.Or(output.Time(m.StartsAt), "begun"), output.Time(m.ExpiresAt), output.OneLine(m.MaintenanceReason))
+		starts := cmp.Or(output.Time(m.StartsAt), "begun")
+		table.Add(m.Name, starts, output.Time(m.ExpiresAt), output.OneLine(m.MaintenanceReason))
 	}
 	return table
 }

@@ -59,7 +59,8 @@ func (v *visit) cleaning(c api.Cleaning) outage {
 }
 
 func (v *visit) maintenance(m api.Holder) outage {
-	return outage{What: "Maintenance " + m.Name, When: v.clock.period(m.StartsAt, m.ExpiresAt), Why: m.MaintenanceReason}
+	when := v.clock.period(m.StartsAt, m.ExpiresAt)
+	return outage{What: "Maintenance " + m.Name, When: when, Why: m.MaintenanceReason}
 }
 
 // maxListedOutages is how many faults, and how many maintenance windows, the fleet page lists above its tiles.

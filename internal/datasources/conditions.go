@@ -33,7 +33,9 @@ func newListedCondition(instance api.ResourceInstance) listedCondition {
 		listed.CleaningSince = instance.Cleaning.Since
 	}
 	for _, m := range instance.Maintenance {
-		window := listedMaintenance{Name: m.Name, Reason: m.MaintenanceReason, StartsAt: m.StartsAt, EndsAt: m.ExpiresAt}
+		window := listedMaintenance{
+			Name: m.Name, Reason: m.MaintenanceReason, StartsAt: m.StartsAt, EndsAt: m.ExpiresAt,
+		}
 		listed.Maintenance = append(listed.Maintenance, window)
 	}
 	return listed

@@ -58,9 +58,8 @@ func (j *Janitor) clean(ctx context.Context, instance api.ResourceInstance) (res
 	j.Log("Cleaning " + spell.Quote(a.instance.Name) + ".")
 	end, err := a.runCommand(ctx, taken.sentAt)
 	sleep(ctx, signalDelay)
-	interrupted := ctx.Err() != nil
 	switch {
-	case interrupted:
+	case interrupted(ctx):
 		a.giveBack(ctx, "The janitor is stopping.")
 		return notCleaned, nil
 	case err != nil:
@@ -147,11 +146,15 @@ func (a attempt) persist(
 // other instance, as a revoked token does.
 func (a attempt) callFailed(ctx context.Context, what string, err error) error {
 	a.logf("%s. %s", what, output.Error(err))
-	interrupted := ctx.Err() != nil
-	if interrupted || isLost(err) || client.IsOutage(err) {
+	if interrupted(ctx) || isLost(err) || client.IsOutage(err) {
 		return nil
 	}
 	return err
+}
+
+// interrupted reports whether the janitor has been told to stop.
+func interrupted(ctx context.Context) bool {
+	return ctx.Err() != nil
 }
 
 // giveBack lets the next janitor take up the instance at once. It does so even if ctx has ended.
