@@ -94,8 +94,10 @@ func TestAfterAKilledApplyAndItsRecoveryTheLedgerEqualsTheState(t *testing.T) {
 		} else {
 			before := w.Read(stateFile)
 			killApply(t, w, generation, regexp.MustCompile(`dibs_.*: (Creat|Destr)`), 1+rand.IntN(3*claimsInConfig))
-			if rand.IntN(2) == 0 {
-				w.Write(stateFile, before) // A remote backend may have saved nothing yet.
+			// A remote backend may have saved nothing yet, and a half-written local file is restored from a copy.
+			halfWritten := !json.Valid([]byte(w.Read(stateFile)))
+			if halfWritten || rand.IntN(2) == 0 {
+				w.Write(stateFile, before)
 			}
 		}
 
