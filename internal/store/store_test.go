@@ -33,14 +33,26 @@ func TestRecordsAndEventsComeBackAsWritten(t *testing.T) {
 		bare.Record.State = api.StatePending
 		written := commit(t, db, full, bare)
 
-		withoutBody, withoutHolds := written[0], written[0]
-		withoutBody.Record.Body = ""
+		withoutHolds := written[0]
 		withoutHolds.Record.Holds = nil
-		expect(t, must(db.EventsToReplay(t.Context(), 0, 10))(t), []store.Event{withoutBody, written[1]})
+		expect(t, must(db.EventsToReplay(t.Context(), 0, 10))(t), written)
 		byKey := must(db.EventsByKey(t.Context(), []string{"a", "b", "key"}))(t)
 		expect(t, byKey, map[string]store.Event{"key": withoutHolds})
 		listed := must(db.List(t.Context(), store.Listing{Kind: api.KindReservation, Limit: 10}))(t)
 		expect(t, listed, []store.Record{withoutHolds.Record, written[1].Record})
+	})
+}
+
+func TestReplayHasTheBodyOfAGrantedClaimOnlyIfARepairMayNeedIt(t *testing.T) {
+	dibstest.EachEngine(t, func(t *testing.T, engine dibstest.Engine) {
+		db := open(t, engine.Database(t), store.Options{})
+		plain, inGroup, selfRepairing := claim("plain"), claim("in a group"), claim("repairs itself")
+		inGroup.Record.Group = "g"
+		selfRepairing.Record.RepairsItself = true
+		written := commit(t, db, plain, inGroup, selfRepairing)
+
+		written[0].Record.Body = ""
+		expect(t, must(db.EventsToReplay(t.Context(), 0, 10))(t), written)
 	})
 }
 
