@@ -19,8 +19,8 @@ export VERSION TERRAFORM
 export CGO_ENABLED := 0
 export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 
-# make lint vets the code.
-GOTEST := scripts/isolate go run gotest.tools/gotestsum --format pkgname --format-hide-empty-pkg -- -count=1 -timeout 15m -vet=off
+# make lint vets the code. The compiler and Terraform take less time if they collect garbage less often.
+GOTEST := GOGC=400 scripts/isolate go run gotest.tools/gotestsum --format pkgname --format-hide-empty-pkg -- -count=1 -timeout 15m -vet=off
 # SQLite's translated C is left as it is: it works on memory that the race detector does not watch. A test that builds
 # dibs needs no cgo, and the many runs of the provider no pause at their exit.
 RACE := -race -gcflags=modernc.org/sqlite/lib=-race=false -gcflags=modernc.org/libc/...=-race=false \

@@ -108,6 +108,11 @@ func (w *Workspace) command(subcommand string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(w.t.Context(), terraform, append([]string{subcommand}, args...)...)
 	cmd.Dir = w.Dir
 	cmd.Env = append(os.Environ(), "TF_INPUT=0", "TF_CLI_ARGS_"+subcommand+"=-no-color")
+	// Making a certificate for each start of the provider takes a third of a test's time. Benchmarks
+	// keep that cost, because users pay it.
+	if _, isTest := w.t.(*testing.T); isTest {
+		cmd.Env = append(cmd.Env, "TF_DISABLE_PLUGIN_TLS=1")
+	}
 	for name, value := range w.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
