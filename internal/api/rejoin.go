@@ -17,3 +17,6 @@ const RejoinWindow = 3 * time.Second
 func RejoinedID(id string) string {
 	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(id+RejoinSuffix)).String()
 }
+
+// TitleWaitRanOut is the title of the refusal to rejoin a claim whose wait is over.
+const TitleWaitRanOut = "Wait ran out"

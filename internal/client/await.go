@@ -110,7 +110,11 @@ func (w *waiter[T]) poll(ctx context.Context, length time.Duration) (T, error) {
 	if rejoinErr == nil || IsOutage(rejoinErr) {
 		return rejoined, rejoinErr
 	}
-	if refusal := api.ErrorOf(rejoinErr); refusal.ExistingID == api.RejoinedID(claim.ID) {
+	refusal := api.ErrorOf(rejoinErr)
+	if refusal.Title == api.TitleWaitRanOut {
+		w.last.SecondsLeft = 0 // The last reply may have been slow to arrive, and so have overstated it.
+	}
+	if refusal.ExistingID == api.RejoinedID(claim.ID) {
 		// An earlier try succeeded, and its reply was lost.
 		claim.ID = refusal.ExistingID
 		return w.poll(ctx, length)

@@ -159,6 +159,18 @@ func TestAWaiterThatSomebodyReleasedDoesNotRejoin(t *testing.T) {
 	dibstest.ExpectError(t, err, api.Busy, "no longer in the queue")
 }
 
+func TestAWaitThatRanOutWhileAReplyWasDelayedSaysSo(t *testing.T) {
+	t.Parallel()
+	for _, wait := range []string{"5s", "1h"} { // The longer one is dropped for silence first.
+		fleet := dibstest.New(t, dibstest.Node("a", "H100", 8))
+		fleet.MustReserve("H100:8")
+		waiter := fleet.MustReserve("H100:8", dibstest.Waiting(wait))
+		fleet.Clock.Advance(2 * time.Hour)
+		_, err := client.Await(t.Context(), fleet.Client, waiter, nil)
+		dibstest.ExpectError(t, err, api.Busy, "The wait ran out.")
+	}
+}
+
 func TestAwaitNoticeEndsWithTheLease(t *testing.T) {
 	t.Parallel()
 	fleet := dibstest.New(t, dibstest.Node("a", "H100", 8))

@@ -94,16 +94,16 @@ func (c Claims[T]) findLost(
 		return lostClaim{}, err
 	}
 
-	const title = "Claim cannot rejoin the queue"
 	claim := stored.Brief(last.Record)
 	waited := slices.IndexFunc(history, func(e store.Event) bool { return e.Record.State == api.StatePending })
-	if waited < 0 || !endedUnseen(last) {
-		return lostClaim{}, api.Errorf(api.Conflict, title,
+	ranOutInQueue := waited == 0 && state.Reached(last.Record.EndsAt, last.At)
+	if waited < 0 || !endedUnseen(last) && !ranOutInQueue {
+		return lostClaim{}, api.Errorf(api.Conflict, "Claim cannot rejoin the queue",
 			"The %s was not lost for want of a poll. To ask again, create a new claim.", claim)
 	}
 	waiting := history[waited].Record
-	if state.Reached(waiting.EndsAt, now) {
-		return lostClaim{}, api.Errorf(api.Conflict, title,
+	if ranOutInQueue || state.Reached(waiting.EndsAt, now) {
+		return lostClaim{}, api.Errorf(api.Conflict, api.TitleWaitRanOut,
 			"The wait of the %s ran out at %s. To ask again, create a new claim.", claim, spell.Time(waiting.EndsAt))
 	}
 	return lostClaim{waiting: waiting, ended: last.Record}, nil
