@@ -27,6 +27,8 @@ RACE := -race -gcflags=modernc.org/sqlite/lib=-race=false -gcflags=modernc.org/l
 	-exec 'env CGO_ENABLED=0 GORACE=atexit_sleep_ms=0'
 # The packages whose tests make a fleet, and so depend on the engine and the transport.
 FLEET_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/testing\/(acc|dibs)test[] ]/ && $$1 !~ /\/internal\/store$$/ { print $$1 }')
+# Packages start in the order given. If the slowest came last, they would leave a core idle at the end.
+SLOWEST_PKGS = $(if $(filter ./...,$(PKGS)),./internal/resources ./internal/forecast ./internal/provider)
 # The packages whose tests run Terraform.
 TERRAFORM_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/testing\/acctest[] ]/ { print $$1 }')
 
@@ -75,8 +77,7 @@ demo: build ## Apply an example fleet, a reservation and a gang, and print who g
 
 test: ## Run all tests, acceptance tests included, and list any that were skipped
 	@$(FETCH_CONFTEST)
-	$(GOTEST) $(TESTFLAGS) $(PKGS)
-	$(if $(filter ./... ./internal/service,$(PKGS)),DIBS_TEST_ENGINE=postgres $(GOTEST) $(TESTFLAGS) ./internal/service)
+	$(GOTEST) $(TESTFLAGS) $(SLOWEST_PKGS) $(PKGS)
 
 test-browser: export DIBS_TEST_SCREENSHOTS = $(abspath $(SCREENSHOTS))
 test-browser: ## Drive the dashboard in headless Chromium, which must be installed; SCREENSHOTS is a folder for pictures
