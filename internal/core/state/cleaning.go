@@ -67,7 +67,7 @@ func needsCleaning(instance Object, now time.Time) Event {
 	}
 	condition.Cleaning = &cleaning
 	condition.LastReleasedAt = now
-	event := conditionEvent(api.ActionCleaning, instance, condition, "Its holder has left.")[0]
+	event := conditionEvent(api.ActionCleaning, instance, condition, "Its holder has left.")
 	event.Automatic = true
 	return event
 }
@@ -88,7 +88,7 @@ func (s *State) endCleaning(typeName string) []Event {
 func readyEvent(instance Object, reason string) Event {
 	condition := instance.Instance.Condition
 	condition.Cleaning = nil
-	return conditionEvent(api.ActionReady, instance, condition, reason)[0]
+	return conditionEvent(api.ActionReady, instance, condition, reason)
 }
 
 // Clean gives one janitor an instance that awaits cleaning for a while, or for longer. With no length, the janitor
@@ -110,7 +110,8 @@ func (clean Clean) decide(s *State, c Context) ([]Event, error) {
 	}
 	if clean.Length == 0 {
 		condition.Cleaning = &api.Cleaning{Since: condition.Cleaning.Since}
-		return conditionEvent(api.ActionJanitor, instance, condition, "A janitor has given the work back."), nil
+		const reason = "A janitor has given the work back."
+		return []Event{conditionEvent(api.ActionJanitor, instance, condition, reason)}, nil
 	}
 
 	janitor := api.Janitor{ID: clean.Janitor, By: clean.By, Since: c.Now}
@@ -123,7 +124,7 @@ func (clean Clean) decide(s *State, c Context) ([]Event, error) {
 	}
 	janitor.Until = c.Now.Add(clean.Length)
 	condition.Cleaning = &api.Cleaning{Since: condition.Cleaning.Since, Janitor: &janitor}
-	return conditionEvent(api.ActionJanitor, instance, condition, reason), nil
+	return []Event{conditionEvent(api.ActionJanitor, instance, condition, reason)}, nil
 }
 
 // checkMayTakeUp says why no janitor may begin to clean an instance now.
@@ -168,7 +169,7 @@ func (ready MarkReady) decide(s *State, c Context) ([]Event, error) {
 		if cleaning.Janitor.Outdated {
 			condition.Cleaning = &api.Cleaning{Since: cleaning.Since}
 			const reason = "A janitor has finished, but another holder has left since it began."
-			return conditionEvent(api.ActionJanitor, instance, condition, reason), nil
+			return []Event{conditionEvent(api.ActionJanitor, instance, condition, reason)}, nil
 		}
 	case cleaning == nil:
 		return nil, nil

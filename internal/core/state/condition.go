@@ -47,7 +47,7 @@ func (down MarkDown) decide(s *State, c Context) ([]Event, error) {
 	}
 	if len(cards) == 0 {
 		condition.Down = new(faultAfter(condition.Down))
-		return conditionEvent(api.ActionDown, instance, condition, down.Request.Reason), nil
+		return []Event{conditionEvent(api.ActionDown, instance, condition, down.Request.Reason)}, nil
 	}
 	faults := withoutCards(condition.DownCards, cards)
 	for _, card := range cards {
@@ -58,7 +58,8 @@ func (down MarkDown) decide(s *State, c Context) ([]Event, error) {
 		return cmp.Or(cmp.Compare(a.Class, b.Class), a.Index-b.Index)
 	})
 	condition.DownCards = faults
-	return conditionEvent(api.ActionDown, instance, condition, listCards(cards)+": "+down.Request.Reason), nil
+	reason := listCards(cards) + ": " + down.Request.Reason
+	return []Event{conditionEvent(api.ActionDown, instance, condition, reason)}, nil
 }
 
 // MarkUp puts some cards of an instance back in service or, with no cards, the instance and all its cards.
@@ -81,14 +82,14 @@ func (up MarkUp) decide(s *State, _ Context) ([]Event, error) {
 			return nil, nil
 		}
 		condition.Down, condition.DownCards = nil, nil
-		return conditionEvent(api.ActionUp, instance, condition, ""), nil
+		return []Event{conditionEvent(api.ActionUp, instance, condition, "")}, nil
 	}
 
 	stillDown := withoutCards(condition.DownCards, cards)
 	switch {
 	case len(stillDown) < len(condition.DownCards):
 		condition.DownCards = stillDown
-		return conditionEvent(api.ActionUp, instance, condition, listCards(cards)), nil
+		return []Event{conditionEvent(api.ActionUp, instance, condition, listCards(cards))}, nil
 	case condition.Down != nil:
 		return nil, api.Errorf(api.Conflict, "Whole instance is down",
 			"The %s is down as a whole, so no card of it can come up alone. Mark it up without naming cards.", instance)
@@ -111,10 +112,10 @@ func (s *State) conditionOf(id string) (Object, api.Condition, error) {
 	}
 }
 
-func conditionEvent(action api.Action, instance Object, condition api.Condition, reason string) []Event {
+func conditionEvent(action api.Action, instance Object, condition api.Condition, reason string) Event {
 	instance.Instance = new(*instance.Instance)
 	instance.Instance.Condition = condition
-	return []Event{{Action: action, Object: instance, Reason: reason}}
+	return Event{Action: action, Object: instance, Reason: reason}
 }
 
 // putCondition follows an event that changes nothing but the condition of an instance.
