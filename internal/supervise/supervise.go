@@ -61,6 +61,22 @@ type Outcome struct {
 	NotStarted string
 }
 
+// End is what [Job.Wait] has returned.
+type End struct {
+	Outcome Outcome
+	Err     error
+}
+
+// WaitInBackground calls [Job.Wait], and sends the result on the channel that it returns.
+func (j *Job) WaitInBackground() <-chan End {
+	ended := make(chan End, 1)
+	go func() {
+		outcome, err := j.Wait()
+		ended <- End{Outcome: outcome, Err: err}
+	}()
+	return ended
+}
+
 // Signals catches the signals that should be passed on to a command, until stop is called.
 // A signal that this process ignores, as under nohup, stays ignored by it and by the command.
 func Signals() (caught <-chan os.Signal, stop func()) {

@@ -84,21 +84,14 @@ func (a attempt) runCommand(ctx context.Context, leasedAt time.Time) (commandEnd
 	renewals := make(chan leaseReply)
 	renewing.Go(func() { a.renew(renewalCtx, leasedAt, renewals) })
 
-	var outcome supervise.Outcome
-	ended := make(chan error)
-	go func() {
-		var err error
-		outcome, err = process.Wait()
-		ended <- err
-	}()
-
+	ended := process.WaitInBackground()
 	var renewalErr error
 	interrupted := ctx.Done()
 	for {
 		select {
-		case err := <-ended:
-			timedOut := outcome.Overdue && deadline.Terminate.Equal(timeoutAt)
-			return commandEnd{outcome: outcome, timedOut: timedOut, renewalErr: renewalErr}, err
+		case end := <-ended:
+			timedOut := end.Outcome.Overdue && deadline.Terminate.Equal(timeoutAt)
+			return commandEnd{outcome: end.Outcome, timedOut: timedOut, renewalErr: renewalErr}, end.Err
 		case <-interrupted:
 			interrupted = nil
 			deadline = deadline.NoLaterThan(time.Now())

@@ -39,14 +39,7 @@ func Run(
 	updates := make(chan update)
 	go track(trackCtx, tracker, updates)
 
-	var outcome supervise.Outcome
-	ended := make(chan error)
-	go func() {
-		var err error
-		outcome, err = process.Wait()
-		ended <- err
-	}()
-
+	ended := process.WaitInBackground()
 	for {
 		select {
 		case s := <-signals:
@@ -62,8 +55,8 @@ func Run(
 				command.Warn(latest.Notice)
 			}
 			state = latest
-		case err := <-ended:
-			return outcome, state, err
+		case end := <-ended:
+			return end.Outcome, state, end.Err
 		}
 	}
 }
