@@ -6,6 +6,8 @@ var repeatedBlocks = map[string]string{
 	"attribute": "attributes", // of a resource type
 	"device":    "devices",    // of a resource instance
 	"request":   "requests",   // of a reservation
+
+	"topology_level": "topology_levels", // of a claim
 }
 
 // ListOfBlock returns the JSON name of a repeated HCL block, such as "requests" for "request".

@@ -24,6 +24,9 @@ type Claim struct {
 	TTL        *string           `json:"ttl,omitempty" doc:"How long the lease lasts from its start, such as 30m or 7d. By default, until released."`
 	StartsAt   *string           `json:"starts_at,omitempty" doc:"An RFC 3339 time, which makes the claim a booking. Needs ttl."`
 
+	TopologyLevels []TopologyLevel `json:"topology_levels,omitempty" doc:"The widest first. Excludes colocate_by."`
+	SameModel      *bool           `json:"same_model,omitempty" doc:"Whether all parts that leave the model open get the same one."`
+
 	Priority    *int64 `json:"priority,omitempty" doc:"From -100 to 100; default 0. Waiters of higher priority go first."`
 	Preemptible *bool  `json:"preemptible,omitempty" doc:"Whether a waiter may cut the lease short. Only such a claim can borrow beyond its project's quota."`
 
@@ -106,42 +109,6 @@ type Reservation struct {
 // Kind implements [Object].
 func (Reservation) Kind() Kind { return KindReservation }
 
-// Request asks for whole instances or, with Resources, portions of them.
-type Request struct {
-	Name        *string    `json:"name,omitempty"`
-	BundleIndex *int64     `json:"bundle_index,omitempty" doc:"The bundle of the resource group from which to take the hardware."`
-	Selector    *Selector  `json:"selector,omitempty"`
-	Resources   *Resources `json:"resources,omitempty"`
-}
-
-// Selector narrows the instances that may serve a part.
-type Selector struct {
-	Type       *string           `json:"type,omitempty"`
-	Instance   *string           `json:"instance,omitempty" doc:"The name of the one instance that may serve."`
-	Quantity   *int64            `json:"quantity,omitempty" doc:"In a request only. Default 1."`
-	Attributes map[string]string `json:"attributes,omitzero" doc:"An empty string matches any value."`
-}
-
-// Resources is a portion of one instance.
-type Resources struct {
-	CPU         *Quantity      `json:"cpu,omitempty"`
-	CPULimit    *Quantity      `json:"cpu_limit,omitempty"`
-	Memory      *Quantity      `json:"memory,omitempty"`
-	MemoryLimit *Quantity      `json:"memory_limit,omitempty"`
-	Disk        *Quantity      `json:"disk,omitempty"`
-	Shm         *Quantity      `json:"shm,omitempty" doc:"A quantity, or auto."`
-	GPU         *Quantity      `json:"gpu,omitempty" doc:"A count of NVIDIA cards, or a catalog string such as H100:8."`
-	Device      *DeviceRequest `json:"device,omitempty"`
-}
-
-// DeviceRequest names an accelerator in full.
-type DeviceRequest struct {
-	Name      string  `json:"name"`
-	Quantity  *int64  `json:"quantity,omitempty" doc:"Default 1."`
-	Partition *string `json:"partition,omitempty"`
-	Class     *string `json:"class,omitempty"`
-}
-
 // ResourceGroup is a claim written as a list of bundles.
 type ResourceGroup struct {
 	Claim
@@ -157,19 +124,6 @@ func (ResourceGroup) Kind() Kind { return KindResourceGroup }
 
 // Bundle maps CPU, Memory, GPU/<model>/<metric> and NPU/<model>/<metric> to amounts.
 type Bundle map[string]float64
-
-// Totals adds up what a claim asks for. It depends on the request alone.
-type Totals struct {
-	Instances   int64              `json:"instances" doc:"Whole instances."`
-	CPUMillis   int64              `json:"cpu_millis"`
-	MemoryBytes int64              `json:"memory_bytes"`
-	DiskBytes   int64              `json:"disk_bytes"`
-	TTLSeconds  *float64           `json:"ttl_seconds" doc:"Null for a claim that lasts until released."`
-	Devices     map[string]float64 `json:"devices" doc:"Keyed like H100, A100/1g.5gb, T4 shared, V5P/2x2x1 or any."`
-}
-
-// AnyModel is the key in [Totals.Devices] of a bare count or a model pattern.
-const AnyModel = "any"
 
 // ExpiredRelease removes the records of many expired claims of one kind at once.
 type ExpiredRelease struct {

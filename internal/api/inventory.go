@@ -48,17 +48,18 @@ func (ResourceInstance) Kind() Kind { return KindResourceInstance }
 
 // Device declares cards of one model on a [ResourceInstance].
 type Device struct {
-	Model          string   `json:"model"`
-	Count          *int64   `json:"count,omitempty" doc:"Default 1."`
-	Class          *string  `json:"class,omitempty" doc:"Needed for a model outside the catalog."`
-	Indices        []int64  `json:"indices,omitzero"`
-	UUIDs          []string `json:"uuids,omitzero"`
-	DrainedIndices []int64  `json:"drained_indices,omitzero"`
-	MIG            *bool    `json:"mig,omitempty"`
-	Shares         *int64   `json:"shares,omitempty"`
-	Partition      *string  `json:"partition,omitempty"`
-	Slice          *string  `json:"slice,omitempty"`
-	Streams        *int64   `json:"streams,omitempty" doc:"Default 110."`
+	Model          string    `json:"model"`
+	Count          *int64    `json:"count,omitempty" doc:"Default 1."`
+	Class          *string   `json:"class,omitempty" doc:"Needed for a model outside the catalog."`
+	Indices        []int64   `json:"indices,omitzero"`
+	UUIDs          []string  `json:"uuids,omitzero"`
+	DrainedIndices []int64   `json:"drained_indices,omitzero"`
+	MIG            *bool     `json:"mig,omitempty"`
+	Shares         *int64    `json:"shares,omitempty"`
+	Partition      *string   `json:"partition,omitempty"`
+	Slice          *string   `json:"slice,omitempty"`
+	Streams        *int64    `json:"streams,omitempty" doc:"Default 110."`
+	Memory         *Quantity `json:"memory,omitempty" doc:"Of each card, for a model outside the catalog."`
 }
 
 // InstanceState is what the ledger says of an instance at the moment of a read.

@@ -17,6 +17,14 @@ const (
 	MaxBodyBytes     = 4 << 20 // in a request body
 )
 
+// Limits on what a claim may say.
+const (
+	MaxConditions     = 32 // in the where of a selector
+	MaxPreferences    = 8  // in the prefer of a selector
+	MaxDeviceNames    = 16 // in the names of a device
+	MaxTopologyLevels = 8  // in a claim
+)
+
 // The bounds of a claim's priority, and of a project's weight.
 const (
 	MinPriority, MaxPriority = -100, 100

@@ -26,4 +26,6 @@ type Quota struct {
 	CPU       *Quantity          `json:"cpu,omitempty"`
 	Memory    *Quantity          `json:"memory,omitempty"`
 	Devices   map[string]float64 `json:"devices,omitzero" doc:"Cards by model. When set, unlisted models are 0."`
+
+	InstancesByType map[string]int64 `json:"instances_by_type,omitzero" doc:"Whole instances by type. Unlisted types are bounded by instances alone."`
 }

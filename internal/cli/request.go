@@ -127,13 +127,13 @@ func (f *requestFlags) deviceRequest() *api.DeviceRequest {
 	if f.device == nil {
 		return nil
 	}
-	device := &api.DeviceRequest{Name: *f.device, Partition: f.partition, Class: f.class}
-	colon := strings.LastIndex(device.Name, ":")
+	device := &api.DeviceRequest{Name: f.device, Partition: f.partition, Class: f.class}
+	colon := strings.LastIndex(*f.device, ":")
 	if colon < 0 {
 		return device
 	}
-	if count, err := strconv.ParseInt(device.Name[colon+1:], 10, 64); err == nil {
-		device.Name = device.Name[:colon]
+	if count, err := strconv.ParseInt((*f.device)[colon+1:], 10, 64); err == nil {
+		device.Name = new((*f.device)[:colon])
 		device.Quantity = &count
 	}
 	return device

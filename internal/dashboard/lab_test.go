@@ -76,7 +76,7 @@ func with(cpu, memory api.Quantity) option {
 
 func ofAnA100(profile string) option {
 	return func(r *api.Reservation) {
-		r.Requests[0].Resources = &api.Resources{Device: &api.DeviceRequest{Name: "A100", Partition: &profile}}
+		r.Requests[0].Resources = &api.Resources{Device: &api.DeviceRequest{Name: new("A100"), Partition: &profile}}
 	}
 }
 

@@ -15,6 +15,7 @@ func (c *checker) claim(claim api.Claim) Demand {
 	d.Lease = c.lease(claim)
 	d.ColocateBy = c.optionalName(api.Root.Field("colocate_by"), "attribute name", claim.ColocateBy)
 	d.Strategy = c.strategy(api.Root.Field("strategy"), claim.Strategy)
+	d.SameModel = claim.SameModel != nil && *claim.SameModel
 	d.ForbidsMoves = claim.AllowMove != nil && !*claim.AllowMove
 	d.TakesOver = c.takesOver(claim)
 	d.RepairsItself = c.repairs(claim.OnDegraded) && !d.Lease.StartsAt.IsZero()
@@ -81,36 +82,6 @@ func (c *checker) strategy(at api.Path, text *string) Strategy {
 		return Pack
 	}
 	return strategy
-}
-
-// ParseSelector reads a selector that only filters, and so has no quantity.
-// Problems are reported below the path given.
-func ParseSelector(at api.Path, s *api.Selector, unknown Unknown) (Selector, api.Problems) {
-	c := checker{unknown: unknown}
-	selector := c.filter(at, s)
-	return selector, c.problems
-}
-
-// filter reads a selector that may not have a quantity.
-func (c *checker) filter(at api.Path, s *api.Selector) Selector {
-	if s != nil && s.Quantity != nil {
-		c.failf(at.Field("quantity"), "Unexpected quantity",
-			"Only the selector of a request has a quantity. Remove it.")
-	}
-	return c.selector(at, s)
-}
-
-// selector reads every field of an optional selector except its quantity.
-func (c *checker) selector(at api.Path, s *api.Selector) Selector {
-	if s == nil {
-		return Selector{}
-	}
-	c.pairs(at.Field("attributes"), "attribute", s.Attributes)
-	return Selector{
-		Type:       c.optionalName(at.Field("type"), "type name", s.Type),
-		Instance:   c.optionalName(at.Field("instance"), "instance name", s.Instance),
-		Attributes: s.Attributes,
-	}
 }
 
 // withinPartLimit checks the size of a claim.

@@ -15,8 +15,6 @@
 package demand
 
 import (
-	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -29,8 +27,12 @@ type Demand struct {
 	Parts      []Part
 	Strategy   Strategy
 	ColocateBy string
-	Totals     api.Totals
-	Lease      Lease
+	// SameModel is set if the parts that leave the model open must all get the same one.
+	SameModel bool
+	// Elastic has the requests that take more parts than Parts lists, if those fit.
+	Elastic []Elastic
+	Totals  api.Totals
+	Lease   Lease
 	// ForbidsMoves is set if an edit to this demand must leave every part on its hardware.
 	ForbidsMoves bool
 	// TakesOver is set if a new claim takes the place of a live one that has its name.
@@ -50,7 +52,7 @@ func (d Demand) Equal(other Demand) bool {
 // SameRules reports whether two demands relate their parts in the same way.
 // While that holds, an update leaves the hardware of unchanged parts alone.
 func (d Demand) SameRules(other Demand) bool {
-	return d.Strategy == other.Strategy && d.ColocateBy == other.ColocateBy
+	return d.Strategy == other.Strategy && d.ColocateBy == other.ColocateBy && d.SameModel == other.SameModel
 }
 
 // WithInstancesRenamed is a copy in which the selectors that name an instance have its new name.
@@ -129,80 +131,4 @@ func (a Amounts) ExclusiveCores() int {
 		return 0
 	}
 	return int(a.CPUMillis / 1000)
-}
-
-// Selector narrows the instances that may serve a part. The zero value matches all.
-type Selector struct {
-	Type string
-	// Instance is the name of the only instance that matches, if not "".
-	Instance string
-	// Attributes must all be declared by the instance's type, and compare by
-	// [ValueType.Canonical]. An empty value matches any value, or none.
-	Attributes map[string]string
-}
-
-// Equal reports whether two selectors have the same text in every field.
-func (s Selector) Equal(other Selector) bool {
-	return s.Type == other.Type && s.Instance == other.Instance && maps.Equal(s.Attributes, other.Attributes)
-}
-
-// DeviceKind is a way of using cards. Each card serves only some kinds: see [Card].
-type DeviceKind uint8
-
-// The kinds of device need.
-const (
-	// Cards is Count wholly free cards whose fixed label is Partition, if any.
-	Cards DeviceKind = iota
-	// Fraction is Fraction ten-thousandths of one unlabelled card.
-	Fraction
-	// MIG is Count partitions of the profile Partition, on one card or several.
-	MIG
-	// Share is one time-sliced share on each of Count different cards.
-	Share
-	// Chips is Count chips of one single-host TPU slice, of any topology.
-	Chips
-	// Slice is all Count chips of one TPU slice with the topology Partition.
-	Slice
-)
-
-// DeviceNeed is a need for cards that are all of one class and one model.
-type DeviceNeed struct {
-	Kind      DeviceKind
-	Classes   []api.Class // any one of them
-	Model     Model
-	Count     int
-	Fraction  int64
-	Partition string
-	// Streams are taken from each card given, and LatencyMicros added to each.
-	Streams       int64
-	LatencyMicros int64
-}
-
-// Equal reports whether two needs are the same.
-func (n DeviceNeed) Equal(o DeviceNeed) bool {
-	return n.Kind == o.Kind &&
-		slices.Equal(n.Classes, o.Classes) &&
-		n.Model.Name == o.Model.Name &&
-		n.Model.Pattern == o.Model.Pattern &&
-		n.Count == o.Count &&
-		n.Fraction == o.Fraction &&
-		n.Partition == o.Partition &&
-		n.Streams == o.Streams &&
-		n.LatencyMicros == o.LatencyMicros
-}
-
-// Model matches card models: by Name, by Pattern or, with neither, all of them.
-// Only the parser can make one with a Pattern.
-type Model struct {
-	Name     string
-	Pattern  string
-	compiled *regexp.Regexp
-}
-
-// Matches reports whether the model of a card is acceptable.
-func (m Model) Matches(model string) bool {
-	if m.compiled != nil {
-		return m.compiled.MatchString(model)
-	}
-	return m.Name == "" || m.Name == model
 }

@@ -100,10 +100,11 @@ func (c *checker) device(at api.Path, r api.DeviceRequest) *Device {
 	quantityAt := at.Field("quantity")
 	source := sourceOf(r.Class)
 
-	class, identified := c.identify(at, "name", r.Name, r.Class)
+	name := ptr.Deref(r.Name, "")
+	class, identified := c.identify(at, "name", name, r.Class)
 	partition := c.optionalName(partitionAt, "partition", r.Partition)
 	if identified && partition != "" {
-		c.partition(partitionAt, class, r.Name, partition, source)
+		c.partition(partitionAt, class, name, partition, source)
 	}
 	hardwareKnown := identified && c.failures == before && c.known(partitionAt)
 
@@ -119,14 +120,14 @@ func (c *checker) device(at api.Path, r api.DeviceRequest) *Device {
 	case source == fromHardware:
 		c.between(quantityAt, "device quantity", quantity, 1, api.MaxDevices)
 	default:
-		c.catalogQuantity(quantityAt, r.Name, quantity)
+		c.catalogQuantity(quantityAt, name, quantity)
 	}
 
 	if !hardwareKnown || c.failures > before || !c.known(quantityAt) {
 		return nil
 	}
-	custom := partition != "" && isCustom(r.Name, source)
-	return &Device{Class: class, Name: r.Name, Quantity: int(quantity), Partition: partition, Custom: custom}
+	custom := partition != "" && isCustom(name, source)
+	return &Device{Class: class, Name: name, Quantity: int(quantity), Partition: partition, Custom: custom}
 }
 
 // identify finds the class of the device at a path: the one given, or else that of its model in the catalog.

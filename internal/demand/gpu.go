@@ -119,7 +119,7 @@ func DeviceOfUnlistedGPU(text string) *api.DeviceRequest {
 	if count < 1 || count > mostOnOneMachine || slices.Contains(model.Counts, int(count)) {
 		return nil
 	}
-	return &api.DeviceRequest{Name: name, Quantity: new(int64(count)), Class: new(string(model.Class))}
+	return &api.DeviceRequest{Name: &name, Quantity: new(int64(count)), Class: new(string(model.Class))}
 }
 
 // guessNameAndCount splits a text that may be in the form of another tool.

@@ -75,7 +75,8 @@ func (p *randomPlan) requests() []api.Request {
 		return dibstest.GPUs(fmt.Sprintf("H100:%d", 1+p.random.IntN(6))).Requests
 	}
 	device := api.DeviceRequest{
-		Name: "A100", Partition: new(pick(p, "1g.5gb", "3g.20gb", "4g.20gb")), Quantity: new(pick[int64](p, 1, 2)),
+		Name: new("A100"), Partition: new(pick(p, "1g.5gb", "3g.20gb", "4g.20gb")),
+		Quantity: new(pick[int64](p, 1, 2)),
 	}
 	return []api.Request{{Resources: &api.Resources{Device: &device}}}
 }

@@ -178,23 +178,23 @@ func TestEveryKindOfDeviceIsGrantedAndSurvivesARestart(t *testing.T) {
 	}{
 		{
 			[]api.Device{{Model: "A100", MIG: new(true)}},
-			api.DeviceRequest{Name: "A100", Partition: new("3g.20gb")}, 2, "1 × 1 × 0.5",
+			api.DeviceRequest{Name: new("A100"), Partition: new("3g.20gb")}, 2, "1 × 1 × 0.5",
 		},
 		{
 			[]api.Device{{Model: "L40s", Shares: new(int64(4))}},
-			api.DeviceRequest{Name: "L40S shared"}, 4, "1 × 1 × 0.25",
+			api.DeviceRequest{Name: new("L40S shared")}, 4, "1 × 1 × 0.25",
 		},
-		{[]api.Device{tpu, tpu}, api.DeviceRequest{Name: "V5P", Partition: new("2x2x2")}, 1, "2 × 4 × 1"},
+		{[]api.Device{tpu, tpu}, api.DeviceRequest{Name: new("V5P"), Partition: new("2x2x2")}, 1, "2 × 4 × 1"},
 		{
 			[]api.Device{{Model: "Trn2", Count: new(int64(8))}},
-			api.DeviceRequest{Name: "Trn2", Quantity: new(int64(4))}, 2, "1 × 4 × 1",
+			api.DeviceRequest{Name: new("Trn2"), Quantity: new(int64(4))}, 2, "1 × 4 × 1",
 		},
 		{
 			[]api.Device{{Model: "x", Class: new("NPU"), Partition: new("half")}},
-			api.DeviceRequest{Name: "x", Class: new("NPU"), Partition: new("half")}, 1, "1 × 1 × 1",
+			api.DeviceRequest{Name: new("x"), Class: new("NPU"), Partition: new("half")}, 1, "1 × 1 × 1",
 		},
 	} {
-		t.Run(c.wanted.Name, func(t *testing.T) {
+		t.Run(*c.wanted.Name, func(t *testing.T) {
 			t.Parallel()
 			var nodes []api.ResourceInstance
 			for i, device := range c.devices {
