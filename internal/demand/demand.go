@@ -29,7 +29,8 @@ type Demand struct {
 	ColocateBy string
 	// SameModel is set if the parts that leave the model open must all get the same one.
 	SameModel bool
-	// Elastic has the requests that take more parts than Parts lists, if those fit.
+	// Elastic has the requests that take more parts than Parts lists, if those fit, in order of name.
+	// Once a request is granted its number is fixed: see [Demand.AtCounts].
 	Elastic []Elastic
 	Totals  api.Totals
 	Lease   Lease
@@ -46,7 +47,9 @@ type Demand struct {
 
 // Equal reports whether two demands ask for the same hardware, however they were written.
 func (d Demand) Equal(other Demand) bool {
-	return d.SameRules(other) && slices.EqualFunc(d.Parts, other.Parts, Part.Equal)
+	return d.SameRules(other) &&
+		slices.Equal(d.Elastic, other.Elastic) &&
+		slices.EqualFunc(d.Parts, other.Parts, Part.Equal)
 }
 
 // SameRules reports whether two demands relate their parts in the same way.

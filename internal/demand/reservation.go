@@ -29,7 +29,11 @@ func ParseReservation(r api.Reservation, unknown Unknown) (Demand, api.Problems)
 		c.fitOneInstance(requests)
 	}
 	d.Parts = c.expand(at, requests)
-	d.Totals = c.totals(at, d)
+	// Requests with one name would each grow by the count of all, beyond the limit on parts.
+	if d.Parts != nil && haveDistinctNames(requests) {
+		d.Elastic = elasticOf(requests)
+	}
+	d.Totals = c.totals(at, d.AtMost())
 	return d, c.problems
 }
 
@@ -37,6 +41,8 @@ func ParseReservation(r api.Reservation, unknown Unknown) (Demand, api.Problems)
 type request struct {
 	part     Part
 	quantity int64
+	// most is the max_quantity, or the quantity if there is none.
+	most int64
 	// maybeSlice is set unless the request is known not to take a TPU slice,
 	// which may be exempt from the strategy.
 	maybeSlice bool
@@ -65,11 +71,22 @@ func (c *checker) requests(at api.Path, r api.Reservation) []request {
 	return requests
 }
 
-// expand repeats the part of each request as often as its quantity says. It returns nil if there would be too many.
+// haveDistinctNames reports whether no two of the sorted requests have one name.
+func haveDistinctNames(requests []request) bool {
+	for i := 1; i < len(requests); i++ {
+		if requests[i].part.Key.Request == requests[i-1].part.Key.Request {
+			return false
+		}
+	}
+	return true
+}
+
+// expand repeats the part of each request as often as its quantity says.
+// It returns nil if there would be too many parts with each request at its most.
 func (c *checker) expand(at api.Path, requests []request) []Part {
 	var size int64
 	for _, r := range requests {
-		size += r.quantity * r.part.hosts()
+		size += r.most * r.part.hosts()
 	}
 	if !c.withinPartLimit(at, size) {
 		return nil
@@ -116,11 +133,8 @@ func (c *checker) requestNames(at api.Path, requests []api.Request) []string {
 func (c *checker) request(at api.Path, written api.Request) request {
 	selectorAt := at.Field("selector")
 	resourcesAt := at.Field("resources")
-	r := request{part: Part{Selector: c.selector(selectorAt, written.Selector)}, quantity: 1}
-	if written.Selector != nil {
-		quantityAt := selectorAt.Field("quantity")
-		r.quantity, _ = c.optionalBetween(quantityAt, "quantity", written.Selector.Quantity, 1, 1, api.MaxParts)
-	}
+	r := request{part: Part{Selector: c.selector(selectorAt, written.Selector)}}
+	r.quantity, r.most = c.quantities(selectorAt, written.Selector)
 	switch {
 	case written.Resources != nil:
 		r.part.Amounts, r.part.Devices = c.portion(resourcesAt, *written.Resources)

@@ -35,6 +35,10 @@ func (c *checker) filter(at api.Path, s *api.Selector) Selector {
 		c.failf(at.Field("quantity"), "Unexpected quantity",
 			"Only the selector of a request has a quantity. Remove it.")
 	}
+	if s != nil && s.MaxQuantity != nil {
+		c.failf(at.Field("max_quantity"), "Unexpected maximum quantity",
+			"Only the selector of a reservation's request has a max_quantity. Remove it.")
+	}
 	return c.selector(at, s)
 }
 
