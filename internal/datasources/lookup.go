@@ -94,6 +94,7 @@ func withDefaults[T api.Object](object T) T {
 	if claim := api.ClaimOf(&object); claim != nil {
 		claim.Priority = new(ptr.Deref(claim.Priority, 0))
 		claim.Preemptible = new(ptr.Deref(claim.Preemptible, false))
+		claim.SameModel = new(ptr.Deref(claim.SameModel, false))
 		claim.AllowMove = new(ptr.Deref(claim.AllowMove, true))
 		claim.OnDegraded = new(ptr.Deref(claim.OnDegraded, api.OnDegradedKeep))
 	}

@@ -76,6 +76,10 @@ func stringMap(description string) schema.MapAttribute {
 	return schema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: description}
 }
 
+func numberMap(description string) schema.MapAttribute {
+	return schema.MapAttribute{Optional: true, ElementType: types.NumberType, MarkdownDescription: description}
+}
+
 // withTypesComputed gives each block, at any depth, its type in advance. The framework would otherwise work the
 // type out again for every value that it visits.
 func withTypesComputed(all blocks) blocks {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -28,8 +29,14 @@ func withClaimAttributes(own attributes) attributes {
 		"strategy": stringWithDefault(api.DefaultStrategy,
 			"How the parts lie across instances: `PACK` (default) on as few as possible, `SPREAD` on as many, "+
 				"`STRICT_PACK` on one, `STRICT_SPREAD` each on its own, `None` anywhere."),
-		"colocate_by": optionalString("An attribute, such as `rack`, whose value all the chosen instances share."),
-		// These two have no default in the schema, because a state that lacks them would then plan an update.
+		"colocate_by": optionalString("An attribute, such as `rack`, whose value all the chosen instances share. " +
+			"It is short for one `topology_level` with the rule `same`, and excludes those blocks."),
+		// These three have no default in the schema, because a state that lacks them would then plan an update.
+		"same_model": schema.BoolAttribute{
+			Optional: true,
+			MarkdownDescription: "Default false. If true, the parts that ask for any model, or by a pattern, " +
+				"all get the same one.",
+		},
 		"allow_move": schema.BoolAttribute{
 			Optional: true,
 			MarkdownDescription: "Default true. If false, an edit that would move a part to other hardware " +
@@ -46,18 +53,45 @@ func withClaimAttributes(own attributes) attributes {
 			MarkdownDescription: "What the claim asks for in all, known at plan time. " +
 				"`instances` counts whole ones, and `ttl_seconds` is null with no `ttl`. " +
 				"`devices` is keyed like `H100`, `A100/1g.5gb`, `T4 shared`, `V5P/2x2x1` (in chips) " +
-				"or `any` (a bare count or a pattern).",
+				"or `any` (a bare count, a pattern, `names` or `min_memory`). " +
+				"`device_choices` has the `models` and the `count` of each request by `names` or `min_memory`, " +
+				"and is null if there is none. A request with `max_quantity` counts as that many.",
 		},
 	})
 	return own
 }
 
+// selectorAttributes returns the fields that the selectors of requests and of groups share.
 func selectorAttributes() attributes {
 	return attributes{
 		"type":     optionalString("The name of a `dibs_resource_type`. By default, any."),
 		"instance": optionalString("The name of the one `dibs_resource_instance` that may serve. By default, any."),
 		"attributes": stringMap("Values that the instance's attributes must have, compared by each attribute's type. " +
 			"`\"\"` matches any value."),
+		"where": optionalList(types.StringType,
+			"Up to 32 conditions that must all hold, such as `\"rack != r2\"`, `\"driver >= 550.54\"`, "+
+				"`\"fabric in (ib, roce)\"`, `\"nvlink\"` (has a value) or `\"!retired\"` (has none). "+
+				"`@instance` is the instance's name. Ordering needs an attribute of the type `number` or `version`."),
+		"prefer": optionalList(types.StringType,
+			"Up to 8 conditions, written as in `where`, to meet where possible, the most important first. "+
+				"They never cause a refusal, and editing them moves nothing."),
+	}
+}
+
+func topologyLevelBlock() schema.Block {
+	return schema.ListNestedBlock{
+		MarkdownDescription: "How the parts lie over the values of one attribute, such as `rack`. " +
+			"Give up to 8, the widest first. Wider levels are settled first, and then `strategy`. " +
+			"Allocations that share a value are neighbours in their list. Excludes `colocate_by`.",
+		NestedObject: schema.NestedBlockObject{
+			Attributes: attributes{
+				"attribute": requiredString("The name of an attribute of the instances."),
+				"rule": requiredString("`same` (one value), `fewest` (as few values as possible) " +
+					"or `distinct` (each part its own)."),
+				"group_size": optionalNumber("So many consecutive parts share one value, " +
+					"and the rule applies to those groups. Default 1."),
+			},
+		},
 	}
 }
 

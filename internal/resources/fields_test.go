@@ -48,11 +48,14 @@ var (
 		},
 		"dibs_maintenance": {
 			"selector.quantity":           "A maintenance closes every instance that matches.",
+			"selector.max_quantity":       "A maintenance closes every instance that matches.",
+			"selector.prefer":             "A maintenance closes every instance that matches.",
 			"affected.maintenance_reason": "Only a maintenance has one, and these are claims.",
 		},
 		"dibs_reservation": exceptionsOfClaims,
 		"dibs_resource_group": merge(exceptionsOfClaims, map[string]string{
-			"selector.quantity": "A group has as many parts as it has bundles.",
+			"selector.quantity":     "A group has as many parts as it has bundles.",
+			"selector.max_quantity": "A group has as many parts as it has bundles.",
 		}),
 	}
 )

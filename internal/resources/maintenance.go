@@ -64,6 +64,7 @@ func maintenanceSchema() schema.Schema {
 					"type":       optionalString("The name of a `dibs_resource_type`. By default, any."),
 					"instance":   optionalString("The name of one `dibs_resource_instance`. By default, any."),
 					"attributes": selectorAttributes()["attributes"],
+					"where":      selectorAttributes()["where"],
 				},
 			},
 		},

@@ -3,7 +3,6 @@ package resources
 import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
@@ -50,9 +49,10 @@ func quotaBlock() schema.Block {
 			"an omitted field is no bound. " +
 			"A whole instance counts with all its cores, memory and cards, " +
 			"and reservations inside a group count once. Lowering a quota takes nothing away, but refuses growth.",
-		Attributes: amountAttributes("Cards by model, such as `{ H100 = 16 }`. " +
-			"When it is set, unlisted models are 0. " +
-			"Partitions, shares and fractions count as their part of a card."),
+		Attributes: amountAttributes(
+			"Cards by model, such as `{ H100 = 16 }`. When it is set, unlisted models are 0. "+
+				"Partitions, shares and fractions count as their part of a card.",
+			"Whole instances by type, such as `{ board = 4 }`. Unlisted types are bounded by `instances` alone."),
 	}
 }
 
@@ -61,20 +61,20 @@ func borrowBlock() schema.Block {
 		MarkdownDescription: "What the project's `preemptible` claims may hold beyond its `quota`. " +
 			"An omitted field is 0, and a field that is set must be set in `quota` too. " +
 			"A waiter that is within its own project's quota may take back what is borrowed.",
-		Attributes: amountAttributes("Cards by model, such as `{ H100 = 32 }`."),
+		Attributes: amountAttributes(
+			"Cards by model, such as `{ H100 = 32 }`.",
+			"Whole instances by type, such as `{ board = 2 }`."),
 	}
 }
 
 // amountAttributes returns the fields that quota and borrow share.
-func amountAttributes(aboutDevices string) attributes {
+func amountAttributes(aboutDevices, aboutTypes string) attributes {
 	return attributes{
 		"instances": optionalNumber("Whole instances."),
 		"cpu":       parsedString(parseCPU, "Cores, such as `512` or `\"500m\"`."),
 		"memory":    parsedString(parseBytes, "A Kubernetes quantity, such as `\"4Ti\"`."),
-		"devices": schema.MapAttribute{
-			Optional:            true,
-			ElementType:         types.NumberType,
-			MarkdownDescription: aboutDevices,
-		},
+		"devices":   numberMap(aboutDevices),
+
+		"instances_by_type": numberMap(aboutTypes),
 	}
 }

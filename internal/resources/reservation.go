@@ -5,6 +5,8 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -38,7 +40,7 @@ func reservationSchema() schema.Schema {
 					"portion, and for each host of a TPU slice. " + seeAllocationFields,
 			},
 		}),
-		Blocks: blocks{"request": requestBlock()},
+		Blocks: blocks{"request": requestBlock(), "topology_level": topologyLevelBlock()},
 	}
 }
 
@@ -49,6 +51,9 @@ func requestBlock() schema.Block {
 	}
 	selector.Attributes["quantity"] = numberWithDefault(1,
 		"How many instances or, with `resources`, portions. Default 1.")
+	selector.Attributes["max_quantity"] = optionalNumber(
+		"The request gets as many as fit at its grant, from `quantity` up to this. " +
+			"The number then stays, unless an edit of either bound leaves it outside them.")
 
 	return schema.ListNestedBlock{
 		MarkdownDescription: "At least one. With `selector` alone it takes whole instances, " +
@@ -88,17 +93,25 @@ func resourcesBlock() schema.Block {
 }
 
 func deviceRequestBlock() schema.Block {
+	quantity := numberWithDefault(1, "Cards, partitions or chips. With a TPU topology, 1 or the slice's chip count. "+
+		"Default 1, or the number of `indices`.")
+	quantity.PlanModifiers = []planmodifier.Number{countIndices{}}
+
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "An accelerator named in full: a MIG partition, a TPU slice or a custom device. " +
-			"Excludes `gpu`.",
+		MarkdownDescription: "A device in full: a choice of models, certain cards, a MIG partition, a TPU slice " +
+			"or a custom device. Give one of `name`, `names` and `min_memory`. Excludes `gpu`.",
 		Attributes: attributes{
-			// The framework would demand a required attribute even where the block is absent.
-			"name": optionalString("Required. A catalog name or, with `class`, any name."),
-			"quantity": numberWithDefault(1,
-				"Cards, partitions or chips. With a TPU topology, 1 or the slice's chip count. Default 1."),
+			"name": optionalString("A catalog name or, with `class`, any name."),
+			"names": optionalList(types.StringType,
+				"Up to 16 models. The request gets the first on which all of it fits, and keeps that one."),
+			"min_memory": parsedString(parseBytes,
+				"Like `names`, with the models of `class` (default `GPU`) that have at least this memory on each card, "+
+					"the smallest first. A card that is sold as 40 GB has `\"40Gi\"`."),
+			"indices":  optionalList(types.NumberType, "These very cards. Needs `instance` in the selector."),
+			"quantity": quantity,
 			"partition": optionalString(
 				"A MIG profile such as `1g.10gb`, a TPU topology such as `2x2x1`, or the cut of a custom device."),
-			"class": optionalString("`GPU`, `AMD_GPU`, `TPU`, `NEURON`, `HABANA_GAUDI`, `APPLE_SILICON` or `NPU`. " +
+			"class": optionalString(aboutClasses +
 				"It lifts the catalog's bounds: any name and quantity, and any partition that the hardware has."),
 		},
 	}
@@ -119,7 +132,7 @@ func planReservation(p planner[api.Reservation]) {
 
 // notInTotals matches the fields of a request on which the totals do not depend.
 var notInTotals = regexp.MustCompile(`^/requests/\d+/(` +
-	`name|bundle_index|selector/(type|instance|attributes.*)|resources/(cpu_limit|memory_limit|shm)` +
+	`name|bundle_index|selector/(type|instance|(attributes|where|prefer).*)|resources/(cpu_limit|memory_limit|shm)` +
 	`)$`)
 
 func requestSizesAreKnown(unknown demand.Unknown) bool {

@@ -54,6 +54,7 @@ func resourceGroupSchema() schema.Schema {
 				MarkdownDescription: "Which instances may serve. By default, all.",
 				Attributes:          selectorAttributes(),
 			},
+			"topology_level": topologyLevelBlock(),
 		},
 	}
 }

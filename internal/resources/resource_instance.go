@@ -43,12 +43,16 @@ func resourceInstanceSchema() schema.Schema {
 	}
 }
 
+const aboutClasses = "`GPU`, `AMD_GPU`, `TPU`, `NEURON`, `HABANA_GAUDI`, `APPLE_SILICON`, `NPU`, " +
+	"or `CUSTOM` for counted things that are no accelerator, such as licence seats. "
+
 func deviceBlock() schema.Block {
 	fields := attributes{
 		"model": requiredString("A name from the `dibs_accelerators` catalog or, with `class`, any name."),
 		"count": numberWithDefault(1, "The number of cards. Default 1."),
-		"class": optionalString(
-			"`GPU`, `AMD_GPU`, `TPU`, `NEURON`, `HABANA_GAUDI`, `APPLE_SILICON` or `NPU`. By default, the catalog's."),
+		"class": optionalString(aboutClasses + "By default, the catalog's."),
+		"memory": parsedString(parseBytes,
+			"The memory of each card, such as `\"48Gi\"`, by which `min_memory` finds a model outside the catalog."),
 		"indices": optionalList(types.NumberType,
 			"The index of each card on its machine. By default, counted from 0 through the blocks of one class."),
 		"uuids": optionalList(types.StringType, "The UUID of each card, unique in the fleet."),
