@@ -91,6 +91,7 @@ linters:
             - github.com/dibs-scheduler/terraform-provider-dibs/internal/core
             - github.com/dibs-scheduler/terraform-provider-dibs/internal/demand
             - github.com/dibs-scheduler/terraform-provider-dibs/internal/spell
+            - github.com/dibs-scheduler/terraform-provider-dibs/internal/where
         on-the-ledger-alone:
           files: ["**/internal/core/{ledger,packing,solve,verify,fleetview}/**", "!$test"]
           list-mode: lax
@@ -112,7 +113,7 @@ linters:
               desc: outside the core, ask package state
         pure:
           files:
-            - "**/internal/{core,stored,demand,launch,blueprint,catalog,hint,mistake,spell}/**"
+            - "**/internal/{core,stored,demand,launch,blueprint,catalog,hint,mistake,spell,where}/**"
             - "!$test"
           deny:
             - { pkg: os, desc: pure packages take their inputs as values }
@@ -168,7 +169,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: (^|/)internal/(core|stored|demand|launch|blueprint|catalog|hint|mistake|spell)/
+        path-except: (^|/)internal/(core|stored|demand|launch|blueprint|catalog|hint|mistake|spell|where)/
       - linters: [forbidigo]
         path: _test\.go$
       # A struct tag cannot be broken.

@@ -25,6 +25,9 @@ const (
 	MaxTopologyLevels = 8  // in a claim
 )
 
+// MaxConditionValues is how many values a condition may list after in or notin.
+const MaxConditionValues = 256
+
 // The bounds of a claim's priority, and of a project's weight.
 const (
 	MinPriority, MaxPriority = -100, 100

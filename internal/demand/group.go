@@ -23,7 +23,7 @@ func ParseGroup(g api.ResourceGroup, unknown Unknown) (Group, api.Problems) {
 		r.failf(api.Root.Field("name"), "Reserved name",
 			"A resource group may not be named %q. Choose another name, or omit it.", reservedGroupName)
 	}
-	selector := r.filter(api.Root.Field("selector"), g.Selector)
+	selector := r.groupSelector(api.Root.Field("selector"), g.Selector)
 
 	at := api.Root.Field("bundles")
 	if len(g.Bundles) == 0 {

@@ -77,8 +77,7 @@ func (c *checker) attribute(at api.Path, a api.Attribute) Attribute {
 	c.description(at.Field("description"), a.Description)
 	typeKnown := c.known(at.Field("type"))
 	if a.Type != nil {
-		valueTypes := []ValueType{String, Number, Bool}
-		rule.Type, typeKnown = oneOf(c, at.Field("type"), "type of attribute", *a.Type, valueTypes)
+		rule.Type, typeKnown = oneOf(c, at.Field("type"), "type of attribute", *a.Type, ValueTypes())
 	}
 
 	validValues := c.allowedValues(at.Field("allowed_values"), a.Name, rule, a.AllowedValues)
@@ -135,6 +134,10 @@ func (c *checker) satisfiesRule(at api.Path, name string, rule Attribute, value 
 	case !ok && rule.Type == Number:
 		c.failf(at, summary,
 			"%s takes a number, and %s is not one. Write a number such as 8 or 2.5.",
+			theAttribute(name), spell.Quote(value))
+	case !ok && rule.Type == Version:
+		c.failf(at, summary,
+			"%s takes a version, and %s is not one. Write a version such as 550.54.15, v1.30 or 1.2.3-rc1.",
 			theAttribute(name), spell.Quote(value))
 	case !ok:
 		c.failf(at, summary,

@@ -2,8 +2,10 @@ package demand
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/where"
 )
 
 // Selector narrows the instances that may serve a part. The zero value matches all.
@@ -14,14 +16,29 @@ type Selector struct {
 	// Attributes must all be declared by the instance's type, and compare by
 	// [ValueType.Canonical]. An empty value matches any value, or none.
 	Attributes map[string]string
+	// Where has conditions that must all hold.
+	Where []where.Condition
+	// Prefer has conditions to meet where possible, the most important first. They rule no instance out.
+	Prefer []where.Condition
 }
 
-// Equal reports whether two selectors have the same text in every field.
+// Equal reports whether two selectors ask for the same in every field but Prefer, so that an edit of
+// that alone moves nothing.
 func (s Selector) Equal(other Selector) bool {
-	return s.Type == other.Type && s.Instance == other.Instance && maps.Equal(s.Attributes, other.Attributes)
+	return s.Type == other.Type &&
+		s.Instance == other.Instance &&
+		maps.Equal(s.Attributes, other.Attributes) &&
+		slices.EqualFunc(s.Where, other.Where, where.Condition.Equal)
 }
 
-// ParseSelector reads a selector that only filters, and so has no quantity.
+// WithoutNames is a copy that asks nothing of an instance's name.
+func (s Selector) WithoutNames() Selector {
+	s.Instance = ""
+	s.Where = slices.DeleteFunc(slices.Clone(s.Where), where.Condition.TestsName)
+	return s
+}
+
+// ParseSelector reads a selector that only filters, and so has no quantity and no preferences.
 // Problems are reported below the path given.
 func ParseSelector(at api.Path, s *api.Selector, unknown Unknown) (Selector, api.Problems) {
 	c := checker{unknown: unknown}
@@ -29,8 +46,18 @@ func ParseSelector(at api.Path, s *api.Selector, unknown Unknown) (Selector, api
 	return selector, c.problems
 }
 
-// filter reads a selector that may not have a quantity.
+// filter reads a selector that takes every instance that matches.
 func (c *checker) filter(at api.Path, s *api.Selector) Selector {
+	if s != nil && len(s.Prefer) > 0 {
+		c.failf(at.Field("prefer"), "Unexpected preferences",
+			"This selector takes every instance that matches, so it has nothing to choose between. "+
+				"Move the conditions to where, or remove them.")
+	}
+	return c.groupSelector(at, s)
+}
+
+// groupSelector reads a selector that may not have a quantity.
+func (c *checker) groupSelector(at api.Path, s *api.Selector) Selector {
 	if s != nil && s.Quantity != nil {
 		c.failf(at.Field("quantity"), "Unexpected quantity",
 			"Only the selector of a request has a quantity. Remove it.")
@@ -52,5 +79,7 @@ func (c *checker) selector(at api.Path, s *api.Selector) Selector {
 		Type:       c.optionalName(at.Field("type"), "type name", s.Type),
 		Instance:   c.optionalName(at.Field("instance"), "instance name", s.Instance),
 		Attributes: s.Attributes,
+		Where:      c.conditions(at.Field("where"), "conditions", s.Where, api.MaxConditions),
+		Prefer:     c.conditions(at.Field("prefer"), "preferences", s.Prefer, api.MaxPreferences),
 	}
 }

@@ -1,6 +1,7 @@
 package demand
 
 import (
+	"encoding/binary"
 	"strconv"
 	"strings"
 )
@@ -10,10 +11,32 @@ type ValueType string
 
 // The types of attribute.
 const (
-	String ValueType = "string"
-	Number ValueType = "number"
-	Bool   ValueType = "bool"
+	String  ValueType = "string"
+	Number  ValueType = "number"
+	Bool    ValueType = "bool"
+	Version ValueType = "version"
 )
+
+const decimalDigits = "0123456789"
+
+// ValueTypes lists every type of attribute, the default first.
+func ValueTypes() []ValueType { return []ValueType{String, Number, Bool, Version} }
+
+// IsOrdered reports whether one value of the type can be less than another.
+func (t ValueType) IsOrdered() bool { return t == Number || t == Version }
+
+// SortKey maps canonical values to texts whose bytes sort as the values do, exactly.
+// It is empty for a type that has no order.
+func (t ValueType) SortKey(canonical string) string {
+	switch t {
+	case Number:
+		return numberSortKey(canonical)
+	case Version:
+		return versionSortKey(canonical)
+	default:
+		return ""
+	}
+}
 
 // Canonical maps equal values of the type, such as "8" and "8.0", to the same
 // text, which is for comparing and not for showing. It reports false for text
@@ -22,6 +45,8 @@ func (t ValueType) Canonical(text string) (string, bool) {
 	switch t {
 	case Number:
 		return canonicalNumber(text)
+	case Version:
+		return canonicalVersion(text)
 	case Bool:
 		lower := strings.ToLower(text)
 		return lower, lower == "true" || lower == "false"
@@ -51,7 +76,7 @@ func canonicalNumber(text string) (string, bool) {
 	}
 	whole, fraction, _ := strings.Cut(text, ".")
 	digits := whole + fraction
-	if digits == "" || strings.TrimLeft(digits, "0123456789") != "" {
+	if digits == "" || strings.TrimLeft(digits, decimalDigits) != "" {
 		return "", false
 	}
 
@@ -66,4 +91,28 @@ func canonicalNumber(text string) (string, bool) {
 	default:
 		return sign + significant + "e" + strconv.FormatInt(power, 10), true
 	}
+}
+
+// numberSortKey writes a canonical number as its sign, the place of its first digit, and its digits.
+func numberSortKey(canonical string) string {
+	const negative, zero, positive = "0", "1", "2"
+	if canonical == "0" {
+		return zero
+	}
+	magnitude, isNegative := strings.CutPrefix(canonical, "-")
+	digits, exponent, _ := strings.Cut(magnitude, "e")
+	power, _ := strconv.ParseInt(exponent, 10, 64) // With no exponent, this is 0.
+	place := power + int64(len(digits))
+
+	// Flipping the sign bit makes signed numbers sort as bytes. The last byte sorts before any further digit.
+	key := binary.BigEndian.AppendUint64(nil, uint64(place)^(1<<63))
+	key = append(key, digits...)
+	key = append(key, 0)
+	if !isNegative {
+		return positive + string(key)
+	}
+	for i := range key {
+		key[i] = ^key[i]
+	}
+	return negative + string(key)
 }

@@ -55,6 +55,8 @@ func describeDrained(cards []*demand.Card) string {
 
 func describeUnselected(d ledger.Defect) string {
 	switch {
+	case d.Unmet != nil:
+		return describeValue(d) + ", and the selector asks for " + spell.Quote(d.Unmet.String()) + "."
 	case d.Attribute == "":
 		return " no longer has the type that the selector asks for."
 	case d.Wanted == "":

@@ -131,6 +131,8 @@ func (a analysis) selectorSteps(sh *solve.Shape) []filterStep {
 
 func conditionLabel(c ledger.Condition, s demand.Selector) string {
 	switch {
+	case c.Where() != nil:
+		return "ruled out by " + spell.Quote(c.Where().String())
 	case c.Instance != "":
 		return "not named " + spell.Quote(c.Instance)
 	case c.Attribute == "":

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/where"
 )
 
 // Defect is one thing wrong with one hold of a claim.
@@ -20,6 +21,8 @@ type Defect struct {
 	// Attribute is the one whose value is wrong, and Wanted the value that it should have. Both are empty if the
 	// fault lies in the instance's type.
 	Attribute, Wanted string
+	// Unmet is the condition of the selector's where that the instance does not meet, if that is the fault.
+	Unmet *where.Condition
 
 	isWhole bool
 }
@@ -136,7 +139,7 @@ func (l *Ledger) rulesOf(c *Claim, d *demand.Demand) claimRules {
 			continue
 		}
 		// An instance stops having the name that was asked for only by a rename, and is then still the same one.
-		selector := demand.Selector{Type: part.Selector.Type, Attributes: part.Selector.Attributes}
+		selector := part.Selector.WithoutNames()
 		rules.selectors[part.Key.Request] = compiledSelector{selector.Attributes, NewFilter(selector)}
 	}
 	if d.ColocateBy != "" {
@@ -177,7 +180,9 @@ func (r claimRules) defects(n *Node, part api.PartKey) []Defect {
 		if at := slices.IndexFunc(conditions, func(c Condition) bool { return !c.Matches(n) }); at >= 0 {
 			attribute := conditions[at].Attribute
 			wanted := selector.attributes[attribute]
-			defects = append(defects, Defect{Cause: api.CauseSelector, Attribute: attribute, Wanted: wanted})
+			unmet := conditions[at].Where()
+			defect := Defect{Cause: api.CauseSelector, Attribute: attribute, Wanted: wanted, Unmet: unmet}
+			defects = append(defects, defect)
 		}
 	}
 	if value := n.Value(r.colocateBy); r.colocateBy != "" && (value == "" || value != r.domain) {

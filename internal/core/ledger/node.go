@@ -45,6 +45,17 @@ type Node struct {
 type value struct {
 	valueType demand.ValueType
 	text      string
+	// sortKey is empty unless the value is set, and its type has an order.
+	sortKey string
+}
+
+// newValue reads a text as a value of a type. A text that is no such value counts as not set.
+func newValue(t demand.ValueType, text string) value {
+	canonical, valid := t.Canonical(text)
+	if !valid {
+		return value{valueType: t}
+	}
+	return value{t, canonical, t.SortKey(canonical)}
 }
 
 // Mode is how a card is divided among its holders.
@@ -150,11 +161,7 @@ func canonicalValues(attributes map[string]string, t demand.Type) map[string]val
 		if !given && rule.Default != nil {
 			text = *rule.Default
 		}
-		canonical, valid := rule.Type.Canonical(text)
-		if !valid {
-			canonical = ""
-		}
-		values[name] = value{rule.Type, canonical}
+		values[name] = newValue(rule.Type, text)
 	}
 	return values
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/where"
 )
 
 // property is a fact about a node that a selector can ask for: an attribute with a
@@ -30,23 +31,33 @@ func (p property) key() string {
 
 // Filter is a selector that is compiled for matching.
 type Filter struct {
-	// Conditions must all hold. They test the instance's name, then its type, then its attributes in name order.
+	// Conditions must all hold. They test the instance's name, then its type, then its attributes in name order,
+	// and then the selector's where.
 	Conditions []Condition
 	// Key is equal for equal selectors, and only for those.
 	Key string
 }
 
-// Condition is one test of a [Filter]. It tests the name if Instance is set, an
-// attribute if Attribute is set, and otherwise the type.
+// Condition is one test of a [Filter]. Unless it comes from the selector's where, it tests the name
+// if Instance is set, an attribute if Attribute is set, and otherwise the type.
 type Condition struct {
 	Instance  string
 	Attribute string
 	// anyOf has the properties that satisfy the condition. A value has one for each
 	// value type that it suits, since resource types may declare an attribute differently.
 	anyOf []unique.Handle[property]
+	test  *whereTest
 }
 
-// NewFilter compiles a selector.
+// Where is the condition as the selector's where has it, or nil if it comes from another field.
+func (c *Condition) Where() *where.Condition {
+	if c.test == nil {
+		return nil
+	}
+	return &c.test.Condition
+}
+
+// NewFilter compiles a selector, but for its preferences.
 func NewFilter(s demand.Selector) *Filter {
 	f := &Filter{Key: strconv.Quote(s.Type)}
 	if s.Instance != "" {
@@ -61,6 +72,10 @@ func NewFilter(s demand.Selector) *Filter {
 		f.Conditions = append(f.Conditions, attributeCondition(attribute, wanted))
 		f.Key += strconv.Quote(attribute) + strconv.Quote(wanted)
 	}
+	for _, c := range s.Where {
+		f.Conditions = append(f.Conditions, Condition{Attribute: c.Attribute, test: newWhereTest(c)})
+		f.Key += "?" + strconv.Quote(c.String())
+	}
 	return f
 }
 
@@ -70,9 +85,9 @@ func attributeCondition(attribute, wanted string) Condition {
 		c.anyOf = append(c.anyOf, unique.Make(declares(attribute)))
 		return c
 	}
-	for _, t := range []demand.ValueType{demand.String, demand.Number, demand.Bool} {
-		if text, valid := t.Canonical(wanted); valid {
-			c.anyOf = append(c.anyOf, unique.Make(property{attribute, value{t, text}}))
+	for _, t := range demand.ValueTypes() {
+		if v := newValue(t, wanted); v.text != "" {
+			c.anyOf = append(c.anyOf, unique.Make(property{attribute, v}))
 		}
 	}
 	return c
@@ -90,6 +105,9 @@ func (f *Filter) Matches(n *Node) bool {
 
 // Matches reports whether a node meets the condition.
 func (c *Condition) Matches(n *Node) bool {
+	if c.test != nil {
+		return c.test.matches(n)
+	}
 	if c.Instance != "" {
 		return n.Name == c.Instance
 	}
@@ -110,7 +128,7 @@ func (l *Ledger) Candidates(f *Filter, limit int) ([]string, bool) {
 		if c.Instance != "" {
 			return []string{c.Instance}, limit > 0 && l.State(c.Instance) != nil
 		}
-		if c.anyOf[0].Value() == declares(c.Attribute) {
+		if c.test != nil || c.anyOf[0].Value() == declares(c.Attribute) {
 			continue // Only values are indexed.
 		}
 		count := 0

@@ -20,11 +20,14 @@ func TestKeyCoversEveryFieldOfADemand(t *testing.T) {
 		"RepairsItself",
 		"GrantedIn",
 		"Parts.Key.",
+		"Parts.Selector.Prefer.",
 		"Parts.Amounts.MemoryLimitBytes",
 		"Parts.Amounts.Shm",
 	}
 	l := coretest.NewLab(t)
-	example := coretest.Portion("'cpu': 2, 'cpu_limit': 2, 'gpu': 'H100:1'")
+	example := `{'requests': [{
+		'selector': {'where': ['rack != r2'], 'prefer': ['rack == r1']},
+		'resources': {'cpu': 2, 'cpu_limit': 2, 'gpu': 'H100:1'}}]}`
 	d := l.Request(example).Demand
 	key := solve.Key(d)
 	part := l.Request(example).Demand.Parts[0]

@@ -93,6 +93,8 @@ func narrowed(selector, other demand.Selector) demand.Selector {
 		Type:       cmp.Or(selector.Type, other.Type),
 		Instance:   cmp.Or(selector.Instance, other.Instance),
 		Attributes: attributes,
+		Where:      slices.Concat(selector.Where, other.Where),
+		Prefer:     selector.Prefer,
 	}
 }
 

@@ -13,7 +13,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// Datacentre is a fleet of 8-card nodes in four builds, 20 to a rack. Each has its own serial number and UUIDs.
+// Datacentre is a fleet of 8-card nodes in four builds, 20 to a rack and 64 racks to a spine.
+// Each has its own serial number and UUIDs, and one of five drivers.
 type Datacentre struct {
 	*Lab
 	Random    *rand.Rand
@@ -21,7 +22,18 @@ type Datacentre struct {
 	Claims    []ledger.Claim
 }
 
-const nodesPerRack = 20
+const (
+	nodesPerRack  = 20
+	racksPerSpine = 64
+)
+
+// driverOf gives the newest driver to one node in 31, and shares the others out evenly.
+func driverOf(node int) string {
+	if node%31 == 0 {
+		return "570.86.10"
+	}
+	return []string{"535.104.05", "550.54.15", "550.90.07", "560.35.03"}[node/7%4]
+}
 
 var builds = []struct {
 	model         string
@@ -39,7 +51,8 @@ func NewDatacentre(t Failer, nodes int) *Datacentre {
 			uuids = append(uuids, fmt.Sprintf("'GPU-%032x'", i*8+card))
 		}
 		size := fmt.Sprintf("'cpu': %d, 'memory': '%dGi'", build.cores, build.memory)
-		attributes := fmt.Sprintf("'attributes': {'rack': 'r%d', 'serial': 'S%d'}", rack, i)
+		attributes := fmt.Sprintf("'attributes': {'spine': 's%d', 'rack': 'r%d', 'serial': 'S%d', 'driver': '%s'}",
+			rack/racksPerSpine, rack, i, driverOf(i))
 		devices := Cards(build.model, 8, "'uuids': ["+strings.Join(uuids, ", ")+"]")
 		instance := dc.ParseInstance(Server(fmt.Sprintf("node-%05d", i), size, attributes, devices))
 		dc.Instances = append(dc.Instances, instance)

@@ -54,6 +54,7 @@ func Parse[In, Out any](t Failer, parser func(In, demand.Unknown) (Out, api.Prob
 func ServerType(t Failer) demand.Type {
 	return Parse(t, demand.ParseType, `{'name': 'server', 'attributes': [
 		{'name': 'rack'}, {'name': 'serial'}, {'name': 'ports', 'type': 'number'},
+		{'name': 'spine'}, {'name': 'driver', 'type': 'version'},
 		{'name': 'fabric', 'default': 'ib', 'allowed_values': ['ib', 'roce']}]}`)
 }
 
