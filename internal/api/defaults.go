@@ -56,10 +56,18 @@ func (r Reservation) WithDefaults() Reservation {
 		if request.Resources != nil && request.Resources.Device != nil {
 			request.Resources = new(*request.Resources)
 			request.Resources.Device = new(*request.Resources.Device)
-			setDefault(&request.Resources.Device.Quantity, 1)
+			setDefault(&request.Resources.Device.Quantity, request.Resources.Device.QuantityOrDefault())
 		}
 	}
 	return r
+}
+
+// QuantityOrDefault is the quantity that is given, or else the number of indices, or else 1.
+func (r DeviceRequest) QuantityOrDefault() int64 {
+	if r.Quantity != nil {
+		return *r.Quantity
+	}
+	return int64(max(len(r.Indices), 1))
 }
 
 // WithDefaults is a copy with every default filled in, except for the name and the project.

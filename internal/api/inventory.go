@@ -59,7 +59,7 @@ type Device struct {
 	Partition      *string   `json:"partition,omitempty"`
 	Slice          *string   `json:"slice,omitempty"`
 	Streams        *int64    `json:"streams,omitempty" doc:"Default 110."`
-	Memory         *Quantity `json:"memory,omitempty" doc:"Of each card, for a model outside the catalog."`
+	Memory         *Quantity `json:"memory,omitempty" doc:"Of each card, for a model outside the catalog or one that is sold in two sizes."`
 }
 
 // InstanceState is what the ledger says of an instance at the moment of a read.

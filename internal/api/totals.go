@@ -12,7 +12,7 @@ type Totals struct {
 	DeviceChoices []DeviceChoice `json:"device_choices,omitempty" doc:"The requests by names or min_memory, which devices counts under any."`
 }
 
-// AnyModel is the key in [Totals.Devices] of a bare count or a model pattern.
+// AnyModel is the key in [Totals.Devices] of a bare count, a model pattern, names or min_memory.
 const AnyModel = "any"
 
 // DeviceChoice is what one request asks for by names or by min_memory. It gets all its cards from one of the models.

@@ -181,8 +181,8 @@ func customName(name string, words []string, class api.Class) string {
 	return strings.Join(words, "_")
 }
 
-// largerVariantGB has the second size of the cards that are sold in two, where the catalog has one name for both.
-var largerVariantGB = map[string]int{"P100": 16, "K80": 24, "A16": 64, "RTX_A2000": 12, "RTX_3060": 12, "RTX_3080": 12}
+// boardGB has the size under which a board with several GPUs is sold. Each of its GPUs is a device.
+var boardGB = map[string]int{"K80": 24, "A16": 64}
 
 // sizedModel tells apart the cards that share a name but not their MIG profiles. A card with a size that is not sold
 // under its name, such as a modified RTX 4090 with 48 GB, gets a model of its own.
@@ -220,7 +220,8 @@ func sizedModel(model string, words []string, memoryMiB int64) (sized string, un
 		}
 	case "A30", "V5E", "GB200", "B300", "GB300": // Sources give these several sizes for the same card.
 	default:
-		if known.BeyondFlyte && stated != 0 && stated != known.MemoryGB && stated != largerVariantGB[model] {
+		isSoldAs := stated == known.MemoryGB || stated == largerVariantGB[model] || stated == boardGB[model]
+		if known.BeyondFlyte && stated != 0 && !isSoldAs {
 			return withSize + "B", false
 		}
 	}

@@ -34,6 +34,8 @@ type Card struct {
 	MIG     bool
 	Shares  int
 	Streams int64
+	// DeclaredMemory is in bytes, and 0 unless the instance states it. See [Card.Memory].
+	DeclaredMemory int64
 	// Partition is a TPU topology or the name of a custom device's fixed partition.
 	Partition string
 	// Slice names the TPU slice that the chip is part of, across hosts. Without
@@ -53,6 +55,13 @@ type cardReader struct {
 	unnumbered   map[api.Class]bool
 	takenIndices map[cardKey]bool
 	takenUUIDs   map[string]bool // in lower case
+	// memoryOf has the memory of each model that has been read.
+	memoryOf map[modelKey]int64
+}
+
+type modelKey struct {
+	class api.Class
+	model string
 }
 
 type cardKey struct {
@@ -74,6 +83,7 @@ func (c *checker) cards(at api.Path, blocks []api.Device) []Card {
 		unnumbered:   map[api.Class]bool{},
 		takenIndices: map[cardKey]bool{},
 		takenUUIDs:   map[string]bool{},
+		memoryOf:     map[modelKey]int64{},
 	}
 	var cards []Card
 	for i, block := range blocks {
@@ -142,7 +152,7 @@ func (r *cardReader) block(at api.Path, position int, d api.Device) []Card {
 // template reads what all the cards of a block have in common. It reports whether their model is known and can be
 // used in the way that the block says.
 func (r *cardReader) template(at api.Path, position int, d api.Device) (Card, bool) {
-	class, identified := r.identify(at, "model", d.Model, d.Class)
+	class, identified := r.identify(at, at.Field("model"), "device model", d.Model, d.Class)
 	streams, _ := r.optionalBetween(at.Field("streams"), "number of streams", d.Streams, DefaultStreams, 0, maxStreams)
 	shares, _ := r.optionalBetween(at.Field("shares"), "number of shares", d.Shares, 0, 1, maxShares)
 	card := Card{
@@ -155,6 +165,7 @@ func (r *cardReader) template(at api.Path, position int, d api.Device) (Card, bo
 		Slice:     r.optionalName(at.Field("slice"), "slice name", d.Slice),
 		Block:     position,
 	}
+	card.DeclaredMemory = r.declaredMemory(at.Field("memory"), card, d.Memory)
 	r.oneMode(at, card)
 	valid := identified && r.modeSuitsModel(at, card, sourceOf(d.Class))
 

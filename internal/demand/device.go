@@ -24,13 +24,15 @@ type Device struct {
 	Partition string
 	// Custom says that the partition is a fixed label, even if the model has MIG.
 	Custom bool
+	// MinMemoryBytes is the least memory of each card, for a device without a name. It is 0 for no bound.
+	MinMemoryBytes int64
 }
 
 // need says which cards serve the device, and how.
 func (d Device) need() DeviceNeed {
 	n := DeviceNeed{
 		Classes:   []api.Class{d.Class},
-		Model:     Model{Name: d.Name},
+		Model:     Model{Name: d.Name, MinMemory: d.MinMemoryBytes},
 		Count:     d.Quantity,
 		Partition: d.Partition,
 	}
@@ -93,49 +95,58 @@ func shareOf(name string) (model string, shared bool) {
 	return strings.CutSuffix(name, catalog.SharedSuffix)
 }
 
-// device reads the device of a request. It returns nil if the device has a problem or an unknown field.
-func (c *checker) device(at api.Path, r api.DeviceRequest) *Device {
+// namedDevice reads a device that has a name. It returns nil if the device has a problem or an unknown field.
+func (c *checker) namedDevice(at api.Path, r api.DeviceRequest) *Device {
+	before := c.failures
+	name := ptr.Deref(r.Name, "")
+	class, identified := c.identify(at, at.Field("name"), "device name", name, r.Class)
+	device := Device{Class: class, Name: name, Partition: c.optionalName(at.Field("partition"), "partition", r.Partition)}
+	identified = identified && c.failures == before
+	return c.completeDevice(at, r, device, identified, sourceOf(r.Class), sourceOf(r.Class))
+}
+
+// completeDevice checks the partition and the quantity of a request's device against its class and name, if those are
+// identified. It returns the device with its quantity, or nil if there is a problem or an unknown field.
+func (c *checker) completeDevice(
+	at api.Path, r api.DeviceRequest, device Device, identified bool, partitions, quantities ruleSource,
+) *Device {
 	before := c.failures
 	partitionAt := at.Field("partition")
 	quantityAt := at.Field("quantity")
-	source := sourceOf(r.Class)
-
-	name := ptr.Deref(r.Name, "")
-	class, identified := c.identify(at, "name", name, r.Class)
-	partition := c.optionalName(partitionAt, "partition", r.Partition)
-	if identified && partition != "" {
-		c.partition(partitionAt, class, name, partition, source)
+	if identified && device.Partition != "" {
+		c.partition(partitionAt, device.Class, device.Name, device.Partition, partitions)
 	}
 	hardwareKnown := identified && c.failures == before && c.known(partitionAt)
 
-	quantity := ptr.Deref(r.Quantity, 1)
+	quantity := r.QuantityOrDefault()
+	if r.Quantity == nil && r.Indices != nil {
+		quantityAt = at.Field("indices")
+	}
 	switch {
-	case quantity < 1:
-		detail := fmt.Sprintf("The quantity is %d. Ask for 1 or more.", quantity)
-		c.fail(quantityAt, invalidDeviceQuantity, detail, api.Hint{ID: api.HintOmitDevice, Field: at})
-	case class == "", class == api.TPU && !hardwareKnown:
+	case !c.asksForSome(at, quantity):
+	case device.Class == "", device.Class == api.TPU && !hardwareKnown:
 		// The upper bound depends on a field that is invalid or unknown.
-	case class == api.TPU && partition != "":
-		c.sliceQuantity(quantityAt, partition, quantity)
-	case source == fromHardware:
+	case device.Class == api.TPU && device.Partition != "":
+		c.sliceQuantity(quantityAt, device.Partition, quantity)
+	case quantities == fromHardware:
 		c.between(quantityAt, "device quantity", quantity, 1, api.MaxDevices)
 	default:
-		c.catalogQuantity(quantityAt, name, quantity)
+		c.catalogQuantity(quantityAt, device.Name, quantity)
 	}
 
-	if !hardwareKnown || c.failures > before || !c.known(quantityAt) {
+	if !hardwareKnown || c.failures > before || !c.known(at.Field("quantity")) {
 		return nil
 	}
-	custom := partition != "" && isCustom(name, source)
-	return &Device{Class: class, Name: name, Quantity: int(quantity), Partition: partition, Custom: custom}
+	device.Quantity = int(quantity)
+	device.Custom = device.Partition != "" && isCustom(device.Name, partitions)
+	return &device
 }
 
 // identify finds the class of the device at a path: the one given, or else that of its model in the catalog.
-// nameField is the field that has the model. It reports whether both model and class are known and valid.
-func (c *checker) identify(at api.Path, nameField, name string, class *string) (api.Class, bool) {
-	nameAt := at.Field(nameField)
+// nameAt is the field that has the model. It reports whether both model and class are known and valid.
+func (c *checker) identify(at, nameAt api.Path, what, name string, class *string) (api.Class, bool) {
 	classAt := at.Field("class")
-	validName := c.name(nameAt, "device "+nameField, name)
+	validName := c.name(nameAt, what, name)
 	if name == api.AnyModel {
 		detail := fmt.Sprintf("No device may be named %q, which stands for any model in totals. Name the model.", name)
 		c.fail(nameAt, "Reserved name", detail, api.Hint{ID: api.HintCountAnyGPU})
@@ -158,6 +169,15 @@ func (c *checker) identify(at api.Path, nameField, name string, class *string) (
 }
 
 const invalidDeviceQuantity = "Invalid device quantity"
+
+// asksForSome checks that the quantity of the device at a path is 1 or more.
+func (c *checker) asksForSome(at api.Path, quantity int64) bool {
+	if quantity < 1 {
+		detail := fmt.Sprintf("The quantity is %d. Ask for 1 or more.", quantity)
+		c.fail(at.Field("quantity"), invalidDeviceQuantity, detail, api.Hint{ID: api.HintOmitDevice, Field: at})
+	}
+	return quantity >= 1
+}
 
 // sliceQuantity checks the quantity of a TPU that has a topology.
 func (c *checker) sliceQuantity(at api.Path, topology string, quantity int64) {

@@ -37,33 +37,96 @@ type DeviceNeed struct {
 	// Streams are taken from each card given, and LatencyMicros added to each.
 	Streams       int64
 	LatencyMicros int64
+	// Indices are the cards that must serve, in ascending order and with one piece on each. Nil allows any.
+	Indices []int
+	// Choices has a need for each of the names of a device, the preferred first. Meeting any of them meets this need,
+	// whose other fields only sum them up: see [AnyOf].
+	Choices []DeviceNeed
 }
+
+// AnyOf is the need that is met by meeting any of some needs, which each name a model. It has all their classes and
+// models. Its kind is one that takes less than whole cards, if any of theirs does.
+func AnyOf(choices []DeviceNeed) DeviceNeed {
+	n := choices[0]
+	n.Classes, n.Model, n.Choices = nil, Model{}, choices
+	for _, choice := range choices {
+		for _, class := range choice.Classes {
+			if !slices.Contains(n.Classes, class) {
+				n.Classes = append(n.Classes, class)
+			}
+		}
+		n.Model.Names = append(n.Model.Names, choice.Model.Name)
+		if choice.Kind == Share || choice.Kind == MIG {
+			n.Kind = choice.Kind
+		}
+	}
+	return n
+}
+
+// FallsBack reports whether the need is by names or by min_memory. All the parts of its request then get one model:
+// the first on which they fit.
+func (n DeviceNeed) FallsBack() bool { return n.Choices != nil || n.Model.MinMemory > 0 }
 
 // Equal reports whether two needs are the same.
 func (n DeviceNeed) Equal(o DeviceNeed) bool {
 	return n.Kind == o.Kind &&
 		slices.Equal(n.Classes, o.Classes) &&
-		n.Model.Name == o.Model.Name &&
-		n.Model.Pattern == o.Model.Pattern &&
+		n.Model.equal(o.Model) &&
 		n.Count == o.Count &&
 		n.Fraction == o.Fraction &&
 		n.Partition == o.Partition &&
 		n.Streams == o.Streams &&
-		n.LatencyMicros == o.LatencyMicros
+		n.LatencyMicros == o.LatencyMicros &&
+		slices.Equal(n.Indices, o.Indices) &&
+		slices.EqualFunc(n.Choices, o.Choices, DeviceNeed.Equal)
 }
 
-// Model matches card models: by Name, by Pattern or, with neither, all of them.
+// Model matches card models: by Name, by Names, by Pattern or, with none of those, all of them.
 // Only the parser can make one with a Pattern.
 type Model struct {
 	Name     string
+	Names    []string
 	Pattern  string
 	compiled *regexp.Regexp
+	// MinMemory and MaxMemory bound the memory of each card, in bytes, unless they are 0.
+	// Only the solver sets MaxMemory, to try the smaller cards first.
+	MinMemory, MaxMemory int64
 }
 
-// Matches reports whether the model of a card is acceptable.
+func (m Model) equal(o Model) bool {
+	return m.Name == o.Name &&
+		slices.Equal(m.Names, o.Names) &&
+		m.Pattern == o.Pattern &&
+		m.MinMemory == o.MinMemory &&
+		m.MaxMemory == o.MaxMemory
+}
+
+// Matches reports whether the name of a model is acceptable. See also [Model.AllowsMemory].
 func (m Model) Matches(model string) bool {
-	if m.compiled != nil {
+	switch {
+	case m.compiled != nil:
 		return m.compiled.MatchString(model)
+	case m.Names != nil:
+		return slices.Contains(m.Names, model)
+	default:
+		return m.Name == "" || m.Name == model
 	}
-	return m.Name == "" || m.Name == model
+}
+
+// AllowsMemory reports whether the memory of a card is acceptable.
+func (m Model) AllowsMemory(bytes int64) bool {
+	return bytes >= m.MinMemory && (m.MaxMemory == 0 || bytes <= m.MaxMemory)
+}
+
+// Family is the classes of device within which same_model asks for one model. It is named as in the keys of a bundle.
+type Family string
+
+// FamilyOf is the family of a class. A class that no bundle can ask for is a family by itself.
+func FamilyOf(class api.Class) Family {
+	for prefix, classes := range bundleClasses {
+		if slices.Contains(classes, class) {
+			return Family(prefix)
+		}
+	}
+	return Family(class)
 }

@@ -141,6 +141,7 @@ func (c *checker) request(at api.Path, written api.Request) request {
 		deviceUnknown := !c.known(resourcesAt.Field("device"))
 		deviceUnread := written.Resources.Device != nil && r.part.Devices == nil
 		r.maybeSlice = r.part.takesSlice() || deviceUnknown || deviceUnread
+		c.indicesSuitSelector(at, written, r)
 	case !c.known(resourcesAt):
 		r.maybeSlice = true
 	case written.Selector == nil && c.known(selectorAt):
@@ -158,7 +159,7 @@ func (c *checker) portion(at api.Path, r api.Resources) (Amounts, []DeviceNeed) 
 	before := c.failures
 	p := c.resources(at, r)
 	if p.Device != nil {
-		return p.Amounts, []DeviceNeed{p.Device.need()}
+		return p.Amounts, []DeviceNeed{p.need()}
 	}
 	allValid := c.failures == before
 	allKnown := c.known(at.Field("cpu"), at.Field("memory"), at.Field("disk"), at.Field("gpu"), at.Field("device"))

@@ -13,7 +13,29 @@ const ShmAuto = "auto"
 // Portion is the parsed resources of a request: a part of one instance.
 type Portion struct {
 	Amounts
-	Device *Device // nil for none
+	// Device is nil for none. For a device with names, it is the first of Choices.
+	Device *Device
+	// Choices has a device for each of the names, if those are given.
+	Choices []Device
+	// Indices are the cards that must serve, in ascending order, if those are given.
+	Indices []int
+}
+
+// need is the need for cards of a portion that has a device.
+func (p Portion) need() DeviceNeed {
+	needOf := func(device Device) DeviceNeed {
+		need := device.need()
+		need.Indices = p.Indices
+		return need
+	}
+	if p.Choices == nil {
+		return needOf(*p.Device)
+	}
+	choices := make([]DeviceNeed, len(p.Choices))
+	for i, device := range p.Choices {
+		choices[i] = needOf(device)
+	}
+	return AnyOf(choices)
 }
 
 // ParseResources reads a resources object on its own. Unlike one in a request,
@@ -35,7 +57,8 @@ func (c *checker) resources(at api.Path, r api.Resources) Portion {
 		p.Device = c.gpu(at.Field("gpu"), string(*r.GPU))
 	}
 	if r.Device != nil {
-		p.Device = c.device(at.Field("device"), *r.Device)
+		device := c.device(at.Field("device"), *r.Device)
+		p.Device, p.Choices, p.Indices = device.Device, device.Choices, device.Indices
 	}
 	if r.GPU != nil && r.Device != nil {
 		c.failf(at.Field("gpu"), "Two accelerators in one request",

@@ -109,7 +109,7 @@ func TestABadDeviceBlockIsRefusedWithTheFix(t *testing.T) {
 	const quantity, partition = inResources + "device/quantity", inResources + "device/partition"
 	checkRefusals(t, reservations, []refusal{
 		{"beside gpu", portion(`"gpu": 1, "device": {"name": "T4"}`), inResources + "gpu", "Keep one"},
-		{"no name", device(``), name, "device name is empty"},
+		{"no name", device(``), name, "does not say what model"},
 		{"misspelt name", device(`"name": "h100"`), name, `Did you mean "H100"?`},
 		{"custom name without a class", device(`"name": "Ascend910B4"`), name, "also set class to GPU, AMD_GPU"},
 		{"named any", device(`"name": "any", "class": "GPU"`), name, "set gpu to a count"},

@@ -60,6 +60,7 @@ func (c *checker) totals(at api.Path, d Demand) api.Totals {
 			cards[n.TotalsKey()] += int64(n.Count)*api.WholeCard + n.Fraction
 		}
 	}
+	t.DeviceChoices = deviceChoices(d.Parts)
 	if overflowed {
 		c.failf(at, "Claim too large", "The memory or disk of this claim adds up to 8Ei or more. Check the units.")
 	}
@@ -68,4 +69,39 @@ func (c *checker) totals(at api.Path, d Demand) api.Totals {
 		t.Devices[key] = float64(amount) / api.WholeCard
 	}
 	return t
+}
+
+// deviceChoices lists the requests that fall back from one model to another, or is nil if none does.
+func deviceChoices(parts []Part) []api.DeviceChoice {
+	var choices []api.DeviceChoice
+	for _, p := range parts {
+		if len(p.Devices) != 1 || !p.Devices[0].FallsBack() {
+			continue
+		}
+		need := p.Devices[0]
+		if p.Key.Index == 0 {
+			choices = append(choices, need.deviceChoice())
+		}
+		choices[len(choices)-1].Count += float64(need.Count)
+	}
+	return choices
+}
+
+// deviceChoice lists the models of a need that falls back. It leaves the count at 0.
+func (n DeviceNeed) deviceChoice() api.DeviceChoice {
+	choice := api.DeviceChoice{Models: []string{}}
+	for _, named := range n.Choices {
+		choice.Models = append(choice.Models, named.TotalsKey())
+	}
+	if n.Model.MinMemory == 0 {
+		return choice
+	}
+	choice.MinMemoryBytes = new(n.Model.MinMemory)
+	for _, model := range catalogModelsWith(n.Classes[0], n.Model.MinMemory) {
+		if n.Kind != Slice || catalog.HasTopology(model, n.Partition) {
+			n.Model.Name = model
+			choice.Models = append(choice.Models, n.TotalsKey())
+		}
+	}
+	return choice
 }
