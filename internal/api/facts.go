@@ -20,6 +20,7 @@ const MaxMoves = 20
 type Shortfall struct {
 	Resource  string  `json:"resource" doc:"instances, cpu_millis, memory_bytes, disk_bytes, devices, or parts where each part fits but not all of them."`
 	Model     string  `json:"model,omitempty" doc:"For devices: the key that totals.devices would use."`
+	Type      string  `json:"type,omitempty" doc:"For instances, over a quota by type: that type."`
 	Needed    float64 `json:"needed" doc:"By one part or, over a quota, by the whole claim."`
 	Available float64 `json:"available" doc:"The most that one instance can give or, over a quota, what the quota leaves."`
 }

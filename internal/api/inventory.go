@@ -122,9 +122,14 @@ const (
 	HabanaGaudi  Class = "HABANA_GAUDI"
 	AppleSilicon Class = "APPLE_SILICON"
 	NPU          Class = "NPU"
+	// Custom is for counted things that are no accelerator, such as licence seats. Each one is called a seat.
+	Custom Class = "CUSTOM"
 )
 
 // Classes lists every class.
-func Classes() []Class {
+func Classes() []Class { return append(AcceleratorClasses(), Custom) }
+
+// AcceleratorClasses lists every class but [Custom].
+func AcceleratorClasses() []Class {
 	return []Class{GPU, AMDGPU, TPU, Neuron, HabanaGaudi, AppleSilicon, NPU}
 }

@@ -57,7 +57,7 @@ func acceleratorsSchema(context.Context) schema.Schema {
 }
 
 func readAccelerators(context.Context, readRequest[struct{}]) (acceleratorList, diag.Diagnostics) {
-	list := acceleratorList{Models: map[string]accelerator{}, Classes: api.Classes()}
+	list := acceleratorList{Models: map[string]accelerator{}, Classes: api.AcceleratorClasses()}
 	for _, known := range catalog.All() {
 		// No list may be nil, which Terraform would get as null.
 		model := accelerator{

@@ -2,8 +2,10 @@ package demand
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
 // ceiling reads what a project may borrow, and adds it to the project's quota. given is the quota as it was written.
@@ -25,6 +27,14 @@ func (c *checker) ceiling(quota Quota, given, borrow *api.Quota) Quota {
 		CPUMillis:   raised(quota.CPUMillis, more.CPUMillis),
 		MemoryBytes: raised(quota.MemoryBytes, more.MemoryBytes),
 		Devices:     maps.Clone(quota.Devices),
+
+		InstancesByType: maps.Clone(quota.InstancesByType),
+	}
+	for _, name := range slices.Sorted(maps.Keys(more.InstancesByType)) {
+		if _, isBounded := quota.InstancesByType[name]; isBounded {
+			ceiling.InstancesByType[name] += more.InstancesByType[name]
+		}
+		c.needsQuotaOfType(name, given.InstancesByType)
 	}
 	if ceiling.Devices != nil {
 		for model, cards := range more.Devices {
@@ -40,6 +50,16 @@ func (c *checker) needsQuota(field string, lacksOne bool) {
 		c.failf(api.Root.Field("borrow").Field(field), "Nothing to borrow beyond",
 			"The project's quota does not bound %s, so it can already take any amount. "+
 				"Set %s in the quota too, if need be to 0, or remove it here.", field, field)
+	}
+}
+
+// needsQuotaOfType is needsQuota for one type that may be borrowed.
+func (c *checker) needsQuotaOfType(name string, quota map[string]int64) {
+	const field = "instances_by_type"
+	if _, isBounded := quota[name]; !isBounded && c.known(api.Root.Field("quota").Field(field).Field(name)) {
+		c.failf(c.entryPath(api.Root.Field("borrow").Field(field), name), "Nothing to borrow beyond",
+			"The project's quota has no bound for the type %s. "+
+				"List it in the quota's %s too, if need be with 0, or remove it here.", spell.Quote(name), field)
 	}
 }
 

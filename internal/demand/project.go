@@ -24,9 +24,11 @@ type Quota struct {
 	Instances   int64 // whole ones
 	CPUMillis   int64
 	MemoryBytes int64
-	// Devices bounds cards by model, in ten-thousandths. Nil is no bound; in any
-	// other map, an unlisted model is 0.
+	// Devices bounds cards and seats by model, in ten-thousandths. Nil is no bound. In any
+	// other map, an unlisted model of cards is 0, and one of seats has no bound.
 	Devices map[string]int64
+	// InstancesByType bounds the whole instances of the types that it lists. They also count against Instances.
+	InstancesByType map[string]int64
 }
 
 // NoQuota bounds nothing.
@@ -37,7 +39,8 @@ func NoQuota() Quota {
 // Equal reports whether two quotas set the same bounds.
 func (q Quota) Equal(o Quota) bool {
 	return q.Instances == o.Instances && q.CPUMillis == o.CPUMillis && q.MemoryBytes == o.MemoryBytes &&
-		(q.Devices == nil) == (o.Devices == nil) && maps.Equal(q.Devices, o.Devices)
+		(q.Devices == nil) == (o.Devices == nil) && maps.Equal(q.Devices, o.Devices) &&
+		maps.Equal(q.InstancesByType, o.InstancesByType)
 }
 
 // NoLimit is the length of a limit that is not set.
@@ -122,7 +125,24 @@ func (c *checker) quota(at api.Path, q *api.Quota) Quota {
 		quota.MemoryBytes = bytes
 	}
 	quota.Devices = c.deviceQuota(at.Field("devices"), q.Devices)
+	quota.InstancesByType = c.typeQuota(at.Field("instances_by_type"), q.InstancesByType)
 	return quota
+}
+
+// typeQuota reads the most whole instances of each type.
+func (c *checker) typeQuota(at api.Path, instances map[string]int64) map[string]int64 {
+	if len(instances) == 0 || !c.fewEnough(at, "types", len(instances), api.MaxAttributes) {
+		return nil
+	}
+	bounds := make(map[string]int64, len(instances))
+	for _, name := range slices.Sorted(maps.Keys(instances)) {
+		keyAt := c.entryPath(at, name)
+		c.name(keyAt, "type name", name)
+		if c.between(keyAt, "number of instances", instances[name], 0, maxQuota) {
+			bounds[name] = instances[name]
+		}
+	}
+	return bounds
 }
 
 // deviceQuota reads the most cards of each model, and converts them to ten-thousandths.

@@ -52,7 +52,7 @@ func Environment(r *Report, devices []Device, host Host) []Variable {
 	}
 	byClass := ByClass(devices)
 	var env []Variable
-	for _, class := range api.Classes() {
+	for _, class := range api.AcceleratorClasses() {
 		switch {
 		case len(byClass[class]) > 0:
 			env = append(env, showCards(r, byClass[class], host)...)

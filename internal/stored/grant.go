@@ -20,7 +20,7 @@ type Grant struct {
 // GrantOf pairs the allocations in a claim's body with its holds.
 func GrantOf[T api.Object](object T, claim state.Claim) Grant {
 	allocations := slices.Concat(allocationLists(object)...)
-	return Grant{Parts: claim.Demand.Parts, Holds: claim.Holds, Allocations: allocations}
+	return Grant{Parts: claim.Demand.AsHeld(claim.Holds).Parts, Holds: claim.Holds, Allocations: allocations}
 }
 
 // ShowDecision writes into a claim's body what has been decided for it. A part that had the same hold before
@@ -71,7 +71,7 @@ func allocationsFor(claim state.Claim, before Grant, fleet *ledger.Ledger) []api
 	for i, hold := range before.Holds[:min(len(before.Holds), len(before.Allocations))] {
 		oldIndex[partOnInstance{hold.Part, hold.Instance}] = i
 	}
-	oldParts, parts := partsByKey(before.Parts), partsByKey(claim.Demand.Parts)
+	oldParts, parts := partsByKey(before.Parts), partsByKey(claim.Demand.AsHeld(claim.Holds).Parts)
 
 	allocations := make([]api.Allocation, len(claim.Holds))
 	for i, hold := range claim.Holds {

@@ -46,7 +46,7 @@ func (e Explainer) OverQuota(use QuotaUse) Refusal {
 		exceeded = append(exceeded, resource)
 		r.Facts.Shortfall = append(r.Facts.Shortfall, quotaShortfall(resource, needed, left))
 		r.Findings = append(r.Findings, fmt.Sprintf("%s: %s %s, %s hold %s, and this one needs %s.",
-			cmp.Or(resource.Model, resource.Name), bound, formatResource(resource, resource.Limit(quota)),
+			quotaField(resource), bound, formatResource(resource, resource.Limit(quota)),
 			others, formatResource(resource, use.OthersPeak[resource]), formatResource(resource, needed)))
 	}
 	r.Facts.Blockers = e.blockers(e.claimsCharged(use.Others, exceeded))
@@ -56,11 +56,23 @@ func (e Explainer) OverQuota(use QuotaUse) Refusal {
 		r.NextStep = "That is for one placement, and no other stays within the quota either. " +
 			"A whole instance counts with all its cores, memory and cards. " + e.streamsNote() + r.NextStep
 	}
+	if slices.Contains(exceeded, ledger.WholeInstances) && len(quota.InstancesByType) > 0 {
+		r.NextStep = "Whole instances of every type count against instances, " +
+			"also those that instances_by_type lists. " + r.NextStep
+	}
 	if use.Account.LeavesOutPreemptible() {
 		r.NextStep += " A pre-emptible claim may borrow beyond the quota."
 		r.Hints = []api.Hint{{ID: api.HintMakePreemptible, Field: api.Root.Field("preemptible")}}
 	}
 	return r
+}
+
+// quotaField names the field of a quota that bounds a resource.
+func quotaField(r ledger.Resource) string {
+	if r.IsType() {
+		return r.Name + " of " + spell.Quote(r.Key)
+	}
+	return cmp.Or(r.Model, r.Key, r.Name)
 }
 
 // streamsNote explains a number of cards that is larger than the request's fractions.
@@ -88,16 +100,17 @@ func (e Explainer) claimsCharged(claims []*ledger.Claim, resources []ledger.Reso
 
 func quotaShortfall(r ledger.Resource, needed, left int64) api.Shortfall {
 	s := api.Shortfall{Needed: float64(needed), Available: float64(left)}
-	switch r {
-	case ledger.WholeInstances:
+	switch {
+	case r == ledger.WholeInstances || r.IsType():
 		s.Resource = resourceInstances
-	case ledger.CPUMillis:
+		s.Type = r.Key
+	case r == ledger.CPUMillis:
 		s.Resource = resourceCPU
-	case ledger.MemoryBytes:
+	case r == ledger.MemoryBytes:
 		s.Resource = resourceMemory
 	default:
 		s.Resource = resourceDevices
-		s.Model = r.Model
+		s.Model = cmp.Or(r.Model, r.Key)
 		s.Needed /= api.WholeCard
 		s.Available /= api.WholeCard
 	}
@@ -105,13 +118,15 @@ func quotaShortfall(r ledger.Resource, needed, left int64) api.Shortfall {
 }
 
 func formatResource(r ledger.Resource, amount int64) string {
-	switch r {
-	case ledger.WholeInstances:
+	switch {
+	case r == ledger.WholeInstances || r.IsType():
 		return spell.Count(amount, "whole instance")
-	case ledger.CPUMillis:
+	case r == ledger.CPUMillis:
 		return ledger.FormatCores(amount)
-	case ledger.MemoryBytes:
+	case r == ledger.MemoryBytes:
 		return spell.Bytes(amount)
+	case r.IsSeats():
+		return ledger.FormatCards(amount, "seat")
 	default:
 		return ledger.FormatCards(amount, "card")
 	}

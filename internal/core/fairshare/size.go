@@ -7,7 +7,7 @@ import (
 
 // Size is an amount of each resource that fair share counts. It is exact, so that what is added can be taken out again.
 type Size struct {
-	// cards is in ten-thousandths, of any model, and memory in MiB.
+	// cards is in ten-thousandths, of any model, and memory in MiB. Seats are no cards, and do not count.
 	cards, millis, memory int64
 	// equipment counts whole instances that have neither cards nor cores, such as boards.
 	equipment int64
@@ -18,10 +18,7 @@ func SizeOf(holds []api.Hold) Size {
 	var size Size
 	for i := range holds {
 		h := &holds[i]
-		room := ledger.Room{Millis: h.CPUMillis, Memory: h.MemoryBytes}
-		for _, d := range h.Devices {
-			room.Cards += d.Fraction
-		}
+		room := ledger.Room{Cards: ledger.CardsHeld(h), Millis: h.CPUMillis, Memory: h.MemoryBytes}
 		size = size.plus(SizeOfPart(room, h.Whole), +1)
 	}
 	return size
@@ -32,7 +29,7 @@ func SizeOfFleet(l *ledger.Ledger) Size {
 	var size Size
 	for _, state := range l.Nodes() {
 		amounts := state.Node.Vacant.Free.Amounts
-		cards := int64(len(state.Node.Cards)) * api.WholeCard
+		cards := int64(state.Node.Accelerators()) * api.WholeCard
 		room := ledger.Room{Cards: cards, Millis: amounts.Millis, Memory: amounts.Memory}
 		size = size.plus(SizeOfPart(room, true), +1)
 	}

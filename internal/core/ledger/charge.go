@@ -12,8 +12,17 @@ import (
 // Resource is one thing that a quota bounds.
 type Resource struct {
 	Name  string // as a quota spells it
-	Model string // for devices
+	Model string // for cards
+	// Key is the type for instances of one type, and the model for seats. Unlike cards, these have no bound
+	// unless the quota lists them.
+	Key string
 }
+
+// The names of the resources that a quota bounds by a map.
+const (
+	byModel = "devices"
+	byType  = "instances_by_type"
+)
 
 // The resources that are not cards.
 var (
@@ -23,7 +32,27 @@ var (
 )
 
 // CardsOf is the cards of one model, counted in ten-thousandths.
-func CardsOf(model string) Resource { return Resource{"devices", model} }
+func CardsOf(model string) Resource { return Resource{Name: byModel, Model: model} }
+
+// SeatsOf is the devices of one model of the class [api.Custom], counted in ten-thousandths.
+func SeatsOf(model string) Resource { return Resource{Name: byModel, Key: model} }
+
+// DeviceResource is the cards or the seats of one model, as the class says.
+func DeviceResource(class api.Class, model string) Resource {
+	if class == api.Custom {
+		return SeatsOf(model)
+	}
+	return CardsOf(model)
+}
+
+// InstancesOf is the whole instances of one type. Each of them also counts as one of [WholeInstances].
+func InstancesOf(typeName string) Resource { return Resource{Name: byType, Key: typeName} }
+
+// IsSeats reports whether the resource is one of [SeatsOf].
+func (r Resource) IsSeats() bool { return r.Key != "" && r.Name == byModel }
+
+// IsType reports whether the resource is one of [InstancesOf].
+func (r Resource) IsType() bool { return r.Name == byType }
 
 // Limit is a quota's bound on the resource, or [demand.Unbounded].
 func (r Resource) Limit(q demand.Quota) int64 {
@@ -34,11 +63,22 @@ func (r Resource) Limit(q demand.Quota) int64 {
 		return q.CPUMillis
 	case r == MemoryBytes:
 		return q.MemoryBytes
+	case r.IsType():
+		return boundIfListed(q.InstancesByType, r.Key)
+	case r.IsSeats():
+		return boundIfListed(q.Devices, r.Key)
 	case q.Devices == nil:
 		return demand.Unbounded
 	default:
 		return q.Devices[r.Model]
 	}
+}
+
+func boundIfListed(bounds map[string]int64, key string) int64 {
+	if bound, isListed := bounds[key]; isListed {
+		return bound
+	}
+	return demand.Unbounded
 }
 
 // Usage is an amount of each resource.
@@ -47,7 +87,7 @@ type Usage map[Resource]int64
 // Resources lists the keys in a stable order.
 func (u Usage) Resources() []Resource {
 	return slices.SortedFunc(maps.Keys(u), func(a, b Resource) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Model, b.Model))
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Model, b.Model), cmp.Compare(a.Key, b.Key))
 	})
 }
 
@@ -69,12 +109,13 @@ func ChargeHeld(n *Node, h *api.Hold, charge func(Resource, int64)) {
 func ChargeGranted(n *Node, h *api.Hold, charge func(Resource, int64)) {
 	if h.Whole {
 		charge(WholeInstances, 1)
+		charge(InstancesOf(n.Instance.Type), 1)
 	}
 	charge(CPUMillis, h.CPUMillis)
 	charge(MemoryBytes, h.MemoryBytes)
 	for _, d := range h.Devices {
 		if card := n.Card(d); card != nil {
-			charge(CardsOf(card.Model), CardCharge(card, d.Fraction, d.Streams))
+			charge(DeviceResource(card.Class, card.Model), CardCharge(card, d.Fraction, d.Streams))
 		}
 	}
 }
@@ -82,10 +123,11 @@ func ChargeGranted(n *Node, h *api.Hold, charge func(Resource, int64)) {
 // ChargeWhole counts everything that a node has.
 func ChargeWhole(n *Node, charge func(Resource, int64)) {
 	charge(WholeInstances, 1)
+	charge(InstancesOf(n.Instance.Type), 1)
 	charge(CPUMillis, n.Vacant.Free.Amounts.Millis)
 	charge(MemoryBytes, n.Vacant.Free.Amounts.Memory)
 	for _, card := range n.Cards {
-		charge(CardsOf(card.Model), api.WholeCard)
+		charge(DeviceResource(card.Class, card.Model), api.WholeCard)
 	}
 }
 

@@ -48,7 +48,7 @@ func (l *Ledger) checkHoldsSurvive(next demand.Instance, now time.Time) error {
 	if len(cardLosses) == 0 {
 		cardLosses = slices.Concat(edit.sliceLosses(), l.quotaLosses(edit))
 	}
-	losses := slices.Concat(edit.amountLosses(), cardLosses)
+	losses := slices.Concat(edit.amountLosses(), cardLosses, l.typeLosses(edit))
 	if len(losses) == 0 {
 		return nil
 	}
@@ -239,7 +239,7 @@ func (l *Ledger) quotaLosses(e instanceEdit) []loss {
 			more := CardCharge(e.after.Card(d), d.Fraction, d.Streams) - CardCharge(old, d.Fraction, d.Streams)
 			exceeds := false
 			for _, account := range l.Accounts(project, entry.Claim.Preemptible) {
-				key := accountResource{account, CardsOf(old.Model)}
+				key := accountResource{account, DeviceResource(old.Class, old.Model)}
 				growth[key] += max(more, 0)
 				total := Sum(account.TotalExcept(key.resource, nil), growth[key])
 				exceeds = exceeds || total > key.resource.Limit(account.quota)
@@ -249,6 +249,30 @@ func (l *Ledger) quotaLosses(e instanceEdit) []loss {
 					d.Class, d.Index, spell.Quote(project))
 				losses = append(losses, loss{change, func(h *api.Hold) bool { return h == entry.Hold }})
 			}
+		}
+	}
+	return losses
+}
+
+// typeLosses finds the whole holds that would take their project past its quota of the type that the instance gets.
+// Their leases could not be extended then.
+func (l *Ledger) typeLosses(e instanceEdit) []loss {
+	typeName := e.after.Instance.Type
+	if typeName == e.before.Instance.Type {
+		return nil
+	}
+	resource := InstancesOf(typeName)
+	var losses []loss
+	for _, entry := range e.entries {
+		c := entry.Claim
+		isFull := func(account *Account) bool {
+			limit := resource.Limit(account.quota)
+			return limit != demand.Unbounded && PeakUsage(account.ClaimsDuring(c.span, ""), l.Held)[resource] >= limit
+		}
+		if entry.Hold.Whole && slices.ContainsFunc(l.Accounts(c.Project, c.Preemptible), isFull) {
+			change := fmt.Sprintf("take the project %s past its quota of the type %s",
+				spell.Quote(c.Project), spell.Quote(typeName))
+			losses = append(losses, loss{change, func(h *api.Hold) bool { return h == entry.Hold }})
 		}
 	}
 	return losses

@@ -29,10 +29,7 @@ type Mix struct {
 }
 
 func (m *Mix) count(h *api.Hold, sign int64) {
-	var cards int64
-	for _, d := range h.Devices {
-		cards += d.Fraction
-	}
+	cards := CardsHeld(h)
 	if h.Whole || cards <= 0 {
 		return
 	}

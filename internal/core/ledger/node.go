@@ -26,7 +26,8 @@ type Node struct {
 	HasOutOfService bool
 	// Vacant is the node with nothing held.
 	Vacant *NodeState
-	// Build is equal for nodes whose hardware differs only in names and numbering.
+	// Build is equal for nodes of one type whose hardware differs only in names and numbering.
+	// A quota counts such nodes the same.
 	Build unique.Handle[string]
 
 	Name string
@@ -222,7 +223,8 @@ func kindOf(bank []*demand.Card) CardKind {
 }
 
 func (n *Node) describeBuild() string {
-	text := fmt.Append(nil, len(n.Instance.Cores), n.Instance.MemoryBytes, n.Instance.DiskBytes)
+	text := fmt.Appendf(nil, "%q ", n.Instance.Type)
+	text = fmt.Append(text, len(n.Instance.Cores), n.Instance.MemoryBytes, n.Instance.DiskBytes)
 	for _, b := range n.Banks {
 		kind := b.Kind.Value()
 		text = fmt.Appendf(text, " %s %q %d %q %d", kind.Class, kind.Model, kind.Mode, kind.Partition, b.Size())

@@ -166,7 +166,9 @@ func (b *backfiller) tryStart(e *entry, isAhead func(*planned) bool) bool {
 		b.cannotStart[e.class] = failureOf(e, b.round)
 		return false
 	}
-	b.grant(e, s.assured(&Plan{}, opening), s.backfill)
-	b.queue.note(change{kind: taken, project: e.Project, holds: opening.Holds}) // Lower priorities have not yielded.
+	plan := s.assured(&Plan{}, opening)
+	plan.Holds = b.grown(s, plan)
+	b.grant(e, plan, s.backfill)
+	b.queue.note(change{kind: taken, project: e.Project, holds: plan.Holds}) // Lower priorities have not yielded.
 	return true
 }

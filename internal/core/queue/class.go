@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"unique"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fairshare"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/scheduler"
@@ -120,8 +121,10 @@ func findFacts(l *ledger.Ledger, d demand.Demand) *shapeFacts {
 	facts.isLone = len(facts.footprints) == 1 && facts.footprints[0].Count == 1
 
 	var usable ledger.Scope
+	var seatModels []string
 	for position, present := range l.Nodes() {
 		state := present.Node.Declared.Vacant
+		seatModels = state.Node.AppendSeatModels(seatModels)
 		if slices.ContainsFunc(shapes, func(sh *solve.Shape) bool { return sh.CouldUse(state) }) {
 			facts.reach.add(position)
 			facts.mayNeedCleaning = facts.mayNeedCleaning || state.Node.NeedsCleaning
@@ -145,14 +148,16 @@ func findFacts(l *ledger.Ledger, d demand.Demand) *shapeFacts {
 		each := facts.footprints[i].Each
 		if sh.Part.Whole {
 			each = smallestNode(sh, usable)
+		} else if len(sh.Needs) == 1 && sh.Needs[0].Device.IsForSeats() {
+			each.Cards = 0
 		}
-		facts.least = append(facts.least, leastCharges(sh, each)...)
+		facts.least = append(facts.least, leastCharges(sh, each, usable, seatModels)...)
 		facts.size = facts.size.With(fairshare.SizeOfPart(each, sh.Part.Whole), facts.footprints[i].Count)
 	}
 	return facts
 }
 
-// smallestNode is the least of each resource that any node has which a whole part could take.
+// smallestNode is the least of each resource that any node has which a whole part could take. It has no seats.
 func smallestNode(sh *solve.Shape, nodes ledger.Scope) ledger.Room {
 	var least *ledger.Room
 	for _, state := range nodes {
@@ -160,6 +165,7 @@ func smallestNode(sh *solve.Shape, nodes ledger.Scope) ledger.Room {
 			continue
 		}
 		room := state.Vacated().Timeline().During(ledger.Span{End: 1})
+		room.Cards = min(room.Cards, int64(state.Node.Accelerators())*api.WholeCard)
 		if least == nil {
 			least = &room
 		}

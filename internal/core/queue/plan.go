@@ -39,8 +39,8 @@ type Plan struct {
 	Fault string `json:"fault,omitempty"`
 }
 
-// IsPromise reports whether no waiter that is now in the queue can take the holds first.
-func (p *Plan) IsPromise(order demand.QueueOrder) bool {
+// isPromise reports whether no waiter that is now in the queue can take the holds first for its least parts.
+func (p *Plan) isPromise(order demand.QueueOrder) bool {
 	return p.Assured && (order != demand.Fair || p.isFirm())
 }
 

@@ -15,11 +15,16 @@ type leastCharge struct {
 	resource ledger.Resource
 	// models is set in place of resource for cards whose model depends on the placement.
 	models *demand.Model
+	// notModels has the models of seats. A quota lists them among those of cards, but no card is one of them.
+	notModels []string
+	// types is set in place of resource for whole instances. It has all the types that they could have.
+	types  []string
 	amount int64
 }
 
-// leastCharges lists the charges of all the parts of a shape. each is the least room that one of them takes.
-func leastCharges(sh *solve.Shape, each ledger.Room) []leastCharge {
+// leastCharges lists the charges of all the parts of a shape. each is the least room that one of them takes,
+// usable has the nodes that they could go to, and seatModels has the models of the fleet's seats.
+func leastCharges(sh *solve.Shape, each ledger.Room, usable ledger.Scope, seatModels []string) []leastCharge {
 	parts := int64(sh.Count())
 	charges := []leastCharge{
 		{resource: ledger.CPUMillis, amount: ledger.Product(parts, each.Millis)},
@@ -27,23 +32,52 @@ func leastCharges(sh *solve.Shape, each ledger.Room) []leastCharge {
 	}
 	if sh.Part.Whole {
 		charges = append(charges, leastCharge{resource: ledger.WholeInstances, amount: parts})
-		charges = append(charges, leastCharge{models: &demand.Model{}, amount: parts * each.Cards})
+		charges = append(charges, leastCharge{types: typesFor(sh, usable), amount: parts})
+		anyCards := leastCharge{models: &demand.Model{}, notModels: seatModels, amount: parts * each.Cards}
+		charges = append(charges, anyCards)
 	}
 	for _, need := range sh.Needs {
-		charge := leastCharge{resource: ledger.CardsOf(need.Device.Model.Name), amount: parts * need.LeastCards()}
-		if need.Device.Model.Name == "" {
+		resource := ledger.DeviceResource(need.Device.Classes[0], need.Device.Model.Name)
+		charge := leastCharge{resource: resource, amount: parts * need.LeastCards()}
+		if need.Device.Model.Name == "" && !need.Device.IsForSeats() {
 			charge.models = &need.Device.Model
+			charge.notModels = seatModels
 		}
 		charges = append(charges, charge)
 	}
 	return slices.DeleteFunc(charges, func(c leastCharge) bool { return c.amount == 0 })
 }
 
-func (c *leastCharge) drawsOn(r ledger.Resource) bool {
-	if c.models != nil {
-		return r.Model != "" && c.models.Matches(r.Model)
+// typesFor lists the types of those of some nodes that a part could take.
+func typesFor(sh *solve.Shape, nodes ledger.Scope) []string {
+	if sh.Part.Selector.Type != "" {
+		return []string{sh.Part.Selector.Type}
 	}
-	return r == c.resource
+	var types []string
+	for _, state := range nodes {
+		if name := state.Node.Instance.Type; !slices.Contains(types, name) && sh.CouldUse(state) {
+			types = append(types, name)
+		}
+	}
+	return types
+}
+
+func (c *leastCharge) drawsOn(r ledger.Resource) bool {
+	switch {
+	case c.models != nil:
+		return r.Model != "" && c.models.Matches(r.Model) && !slices.Contains(c.notModels, r.Model)
+	case c.types != nil:
+		return r.IsType() && slices.Contains(c.types, r.Key)
+	default:
+		return r == c.resource
+	}
+}
+
+// canAvoid reports whether the charge is for instances that could be of a type which an allowance does not bound.
+func (c *leastCharge) canAvoid(a *solve.Allowance) bool {
+	return slices.ContainsFunc(c.types, func(name string) bool {
+		return a.LeftOf(ledger.InstancesOf(name)) == demand.Unbounded
+	})
 }
 
 // covers reports whether an allowance has enough for each of some charges.
@@ -58,7 +92,7 @@ func covers(a *solve.Allowance, charges []leastCharge) bool {
 				left += a.Left[j]
 			}
 		}
-		if isBounded && left < c.amount {
+		if isBounded && left < c.amount && !c.canAvoid(a) {
 			return false
 		}
 	}
@@ -68,6 +102,9 @@ func covers(a *solve.Allowance, charges []leastCharge) bool {
 // spend takes charges out of an allowance, in place.
 func spend(a *solve.Allowance, charges []leastCharge) {
 	for _, c := range charges {
+		if c.canAvoid(a) {
+			continue
+		}
 		for j, r := range a.Resources {
 			if c.drawsOn(r) {
 				taken := min(c.amount, a.Left[j])

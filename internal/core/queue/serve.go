@@ -202,6 +202,7 @@ func (r *round) serveInFront(e *entry, isAdmitted bool) *planned {
 	if plan.isDue(r.now) {
 		err := search.fault(plan.Holds)
 		if err == nil {
+			plan.Holds = r.grown(search, plan)
 			r.grant(e, plan, search.backfill)
 			return nil
 		}

@@ -103,11 +103,7 @@ func (v *View) Standings() []Standing {
 
 func (v *View) standingAt(place, rivalsAhead int) Standing {
 	e := v.inOrder()[place]
-	standing := Standing{Waiter: &e.Waiter, Position: rivalsAhead + 1, place: place}
-	if p := v.queue.plans.byID[e.ID]; p != nil && p.IsPromise(v.policy.QueueOrder()) {
-		standing.AssuredStart = p.Start
-	}
-	return standing
+	return Standing{Waiter: &e.Waiter, Position: rivalsAhead + 1, AssuredStart: v.PromisedStart(e.ID), place: place}
 }
 
 // rival is what decides whether one waiter counts in the position of another.

@@ -49,6 +49,10 @@ type View struct {
 	placesOnce sync.Once
 	places     map[string]int
 
+	// outgrowable has the waiters whose plans an elastic waiter ahead may grow into.
+	outgrowableOnce sync.Once
+	outgrowable     map[*entry]bool
+
 	reasonsMu sync.Mutex
 	reasons   map[reasonKey]*explain.Refusal
 }
@@ -71,11 +75,15 @@ type Decision struct {
 
 // Place finds room for every part of a request, or says why there is none. The request must not delay
 // waiters of a higher priority, nor those of its own whose tickets are lower. Ticket 0 is behind them all.
+// An elastic request gets as many parts as fit, and is refused only if its least do not.
 func (v *View) Place(r ledger.Request, ticket int64, e Effort) Decision {
 	steps := e.budget()
 	s := scheduler.New(v.ledger, r, steps)
 	waiters := v.backfillFor(&r, ticket)
 	attempt := placeBehind(s, waiters)
+	if attempt.Outcome == solve.Fits && len(r.Demand.Elastic) > 0 {
+		attempt.Holds = s.Around(waiters).Grow(attempt.Holds, solve.SearchSteps)
+	}
 	if steps.Exhausted() {
 		return Decision{Unfinished: true}
 	}

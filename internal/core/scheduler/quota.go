@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
@@ -101,6 +102,12 @@ func newAllowance(quota demand.Quota, extra []ledger.Resource, used func(ledger.
 	resources := []ledger.Resource{ledger.WholeInstances, ledger.CPUMillis, ledger.MemoryBytes}
 	for _, model := range slices.Sorted(maps.Keys(quota.Devices)) {
 		resources = append(resources, ledger.CardsOf(model))
+		if _, isAccelerator := catalog.Lookup(model); !isAccelerator {
+			resources = append(resources, ledger.SeatsOf(model))
+		}
+	}
+	for _, typeName := range slices.Sorted(maps.Keys(quota.InstancesByType)) {
+		resources = append(resources, ledger.InstancesOf(typeName))
 	}
 	for _, r := range extra {
 		if !slices.Contains(resources, r) {

@@ -49,7 +49,11 @@ func (a Allowance) Least(b Allowance) Allowance {
 
 // mayAfford rules out a bank whose model has too little left for a need.
 func (a Allowance) mayAfford(b *ledger.Bank, n *Need) bool {
-	return !a.BoundsDevices || a.LeftOf(ledger.CardsOf(b.Kind.Value().Model)) >= max(n.amount(), 1)
+	if !a.BoundsDevices {
+		return true
+	}
+	kind := b.Kind.Value()
+	return a.LeftOf(ledger.DeviceResource(kind.Class, kind.Model)) >= max(n.amount(), 1)
 }
 
 // after spends each amount that bill charges, and reports whether there was enough.
@@ -81,7 +85,8 @@ func (a Allowance) afterAssignment(as assignment) (Allowance, bool) {
 		charge(ledger.MemoryBytes, as.shape.Takes.Memory)
 		for _, p := range as.pieces {
 			card := node.Cards[p.Card]
-			charge(ledger.CardsOf(card.Model), ledger.CardCharge(card, int64(p.Takes.Fraction), int64(p.Takes.Streams)))
+			amount := ledger.CardCharge(card, int64(p.Takes.Fraction), int64(p.Takes.Streams))
+			charge(ledger.DeviceResource(card.Class, card.Model), amount)
 		}
 	})
 }
@@ -93,11 +98,12 @@ func (a Allowance) CouldCover(shapes []*Shape) bool {
 			parts := int64(sh.Count())
 			if sh.Part.Whole {
 				charge(ledger.WholeInstances, parts)
+				charge(ledger.InstancesOf(sh.Part.Selector.Type), parts)
 			}
 			charge(ledger.CPUMillis, parts*sh.Takes.Millis)
 			charge(ledger.MemoryBytes, parts*sh.Takes.Memory)
 			for _, n := range sh.Needs {
-				charge(ledger.CardsOf(n.Device.Model.Name), parts*n.amount())
+				charge(ledger.DeviceResource(n.Device.Classes[0], n.Device.Model.Name), parts*n.amount())
 			}
 		}
 	})
@@ -110,7 +116,7 @@ func (a Allowance) couldCoverUnnamedModels(shapes []*Shape) bool {
 	partsByNeed := map[*Need]int64{}
 	for _, sh := range shapes {
 		for _, n := range sh.Needs {
-			if n.Device.Model.Name == "" {
+			if n.Device.Model.Name == "" && !n.Device.IsForSeats() {
 				partsByNeed[n] += int64(sh.Count())
 			}
 		}
@@ -141,11 +147,40 @@ func (a Allowance) couldCoverUnnamedModels(shapes []*Shape) bool {
 // DependsOnPlacement reports whether what the shapes cost of the allowance depends on where they go.
 func (a Allowance) DependsOnPlacement(shapes []*Shape) bool {
 	boundsAmounts := a.LeftOf(ledger.CPUMillis) != demand.Unbounded || a.LeftOf(ledger.MemoryBytes) != demand.Unbounded
+	boundsTypes := a.boundsTypes()
 	return slices.ContainsFunc(shapes, func(sh *Shape) bool {
 		cardsVary := sh.Part.Whole || slices.ContainsFunc(sh.Needs, (*Need).chargeDependsOnCard)
 		amountsVary := sh.Part.Whole || sh.WantsSlice()
-		return (a.BoundsDevices && cardsVary) || (boundsAmounts && amountsVary)
+		typeVaries := sh.Part.Whole && sh.Part.Selector.Type == ""
+		return (a.BoundsDevices && cardsVary) || (boundsAmounts && amountsVary) || (boundsTypes && typeVaries)
 	})
+}
+
+func (a Allowance) boundsTypes() bool {
+	return slices.ContainsFunc(a.Resources, ledger.Resource.IsType)
+}
+
+// couldCoverTypes reports whether the quota by type leaves enough of some candidates for the whole parts of the
+// shapes. It spares a search through every mix of types.
+func (a Allowance) couldCoverTypes(shapes []*Shape, candidates []candidate) bool {
+	if !a.boundsTypes() {
+		return true
+	}
+	whole := slices.DeleteFunc(slices.Clone(shapes), func(sh *Shape) bool { return !sh.Part.Whole })
+	wanted := CountParts(whole)
+	taken := map[string]int64{}
+	for i := 0; i < len(candidates) && wanted > 0; i++ {
+		s := candidates[i].state
+		typeName := s.Node.Instance.Type
+		if !s.Free.CanGrantWhole() || taken[typeName] >= a.LeftOf(ledger.InstancesOf(typeName)) {
+			continue
+		}
+		if slices.ContainsFunc(whole, func(sh *Shape) bool { return sh.Allows(s) }) {
+			taken[typeName]++
+			wanted--
+		}
+	}
+	return wanted == 0
 }
 
 // streamBudget is what sets a card apart from an otherwise equal one. Under a quota on

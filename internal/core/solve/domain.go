@@ -153,6 +153,9 @@ func (d *domain) fewestHosts() int {
 
 // eachShapeFits reports whether there is room for the parts of each shape by themselves.
 func (d *domain) eachShapeFits() bool {
+	if !d.problem.Quota.couldCoverTypes(d.problem.Shapes, d.candidates) {
+		return false
+	}
 	fitter := d.problem.newFitter()
 	for _, sh := range d.problem.Shapes {
 		wanted := int64(sh.Count())

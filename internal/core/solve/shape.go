@@ -44,6 +44,9 @@ func (sh *Shape) key() shapeKey {
 // Key is equal for demands that make the same problem, whatever their parts' names and order.
 func Key(d demand.Demand) string {
 	text := fmt.Appendf(nil, "%s %q", d.Strategy, d.ColocateBy)
+	for _, e := range d.Elastic {
+		text = fmt.Appendf(text, " %#v", e)
+	}
 	for _, sh := range AllShapes(d) {
 		text = fmt.Appendf(text, " %d %#v", sh.Count(), sh.key())
 	}

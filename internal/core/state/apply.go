@@ -218,6 +218,9 @@ func (s *State) index(object Object) Object {
 	} else if object.Claim.State == api.StateGranted && object.Claim.Group == "" {
 		object.Claim.Demand = nil
 	}
+	if d := object.Claim.Demand; d != nil && len(d.Elastic) > 0 && object.Claim.State == api.StateGranted {
+		object.Claim.Demand = new(d.AsHeld(object.Claim.Holds))
+	}
 
 	// Load is Set, but quicker for the highest key, which a new id or a generated name is.
 	s.objects.Load(idEntry{object.ID, &object})

@@ -41,7 +41,8 @@ func (edit EditClaim) decide(s *State, c Context) ([]Event, error) {
 	}
 	after := before
 	after.Name = cmp.Or(edit.After.Name, before.Name)
-	after.Claim.Demand = edit.After.Claim.Demand
+	// Each request keeps its number of parts, as far as its new bounds allow. Only a new request is still elastic.
+	after.Claim.Demand = new(edit.After.Claim.Demand.AsHeld(before.Claim.Holds))
 	after.Claim.Priority = edit.After.Claim.Priority
 	after.Claim.Preemptible = edit.After.Claim.Preemptible
 	after.Claim.RepairsItself = edit.After.Claim.RepairsItself
@@ -107,6 +108,7 @@ func (edit EditClaim) fitHardware(
 	} else if err != nil {
 		return nil, err
 	}
+	request.Demand = request.Demand.AsHeld(holds)
 	event.Object.Claim.Holds = holds
 	event.Moves = scheduler.Moves(s.ledger, request, holds)
 	if err := checkMovesAllowed(request.Demand, event.Moves); err != nil {
@@ -178,7 +180,8 @@ func (renew RenewClaim) decide(s *State, c Context) ([]Event, error) {
 	return []Event{{Action: api.ActionRenewed, Object: renewed(claim, window.End)}}, nil
 }
 
-// changeable finds the granted claim that a caller has read, and gives it the demand that the caller has.
+// changeable finds the granted claim that a caller has read, and gives it the demand that the caller has,
+// at the numbers of parts that it was granted.
 func (s *State) changeable(read Object, caller ledger.Viewer) (Object, error) {
 	if err := CheckReach(caller, read.Project); err != nil {
 		return Object{}, err
@@ -195,7 +198,7 @@ func (s *State) changeable(read Object, caller ledger.Viewer) (Object, error) {
 	case !found || !holdsThePartsOf(claim, read):
 		return Object{}, changedSinceRead(read)
 	}
-	claim.Claim.Demand = read.Claim.Demand
+	claim.Claim.Demand = new(read.Claim.Demand.AsHeld(claim.Claim.Holds))
 	return claim, nil
 }
 
@@ -205,7 +208,7 @@ func holdsThePartsOf(claim, read Object) bool {
 	for _, hold := range claim.Claim.Holds {
 		held = append(held, hold.Part)
 	}
-	for _, part := range read.Claim.Demand.Parts {
+	for _, part := range read.Claim.Demand.AsHeld(claim.Claim.Holds).Parts {
 		asked = append(asked, part.Key)
 	}
 	return slices.Equal(slices.Compact(held), asked)

@@ -63,10 +63,11 @@ func (s *State) ExpectedStarts(now time.Time, work int64) map[string]time.Time {
 		work -= workPerDeadline + int64(future.queue.Len())
 	}
 
-	for id, plan := range future.queue.Plans() {
+	left := future.QueueAt(future.clock)
+	for id := range future.queue.Plans() {
 		waiter, _ := future.Get(id)
-		if plan.IsPromise(s.settings.QueueOrder) && plan.Start.Before(waiter.Claim.GivesUpAt) {
-			starts[id] = plan.Start
+		if start := left.PromisedStart(id); !start.IsZero() && start.Before(waiter.Claim.GivesUpAt) {
+			starts[id] = start
 		}
 	}
 	return starts

@@ -22,6 +22,8 @@ import (
 // Its error has the code conflict, since the usual cause is that the ledger has
 // changed since the holds were chosen.
 func Check(l *ledger.Ledger, r ledger.Request, holds []api.Hold) error {
+	// If the holds are too few or too many for an elastic request, they do not match the nearest count that it allows.
+	r.Demand = r.Demand.AsHeld(holds)
 	c := &checker{ledger: l, request: r, holds: holds, old: groupByInstance(r.Unrepaired(l.HoldsOf(r.Replaces)))}
 	checks := []func() error{
 		c.hardwareExists, // The other checks rely on this one.

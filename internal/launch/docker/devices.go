@@ -33,7 +33,7 @@ func (c *Container) addDevices(r *launch.Report, devices []launch.Device, option
 	if len(byClass[api.GPU]) == 0 || driver == CDIDriver || driver == AMDDriver {
 		c.Env = append(c.Env, launch.HideNVIDIA)
 	}
-	for _, class := range api.Classes() {
+	for _, class := range api.AcceleratorClasses() {
 		cards := byClass[class]
 		if len(cards) > 0 {
 			c.addCards(r, cards, deviceIDs(r, cards, options.PartitionUUIDs), driver)

@@ -42,7 +42,7 @@ func (p *Pod) RequestResource(name string, count int64) {
 	p.Limits[name] = p.Requests[name]
 	p.tolerate(name)
 	vendor, _, _ := strings.Cut(name, "/")
-	for _, class := range api.Classes() {
+	for _, class := range api.AcceleratorClasses() {
 		usual := catalog.KubernetesResource(class)
 		if strings.HasPrefix(usual, vendor+"/") {
 			p.tolerate(usual)

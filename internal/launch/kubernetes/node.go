@@ -93,7 +93,7 @@ func (p *Pod) requireLabel(r *launch.Report, at api.Path, key, value string) {
 func (p *Pod) tolerateDeviceTaints(g launch.Grant) {
 	byClass := launch.ByClass(g.Devices)
 	classUnknown := len(g.Devices) == 0 && g.Instance != ""
-	for _, class := range api.Classes() {
+	for _, class := range api.AcceleratorClasses() {
 		if classUnknown || len(byClass[class]) > 0 {
 			p.tolerate(catalog.KubernetesResource(class))
 		}
