@@ -46,9 +46,11 @@ type Unreadable struct {
 
 // ProjectUsage is what one project has of a fleet. Reservations inside a resource group count as part of it.
 type ProjectUsage struct {
-	Devices   map[string]float64 `json:"devices" doc:"Cards held now, by model. Partitions, shares and fractions count as their part of a card."`
+	Devices   map[string]float64 `json:"devices" doc:"Cards and seats held now, by model. Partitions, shares and fractions count as their part of a card."`
 	Instances int64              `json:"instances" doc:"Instances on which it holds anything now."`
 	Active    int64              `json:"active" doc:"Claims that hold hardware now."`
 	Scheduled int64              `json:"scheduled" doc:"Bookings that have not begun."`
 	Pending   int64              `json:"pending" doc:"Claims in the queue."`
+
+	InstancesByType map[string]int64 `json:"instances_by_type,omitempty" doc:"Whole instances held now, by type."`
 }

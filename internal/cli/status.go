@@ -74,7 +74,9 @@ func (a *app) printStatus(status api.Status, maintenances []api.Maintenance) err
 	if len(status.Types) == 0 && len(status.Unreadable) == 0 {
 		a.notef("The fleet has no instances yet. `dibs discover` writes the HCL for yours.")
 	}
-	err := output.WriteTables(a.Stdout, modelsTable(status), typesTable(status), projectsTable(status),
+	err := output.WriteTables(a.Stdout,
+		modelsTable(status.WithoutSeats(), "CARDS"), modelsTable(status.WithoutCards(), "SEATS"),
+		typesTable(status), projectsTable(status),
 		downTable(status), uncleanedTable(status), maintenancesTable(maintenances))
 	if err != nil {
 		return err
@@ -108,9 +110,9 @@ func (a *app) warnOfUnreadable(objects []api.Unreadable) {
 	a.notef("Update each object so that it is valid, or delete it. What is held on it or by it stays held meanwhile.")
 }
 
-func modelsTable(status api.Status) *output.Table {
+func modelsTable(status api.Status, totalHeading string) *output.Table {
 	table := output.NewTable(
-		"MODEL", "CARDS", "HELD", "FREE", "DRAINED", "DOWN", "MAINTENANCE", "CLEANING", "MOST-ON-ONE", "USED",
+		"MODEL", totalHeading, "HELD", "FREE", "DRAINED", "DOWN", "MAINTENANCE", "CLEANING", "MOST-ON-ONE", "USED",
 	)
 	for _, name := range slices.Sorted(maps.Keys(status.Models)) {
 		cards := status.Models[name]
@@ -149,13 +151,16 @@ func dropUnusedOutageColumns(table *output.Table) {
 }
 
 func projectsTable(status api.Status) *output.Table {
-	table := output.NewTable("PROJECT", "ACTIVE", "SCHEDULED", "PENDING", "INSTANCES", "CARDS")
+	table := output.NewTable("PROJECT", "ACTIVE", "SCHEDULED", "PENDING", "INSTANCES", "CARDS", "SEATS")
+	cards, seats := status.WithoutSeats(), status.WithoutCards()
 	for _, name := range slices.Sorted(maps.Keys(status.Projects)) {
 		usage := status.Projects[name]
 		table.Add(
 			name, output.Count(usage.Active), output.Count(usage.Scheduled), output.Count(usage.Pending),
-			output.Count(usage.Instances), output.Totals(api.Totals{Devices: usage.Devices}),
+			output.Count(usage.Instances), output.Totals(api.Totals{Devices: cards.Projects[name].Devices}),
+			output.Totals(api.Totals{Devices: seats.Projects[name].Devices}),
 		)
 	}
+	table.DropColumnIfAll("SEATS", "")
 	return table
 }

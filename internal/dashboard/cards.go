@@ -34,8 +34,9 @@ func (g cardGroup) HasUUIDs() bool {
 
 // card is drawn as a horizontal strip, with a coloured piece for each part that is held.
 type card struct {
-	Index int
-	UUID  string
+	Index  int
+	UUID   string
+	IsSeat bool
 	// OutOfService says why the card grants nothing new. It is empty for a card in service.
 	OutOfService api.InstanceStatus
 	// Slot is the width of one MIG memory slice or one share. It is 0 if there are none, or too many to mark.
@@ -55,6 +56,13 @@ type piece struct {
 	Holder string
 }
 
+func (c card) noun() string {
+	if c.IsSeat {
+		return "Seat"
+	}
+	return "Card"
+}
+
 // Summary says in words what the strip shows.
 func (c card) Summary() string {
 	var parts []string
@@ -64,7 +72,7 @@ func (c card) Summary() string {
 	if c.OutOfService != "" {
 		parts = append(parts, describeStatus(c.OutOfService))
 	}
-	text := fmt.Sprintf("Card %d: %s", c.Index, cmp.Or(joinWithCommas(parts), "free"))
+	text := fmt.Sprintf("%s %d: %s", c.noun(), c.Index, cmp.Or(joinWithCommas(parts), "free"))
 	if c.Next != "" {
 		text += ". " + c.Next
 	}
@@ -101,6 +109,8 @@ func (v *visit) cardGroups(instance fleetview.Instance, maxPieces int) []cardGro
 func captionOf(c demand.Card) string {
 	caption := c.Model
 	switch {
+	case c.Class == api.Custom:
+		caption += ", seats"
 	case c.MIG:
 		caption += ", MIG"
 	case c.Shares > 0:
@@ -118,7 +128,7 @@ func captionOf(c demand.Card) string {
 // The holds that have begun must come first, and then the bookings, soonest first.
 func (v *visit) card(c demand.Card, holds []cardHold, maxPieces int) card {
 	const maxMarkedSlots = 16
-	drawn := card{Index: c.Index, UUID: c.UUID}
+	drawn := card{Index: c.Index, UUID: c.UUID, IsSeat: c.Class == api.Custom}
 
 	current := holds
 	firstBooking := slices.IndexFunc(holds, func(h cardHold) bool { return !h.holder.StartsAt.IsZero() })

@@ -20,13 +20,15 @@ type overviewPage struct {
 	// Empty is true if the fleet has no instances at all.
 	Empty         bool
 	Models, Types []capacityRow
-	Holdings      []holding
-	Faults        faultList
-	Maintenance   maintenanceList
-	Legend        legend
-	Columns       []column
-	Tiles         []tile
-	Pager         pager
+	Seats         []capacityRow
+	// Holdings has the cards of each project, and SeatHoldings its seats.
+	Holdings, SeatHoldings []holding
+	Faults                 faultList
+	Maintenance            maintenanceList
+	Legend                 legend
+	Columns                []column
+	Tiles                  []tile
+	Pager                  pager
 }
 
 func (overviewPage) template() string { return "fleet" }
@@ -39,20 +41,23 @@ func (v *visit) overview() (content, error) {
 	}
 	matched := v.matchingInstances()
 	status := matched.Status()
+	cards, seats := status.WithoutSeats(), status.WithoutCards()
 	pager := v.pager(matched.Len(), tilesPerPage)
 	page := overviewPage{
-		Unreadable:  listUnreadable(v.unreadable),
-		Filters:     v.instanceFilters(),
-		Limits:      limits,
-		Empty:       v.fleet.Len() == 0,
-		Models:      v.modelRows(status),
-		Types:       v.typeRows(status),
-		Holdings:    v.holdings(status),
-		Faults:      v.faultList(matched),
-		Maintenance: v.maintenanceList(matched),
-		Legend:      v.legend(status),
-		Columns:     v.columns(matched, pager.from),
-		Pager:       pager,
+		Unreadable:   listUnreadable(v.unreadable),
+		Filters:      v.instanceFilters(),
+		Limits:       limits,
+		Empty:        v.fleet.Len() == 0,
+		Models:       v.modelRows(cards),
+		Seats:        v.modelRows(seats),
+		Types:        v.typeRows(status),
+		Holdings:     v.holdings(cards),
+		SeatHoldings: v.holdings(seats),
+		Faults:       v.faultList(matched),
+		Maintenance:  v.maintenanceList(matched),
+		Legend:       v.legend(cards),
+		Columns:      v.columns(matched, pager.from),
+		Pager:        pager,
 	}
 	for _, instance := range matched.Slice(pager.from, pager.to).Instances() {
 		page.Tiles = append(page.Tiles, v.tile(instance))
@@ -106,6 +111,7 @@ func (v *visit) columns(matched fleetview.View, firstShown int) []column {
 // columnBar shows the share of cards that is held, with a segment for each colour.
 // If there are no cards, it shows the share of instances that is held.
 func (v *visit) columnBar(status api.Status) (bar []segment, summary string) {
+	status = status.WithoutSeats()
 	var total, held float64
 	for _, model := range status.Models {
 		total += model.Total

@@ -32,7 +32,12 @@ func (v *visit) projectLimits() (*projectLimits, error) {
 	if err != nil || len(found.Items) == 0 {
 		return nil, err
 	}
-	return &projectLimits{Project: v.project(name), Facts: projectFacts(found.Items[0])}, nil
+	limits := &projectLimits{Project: v.project(name), Facts: projectFacts(found.Items[0])}
+	if quota := found.Items[0].Quota; quota != nil && len(quota.InstancesByType) > 0 {
+		held := v.fleet.Status().Projects[name].InstancesByType
+		limits.Facts.add("Whole instances held", cmp.Or(joinWithCommas(listByType(held)), "none"))
+	}
+	return limits, nil
 }
 
 func projectFacts(p api.Project) facts {
@@ -62,6 +67,7 @@ func formatQuota(q *api.Quota) string {
 	if q.Instances != nil {
 		parts = append(parts, spell.Count(*q.Instances, "whole instance"))
 	}
+	parts = append(parts, listByType(q.InstancesByType)...)
 	for _, model := range slices.Sorted(maps.Keys(q.Devices)) {
 		parts = append(parts, formatAmount(q.Devices[model])+" × "+model)
 	}
@@ -75,4 +81,13 @@ func formatQuota(q *api.Quota) string {
 		parts = append(parts, string(*q.Memory)+" memory")
 	}
 	return joinWithCommas(parts)
+}
+
+// listByType writes numbers of whole instances, such as "4 of the type board".
+func listByType(instances map[string]int64) []string {
+	var items []string
+	for _, name := range slices.Sorted(maps.Keys(instances)) {
+		items = append(items, spell.Int(instances[name])+" of the type "+name)
+	}
+	return items
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -80,13 +81,17 @@ func (v *visit) tile(instance fleetview.Instance) tile {
 // firstCardGroups draws as many cards as fit on a tile, and says how many are left out.
 func (v *visit) firstCardGroups(instance fleetview.Instance) (groups []cardGroup, more string) {
 	omitted := len(instance.Cards)
+	noun := "more card"
+	if !slices.ContainsFunc(instance.Cards, func(c demand.Card) bool { return c.Class != api.Custom }) {
+		noun = "more seat"
+	}
 	instance.Cards = firstN(instance.Cards, maxCardsOnTile)
 	groups = firstN(v.cardGroups(instance, maxPiecesOnTile), maxCardGroupsOnTile)
 	for _, group := range groups {
 		omitted -= len(group.Cards)
 	}
 	if omitted > 0 {
-		more = spell.Count(omitted, "more card")
+		more = spell.Count(omitted, noun)
 	}
 	return groups, more
 }

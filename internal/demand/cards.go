@@ -20,7 +20,7 @@ const (
 	maxShares  = 1000
 )
 
-// Card is one accelerator, known by its instance, class and index.
+// Card is one accelerator or one seat, known by its instance, class and index.
 //
 // A card with MIG serves [MIG] needs only, and one with Shares serves [Share]
 // needs only. A TPU chip serves [Chips] and [Slice]. Any other card serves
@@ -108,6 +108,10 @@ func countCards(blocks []api.Device) int64 {
 
 // block reads one device block, and returns its cards if it can identify and number them.
 func (r *cardReader) block(at api.Path, position int, d api.Device) []Card {
+	if DeclaresSeats(d) && !r.seatCount(at.Field("count"), d.Count) {
+		r.unnumbered[api.Custom] = true
+		return nil
+	}
 	count, countKnown := r.optionalBetween(at.Field("count"), "device count", d.Count, 1, 1, api.MaxDevices)
 	template, valid := r.template(at, position, d)
 	if valid && countKnown && template.Class == api.TPU {
@@ -153,6 +157,10 @@ func (r *cardReader) block(at api.Path, position int, d api.Device) []Card {
 // used in the way that the block says.
 func (r *cardReader) template(at api.Path, position int, d api.Device) (Card, bool) {
 	class, identified := r.identify(at, at.Field("model"), "device model", d.Model, d.Class)
+	if class == api.Custom {
+		r.seatBlock(at, d)
+		return Card{Class: class, Model: d.Model, Block: position}, identified
+	}
 	streams, _ := r.optionalBetween(at.Field("streams"), "number of streams", d.Streams, DefaultStreams, 0, maxStreams)
 	shares, _ := r.optionalBetween(at.Field("shares"), "number of shares", d.Shares, 0, 1, maxShares)
 	card := Card{

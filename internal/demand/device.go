@@ -113,7 +113,9 @@ func (c *checker) completeDevice(
 	before := c.failures
 	partitionAt := at.Field("partition")
 	quantityAt := at.Field("quantity")
-	if identified && device.Partition != "" {
+	if device.Class == api.Custom {
+		c.notForSeats(at, "partition", device.Partition != "")
+	} else if identified && device.Partition != "" {
 		c.partition(partitionAt, device.Class, device.Name, device.Partition, partitions)
 	}
 	hardwareKnown := identified && c.failures == before && c.known(partitionAt)
@@ -128,6 +130,8 @@ func (c *checker) completeDevice(
 		// The upper bound depends on a field that is invalid or unknown.
 	case device.Class == api.TPU && device.Partition != "":
 		c.sliceQuantity(quantityAt, device.Partition, quantity)
+	case device.Class == api.Custom:
+		c.seatQuantity(quantityAt, quantity)
 	case quantities == fromHardware:
 		c.between(quantityAt, "device quantity", quantity, 1, api.MaxDevices)
 	default:
@@ -154,6 +158,9 @@ func (c *checker) identify(at, nameAt api.Path, what, name string, class *string
 	}
 	if class != nil {
 		given, validClass := oneOf(c, classAt, "device class", *class, api.Classes())
+		if given == api.Custom && validName {
+			validName = c.seatModel(nameAt, name)
+		}
 		return given, validClass && validName
 	}
 	if !validName || !c.known(classAt) {

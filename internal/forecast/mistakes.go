@@ -9,9 +9,18 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/mistake"
 )
 
-// unmatchedQuotaKeys finds the keys of a project's quota that match none of the scenario's models.
+// unmatchedQuotaKeys finds the keys of a project's quota that match none of the scenario's models or types.
 func (s *scenario) unmatchedQuotaKeys(object *Object) api.Problems {
-	if object.Kind != api.KindProject || len(object.parsed.Limits.Devices) == 0 {
+	if object.Kind != api.KindProject {
+		return nil
+	}
+	quota := object.parsed.Limits.Quota
+	types := slices.Sorted(maps.Keys(quota.InstancesByType))
+	return append(s.unmatchedModels(quota.Devices), mistake.InTypeQuotaFor(types, s.state.Ledger().TypeNames())...)
+}
+
+func (s *scenario) unmatchedModels(devices map[string]int64) api.Problems {
+	if len(devices) == 0 {
 		return nil
 	}
 	models := map[string]bool{}
@@ -20,11 +29,11 @@ func (s *scenario) unmatchedQuotaKeys(object *Object) api.Problems {
 			models[card.Model] = true
 		}
 	}
-	keys := slices.Sorted(maps.Keys(object.parsed.Limits.Devices))
+	keys := slices.Sorted(maps.Keys(devices))
 	return mistake.InQuotaFor(keys, slices.Sorted(maps.Keys(models)))
 }
 
-// judgeQuotaKeys warns of the keys of a quota that match no model, unless the plan goes on to add those models.
+// judgeQuotaKeys warns of the keys of a quota that match no model or type, unless the plan goes on to add those.
 func (p *Preview) judgeQuotaKeys(ctx context.Context, object *Object) []Finding {
 	hasUnmatched := func() bool { return len(p.scenario.unmatchedQuotaKeys(object)) > 0 }
 	if !p.staysTrue(ctx, hasUnmatched) {

@@ -24,7 +24,7 @@ const NoIndex = math.MinInt
 var migProfile = regexp.MustCompile(`^(\d+c\.)?\d+g\.\d+gb`)
 
 // Grant is a checked allocation. Its limits are filled in, and so is whatever
-// an allocation written by hand leaves to be worked out.
+// an allocation written by hand leaves to be worked out. It has no devices of the class [api.Custom].
 type Grant struct {
 	At               api.Path // of the allocation, for problems
 	Instance         string
@@ -98,9 +98,19 @@ func CheckGrant(r *Report, at api.Path, a api.Allocation) Grant {
 		return g
 	}
 	for i, d := range a.Devices {
-		g.Devices = append(g.Devices, checkDevice(r, at.Field("devices").Index(i), d))
+		if d.Class != api.Custom {
+			g.Devices = append(g.Devices, checkDevice(r, at.Field("devices").Index(i), d))
+		}
 	}
 	return g
+}
+
+// WarnIfOnlySeats warns that an allocation which has nothing but seats is no place for a container.
+func (r *Report) WarnIfOnlySeats(a api.Allocation) {
+	if a.IsOnlySeats() {
+		r.Warnf("The allocation has only devices of the class CUSTOM, which a launch ignores. " +
+			"Pass the allocation of the request that has the job's cores or cards.")
+	}
 }
 
 func checkAmount(r *Report, at api.Path, n int64) {

@@ -33,6 +33,7 @@ func (n Node) Devices() []Device {
 
 // GroupByInstance checks allocations and groups them by instance, in order of
 // first use. It refuses a core, card or MIG partition that is listed twice.
+// It passes over allocations that have only seats.
 func GroupByInstance(r *Report, allocations []api.Allocation) []Node {
 	if len(allocations) == 0 {
 		r.Failf(AtAllocations, "No allocations",
@@ -44,12 +45,19 @@ func GroupByInstance(r *Report, allocations []api.Allocation) []Node {
 	var nodes []Node
 	position := map[string]int{}
 	for i, a := range allocations {
+		if a.IsOnlySeats() {
+			continue
+		}
 		if _, seen := position[a.Instance]; !seen {
 			position[a.Instance] = len(nodes)
 			nodes = append(nodes, Node{Instance: a.Instance})
 		}
 		node := &nodes[position[a.Instance]]
 		node.Grants = append(node.Grants, CheckGrant(r, AtAllocations.Index(i), a))
+	}
+	if len(nodes) == 0 && len(allocations) > 0 {
+		r.Failf(AtAllocations, "Only seats", "These allocations have only devices of the class CUSTOM, so there is "+
+			"nowhere to launch. Pass the allocations of a request for cores or cards.")
 	}
 	for _, node := range nodes {
 		if !r.CheckCount(node.Grants[0].At.Field("devices"), "device", len(node.Devices()), maxGrantDevices) {

@@ -111,6 +111,23 @@ func InQuotaFor(keys, fleetModels []string) api.Problems {
 	return found
 }
 
+// InTypeQuotaFor lists the keys of a quota's instances_by_type that match none of a fleet's types.
+func InTypeQuotaFor(keys, fleetTypes []string) api.Problems {
+	var found api.Problems
+	for _, key := range keys {
+		if slices.Contains(fleetTypes, key) {
+			continue
+		}
+		found = append(found, api.Problem{
+			Field:   api.Root.Field("quota").Field("instances_by_type").Field(key),
+			Summary: "Quota key matches no type",
+			Detail: "No resource type is named " + spell.Quote(key) + "." + spell.DidYouMean(key, fleetTypes) +
+				" A key bounds only instances of exactly that type, so this one bounds nothing.",
+		})
+	}
+	return found
+}
+
 // isVariant reports whether a model's name is another's with a suffix, as A100_80G and L40s are.
 // A further digit makes no variant: A100 is not a kind of A10.
 func isVariant(model, of string) bool {

@@ -64,6 +64,8 @@ var (
 		"1 if this scrape could read the database.", nil, nil)
 	cards = prometheus.NewDesc("dibs_cards",
 		"Cards in the fleet that are held, or else free or out of service.", []string{"model", "state"}, nil)
+	seats = prometheus.NewDesc("dibs_seats",
+		"Devices of the class CUSTOM that are held, or else free or out of service.", []string{"model", "state"}, nil)
 	mostFree = prometheus.NewDesc("dibs_cards_most_free_on_one_instance",
 		"The most whole cards that one request could get.", []string{"model"}, nil)
 	instances = prometheus.NewDesc("dibs_instances",
@@ -99,7 +101,7 @@ type fleetCollector struct {
 
 func (fleetCollector) Describe(descriptions chan<- *prometheus.Desc) {
 	all := []*prometheus.Desc{
-		databaseUp, cards, mostFree, instances, waiters, longestWait, underNotice, clockAhead,
+		databaseUp, cards, seats, mostFree, instances, waiters, longestWait, underNotice, clockAhead,
 		cardsOutOfService, instancesOutOfService, degradedClaims, longestCleaningWait,
 	}
 	for _, description := range all {
@@ -132,12 +134,19 @@ func (c fleetCollector) Collect(samples chan<- prometheus.Metric) {
 		gauge(degradedClaims, float64(health.Outages.Claims[cause]), string(cause))
 	}
 	for name, model := range capacity.Models {
-		gauge(cards, model.Held, name, "held")
-		gauge(cards, model.Free, name, "free")
-		gauge(cards, model.Drained, name, "drained")
-		gauge(cards, model.Down, name, "down")
-		gauge(cards, model.Maintenance, name, "maintenance")
-		gauge(cards, model.Cleaning, name, "cleaning")
+		devices := cards
+		if model.Class == api.Custom {
+			devices = seats
+		}
+		gauge(devices, model.Held, name, "held")
+		gauge(devices, model.Free, name, "free")
+		gauge(devices, model.Drained, name, "drained")
+		gauge(devices, model.Down, name, "down")
+		gauge(devices, model.Maintenance, name, "maintenance")
+		gauge(devices, model.Cleaning, name, "cleaning")
+		if model.Class == api.Custom {
+			continue
+		}
 		gauge(mostFree, float64(model.MostFreeOnOneInstance), name)
 		for _, state := range outOfServiceStates {
 			gauge(cardsOutOfService, float64(health.Outages.Cards[name][state]), name, string(state))

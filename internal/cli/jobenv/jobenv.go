@@ -51,7 +51,9 @@ func Build(ctx context.Context, inherited []string, c claims.Claim, grant target
 	}
 	var indices []string
 	for _, device := range grant.Allocation.Devices {
-		indices = append(indices, strconv.Itoa(device.Index))
+		if device.Class != api.Custom {
+			indices = append(indices, strconv.Itoa(device.Index))
+		}
 	}
 
 	env := Environment{Variables: withoutOuterGrant(inherited), Warnings: process.Warnings}

@@ -35,12 +35,30 @@ func (h Host) GrantOf(ctx context.Context, c claims.Claim, part *string) (Grant,
 	if part != nil {
 		subject = "The part " + spell.Quote(*part) + " of the " + c.String()
 	}
-	instance, err := h.chooseInstance(ctx, subject, instanceNames(parts))
+	parts = h.withoutSeatParts(parts)
+	var instance api.ResourceInstance
+	if h.chosen == nil && !slices.ContainsFunc(parts, hasHardware) {
+		instance, err = client.Named[api.ResourceInstance](ctx, h.dibs, parts[0].Instance, "")
+	} else {
+		instance, err = h.chooseInstance(ctx, subject, instanceNames(parts))
+	}
 	if err != nil {
 		return Grant{}, err
 	}
 	parts = partsOn(parts, instance.Name)
 	return Grant{Instance: instance, Allocation: merge(parts), Whole: takesWholeInstance(c, parts[0].Name)}, nil
+}
+
+func hasHardware(part api.NamedAllocation) bool { return !part.IsOnlySeats() }
+
+// withoutSeatParts leaves out the parts that have only seats, since they say nothing of where a command runs.
+// It keeps them if the claim has nothing else, or nothing else on the instance of --instance.
+func (h Host) withoutSeatParts(parts []api.NamedAllocation) []api.NamedAllocation {
+	hardware := slices.DeleteFunc(slices.Clone(parts), func(p api.NamedAllocation) bool { return p.IsOnlySeats() })
+	if len(hardware) == 0 || (h.chosen != nil && !slices.Contains(instanceNames(hardware), h.chosen.Name)) {
+		return parts
+	}
+	return hardware
 }
 
 func partsNamed(c claims.Claim, name *string) ([]api.NamedAllocation, error) {

@@ -2,6 +2,7 @@
 //
 // An instance with cards or cores is a machine, and only a command that runs on it can use it.
 // Any other instance is equipment, such as a board or an oscilloscope, which any host may drive.
+// Seats, such as those of a licence, can be used from any host, whichever instance has them.
 package target
 
 import (
@@ -12,6 +13,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -72,7 +74,8 @@ func hostNames() ([]string, error) {
 }
 
 func isMachine(instance api.ResourceInstance) bool {
-	return len(instance.Devices) > 0 || instance.CPU != nil || instance.Cores != nil
+	hasCards := slices.ContainsFunc(instance.Devices, func(d api.Device) bool { return !demand.DeclaresSeats(d) })
+	return hasCards || instance.CPU != nil || instance.Cores != nil
 }
 
 func (h Host) isOwn(name string) bool { return h.own != nil && h.own.Name == name }

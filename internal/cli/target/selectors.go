@@ -19,6 +19,9 @@ func (h Host) Selectors(ctx context.Context, request api.Request) ([]api.Selecto
 	if h.chosen != nil {
 		return []api.Selector{onlyOn(selector, h.chosen.Name)}, nil
 	}
+	if asksOnlyForSeats(request) {
+		return []api.Selector{selector}, nil
+	}
 	if request.Resources != nil && selector.Type == nil && selector.Instance == nil {
 		if h.own == nil {
 			return nil, h.notInInventory(ctx)
@@ -56,6 +59,13 @@ func (h Host) Selectors(ctx context.Context, request api.Request) ([]api.Selecto
 func onlyOn(selector api.Selector, instance string) api.Selector {
 	selector.Instance = &instance
 	return selector
+}
+
+// asksOnlyForSeats reports whether a request asks for devices of the class CUSTOM, and for nothing else.
+func asksOnlyForSeats(request api.Request) bool {
+	r := request.Resources
+	isForSeats := r != nil && r.Device != nil && ptr.Deref(r.Device.Class, "") == string(api.Custom)
+	return isForSeats && r.CPU == nil && r.Memory == nil && r.Disk == nil
 }
 
 // needsMachine reports whether a request asks for cards or cores, which no equipment has.

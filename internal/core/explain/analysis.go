@@ -168,7 +168,7 @@ func (a analysis) describeTotals() string {
 	list := func(cards int64, amounts ledger.Amounts) string {
 		var items []string
 		if totals.Cards() > 0 {
-			items = append(items, ledger.FormatCards(cards, "card"))
+			items = append(items, ledger.FormatCards(cards, deviceNoun(p.Shapes)))
 		}
 		return spell.And(append(items, formatAmounts(amounts, totals.Amounts())...))
 	}

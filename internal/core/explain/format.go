@@ -39,6 +39,9 @@ func cardNoun(n *solve.Need) string {
 	if n.Device.Classes[0] == api.TPU {
 		return modelName(n) + " chip"
 	}
+	if n.Device.IsForSeats() {
+		return modelName(n) + " seat"
+	}
 	return modelName(n) + " card"
 }
 
@@ -139,4 +142,23 @@ func describeMode(kind ledger.CardKind) string {
 func capitalize(text string) string {
 	first, size := utf8.DecodeRuneInString(text)
 	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+// deviceNoun is the word for a sum over all the devices that some shapes need.
+func deviceNoun(shapes []*solve.Shape) string {
+	hasCards, hasSeats := false, false
+	for _, sh := range shapes {
+		for _, n := range sh.Needs {
+			hasSeats = hasSeats || n.Device.IsForSeats()
+			hasCards = hasCards || !n.Device.IsForSeats()
+		}
+	}
+	switch {
+	case !hasSeats:
+		return "card"
+	case !hasCards:
+		return "seat"
+	default:
+		return "device"
+	}
 }

@@ -109,6 +109,12 @@ func (c *projectCount) addActive(n *ledger.Node, e ledger.Entry) {
 		c.lastNode = n
 		c.usage.Instances++
 	}
+	if e.Hold.Whole {
+		if c.usage.InstancesByType == nil {
+			c.usage.InstancesByType = map[string]int64{}
+		}
+		c.usage.InstancesByType[n.Instance.Type]++
+	}
 	for _, d := range n.DevicesOf(e.Hold) {
 		if card := n.Card(d); card != nil {
 			c.cards[card.Model] += d.Fraction

@@ -80,6 +80,7 @@ type DeviceRequest struct {
 func Render(a api.Allocation, options Options) (Container, api.Problems) {
 	r := new(launch.Report)
 	g := launch.CheckGrant(r, launch.AtAllocation, a)
+	r.WarnIfOnlySeats(a)
 	CheckUlimits(r, launch.AtOptions.Field("ulimits"), options.Ulimits)
 	c := Container{Ulimits: SortedUlimits(options.Ulimits), ShmBytes: launch.SharedMemory(r, g, options.Shm)}
 	if options.Driver != nil {

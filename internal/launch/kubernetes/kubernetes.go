@@ -31,6 +31,7 @@ type Options struct {
 func Render(a api.Allocation, options Options) (Pod, api.Problems) {
 	r := new(launch.Report)
 	g := launch.CheckGrant(r, launch.AtAllocation, a)
+	r.WarnIfOnlySeats(a)
 	p := NewPod(launch.SharedMemory(r, g, options.Shm))
 	checkOptions(r, options)
 	if r.Failed() {
