@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -19,14 +20,15 @@ import (
 
 // BenchmarkPackingOnTheTrace replays Alibaba's 2023 GPU cluster trace, from the
 // folder that DIBS_TRACE names, by the protocol of Weng et al., "Beware of
-// Fragmentation" (USENIX ATC 2023). It reports the share of GPU capacity granted.
+// Fragmentation" (USENIX ATC 2023). It reports the share of GPU capacity granted,
+// for each pod list in the folder.
 func BenchmarkPackingOnTheTrace(b *testing.B) {
 	folder := os.Getenv("DIBS_TRACE")
 	if folder == "" {
 		b.Skip("set DIBS_TRACE to the folder with openb_node_list_gpu_node.csv and the pod lists")
 	}
 	nodes := readNodes(b, folder)
-	for _, list := range []string{"default", "gpuspec33"} {
+	for _, list := range podLists(b, folder) {
 		b.Run(list, func(b *testing.B) {
 			pods := readPods(b, folder, list)
 			const firstSeed, seeds = 42, 10
@@ -46,6 +48,52 @@ func BenchmarkPackingOnTheTrace(b *testing.B) {
 	}
 }
 
+func TestTraceListsAreReadByTheNamesOfTheirColumns(t *testing.T) {
+	folder := t.TempDir()
+	for name, text := range map[string]string{
+		nodeList: "model,gpu,sn,memory_mib,cpu_milli\nT4,2,a,65536,32000\n",
+		podListPrefix + "models.csv": "name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,qos\n" +
+			"p,4000,1024,1,500,,LS\nq,4000,1024,1,1000,V100,LS\n",
+		podListPrefix + "no_models.csv": "name,cpu_milli,memory_mib,num_gpu,gpu_milli,qos\n" +
+			"p,4000,1024,1,500,LS\nq,4000,1024,1,1000,LS\n",
+		podListPrefix + "short.csv": "gpu_milli,num_gpu,memory_mib,cpu_milli\n250,1,1024,4000\n",
+	} {
+		if err := os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	granted := map[string]int64{}
+	for _, list := range podLists(t, folder) {
+		granted[list] = replay(t, readNodes(t, folder), readPods(t, folder, list))
+	}
+	coretest.WantSame(t, granted, map[string]int64{"models": 500, "no_models": 1500, "short": 250})
+}
+
+// The names of the trace's files.
+const (
+	nodeList      = "openb_node_list_gpu_node.csv"
+	podListPrefix = "openb_pod_list_"
+)
+
+// podLists names the pod lists in a folder.
+func podLists(tb testing.TB, folder string) []string {
+	files, err := os.ReadDir(folder)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	var lists []string
+	for _, file := range files {
+		rest, isPodList := strings.CutPrefix(file.Name(), podListPrefix)
+		if list, isCSV := strings.CutSuffix(rest, ".csv"); isPodList && isCSV {
+			lists = append(lists, list)
+		}
+	}
+	if lists == nil {
+		tb.Fatalf("%s has no file named like %sdefault.csv", folder, podListPrefix)
+	}
+	return lists
+}
+
 type tracePod struct {
 	demand             demand.Demand
 	cards, thousandths int64 // of each card
@@ -53,17 +101,35 @@ type tracePod struct {
 
 func (p tracePod) size() int64 { return p.cards * p.thousandths }
 
-func readRows(tb testing.TB, folder, name string) [][]string {
+// readRows reads a CSV file that must have some columns. Each row has its values by the name of their column.
+func readRows(tb testing.TB, folder, name string, required ...string) []map[string]string {
 	file, err := os.Open(filepath.Join(folder, name))
 	if err != nil {
 		tb.Fatal(err)
 	}
 	defer file.Close()
-	rows, err := csv.NewReader(file).ReadAll()
+	records, err := csv.NewReader(file).ReadAll()
 	if err != nil {
-		tb.Fatal(err)
+		tb.Fatalf("%s: %v", name, err)
 	}
-	return rows[1:]
+	if len(records) < 2 {
+		tb.Fatalf("%s needs a header and at least one row", name)
+	}
+	header := records[0]
+	for _, column := range required {
+		if !slices.Contains(header, column) {
+			tb.Fatalf("%s has no column %s", name, column)
+		}
+	}
+	var rows []map[string]string
+	for _, record := range records[1:] {
+		row := map[string]string{}
+		for i, column := range header {
+			row[column] = record[i]
+		}
+		rows = append(rows, row)
+	}
+	return rows
 }
 
 func number(tb testing.TB, text string) int64 {
@@ -76,22 +142,25 @@ func number(tb testing.TB, text string) int64 {
 
 func readNodes(tb testing.TB, folder string) []demand.Instance {
 	var nodes []demand.Instance
-	for _, row := range readRows(tb, folder, "openb_node_list_gpu_node.csv") {
-		size := "'cpu': '" + row[1] + "m', 'memory': '" + row[2] + "Mi'"
-		devices := coretest.Cards(row[4], int(number(tb, row[3])), "'class': 'GPU'")
-		text := coretest.Server(row[0], size, devices)
+	for _, row := range readRows(tb, folder, nodeList, "sn", "cpu_milli", "memory_mib", "gpu", "model") {
+		size := "'cpu': '" + row["cpu_milli"] + "m', 'memory': '" + row["memory_mib"] + "Mi'"
+		devices := coretest.Cards(row["model"], int(number(tb, row["gpu"])), "'class': 'GPU'")
+		text := coretest.Server(row["sn"], size, devices)
 		nodes = append(nodes, coretest.Parse(tb, demand.ParseInstance, text))
 	}
 	return nodes
 }
 
+// readPods lets a pod use any model if its gpu_spec is empty, or the list has no such column.
 func readPods(tb testing.TB, folder, list string) []tracePod {
 	var pods []tracePod
-	for _, row := range readRows(tb, folder, "openb_pod_list_"+list+".csv") {
-		pod := tracePod{cards: number(tb, row[3]), thousandths: number(tb, row[4])}
-		model := cmp.Or(row[5], ".+")
+	rows := readRows(tb, folder, podListPrefix+list+".csv", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli")
+	for _, row := range rows {
+		pod := tracePod{cards: number(tb, row["num_gpu"]), thousandths: number(tb, row["gpu_milli"])}
+		model := cmp.Or(row["gpu_spec"], ".+")
 		count := float64(pod.size()) / 1000
-		bundle := fmt.Sprintf("{'CPU': %s, 'Memory': %s, 'GPU/%s/count': %v}", row[1], row[2], model, count)
+		bundle := fmt.Sprintf("{'CPU': %s, 'Memory': %s, 'GPU/%s/count': %v}",
+			row["cpu_milli"], row["memory_mib"], model, count)
 		pod.demand = coretest.Parse(tb, demand.ParseGroup, coretest.Group("PACK", bundle)).Demand
 		pods = append(pods, pod)
 	}
