@@ -11,13 +11,28 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/coretest"
 )
 
-// tightGang draws bundles that all differ, of 1 to 4 cards, and one node for about
-// every three. If planted, the nodes are made by dealing out the bundles, with 5%
-// of CPU and memory to spare, so the gang fits. Otherwise they are drawn with
-// as many cards in all and 2% to 15% to spare, and it may or may not.
-func tightGang(t coretest.Failer, random *rand.Rand, size int, planted bool) (*coretest.Lab, string) {
+// gangKind says how tight gangs are drawn. Their bundles all differ, and have 1 to 4 cards. No card is spare.
+type gangKind struct {
+	bundles, perNode int
+	// spare is the percentage of CPU and memory to spare, on nodes that are made by dealing out the bundles.
+	// Such a gang is planted, and so fits. With unplanted, the nodes are equal and have 2% to 15% to
+	// spare, and the gang may or may not fit.
+	spare int
+}
+
+const unplanted = -1
+
+func (k gangKind) String() string {
+	if k.spare == unplanted {
+		return fmt.Sprintf("%d-bundles/%d-a-node/random", k.bundles, k.perNode)
+	}
+	return fmt.Sprintf("%d-bundles/%d-a-node/planted-%d%%", k.bundles, k.perNode, k.spare)
+}
+
+func tightGang(t coretest.Failer, random *rand.Rand, kind gangKind) (*coretest.Lab, string) {
 	type load struct{ cards, millis, mebibytes int }
-	nodes, bundles := make([]load, (size+2)/3), make([]string, size)
+	nodes := make([]load, (kind.bundles+kind.perNode-1)/kind.perNode)
+	bundles := make([]string, kind.bundles)
 	var total load
 	for i := range bundles {
 		b := load{1 + random.IntN(4), 2000 + 100*random.IntN(220), 8192 + 512*random.IntN(176)}
@@ -26,16 +41,17 @@ func tightGang(t coretest.Failer, random *rand.Rand, size int, planted bool) (*c
 			*sum = load{sum.cards + b.cards, sum.millis + b.millis, sum.mebibytes + b.mebibytes}
 		}
 	}
-	l, spare := coretest.NewLab(t), 105
-	if !planted {
-		spare = 102 + random.IntN(14)
+	percent := 100 + kind.spare
+	if kind.spare == unplanted {
+		percent = 102 + random.IntN(14)
 	}
+	l := coretest.NewLab(t)
 	for i, node := range nodes {
-		if !planted {
+		if kind.spare == unplanted {
 			node = load{(total.cards + i) / len(nodes), total.millis / len(nodes), total.mebibytes / len(nodes)}
 		}
-		cores := (node.millis*spare/100 + 999) / 1000
-		amounts := fmt.Sprintf("'cpu': %d, 'memory': '%dMi'", cores, node.mebibytes*spare/100)
+		cores := (node.millis*percent/100 + 999) / 1000
+		amounts := fmt.Sprintf("'cpu': %d, 'memory': '%dMi'", cores, node.mebibytes*percent/100)
 		l.Put(coretest.H100Server(fmt.Sprint("node-", i), node.cards, amounts))
 	}
 	return l, coretest.Group("PACK", bundles...)
@@ -45,7 +61,11 @@ func TestTightGangsOfUpToSixteenAreAlwaysDecided(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for i := range 60 {
 		planted := i%2 == 0
-		l, gang := tightGang(t, random, 16, planted)
+		kind := gangKind{bundles: 16, perNode: 3, spare: unplanted}
+		if planted {
+			kind.spare = 5
+		}
+		l, gang := tightGang(t, random, kind)
 		if _, refusal := l.Try("gang", l.Request(gang)); refusal != nil && (planted || refusal.Code != api.Infeasible) {
 			t.Fatalf("%v\n%s", refusal, gang)
 		}
@@ -53,37 +73,52 @@ func TestTightGangsOfUpToSixteenAreAlwaysDecided(t *testing.T) {
 }
 
 func TestLargeTightGangsArePlaced(t *testing.T) {
-	random := rand.New(rand.NewPCG(3, 4))
-	for range 3 {
-		l, gang := tightGang(t, random, 100, true)
-		l.Reserve(gang)
+	for bundles, gangs := range map[int]int{24: 5, 32: 20, 48: 5, 64: 5, 100: 3} {
+		random := rand.New(rand.NewPCG(3, 4))
+		for range gangs {
+			l, gang := tightGang(t, random, gangKind{bundles: bundles, perNode: 3, spare: 5})
+			l.Reserve(gang)
+		}
 	}
 }
 
 func BenchmarkTightGangs(b *testing.B) {
-	for _, c := range []struct{ size, gangs int }{{8, 1000}, {16, 1000}, {32, 50}, {64, 50}} {
-		for _, family := range []string{"planted", "random"} {
-			b.Run(fmt.Sprintf("%d-bundles/%s", c.size, family), func(b *testing.B) {
-				var outcomes map[api.Code]float64
-				var times []time.Duration
-				for b.Loop() {
-					outcomes = map[api.Code]float64{}
-					random := rand.New(rand.NewPCG(5, 6))
-					for range c.gangs {
-						l, gang := tightGang(b, random, c.size, family == "planted")
-						r := l.Request(gang)
-						var code api.Code
-						times = append(times, coretest.Timed(func() { code = coretest.CodeOf(l.PlaceFully(r)) }))
-						outcomes[code] += 100 / float64(c.gangs)
-					}
-				}
-				b.ReportMetric(outcomes[""], "%-placed")
-				b.ReportMetric(outcomes[api.SearchLimit], "%-search_limit")
-				b.ReportMetric(float64(slices.Max(times).Microseconds())/1000, "ms-slowest")
-				b.ReportMetric(0, "ns/op")
-			})
+	var kinds []gangKind
+	for _, bundles := range []int{8, 16, 24, 32, 48, 64} {
+		for _, spare := range []int{5, 2, 0, unplanted} {
+			kinds = append(kinds, gangKind{bundles: bundles, perNode: 3, spare: spare})
 		}
 	}
+	for _, perNode := range []int{2, 4, 8} {
+		kinds = append(kinds, gangKind{bundles: 32, perNode: perNode, spare: 2})
+	}
+	for _, kind := range kinds {
+		gangs := 50
+		if kind.bundles <= 16 {
+			gangs = 1000
+		}
+		b.Run(kind.String(), func(b *testing.B) { benchmarkGangs(b, kind, gangs, 5) })
+	}
+}
+
+func benchmarkGangs(b *testing.B, kind gangKind, gangs int, seed uint64) {
+	var outcomes map[api.Code]float64
+	var times []time.Duration
+	for b.Loop() {
+		outcomes = map[api.Code]float64{}
+		random := rand.New(rand.NewPCG(seed, 6))
+		for range gangs {
+			l, gang := tightGang(b, random, kind)
+			r := l.Request(gang)
+			var code api.Code
+			times = append(times, coretest.Timed(func() { code = coretest.CodeOf(l.PlaceFully(r)) }))
+			outcomes[code] += 100 / float64(gangs)
+		}
+	}
+	b.ReportMetric(outcomes[""], "%-placed")
+	b.ReportMetric(outcomes[api.SearchLimit], "%-search_limit")
+	b.ReportMetric(float64(slices.Max(times).Microseconds())/1000, "ms-slowest")
+	b.ReportMetric(0, "ns/op")
 }
 
 // BenchmarkHardestRefusals are requests made to use up every budget that one decision has.
