@@ -27,7 +27,7 @@ func (c *Claim) WantsRepair() bool { return c.OnDegraded != nil && *c.OnDegraded
 type PartProblem struct {
 	Part     string       `json:"part" doc:"The index of a bundle, such as 3, or a request and the index of its part, such as workers[3]."`
 	Instance string       `json:"instance"`
-	Cause    ProblemCause `json:"cause" enum:"down,drained,maintenance,cleaning,selector,colocate_by"`
+	Cause    ProblemCause `json:"cause" enum:"down,drained,maintenance,cleaning,selector,colocate_by,topology_level"`
 	Reason   string       `json:"reason" doc:"The same in a sentence."`
 }
 
@@ -36,12 +36,13 @@ type ProblemCause string
 
 // The causes of a [PartProblem].
 const (
-	CauseDown        ProblemCause = "down"        // The instance, or a card that the part holds, is down.
-	CauseDrained     ProblemCause = "drained"     // The same is drained.
-	CauseMaintenance ProblemCause = "maintenance" // The instance is due for maintenance during the lease.
-	CauseCleaning    ProblemCause = "cleaning"    // The lease has begun, and the instance has not been cleaned.
-	CauseSelector    ProblemCause = "selector"    // The instance no longer meets the part's selector.
-	CauseColocation  ProblemCause = "colocate_by" // The instance no longer lies with those of the other parts.
+	CauseDown        ProblemCause = "down"           // The instance, or a card that the part holds, is down.
+	CauseDrained     ProblemCause = "drained"        // The same is drained.
+	CauseMaintenance ProblemCause = "maintenance"    // The instance is due for maintenance during the lease.
+	CauseCleaning    ProblemCause = "cleaning"       // The lease has begun, and the instance has not been cleaned.
+	CauseSelector    ProblemCause = "selector"       // The instance no longer meets the part's selector.
+	CauseColocation  ProblemCause = "colocate_by"    // The instance no longer lies with those of the other parts.
+	CauseTopology    ProblemCause = "topology_level" // The instance breaks a topology that is more than a colocation.
 )
 
 // String is the name that the part has in a [PartProblem].

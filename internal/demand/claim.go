@@ -13,7 +13,7 @@ func (c *checker) claim(claim api.Claim) Demand {
 
 	var d Demand
 	d.Lease = c.lease(claim)
-	d.ColocateBy = c.optionalName(api.Root.Field("colocate_by"), "attribute name", claim.ColocateBy)
+	d.Topology = c.levels(claim)
 	d.Strategy = c.strategy(api.Root.Field("strategy"), claim.Strategy)
 	d.SameModel = claim.SameModel != nil && *claim.SameModel
 	d.ForbidsMoves = claim.AllowMove != nil && !*claim.AllowMove

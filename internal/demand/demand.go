@@ -24,9 +24,10 @@ import (
 // are two ways to write a list of parts, so both are parsed into a Demand.
 type Demand struct {
 	// Parts are in bundle order, or in order of request name.
-	Parts      []Part
-	Strategy   Strategy
-	ColocateBy string
+	Parts    []Part
+	Strategy Strategy
+	// Topology has the topology levels, or the one that colocate_by stands for.
+	Topology Topology
 	// SameModel is set if the parts that leave the model open must all get the same one.
 	SameModel bool
 	// Elastic has the requests that take more parts than Parts lists, if those fit, in order of name.
@@ -40,9 +41,9 @@ type Demand struct {
 	TakesOver bool
 	// RepairsItself is set for a booking that moves off degraded hardware until it begins.
 	RepairsItself bool
-	// GrantedIn is the value of ColocateBy that a stored claim's instances had when they were granted, if known.
-	// If they have since come to differ, it shows which of them have moved.
-	GrantedIn string
+	// GrantedWith has the attributes that each instance of a stored claim had when it was granted, if known.
+	// If the instances no longer obey the topology, it shows which of them have moved.
+	GrantedWith map[string]map[string]string
 }
 
 // Equal reports whether two demands ask for the same hardware, however they were written.
@@ -55,7 +56,7 @@ func (d Demand) Equal(other Demand) bool {
 // SameRules reports whether two demands relate their parts in the same way.
 // While that holds, an update leaves the hardware of unchanged parts alone.
 func (d Demand) SameRules(other Demand) bool {
-	return d.Strategy == other.Strategy && d.ColocateBy == other.ColocateBy && d.SameModel == other.SameModel
+	return d.Strategy == other.Strategy && slices.Equal(d.Topology, other.Topology) && d.SameModel == other.SameModel
 }
 
 // WithInstancesRenamed is a copy in which the selectors that name an instance have its new name.

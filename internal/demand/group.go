@@ -41,6 +41,7 @@ func ParseGroup(g api.ResourceGroup, unknown Unknown) (Group, api.Problems) {
 		group.Parts = append(group.Parts, part)
 		group.EffectiveBundles = append(group.EffectiveBundles, effective)
 	}
+	r.fitTopology(at, &group.Demand)
 	group.Totals = r.totals(at, group.Demand)
 	return group, r.problems
 }

@@ -33,6 +33,7 @@ func ParseReservation(r api.Reservation, unknown Unknown) (Demand, api.Problems)
 	if d.Parts != nil && haveDistinctNames(requests) {
 		d.Elastic = elasticOf(requests)
 	}
+	c.fitTopology(at, &d)
 	d.Totals = c.totals(at, d.AtMost())
 	return d, c.problems
 }

@@ -110,7 +110,8 @@ func TestRequestsBecomePartsInOrderOfName(t *testing.T) {
 		DiskBytes:        3000,
 		ShmBytes:         4000,
 	}
-	checkEqual(t, got, demand.Demand{Strategy: demand.Spread, ColocateBy: "rack", Parts: []demand.Part{
+	oneRack := demand.Topology{{Attribute: "rack", Rule: demand.Same, GroupSize: 1}}
+	checkEqual(t, got, demand.Demand{Strategy: demand.Spread, Topology: oneRack, Parts: []demand.Part{
 		{Key: api.PartKey{Request: "scopes"}, Selector: scopes, Whole: true, Bundle: demand.AnyBundle},
 		{Key: api.PartKey{Request: "scopes", Index: 1}, Selector: scopes, Whole: true, Bundle: demand.AnyBundle},
 		{Key: api.PartKey{Request: "trainer"}, Amounts: amounts, Bundle: demand.AnyBundle},

@@ -31,6 +31,11 @@ func (s Selector) Equal(other Selector) bool {
 		slices.EqualFunc(s.Where, other.Where, where.Condition.Equal)
 }
 
+// SamePreferences reports whether two selectors have the same Prefer.
+func (s Selector) SamePreferences(other Selector) bool {
+	return slices.EqualFunc(s.Prefer, other.Prefer, where.Condition.Equal)
+}
+
 // WithoutNames is a copy that asks nothing of an instance's name.
 func (s Selector) WithoutNames() Selector {
 	s.Instance = ""

@@ -91,9 +91,7 @@ func Read[T api.Object](object T, unknown demand.Unknown) *Object {
 		read.Project = claim.Project
 		read.Owner = claim.Owner
 		read.Origin = ptr.Deref(claim.Origin, "")
-		if d := read.parsed.Claim.Demand; d.ColocateBy != "" {
-			d.GrantedIn = state.GrantedIn(object, d.ColocateBy)
-		}
+		read.parsed.Claim.Demand.RecordGrant(object)
 		if claim.Status == api.Expired {
 			read.parsed.Claim.State = api.StateExpired
 			read.parsed.Claim.Window.End = claim.ExpiresAt

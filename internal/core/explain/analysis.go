@@ -203,9 +203,7 @@ func (a analysis) underRules() string {
 	if solve.IsStrict(p.Strategy) {
 		rules = append(rules, string(p.Strategy))
 	}
-	if p.ColocateBy != "" {
-		rules = append(rules, "colocation by "+spell.Quote(p.ColocateBy))
-	}
+	rules = append(rules, strictLevels(a.topology())...)
 	if rules == nil {
 		return ""
 	}

@@ -38,7 +38,7 @@ func describeDefect(d ledger.Defect) string {
 	case api.CauseSelector:
 		return instance + describeUnselected(d)
 	default:
-		return instance + describeAstray(d)
+		return instance + describeStray(d.Stray)
 	}
 }
 
@@ -56,30 +56,40 @@ func describeDrained(cards []*demand.Card) string {
 func describeUnselected(d ledger.Defect) string {
 	switch {
 	case d.Unmet != nil:
-		return describeValue(d) + ", and the selector asks for " + spell.Quote(d.Unmet.String()) + "."
+		return describeValue(d.Node, d.Attribute) + ", and the selector asks for " + spell.Quote(d.Unmet.String()) + "."
 	case d.Attribute == "":
 		return " no longer has the type that the selector asks for."
 	case d.Wanted == "":
 		return " no longer has the attribute " + spell.Quote(d.Attribute) + ", which the selector asks for."
 	default:
-		return describeValue(d) + ", and the selector asks for " + spell.Quote(d.Wanted) + "."
+		return describeValue(d.Node, d.Attribute) + ", and the selector asks for " + spell.Quote(d.Wanted) + "."
 	}
 }
 
-// describeAstray is for a node that breaks colocate_by.
-func describeAstray(d ledger.Defect) string {
-	if d.Wanted == "" {
-		return describeValue(d) + ", by which the claim is colocated."
+// describeStray is for a node that breaks the topology.
+func describeStray(stray *ledger.Stray) string {
+	has := describeValue(stray.Node, stray.Attribute)
+	isWholeClaim := stray.Level.Rule == demand.Same
+	switch {
+	case stray.IsShared:
+		return has + ", which other parts of the claim have too, and the topology asks for distinct values."
+	case stray.Wanted == "" && isWholeClaim:
+		return has + ", by which the claim is colocated."
+	case stray.Wanted == "":
+		return has + ", which the topology needs."
+	case isWholeClaim:
+		return has + ", and the claim is colocated in " + spell.Quote(stray.Wanted) + "."
+	default:
+		return has + ", and the rest of its group is in " + spell.Quote(stray.Wanted) + "."
 	}
-	return describeValue(d) + ", and the claim is colocated in " + spell.Quote(d.Wanted) + "."
 }
 
-func describeValue(d ledger.Defect) string {
-	value := d.Node.Value(d.Attribute)
+func describeValue(n *ledger.Node, attribute string) string {
+	value := n.Value(attribute)
 	if value == "" {
-		return " now has no value of " + spell.Quote(d.Attribute)
+		return " now has no value of " + spell.Quote(attribute)
 	}
-	return fmt.Sprintf(" now has %s = %s", d.Attribute, spell.Quote(value))
+	return fmt.Sprintf(" now has %s = %s", attribute, spell.Quote(value))
 }
 
 // OnlyIfReplaced adds to the refusal of a repair that the claim would fit if its healthy parts could move too.

@@ -109,19 +109,7 @@ func (a analysis) selectorSteps(sh *solve.Shape) []filterStep {
 			cause:   func() string { return a.selectorCause(selector, c.Attribute) },
 		})
 	}
-	if attribute := p.ColocateBy; attribute != "" {
-		declaring := demand.Selector{Type: selector.Type, Attributes: map[string]string{attribute: ""}}
-		steps = append(steps, filterStep{
-			rejects: func(s *ledger.NodeState) bool { return s.Node.Value(attribute) == "" },
-			label:   "without a value of " + spell.Quote(attribute) + " to colocate by",
-			title:   titleNoMatch,
-			cause:   func() string { return a.selectorCause(declaring, "") },
-		}, filterStep{
-			rejects: func(s *ledger.NodeState) bool { return !p.AllowsValue(s) },
-			label:   "with another " + spell.Quote(attribute) + " than the parts that stay",
-			title:   "No room beside the other parts",
-		})
-	}
+	steps = append(steps, a.topologySteps(selector)...)
 	return append(steps, filterStep{
 		rejects: p.BarredByKept,
 		label:   "barred by " + string(p.Strategy) + " and the parts that stay",

@@ -23,6 +23,8 @@ type Defect struct {
 	Attribute, Wanted string
 	// Unmet is the condition of the selector's where that the instance does not meet, if that is the fault.
 	Unmet *where.Condition
+	// Stray is set if the instance breaks the topology.
+	Stray *Stray
 
 	isWhole bool
 }
@@ -52,7 +54,7 @@ func ExtentsOf(defects []Defect) map[api.PartKey]Extent {
 }
 
 // Defects lists what is wrong with the hardware of a claim of the ledger, in the order of its holds. With no
-// demand, it leaves out the selectors and colocate_by. The claim may be nil.
+// demand, it leaves out the selectors and the topology. The claim may be nil.
 func (l *Ledger) Defects(c *Claim, d *demand.Demand, now time.Time) []Defect {
 	if c == nil {
 		return nil
@@ -119,8 +121,7 @@ func serviceDefects(n *Node, h *api.Hold) []Defect {
 type claimRules struct {
 	// selectors are by the name of the request, which is empty for bundles.
 	selectors map[string]compiledSelector
-	// domain is the value of colocateBy in which the claim lies.
-	colocateBy, domain string
+	strays    map[partOnNode]Defect
 }
 
 type compiledSelector struct {
@@ -132,7 +133,7 @@ func (l *Ledger) rulesOf(c *Claim, d *demand.Demand) claimRules {
 	if d == nil {
 		return claimRules{}
 	}
-	rules := claimRules{selectors: map[string]compiledSelector{}, colocateBy: d.ColocateBy}
+	rules := claimRules{selectors: map[string]compiledSelector{}, strays: l.topologyDefects(c.Holds, d)}
 	for i := range d.Parts {
 		part := &d.Parts[i]
 		if _, known := rules.selectors[part.Key.Request]; known {
@@ -142,35 +143,7 @@ func (l *Ledger) rulesOf(c *Claim, d *demand.Demand) claimRules {
 		selector := part.Selector.WithoutNames()
 		rules.selectors[part.Key.Request] = compiledSelector{selector.Attributes, NewFilter(selector)}
 	}
-	if d.ColocateBy != "" {
-		rules.domain = l.domainOf(c, d)
-	}
 	return rules
-}
-
-// domainOf is the value of colocate_by that most holds have. Of equally common values, it is the one in which the
-// claim was granted, and else the first. It is empty if no instance has a value.
-func (l *Ledger) domainOf(c *Claim, d *demand.Demand) string {
-	asGranted := attributeCondition(d.ColocateBy, d.GrantedIn)
-	counts := map[string]int{}
-	var values []string
-	for i := range c.Holds {
-		s := l.State(c.Holds[i].Instance)
-		if s == nil || s.Node.Value(d.ColocateBy) == "" {
-			continue
-		}
-		value := s.Node.Value(d.ColocateBy)
-		if counts[value] == 0 && d.GrantedIn != "" && asGranted.Matches(s.Node) {
-			values = slices.Insert(values, 0, value)
-		} else if counts[value] == 0 {
-			values = append(values, value)
-		}
-		counts[value]++
-	}
-	if values == nil {
-		return ""
-	}
-	return slices.MaxFunc(values, func(a, b string) int { return counts[a] - counts[b] })
 }
 
 func (r claimRules) defects(n *Node, part api.PartKey) []Defect {
@@ -185,8 +158,8 @@ func (r claimRules) defects(n *Node, part api.PartKey) []Defect {
 			defects = append(defects, defect)
 		}
 	}
-	if value := n.Value(r.colocateBy); r.colocateBy != "" && (value == "" || value != r.domain) {
-		defects = append(defects, Defect{Cause: api.CauseColocation, Attribute: r.colocateBy, Wanted: r.domain})
+	if defect, isStray := r.strays[partOnNode{part, n}]; isStray {
+		defects = append(defects, defect)
 	}
 	return defects
 }

@@ -46,7 +46,7 @@ func (s *Scheduler) planEdit(sc scenario) editPlan {
 	}
 	matches, orphaned := s.matchParts(sc.nodes)
 	plan.displaced = ledger.ClaimsOf(orphaned)
-	mayMoveAll := s.request.MayMove || !s.request.Demand.SameRules(s.request.Before)
+	mayMoveAll := s.request.MayMove || !s.request.Demand.SameGroups(s.request.Before)
 	for i, resized := range s.resizeAll(sc.nodes, matches) {
 		inner := matches[i].old.inner
 		part := solve.PlacedPart{Position: matches[i].position, Holds: resized.holds}
@@ -122,13 +122,19 @@ func (s *Scheduler) giveUpDegraded(matches []matchedPart, leftOver []*oldPart) {
 			continue
 		}
 		canStandIn := func(other *oldPart) bool {
-			return other.part.Key.Request == m.old.part.Key.Request && other.part.SameShape(m.old.part)
+			isAlike := other.part.Key.Request == m.old.part.Key.Request && other.part.SameShape(m.old.part)
+			return isAlike && s.groupDomainOf(other) == s.groupDomainOf(m.old)
 		}
 		if at := slices.IndexFunc(leftOver, canStandIn); at >= 0 {
 			matches[i].old = leftOver[at]
 			leftOver = slices.Delete(leftOver, at, at+1)
 		}
 	}
+}
+
+// groupDomainOf is the domain that a part shares with its group. It is empty if the topology has no groups.
+func (s *Scheduler) groupDomainOf(old *oldPart) string {
+	return s.ledger.State(old.holds[0].Instance).Node.Domain(s.request.Demand.Topology.Grouped())
 }
 
 // matchByShape pairs the parts that are not matched yet with spare old parts of the same shape.
@@ -174,28 +180,37 @@ func (s *Scheduler) oldParts(nodes ledger.Scope) map[api.PartKey]*oldPart {
 	return parts
 }
 
-// obeysRules reports whether kept parts lie as the request's strategy and colocate_by
-// demand. If the rules are unchanged they do, whatever has become of their nodes' attributes.
+// obeysRules reports whether kept parts lie as the request's strategy and topology demand.
+// If the rules and the groups are unchanged they do, whatever has become of their nodes' attributes.
 func (s *Scheduler) obeysRules(nodes ledger.Scope, kept []solve.PlacedPart) bool {
 	d := s.request.Demand
-	if d.SameRules(s.request.Before) {
+	if d.SameGroups(s.request.Before) {
 		return true
 	}
-	return areColocated(d.ColocateBy, nodes, kept) && obeyStrategy(d.Strategy, kept)
+	return s.obeysTopology(nodes, kept) && obeyStrategy(d.Strategy, kept)
 }
 
-// areColocated reports whether the nodes of some parts share one value of an attribute. With no attribute, they do.
-func areColocated(attribute string, nodes ledger.Scope, parts []solve.PlacedPart) bool {
-	if attribute == "" {
-		return true
+func (s *Scheduler) obeysTopology(nodes ledger.Scope, kept []solve.PlacedPart) bool {
+	d := &s.request.Demand
+	placed := s.nodesUnderTopology(nodes, kept)
+	lacksValue := func(p ledger.PlacedNode) bool { return !p.Node.HasValues(d.Topology) }
+	return !slices.ContainsFunc(placed, lacksValue) && ledger.Strays(d, placed) == nil
+}
+
+// nodesUnderTopology lists the nodes of some parts, unless the request has no topology.
+func (s *Scheduler) nodesUnderTopology(nodes ledger.Scope, parts []solve.PlacedPart) []ledger.PlacedNode {
+	if len(s.request.Demand.Topology) == 0 {
+		return nil
 	}
-	values := map[string]bool{}
+	var placed []ledger.PlacedNode
 	for _, p := range parts {
 		for i := range p.Holds {
-			values[nodes.StateOf(&p.Holds[i]).Node.Value(attribute)] = true
+			if state := nodes.StateOf(&p.Holds[i]); state != nil {
+				placed = append(placed, ledger.PlacedNode{Position: p.Position, Node: state.Node})
+			}
 		}
 	}
-	return len(values) <= 1 && !values[""]
+	return placed
 }
 
 func obeyStrategy(strategy demand.Strategy, parts []solve.PlacedPart) bool {

@@ -6,6 +6,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
 // preferLongestIdle exchanges each newly placed whole instance of a type that needs cleaning for the equal one
@@ -30,7 +31,8 @@ func (s *Scheduler) preferLongestIdle(parts []solve.PlacedPart, nodes ledger.Sco
 	idle := s.longestIdleFirst(nodes)
 	for _, part := range exchangeable {
 		chosen := s.scope.StateOf(&part.Holds[0]).Node
-		filter := ledger.NewFilter(s.request.Demand.Parts[part.Position].Selector)
+		selector := s.request.Demand.Parts[part.Position].Selector
+		filter := ledger.NewFilter(withPreferencesMetBy(selector, chosen))
 		for _, other := range idle {
 			if compareLastRelease(other, chosen) >= 0 {
 				break
@@ -61,6 +63,16 @@ func compareLastRelease(a, b *ledger.Node) int {
 }
 
 func (s *Scheduler) areEqual(a, b *ledger.Node) bool {
-	attribute := s.request.Demand.ColocateBy
-	return a.Instance.Type == b.Instance.Type && a.Build == b.Build && a.Value(attribute) == b.Value(attribute)
+	topology := s.request.Demand.Topology
+	return a.Instance.Type == b.Instance.Type && a.Build == b.Build && a.Domain(topology) == b.Domain(topology)
+}
+
+// withPreferencesMetBy turns the preferences that a node meets into conditions.
+func withPreferencesMetBy(selector demand.Selector, n *ledger.Node) demand.Selector {
+	for i, condition := range selector.Prefer {
+		if ledger.NewFilter(demand.Selector{Where: selector.Prefer[i : i+1]}).Matches(n) {
+			selector.Where = append(slices.Clip(selector.Where), condition)
+		}
+	}
+	return selector
 }

@@ -70,15 +70,16 @@ func (plan editPlan) compatibleSets(d demand.Demand) [][]solve.PlacedPart {
 		occupied[p.Holds[0].Instance] = true
 	}
 	byKey := map[string][]solve.PlacedPart{}
+	groups := newGroupDomains(d.Topology)
 	for _, m := range plan.movable {
-		if d.Strategy == demand.StrictSpread && occupied[m.node.Name] {
-			continue
-		}
-		occupied[m.node.Name] = true
-		key := m.node.Value(d.ColocateBy)
+		key := m.node.Domain(d.Topology.Shared())
 		if d.Strategy == demand.StrictPack {
 			key = m.node.Name
 		}
+		if (d.Strategy == demand.StrictSpread && occupied[m.node.Name]) || !groups.admit(key, m) {
+			continue
+		}
+		occupied[m.node.Name] = true
 		byKey[key] = append(byKey[key], m.part)
 	}
 	var sets [][]solve.PlacedPart
@@ -87,4 +88,42 @@ func (plan editPlan) compatibleSets(d demand.Demand) [][]solve.PlacedPart {
 	}
 	slices.SortStableFunc(sets, func(a, b []solve.PlacedPart) int { return len(b) - len(a) })
 	return sets
+}
+
+// groupDomains records the domain that each group of a topology has in each set, and the group that each domain has.
+type groupDomains struct {
+	topology demand.Topology
+	domains  map[groupInSet]string
+	isTaken  map[string]bool
+}
+
+type groupInSet struct {
+	set          string
+	depth, group int
+}
+
+func newGroupDomains(topology demand.Topology) groupDomains {
+	return groupDomains{topology, map[groupInSet]string{}, map[string]bool{}}
+}
+
+// admit adds a part to a set if the parts that came before allow it to stay, and reports whether they do.
+func (g groupDomains) admit(set string, m movablePart) bool {
+	if !m.node.HasValues(g.topology) {
+		return false
+	}
+	joined := map[groupInSet]string{}
+	for depth, level := range g.topology {
+		group := groupInSet{set, depth, level.GroupOf(m.part.Position)}
+		domain := m.node.Domain(g.topology[:depth+1])
+		had, hasDomain := g.domains[group]
+		if (hasDomain && had != domain) || (!hasDomain && level.Rule == demand.Distinct && g.isTaken[domain]) {
+			return false
+		}
+		joined[group] = domain
+	}
+	for group, domain := range joined {
+		g.domains[group] = domain
+		g.isTaken[domain] = true
+	}
+	return true
 }

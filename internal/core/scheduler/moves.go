@@ -124,13 +124,14 @@ func (s *Scheduler) isRuledOut(nodes ledger.Scope, m matchedPart) bool {
 
 // causeInClaim is why parts move that could each stay by themselves.
 func (s *Scheduler) causeInClaim(nodes ledger.Scope, couldStay []solve.PlacedPart) api.MoveCause {
-	d := s.request.Demand
 	switch {
 	case s.obeysRules(nodes, couldStay):
 		return api.MovedByOtherParts
-	case !areColocated(d.ColocateBy, nodes, couldStay):
+	case s.obeysTopology(nodes, couldStay):
+		return api.MovedByStrategy
+	case s.request.Demand.Topology.IsColocation():
 		return api.MovedByColocation
 	default:
-		return api.MovedByStrategy
+		return api.MovedByTopology
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/arrange"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/explain"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
 )
@@ -72,14 +73,14 @@ func (s *Scheduler) solveAround(sc scenario, kept []solve.PlacedPart, solver sol
 func (s *Scheduler) newProblem(sc scenario, kept []solve.PlacedPart) (solve.Problem, bool) {
 	d := s.request.Demand
 	problem := solve.Problem{
-		Shapes:     solve.ShapesOf(d, positionsExcept(len(d.Parts), kept)),
-		Nodes:      sc.nodes.With(solve.HoldsOf(kept)),
-		Strategy:   d.Strategy,
-		ColocateBy: d.ColocateBy,
-		Quota:      sc.quota,
-		Scorer:     s.scorer,
-		Steps:      s.steps,
+		Shapes:   solve.ShapesOf(d, positionsExcept(len(d.Parts), kept)),
+		Nodes:    sc.nodes.With(solve.HoldsOf(kept)),
+		Strategy: d.Strategy,
+		Quota:    sc.quota,
+		Scorer:   s.scorer,
+		Steps:    s.steps,
 	}
+	problem.Arranger = arrange.New(&d, problem.Shapes, s.nodesUnderTopology(sc.nodes, kept))
 	s.steps.Spend(len(d.Parts) * stepsToBuildPart)
 	for _, part := range kept {
 		if !problem.Keep(part) {

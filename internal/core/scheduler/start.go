@@ -202,7 +202,7 @@ func (s *Scheduler) startingAt(start int64) *Scheduler {
 }
 
 // withRoom lists the nodes whose totals allow some part during the window. It also reports whether
-// they are enough for all parts of the largest shape, within one value of colocate_by.
+// they are enough for all parts of the largest shape, within one domain that all parts must share.
 func (s *Scheduler) withRoom(nodes ledger.Scope) (roomy ledger.Scope, enough bool) {
 	s.steps.Spend(len(nodes) * stepsToReadTimeline)
 	footprints := s.footprintsOfParts()
@@ -219,7 +219,7 @@ func (s *Scheduler) withRoom(nodes ledger.Scope) (roomy ledger.Scope, enough boo
 		}
 		if solve.AllowsAny(&room, footprints) {
 			roomy = append(roomy, state)
-			domain := state.Node.Value(s.request.Demand.ColocateBy)
+			domain := state.Node.Domain(s.request.Demand.Topology.Shared())
 			partsByDomain[domain] += room.Times(&largest.Each)
 			enough = enough || partsByDomain[domain] >= largest.Count
 		}

@@ -5,10 +5,10 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// isCountable reports whether MostParts decides the problem exactly. It does if the parts
+// IsCountable reports whether MostParts decides the problem exactly. It does if the parts
 // are all alike, and each takes the same from a node whatever the others took.
-func (p *Problem) isCountable() bool {
-	if len(p.Shapes) != 1 || p.Quota.Bounded() {
+func (p *Problem) IsCountable() bool {
+	if len(p.Shapes) != 1 || p.Quota.Bounded() || p.Arranger != nil {
 		return false
 	}
 	needs := p.Shapes[0].Needs
@@ -22,21 +22,22 @@ func (p *Problem) isCountable() bool {
 // if there are no other shapes. It may stop counting once all of them fit.
 // For a countable problem it must be exact, because [Problem.Decide] then searches no further.
 func (p *Problem) MostParts(sh *Shape) int {
+	if p.Arranger != nil {
+		return p.Arranger.MostParts(*p, sh)
+	}
 	if sh.WantsSlice() {
-		return p.mostSlices(sh)
+		multiHost, singleHost := p.freeSlices(sh)
+		return len(multiHost) + singleHost
 	}
 	fitter := p.newFitter()
-	byValue := map[string]int64{}
 	var most int64
 	for onNode := range ledger.Runs(p.Nodes, func(a, b *ledger.NodeState) bool { return a.Node == b.Node }) {
 		copies := p.copiesOn(&fitter, onNode, sh)
 		if p.Strategy == demand.StrictSpread {
 			copies = min(copies, 1)
 		}
-		if p.Strategy != demand.StrictPack && copies > 0 {
-			value := onNode[0].Node.Value(p.ColocateBy)
-			byValue[value] += copies
-			copies = byValue[value]
+		if p.Strategy != demand.StrictPack {
+			copies += most
 		}
 		most = max(most, copies)
 		if most >= int64(sh.Count()) {
@@ -49,18 +50,9 @@ func (p *Problem) MostParts(sh *Shape) int {
 func (p *Problem) copiesOn(fitter *Fitter, states []*ledger.NodeState, sh *Shape) int64 {
 	var copies int64
 	for _, s := range states {
-		if fitter.canTake(s, sh) && !p.BarredByKept(s) && p.AllowsValue(s) {
+		if fitter.canTake(s, sh) && !p.BarredByKept(s) {
 			copies += sh.copies(s.Node, &s.Free)
 		}
 	}
 	return copies
-}
-
-func (p *Problem) mostSlices(sh *Shape) int {
-	most := 0
-	for _, colocated := range p.byColocationValue() {
-		multiHost, singleHost := colocated.freeSlices(sh)
-		most = max(most, len(multiHost)+singleHost)
-	}
-	return most
 }

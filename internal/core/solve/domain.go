@@ -2,7 +2,6 @@ package solve
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
@@ -11,8 +10,7 @@ import (
 // stepsToSortHost is the cost, for each host, of sorting the hosts of a domain.
 const stepsToSortHost = 2 * StepsToVisit
 
-// domain is a set of nodes that may hold a claim between them. It has all the nodes that
-// can take a part or, under colocate_by, those with one value of the attribute.
+// domain is the nodes of a problem that can take a part.
 type domain struct {
 	problem *Problem
 	totals  *Totals
@@ -39,31 +37,6 @@ type host struct {
 	freeMillis int64
 	position   int  // in name order
 	kept       bool // other parts of the claim are already on it
-}
-
-// domains lists the domains that may have room, the fullest first, so that roomy ones
-// are left for larger claims. Equally full ones come in the order of their values.
-func (p *Problem) domains() []*domain {
-	byValue := map[string]ledger.Scope{}
-	if p.ColocateBy == "" {
-		byValue[""] = p.Nodes
-	} else {
-		for _, s := range p.Nodes {
-			if p.AllowsValue(s) {
-				value := s.Node.Value(p.ColocateBy)
-				byValue[value] = append(byValue[value], s)
-			}
-		}
-	}
-	totals := NewTotals(p.Shapes)
-	var domains []*domain
-	for _, value := range slices.Sorted(maps.Keys(byValue)) {
-		if d := p.newDomain(byValue[value], totals); d != nil {
-			domains = append(domains, d)
-		}
-	}
-	slices.SortStableFunc(domains, func(a, b *domain) int { return slices.Compare(a.supply[:], b.supply[:]) })
-	return domains
 }
 
 // newDomain returns nil if the nodes have less in total than the parts need.

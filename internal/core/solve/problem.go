@@ -23,20 +23,19 @@ import (
 
 // Problem is some parts, and the nodes or bundles that they may go to.
 type Problem struct {
-	Shapes     []*Shape
-	Nodes      ledger.Scope
-	Strategy   demand.Strategy
-	ColocateBy string
-	Quota      Allowance
-	Scorer     Scorer
-	Steps      *Budget
+	Shapes   []*Shape
+	Nodes    ledger.Scope
+	Strategy demand.Strategy
+	Quota    Allowance
+	Scorer   Scorer
+	Steps    *Budget
 	// Sampler may be set if Nodes is the whole fleet with no holds added. It saves comparing every node.
 	Sampler *Sampler
+	// Arranger is set if the claim has a topology or preferences.
+	Arranger Arranger
 
 	// kept has the nodes on which other parts of the claim already are.
-	kept map[*ledger.Node]bool
-	// values has the values of ColocateBy that are still allowed. Nil allows any.
-	values    []string
+	kept      map[*ledger.Node]bool
 	objective Objective
 }
 
@@ -69,6 +68,8 @@ type Objective struct {
 	maxCompared int
 	// maxRepacked bounds the nodes of a gang whose parts the scorer may move elsewhere.
 	maxRepacked int
+	// isGreedy is set if a failure of the cheap methods ends the attempt. That failure proves nothing.
+	isGreedy bool
 }
 
 var (
@@ -84,7 +85,7 @@ func (p Problem) Solve(objective Objective) Result {
 	if !p.simplifyQuota() {
 		return p.Steps.Failure()
 	}
-	parts, found := p.placeWithSlices()
+	parts, found := p.arrange()
 	if !found {
 		return p.Steps.Failure()
 	}
@@ -93,7 +94,7 @@ func (p Problem) Solve(objective Objective) Result {
 
 // Decide tells whether the parts fit. Where counting settles that, it finds no holds.
 func (p Problem) Decide() Outcome {
-	if !p.isCountable() {
+	if !p.IsCountable() {
 		return p.Solve(FirstFit).Outcome
 	}
 	if shape := p.Shapes[0]; p.MostParts(shape) < shape.Count() {
@@ -106,6 +107,9 @@ func (p Problem) Decide() Outcome {
 // must have a Sampler, and its Nodes must be the ledger's own, over all time: only those
 // that are tried get viewed for the window. Reporting false proves nothing.
 func (p Problem) SolveOnOneNode() ([]PlacedPart, bool) {
+	if p.Arranger != nil && !p.Arranger.NarrowToBest(&p) {
+		return nil, false
+	}
 	if slices.ContainsFunc(p.Shapes, (*Shape).WantsSlice) || !p.simplifyQuota() || !p.suitsOneNode() {
 		return nil, false
 	}
@@ -134,9 +138,6 @@ func (p *Problem) Keep(part PlacedPart) bool {
 			}
 			p.kept[s.Node] = true
 		}
-		if value := s.Node.Value(p.ColocateBy); value != "" && !slices.Contains(p.values, value) {
-			p.values = append(p.values, value)
-		}
 		rest, affordable := p.Quota.afterHold(s.Node, h)
 		p.Quota = rest
 		if !affordable {
@@ -144,11 +145,6 @@ func (p *Problem) Keep(part PlacedPart) bool {
 		}
 	}
 	return true
-}
-
-// AllowsValue reports whether a node's value of ColocateBy agrees with the parts that are kept.
-func (p *Problem) AllowsValue(s *ledger.NodeState) bool {
-	return p.values == nil || slices.Contains(p.values, s.Node.Value(p.ColocateBy))
 }
 
 // simplifyQuota reports whether the quota could cover the parts. If their cost is the
@@ -176,28 +172,26 @@ func (p *Problem) assignAll() ([]assignment, bool) {
 		}
 	}
 
-	domains := p.domains()
-	var best *layout
-	for _, d := range domains {
-		best = p.better(best, d.placeGreedily())
-		if best != nil && !p.canImprove(best, domains...) {
-			return p.repack(best), true
-		}
+	d := p.newDomain(p.Nodes, NewTotals(p.Shapes))
+	if d == nil {
+		return nil, false
 	}
-	for _, d := range domains {
-		if best == nil && d.eachShapeFits() {
-			best = d.search(p.nodeLimits())
-		}
+	best := d.placeGreedily()
+	if best == nil && !p.objective.isGreedy && d.eachShapeFits() {
+		best = d.search(p.nodeLimits())
 	}
 	if best == nil {
 		return nil, false
 	}
-	return p.repack(p.improve(best, domains)), true
+	if !p.objective.isGreedy {
+		best = p.improve(best)
+	}
+	return p.repack(best), true
 }
 
 // suitsOneNode reports whether a placement on a single node, if there is one, is the best.
 func (p *Problem) suitsOneNode() bool {
-	if len(p.Shapes) == 0 || len(p.kept) > 0 || p.values != nil {
+	if len(p.Shapes) == 0 || len(p.kept) > 0 {
 		return false
 	}
 	return CountParts(p.Shapes) == 1 || p.packs()
@@ -230,41 +224,33 @@ func (d *domain) newLayout(assignments []assignment) *layout {
 	return &layout{d, assignments, len(opened)}
 }
 
-// better returns the first layout, unless the objective prefers the second. Either may be nil.
-func (p *Problem) better(a, b *layout) *layout {
-	if a == nil || (b != nil && p.objective.gain(p.Strategy, a.opened, b.opened) > 0) {
-		return b
-	}
-	return a
-}
-
-// canImprove reports whether the bound of any of the domains leaves room for a better layout.
-func (p *Problem) canImprove(best *layout, domains ...*domain) bool {
-	return slices.ContainsFunc(domains, func(d *domain) bool {
-		return p.objective.gain(p.Strategy, best.opened, d.bestPossible) > 0
-	})
+// canImprove reports whether the bound of its domain leaves room for a better layout.
+func (p *Problem) canImprove(best *layout) bool {
+	return p.objective.gain(p.Strategy, best.opened, best.domain.bestPossible) > 0
 }
 
 // improve searches for fewer nodes under PACK and for more under SPREAD, until it has
 // proved that there is no better layout or has used its share of the steps.
-func (p *Problem) improve(best *layout, domains []*domain) *layout {
-	steps := int64(improveLargeSteps)
-	switch parts := CountParts(p.Shapes); {
-	case parts <= SmallClaim:
-		steps = improveSmallSteps
-	case parts > maxLocalSearch:
+func (p *Problem) improve(best *layout) *layout {
+	if CountParts(p.Shapes) > maxLocalSearch {
 		return best // Backtracking alone gains nothing on so many parts.
 	}
-	p.Steps.Within(steps, func() {
-		for _, d := range domains {
-			for p.canImprove(best, d) {
-				found := d.search(p.nodeLimitsToBeat(best.opened))
-				if found == nil {
-					break
-				}
-				best = found
+	p.Steps.Within(p.ImproveSteps(), func() {
+		for p.canImprove(best) {
+			found := best.domain.search(p.nodeLimitsToBeat(best.opened))
+			if found == nil {
+				return
 			}
+			best = found
 		}
 	})
 	return best
+}
+
+// ImproveSteps is the budget for looking for a better placement once there is one.
+func (p *Problem) ImproveSteps() int64 {
+	if CountParts(p.Shapes) <= SmallClaim {
+		return improveSmallSteps
+	}
+	return improveLargeSteps
 }

@@ -59,7 +59,7 @@ func (d *domain) moveToBestNode(group []assignment, inUse map[*ledger.Node]bool)
 	picker := d.problem.newPicker(&l, inUse)
 	picker.try(group[0].state)
 	scanned := 0
-	if d.problem.ColocateBy != "" || !picker.trySample() {
+	if !picker.trySample() {
 		for _, c := range d.candidates {
 			picker.try(c.state)
 		}

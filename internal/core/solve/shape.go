@@ -24,7 +24,8 @@ type Shape struct {
 	positions  []int  // of the parts in the demand, ascending
 	cards      int64  // the least that a part takes of cards, in ten-thousandths
 	devicesKey string // equal for equal needs
-	colocateBy string
+	preferKey  string // equal for equal preferences
+	topology   demand.Topology
 }
 
 // shapeKey is equal for parts that the solver need not tell apart.
@@ -35,20 +36,25 @@ type shapeKey struct {
 	bundle   int
 	selector string
 	devices  string
+	prefer   string
 }
 
 func (sh *Shape) key() shapeKey {
-	return shapeKey{sh.Part.Whole, sh.Takes, sh.Part.Bundle, sh.Filter.Key, sh.devicesKey}
+	return shapeKey{sh.Part.Whole, sh.Takes, sh.Part.Bundle, sh.Filter.Key, sh.devicesKey, sh.preferKey}
 }
 
-// Key is equal for demands that make the same problem, whatever their parts' names and order.
+// Key is equal for demands that make the same problem, whatever their parts' names.
+// The order of the parts counts only if a topology groups them.
 func Key(d demand.Demand) string {
-	text := fmt.Appendf(nil, "%s %q", d.Strategy, d.ColocateBy)
+	text := fmt.Appendf(nil, "%s %#v", d.Strategy, []demand.Level(d.Topology))
 	for _, e := range d.Elastic {
 		text = fmt.Appendf(text, " %#v", e)
 	}
 	for _, sh := range AllShapes(d) {
 		text = fmt.Appendf(text, " %d %#v", sh.Count(), sh.key())
+		if len(d.Topology.Grouped()) > 0 {
+			text = fmt.Append(text, sh.positions)
+		}
 	}
 	return string(text)
 }
@@ -68,8 +74,11 @@ func ShapesOf(d demand.Demand, positions []int) []*Shape {
 	var shapes []*Shape
 	builder := shapeBuilder{filters: map[string]*ledger.Filter{}, needs: map[string][]*Need{}}
 	byKey := map[shapeKey]*Shape{}
-	for run := range ledger.Runs(positions, func(a, b int) bool { return d.Parts[a].SameShape(d.Parts[b]) }) {
-		sh := builder.build(&d.Parts[run[0]], d.ColocateBy)
+	areAlike := func(a, b int) bool {
+		return d.Parts[a].SameShape(d.Parts[b]) && d.Parts[a].Selector.SamePreferences(d.Parts[b].Selector)
+	}
+	for run := range ledger.Runs(positions, areAlike) {
+		sh := builder.build(&d.Parts[run[0]], d.Topology)
 		key := sh.key()
 		if known := byKey[key]; known != nil {
 			sh = known
@@ -99,6 +108,7 @@ func largerFirst(a, b *Shape) int {
 		strings.Compare(a.devicesKey, b.devicesKey),
 		strings.Compare(b.Filter.Key, a.Filter.Key),
 		b.Part.Bundle-a.Part.Bundle,
+		strings.Compare(b.preferKey, a.preferKey),
 	)
 }
 
@@ -121,7 +131,7 @@ type shapeBuilder struct {
 	previous *Shape
 }
 
-func (b *shapeBuilder) build(p *demand.Part, colocateBy string) *Shape {
+func (b *shapeBuilder) build(p *demand.Part, topology demand.Topology) *Shape {
 	sh := &Shape{
 		Part: p,
 		Takes: ledger.Amounts{
@@ -132,7 +142,10 @@ func (b *shapeBuilder) build(p *demand.Part, colocateBy string) *Shape {
 		},
 		Filter:     b.filter(p.Selector),
 		devicesKey: devicesKey(p.Devices),
-		colocateBy: colocateBy,
+		topology:   topology,
+	}
+	for _, condition := range p.Selector.Prefer {
+		sh.preferKey += strconv.Quote(condition.String())
 	}
 	sh.Needs = b.needs[sh.devicesKey]
 	if sh.Needs == nil {
@@ -195,7 +208,7 @@ func (sh *Shape) Allows(s *ledger.NodeState) bool {
 	return !s.Node.OutOfService &&
 		sh.AllowsBundle(s) &&
 		sh.Filter.Matches(s.Node) &&
-		(sh.colocateBy == "" || s.Node.Value(sh.colocateBy) != "")
+		s.Node.HasValues(sh.topology)
 }
 
 // AllowsBundle reports whether the part's bundle index, if it has one, is that of the state.

@@ -31,12 +31,7 @@ func (p Problem) placeWithSlices() ([]PlacedPart, bool) {
 	if _, fits := others.assignAll(); !fits {
 		return nil, false
 	}
-	for _, colocated := range p.byColocationValue() {
-		if parts, found := colocated.placeSlicesFrom(0); found {
-			return parts, true
-		}
-	}
-	return nil, false
+	return p.placeSlicesFrom(0)
 }
 
 func (p Problem) placeSingleHostParts() ([]PlacedPart, bool) {
@@ -46,28 +41,6 @@ func (p Problem) placeSingleHostParts() ([]PlacedPart, bool) {
 		return nil, false
 	}
 	return holdsFor(assignments), true
-}
-
-// byColocationValue has a copy of the problem for each value of ColocateBy that a TPU host
-// has, since all the hosts of all the slices must share one.
-func (p *Problem) byColocationValue() []Problem {
-	if p.ColocateBy == "" {
-		return []Problem{*p}
-	}
-	isTPU := func(b ledger.Bank) bool { return b.Mode == ledger.ModeChips || b.Mode == ledger.ModeMultiHost }
-	values := map[string]bool{}
-	for _, s := range p.Nodes {
-		if p.AllowsValue(s) && slices.ContainsFunc(s.Node.Banks, isTPU) {
-			values[s.Node.Value(p.ColocateBy)] = true
-		}
-	}
-	var problems []Problem
-	for _, value := range slices.Sorted(maps.Keys(values)) {
-		colocated := *p
-		colocated.values = []string{value}
-		problems = append(problems, colocated)
-	}
-	return problems
 }
 
 // placeSlicesFrom chooses slices for the shapes from an index on, and then places the rest.
@@ -120,7 +93,7 @@ func (p *Problem) freeSlices(sh *Shape) (multiHost []tpuSlice, singleHost int) {
 	freeChips := map[string]int{}
 	p.Steps.Spend(len(p.Nodes) * StepsToVisit)
 	for position, s := range p.Nodes {
-		if !sh.Allows(s) || !p.AllowsValue(s) || !s.Free.Amounts.Covers(sh.Takes) {
+		if !sh.Allows(s) || !s.Free.Amounts.Covers(sh.Takes) {
 			continue
 		}
 		singleHost += int(sh.copies(s.Node, &s.Free))

@@ -71,15 +71,21 @@ func (s *State) selectorToFollow(inner Object, position int, repair ledger.Reque
 	if selector.Instance != "" {
 		selector.Instance = holds[position].Instance // It may have been renamed.
 	}
-	stays := slices.IndexFunc(holds, func(h api.Hold) bool { return !repair.Repairs(api.PartKey{Index: h.Bundle}) })
-	if d.ColocateBy == "" || stays < 0 {
-		return selector
+	together := map[string]string{}
+	for depth, level := range d.Topology {
+		for other, hold := range holds {
+			isInGroup := level.GroupOf(other) == level.GroupOf(position)
+			node := s.ledger.State(hold.Instance)
+			if !isInGroup || repair.Repairs(api.PartKey{Index: hold.Bundle}) || node == nil {
+				continue
+			}
+			for _, shared := range d.Topology[:depth+1] {
+				together[shared.Attribute] = node.Node.Value(shared.Attribute)
+			}
+			break
+		}
 	}
-	if node := s.ledger.State(holds[stays].Instance); node != nil {
-		together := map[string]string{d.ColocateBy: node.Node.Value(d.ColocateBy)}
-		selector = narrowed(selector, demand.Selector{Attributes: together})
-	}
-	return selector
+	return narrowed(selector, demand.Selector{Attributes: together})
 }
 
 // narrowed adds to a selector the conditions of another. Where both have one, the first wins.
@@ -132,7 +138,7 @@ func (s *State) followBundles(group Object, request ledger.Request, bundles []ap
 		d := inner.Claim.Demand
 		if d != nil && verify.ObeysRules(s.ledger, *d, before) && !verify.ObeysRules(s.ledger, *d, inner.Claim.Holds) {
 			return nil, api.Errorf(api.InUse, "Resource group in use",
-				"The %s could not follow this repair and keep its strategy and colocate_by, so nothing was moved. "+
+				"The %s could not follow this repair and keep its strategy and topology, so nothing was moved. "+
 					"Loosen those or release it, and repair the group again.", inner)
 		}
 		const reason = "It follows its bundle, which was repaired."

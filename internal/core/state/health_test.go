@@ -175,7 +175,7 @@ func TestANodeThatLeavesItsRackOrItsSelectorDegradesItsPart(t *testing.T) {
 	}
 	f.server("0", "H100", 1, rack("r2"))
 	f.ask("gang", wholeNodes(2), "'colocate_by': 'rack'")
-	f.spec("gang").Claim.Demand.GrantedIn = "r1"
+	f.spec("gang").Claim.Demand.GrantedWith = map[string]map[string]string{"a": {"rack": "r1"}, "b": {"rack": "r1"}}
 	f.server("a", "H100", 1, rack("r2"))
 	coretest.WantSame(t, f.problems("gang"), "default[0] a colocate_by")
 	f.must(f.repair("gang"))

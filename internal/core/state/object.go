@@ -124,27 +124,13 @@ func ParseStored[T api.Object](object T) Object {
 	if claim := api.ClaimOf(&object); claim != nil && claim.RenamedInstances != nil {
 		*parsed.Claim.Demand = parsed.Claim.Demand.WithInstancesRenamed(claim.RenamedInstances)
 	}
-	if d := parsed.Claim.Demand; d != nil && d.ColocateBy != "" {
-		d.GrantedIn = GrantedIn(object, d.ColocateBy)
+	if d := parsed.Claim.Demand; d != nil {
+		d.RecordGrant(object)
 	}
 	if instance, isInstance := api.Object(object).(api.ResourceInstance); isInstance {
 		parsed.Instance.Condition = instance.Condition
 	}
 	return parsed
-}
-
-// GrantedIn is the value of an attribute that most of a claim's allocations record, or "" if it has none.
-func GrantedIn(claim api.Object, attribute string) string {
-	counts := map[string]int{}
-	var commonest string
-	for _, allocation := range api.AllocationsOf(claim) {
-		value := allocation.Attributes[attribute]
-		counts[value]++
-		if counts[value] > counts[commonest] {
-			commonest = value
-		}
-	}
-	return commonest
 }
 
 // isSelfRepairing reports whether the object is a granted booking that moves off degraded hardware by itself.

@@ -60,9 +60,7 @@ func (s *State) defectsOf(request ledger.Request, names []string) []ledger.Defec
 		return nil
 	}
 	wanted := request.Demand
-	if wanted.ColocateBy == request.Before.ColocateBy {
-		wanted.GrantedIn = request.Before.GrantedIn
-	}
+	wanted.GrantedWith = request.Before.GrantedWith
 	defects := s.ledger.Defects(s.ledger.Claim(request.Replaces).WithWindow(request.During), &wanted, request.Now)
 	if names == nil {
 		return defects

@@ -49,7 +49,7 @@ func CheckInside(l *ledger.Ledger, group string, now time.Time) error {
 	return c.innerReservationsStillFit()
 }
 
-// ObeysRules reports whether some holds lie as a demand's strategy and colocate_by require.
+// ObeysRules reports whether some holds lie as a demand's strategy and topology require.
 func ObeysRules(l *ledger.Ledger, d demand.Demand, holds []api.Hold) bool {
 	c := &checker{ledger: l, request: ledger.Request{Demand: d}, holds: holds}
 	return c.hardwareExists() == nil && c.rulesAreObeyed() == nil
@@ -88,7 +88,7 @@ func (c *checker) hardwareExists() error {
 	return nil
 }
 
-// rulesAreObeyed checks the strategy and colocate_by. A TPU slice that spans hosts is exempt from the strategy.
+// rulesAreObeyed checks the strategy and the topology. A TPU slice that spans hosts is exempt from the strategy.
 func (c *checker) rulesAreObeyed() error {
 	instances := map[string]bool{}
 	parts := 0
@@ -104,29 +104,5 @@ func (c *checker) rulesAreObeyed() error {
 	if tooMany || tooFew {
 		return fmt.Errorf("%d parts are on %d instances, under %s", parts, len(instances), strategy)
 	}
-	if attribute := c.request.Demand.ColocateBy; attribute != "" && !c.colocated(attribute) {
-		return fmt.Errorf("the instances do not share their %q", attribute)
-	}
-	return nil
-}
-
-// colocated excuses the instances that an edit stays on, whose attributes may have changed since the grant.
-func (c *checker) colocated(attribute string) bool {
-	sameRules := c.request.Demand.SameRules(c.request.Before)
-	joined := map[string]bool{}
-	stayed := map[string]bool{}
-	for _, h := range c.holds {
-		value := c.node(h.Instance).Value(attribute)
-		if c.old[h.Instance] == nil || !sameRules {
-			joined[value] = true
-		} else if value != "" {
-			stayed[value] = true
-		}
-	}
-	for value := range joined {
-		if value == "" || len(joined) > 1 || (len(stayed) > 0 && !stayed[value]) {
-			return false
-		}
-	}
-	return true
+	return c.topologyIsObeyed()
 }

@@ -115,7 +115,7 @@ func (o Oracle) obeys(d demand.Demand, chosen [][]Way) (int, bool) {
 			racks[o.instance(h.Instance).Attributes["rack"]] = true
 		}
 	}
-	colocated := d.ColocateBy == "" || len(racks) == 1 && !racks[""]
+	colocated := len(d.Topology) == 0 || len(racks) == 1 && !racks[""]
 	return len(instances), colocated && RuleOf(d.Strategy).Allows(bound, len(instances))
 }
 
