@@ -127,6 +127,11 @@ func (p Part) countIn(allocations []api.Allocation) int {
 	return chips / max(p.Devices[0].Count, 1)
 }
 
+// TotalsOfParts adds up only the parts that the demand lists, where Totals counts each elastic request at its most.
+func (d Demand) TotalsOfParts() api.Totals {
+	return new(checker).totals(api.Root, d)
+}
+
 // quantities reads the least and the most parts of a request from its optional selector.
 func (c *checker) quantities(at api.Path, s *api.Selector) (least, most int64) {
 	if s == nil {

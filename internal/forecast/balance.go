@@ -89,19 +89,21 @@ func movesOf(c *Change, before, after *scenario) (givesBack, takes amounts) {
 	return had.beyond(after.held(c.Before.ID)), has
 }
 
-// refusedAmounts is what a refused change asked of the fleet and did not get.
+// refusedAmounts is what a refused change asked of the fleet and did not get. For an elastic request,
+// that is the least that it would have accepted.
 func refusedAmounts(c *Change, after *scenario) amounts {
 	if c.After == nil || c.After.Group != "" {
 		return nil
 	}
-	wanted := amountsOf(c.After.demand().Totals)
 	switch {
 	case c.Action == Update:
-		return wanted.beyond(amountsOf(c.Before.demand().Totals))
+		holds := after.state.Ledger().HoldsOf(c.Before.ID)
+		wanted := amountsOf(c.After.demand().AsHeld(holds).TotalsOfParts())
+		return wanted.beyond(amountsOf(c.Before.demand().AsHeld(holds).TotalsOfParts()))
 	case after.claimState(c.idAfter()) == api.StateGranted:
 		return nil // The new claim was granted, and it was the old one's delete that was refused.
 	default:
-		return wanted
+		return amountsOf(c.After.demand().TotalsOfParts())
 	}
 }
 

@@ -118,7 +118,7 @@ func (s *step) cards() int {
 		return 0
 	}
 	count := 0
-	for _, part := range s.change.After.demand().Parts {
+	for _, part := range s.change.After.demand().AtMost().Parts {
 		for _, need := range part.Devices {
 			count += need.Count
 		}
