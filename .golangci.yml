@@ -113,7 +113,7 @@ linters:
               desc: outside the core, ask package state
         pure:
           files:
-            - "**/internal/{core,stored,demand,launch,blueprint,catalog,hint,mistake,spell,where}/**"
+            - "**/internal/{core,stored,demand,launch,blueprint,catalog,claimtext,hint,mistake,spell,where}/**"
             - "!$test"
           deny:
             - { pkg: os, desc: pure packages take their inputs as values }
@@ -169,7 +169,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: (^|/)internal/(core|stored|demand|launch|blueprint|catalog|hint|mistake|spell|where)/
+        path-except: (^|/)internal/(core|stored|demand|launch|blueprint|catalog|claimtext|hint|mistake|spell|where)/
       - linters: [forbidigo]
         path: _test\.go$
       # A struct tag cannot be broken.

@@ -31,6 +31,9 @@ type Waiter struct {
 	Standing
 	Totals   Totals `json:"totals,omitzero"`
 	Priority int64  `json:"priority,omitempty"`
+
+	MinParts int `json:"min_parts,omitempty" doc:"With max_quantity: the fewest parts with which the claim starts."`
+	MaxParts int `json:"max_parts,omitempty" doc:"With max_quantity: the most parts that it takes, which totals counts."`
 }
 
 // Queue is every pending claim, in the order in which they are considered.

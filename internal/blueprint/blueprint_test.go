@@ -184,7 +184,7 @@ func TestEachMistakeIsOneErrorOnItsLine(t *testing.T) {
 		{"quantity: 1", "quantity: 5000", 19, "limit is 5,000"},
 		{"quantity: 1", "quantity: {{ .inputs.scopes }}", 29, "Put it in quotes"},
 		{"quantity: 1", "quantity: '{{ .resources.scopes.size }}'", 29, "not reserved yet"},
-		{"quantity: 1", "any-of: [{type: a}]", 29, `does not support "any-of"`},
+		{"quantity: 1", "any-of: [{type: a}, {type: b}]", 29, `does not support any-of over several types`},
 		{"  host:", "  scopes:", 27, "already set on line 19"},
 		{"  host:\n    selector:", "  selector:", 27, "belongs to no resource"},
 		{"    selector:\n      quantity: 1\n", "", 27, "has no selector"},

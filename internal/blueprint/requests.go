@@ -14,11 +14,7 @@ import (
 
 var (
 	resourceKeys = schema{what: "a resource", known: []string{"selector"}, ignored: []string{"description"}}
-	selectorKeys = schema{
-		what:    "a selector",
-		known:   []string{"type", "quantity", "attributes"},
-		refused: map[string]string{"any-of": "Give all suitable instances one attribute, and select by that."},
-	}
+	selectorKeys = schema{what: "a selector", known: []string{"type", "quantity", "attributes", "any-of"}}
 )
 
 // origins has the node that each field of a reservation came from, so that a problem with the field gets a line.
@@ -80,11 +76,22 @@ func (r *reader) selectors(node *yaml.Node) []entry {
 // selector renders the selector at a path of the reservation, and adds the nodes of its fields to from.
 func (r *reader) selector(node *yaml.Node, s scope, at api.Path, from origins) *api.Selector {
 	fields := r.fields(node, selectorKeys)
+	quantity := r.quantity(fields["quantity"].value, s)
+	selector := r.criteria(fields, s, at, from)
+	selector.Quantity = &quantity
+	if anyOf := fields["any-of"]; !isEmpty(anyOf.value) {
+		from[at.Field("where")] = anyOf.key
+		r.addAlternatives(&selector, anyOf, s)
+	}
+	return &selector
+}
+
+// criteria renders the type and the attributes of a selector, or of an item of its any-of.
+func (r *reader) criteria(fields map[string]entry, s scope, at api.Path, from origins) api.Selector {
 	for name, field := range fields {
 		from[at.Field(name)] = field.value
 	}
-	quantity := r.quantity(fields["quantity"].value, s)
-	selector := &api.Selector{Quantity: &quantity, Attributes: map[string]string{}}
+	selector := api.Selector{Attributes: map[string]string{}}
 	if field, found := fields["type"]; found {
 		name, _ := r.renderText(field.value, "The type", s)
 		selector.Type = &name

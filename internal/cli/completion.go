@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/complete"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/discover"
@@ -17,6 +16,7 @@ import (
 func (a *app) completions() map[string]cobra.CompletionFunc {
 	instances := a.lookUp(complete.InstanceNames(complete.AnyInstance))
 	types := a.lookUp(complete.ObjectNames(complete.TypeName))
+	attributes := a.lookUp(complete.AttributeNames)
 	return map[string]cobra.CompletionFunc{
 		"--database": complete.Files,
 		"--ca-file":  complete.Files,
@@ -24,25 +24,31 @@ func (a *app) completions() map[string]cobra.CompletionFunc {
 
 		"reserve":             complete.Once(complete.GPUStrings),
 		"reserve --gpu":       complete.GPUStrings,
-		"reserve --device":    complete.OneOf(catalog.Names()...),
+		"reserve --device":    complete.Models,
 		"reserve --partition": complete.Partitions,
 		"reserve --class":     complete.OneOf(api.Classes()...),
 		"reserve --strategy":  complete.OneOf(demand.Strategies()...),
 		"reserve --blueprint": complete.Files,
 		"reserve --type":      types,
 		"reserve --instance":  instances,
+		"reserve --where":     complete.Unfinished(attributes),
+		"reserve --prefer":    complete.Unfinished(attributes),
+		"reserve --topology":  complete.Topology(attributes),
 
+		"reserve --colocate-by": attributes,
 		"reserve --on-degraded": complete.OneOf(api.OnDegradedKeep, api.OnDegradedRepair),
 
 		"run":             complete.Files,
 		"run --gpu":       complete.GPUStrings,
-		"run --device":    complete.OneOf(catalog.Names()...),
+		"run --device":    complete.Models,
 		"run --partition": complete.Partitions,
 		"run --class":     complete.OneOf(api.Classes()...),
 		"run --strategy":  complete.OneOf(demand.Strategies()...),
 		"run --blueprint": complete.Files,
 		"run --type":      types,
 		"run --instance":  instances,
+		"run --where":     complete.Unfinished(attributes),
+		"run --prefer":    complete.Unfinished(attributes),
 		"run --in":        a.lookUp(complete.ClaimNames(complete.OwnClaim)),
 
 		"show":    complete.Once(a.lookUp(complete.ClaimNames(complete.AnyClaim))),

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -57,6 +58,25 @@ func (p priorityFlag) String() string {
 	}
 	return strconv.FormatInt(**p.field, 10)
 }
+
+// indicesFlag collects the indices of cards, from lists with commas and from repeats of the flag.
+type indicesFlag struct{ field *[]int64 }
+
+func (indicesFlag) Type() string { return "numbers" }
+
+func (f indicesFlag) Set(text string) error {
+	for item := range strings.SplitSeq(text, ",") {
+		index, err := strconv.ParseInt(strings.TrimSpace(item), 10, 64)
+		if err != nil {
+			return errors.New("write whole numbers with commas between them, such as 0,1")
+		}
+		*f.field = append(*f.field, index)
+	}
+	return nil
+}
+
+// String is the default that the help shows, which is none.
+func (indicesFlag) String() string { return "" }
 
 // parsePairs reads the values of a flag that takes KEY=VALUE. It returns nil if there are none.
 func parsePairs(flag string, texts []string) (map[string]string, error) {

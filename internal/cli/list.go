@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/claimtext"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 )
@@ -25,7 +26,10 @@ func (a *app) listCommand() *cobra.Command {
 		Short: "List reservations and resource groups, oldest first",
 		Long: `List reservations and resource groups, oldest first. If one of them has a priority or is pre-emptible,
 the table has two more columns. PREEMPTION is preemptible, on-notice while a pre-empted claim runs until EXPIRES,
-or preempted once that has ended it. If one of them is degraded, the table also has the column HEALTH.`,
+or preempted once that has ended it. If one of them is degraded, the table also has the column HEALTH.
+
+ASKS is the most that a claim may get. If one leaves its size or its model to dibs, the column GRANTED says what it got.
+If one has conditions, preferences, a choice of models or a topology, the column TERMS gives the start of those.`,
 		Example: `  dibs list --project ml
   dibs list --label pipeline=1234 --all --json
   dibs list --degraded --instance gpu-01`,
@@ -68,7 +72,7 @@ func (a *app) list(ctx context.Context, f listFlags) error {
 }
 
 // printClaims adds the columns for priority and pre-emption only if one of the claims uses either,
-// and the one for health only if one is degraded.
+// and the one for health only if one is degraded. The last two are left out if they are empty.
 func (a *app) printClaims(list []claims.Claim) error {
 	showsRank := slices.ContainsFunc(list, usesPriorityOrPreemption)
 	showsHealth := slices.ContainsFunc(list, claims.Claim.IsDegraded)
@@ -79,7 +83,7 @@ func (a *app) printClaims(list []claims.Claim) error {
 	if showsHealth {
 		header = append(header, "HEALTH")
 	}
-	table := output.NewTable(header...)
+	table := output.NewTable(append(header, "GRANTED", "TERMS")...)
 	for _, c := range list {
 		row := []string{
 			c.Name(), string(c.Kind()), c.Project(), string(c.Status),
@@ -92,8 +96,10 @@ func (a *app) printClaims(list []claims.Claim) error {
 		if showsHealth {
 			row = append(row, string(c.Health))
 		}
-		table.Add(row...)
+		table.Add(append(row, output.Granted(c.Object), claimtext.Summary(c.Object))...)
 	}
+	table.DropColumnIfAll("GRANTED", "")
+	table.DropColumnIfAll("TERMS", "")
 	return a.print(list, table)
 }
 

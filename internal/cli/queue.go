@@ -19,7 +19,10 @@ func (a *app) queueCommand() *cobra.Command {
 		Long: `Show the claims that are waiting, in the order in which they are considered. A position counts only
 the waiters that want the same hardware. EXPECTED is when a claim will be granted if nobody else arrives, leaves or
 renews; it is empty if that is not known, or the wait would run out first. Of other projects' claims, a member sees
-the project, the position and the times.`,
+the project, the position and the times.
+
+ASKS is the most that a claim may get. If a waiter would start with less, the column PARTS has its fewest and its most
+parts. dibs show gives a waiter's conditions and topology.`,
 		Example: `  dibs queue --project vision
   dibs queue | head -20`,
 		Args: noArguments,
@@ -39,16 +42,17 @@ func (a *app) showQueue(ctx context.Context) error {
 	if project := a.flags.Project; project != "" {
 		waiters = slices.DeleteFunc(waiters, func(w api.Waiter) bool { return w.Project != project })
 	}
-	table := output.NewTable("POSITION", "NAME", "PROJECT", "ASKS", "LEFT", "PRIORITY", "EXPECTED", "REASON")
+	table := output.NewTable("POSITION", "NAME", "PROJECT", "ASKS", "PARTS", "LEFT", "PRIORITY", "EXPECTED", "REASON")
 	for i, waiter := range waiters {
 		waiters[i].Hints = hint.CommandLine.WithText(waiter.Hints)
 		reason := hint.CommandLine.Standing(waiter.Standing)
 		table.Add(
 			strconv.Itoa(waiter.Position), waiter.Name, waiter.Project,
-			output.Totals(waiter.Totals), output.TimeLeft(waiter.Standing),
+			output.Totals(waiter.Totals), partsCell(waiter), output.TimeLeft(waiter.Standing),
 			priorityCell(waiter), output.Time(waiter.ExpectedStart), output.OneLine(reason),
 		)
 	}
+	table.DropColumnIfAll("PARTS", "")
 	return a.print(waiters, table)
 }
 
@@ -58,4 +62,12 @@ func priorityCell(waiter api.Waiter) string {
 		return ""
 	}
 	return output.Count(waiter.Priority)
+}
+
+// partsCell gives the fewest and the most parts of an elastic claim, such as "4-8". It is empty for any other.
+func partsCell(waiter api.Waiter) string {
+	if waiter.MaxParts == 0 {
+		return ""
+	}
+	return strconv.Itoa(waiter.MinParts) + "-" + strconv.Itoa(waiter.MaxParts)
 }

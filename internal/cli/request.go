@@ -3,8 +3,7 @@ package cli
 import (
 	"io"
 	"os"
-	"strconv"
-	"strings"
+	"reflect"
 
 	"github.com/spf13/cobra"
 
@@ -17,13 +16,11 @@ import (
 type requestFlags struct {
 	claim     api.Claim
 	resources api.Resources
+	device    deviceFlags
 	selector  api.Selector
 
 	labels     []string
 	attributes []string
-	device     *string
-	partition  *string
-	class      *string
 	blueprint  *string
 	inputs     []string
 
@@ -47,13 +44,14 @@ func (f *requestFlags) addTo(cmd *cobra.Command) {
 	flags.BoolVar(&f.preemptible, "preemptible", false,
 		"let a waiter cut the lease short, in return for what the project may borrow beyond its quota")
 	flags.StringArrayVarP(&f.labels, "label", "l", nil, "a label, as `KEY=VALUE`; may be repeated")
-	optionalFlag(cmd, &f.device, "device", "name[:count]", "a device by its name, in place of a GPU string")
-	optionalFlag(cmd, &f.partition, "partition", "string",
-		"a MIG profile or TPU topology of --device, such as 1g.5gb or 2x2x1")
-	optionalFlag(cmd, &f.class, "class", "string", "the class of a --device outside the catalog, such as NPU")
+	f.device.addTo(cmd)
 	optionalFlag(cmd, &f.selector.Type, "type", "string", "only instances of this resource type")
 	flags.StringArrayVar(&f.attributes, "attribute", nil,
 		"only instances with this attribute, as `KEY=VALUE`; may be repeated")
+	flags.StringArrayVar(&f.selector.Where, "where", nil,
+		"only instances that meet this `condition`, such as 'rack != r2' or 'driver >= 550.54'; may be repeated")
+	flags.StringArrayVar(&f.selector.Prefer, "prefer", nil,
+		"instances that meet this `condition`, where possible; may be repeated, the most important first")
 	optionalFlag(cmd, &f.blueprint, "blueprint", "file", "reserve the resources of this blueprint; - is standard input")
 	flags.StringArrayVar(&f.inputs, "input", nil, "an input of the blueprint, as `KEY=VALUE`; may be repeated")
 	optionalFlag(cmd, &f.claim.StartsAt, "starts-at", "time",
@@ -96,17 +94,11 @@ func (f *requestFlags) reservation(cmd *cobra.Command, nothingAsked string) (api
 
 // request builds the request that the flags describe. It is empty if they name no resources and no selector.
 func (f *requestFlags) request(cmd *cobra.Command) (api.Request, error) {
-	if f.device == nil && (f.partition != nil || f.class != nil) {
-		return api.Request{}, usageError(cmd, "--partition and --class need --device.")
+	resources, err := f.device.withDevice(cmd, f.resources)
+	if err != nil {
+		return api.Request{}, err
 	}
 	var request api.Request
-	resources := f.resources
-	resources.Device = f.deviceRequest()
-	if resources.GPU != nil && resources.Device == nil {
-		if device := demand.DeviceOfUnlistedGPU(string(*resources.GPU)); device != nil {
-			resources.GPU, resources.Device = nil, device
-		}
-	}
 	if resources != (api.Resources{}) {
 		request.Resources = &resources
 	}
@@ -116,27 +108,10 @@ func (f *requestFlags) request(cmd *cobra.Command) (api.Request, error) {
 	}
 	selector := f.selector
 	selector.Attributes = attributes
-	if selector.Type != nil || selector.Instance != nil || selector.Quantity != nil || selector.Attributes != nil {
+	if !reflect.ValueOf(selector).IsZero() {
 		request.Selector = &selector
 	}
 	return request, nil
-}
-
-// deviceRequest returns nil without --device. A colon that no number follows is part of the device's name.
-func (f *requestFlags) deviceRequest() *api.DeviceRequest {
-	if f.device == nil {
-		return nil
-	}
-	device := &api.DeviceRequest{Name: f.device, Partition: f.partition, Class: f.class}
-	colon := strings.LastIndex(*f.device, ":")
-	if colon < 0 {
-		return device
-	}
-	if count, err := strconv.ParseInt((*f.device)[colon+1:], 10, 64); err == nil {
-		device.Name = new((*f.device)[:colon])
-		device.Quantity = &count
-	}
-	return device
 }
 
 // checkDependentFlags refuses a flag that needs another one, which is missing.

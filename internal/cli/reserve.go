@@ -14,9 +14,12 @@ import (
 
 type reserveFlags struct {
 	requestFlags
-	quantity int64
-	dryRun   bool
+	quantity    int64
+	maxQuantity int64
+	topology    []string
+	dryRun      bool
 
+	sameModel bool
 	allowMove bool
 }
 
@@ -26,12 +29,17 @@ func (a *app) reserveCommand() *cobra.Command {
 		Use:   "reserve [GPU]",
 		Short: "Reserve cards, whole instances or the resources of a blueprint",
 		Long: `Reserve a portion of an instance (--gpu or --device, --cpu, --memory, --disk), whole instances
-(a selector alone: --type, --attribute, --instance, --quantity), portions of selected instances (both),
-or a blueprint. An interrupt withdraws a reservation that is still waiting.
+(a selector alone: --type, --attribute, --where, --instance, --quantity), portions of selected instances
+(both), or a blueprint. An interrupt withdraws a reservation that is still waiting.
+
+A condition of --where or --prefer is NAME OP VALUE with ==, !=, <, <=, > or >=; NAME in (A, B);
+NAME notin (A, B); NAME (has a value); or !NAME. @instance is the instance's name. Quote it for the shell.
 
 --dry-run shows what would be granted now, or the refusal, with the same exit status, and reserves nothing.`,
 		Example: `  dibs reserve H100:2 --name train --ttl 4h --wait 30m
   dibs reserve --type oscilloscope --attribute band=1GHz --starts-at 2027-01-05T14:00:00Z --ttl 2h
+  dibs reserve --device H100,A100_80G:8 --quantity 4 --max-quantity 8 --topology spine=same --topology rack=fewest
+  dibs reserve 2 --min-memory 40Gi --where 'driver >= 550.54' --prefer 'rack in (r1, r2)'
   dibs reserve --blueprint lab.yaml --input rack=r1 --wait 1d --detach
   dibs reserve H100:8 --ttl 2h --dry-run`,
 		RunE: withClaimStatuses(func(cmd *cobra.Command, args []string) error { return a.reserve(cmd, args, f) }),
@@ -40,6 +48,11 @@ or a blueprint. An interrupt withdraws a reservation that is still waiting.
 	flags := cmd.Flags()
 	optionalFlag(cmd, &f.selector.Instance, "instance", "string", "only the instance with this name")
 	flags.Int64Var(&f.quantity, "quantity", 1, "how many instances, or portions of them")
+	flags.Int64Var(&f.maxQuantity, "max-quantity", 0, "take as many as fit, from --quantity up to this")
+	flags.BoolVar(&f.sameModel, "same-model", false, "give one model to all the portions that ask for any")
+	flags.StringArrayVar(&f.topology, "topology", nil,
+		"a level of the network, as `ATTRIBUTE=RULE[:GROUP_SIZE]` with the rule same, fewest or distinct; "+
+			"may be repeated, the widest first")
 	optionalFlag(cmd, &f.claim.TTL, "ttl", "duration",
 		"how long the lease lasts, such as 30m or 7d (default until released)")
 	optionalFlag(cmd, &f.claim.ColocateBy, "colocate-by", "attribute",
@@ -67,14 +80,11 @@ func (a *app) reserve(cmd *cobra.Command, args []string, f reserveFlags) error {
 	if len(args) == 1 {
 		f.resources.GPU = new(api.Quantity(args[0]))
 	}
-	if cmd.Flags().Changed("quantity") {
-		f.selector.Quantity = &f.quantity
+	if err := f.fillOptionalFields(cmd); err != nil {
+		return err
 	}
-	if !f.allowMove {
-		f.claim.AllowMove = new(false)
-	}
-	reservation, err := f.reservation(cmd, "Say what to reserve: a GPU string such as H100:2, --device, --cpu, "+
-		"--memory, --disk, --type, --attribute, --instance or --blueprint.")
+	reservation, err := f.reservation(cmd, "Say what to reserve: a GPU string such as H100:2, --device, "+
+		"--min-memory, --cpu, --memory, --disk, --type, --attribute, --where, --instance or --blueprint.")
 	if err != nil {
 		return err
 	}
@@ -93,6 +103,25 @@ func (a *app) reserve(cmd *cobra.Command, args []string, f reserveFlags) error {
 		return err
 	}
 	return a.printClaim(created)
+}
+
+// fillOptionalFields sets those fields of the claim and the selector that stay nil unless their flags are given.
+func (f *reserveFlags) fillOptionalFields(cmd *cobra.Command) error {
+	if cmd.Flags().Changed("quantity") {
+		f.selector.Quantity = &f.quantity
+	}
+	if cmd.Flags().Changed("max-quantity") {
+		f.selector.MaxQuantity = &f.maxQuantity
+	}
+	if !f.allowMove {
+		f.claim.AllowMove = new(false)
+	}
+	if f.sameModel {
+		f.claim.SameModel = new(true)
+	}
+	levels, err := parseTopology(f.topology)
+	f.claim.TopologyLevels = levels
+	return err
 }
 
 // warnOfMistakes prints the likely mistakes in a reservation. With --json, standard error is kept for JSON.

@@ -24,9 +24,11 @@ const (
 // Of the flags that describe a new reservation, --in takes none of the first list. It takes those of the
 // second only if the job gets a reservation of its own, inside a resource group.
 var (
-	flagsNeverWithIn      = []string{"type", "attribute", "blueprint", "input", "starts-at"}
+	flagsNeverWithIn      = []string{"type", "attribute", "where", "prefer", "blueprint", "input", "starts-at"}
 	flagsOfOwnReservation = []string{"name", "label", "ttl", "strategy", "priority", "preemptible"}
-	resourceFlags         = []string{"gpu", "device", "partition", "class", "cpu", "memory", "disk"}
+	resourceFlags         = []string{
+		"gpu", "device", "min-memory", "indices", "partition", "class", "cpu", "memory", "disk",
+	}
 )
 
 type runFlags struct {
@@ -180,7 +182,7 @@ func (f runFlags) readRequest(cmd *cobra.Command) (job.Request, error) {
 	if err != nil {
 		return job.Request{}, err
 	}
-	asked, err := validateReservation(reservation)
+	asked, err := validateReservation(withSomeInstance(reservation))
 	if err != nil {
 		return job.Request{}, err
 	}
@@ -194,6 +196,20 @@ func (f runFlags) readRequest(cmd *cobra.Command) (job.Request, error) {
 			"Reserve them with dibs reserve --blueprint, and then use dibs run --in.")
 	}
 	return job.Request{Reservation: reservation, Lease: asked}, nil
+}
+
+// withSomeInstance returns a copy for validation, in which a request for certain cards names an instance, as it must.
+// The job will name this host, which has not been looked up yet.
+func withSomeInstance(reservation api.Reservation) api.Reservation {
+	request := reservation.Requests[0]
+	selector := ptr.Deref(request.Selector, api.Selector{})
+	if selector.Instance != nil || !target.NamesCards(request) {
+		return reservation
+	}
+	selector.Instance = new("localhost")
+	request.Selector = &selector
+	reservation.Requests = []api.Request{request}
+	return reservation
 }
 
 // prepareJob finds the program and this host, so that a mistake in either shows before any wait.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/claimtext"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
@@ -78,6 +79,10 @@ func summaryTable(c claims.Claim) *output.Table {
 	}
 	table.AddField("End reason", string(c.EndReason))
 	table.AddField("Asks for", output.Totals(c.Totals))
+	table.AddField("Granted", output.Granted(c.Object))
+	for _, term := range claimtext.Terms(c.Object) {
+		table.AddField(term.Name, term.Value)
+	}
 	if c.Priority() != 0 {
 		table.AddField("Priority", output.Count(c.Priority()))
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/claimtext"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/eventtext"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
@@ -78,7 +79,7 @@ func (v *visit) claimPage(object api.Object, claim api.Claim) claimPage {
 		Status:   claim.Status,
 		Project:  v.project(ptr.Deref(claim.Project, "")),
 		Events:   v.address.withOnly("events", objectKey, claim.ID),
-		Facts:    v.claimFacts(kind, claim),
+		Facts:    v.claimFacts(object, claim),
 		Degraded: v.degradation(kind, claim),
 		Why:      claim.Queue,
 		Pager:    v.pager(len(parts), partsPerPage),
@@ -112,11 +113,17 @@ func (v *visit) groupLink(id string) link {
 	return v.claimLink(api.Holder{ID: id, Name: ptr.Deref(group.Name, id)})
 }
 
-func (v *visit) claimFacts(kind api.Kind, claim api.Claim) facts {
+func (v *visit) claimFacts(object api.Object, claim api.Claim) facts {
 	var f facts
-	f.add("Kind", kind.Noun())
+	f.add("Kind", object.Kind().Noun())
 	f.add("Owner", claim.Owner)
 	f.add("Asks for", formatRequest(claim.Totals))
+	if granted, differs := claimtext.Granted(object); differs {
+		f.add("Granted", joinWithCommas(listAmounts(granted)))
+	}
+	for _, term := range claimtext.Terms(object) {
+		f.add(term.Name, term.Value)
+	}
 	f.add("Strategy", ptr.Deref(claim.Strategy, ""))
 	f.add("Colocated by", ptr.Deref(claim.ColocateBy, ""))
 	if priority := ptr.Deref(claim.Priority, 0); priority != 0 {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/claimtext"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -33,8 +34,9 @@ func listAmounts(t api.Totals) []string {
 	if t.Instances > 0 {
 		parts = append(parts, spell.Count(t.Instances, "whole instance"))
 	}
-	for _, model := range slices.Sorted(maps.Keys(t.Devices)) {
-		part := formatAmount(t.Devices[model]) + " × " + model
+	devices := claimtext.Devices(t)
+	for _, model := range slices.Sorted(maps.Keys(devices)) {
+		part := formatAmount(devices[model]) + " × " + model
 		if model == api.AnyModel {
 			part += " model"
 		}

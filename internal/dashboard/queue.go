@@ -8,6 +8,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/catalog"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/claimtext"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
@@ -68,6 +69,9 @@ func (v *visit) queue() (content, error) {
 				return nil, err
 			}
 			row.Asks = formatRequest(waiter.Totals)
+			if waiter.MaxParts > 0 {
+				row.Asks += ", or as few as " + spell.Int(waiter.MinParts) + " of " + spell.Count(waiter.MaxParts, "part")
+			}
 			row.Priority = spell.Int(waiter.Priority)
 			row.Why = &waiter.Standing
 		}
@@ -99,9 +103,17 @@ func (v *visit) matchesFilters(waiter api.Waiter) bool {
 
 // asksFor reports whether a claim asks for cards, shares or partitions of a model, or would take any model.
 func asksFor(totals api.Totals, model string) bool {
-	for key := range totals.Devices {
-		isShareOrPartition := key == model+catalog.SharedSuffix || strings.HasPrefix(key, model+"/")
-		if key == model || key == api.AnyModel || isShareOrPartition {
+	isModel := func(key string) bool {
+		return key == model || key == model+catalog.SharedSuffix || strings.HasPrefix(key, model+"/")
+	}
+	for key := range claimtext.Devices(totals) {
+		if isModel(key) || key == api.AnyModel {
+			return true
+		}
+	}
+	_, inCatalog := catalog.Lookup(model)
+	for _, choice := range totals.DeviceChoices {
+		if slices.ContainsFunc(choice.Models, isModel) || (choice.MinMemoryBytes != nil && !inCatalog) {
 			return true
 		}
 	}

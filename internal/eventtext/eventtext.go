@@ -9,12 +9,13 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/claimtext"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// Details gives an event's reason, and what its object says about priority, pre-emption, the order of the queue
-// and the time of a maintenance. It is empty for most events.
+// Details gives an event's reason, and what its object says about priority, pre-emption, a claim's terms,
+// the order of the queue and the time of a maintenance. It is empty for most events.
 // If the object cannot be read, there is only the reason.
 func Details(event api.Event, formatTime func(time.Time) string) string {
 	var ofObject string
@@ -48,7 +49,7 @@ func claimDetails(event api.Event, formatTime func(time.Time) string) string {
 	}
 	switch api.Action(event.Action) {
 	case api.ActionCreated, api.ActionUpdated:
-		return rank(claim)
+		return strings.TrimSpace(rank(claim) + " " + terms(event))
 	case api.ActionPreempted:
 		return "Its lease ends at " + formatTime(claim.ExpiresAt) + "."
 	case api.ActionExpired:
@@ -68,6 +69,22 @@ func rank(claim api.Claim) string {
 		sentences = append(sentences, "Pre-emptible.")
 	}
 	return strings.Join(sentences, " ")
+}
+
+// terms gives the conditions, the topology and the like of an event's claim.
+func terms(event api.Event) string {
+	if event.Kind == api.KindResourceGroup {
+		return termsOf[api.ResourceGroup](event)
+	}
+	return termsOf[api.Reservation](event)
+}
+
+func termsOf[T api.Object](event api.Event) string {
+	var claim T
+	if json.Unmarshal(event.Object, &claim) != nil {
+		return ""
+	}
+	return claimtext.Summary(claim)
 }
 
 func settingsDetails(event api.Event) string {

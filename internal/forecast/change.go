@@ -66,6 +66,8 @@ type Object struct {
 
 	// claim is zero unless the object is one.
 	claim api.Claim
+	// allocations are those of a reservation, if they were read. They always are for one that is degraded.
+	allocations map[string][]api.Allocation
 
 	parsed    state.Object
 	problems  api.Problems
@@ -97,6 +99,9 @@ func Read[T api.Object](object T, unknown demand.Unknown) *Object {
 			read.parsed.Claim.Window.End = claim.ExpiresAt
 			read.parsed.Claim.PreemptedAt = claim.PreemptedAt
 		}
+	}
+	if reservation, isReservation := api.Object(object).(api.Reservation); isReservation {
+		read.allocations = reservation.Allocations
 	}
 	for path := range unknown {
 		if read.fitDependsOn(path.Steps()) {

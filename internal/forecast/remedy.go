@@ -50,7 +50,14 @@ func countByRequest(parts []demand.Part) map[string]int {
 
 // Remedy is that of a change which updates a claim.
 func (c *Change) Remedy() Remedy {
-	return RemedyFor(c.Before.claim, c.Before.demand().Parts, c.After.demand().Parts, c.After.claim.WantsRepair())
+	had, wanted := c.parts()
+	return RemedyFor(c.Before.claim, had, wanted, c.After.claim.WantsRepair())
+}
+
+// parts lists the parts of a degraded claim before and after its update, with as many as its elastic requests hold.
+func (c *Change) parts() (had, wanted []demand.Part) {
+	before := c.Before.demand().AsAllocated(c.Before.allocations)
+	return before.Parts, c.After.demand().AtCounts(before.Counts()).Parts
 }
 
 // splitMoves separates the moves that a repair asks for from those that an edit causes.

@@ -181,8 +181,10 @@ func (s *scenario) write(c *Change) (joinQueue []state.Event, refusal error) {
 
 // givenUpBy lists the parts that a degraded claim gives up, if an update leaves it fewer parts and these holds.
 func (s *scenario) givenUpBy(c *Change, holds []api.Hold) []GivenUp {
-	shrinks := len(c.After.demand().Parts) < len(c.Before.demand().Parts)
-	if !shrinks || c.Before.claim.Health != api.Degraded {
+	if c.Before.claim.Health != api.Degraded {
+		return nil
+	}
+	if had, wanted := c.parts(); len(wanted) >= len(had) {
 		return nil
 	}
 	return partsGivenUp(s.state.Ledger().HoldsOf(c.Before.ID), holds)

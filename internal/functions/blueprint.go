@@ -8,9 +8,10 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/blueprint"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// The positions of the arguments of blueprint, blueprint_grains and blueprint_outputs.
+// The positions of the arguments of the functions that read blueprints.
 const (
 	yamlArgument = iota
 	inputsArgument
@@ -51,7 +52,8 @@ func Blueprint() function.Function {
 				"a list of `{ name, selector }` in the order of the file, ready for `dynamic \"request\"`. " +
 				"Each selector has `type` (or null), `quantity` and `attributes`. Whatever no selector reads is " +
 				"ignored: the grains may be of any kind, and an unread input that has no value or that dibs cannot " +
-				"read is left out of `inputs`. " + blueprintGuide,
+				"read is left out of `inputs`. A selector with `any-of` needs the function `blueprint_requests`. " +
+				blueprintGuide,
 			Parameters: []function.Parameter{yamlParameter, inputsParameter},
 		},
 		run: requestsOfBlueprint,
@@ -68,11 +70,16 @@ type blueprintRequest struct {
 	Selector blueprintSelector `json:"selector"`
 }
 
-// blueprintSelector is the part of a selector that a blueprint can set.
+// blueprintSelector is the part of a selector that a blueprint without any-of can set.
+// It cannot gain a field, because Terraform would plan a change for whatever holds a value of the old type.
 type blueprintSelector struct {
 	Type       *string           `json:"type,omitempty"`
 	Quantity   *int64            `json:"quantity,omitempty"`
 	Attributes map[string]string `json:"attributes,omitzero"`
+}
+
+func blueprintSelectorOf(s api.Selector) blueprintSelector {
+	return blueprintSelector{Type: s.Type, Quantity: s.Quantity, Attributes: s.Attributes}
 }
 
 func requestsOfBlueprint(args arguments) (blueprintRequests, *function.FuncError) {
@@ -82,9 +89,12 @@ func requestsOfBlueprint(args arguments) (blueprintRequests, *function.FuncError
 	}
 	result := blueprintRequests{Inputs: b.Inputs, Requests: make([]blueprintRequest, len(b.Requests))}
 	for i, request := range b.Requests {
-		s := request.Selector
-		selector := blueprintSelector{Type: s.Type, Quantity: s.Quantity, Attributes: s.Attributes}
-		result.Requests[i] = blueprintRequest{Name: *request.Name, Selector: selector}
+		if len(request.Selector.Where) > 0 {
+			detail := "The resource " + spell.Quote(*request.Name) + " has any-of, which this function's result " +
+				"cannot express. Call blueprint_requests, and pass on each selector's where."
+			return blueprintRequests{}, argumentError(yamlArgument, api.Problems{{Detail: detail}})
+		}
+		result.Requests[i] = blueprintRequest{Name: *request.Name, Selector: blueprintSelectorOf(*request.Selector)}
 	}
 	return result, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/function"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -92,10 +93,12 @@ func returnOf(t attr.Type) function.Return {
 	switch t := t.(type) {
 	case attr.TypeWithAttributeTypes:
 		return function.ObjectReturn{AttributeTypes: t.AttributeTypes()}
+	case types.ListType:
+		return function.ListReturn{ElementType: t.ElemType}
 	case attr.TypeWithElementType:
 		return function.MapReturn{ElementType: t.ElementType()}
 	default:
-		panic("functions: a result must be a struct or a map")
+		panic("functions: a result must be a struct, a slice or a map")
 	}
 }
 

@@ -60,7 +60,13 @@ func terraformPath(steps []string) api.Path {
 var withoutFlags = []string{"devices", "bundles", "quota"}
 
 // flagNames has the flags that are not named after their fields.
-var flagNames = map[string]string{"labels": "label", "attributes": "attribute", "detached": "detach", "cards": "card"}
+var flagNames = map[string]string{
+	"labels":          "label",
+	"attributes":      "attribute",
+	"detached":        "detach",
+	"cards":           "card",
+	"topology_levels": "topology",
+}
 
 func flagOf(p api.Path) string {
 	name := inputName(p)
@@ -84,6 +90,9 @@ var labels = map[string]string{
 	"shm":         "shared memory",
 	"colocate_by": "attribute to colocate by",
 	"detached":    "detached option",
+	"where":       "conditions",
+	"prefer":      "preferences",
+	"min_memory":  "minimum memory",
 }
 
 func labelOf(p api.Path) string {
@@ -93,6 +102,9 @@ func labelOf(p api.Path) string {
 	}
 	return "the " + cmp.Or(labels[name], strings.ReplaceAll(name, "_", " "))
 }
+
+// ownInputsOfDevice lists the fields of a request's device that have flags of their own.
+var ownInputsOfDevice = []string{"partition", "class", "min_memory", "indices"}
 
 // inputName is the name of a field once a reservation is flattened to one request, as flags and forms have it.
 // It is "" for a request as a whole, and for its selector and its resources.
@@ -105,7 +117,7 @@ func inputName(p api.Path) string {
 	switch {
 	case len(steps) == 0:
 		return ""
-	case len(steps) == 2 && steps[0] == "device" && (steps[1] == "partition" || steps[1] == "class"):
+	case len(steps) >= 2 && steps[0] == "device" && slices.Contains(ownInputsOfDevice, steps[1]):
 		return steps[1]
 	default:
 		return steps[0]

@@ -21,9 +21,13 @@ const smallestBareSize = 1 << 20
 func In(object api.Object) api.Problems {
 	switch given := object.(type) {
 	case api.Reservation:
-		return inRequests(given.Requests)
+		return slices.Concat(inRequests(given.Requests), inTopology(given.TopologyLevels))
+	case api.ResourceGroup:
+		return slices.Concat(inSelector("/selector", given.Selector), inTopology(given.TopologyLevels))
+	case api.Maintenance:
+		return inSelector("/selector", given.Selector)
 	case api.ResourceInstance:
-		return slices.Concat(bareSize("/memory", given.Memory), bareSize("/disk", given.Disk))
+		return slices.Concat(bareSize("/memory", given.Memory), bareSize("/disk", given.Disk), inDevices(given.Devices))
 	case api.Project:
 		return slices.Concat(inQuota("/quota", given.Quota), inQuota("/borrow", given.Borrow))
 	default:
@@ -34,17 +38,42 @@ func In(object api.Object) api.Problems {
 func inRequests(requests []api.Request) api.Problems {
 	var found api.Problems
 	for i, request := range requests {
+		requestAt := api.Root.Field("requests").Index(i)
+		found = append(found, inSelector(requestAt.Field("selector"), request.Selector)...)
 		resources := request.Resources
 		if resources == nil {
 			continue
 		}
-		at := api.Root.Field("requests").Index(i).Field("resources")
+		at := requestAt.Field("resources")
 		found = append(found, bareSize(at.Field("memory"), resources.Memory)...)
 		found = append(found, bareSize(at.Field("memory_limit"), resources.MemoryLimit)...)
 		found = append(found, bareSize(at.Field("disk"), resources.Disk)...)
 		found = append(found, bareSize(at.Field("shm"), resources.Shm)...)
 	}
 	return found
+}
+
+func inDevices(devices []api.Device) api.Problems {
+	var found api.Problems
+	for i, device := range devices {
+		at := api.Root.Field("devices").Index(i).Field("memory")
+		found = append(found, decimalCardMemory(at, device.Memory)...)
+	}
+	return found
+}
+
+// decimalCardMemory finds a card's memory in gigabytes, which falls just short of a min_memory of the same number.
+func decimalCardMemory(at api.Path, size *api.Quantity) api.Problems {
+	if size == nil {
+		return nil
+	}
+	number, isDecimal := strings.CutSuffix(string(*size), "G")
+	if _, problems := demand.Bytes(at, string(*size)); !isDecimal || len(problems) > 0 {
+		return nil
+	}
+	const format = `%[1]sG is less than %[1]sGi, so a min_memory of "%[1]sGi" would pass over these cards. ` +
+		`For a card that is sold as %[1]s GB, write "%[1]sGi".`
+	return api.Problems{{Field: at, Summary: "Card memory in decimal units", Detail: fmt.Sprintf(format, number)}}
 }
 
 func inQuota(at api.Path, quota *api.Quota) api.Problems {

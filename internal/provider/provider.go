@@ -76,6 +76,7 @@ func (*Provider) Functions(context.Context) []func() function.Function {
 		functions.Launch,
 		functions.Gang,
 		functions.Blueprint,
+		functions.BlueprintRequests,
 		functions.BlueprintGrains,
 		functions.BlueprintOutputs,
 		functions.IsKnownTrue,

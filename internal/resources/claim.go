@@ -2,6 +2,7 @@ package resources
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -126,13 +127,28 @@ func planTotals[T api.Object](p planner[T], totals api.Totals) {
 }
 
 // keepsUnchangedParts reports whether an update is sure to leave the unchanged parts of a claim on their hardware.
-// It is if the claim forbids moves, or else if the strategy, the colocation and the start are known to stay.
+// It is if the claim forbids moves, or else if the rules that relate its parts and its start are known to stay.
 func keepsUnchangedParts(wanted, before demand.Demand, unknown demand.Unknown) bool {
 	if wanted.ForbidsMoves {
 		return true
 	}
-	if slices.ContainsFunc([]api.Path{"/strategy", "/colocate_by", "/starts_at"}, unknown.Covers) {
+	rules := []api.Path{"/strategy", "/colocate_by", "/topology_levels", "/same_model", "/starts_at"}
+	if slices.ContainsFunc(rules, unknown.Touches) {
 		return false
 	}
 	return wanted.SameRules(before) && wanted.Lease.StartsAt.Equal(before.Lease.StartsAt)
+}
+
+// preferences matches the prefer of a request's or a group's selector, and its elements.
+var preferences = regexp.MustCompile(`^(/requests/\d+)?/selector/prefer(/\d+)?$`)
+
+// mayChangeParts reports whether a value at, above or below a path is unknown, and may make other parts of it.
+// Preferences never do.
+func mayChangeParts(unknown demand.Unknown, at api.Path) bool {
+	if !unknown.Touches(at) {
+		return false
+	}
+	binding := maps.Clone(unknown)
+	maps.DeleteFunc(binding, func(path api.Path, _ bool) bool { return preferences.MatchString(string(path)) })
+	return binding.Touches(at)
 }

@@ -51,7 +51,8 @@ func followingParts(object api.Object, repaired *tfschema.RepairedBundles) []str
 		return nil
 	}
 	var following []string
-	for _, part := range partsOf(reservation) {
+	asked, _ := demand.ParseReservation(reservation, nil)
+	for _, part := range asked.AsAllocated(reservation.Allocations).Parts {
 		allocations := reservation.Allocations[part.Key.Request] // Inside a group, each part has exactly one.
 		if part.Key.Index < len(allocations) && mayLieInAny(part, allocations[part.Key.Index], bundles) {
 			following = append(following, part.Key.String())

@@ -65,22 +65,25 @@ func addRemedy[T api.Object](update *T, prior tftypes.Value) forecast.Remedy {
 	if claim == nil || inState.Health == "" {
 		return forecast.Remedy{}
 	}
-	remedy := forecast.RemedyFor(inState, partsOf(decodeInputs[T](prior)), partsOf(*update), claim.WantsRepair())
+	had, wanted := partsOfUpdate(prior, *update)
+	remedy := forecast.RemedyFor(inState, had, wanted, claim.WantsRepair())
 	claim.Repair = remedy.Repair
 	claim.DegradedParts = remedy.Parts
 	return remedy
 }
 
-// partsOf lists the parts of a valid claim.
-func partsOf(object api.Object) []demand.Part {
-	switch claim := object.(type) {
+// partsOfUpdate lists the parts of a valid claim before and after an update, from its state and its new form.
+func partsOfUpdate(prior tftypes.Value, update api.Object) (had, wanted []demand.Part) {
+	switch claim := update.(type) {
 	case api.Reservation:
-		parsed, _ := demand.ParseReservation(claim, nil)
-		return parsed.Parts
+		edited, _ := demand.ParseReservation(claim, nil)
+		before, after := withHeldCounts(decodeInputs[api.Reservation](prior), tfschema.ObjectOf(prior), edited)
+		return before.Parts, after.Parts
 	case api.ResourceGroup:
-		parsed, _ := demand.ParseGroup(claim, nil)
-		return parsed.Parts
+		before, _ := demand.ParseGroup(decodeInputs[api.ResourceGroup](prior), nil)
+		after, _ := demand.ParseGroup(claim, nil)
+		return before.Parts, after.Parts
 	default:
-		return nil
+		return nil, nil
 	}
 }

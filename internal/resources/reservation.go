@@ -124,10 +124,20 @@ func planReservation(p planner[api.Reservation]) {
 		planTotals(p, wanted.Totals)
 	}
 	if p.before != nil {
-		before, _ := demand.ParseReservation(*p.before, nil)
+		before, wanted := withHeldCounts(*p.before, p.state, wanted)
 		unsure := planRemedy(p, before, wanted)
 		planKeptRequests(p, before, wanted, unsure)
 	}
+}
+
+// withHeldCounts returns the demands of a reservation before and after an update, with the numbers of parts that its
+// elastic requests hold and keep. The reservation is as [decodeInputs] reads it from the state.
+func withHeldCounts(old api.Reservation, state tfschema.Object, edited demand.Demand) (before, after demand.Demand) {
+	before, _ = demand.ParseReservation(old, nil)
+	if len(before.Elastic) > 0 { // Allocations are costly to decode.
+		before = before.AsAllocated(tfschema.Get[map[string][]api.Allocation](state, "allocations"))
+	}
+	return before, edited.AtCounts(before.Counts())
 }
 
 // notInTotals matches the fields of a request on which the totals do not depend.
@@ -171,7 +181,7 @@ func planKeptRequests(p planner[api.Reservation], before, wanted demand.Demand, 
 		}
 		name := demand.RequestName(request)
 		allocations, existed := current[name]
-		if !existed || p.unknown.Touches(at) {
+		if !existed || mayChangeParts(p.unknown, at) {
 			continue
 		}
 		planned[name] = plannedAllocations(allocations, partsBefore[name], partsWanted[name], unsure)

@@ -77,7 +77,7 @@ func planGroup(p planner[api.ResourceGroup]) {
 // planKeptBundles plans the allocations of unchanged bundles as known, apart from those that are unsure,
 // so that Terraform does not update or replace the resources that use them.
 func planKeptBundles(p planner[api.ResourceGroup], before, wanted demand.Demand, unsure map[string]bool) {
-	if !keepsUnchangedParts(wanted, before, p.unknown) || p.unknown.Touches("/selector") {
+	if !keepsUnchangedParts(wanted, before, p.unknown) || mayChangeParts(p.unknown, "/selector") {
 		return
 	}
 	for i, part := range wanted.Parts {

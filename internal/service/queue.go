@@ -52,6 +52,10 @@ func (s *Service) QueueSnapshot(ctx context.Context, call Call) (QueueSnapshot, 
 			entry.ID, entry.Kind, entry.Name = waiter.ID, waiter.Kind, waiter.Name
 			entry.Totals = waiter.Demand.Totals
 			entry.Priority = int64(waiter.Priority())
+			if len(waiter.Demand.Elastic) > 0 {
+				entry.MinParts = len(waiter.Demand.Parts)
+				entry.MaxParts = len(waiter.Demand.AtMost().Parts)
+			}
 			snapshot.standings[waiter.ID] = standing
 		}
 		snapshot.Waiters = append(snapshot.Waiters, entry)

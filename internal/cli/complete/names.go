@@ -124,6 +124,21 @@ func ProjectName(p api.Project) candidate { return candidate{name: p.Name} }
 // TypeName offers a resource type by its name.
 func TypeName(t api.ResourceType) candidate { return candidate{name: t.Name} }
 
+// AttributeNames offers the attributes that any type declares.
+func AttributeNames(ctx context.Context, dibs *connect.Connection, _ string) ([]candidate, error) {
+	types, err := client.List[api.ResourceType](ctx, dibs.Client, api.Query{})
+	if err != nil {
+		return nil, err
+	}
+	var found []candidate
+	for _, resourceType := range types {
+		for _, attribute := range resourceType.Attributes {
+			found = append(found, candidate{name: attribute.Name})
+		}
+	}
+	return found, nil
+}
+
 // InstanceNames offers the instances that are wanted.
 func InstanceNames(wanted func(api.ResourceInstance) bool) Source {
 	return ObjectNames(func(i api.ResourceInstance) candidate {

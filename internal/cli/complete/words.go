@@ -57,15 +57,49 @@ func GPUStrings(_ *cobra.Command, _ []string, typed string) ([]string, cobra.She
 	return spellings, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }
 
-// Partitions offers the partitions of the model in --device or, without that flag, of every model.
+// Partitions offers the partitions of the models in --device or, without that flag, of every model.
 func Partitions(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-	model, _, _ := strings.Cut(cmd.Flag("device").Value.String(), ":")
+	list, _, _ := strings.Cut(cmd.Flag("device").Value.String(), ":")
+	models := strings.Split(list, ",")
 	var names []string
 	for _, accelerator := range catalog.All() {
-		if model == "" || model == accelerator.Name {
+		if list == "" || slices.Contains(models, accelerator.Name) {
 			names = append(names, accelerator.Partitions...)
 		}
 	}
 	slices.Sort(names)
 	return startingWith(typed, slices.Compact(names)), cobra.ShellCompDirectiveNoFileComp
+}
+
+// Models offers the models of the catalog. After a comma, it offers the list with each model that it lacks.
+func Models(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	listed := typed[:strings.LastIndex(typed, ",")+1]
+	taken := strings.Split(listed, ",")
+	var lists []string
+	for _, name := range catalog.Names() {
+		if !slices.Contains(taken, name) {
+			lists = append(lists, listed+name)
+		}
+	}
+	return startingWith(typed, lists), cobra.ShellCompDirectiveNoFileComp
+}
+
+// Unfinished offers words after which the shell adds no space, because the value goes on.
+func Unfinished(complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		words, directive := complete(cmd, args, typed)
+		return words, directive | cobra.ShellCompDirectiveNoSpace
+	}
+}
+
+// Topology offers attributes until an equals sign is typed, and then that attribute with each rule.
+func Topology(attributes cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		attribute, _, hasRule := strings.Cut(typed, "=")
+		if !hasRule {
+			return Unfinished(attributes)(cmd, args, typed)
+		}
+		levels := []string{attribute + "=same", attribute + "=fewest", attribute + "=distinct"}
+		return startingWith(typed, levels), cobra.ShellCompDirectiveNoFileComp
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/claimtext"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -107,8 +108,9 @@ func Devices(devices []api.AllocatedDevice) string {
 // Totals formats what a claim asks for, such as "H100:2,cpu=8".
 func Totals(totals api.Totals) string {
 	var items []string
-	for _, model := range slices.Sorted(maps.Keys(totals.Devices)) {
-		items = append(items, model+":"+spell.Number(totals.Devices[model]))
+	devices := claimtext.Devices(totals)
+	for _, model := range slices.Sorted(maps.Keys(devices)) {
+		items = append(items, model+":"+spell.Number(devices[model]))
 	}
 	if totals.Instances > 0 {
 		items = append(items, "instances="+Count(totals.Instances))
@@ -123,6 +125,12 @@ func Totals(totals api.Totals) string {
 		items = append(items, "disk="+Size(totals.DiskBytes))
 	}
 	return strings.Join(items, ",")
+}
+
+// Granted formats what a claim got like [Totals], if its totals do not say. Otherwise it is empty.
+func Granted(claim api.Object) string {
+	granted, _ := claimtext.Granted(claim)
+	return Totals(granted)
 }
 
 // Labels formats labels in the order of their keys, such as "job=1,team=ml".

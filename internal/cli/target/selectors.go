@@ -12,17 +12,17 @@ import (
 
 // Selectors narrows the selector of a request to the instances that a command on this host can use.
 //
-// It usually returns one selector. A selector cannot leave instances out, though. So if the request
-// matches both equipment and other machines, there is one selector for each usable instance, to try in turn.
+// It usually returns one selector. If the request matches both equipment and machines, there is one selector
+// for each usable instance, to try in turn.
 func (h Host) Selectors(ctx context.Context, request api.Request) ([]api.Selector, error) {
 	selector := ptr.Deref(request.Selector, api.Selector{})
 	if h.chosen != nil {
 		return []api.Selector{onlyOn(selector, h.chosen.Name)}, nil
 	}
-	if asksOnlyForSeats(request) {
+	if asksOnlyForSeats(request) && !NamesCards(request) {
 		return []api.Selector{selector}, nil
 	}
-	if request.Resources != nil && selector.Type == nil && selector.Instance == nil {
+	if NamesCards(request) || (request.Resources != nil && selector.Type == nil && selector.Instance == nil) {
 		if h.own == nil {
 			return nil, h.notInInventory(ctx)
 		}
@@ -53,7 +53,39 @@ func (h Host) Selectors(ctx context.Context, request api.Request) ([]api.Selecto
 	if len(usable) == 0 {
 		return nil, h.elsewhere("The request could only be granted on", otherMachines)
 	}
+	return h.byPreference(ctx, selector, usable)
+}
+
+// byPreference sorts selectors of one instance each, so that those which meet a more important preference come first.
+func (h Host) byPreference(ctx context.Context, asked api.Selector, usable []api.Selector) ([]api.Selector, error) {
+	// Each pass keeps the order of the one before among equals, so the most important preference goes last.
+	for _, preference := range slices.Backward(asked.Prefer) {
+		filter := client.FilterOf(&api.Selector{Type: asked.Type, Where: []string{preference}})
+		meeting, err := client.List[api.ResourceInstance](ctx, h.dibs, api.Query{Filter: filter})
+		if err != nil {
+			return nil, err
+		}
+		meets := map[string]bool{}
+		for _, instance := range meeting {
+			meets[instance.Name] = true
+		}
+		var preferred, others []api.Selector
+		for _, selector := range usable {
+			if meets[*selector.Instance] {
+				preferred = append(preferred, selector)
+			} else {
+				others = append(others, selector)
+			}
+		}
+		usable = slices.Concat(preferred, others)
+	}
 	return usable, nil
+}
+
+// NamesCards reports whether a request asks for cards by their indices.
+func NamesCards(request api.Request) bool {
+	r := request.Resources
+	return r != nil && r.Device != nil && len(r.Device.Indices) > 0
 }
 
 func onlyOn(selector api.Selector, instance string) api.Selector {
