@@ -104,6 +104,13 @@ type Filter struct {
 	Type       string `query:"type" doc:"Only the instances of this type."`
 	Instance   string `query:"instance" doc:"Only the instance with this name."`
 	Attributes string `query:"attributes" doc:"Only the instances with these attributes, as a JSON object."`
+
+	Where []string `query:"where,explode" doc:"Only the instances that meet this condition, such as rack != r2. Repeat it for several."`
+}
+
+// IsZero reports whether the filter lets every instance through.
+func (f Filter) IsZero() bool {
+	return f.Type == "" && f.Instance == "" && f.Attributes == "" && len(f.Where) == 0
 }
 
 // Page is one page of a list. NextCursor is empty on the last.

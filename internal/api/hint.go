@@ -39,6 +39,9 @@ const (
 	HintUseGroupID HintID = "use_group_id"
 	// HintTakeOver sets if_exists to take_over, so that the new claim takes the hardware of the one that has its name.
 	HintTakeOver HintID = "take_over"
+	// HintUseWhere moves a value that looks like a condition from the selector's attributes to its where.
+	// The value is the condition to write.
+	HintUseWhere HintID = "use_where"
 	// HintAllowMove sets allow_move to true, so that an update may move parts to other hardware.
 	HintAllowMove HintID = "allow_move"
 )

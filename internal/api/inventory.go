@@ -19,7 +19,7 @@ func (ResourceType) Kind() Kind { return KindResourceType }
 // Attribute declares one attribute of a [ResourceType].
 type Attribute struct {
 	Name          string   `json:"name"`
-	Type          *string  `json:"type,omitempty" doc:"string (default), number or bool."`
+	Type          *string  `json:"type,omitempty" doc:"string (default), number, bool or version."`
 	Description   *string  `json:"description,omitempty"`
 	Required      *bool    `json:"required,omitempty"`
 	Default       *string  `json:"default,omitempty"`

@@ -17,6 +17,7 @@ type listFlags struct {
 	withExpired bool
 	degraded    bool
 	instance    *string
+	where       []string
 }
 
 func (a *app) listCommand() *cobra.Command {
@@ -32,7 +33,8 @@ ASKS is the most that a claim may get. If one leaves its size or its model to di
 If one has conditions, preferences, a choice of models or a topology, the column TERMS gives the start of those.`,
 		Example: `  dibs list --project ml
   dibs list --label pipeline=1234 --all --json
-  dibs list --degraded --instance gpu-01`,
+  dibs list --degraded --instance gpu-01
+  dibs list --where 'driver < 550.54'`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.list(cmd.Context(), f) },
 	}
@@ -42,11 +44,16 @@ If one has conditions, preferences, a choice of models or a topology, the column
 	flags.BoolVarP(&f.withExpired, "all", "a", false, "also the claims that have expired")
 	flags.BoolVar(&f.degraded, "degraded", false, "only the claims that are degraded")
 	optionalFlag(cmd, &f.instance, "instance", "string", "only the claims that have hardware on this instance")
+	flags.StringArrayVar(&f.where, "where", nil,
+		"only the claims that have hardware on an instance that meets this `CONDITION`; may be repeated")
 	return cmd
 }
 
 func (a *app) list(ctx context.Context, f listFlags) error {
 	if err := f.labels.Validate(); err != nil {
+		return err
+	}
+	if err := checkWhere(f.where); err != nil {
 		return err
 	}
 	finder, err := a.finder(ctx)
@@ -63,6 +70,12 @@ func (a *app) list(ctx context.Context, f listFlags) error {
 			return err
 		}
 		found = slices.DeleteFunc(found, func(c claims.Claim) bool { return !c.IsOn(instance.Name) })
+	}
+	if len(f.where) > 0 {
+		found, err = claimsWhere(ctx, finder.Client, found, f.where)
+		if err != nil {
+			return err
+		}
 	}
 	if f.degraded {
 		found = slices.DeleteFunc(found, func(c claims.Claim) bool { return !c.IsDegraded() })

@@ -14,29 +14,38 @@ import (
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	return &cobra.Command{
+	var where []string
+	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Sum up what the fleet has, and who holds it",
 		Long: `Sum up the fleet as it is now: cards by model, instances by type, and what each project holds, has booked
 and waits for. Partitions, shares and fractions count as their part of a card. --project narrows the projects.
+--where narrows the instances, and so what is held and booked, but not the waiters or the list of maintenance.
 
 It lists what is down, what awaits cleaning, and the maintenance that is under way or to come: up to 20 of each.
 The columns DOWN, MAINTENANCE and CLEANING count only what is not held, and appear only if they count anything.
 
 It also gives the order of the queue if that is not by arrival, and warns if the ledger's clock is ahead.`,
 		Example: `  dibs status
+  dibs status --where 'rack in (r1, r2)' --where 'driver >= 550.54'
   dibs status --json | jq .models.H100.free`,
 		Args: noArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.showStatus(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.showStatus(cmd.Context(), where) },
 	}
+	cmd.Flags().StringArrayVar(&where, "where", nil,
+		"count only the instances that meet this `CONDITION`; may be repeated")
+	return cmd
 }
 
-func (a *app) showStatus(ctx context.Context) error {
+func (a *app) showStatus(ctx context.Context, where []string) error {
+	if err := checkWhere(where); err != nil {
+		return err
+	}
 	dibs, err := a.connect()
 	if err != nil {
 		return err
 	}
-	status, err := dibs.Client.Status(ctx)
+	status, err := dibs.Client.StatusOf(ctx, api.Filter{Where: where})
 	if err != nil {
 		return err
 	}
@@ -60,6 +69,11 @@ func (a *app) showStatus(ctx context.Context) error {
 			return err
 		}
 	}
+	if len(status.Types) == 0 && len(where) > 0 {
+		a.notef("No instance meets the conditions.")
+	} else if len(status.Types) == 0 && len(status.Unreadable) == 0 {
+		a.notef("The fleet has no instances yet. `dibs discover` writes the HCL for yours.")
+	}
 	return a.printStatus(status, maintenances)
 }
 
@@ -71,9 +85,6 @@ type statusJSON struct {
 }
 
 func (a *app) printStatus(status api.Status, maintenances []api.Maintenance) error {
-	if len(status.Types) == 0 && len(status.Unreadable) == 0 {
-		a.notef("The fleet has no instances yet. `dibs discover` writes the HCL for yours.")
-	}
 	err := output.WriteTables(a.Stdout,
 		modelsTable(status.WithoutSeats(), "CARDS"), modelsTable(status.WithoutCards(), "SEATS"),
 		typesTable(status), projectsTable(status),

@@ -23,3 +23,11 @@ func (c *Client) Fleet(ctx context.Context) (api.Fleet, error) {
 func (c *Client) Status(ctx context.Context) (api.Status, error) {
 	return call[api.Status](ctx, c, http.MethodGet, api.StatusRoute, nil)
 }
+
+// StatusOf is [Client.Status] for only the instances that a filter matches.
+func (c *Client) StatusOf(ctx context.Context, filter api.Filter) (api.Status, error) {
+	if filter.IsZero() {
+		return c.Status(ctx)
+	}
+	return call[api.Status](ctx, c, http.MethodGet, api.StatusRoute+"?"+encodeQuery(api.Query{Filter: filter}), nil)
+}

@@ -15,7 +15,11 @@ func FilterOf(selector *api.Selector) api.Filter {
 	if selector == nil {
 		return api.Filter{}
 	}
-	filter := api.Filter{Type: ptr.Deref(selector.Type, ""), Instance: ptr.Deref(selector.Instance, "")}
+	filter := api.Filter{
+		Type:     ptr.Deref(selector.Type, ""),
+		Instance: ptr.Deref(selector.Instance, ""),
+		Where:    selector.Where,
+	}
 	if len(selector.Attributes) > 0 {
 		attributes, _ := json.Marshal(selector.Attributes) // a map of strings always encodes
 		filter.Attributes = string(attributes)
@@ -24,7 +28,7 @@ func FilterOf(selector *api.Selector) api.Filter {
 }
 
 func encodeQuery(query api.Query) string {
-	return encodeParameters(map[string]string{
+	values := parameterValues(map[string]string{
 		"id":         query.ID,
 		"name":       query.Name,
 		"project":    query.Project,
@@ -36,6 +40,8 @@ func encodeQuery(query api.Query) string {
 		"instance":   query.Instance,
 		"attributes": query.Attributes,
 	})
+	values["where"] = query.Where
+	return values.Encode()
 }
 
 func encodeEventQuery(query api.EventQuery) string {
@@ -53,13 +59,17 @@ func encodeEventQuery(query api.EventQuery) string {
 
 // encodeParameters writes the query string of a URL, and leaves out the parameters that are empty.
 func encodeParameters(parameters map[string]string) string {
+	return parameterValues(parameters).Encode()
+}
+
+func parameterValues(parameters map[string]string) url.Values {
 	values := url.Values{}
 	for name, value := range parameters {
 		if value != "" {
 			values.Set(name, value)
 		}
 	}
-	return values.Encode()
+	return values
 }
 
 // boolParameter is empty for false, which is the default of every such parameter.

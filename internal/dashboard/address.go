@@ -18,6 +18,7 @@ const homePage = "fleet"
 // The query parameters that the pages take.
 const (
 	textKey    = "q"
+	whereKey   = "where" // the only one that may be repeated
 	typeKey    = "type"
 	modelKey   = "model"
 	projectKey = "project"
@@ -43,8 +44,8 @@ const (
 var (
 	// pageKeys lists the parameters that each page takes in addition to settingKeys.
 	pageKeys = map[string][]string{
-		homePage:   {textKey, typeKey, modelKey, projectKey, statusKey, pageKey},
-		"timeline": {textKey, typeKey, modelKey, projectKey, statusKey, pageKey, spanKey, aheadKey},
+		homePage:   {textKey, whereKey, typeKey, modelKey, projectKey, statusKey, pageKey},
+		"timeline": {textKey, whereKey, typeKey, modelKey, projectKey, statusKey, pageKey, spanKey, aheadKey},
 		"queue":    {textKey, modelKey, projectKey, pageKey},
 		"events":   {objectKey, kindKey, projectKey, cursorKey},
 		"instance": {nameKey, pageKey, spanKey, aheadKey},
@@ -53,7 +54,7 @@ var (
 	// settingKeys are the parameters that every link keeps.
 	settingKeys = []string{zoneKey, refreshKey}
 	// filterKeys are the parameters that a link keeps if the page that it leads to takes them.
-	filterKeys = []string{textKey, typeKey, modelKey, projectKey, statusKey, objectKey, kindKey}
+	filterKeys = []string{textKey, whereKey, typeKey, modelKey, projectKey, statusKey, objectKey, kindKey}
 )
 
 // address is the relative URL of a page. It is immutable: its methods return changed copies.
@@ -66,8 +67,14 @@ type address struct {
 func newAddress(page string, query url.Values) address {
 	a := address{page: page, values: url.Values{}}
 	for _, key := range slices.Concat(pageKeys[page], settingKeys) {
-		if value := strings.TrimSpace(query.Get(key)); value != "" {
-			a.values.Set(key, value)
+		values := query[key]
+		if key != whereKey {
+			values = firstN(values, 1)
+		}
+		for _, value := range values {
+			if trimmed := strings.TrimSpace(value); trimmed != "" {
+				a.values.Add(key, trimmed)
+			}
 		}
 	}
 	return a
@@ -81,6 +88,9 @@ func (a address) String() string {
 }
 
 func (a address) get(key string) string { return a.values.Get(key) }
+
+// all returns every value of a parameter that may be repeated.
+func (a address) all(key string) []string { return slices.Clone(a.values[key]) }
 
 // with sets a parameter, or removes it if the value is empty.
 func (a address) with(key, value string) address {

@@ -13,6 +13,9 @@ type filters struct {
 	form
 	Search  searchBox
 	Choices []choice
+	// Conditions is empty unless the page lists instances. Problems says what is wrong with them.
+	Conditions []searchBox
+	Problems   api.Problems
 	// Clear is the address of the page without filters. It is empty if no filter is set.
 	Clear string
 }
@@ -67,24 +70,32 @@ func statusChoices() []string {
 
 // instanceFilters is the form of the pages that list instances.
 func (v *visit) instanceFilters() filters {
-	return v.filters(
+	f := v.filters(
 		v.searchBox(textKey, "Search", "Instance, claim or rack=r1"),
 		v.choice(typeKey, "Type", v.fleet.Types()),
 		v.choice(modelKey, "Model", v.fleet.Models()),
 		v.choice(projectKey, "Project", v.projects),
 		v.choice(statusKey, "Status", statusChoices()),
 	)
+	f.Conditions = v.conditionBoxes()
+	_, f.Problems = v.conditions()
+	return f
 }
 
 // matchingInstances returns the instances that pass the filters in the address, sorted by name.
+// None passes a condition that is wrong.
 func (v *visit) matchingInstances() fleetview.View {
+	selector, problems := v.conditions()
+	if len(problems) > 0 {
+		return v.fleet.Slice(0, 0)
+	}
 	criteria := fleetview.Criteria{
 		Text:    v.address.get(textKey),
 		Type:    v.address.get(typeKey),
 		Model:   v.address.get(modelKey),
 		Project: v.address.get(projectKey),
 	}
-	candidates := v.fleet
+	candidates := v.fleet.Matching(selector)
 	switch status := v.address.get(statusKey); status {
 	case hasFault:
 		candidates = candidates.WithFaults()

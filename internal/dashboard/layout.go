@@ -58,7 +58,9 @@ type parameter struct{ Key, Value string }
 func formOf(a address) form {
 	f := form{Action: a.page}
 	for _, key := range slices.Sorted(maps.Keys(a.values)) {
-		f.Kept = append(f.Kept, parameter{key, a.get(key)})
+		for _, value := range a.all(key) {
+			f.Kept = append(f.Kept, parameter{key, value})
+		}
 	}
 	return f
 }

@@ -38,6 +38,12 @@ func selectorBlock() map[string]schema.Block {
 				MarkdownDescription: "Values that the instance's attributes must have, " +
 					"compared by each attribute's type. `\"\"` matches any value.",
 			},
+			"where": schema.ListAttribute{
+				Optional:    true,
+				ElementType: types.StringType,
+				MarkdownDescription: "Conditions that must all hold, such as `rack != r2`, `driver >= 550.54` or " +
+					"`fabric in (ib, roce)`. They are written as in the selector of a `dibs_reservation`.",
+			},
 		},
 	}}
 }

@@ -64,10 +64,7 @@ func (d Demand) SameRules(other Demand) bool {
 func (d Demand) WithInstancesRenamed(names map[string]string) Demand {
 	d.Parts = slices.Clone(d.Parts)
 	for i := range d.Parts {
-		selector := &d.Parts[i].Selector
-		if name, renamed := names[selector.Instance]; renamed {
-			selector.Instance = name
-		}
+		d.Parts[i].Selector = d.Parts[i].Selector.withInstancesRenamed(names)
 	}
 	return d
 }

@@ -14,7 +14,7 @@ func TestABadTypeIsRefusedWithTheFix(t *testing.T) {
 		{"attribute twice", attributes(`{"name": "a"}, {"name": "a"}`), "/attributes/1/name", "Remove or rename one."},
 		{
 			"unknown type", attributes(`{"name": "a", "type": "int", "default": "1"}`), "/attributes/0/type",
-			"Choose string, number or bool.",
+			"Choose string, number, bool or version.",
 		},
 		{
 			"nothing allowed", attributes(`{"name": "a", "allowed_values": []}`), "/attributes/0/allowed_values",

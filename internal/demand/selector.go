@@ -28,19 +28,16 @@ func (s Selector) Equal(other Selector) bool {
 	return s.Type == other.Type &&
 		s.Instance == other.Instance &&
 		maps.Equal(s.Attributes, other.Attributes) &&
-		slices.EqualFunc(s.Where, other.Where, where.Condition.Equal)
+		sameConditions(s.Where, other.Where)
 }
 
 // SamePreferences reports whether two selectors have the same Prefer.
-func (s Selector) SamePreferences(other Selector) bool {
-	return slices.EqualFunc(s.Prefer, other.Prefer, where.Condition.Equal)
-}
+func (s Selector) SamePreferences(other Selector) bool { return sameConditions(s.Prefer, other.Prefer) }
 
-// WithoutNames is a copy that asks nothing of an instance's name.
-func (s Selector) WithoutNames() Selector {
-	s.Instance = ""
-	s.Where = slices.DeleteFunc(slices.Clone(s.Where), where.Condition.TestsName)
-	return s
+func sameConditions(a, b []where.Condition) bool {
+	// The thousands of parts of one request share one list, which may be long.
+	isShared := len(a) > 0 && len(a) == len(b) && &a[0] == &b[0]
+	return isShared || slices.EqualFunc(a, b, where.Condition.Equal)
 }
 
 // ParseSelector reads a selector that only filters, and so has no quantity and no preferences.

@@ -306,7 +306,9 @@ func (r *results) warningsOn(c *Change) []string {
 	if note := r.first.scenario.ownerNote(r.takeOvers[c.idAfter()]); note != "" {
 		notes = append(notes, note)
 	}
-	for _, problem := range slices.Concat(c.After.mistakes, r.first.scenario.unmatchedQuotaKeys(c.After)) {
+	fleet := r.first.scenario
+	problems := slices.Concat(c.After.mistakes, fleet.unmatchedQuotaKeys(c.After), fleet.conditionProblems(c.After))
+	for _, problem := range problems {
 		notes = append(notes, hint.Terraform.ProblemWithField(problem))
 	}
 	return notes

@@ -268,7 +268,7 @@ func (p *Preview) judgeWrite(ctx context.Context, c *Change, replaced *replaceme
 // accept gives the warnings for a change that fits.
 func (p *Preview) accept(ctx context.Context, c *Change, replaced *replacement) []Finding {
 	if c.kind() == api.KindMaintenance {
-		return p.judgeMaintenance(ctx, c.After)
+		return append(p.judgeMaintenance(ctx, c.After), p.judgeConditions(ctx, c.After)...)
 	}
 	written := p.scenario.written[c.idAfter()]
 	findings := slices.Concat(
@@ -276,7 +276,7 @@ func (p *Preview) accept(ctx context.Context, c *Change, replaced *replacement) 
 	if replaced != nil {
 		findings = append(findings, replaced.lossToWaiters(p.scenario)...)
 	}
-	return append(findings, p.judgeQuotaKeys(ctx, c.After)...)
+	return slices.Concat(findings, p.judgeQuotaKeys(ctx, c.After), p.judgeConditions(ctx, c.After))
 }
 
 // preempt has a refused claim join the queue, if it would pre-empt others there. Otherwise it changes nothing.
@@ -352,5 +352,5 @@ func (p *Preview) refuse(c *Change, replaced *replacement, refusal *api.Error) [
 	if replaced != nil {
 		findings[0] = replaced.asLoss(findings[0], refusal)
 	}
-	return findings
+	return append(findings, p.scenario.conditionWarnings(c.After)...)
 }

@@ -264,6 +264,7 @@ func (s *scenario) reasonToWait(id string) *api.Error {
 func (s *scenario) selectorProblems(object *Object) api.Problems {
 	var problems api.Problems
 	for _, located := range object.selectors {
+		located.selector.Where = nil // conditionProblems has these, whether or not they are in the way.
 		for _, problem := range s.state.Ledger().CheckSelector(located.selector) {
 			problem.Field = located.at + problem.Field
 			problems = append(problems, problem)

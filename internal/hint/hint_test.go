@@ -135,3 +135,16 @@ func TestAWaiterIsNotAdvisedToWait(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestAConditionInAHintIsQuotedForItsAudience(t *testing.T) {
+	h := api.Hint{ID: api.HintUseWhere, Value: `"${it's}" >= 5`}
+	for audience, want := range map[hint.Audience]string{
+		hint.API:         `"\"${it's}\" >= 5"`,
+		hint.Terraform:   `where = ["\"$${it's}\" >= 5"]`,
+		hint.CommandLine: `--where '"${it'\''s}" >= 5'`,
+	} {
+		if got := audience.Text(h); !strings.Contains(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package hint
 
 import (
 	"cmp"
+	"encoding/json"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,6 +19,7 @@ import (
 //	{/ttl}      the field with that path, as the audience names it
 //	{value}     the hint's value
 //	{quoted}    the hint's value, in quotes
+//	{json}      all of the hint's value, as a string in JSON; {hcl} and {shell} are the same in those languages
 //	{model}     the model of a value such as "H100:9", in quotes
 //	{count}     the count of such a value
 //	{class}     the class that the catalog gives that model, in quotes
@@ -58,6 +60,12 @@ func (a Audience) expand(template string, h api.Hint) string {
 			return h.Value
 		case "quoted":
 			return spell.Quote(h.Value)
+		case "json":
+			return jsonString(h.Value)
+		case "hcl":
+			return hclEscaper.Replace(jsonString(h.Value))
+		case "shell":
+			return "'" + strings.ReplaceAll(h.Value, "'", `'\''`) + "'"
 		case "model":
 			return spell.Quote(model)
 		case "count":
@@ -72,6 +80,18 @@ func (a Audience) expand(template string, h api.Hint) string {
 			return a.shortField(api.Path(name))
 		}
 	})
+}
+
+// hclEscaper keeps text from being read as a template.
+var hclEscaper = strings.NewReplacer("${", "$${", "%{", "%%{")
+
+// jsonString leaves < and > as they are, which json.Marshal does not.
+func jsonString(text string) string {
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // a string always encodes
+	return strings.TrimSpace(encoded.String())
 }
 
 func exampleTopology(tpu catalog.Accelerator) string {

@@ -15,6 +15,12 @@ var wordings = map[api.HintID]wording{
 	api.HintSetAbove:    {general: "Set {field} to more than {value}."},
 	api.HintSetLike:     {general: "Set {field}, for example to {quoted}."},
 	api.HintAlsoSet:     {general: "Set {field} too."},
+	api.HintUseWhere: {
+		general:     "A value in attributes must match exactly. In its place, add {json} to where.",
+		terraform:   "A value in attributes must match exactly. In its place, write where = [{hcl}].",
+		commandLine: "A value of --attribute must match exactly. In its place, use --where {shell}.",
+		dashboard:   "The value of an attribute must match exactly. The claim needs the condition {quoted} instead.",
+	},
 
 	// Times and the queue.
 	api.HintStartBy:    {general: "Move {/starts_at} to {value} or earlier, or book later."},

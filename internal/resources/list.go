@@ -40,6 +40,7 @@ type listFilter struct {
 	NamePrefix string            `json:"name_prefix"`
 	Type       *string           `json:"type"`
 	Attributes map[string]string `json:"attributes"`
+	Where      []string          `json:"where"`
 	Project    *string           `json:"project"`
 	Labels     map[string]string `json:"labels"`
 }
@@ -54,6 +55,11 @@ func (*managed[T]) ListResourceConfigSchema(
 	case kind == api.KindResourceInstance:
 		filters["type"] = stringFilter("Only those of this `dibs_resource_type`.")
 		filters["attributes"] = mapFilter("Only those with these attributes, compared by each attribute's type.")
+		filters["where"] = listschema.ListAttribute{
+			Optional:            true,
+			ElementType:         types.StringType,
+			MarkdownDescription: "Only those that meet all these conditions, such as `rack != r2`.",
+		}
 	case kind.IsClaim():
 		filters["project"] = stringFilter("Only those of this project. By default, of all that the token may see.")
 		filters["labels"] = mapFilter("Only those with these labels.")
@@ -125,7 +131,7 @@ func (m *managed[T]) search(ctx context.Context, req list.ListRequest) ([]T, dia
 
 // validate refuses unknown and empty values. They would be read as no filter, and so would list too much.
 func (f listFilter) validate(unknown demand.Unknown) api.Problems {
-	var problems api.Problems
+	_, problems := demand.ParseSelector(api.Root, &api.Selector{Where: f.Where}, unknown)
 	for at := range unknown {
 		problems = append(problems, api.Problem{
 			Field:   at,
@@ -156,7 +162,7 @@ func listMatching[T api.Object](ctx context.Context, dibs *client.Client, f list
 	query := api.Query{
 		Project: ptr.Deref(f.Project, ""),
 		Live:    true,
-		Filter:  client.FilterOf(&api.Selector{Type: f.Type, Attributes: f.Attributes}),
+		Filter:  client.FilterOf(&api.Selector{Type: f.Type, Attributes: f.Attributes, Where: f.Where}),
 	}
 	objects, err := client.List[T](ctx, dibs, query)
 	if err != nil {

@@ -71,8 +71,8 @@ func (h *handler) addRoutes() {
 			return replyWith(h.service.Fleet(ctx, call))
 		})
 	add(h, get(api.StatusRoute, "Get status"),
-		func(ctx context.Context, call service.Call, _ *struct{}) (*reply[api.Status], error) {
-			return replyWith(h.service.Status(ctx, call))
+		func(ctx context.Context, call service.Call, in *api.Filter) (*reply[api.Status], error) {
+			return replyWith(h.service.Status(ctx, call, *in))
 		})
 	add(h, get("/v1/queue", "List waiters"),
 		func(ctx context.Context, call service.Call, _ *struct{}) (*reply[api.Queue], error) {
@@ -156,6 +156,9 @@ func add[In, Out any](h *handler, op huma.Operation, handle func(context.Context
 	op.Responses = map[string]*huma.Response{"default": h.problemResponse()}
 	huma.Register(h.api, op, func(ctx context.Context, in *In) (*Out, error) {
 		x := exchangeOf(ctx)
+		if err := checkWhereParameters(x.request); err != nil {
+			return nil, x.fail(err)
+		}
 		out, err := handle(ctx, x.call, in)
 		if err != nil {
 			return nil, x.fail(err)

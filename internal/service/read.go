@@ -101,11 +101,11 @@ type recordPicker func(store.Record) (store.Record, bool)
 func (s *Service) picker(
 	ctx context.Context, call Call, listing store.Listing, query api.Query,
 ) (recordPicker, error) {
-	filtered := query.Filter != api.Filter{} || query.Status != ""
+	filtered := !query.Filter.IsZero() || query.Status != ""
 	switch {
 	case filtered && listing.Kind != api.KindResourceInstance:
 		return nil, invalidQuery(
-			"Only instances are filtered by type, instance, attributes and status. Remove those parameters.")
+			"Only instances are filtered by type, instance, attributes, where and status. Remove those parameters.")
 	case filtered:
 		return s.instancePicker(ctx, query)
 	case listing.Kind.IsClaim():
@@ -182,7 +182,7 @@ func (s *Service) viewWithSelector(ctx context.Context, filter api.Filter) (repl
 }
 
 func selectorOf(filter api.Filter) (demand.Selector, error) {
-	var given api.Selector
+	given := api.Selector{Where: filter.Where}
 	if filter.Type != "" {
 		given.Type = &filter.Type
 	}

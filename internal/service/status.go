@@ -64,13 +64,20 @@ func unreadableFor(call Call, s *state.State) []api.Unreadable {
 	return visible
 }
 
-// Status sums up the fleet, and who holds it.
-func (s *Service) Status(ctx context.Context, call Call) (api.Status, error) {
+// Status sums up the instances that a filter matches, and who holds them.
+func (s *Service) Status(ctx context.Context, call Call, filter api.Filter) (api.Status, error) {
 	snapshot, err := s.Snapshot(ctx, call)
 	if err != nil {
 		return api.Status{}, err
 	}
-	status := snapshot.Fleet.Status()
+	selector, err := selectorOf(filter)
+	if err != nil {
+		return api.Status{}, err
+	}
+	if err := snapshot.Fleet.CheckSelector(selector).Err(); err != nil {
+		return api.Status{}, err
+	}
+	status := snapshot.Fleet.Matching(selector).Status()
 	status.Unreadable = snapshot.Unreadable
 	status.ClockAheadSeconds = snapshot.ClockAheadSeconds
 	return status, nil

@@ -43,8 +43,11 @@ func renamedInstances[T api.Object](waiter T, parsed state.Object, from, to stri
 	present := parsed.Claim.Demand.WithInstancesRenamed(map[string]string{from: to})
 	names := map[string]string{}
 	for i, part := range written.Claim.Demand.Parts {
-		if name := present.Parts[i].Selector.Instance; name != part.Selector.Instance {
-			names[part.Selector.Instance] = name
+		presentNames := present.Parts[i].Selector.InstanceNames()
+		for j, name := range part.Selector.InstanceNames() {
+			if presentNames[j] != name {
+				names[name] = presentNames[j]
+			}
 		}
 	}
 	return names

@@ -32,6 +32,7 @@ var limits = []limit{
 	{"api.MaxPatternBytes", size, "A model pattern, which may have no `\\p` class or huge repeat"},
 	{"api.MaxConditions", count, "Conditions in `where`"},
 	{"api.MaxPreferences", count, "Conditions in `prefer`"},
+	{"api.MaxConditionValues", count, "Values after `in` or `notin` in a condition"},
 	{"api.MaxDeviceNames", count, "`names` of a device"},
 	{"api.MaxTopologyLevels", count, "`topology_level` blocks in a claim"},
 	{"api.MaxCores", count, "Cores on an instance"},

@@ -182,8 +182,8 @@ func (a analysis) describeTotals() string {
 
 func (a analysis) describeRuledOut(filtered filterResult) string {
 	var counts []string
-	if unmatched := a.explainer.Unmatched; unmatched > 0 {
-		counts = append(counts, spell.Int(unmatched)+" by the selector")
+	if filtered.unmatched > 0 {
+		counts = append(counts, spell.Int(filtered.unmatched)+" by the selector")
 	}
 	for i, rejected := range filtered.rejected {
 		if rejected > 0 {

@@ -85,7 +85,7 @@ func describeStray(stray *ledger.Stray) string {
 }
 
 func describeValue(n *ledger.Node, attribute string) string {
-	value := n.Value(attribute)
+	value := n.WrittenValue(attribute)
 	if value == "" {
 		return " now has no value of " + spell.Quote(attribute)
 	}

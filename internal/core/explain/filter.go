@@ -39,6 +39,8 @@ type filterResult struct {
 	steps    []filterStep
 	rejected []int // by step
 	passed   int
+	// unmatched counts the instances that an index ruled out, unless rejected includes them.
+	unmatched int
 	// furthest is the last step that rejected any node, and closest has the nodes that it rejected.
 	furthest int
 	closest  []*ledger.NodeState
@@ -88,8 +90,16 @@ func (a analysis) filterNodes(sh *solve.Shape) filterResult {
 			result.closest = append(result.closest, s)
 		}
 	}
+	if a.explainer.Unmatched > 0 && len(sh.Part.Selector.Where) > 0 {
+		copy(result.rejected[firstConditionStep:], a.countByCondition(sh.Filter))
+	} else {
+		result.unmatched = a.explainer.Unmatched
+	}
 	return result
 }
+
+// firstConditionStep is the position of the step for the first condition of a filter. The others follow it.
+const firstConditionStep = 1
 
 // selectorSteps test the bundle index, the selector and the claim's rules.
 func (a analysis) selectorSteps(sh *solve.Shape) []filterStep {
@@ -101,13 +111,8 @@ func (a analysis) selectorSteps(sh *solve.Shape) []filterStep {
 		title:   "No such bundle",
 		cause:   func() string { return "The group has " + spell.Count(len(p.Nodes), "bundle") + ", numbered from 0." },
 	}}
-	for _, c := range sh.Filter.Conditions {
-		steps = append(steps, filterStep{
-			rejects: func(s *ledger.NodeState) bool { return !c.Matches(s.Node) },
-			label:   conditionLabel(c, selector),
-			title:   titleNoMatch,
-			cause:   func() string { return a.selectorCause(selector, c.Attribute) },
-		})
+	for i := range sh.Filter.Conditions {
+		steps = append(steps, a.conditionStep(sh, i))
 	}
 	steps = append(steps, a.topologySteps(selector)...)
 	return append(steps, filterStep{
@@ -120,7 +125,7 @@ func (a analysis) selectorSteps(sh *solve.Shape) []filterStep {
 func conditionLabel(c ledger.Condition, s demand.Selector) string {
 	switch {
 	case c.Where() != nil:
-		return "ruled out by " + spell.Quote(c.Where().String())
+		return "by " + spell.Quote(c.Where().String())
 	case c.Instance != "":
 		return "not named " + spell.Quote(c.Instance)
 	case c.Attribute == "":

@@ -38,6 +38,20 @@ func (v View) Where(c Criteria) View {
 	})
 }
 
+// Matching keeps the instances that match a selector.
+func (v View) Matching(selector demand.Selector) View {
+	filter := ledger.NewFilter(selector)
+	if len(filter.Conditions) == 0 {
+		return v
+	}
+	return v.keep(func(s *ledger.NodeState) bool { return filter.Matches(s.Node) })
+}
+
+// CheckSelector is [ledger.Ledger.CheckSelector] on the whole fleet.
+func (v View) CheckSelector(selector demand.Selector) api.Problems {
+	return v.ledger.CheckSelector(selector)
+}
+
 // mentions reports whether an instance matches [Criteria.Text], which must be in lower case.
 func (v View) mentions(s *ledger.NodeState, text string) bool {
 	inName := func(name string) bool { return strings.Contains(strings.ToLower(name), text) }

@@ -15,6 +15,8 @@ import (
 // nodes from each bucket, and need not look at them all.
 type FreeIndex struct {
 	buckets map[BucketKey]*bucket
+	// only has the nodes that a sample may offer. Nil allows all.
+	only nodeSet
 }
 
 // BucketKey says what the nodes in a bucket have in common. For each of its banks, a
@@ -46,9 +48,10 @@ type bucket struct {
 	owner *owner
 }
 
-// indexed repeats the amounts by which a bucket is sorted, so that comparing follows no pointer.
+// indexed repeats the amounts by which a bucket is sorted, and the serial number, so that a scan follows no pointer.
 type indexed struct {
 	millis, memory int64
+	serial         int32
 	state          *NodeState
 }
 
@@ -56,7 +59,7 @@ type indexed struct {
 // maintenance next month would take a node out of the index today.
 func indexingOf(s *NodeState, keys []BucketKey) (indexed, []BucketKey) {
 	open := s.WithoutClosures()
-	return indexed{open.Free.Amounts.Millis, open.Free.Amounts.Memory, s}, appendKeys(keys, open)
+	return indexed{open.Free.Amounts.Millis, open.Free.Amounts.Memory, s.Node.serial, s}, appendKeys(keys, open)
 }
 
 func (a indexed) less(b indexed) bool {
@@ -143,7 +146,7 @@ func (x FreeIndex) Sample(wanted Amounts, suits func(BucketKey) bool, try func(*
 		switch {
 		case item.state == accepted || item.millis < wanted.Millis:
 			return false
-		case item.memory < wanted.Memory:
+		case item.memory < wanted.Memory || (x.only != nil && !x.only.has(item.serial)):
 			return true
 		case try(item.state):
 			accepted = item.state
@@ -160,6 +163,9 @@ func (x FreeIndex) Sample(wanted Amounts, suits func(BucketKey) bool, try func(*
 		accepted = nil
 		rejected = 0
 		b.nodes.Ascend(indexed{millis: wanted.Millis, memory: math.MinInt64}, visit)
+		if accepted == nil && rejected < maxRejected {
+			continue // The scan has seen every node that has enough CPU.
+		}
 		rejected = 0
 		b.nodes.Reverse(visit)
 	}

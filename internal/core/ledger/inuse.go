@@ -38,7 +38,7 @@ func (l *Ledger) checkHoldsSurvive(next demand.Instance, now time.Time) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	edit := instanceEdit{before: &Node{}, after: newNode(next, l.Type(next.Type)), entries: entries}
+	edit := instanceEdit{before: &Node{}, after: newNode(next, l.Type(next.Type), 0), entries: entries}
 	edit.held = peakOf(edit.after, entries)
 	if s := l.State(next.Name); s != nil {
 		edit.before = s.Node

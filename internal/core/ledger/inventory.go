@@ -34,7 +34,7 @@ func (l *Ledger) instancesOf(typeName string) []string {
 }
 
 func (l *Ledger) rebuildInstancesOf(typeName string) {
-	l.inventory = InventoryVersion{new(owner)}
+	l.inventory = InventoryVersion{new(whereIndex)}
 	for _, name := range l.instancesOf(typeName) {
 		l.PutInstance(l.State(name).Node.Instance)
 	}
@@ -53,9 +53,9 @@ func (l *Ledger) Instance(name string) (demand.Instance, bool) {
 // nothing (see [Ledger.CheckInstance]), and accepts an instance that was only
 // partly parsed, or whose type is missing.
 func (l *Ledger) PutInstance(instance demand.Instance) {
-	l.inventory = InventoryVersion{new(owner)}
+	l.inventory = InventoryVersion{new(whereIndex)}
 	l.ownNodes()
-	node := newNode(instance, l.Type(instance.Type))
+	node := newNode(instance, l.Type(instance.Type), l.serialFor(instance.Name))
 	state := l.stateOf(node)
 	if i, found := l.Position(instance.Name); found {
 		l.unindex(l.nodes[i])
@@ -65,6 +65,15 @@ func (l *Ledger) PutInstance(instance demand.Instance) {
 		l.nodes = slices.Insert(l.nodes, i, state)
 	}
 	l.index(state)
+}
+
+// serialFor is the serial number of an instance, or the next one if the instance is new.
+func (l *Ledger) serialFor(name string) int32 {
+	if s := l.State(name); s != nil {
+		return s.Node.serial
+	}
+	l.nextSerial++
+	return l.nextSerial - 1
 }
 
 // SetCondition changes what has been reported of an instance, if the ledger has it.
@@ -88,7 +97,7 @@ func (l *Ledger) RemoveInstance(name string) {
 	if !found {
 		return
 	}
-	l.inventory = InventoryVersion{new(owner)}
+	l.inventory = InventoryVersion{new(whereIndex)}
 	l.ownNodes()
 	state := l.nodes[i]
 	l.unindex(state)

@@ -36,6 +36,7 @@ type Ledger struct {
 	nodes      Scope
 	nodesOwner *owner
 	inventory  InventoryVersion
+	nextSerial int32
 
 	insideGroup nameIndex // ids of reservations, by the id of their group
 	byProperty  nameIndex // names of instances, by type and by attribute value
@@ -58,7 +59,7 @@ type owner struct{ _ byte }
 
 // InventoryVersion is equal for two ledgers only if they have the same types and instances.
 // The conditions of those instances may differ.
-type InventoryVersion struct{ id *owner }
+type InventoryVersion struct{ index *whereIndex }
 
 // treeDegree keeps B-tree nodes at 31 items or fewer. The library's default is twice
 // that, which doubles the bytes that the first write after a Clone has to copy.
@@ -71,7 +72,7 @@ func New() *Ledger {
 		claims:      btree.NewMap[string, *Claim](treeDegree),
 		accounts:    btree.NewMap[string, projectAccounts](treeDegree),
 		orphans:     btree.NewMap[string, []Entry](treeDegree),
-		inventory:   InventoryVersion{new(owner)},
+		inventory:   InventoryVersion{new(whereIndex)},
 		insideGroup: newNameIndex(),
 		byProperty:  newNameIndex(),
 		byUUID:      newNameIndex(),
@@ -95,6 +96,7 @@ func (l *Ledger) Clone() *Ledger {
 		maintenance: l.maintenance,
 		nodes:       l.nodes,
 		inventory:   l.inventory,
+		nextSerial:  l.nextSerial,
 		insideGroup: l.insideGroup.clone(),
 		byProperty:  l.byProperty.clone(),
 		byUUID:      l.byUUID.clone(),

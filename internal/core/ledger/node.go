@@ -32,8 +32,11 @@ type Node struct {
 
 	Name string
 	// Cards are ordered bank by bank. A card's position in this list identifies it in [Free] and [Piece].
-	Cards    []*demand.Card
-	values   map[string]value // for each attribute that the type declares
+	Cards  []*demand.Card
+	values map[string]value            // for each attribute that the type declares
+	rules  map[string]demand.Attribute // those of its type
+	// serial is a small number that no other node of the ledger has. It has no bearing on any placement.
+	serial   int32
 	Instance demand.Instance
 	// Declared is the node with nothing down. That is the node itself unless something is.
 	Declared *Node
@@ -94,13 +97,15 @@ type Bank struct {
 // Size is the number of cards in the bank.
 func (b *Bank) Size() int { return b.End - b.First }
 
-func newNode(instance demand.Instance, t demand.Type) *Node {
+func newNode(instance demand.Instance, t demand.Type, serial int32) *Node {
 	n := &Node{
 		Name:          instance.Name,
 		Instance:      instance,
 		NeedsCleaning: t.NeedsCleaning,
 		CleaningTime:  t.CleaningTime,
 		values:        canonicalValues(instance.Attributes, t),
+		rules:         t.Attributes,
+		serial:        serial,
 	}
 	n.properties = propertiesOf(instance.Type, n.values)
 	for _, cards := range groupIntoBanks(instance.Cards) {

@@ -119,6 +119,14 @@ func (c *Condition) Matches(n *Node) bool {
 	return false
 }
 
+func (f *Filter) hasWhere() bool {
+	return len(f.Conditions) > 0 && f.Conditions[len(f.Conditions)-1].test != nil
+}
+
+func (c *Condition) asksOnlyForDeclaration() bool {
+	return len(c.anyOf) > 0 && c.anyOf[0].Value() == declares(c.Attribute)
+}
+
 // Candidates uses the indexes to list instances that include all those that match a
 // filter. It reports false if the indexes cannot narrow them down to the limit.
 func (l *Ledger) Candidates(f *Filter, limit int) ([]string, bool) {
@@ -128,7 +136,10 @@ func (l *Ledger) Candidates(f *Filter, limit int) ([]string, bool) {
 		if c.Instance != "" {
 			return []string{c.Instance}, limit > 0 && l.State(c.Instance) != nil
 		}
-		if c.test != nil || c.anyOf[0].Value() == declares(c.Attribute) {
+		if f.hasWhere() {
+			return l.candidatesByWhere(f, limit)
+		}
+		if c.asksOnlyForDeclaration() {
 			continue // Only values are indexed.
 		}
 		count := 0
@@ -165,32 +176,41 @@ func (l *Ledger) Select(s demand.Selector) []string {
 	return names
 }
 
-// CheckSelector reports what keeps a selector from ever matching: an instance or a type
-// that is missing, an attribute that is not declared, or a value that it cannot have.
+const createOrRename = " Create it, or name another."
+
+// CheckSelector reports what keeps a selector from matching as it is meant to: an instance or a type that is missing,
+// an attribute that is not declared, a value that it cannot have, or an ordering of values that have no order.
+// It leaves out the preferences, which [Ledger.CheckConditions] has.
 func (l *Ledger) CheckSelector(s demand.Selector) api.Problems {
-	const nextStep = " Create it, or name another."
 	if s.Instance != "" && l.State(s.Instance) == nil {
-		suggestion := spell.DidYouMean(s.Instance, l.Select(demand.Selector{}))
-		return api.Problems{{
-			Field:   api.Root.Field("instance"),
-			Summary: "Unknown instance",
-			Detail:  "No instance is named " + spell.Quote(s.Instance) + "." + suggestion + nextStep,
-		}}
+		return api.Problems{l.unknownInstance(s.Instance)}
 	}
-	types := l.TypeNames()
-	if s.Type != "" {
-		if !slices.Contains(types, s.Type) {
-			problem := l.unknownType(s.Type)
-			problem.Detail += nextStep
-			return api.Problems{problem}
-		}
-		types = []string{s.Type}
+	types := l.typesFor(s)
+	if s.Type != "" && types == nil {
+		problem := l.unknownType(s.Type)
+		problem.Detail += createOrRename
+		return api.Problems{problem}
 	}
 	var problems api.Problems
 	for _, attribute := range slices.Sorted(maps.Keys(s.Attributes)) {
 		problems = append(problems, l.attributeProblems(types, attribute, s.Attributes[attribute])...)
 	}
-	return problems
+	return append(problems, l.whereProblems(types, s.Where)...)
+}
+
+func (l *Ledger) unknownInstance(name string) api.Problem {
+	suggestion := spell.DidYouMean(name, l.Select(demand.Selector{}))
+	return api.Problem{
+		Field:   api.Root.Field("instance"),
+		Summary: "Unknown instance",
+		Detail:  "No instance is named " + spell.Quote(name) + "." + suggestion + createOrRename,
+	}
+}
+
+// checkValue reports how a text breaks the rule that a type has for an attribute.
+func checkValue(typeName, attribute string, rule demand.Attribute, text string) api.Problems {
+	alone := demand.Type{Name: typeName, Attributes: map[string]demand.Attribute{attribute: rule}}
+	return alone.Check(map[string]string{attribute: text})
 }
 
 // attributeProblems reports nothing if any of the types allows the value.
@@ -204,13 +224,13 @@ func (l *Ledger) attributeProblems(types []string, attribute, text string) api.P
 		if !ok {
 			continue
 		}
-		alone := demand.Type{Name: name, Attributes: map[string]demand.Attribute{attribute: rule}}
-		problems = alone.Check(map[string]string{attribute: text})
+		problems = checkValue(name, attribute, rule, text)
 		if text == "" || len(problems) == 0 {
 			return nil
 		}
 	}
 	if problems != nil {
+		problems[0].Hints = HintToUseWhere(attribute, text)
 		return problems
 	}
 	subject := "No resource type has the attribute"

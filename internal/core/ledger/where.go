@@ -1,7 +1,9 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/where"
@@ -10,34 +12,50 @@ import (
 // whereTest is a condition of a selector's where, compiled for matching.
 type whereTest struct {
 	where.Condition
-	// operands has the condition's values once for each type that they suit, since resource types may declare an
-	// attribute differently.
+	// operands has the condition's values, in order. A value of an attribute is there once for each type that it
+	// suits, since resource types may declare an attribute differently.
 	operands []value
 }
 
 func newWhereTest(c where.Condition) *whereTest {
-	test := &whereTest{Condition: c}
+	types := demand.ValueTypes()
 	if c.TestsName() {
-		return test
+		types = []demand.ValueType{demand.String}
 	}
-	for _, t := range demand.ValueTypes() {
+	test := &whereTest{Condition: c}
+	for _, t := range types {
+		if c.Operator.Orders() && !t.IsOrdered() {
+			continue
+		}
 		for _, text := range c.Values {
 			if operand := newValue(t, text); operand.text != "" {
 				test.operands = append(test.operands, operand)
 			}
 		}
 	}
+	slices.SortFunc(test.operands, compareValues)
 	return test
+}
+
+// compareValues sorts values by their type, and those of a type that has an order by that.
+func compareValues(a, b value) int {
+	if a.valueType != b.valueType {
+		return cmp.Compare(a.valueType, b.valueType)
+	}
+	if a.sortKey != "" {
+		return strings.Compare(a.sortKey, b.sortKey)
+	}
+	return strings.Compare(a.text, b.text)
 }
 
 func (t *whereTest) matches(n *Node) bool {
 	if t.TestsName() {
-		return slices.Contains(t.Values, n.Name) != t.Operator.Negates()
+		return t.accepts(value{valueType: demand.String, text: n.Name})
 	}
 	return t.accepts(n.values[t.Attribute])
 }
 
-// accepts reports whether a value of the attribute meets the condition.
+// accepts reports whether a value, which may be one that is not set, meets the condition.
 func (t *whereTest) accepts(v value) bool {
 	switch {
 	case v.text == "":
@@ -45,10 +63,11 @@ func (t *whereTest) accepts(v value) bool {
 	case len(t.Values) == 0:
 		return t.Operator == where.Has
 	case !t.Operator.Orders():
-		return slices.Contains(t.operands, v) != t.Operator.Negates()
+		_, isListed := slices.BinarySearchFunc(t.operands, v, compareValues)
+		return isListed != t.Operator.Negates()
 	}
 	for _, bound := range t.operands {
-		if bound.valueType == v.valueType && v.sortKey != "" {
+		if bound.valueType == v.valueType {
 			return isInOrder(v.sortKey, t.Operator, bound.sortKey)
 		}
 	}
@@ -66,4 +85,16 @@ func isInOrder(left string, operator where.Operator, right string) bool {
 	default:
 		return left >= right
 	}
+}
+
+// WrittenValue is an attribute as the instance or its type's default gives it, for showing. It is empty if the
+// attribute is not set.
+func (n *Node) WrittenValue(attribute string) string {
+	if n.Value(attribute) == "" {
+		return ""
+	}
+	if text, given := n.Instance.Attributes[attribute]; given {
+		return text
+	}
+	return *n.rules[attribute].Default
 }

@@ -13,7 +13,8 @@ import (
 // goes there, or into the list here. Package solve has the same test for the demand.
 func TestClassKeyCoversEveryFieldOfAWaiter(t *testing.T) {
 	irrelevant := []string{"ID", "Name", "Kind", "Ticket", "GivesUpAt", "Demand.Lease.TTL", "Demand.Lease.Wait"}
-	w := coretest.NewLab(t).NewWaiter("w", h100(1), 1)
+	const example = `{'requests': [{'selector': {'where': ['rack'], 'prefer': ['rack']}, 'resources': {'gpu': 1}}]}`
+	w := coretest.NewLab(t).NewWaiter("w", example, 1)
 	key := queue.ClassKey(&w)
 	coretest.EachChange(t, &w, func(path string) {
 		isTestedHere := path == "Demand.Strategy" || strings.HasPrefix(path, "Demand.Lease.")

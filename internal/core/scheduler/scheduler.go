@@ -170,7 +170,7 @@ func (s *Scheduler) placeFromIndex(quota solve.Allowance) ([]solve.PlacedPart, b
 func (s *Scheduler) canSample() bool { return len(s.scope) > smallFleet && s.isNewInFleet() }
 
 func (s *Scheduler) sampler() *solve.Sampler {
-	return &solve.Sampler{Index: s.ledger.FreeIndex(), View: &s.view}
+	return &solve.Sampler{Index: s.ledger.FreeIndexFor(s.request.Demand.Parts), View: &s.view}
 }
 
 // holdsToGrant is holdsInOrder, with any equipment exchanged for its equal among some nodes that has been idle longest.

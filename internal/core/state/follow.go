@@ -67,10 +67,7 @@ func (s *State) needsForModelsOf(needs []demand.DeviceNeed, bundle api.Hold) []d
 // selectorToFollow is what one part of a reservation asks of the instance that its bundle moves to.
 func (s *State) selectorToFollow(inner Object, position int, repair ledger.Request) demand.Selector {
 	d, holds := inner.Claim.Demand, inner.Claim.Holds
-	selector := d.Parts[position].Selector
-	if selector.Instance != "" {
-		selector.Instance = holds[position].Instance // It may have been renamed.
-	}
+	selector := d.Parts[position].Selector.GrantedOn(holds[position].Instance)
 	together := map[string]string{}
 	for depth, level := range d.Topology {
 		for other, hold := range holds {

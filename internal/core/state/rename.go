@@ -39,7 +39,7 @@ func (s *State) renameInstance(before, after Object, c Context) ([]Event, error)
 		claim.Claim.Holds = ledger.WithInstanceRenamed(claim.Claim.Holds, before.Name, after.Name)
 		renamed = append(renamed, claim)
 	}
-	namesInstance := func(p demand.Part) bool { return p.Selector.Instance == before.Name }
+	namesInstance := func(p demand.Part) bool { return slices.Contains(p.Selector.InstanceNames(), before.Name) }
 	for waiter := range s.queue.All() {
 		if slices.ContainsFunc(waiter.Demand.Parts, namesInstance) {
 			claim, _ := s.Get(waiter.ID)

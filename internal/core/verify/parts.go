@@ -21,12 +21,16 @@ func (c *checker) partsAreMet() error {
 	for _, p := range c.request.Before.Parts {
 		oldSelectors[p.Key] = p.Selector
 	}
+	var filter *ledger.Filter
 	for i, p := range parts {
+		if i == 0 || !p.Selector.Equal(parts[i-1].Selector) {
+			filter = ledger.NewFilter(p.Selector)
+		}
 		// A part may stay on an instance that has stopped matching, while its selector is unchanged.
 		hadSameSelector := func(old *api.Hold) bool { return oldSelectors[old.Part].Equal(p.Selector) }
 		for _, h := range byPart[i] {
 			stays := slices.ContainsFunc(c.old[h.Instance], hadSameSelector)
-			selected := stays || ledger.NewFilter(p.Selector).Matches(c.node(h.Instance))
+			selected := stays || filter.Matches(c.node(h.Instance))
 			if h.Part != p.Key || !selected || !c.hasAmounts(p, h) {
 				return fmt.Errorf("part %d does not get what it asks for on %q", i, h.Instance)
 			}

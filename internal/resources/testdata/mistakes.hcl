@@ -13,7 +13,7 @@ resource "dibs_resource_type" "t" {
 
   attribute {
     name = "a"
-    type = "int" # want: string, number or bool
+    type = "int" # want: string, number, bool or version
   }
   attribute {
     name           = "a" # want: declared twice
