@@ -9,14 +9,47 @@ enabled if given.max_devices
 
 enabled if given.allowed_models
 
-asks contains {"address": claim.address, "id": object.get(claim.values, "id", null), "key": key, "amount": amount} if {
+# Each ask has a different origin, so that equal amounts are not merged.
+asks contains {"address": claim.address, "origin": [id_of(claim), "devices"], "key": key, "amount": amount} if {
 	some claim in plan.outermost
 	some key, amount in claim.values.totals.devices
+	key != "any"
 }
+
+# A request by names or min_memory gets one of its models, and so counts against each.
+asks contains {"address": claim.address, "origin": [id_of(claim), i], "key": key, "amount": choice.count} if {
+	some claim in plan.outermost
+	some i, choice in claim.values.totals.device_choices
+	some key in keys_of(claim, choice)
+}
+
+id_of(claim) := object.get(claim.values, "id", null)
+
+keys_of(claim, choice) := {key | some key in choice.models} | {concat("", [model, suffix]) |
+	is_by_memory(choice)
+	some model in given.models_outside_catalog
+	some suffix in suffixes_by_memory(claim)
+}
+
+is_by_memory(choice) if is_number(choice.min_memory_bytes)
+
+# suffixes_by_memory has what follows the model in the keys of a claim's requests by min_memory: a TPU topology, or nothing.
+suffixes_by_memory(claim) := {suffix_of(device) |
+	some request in claim.values.request
+	device := request.resources.device
+	is_string(device.min_memory)
+}
+
+suffix_of(device) := concat("", ["/", device.partition]) if is_string(device.partition)
+
+else := ""
+
+# totals.devices counts the choices under "any" too. Whatever is left there may get any model.
+asks_for_any_model(totals) if totals.devices.any > sum([choice.count | some choice in totals.device_choices])
 
 deny contains message if {
 	given.max_devices
-	some key in ({ask.key | some ask in asks} - {"any"})
+	some key in {ask.key | some ask in asks}
 	matching := [ask | some ask in asks; ask.key == key]
 	cap := object.get(given.max_devices, key, 0)
 
@@ -32,7 +65,6 @@ deny contains message if {
 deny contains message if {
 	given.allowed_models
 	some ask in asks
-	ask.key != "any"
 	not model_of(ask.key) in given.allowed_models
 	not ask.key in given.allowed_models
 	message := sprintf("allowed_models: %s asks for %q. Choose from %v.", [ask.address, ask.key, given.allowed_models])
@@ -40,9 +72,21 @@ deny contains message if {
 
 deny contains message if {
 	enabled
-	some ask in asks
-	ask.key == "any"
-	message := sprintf("%s asks for devices by a bare count or a pattern, which may get any model. Name one model.", [ask.address])
+	some claim in plan.outermost
+	asks_for_any_model(claim.values.totals)
+	message := sprintf("%s asks for devices by a bare count or a pattern, which may get any model. Name one model.", [claim.address])
+}
+
+deny contains message if {
+	enabled
+	not given.models_outside_catalog
+	some claim in plan.outermost
+	some choice in claim.values.totals.device_choices
+	is_by_memory(choice)
+	message := sprintf(
+		"models_outside_catalog: %s asks for devices by min_memory, which may get a model outside the catalog. List the models in names, or list the fleet's other models in this setting, as [] if it has none.",
+		[claim.address],
+	)
 }
 
 deny contains message if {

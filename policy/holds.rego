@@ -58,10 +58,21 @@ moves(change) := {sprintf("changes %s, and may get other hardware", [key]) | som
 } else := {sprintf("may lose hardware of %s, which is removed, shrunk, changed or not known yet", [part.label]) |
 	some part in parts.placed_again(change)
 	not part.grows
+} | {sprintf("may put %s in another group of its topology, and so on other hardware", [part.label]) |
+	has_groups(change.after)
+	some part in parts.placed_again(change)
+	part.same
+	count(part.repaired_on) == 0
+}
+
+has_groups(values) if {
+	some level in values.topology_level
+	is_number(level.group_size)
+	level.group_size > 1
 }
 
 changed_rules(change) := {key |
-	some key in ["strategy", "colocate_by", "starts_at", "selector"]
+	some key in ["strategy", "colocate_by", "topology_level", "same_model", "starts_at", "selector"]
 	key in object.keys(change.before)
 	not stays(change, key)
 }
@@ -69,6 +80,12 @@ changed_rules(change) := {key |
 stays(change, key) if {
 	change.before[key] == change.after[key]
 	parts.is_known(change, [key])
+}
+
+# An edit of a group's preferences alone moves nothing.
+stays(change, "selector") if {
+	object.remove(change.before.selector, ["prefer"]) == object.remove(change.after.selector, ["prefer"])
+	parts.is_known(change, ["selector"])
 }
 
 shortenings(change) := {"gets a shorter lease, or one that is not known yet" | not lasts(change)}

@@ -56,8 +56,18 @@ request_grows(change, old) if {
 	new.name == old.name
 	is_known(change, ["request", i])
 	target(new) == target(old)
+	most_parts(new) >= held_parts(change, old)
 	covers(amounts(new), amounts(old))
 }
+
+most_parts(request) := request.selector.max_quantity if is_number(request.selector.max_quantity)
+
+else := object.get(request, ["selector", "quantity"], 1)
+
+# Only its allocations say how many parts a request with a max_quantity has. A TPU slice has several, which errs on the safe side.
+held_parts(change, request) := min([count(change.before.allocations[request.name]), most_parts(request)]) if {
+	is_number(request.selector.max_quantity)
+} else := most_parts(request)
 
 covers(new, old) if {
 	every key, amount in old {
@@ -78,18 +88,17 @@ is_known(change, path) if {
 target(request) := [
 	request.bundle_index,
 	request.resources == null,
-	{key: value | some key, value in request.selector; key != "quantity"; value != null},
+	{key: value | some key, value in request.selector; not key in {"quantity", "max_quantity", "prefer"}; value != null},
 ]
 
 amounts(request) := object.union_n([
-	{"quantity": object.get(request, ["selector", "quantity"], 1)},
 	{key: quantity(request.resources[key]) | some key in ["cpu", "memory", "disk"]; is_string(request.resources[key])},
 	{sprintf("gpu %s", [model]): to_number(number) |
 		is_string(request.resources.gpu)
 		some [_, model, number] in regex.find_all_string_submatch_n(`^(.*?):?(\d+)$`, request.resources.gpu, 1)
 		number != "0"
 	},
-	{json.marshal([device.name, device.class, device.partition]): device.quantity | device := request.resources.device},
+	{json.marshal(object.remove(device, ["quantity"])): device.quantity | device := request.resources.device},
 ])
 
 # An amount that cannot be read stays text, and so never passes for growth.

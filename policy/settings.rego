@@ -6,6 +6,7 @@ import data.rules.duration
 forms := {
 	"max_devices": "a mapping from keys of totals.devices to numbers, such as {H100: 16}",
 	"allowed_models": "a list of models, such as [H100, A100]",
+	"models_outside_catalog": "a list of models, such as [Ascend910B4], or []",
 	"whole_instance_types": "a list of resource types, such as [oscilloscope]",
 	"allowed_strategies": "a list out of PACK, SPREAD, STRICT_PACK, STRICT_SPREAD and None",
 	"require_ttl": "true or false",
@@ -45,6 +46,8 @@ faults contains `max_devices cannot cap "any", which may turn out to be any mode
 strays contains "max_devices" if data.max_devices
 
 strays contains "allowed_models" if data.allowed_models
+
+strays contains "models_outside_catalog" if data.models_outside_catalog
 
 strays contains "whole_instance_types" if data.whole_instance_types
 
@@ -100,7 +103,7 @@ valid(key, flag) if {
 }
 
 valid(key, names) if {
-	key in {"allowed_models", "whole_instance_types", "required_labels", "preemptible_projects", "allow_release"}
+	key in {"allowed_models", "models_outside_catalog", "whole_instance_types", "required_labels", "preemptible_projects", "allow_release"}
 	is_array(names)
 	every name in names {
 		is_string(name)

@@ -1,7 +1,7 @@
 # One sensitive input makes a function's whole result sensitive. Only the values need to be, and
 # they are marked below whatever their source.
 locals {
-  requests = nonsensitive(provider::dibs::blueprint(var.blueprint, var.inputs)).requests
+  requests = nonsensitive(provider::dibs::blueprint_requests(var.blueprint, var.inputs))
   grains   = nonsensitive(provider::dibs::blueprint_grains(var.blueprint, var.inputs, local.reservation.allocations))
 
   reservation = [
@@ -59,10 +59,20 @@ resource "dibs_reservation" "this" {
   ttl         = var.ttl
   starts_at   = var.starts_at
   on_expiry   = var.on_expiry
+  on_degraded = var.on_degraded
   priority    = var.priority
   preemptible = var.preemptible
   allow_move  = var.allow_move
   if_exists   = var.if_exists
+
+  dynamic "topology_level" {
+    for_each = [for given in var.topology_levels : merge({ attribute = null, rule = null, group_size = null }, given)]
+    content {
+      attribute  = topology_level.value.attribute
+      rule       = topology_level.value.rule
+      group_size = topology_level.value.group_size
+    }
+  }
 
   dynamic "request" {
     for_each = local.requests
@@ -72,6 +82,7 @@ resource "dibs_reservation" "this" {
         type       = request.value.selector.type
         quantity   = request.value.selector.quantity
         attributes = request.value.selector.attributes
+        where      = request.value.selector.where
       }
     }
   }
@@ -108,6 +119,10 @@ resource "terraform_data" "destroy" {
         ] : setting == null
       ])
       error_message = "With reservation set, this module makes none, so name, project, ttl, starts_at, on_expiry, priority, preemptible, labels, colocate_by and wait would do nothing. Set them where the reservation is made."
+    }
+    precondition {
+      condition     = var.reservation == null || (var.on_degraded == null && length(var.topology_levels) == 0)
+      error_message = "With reservation set, this module makes none, so on_degraded and topology_levels would do nothing. Set them where the reservation is made."
     }
     precondition {
       condition     = var.destroy_after_expiry || !contains(concat([var.preemptible], var.reservation[*].preemptible), true)

@@ -47,6 +47,20 @@ variable "colocate_by" {
   default     = null
 }
 
+variable "topology_levels" {
+  description = "How the reserved instances lie over the network, the widest level first: a list of objects with `attribute`, `rule` and optionally `group_size`. Excludes `colocate_by`."
+  type        = any
+  default     = []
+  nullable    = false
+
+  validation {
+    condition = try(alltrue([
+      for level in concat(var.topology_levels, []) : setunion(keys(level), ["group_size"]) == toset(["attribute", "rule", "group_size"])
+    ]), false)
+    error_message = "topology_levels is a list of objects with the keys attribute, rule and optionally group_size, such as [{ attribute = \"rack\", rule = \"fewest\" }]."
+  }
+}
+
 variable "wait" {
   description = "How long to wait for resources that are busy, such as `\"10m\"`. By default, as long as `dibs_reservation` does."
   type        = string
@@ -67,6 +81,12 @@ variable "starts_at" {
 
 variable "on_expiry" {
   description = "`keep` (default) leaves an expired reservation alone. With `recreate`, the next apply reserves and deploys again."
+  type        = string
+  default     = null
+}
+
+variable "on_degraded" {
+  description = "`keep` (default) leaves degraded resources in the reservation. With `repair`, the next apply runs the destroy commands, replaces those resources and deploys again."
   type        = string
   default     = null
 }

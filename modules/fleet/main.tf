@@ -55,6 +55,7 @@ resource "dibs_resource_instance" "this" {
       partition       = try(device.value.partition, null)
       slice           = try(device.value.slice, null)
       streams         = try(device.value.streams, null)
+      memory          = try(device.value.memory, null)
     }
   }
 }

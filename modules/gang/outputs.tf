@@ -25,7 +25,7 @@ output "placement" {
 
 output "reservation" {
   description = "The `id`, `allocations`, `totals`, `status` and `expires_at` of the reservation. Launch only while it is `active`."
-  value       = { for key in ["id", "allocations", "totals", "status", "expires_at"] : key => dibs_reservation.this[key] }
+  value       = merge({ for key in ["id", "allocations", "status", "expires_at"] : key => dibs_reservation.this[key] }, { totals = local.totals })
 }
 
 output "preempted_at" {

@@ -2,13 +2,24 @@
 # type any, and checked here. What the values mean is left to the provider to check.
 
 variable "nodes" {
-  description = "How many nodes, each a different instance."
+  description = "How many nodes, each a different instance. With `max_nodes`, the fewest."
   type        = number
   nullable    = false
 
   validation {
     condition     = var.nodes >= 1 && floor(var.nodes) == var.nodes
     error_message = "nodes is a whole number, 1 or more."
+  }
+}
+
+variable "max_nodes" {
+  description = "Takes as many nodes as fit at the grant, from `nodes` up to this. The number then stays. By default, exactly `nodes`."
+  type        = number
+  default     = null
+
+  validation {
+    condition     = alltrue([for most in var.max_nodes[*] : most >= 1 && floor(most) == most])
+    error_message = "max_nodes is a whole number, 1 or more."
   }
 }
 
@@ -36,25 +47,25 @@ variable "gpu" {
 }
 
 variable "device" {
-  description = "Any device on each node, in place of `gpu`: an object with any of `name`, `class`, `quantity` and `partition`."
+  description = "Any device on each node, in place of `gpu`: an object with any of `name`, `names`, `min_memory`, `indices`, `class`, `quantity` and `partition`."
   type        = any
   default     = null
 
   validation {
-    condition     = var.device == null || try(length(setsubtract(keys(var.device), ["name", "class", "quantity", "partition"])) == 0, false)
-    error_message = "device is an object with any of the keys name, class, quantity and partition. It has: ${try(join(", ", keys(var.device)), "no keys")}."
+    condition     = var.device == null || try(length(setsubtract(keys(var.device), ["name", "names", "min_memory", "indices", "class", "quantity", "partition"])) == 0, false)
+    error_message = "device is an object with any of the keys name, names, min_memory, indices, class, quantity and partition. It has: ${try(join(", ", keys(var.device)), "no keys")}."
   }
 }
 
 variable "selector" {
-  description = "Which instances may serve: an object with any of `type`, `instance` and `attributes`. By default, all."
+  description = "Which instances may serve: an object with any of `type`, `instance`, `attributes`, `where` and `prefer`. By default, all."
   type        = any
   default     = {}
   nullable    = false
 
   validation {
-    condition     = try(length(setsubtract(keys(var.selector), ["type", "instance", "attributes"])) == 0, false)
-    error_message = "selector is an object with any of the keys type, instance and attributes. It has: ${try(join(", ", keys(var.selector)), "no keys")}."
+    condition     = try(length(setsubtract(keys(var.selector), ["type", "instance", "attributes", "where", "prefer"])) == 0, false)
+    error_message = "selector is an object with any of the keys type, instance, attributes, where and prefer. It has: ${try(join(", ", keys(var.selector)), "no keys")}."
   }
 }
 
@@ -100,6 +111,26 @@ variable "launch" {
 variable "colocate_by" {
   description = "An attribute, such as `rack`, whose value all the nodes share."
   type        = string
+  default     = null
+}
+
+variable "topology_levels" {
+  description = "How the nodes lie over the network, the widest level first: a list of objects with `attribute`, `rule` and optionally `group_size`. Excludes `colocate_by`."
+  type        = any
+  default     = []
+  nullable    = false
+
+  validation {
+    condition = try(alltrue([
+      for level in concat(var.topology_levels, []) : setunion(keys(level), ["group_size"]) == toset(["attribute", "rule", "group_size"])
+    ]), false)
+    error_message = "topology_levels is a list of objects with the keys attribute, rule and optionally group_size, such as [{ attribute = \"rack\", rule = \"fewest\" }]."
+  }
+}
+
+variable "same_model" {
+  description = "Whether all the nodes get one model where `gpu` is a bare count. By default they need not."
+  type        = bool
   default     = null
 }
 

@@ -12,7 +12,7 @@ mock_resource "dibs_reservation" {
     preempted_at = null
     health       = "ok"
     problems     = []
-    totals       = { instances = 0, cpu_millis = 256000, memory_bytes = 2199023255552, disk_bytes = 0, ttl_seconds = null, devices = { H100 = 16 } }
+    totals       = { instances = 0, cpu_millis = 256000, memory_bytes = 2199023255552, disk_bytes = 0, ttl_seconds = null, devices = { H100 = 16 }, device_choices = [] }
     allocations = {
       default = [
         {
@@ -92,7 +92,7 @@ mock_resource "dibs_resource_group" {
     preempted_at = null
     health       = "ok"
     problems     = []
-    totals       = { instances = 0, cpu_millis = 256000, memory_bytes = 2199023255552, disk_bytes = 0, ttl_seconds = null, devices = { H100 = 16 } }
+    totals       = { instances = 0, cpu_millis = 256000, memory_bytes = 2199023255552, disk_bytes = 0, ttl_seconds = null, devices = { H100 = 16 }, device_choices = [] }
     effective_bundles = [
       { CPU = 128000, Memory = 1048576, "GPU/H100/count" = 8 },
       { CPU = 128000, Memory = 1048576, "GPU/H100/count" = 8 },

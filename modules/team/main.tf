@@ -3,6 +3,7 @@ locals {
   standing = { for name, group in var.standing : name => merge(
     { selector = null, strategy = null, colocate_by = null, labels = null, ttl = null, on_expiry = null, wait = null },
     { priority = null, preemptible = null, allow_move = null, if_exists = null, on_degraded = null },
+    { topology_levels = null, same_model = null },
     group,
   ) }
   token = merge({ name = null, owner = null, ttl = null }, var.token)
@@ -21,22 +22,24 @@ resource "dibs_project" "this" {
   min_runtime  = var.min_runtime
 
   dynamic "quota" {
-    for_each = [for given in var.quota[*] : merge({ instances = null, cpu = null, memory = null, devices = null }, given)]
+    for_each = [for given in var.quota[*] : merge({ instances = null, cpu = null, memory = null, devices = null, instances_by_type = null }, given)]
     content {
-      instances = quota.value.instances
-      cpu       = quota.value.cpu
-      memory    = quota.value.memory
-      devices   = quota.value.devices
+      instances         = quota.value.instances
+      cpu               = quota.value.cpu
+      memory            = quota.value.memory
+      devices           = quota.value.devices
+      instances_by_type = quota.value.instances_by_type
     }
   }
 
   dynamic "borrow" {
-    for_each = [for given in var.borrow[*] : merge({ instances = null, cpu = null, memory = null, devices = null }, given)]
+    for_each = [for given in var.borrow[*] : merge({ instances = null, cpu = null, memory = null, devices = null, instances_by_type = null }, given)]
     content {
-      instances = borrow.value.instances
-      cpu       = borrow.value.cpu
-      memory    = borrow.value.memory
-      devices   = borrow.value.devices
+      instances         = borrow.value.instances
+      cpu               = borrow.value.cpu
+      memory            = borrow.value.memory
+      devices           = borrow.value.devices
+      instances_by_type = borrow.value.instances_by_type
     }
   }
 }
@@ -59,6 +62,7 @@ resource "dibs_resource_group" "standing" {
   bundles     = each.value.bundles
   strategy    = each.value.strategy
   colocate_by = each.value.colocate_by
+  same_model  = each.value.same_model
   labels      = merge(var.labels, each.value.labels)
   ttl         = each.value.ttl
   on_expiry   = each.value.on_expiry
@@ -70,11 +74,22 @@ resource "dibs_resource_group" "standing" {
   if_exists   = each.value.if_exists
 
   dynamic "selector" {
-    for_each = [for given in each.value.selector[*] : merge({ type = null, instance = null, attributes = null }, given)]
+    for_each = [for given in each.value.selector[*] : merge({ type = null, instance = null, attributes = null, where = null, prefer = null }, given)]
     content {
       type       = selector.value.type
       instance   = selector.value.instance
       attributes = selector.value.attributes
+      where      = selector.value.where
+      prefer     = selector.value.prefer
+    }
+  }
+
+  dynamic "topology_level" {
+    for_each = [for given in each.value.topology_levels[*] : merge({ attribute = null, rule = null, group_size = null }, given)]
+    content {
+      attribute  = topology_level.value.attribute
+      rule       = topology_level.value.rule
+      group_size = topology_level.value.group_size
     }
   }
 

@@ -7,7 +7,10 @@ output "project" {
 output "standing" {
   description = "The `id`, `allocations`, `totals` and `expires_at` of each standing group, by name. Give the `id` to a reservation as its `resource_group`."
   value = { for name, group in dibs_resource_group.standing : name => {
-    id = group.id, allocations = group.allocations, totals = group.totals, expires_at = group.expires_at
+    id = group.id, allocations = group.allocations, expires_at = group.expires_at
+
+    # A group has no device_choices, and Terraform would take an output of another type for a change.
+    totals = { for key, value in group.totals : key => value if key != "device_choices" }
   } }
 }
 

@@ -14,13 +14,13 @@ variable "description" {
 }
 
 variable "quota" {
-  description = "The most that the team may hold at any instant, standing capacity included: an object with any of `instances`, `cpu`, `memory` and `devices`. By default, no bound."
+  description = "The most that the team may hold at any instant, standing capacity included: an object with any of `instances`, `cpu`, `memory`, `devices` and `instances_by_type`. By default, no bound."
   type        = any
   default     = null
 
   validation {
-    condition     = var.quota == null || try(length(setsubtract(keys(var.quota), ["instances", "cpu", "memory", "devices"])) == 0, false)
-    error_message = "quota is an object with any of the keys instances, cpu, memory and devices. It has: ${try(join(", ", keys(var.quota)), "no keys")}."
+    condition     = var.quota == null || try(length(setsubtract(keys(var.quota), ["instances", "cpu", "memory", "devices", "instances_by_type"])) == 0, false)
+    error_message = "quota is an object with any of the keys instances, cpu, memory, devices and instances_by_type. It has: ${try(join(", ", keys(var.quota)), "no keys")}."
   }
 }
 
@@ -30,8 +30,8 @@ variable "borrow" {
   default     = null
 
   validation {
-    condition     = var.borrow == null || try(length(setsubtract(keys(var.borrow), ["instances", "cpu", "memory", "devices"])) == 0, false)
-    error_message = "borrow is an object with any of the keys instances, cpu, memory and devices. It has: ${try(join(", ", keys(var.borrow)), "no keys")}."
+    condition     = var.borrow == null || try(length(setsubtract(keys(var.borrow), ["instances", "cpu", "memory", "devices", "instances_by_type"])) == 0, false)
+    error_message = "borrow is an object with any of the keys instances, cpu, memory, devices and instances_by_type. It has: ${try(join(", ", keys(var.borrow)), "no keys")}."
   }
 }
 
@@ -78,7 +78,7 @@ variable "min_runtime" {
 }
 
 variable "standing" {
-  description = "Resource groups that stay held for the team, by name. Each has `bundles`, and any of `selector`, `strategy`, `colocate_by`, `labels`, `ttl`, `on_expiry`, `on_degraded`, `wait`, `priority`, `preemptible`, `allow_move` and `if_exists`."
+  description = "Resource groups that stay held for the team, by name. Each has `bundles`, and any of `selector`, `strategy`, `colocate_by`, `topology_levels`, `same_model`, `labels`, `ttl`, `on_expiry`, `on_degraded`, `wait`, `priority`, `preemptible`, `allow_move` and `if_exists`."
   type        = any
   default     = {}
   nullable    = false
@@ -91,22 +91,29 @@ variable "standing" {
   validation {
     condition = try(length(setsubtract(
       flatten([for group in var.standing : keys(group)]),
-      ["bundles", "selector", "strategy", "colocate_by", "labels", "ttl", "on_expiry", "on_degraded", "wait", "priority", "preemptible", "allow_move", "if_exists"],
+      ["bundles", "selector", "strategy", "colocate_by", "topology_levels", "same_model", "labels", "ttl", "on_expiry", "on_degraded", "wait", "priority", "preemptible", "allow_move", "if_exists"],
     )) == 0, true)
     error_message = format(
-      "The keys of a standing group are bundles, selector, strategy, colocate_by, labels, ttl, on_expiry, on_degraded, wait, priority, preemptible, allow_move and if_exists. %s",
+      "The keys of a standing group are bundles, selector, strategy, colocate_by, topology_levels, same_model, labels, ttl, on_expiry, on_degraded, wait, priority, preemptible, allow_move and if_exists. %s",
       try(join(" ", [for name, group in var.standing : "${jsonencode(name)} has: ${join(", ", keys(group))}."]), ""),
     )
   }
 
   validation {
     condition = try(alltrue([
-      for group in var.standing : length(setsubtract(keys(group.selector), ["type", "instance", "attributes"])) == 0 if try(group.selector != null, false)
+      for group in var.standing : length(setsubtract(keys(group.selector), ["type", "instance", "attributes", "where", "prefer"])) == 0 if try(group.selector != null, false)
     ]), false)
     error_message = format(
-      "The selector of a standing group is an object with any of the keys type, instance and attributes. %s",
+      "The selector of a standing group is an object with any of the keys type, instance, attributes, where and prefer. %s",
       try(join(" ", [for name, group in var.standing : "That of ${jsonencode(name)} has: ${join(", ", keys(group.selector))}." if can(keys(group.selector))]), ""),
     )
+  }
+
+  validation {
+    condition = try(alltrue(flatten([for group in var.standing : [
+      for level in concat(group.topology_levels, []) : setunion(keys(level), ["group_size"]) == toset(["attribute", "rule", "group_size"])
+    ] if try(group.topology_levels != null, false)])), false)
+    error_message = "The topology_levels of a standing group are a list of objects with the keys attribute, rule and optionally group_size, such as [{ attribute = \"rack\", rule = \"fewest\" }]."
   }
 }
 

@@ -15,7 +15,7 @@ locals {
     }
     device = {
       model = "text", class = "text", count = "number", indices = "list", uuids = "list", drained_indices = "list"
-      mig   = "bool", shares = "number", partition = "text", slice = "text", streams = "number"
+      mig   = "bool", shares = "number", partition = "text", slice = "text", streams = "number", memory = "text"
     }
   }
   required = { file = ["instances"], type = ["name"], attribute = ["name"], instance = ["name", "type"], device = ["model"] }

@@ -13,6 +13,7 @@ run "every_key_reaches_the_provider" {
             - { name: rack, required: true, description: Where it stands }
             - { name: nics, type: number, default: 2, allowed_values: [2, 4] }
             - { name: "no", type: bool }
+            - { name: driver, type: version, default: "550.10" }
       instances:
         - <<: *node
           name: "010"
@@ -31,12 +32,15 @@ run "every_key_reaches_the_provider" {
             rack: "2024-01-01T00:00:00Z"
           devices:
             - { model: V5P, count: 4, partition: 2x2x2, slice: a }
+            - { model: warboy, class: NPU, memory: 16Gi }
+            - { model: matlab, class: CUSTOM, count: 20 }
     YAML
   }
 
   assert {
     condition = jsonencode([for a in dibs_resource_type.this["server"].attribute : [a.name, a.type, a.required, a.default, a.allowed_values, a.description]]) == jsonencode([
       ["rack", "string", true, null, null, "Where it stands"], ["nics", "number", false, "2", ["2", "4"], null], ["no", "bool", false, null, null, null],
+      ["driver", "version", false, "550.10", null, null],
     ]) && dibs_resource_type.this["server"].description == "note: one\nnote: two\n"
     error_message = "The type differs from the file."
   }
@@ -59,7 +63,9 @@ run "every_key_reaches_the_provider" {
       ["A30", "GPU", 1, [0], null, null, 110, true, null, null, null],
       ["T4", null, 1, [1], null, null, 110, false, 4, null, null],
       ["V5P", null, 4, null, null, null, 110, false, null, "2x2x2", "a"],
-    ])
+      ["warboy", "NPU", 1, null, null, null, 110, false, null, null, null],
+      ["matlab", "CUSTOM", 20, null, null, null, 110, false, null, null, null],
+    ]) && dibs_resource_instance.this["tpu"].device[1].memory == "16Gi"
     error_message = "The devices differ from the file."
   }
   assert {

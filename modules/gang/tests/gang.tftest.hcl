@@ -35,6 +35,10 @@ run "portions_lie_on_different_nodes_of_one_rack" {
     error_message = "The gang is not of the size asked for, or does not warn that Slurm picks its own cores."
   }
   assert {
+    condition     = !contains(keys(output.reservation.totals), "device_choices")
+    error_message = "The totals have another type than they were released with."
+  }
+  assert {
     condition = jsonencode([for key in ["name", "labels", "wait", "ttl", "on_expiry", "priority", "preemptible", "allow_move", "if_exists"] : dibs_reservation.this[key]]) == jsonencode([
       "solver", { owner = "vision" }, "0s", "1h", "recreate", -5, true, false, "take_over",
     ])
@@ -59,7 +63,7 @@ run "without_cpu_the_nodes_are_whole" {
   }
   assert {
     condition = jsonencode(dibs_reservation.this.request[0].selector) == jsonencode({
-      type = "server", instance = "gpu-01", attributes = { rack = "r1" }, quantity = 1
+      type = "server", instance = "gpu-01", attributes = { rack = "r1" }, quantity = 1, max_quantity = null, where = null, prefer = null
     })
     error_message = "The selector differs from the variable."
   }
@@ -93,6 +97,47 @@ run "without_launch_the_gang_is_handed_over" {
   assert {
     condition     = output.command == null && output.argv == null && output.placement == null && length(output.warnings) == 0
     error_message = "Without launch and cpu, there is no command, placement or warning."
+  }
+}
+
+run "an_elastic_gang_is_handed_over_at_its_granted_size" {
+  variables {
+    nodes           = 1
+    max_nodes       = 4
+    cpu             = 8
+    device          = { names = ["H200", "H100"], quantity = 2 }
+    selector        = { where = ["rack != r1"], prefer = ["ip"] }
+    topology_levels = [{ attribute = "rack", rule = "fewest" }]
+    same_model      = true
+  }
+
+  assert {
+    condition     = length(output.gang.nodes) == 2 && strcontains(output.gang.nodes[1].command, "--nnodes=2") && endswith(output.command, "--gpus=4")
+    error_message = "The commands are ${output.command} and ${output.gang.nodes[0].command}."
+  }
+  assert {
+    condition     = output.reservation.totals.device_choices[0].count == 8 && toset(output.placement.nodes) == toset(["gpu-02", "gpu-03"])
+    error_message = "The totals do not count the most, or the gang is in the rack r1."
+  }
+  assert {
+    condition = jsonencode([dibs_reservation.this.topology_level, dibs_reservation.this.same_model, dibs_reservation.this.request[0].selector.prefer]) == jsonencode([
+      [{ attribute = "rack", rule = "fewest", group_size = null }], true, ["ip"],
+    ])
+    error_message = "The reservation differs from the variables."
+  }
+}
+
+run "certain_cards_can_be_asked_for_by_memory" {
+  variables {
+    nodes    = 1
+    launch   = null
+    selector = { instance = "gpu-01" }
+    device   = { min_memory = "40Gi", indices = [1, 3] }
+  }
+
+  assert {
+    condition     = output.gang.nodes[0].env.CUDA_VISIBLE_DEVICES == "1,3"
+    error_message = "The node does not have the cards 1 and 3."
   }
 }
 
@@ -139,8 +184,10 @@ run "misspelt_keys_are_refused" {
     selector = { atributes = { rack = "r1" } }
     launch   = { launcher = "slurm", n_tasks = 4 }
     device   = { model = "H100" }
+
+    topology_levels = [{ attribute = "rack", rule = "distinct", size = 2 }]
   }
-  expect_failures = [var.selector, var.launch, var.device]
+  expect_failures = [var.selector, var.launch, var.device, var.topology_levels]
 }
 
 run "parts_of_nodes_and_cores_and_unknown_launchers_are_refused" {
@@ -164,8 +211,8 @@ run "gpus_without_cores_are_refused" {
 run "shares_are_refused" {
   command = plan
   variables {
-    cpu = 4
-    gpu = "T4 shared:1"
+    cpu    = 4
+    device = { names = ["H100", "T4 shared"] }
   }
   expect_failures = [dibs_reservation.this]
 }

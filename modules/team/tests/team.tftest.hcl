@@ -12,13 +12,19 @@ run "every_key_reaches_the_provider" {
     max_ttl     = "7d"
     max_wait    = "1h"
     max_advance = "30d"
-    quota       = { instances = 1, cpu = 32, memory = "100Gi", devices = { H100 = 8 } }
+    quota       = { instances = 1, cpu = 32, memory = "100Gi", devices = { H100 = 8 }, instances_by_type = { server = 1 } }
     labels      = { owner = "vision", use = "any" }
     standing = {
-      small = { bundles = [{ CPU = 1000 }], ttl = "1d", selector = { instance = "gpu-01" } }
+      small = {
+        bundles         = [{ CPU = 1000 }]
+        ttl             = "1d"
+        selector        = { instance = "gpu-01" }
+        topology_levels = [{ attribute = "rack", rule = "distinct", group_size = 1 }]
+        same_model      = true
+      }
       daily = {
         bundles     = [{ "GPU/H100/count" = 2 }, { "GPU/H100/count" = 1, CPU = 2000 }]
-        selector    = { type = "server", attributes = { rack = "r2" } }
+        selector    = { type = "server", attributes = { rack = "r2" }, where = ["rack != r1"], prefer = ["@instance == gpu-03"] }
         strategy    = "STRICT_SPREAD"
         colocate_by = "rack"
         labels      = { use = "daily" }
@@ -32,7 +38,7 @@ run "every_key_reaches_the_provider" {
 
   assert {
     condition = jsonencode([for key in ["name", "description", "max_ttl", "max_wait", "max_advance", "quota"] : dibs_project.this[key]]) == jsonencode([
-      "vision", "Cameras", "7d", "1h", "30d", { instances = 1, cpu = "32", memory = "100Gi", devices = { H100 = 8 } },
+      "vision", "Cameras", "7d", "1h", "30d", { instances = 1, cpu = "32", memory = "100Gi", devices = { H100 = 8 }, instances_by_type = { server = 1 } },
     ])
     error_message = "The project differs from the variables."
   }
@@ -40,7 +46,7 @@ run "every_key_reaches_the_provider" {
     condition = jsonencode([
       for key in ["name", "project", "selector", "strategy", "colocate_by", "labels", "ttl", "on_expiry", "on_degraded", "wait"] : dibs_resource_group.standing["daily"][key]
       ]) == jsonencode([
-      "daily", "vision", { type = "server", instance = null, attributes = { rack = "r2" } }, "STRICT_SPREAD", "rack", { owner = "vision", use = "daily" }, "7d", "recreate", "repair", "0s",
+      "daily", "vision", { type = "server", instance = null, attributes = { rack = "r2" }, where = ["rack != r1"], prefer = ["@instance == gpu-03"] }, "STRICT_SPREAD", "rack", { owner = "vision", use = "daily" }, "7d", "recreate", "repair", "0s",
     ])
     error_message = "The standing group differs from the variables."
   }
@@ -52,6 +58,12 @@ run "every_key_reaches_the_provider" {
     condition     = dibs_resource_group.standing["small"].selector.instance == "gpu-01"
     error_message = "The small group is not tied to its instance."
   }
+  assert {
+    condition = jsonencode([for key in ["topology_level", "same_model"] : dibs_resource_group.standing["small"][key]]) == jsonencode([
+      [{ attribute = "rack", rule = "distinct", group_size = 1 }], true,
+    ])
+    error_message = "The small group lacks its topology or its same_model."
+  }
 }
 
 run "the_terms_of_a_busy_fleet_reach_the_provider" {
@@ -60,14 +72,14 @@ run "the_terms_of_a_busy_fleet_reach_the_provider" {
     weight       = 2.5
     grace        = "5m"
     min_runtime  = "30m"
-    quota        = { instances = 0, cpu = 1, memory = "1Gi", devices = { H100 = 1 } }
-    borrow       = { instances = 1, cpu = 32, memory = "100Gi", devices = { H100 = 1 } }
+    quota        = { instances = 0, cpu = 1, memory = "1Gi", devices = { H100 = 1 }, instances_by_type = { server = 0 } }
+    borrow       = { instances = 1, cpu = 32, memory = "100Gi", devices = { H100 = 1 }, instances_by_type = { server = 1 } }
     standing     = { spare = { bundles = [{ "GPU/H100/count" = 1 }], priority = -5, preemptible = true, allow_move = false, if_exists = "take_over" } }
   }
 
   assert {
     condition = jsonencode([for key in ["max_priority", "weight", "grace", "min_runtime", "borrow"] : dibs_project.this[key]]) == jsonencode([
-      10, 2.5, "5m", "30m", { instances = 1, cpu = "32", memory = "100Gi", devices = { H100 = 1 } },
+      10, 2.5, "5m", "30m", { instances = 1, cpu = "32", memory = "100Gi", devices = { H100 = 1 }, instances_by_type = { server = 1 } },
     ])
     error_message = "The project differs from the variables."
   }
@@ -102,6 +114,14 @@ run "a_misspelt_key_of_a_selector_is_refused" {
   command = plan
   variables {
     standing = { daily = { bundles = [{ CPU = 1000 }], selector = { typ = "server" } } }
+  }
+  expect_failures = [var.standing]
+}
+
+run "a_misspelt_key_of_a_topology_level_is_refused" {
+  command = plan
+  variables {
+    standing = { daily = { bundles = [{ CPU = 1000 }], topology_levels = [{ attribute = "rack", rule = "fewest", size = 2 }] } }
   }
   expect_failures = [var.standing]
 }
