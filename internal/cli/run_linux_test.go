@@ -54,6 +54,7 @@ func TestRun(t *testing.T) {
 		"books a slot, waits for it and releases it":             booksASlot,
 		"runs in a held claim, and leaves it held":               runsInAHeldClaim,
 		"chooses among the parts of a claim":                     choosesAmongParts,
+		"uses seats from any host, and never runs on them":       usesSeatsFromAnyHost,
 		"waits for a held claim to begin":                        waitsForAHeldClaim,
 		"follows a held lease until it ends":                     followsAHeldLease,
 		"stops when a held claim is released or made smaller":    stopsWhenAHeldClaimChanges,

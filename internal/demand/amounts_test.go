@@ -27,7 +27,7 @@ func TestMistakesInRangesSeatsAndQuotasByTypeAreReportedOnTheirFields(t *testing
 	project := func(fields string) api.Problems {
 		return problemsIn(t, demand.ParseProject, "{'name': 'p', "+fields+"}")
 	}
-	const twoLarge = "{'requests': [{'name': 'a', 'selector': {'max_quantity': 1024}}, {'name': 'b', 'selector': {}}]}"
+	const twoLarge = "{'requests': [{'name': 'a', 'selector': {'max_quantity': 5000}}, {'name': 'b', 'selector': {}}]}"
 	for _, c := range []struct {
 		got  api.Problems
 		at   api.Path
@@ -35,7 +35,7 @@ func TestMistakesInRangesSeatsAndQuotasByTypeAreReportedOnTheirFields(t *testing
 	}{
 		{reservation(coretest.Whole("'quantity': 4, 'max_quantity': 3")), "/requests/0/selector/max_quantity", "to 4"},
 		{reservation(coretest.Whole("'max_quantity': 0")), "/requests/0/selector/max_quantity", "from 1"},
-		{reservation(twoLarge), "/requests", "1,025 parts"},
+		{reservation(twoLarge), "/requests", "5,001 parts"},
 		{
 			problemsIn(t, demand.ParseGroup, "{'selector': {'max_quantity': 2}, 'bundles': [{'CPU': 1000}]}"),
 			"/selector/max_quantity", "Remove it",

@@ -26,8 +26,8 @@ func TestAPlanIsUndecidedIfAnElasticClaimMayTakeWhatAnotherNeeds(t *testing.T) {
 		t.Errorf("got %s %q", got.Verdict, got.Notes)
 	}
 
-	p.changes[1].Needs = []string{p.changes[0].Address}
-	p.changes[0].Needed = []string{p.changes[1].Address}
+	p.changes[0].Block = "fixed"
+	p.changes[1].Block, p.changes[1].Needs = "elastic", []string{"fixed"}
 	if got := check(t, p.fleet, p.changes); got.Verdict != forecast.Fits {
 		t.Errorf("with depends_on: got %s %q", got.Verdict, got.Notes)
 	}

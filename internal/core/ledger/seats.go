@@ -21,6 +21,12 @@ func (n *Node) Accelerators() int {
 	return count
 }
 
+// SeatsIn is what a bank of seats adds to [Free.CardTotal].
+func (f *Free) SeatsIn(b *Bank) int64 {
+	inBank := Free{Cards: f.Cards[b.First:b.End]}
+	return inBank.CardTotal()
+}
+
 // AppendSeatModels appends the models of the node's seats that a list lacks.
 func (n *Node) AppendSeatModels(models []string) []string {
 	for i := range n.Banks {

@@ -99,10 +99,14 @@ func (s *Scorer) Cost(n *ledger.Node, free *ledger.Free) int64 {
 	if free.Idle {
 		cost -= idleBonus
 	}
-	for i := range n.Banks {
-		cost += s.bankCost(&n.Banks[i], free)
-	}
 	cards := free.CardTotal()
+	for i := range n.Banks {
+		if bank := &n.Banks[i]; bank.HasSeats() {
+			cards -= free.SeatsIn(bank) // Seats need no CPU beside them, and no request needs all of a bank.
+		} else {
+			cost += s.bankCost(bank, free)
+		}
+	}
 	if cards <= 0 {
 		return cost
 	}
@@ -110,7 +114,7 @@ func (s *Scorer) Cost(n *ledger.Node, free *ledger.Free) int64 {
 	byMemory := s.memory.stranded(cards, free.Amounts.Memory/ledger.MemoryUnit)
 	cost += max(byCPU, byMemory) / certain
 	if allMillis := n.Vacant.Free.Amounts.Millis; allMillis > 0 {
-		withEvenShare := free.Amounts.Millis * int64(len(n.Cards)) * api.WholeCard / allMillis
+		withEvenShare := free.Amounts.Millis * int64(n.Accelerators()) * api.WholeCard / allMillis
 		cost += max(cards-withEvenShare, 0) / evenShareDivisor
 	}
 	return cost

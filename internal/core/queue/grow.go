@@ -10,10 +10,6 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
 )
 
-// waiterGrowthSteps bounds the search for more parts at the grant of an elastic waiter, which is under the
-// database's lock. It was chosen by hand, as enough to reach the largest claim on a fleet of 10,000 nodes.
-const waiterGrowthSteps = 10 * waiterSteps
-
 func (w *Waiter) isElastic() bool { return len(w.Demand.Elastic) > 0 }
 
 // grown is the holds to grant a waiter whose plan is due. The plan has only its least parts. An elastic waiter gets as
@@ -32,7 +28,8 @@ func (r *round) grown(s *search, plan Plan) []api.Hold {
 	if wasPlanned || plan.Preempts {
 		l, request = r.asEditOfPlan(e, plan)
 	}
-	holds := scheduler.New(l, request, solve.Unlimited()).Around(&inTheWay).Grow(plan.Holds, waiterGrowthSteps)
+	// Like the search for victims, this runs under the database's lock within the budgets of a full search.
+	holds := scheduler.New(l, request, solve.Unlimited()).Around(&inTheWay).Grow(plan.Holds)
 	if s.fault(holds) != nil {
 		return plan.Holds
 	}

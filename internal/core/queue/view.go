@@ -82,7 +82,7 @@ func (v *View) Place(r ledger.Request, ticket int64, e Effort) Decision {
 	waiters := v.backfillFor(&r, ticket)
 	attempt := placeBehind(s, waiters)
 	if attempt.Outcome == solve.Fits && len(r.Demand.Elastic) > 0 {
-		attempt.Holds = s.Around(waiters).Grow(attempt.Holds, solve.SearchSteps)
+		attempt.Holds = s.Around(waiters).Grow(attempt.Holds)
 	}
 	if steps.Exhausted() {
 		return Decision{Unfinished: true}

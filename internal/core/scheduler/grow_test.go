@@ -114,9 +114,8 @@ func TestGrowthThatRunsOutOfStepsKeepsTheLeastAndAQuickCallIsUnfinished(t *testi
 	l := coretest.Identical(t, 2000, coretest.Cards("H100", 8))
 	l.Limit("{'devices': {'H100': 5600}}")
 	r := l.Request(coretest.Whole(elastic(3, 1024)))
-	s := scheduler.New(l.Ledger, r, solve.Unlimited())
-	least := s.Place().Holds
-	coretest.WantLayout(t, s.Grow(least, 1000), coretest.Layout(least))
+	least := scheduler.New(l.Ledger, r, solve.Unlimited()).Place().Holds
+	coretest.WantLayout(t, scheduler.New(l.Ledger, r, solve.NewBudget(1000)).Grow(least), coretest.Layout(least))
 
 	coretest.WantSame(t, l.At(r.Now).Place(r, 0, queue.Quick).Unfinished, true)
 	holds, _ := l.PlaceFully(r)

@@ -129,7 +129,7 @@ func TestARefusalSaysWhichBoundOnInstancesIsPassed(t *testing.T) {
 
 	refusal := l.Refuses("new", board, api.OverQuota,
 		`instances_by_type of "board": the quota is 1 whole instance, other claims hold 1 whole instance`)
-	coretest.WantSame(t, refusal.Shortfall, []api.Shortfall{{Resource: "instances", Type: "board", Needed: 1}})
+	coretest.WantSame(t, refusal.Facts.Shortfall, []api.Shortfall{{Resource: "instances", Type: "board", Needed: 1}})
 	l.Refuses("new", coretest.Whole("'type': 'scope', 'quantity': 3"), api.OverQuota,
 		"instances: the quota is 3", "every type count against instances")
 }

@@ -55,7 +55,7 @@ func TestAQuotaBoundsSeatsOnlyIfItListsTheirModel(t *testing.T) {
 		[]ledger.Charge{{Resource: ledger.SeatsOf("matlab"), Amount: 2 * api.WholeCard}})
 }
 
-func TestAWaiterCannotPreemptForCardsOnItsQuotaOfSeats(t *testing.T) {
+func TestAQuotaOfSeatsDoesNotHideThatAWaiterForAnyCardBorrows(t *testing.T) {
 	f := lending(t)
 	f.licences("flexlm", 20)
 	f.project("b", "'quota': {'devices': {'H100': 1, 'matlab': 20}}, 'borrow': {'devices': {'H100': 7}}")
