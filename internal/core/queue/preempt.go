@@ -52,6 +52,9 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 	if !found {
 		result, found = r.findPastStuckPlans(e, query, isObstacle)
 	}
+	if !found && mayPass {
+		result, found = r.findPastBorrowers(s, query, isAhead)
+	}
 	if !found {
 		return plan
 	}
@@ -118,6 +121,18 @@ func (r *round) findPastStuckPlans(
 	query.Backfill = r.searchFor(e, func(p *planned) bool { return isObstacle(p) && !isStuck(p) }, query.Steps).backfill
 	result, found := preempt.Find(query)
 	return result, found && len(result.Victims) > 0
+}
+
+// findPastBorrowers looks for an opening that needs no victim, on hardware that is only kept for borrowers. The
+// search for victims finds that too, but only if some victim could end before the waiter would start anyway.
+func (r *round) findPastBorrowers(s *search, query preempt.Query, isAhead func(*planned) bool) (preempt.Result, bool) {
+	for _, p := range r.queue.plans.byID {
+		if isAhead(p) && r.couldTakeBack(s.waiter, p) && areRivals(r.ledger, p.waiter, s.waiter) {
+			opening := s.earliestUsing(query.Nodes, query.Before)
+			return preempt.Result{Opening: opening}, opening.Holds != nil
+		}
+	}
+	return preempt.Result{}, false
 }
 
 // couldTakeBack reports whether a plan is for another project to borrow with. A waiter within its own quota may

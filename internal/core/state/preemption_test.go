@@ -305,3 +305,20 @@ func TestAChangePassesNoWaiterByAPriorityThatTheCallerCouldNotGive(t *testing.T)
 	coretest.WantError(t, f.edit("urgent", gpus(8), in("a"), priority(50), ttl("2h")), api.Busy, "waiter")
 	f.must(f.edit("urgent", gpus(2), in("a"), priority(50), ttl("10m")))
 }
+
+func TestAWaiterTakesWhatIsKeptForABorrowerEvenIfNoVictimCouldEndAsSoon(t *testing.T) {
+	f := newFleet(t, 4, 4)
+	f.project("over", "'quota': {'devices': {'H100': 3}}, 'borrow': {'devices': {'H100': 3}}, 'grace': '15m'")
+	on := func(node string, cards int) string {
+		return fmt.Sprintf("'requests': [{'selector': {'instance': '%s'}, 'resources': {'gpu': %d}}]", node, cards)
+	}
+	f.ask("short", on("n0", 2), ttl("10m"))
+	f.ask("long", on("n0", 2), in("over"), preemptible, ttl("5h"))
+	f.ask("medium", on("n1", 2), in("over"), preemptible, ttl("30m"))
+	f.ask("borrower", gpus(4), in("over"), preemptible, ttl("5h"), waits)
+	f.ask("earlier", gpus(1), ttl("2h"), waits)
+	f.advanceTo(minutes(5))
+	f.ask("later", gpus(1), ttl("2h"), waits)
+	f.expect(api.ActionGranted, "earlier", "later")
+	coretest.WantSame(t, f.lastEvent("earlier", api.ActionGranted).At, minutes(0))
+}
