@@ -51,9 +51,13 @@ func RuleOf(strategy demand.Strategy) StrategyRule {
 // Way is the holds of one part.
 type Way []api.Hold
 
-// verdict has the fewest and most instances of any placement.
+// verdict describes the placements that rank first by their domains and their preferences.
 type verdict struct {
-	fits         bool
+	fits bool
+	// rank has the number of domains at each level of the topology, and then the parts that miss their first
+	// preference.
+	rank []int
+	// fewest and most are their numbers of instances.
 	fewest, most int
 }
 
@@ -75,9 +79,20 @@ func (o Oracle) decide(d demand.Demand, fixed map[int]Way) verdict {
 			}
 			return
 		}
-		count, allowed := o.obeys(d, chosen)
-		if allowed && (!v.fits || count < v.fewest || count > v.most) && o.allFit(chosen) {
-			v = verdict{true, min(v.fewest, count), max(v.most, count)}
+		count, allowed := obeysStrategy(d, chosen)
+		if !allowed {
+			return
+		}
+		rank, allowed := o.rankOf(d, chosen)
+		order := slices.Compare(rank, v.rank)
+		switch {
+		case !allowed:
+		case !v.fits || order < 0:
+			if o.allFit(chosen) {
+				v = verdict{true, rank, count, count}
+			}
+		case order == 0 && (count < v.fewest || count > v.most) && o.allFit(chosen):
+			v = verdict{true, rank, min(v.fewest, count), max(v.most, count)}
 		}
 	}
 	assign(nil)
@@ -104,19 +119,15 @@ func (o Oracle) anyFits(parts [][]Way, holds []api.Hold) bool {
 	})
 }
 
-// obeys checks the strategy and colocate_by, and counts the instances that the strategy does.
-func (o Oracle) obeys(d demand.Demand, chosen [][]Way) (int, bool) {
-	instances, racks, bound := map[string]bool{}, map[string]bool{}, 0
+// obeysStrategy checks the strategy, and counts the instances that it does.
+func obeysStrategy(d demand.Demand, chosen [][]Way) (int, bool) {
+	instances, bound := map[string]bool{}, 0
 	for _, ways := range chosen {
 		if len(ways[0]) == 1 {
 			instances[ways[0][0].Instance], bound = true, bound+1
 		}
-		for _, h := range ways[0] {
-			racks[o.instance(h.Instance).Attributes["rack"]] = true
-		}
 	}
-	colocated := len(d.Topology) == 0 || len(racks) == 1 && !racks[""]
-	return len(instances), colocated && RuleOf(d.Strategy).Allows(bound, len(instances))
+	return len(instances), RuleOf(d.Strategy).Allows(bound, len(instances))
 }
 
 func (o Oracle) instance(name string) demand.Instance {

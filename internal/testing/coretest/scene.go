@@ -142,6 +142,9 @@ func (s *Scene) Agrees(text string) {
 			s.Fatalf("the oracle rejects part %d of %+v", i, holds)
 		}
 	}
+	if !slices.Equal(got.rank, want.rank) {
+		s.Fatalf("placed on %s with the rank %v; the oracle says %+v", Layout(holds), got.rank, want)
+	}
 	slicesFirst := strings.Contains(text, "'2x2'")
 	tooMany := RuleOf(d.Strategy).PrefersFewest && got.fewest != want.fewest
 	tooFew := RuleOf(d.Strategy).PrefersMost && got.most != want.most

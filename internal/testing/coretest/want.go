@@ -3,7 +3,6 @@ package coretest
 import (
 	"fmt"
 	"strings"
-	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -24,10 +23,10 @@ func WantError(t Failer, err error, code api.Code, phrases ...string) {
 }
 
 // WantSame checks that two values are deeply equal.
-func WantSame[T any](t testing.TB, got, want T) {
+func WantSame[T any](t Failer, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
+		t.Fatalf("-want +got:\n%s", diff)
 	}
 }
 
