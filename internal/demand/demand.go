@@ -105,6 +105,9 @@ const AnyBundle = -1
 // Equal reports whether two parts have the same key and ask for the same.
 func (p Part) Equal(other Part) bool { return p.Key == other.Key && p.SameShape(other) }
 
+// FallsBack reports whether the part's device is by names or by min_memory. See [DeviceNeed.FallsBack].
+func (p Part) FallsBack() bool { return len(p.Devices) == 1 && p.Devices[0].FallsBack() }
+
 // SameShape reports whether two parts ask for the same, whatever their keys.
 func (p Part) SameShape(other Part) bool {
 	return p.Whole == other.Whole &&

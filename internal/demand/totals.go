@@ -75,7 +75,7 @@ func (c *checker) totals(at api.Path, d Demand) api.Totals {
 func deviceChoices(parts []Part) []api.DeviceChoice {
 	var choices []api.DeviceChoice
 	for _, p := range parts {
-		if len(p.Devices) != 1 || !p.Devices[0].FallsBack() {
+		if !p.FallsBack() {
 			continue
 		}
 		need := p.Devices[0]

@@ -156,6 +156,8 @@ func describeCardChange(old, next *demand.Card, isDown bool) string {
 	switch {
 	case next.Model != old.Model:
 		return "change the model of"
+	case next.Memory() < old.Memory():
+		return "cut the memory of"
 	case next.MIG != old.MIG:
 		return "change mig on"
 	case next.Shares != old.Shares:

@@ -119,6 +119,7 @@ func (l *Ledger) entriesOn(instance string) []Entry {
 // index enters a node and its holds in every index and running total.
 func (l *Ledger) index(s *NodeState) {
 	l.free.add(s, l.owner)
+	l.kinds = l.kinds.with(s.Node, +1)
 	l.count(s.Node, s.Holds(), +1)
 	l.editNameIndexes(s.Node, nameIndex.add)
 }
@@ -126,6 +127,7 @@ func (l *Ledger) index(s *NodeState) {
 // unindex undoes index.
 func (l *Ledger) unindex(s *NodeState) {
 	l.free.remove(s, l.owner)
+	l.kinds = l.kinds.with(s.Node, -1)
 	l.count(s.Node, s.Holds(), -1)
 	l.editNameIndexes(s.Node, nameIndex.remove)
 }

@@ -43,6 +43,7 @@ type Ledger struct {
 	byUUID      nameIndex // names of instances, by lower-case card UUID
 	bySlice     nameIndex // names of instances, by TPU slice
 	free        FreeIndex
+	kinds       kindCounts
 	mix         Mix
 	preemptible priorityCounts
 
@@ -102,6 +103,7 @@ func (l *Ledger) Clone() *Ledger {
 		byUUID:      l.byUUID.clone(),
 		bySlice:     l.bySlice.clone(),
 		free:        FreeIndex{buckets: maps.Clone(l.free.buckets)},
+		kinds:       l.kinds,
 		mix:         l.mix,
 		preemptible: l.preemptible,
 		owner:       new(owner),

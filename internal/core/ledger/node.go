@@ -80,6 +80,8 @@ type CardKind struct {
 	Model     string
 	Mode      Mode
 	Partition string
+	// Memory is that of one card, in bytes, or 0 if it is not known. A node's cards of one model have the same.
+	Memory int64
 }
 
 // Bank is a group of one node's cards that are of one kind and, for TPU chips, of one
@@ -212,7 +214,7 @@ func sameBank(a, b *demand.Card) bool {
 
 func kindOf(bank []*demand.Card) CardKind {
 	card := bank[0]
-	kind := CardKind{Class: card.Class, Model: card.Model, Partition: card.Partition}
+	kind := CardKind{Class: card.Class, Model: card.Model, Partition: card.Partition, Memory: card.Memory()}
 	switch {
 	case card.MIG:
 		kind.Mode = ModeMIG
@@ -232,7 +234,8 @@ func (n *Node) describeBuild() string {
 	text = fmt.Append(text, len(n.Instance.Cores), n.Instance.MemoryBytes, n.Instance.DiskBytes)
 	for _, b := range n.Banks {
 		kind := b.Kind.Value()
-		text = fmt.Appendf(text, " %s %q %d %q %d", kind.Class, kind.Model, kind.Mode, kind.Partition, b.Size())
+		text = fmt.Appendf(text, " %s %q %d %q %d %d",
+			kind.Class, kind.Model, kind.Mode, kind.Partition, kind.Memory, b.Size())
 		if b.Mode != ModeShares {
 			continue
 		}

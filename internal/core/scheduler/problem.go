@@ -79,6 +79,7 @@ func (s *Scheduler) newProblem(sc scenario, kept []solve.PlacedPart) (solve.Prob
 		Quota:    sc.quota,
 		Scorer:   s.scorer,
 		Steps:    s.steps,
+		Models:   solve.NewModelRule(d),
 	}
 	problem.Arranger = arrange.New(&d, problem.Shapes, s.nodesUnderTopology(sc.nodes, kept))
 	s.steps.Spend(len(d.Parts) * stepsToBuildPart)

@@ -170,7 +170,8 @@ func (s *Scheduler) placeFromIndex(quota solve.Allowance) ([]solve.PlacedPart, b
 func (s *Scheduler) canSample() bool { return len(s.scope) > smallFleet && s.isNewInFleet() }
 
 func (s *Scheduler) sampler() *solve.Sampler {
-	return &solve.Sampler{Index: s.ledger.FreeIndexFor(s.request.Demand.Parts), View: &s.view}
+	index := s.ledger.FreeIndexFor(s.request.Demand.Parts)
+	return &solve.Sampler{Index: index, View: &s.view, CardKinds: s.ledger.CardKinds}
 }
 
 // holdsToGrant is holdsInOrder, with any equipment exchanged for its equal among some nodes that has been idle longest.

@@ -96,6 +96,8 @@ func (n *Need) contains(other *Need) int64 {
 	switch {
 	case n == other:
 		return 1
+	case a.Choices != nil || b.FallsBack() || b.Model.Names != nil || b.Indices != nil:
+		return 0
 	case b.Streams > 0 || a.Partition != b.Partition || !slices.Equal(a.Classes, b.Classes):
 		return 0
 	case !sameModel && (a.Model.Name == "" || !b.Model.Matches(a.Model.Name)):

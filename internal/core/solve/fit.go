@@ -142,22 +142,26 @@ func (f *Fitter) chooseBank(job *fitting, needIndex int) bool {
 	if needIndex == len(job.shape.Needs) {
 		return f.chargeAndOffer(job)
 	}
-	need := job.shape.Needs[needIndex]
 	node := job.bin.state.Node
 	for i := range node.Banks {
 		bank := &node.Banks[i]
+		need := job.shape.Needs[needIndex].on(bank)
 		if !need.ServedBy(bank.Kind) || !f.quota.mayAfford(bank, need) {
 			continue
 		}
-		if _, forOnePart := need.supply(&job.bin.free, bank); forOnePart < int64(need.pieces) {
+		if _, forOnePart := need.supplyOn(node, &job.bin.free, bank); forOnePart < int64(need.pieces) {
 			continue
 		}
 		first := len(f.options)
 		f.options = need.appendOptions(f.options, node, &job.bin.free, bank)
 		var accepted bool
-		if need.takesRunOf(bank) {
+		switch {
+		case need.Device.Indices != nil:
+			f.rank(f.options[first:])
+			accepted = f.chooseOnEach(job, needIndex, f.options[first:], need.Device.Indices)
+		case need.takesRunOf(bank):
 			accepted = f.chooseRun(job, needIndex, bank, f.options[first:])
-		} else {
+		default:
 			f.rank(f.options[first:])
 			accepted = f.choosePieces(job, needIndex, f.options[first:], need.pieces)
 		}

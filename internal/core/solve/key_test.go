@@ -26,7 +26,7 @@ func TestKeyCoversEveryFieldOfADemand(t *testing.T) {
 	l := coretest.NewLab(t)
 	example := `{'colocate_by': 'rack', 'requests': [{
 		'selector': {'where': ['rack != r2'], 'prefer': ['rack == r1']},
-		'resources': {'cpu': 2, 'cpu_limit': 2, 'gpu': 'H100:1'}}]}`
+		'resources': {'cpu': 2, 'cpu_limit': 2, 'device': {'names': ['H100', 'A100']}}}]}`
 	d := l.Request(example).Demand
 	key := solve.Key(d)
 	part := l.Request(example).Demand.Parts[0]

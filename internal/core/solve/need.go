@@ -23,6 +23,9 @@ type Need struct {
 	profile int
 	// mayTakeRun is set if the need is for several whole cards that may be Neuron chips.
 	mayTakeRun bool
+	// choices has a need for each of Device.Choices. The size is then the least of theirs, and [Need.on] gives the
+	// one that applies to a bank.
+	choices []*Need
 	// served caches ServedBy, since matching a model may take a regular expression.
 	served []servedKind
 }
@@ -38,6 +41,15 @@ const maxServedKinds = 64
 // NewNeed converts a device need.
 func NewNeed(d demand.DeviceNeed) *Need {
 	n := &Need{Device: d, pieces: max(d.Count, 1), size: api.WholeCard, profile: -1}
+	for _, device := range d.Choices {
+		choice := NewNeed(device)
+		n.choices = append(n.choices, choice)
+		n.size = min(n.size, choice.size)
+		n.mayTakeRun = n.mayTakeRun || choice.mayTakeRun
+	}
+	if n.choices != nil {
+		return n
+	}
 	switch d.Kind {
 	case demand.Cards:
 		n.mayTakeRun = n.pieces > 1 && slices.Contains(d.Classes, api.Neuron)
@@ -52,6 +64,24 @@ func NewNeed(d demand.DeviceNeed) *Need {
 		}
 	}
 	return n
+}
+
+// on is the choice that a bank serves, or the need itself if it has no such choice.
+func (n *Need) on(b *ledger.Bank) *Need {
+	for _, choice := range n.choices {
+		if choice.ServedBy(b.Kind) {
+			return choice
+		}
+	}
+	return n
+}
+
+// eachChoice lists the need's choices, or the need itself if it has none.
+func (n *Need) eachChoice() []*Need {
+	if n.choices == nil {
+		return []*Need{n}
+	}
+	return n.choices
 }
 
 // amount is the least that the need takes of cards, in ten-thousandths.
@@ -77,7 +107,7 @@ func (n *Need) ServedBy(handle unique.Handle[ledger.CardKind]) bool {
 		}
 	}
 	kind := handle.Value()
-	served := n.suitsMode(kind) && n.SuitsModel(kind)
+	served := slices.ContainsFunc(n.eachChoice(), func(c *Need) bool { return c.suitsMode(kind) && c.SuitsModel(kind) })
 	if len(n.served) < maxServedKinds {
 		n.served = append(n.served, servedKind{handle, served})
 	}
@@ -86,16 +116,30 @@ func (n *Need) ServedBy(handle unique.Handle[ledger.CardKind]) bool {
 
 // SpannedBy reports whether a bank is one host's part of a TPU slice that meets the need.
 func (n *Need) SpannedBy(b *ledger.Bank) bool {
-	if n.Device.Kind != demand.Slice || b.Mode != ledger.ModeMultiHost {
-		return false
-	}
-	kind := b.Kind.Value()
-	return kind.Partition == n.Device.Partition && n.SuitsModel(kind)
+	return b.Mode == ledger.ModeMultiHost && n.spans(b.Kind.Value())
+}
+
+func (n *Need) spans(kind ledger.CardKind) bool {
+	isSlice := n.Device.Kind == demand.Slice && kind.Mode == ledger.ModeMultiHost
+	return isSlice && kind.Partition == n.Device.Partition && n.SuitsModel(kind)
+}
+
+// couldUse reports whether cards of a kind can meet the need, on one node or as a TPU slice of several.
+func (n *Need) couldUse(kind unique.Handle[ledger.CardKind]) bool {
+	return n.ServedBy(kind) || n.spans(kind.Value())
+}
+
+func (n *Need) couldUseAll(kinds []unique.Handle[ledger.CardKind]) bool {
+	return !slices.ContainsFunc(kinds, func(kind unique.Handle[ledger.CardKind]) bool { return !n.couldUse(kind) })
 }
 
 // SuitsModel reports whether cards are of the right class and model, however they are divided.
 func (n *Need) SuitsModel(kind ledger.CardKind) bool {
-	return slices.Contains(n.Device.Classes, kind.Class) && n.Device.Model.Matches(kind.Model)
+	if n.choices != nil {
+		return slices.ContainsFunc(n.choices, func(choice *Need) bool { return choice.SuitsModel(kind) })
+	}
+	model := &n.Device.Model
+	return slices.Contains(n.Device.Classes, kind.Class) && model.Matches(kind.Model) && model.AllowsMemory(kind.Memory)
 }
 
 func (n *Need) suitsMode(kind ledger.CardKind) bool {
@@ -162,7 +206,7 @@ func (n *Need) copies(node *ledger.Node, free *ledger.Free) int64 {
 		if !n.ServedBy(b.Kind) {
 			continue
 		}
-		if total, forOnePart := n.supply(free, b); forOnePart >= int64(n.pieces) {
+		if total, forOnePart := n.supplyOn(node, free, b); forOnePart >= int64(n.pieces) {
 			copies += total / int64(n.pieces)
 		}
 	}
@@ -189,8 +233,8 @@ func (n *Need) Available(s *ledger.NodeState) int64 {
 				most = max(most, n.Asked())
 			}
 		case !n.ServedBy(b.Kind):
-		case n.takesRunOf(b):
-			most = max(most, n.longestRun(s, b))
+		case n.on(b).takesRunOf(b) && n.Device.Indices == nil:
+			most = max(most, n.on(b).longestRun(s, b))
 		case n.Device.Kind == demand.Fraction:
 			for _, c := range s.Free.Cards[b.First:b.End] {
 				if !c.OutOfService && int64(c.Streams) >= n.Device.Streams {
@@ -198,7 +242,7 @@ func (n *Need) Available(s *ledger.NodeState) int64 {
 				}
 			}
 		default:
-			_, forOnePart := n.supply(&s.Free, b)
+			_, forOnePart := n.supplyOn(s.Node, &s.Free, b)
 			most = max(most, forOnePart)
 		}
 	}
@@ -282,6 +326,7 @@ func sortByRank(options []option) {
 // deviceHold converts a piece to the form that is stored.
 func (n *Need) deviceHold(node *ledger.Node, p ledger.Piece) api.DeviceHold {
 	card := node.Cards[p.Card]
+	n = n.on(node.BankOf(p.Card))
 	d := api.DeviceHold{
 		Class:         card.Class,
 		Index:         card.Index,

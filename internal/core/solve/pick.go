@@ -13,6 +13,8 @@ import (
 type Sampler struct {
 	Index ledger.FreeIndex
 	View  View
+	// CardKinds lists the kinds of card in the fleet. The index lacks those of nodes that are held whole.
+	CardKinds func() []unique.Handle[ledger.CardKind]
 }
 
 // View turns a state of the ledger, which covers all time, into the state that a problem sees.

@@ -68,7 +68,7 @@ func (n *Need) longestRun(s *ledger.NodeState, b *ledger.Bank) int64 {
 // chooseRun tries each run of a bank for the need at an index. The options are the bank's free
 // cards in order. It tries the lowest run first, unless the fitter prefers the cards of another.
 func (f *Fitter) chooseRun(job *fitting, needIndex int, b *ledger.Bank, options []option) bool {
-	need := job.shape.Needs[needIndex]
+	need := job.shape.Needs[needIndex].on(b)
 	f.steps.Spend(len(options) * need.pieces)
 	var runs [][]option
 	for i, o := range options {

@@ -254,7 +254,7 @@ func (s *backtracker) isNewFilling(at, shape int) bool {
 	node := b.state.Node
 	for bankIndex := range node.Banks {
 		bank := &node.Banks[bankIndex]
-		ordered := isOrdered(bank)
+		ordered := isOrdered(bank) || s.shapes[shape].hasIndices()
 		for i := bank.First; i < bank.End; i++ {
 			free := b.free.Cards[i]
 			card := node.Cards[i]

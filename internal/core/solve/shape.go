@@ -26,6 +26,9 @@ type Shape struct {
 	devicesKey string // equal for equal needs
 	preferKey  string // equal for equal preferences
 	topology   demand.Topology
+	// request numbers the requests that fall back, from 1 in the order of their names. It is 0 for any other part.
+	// Each such request has its own shape, because each chooses its own model.
+	request int
 }
 
 // shapeKey is equal for parts that the solver need not tell apart.
@@ -37,10 +40,11 @@ type shapeKey struct {
 	selector string
 	devices  string
 	prefer   string
+	request  int
 }
 
 func (sh *Shape) key() shapeKey {
-	return shapeKey{sh.Part.Whole, sh.Takes, sh.Part.Bundle, sh.Filter.Key, sh.devicesKey, sh.preferKey}
+	return shapeKey{sh.Part.Whole, sh.Takes, sh.Part.Bundle, sh.Filter.Key, sh.devicesKey, sh.preferKey, sh.request}
 }
 
 // Key is equal for demands that make the same problem, whatever their parts' names.
@@ -49,6 +53,9 @@ func Key(d demand.Demand) string {
 	text := fmt.Appendf(nil, "%s %#v", d.Strategy, []demand.Level(d.Topology))
 	for _, e := range d.Elastic {
 		text = fmt.Appendf(text, " %#v", e)
+	}
+	if d.SameModel {
+		text = append(text, " same model"...)
 	}
 	for _, sh := range AllShapes(d) {
 		text = fmt.Appendf(text, " %d %#v", sh.Count(), sh.key())
@@ -74,10 +81,7 @@ func ShapesOf(d demand.Demand, positions []int) []*Shape {
 	var shapes []*Shape
 	builder := shapeBuilder{filters: map[string]*ledger.Filter{}, needs: map[string][]*Need{}}
 	byKey := map[shapeKey]*Shape{}
-	areAlike := func(a, b int) bool {
-		return d.Parts[a].SameShape(d.Parts[b]) && d.Parts[a].Selector.SamePreferences(d.Parts[b].Selector)
-	}
-	for run := range ledger.Runs(positions, areAlike) {
+	for run := range ledger.Runs(positions, func(a, b int) bool { return areAlike(&d.Parts[a], &d.Parts[b]) }) {
 		sh := builder.build(&d.Parts[run[0]], d.Topology)
 		key := sh.key()
 		if known := byKey[key]; known != nil {
@@ -92,9 +96,17 @@ func ShapesOf(d demand.Demand, positions []int) []*Shape {
 	return shapes
 }
 
+// areAlike reports whether two parts have one shape.
+func areAlike(a, b *demand.Part) bool {
+	sharesModel := !a.FallsBack() || a.Key.Request == b.Key.Request
+	return sharesModel && a.SameShape(*b) && a.Selector.SamePreferences(b.Selector)
+}
+
+// largerFirst puts whole instances first, then the parts that ask for some very cards, and then the others by size.
 func largerFirst(a, b *Shape) int {
 	order := cmp.Or(
 		trueFirst(a.Part.Whole, b.Part.Whole),
+		trueFirst(a.hasIndices(), b.hasIndices()),
 		cmp.Compare(b.cards, a.cards),
 		cmp.Compare(b.Takes.Millis, a.Takes.Millis),
 	)
@@ -109,6 +121,7 @@ func largerFirst(a, b *Shape) int {
 		strings.Compare(b.Filter.Key, a.Filter.Key),
 		b.Part.Bundle-a.Part.Bundle,
 		strings.Compare(b.preferKey, a.preferKey),
+		a.request-b.request,
 	)
 }
 
@@ -129,6 +142,22 @@ type shapeBuilder struct {
 	needs   map[string][]*Need
 	// previous is the shape built last. The next part usually has the same selector.
 	previous *Shape
+	// requests has the number of each request that falls back.
+	requests map[string]int
+}
+
+// requestNumber is the value of Shape.request for a part.
+func (b *shapeBuilder) requestNumber(p *demand.Part) int {
+	if !p.FallsBack() {
+		return 0
+	}
+	if b.requests == nil {
+		b.requests = map[string]int{}
+	}
+	if b.requests[p.Key.Request] == 0 {
+		b.requests[p.Key.Request] = len(b.requests) + 1
+	}
+	return b.requests[p.Key.Request]
 }
 
 func (b *shapeBuilder) build(p *demand.Part, topology demand.Topology) *Shape {
@@ -142,6 +171,7 @@ func (b *shapeBuilder) build(p *demand.Part, topology demand.Topology) *Shape {
 		},
 		Filter:     b.filter(p.Selector),
 		devicesKey: devicesKey(p.Devices),
+		request:    b.requestNumber(p),
 		topology:   topology,
 	}
 	for _, condition := range p.Selector.Prefer {
@@ -186,6 +216,10 @@ func devicesKey(needs []demand.DeviceNeed) string {
 		}
 		for _, class := range n.Classes {
 			key = append(append(key, class...), 0)
+		}
+		if n.FallsBack() || n.Model.Names != nil || n.Model.MaxMemory > 0 || n.Indices != nil {
+			key = fmt.Appendf(key, "%d %d %d %q %q\x00",
+				n.Model.MinMemory, n.Model.MaxMemory, n.Indices, n.Model.Names, devicesKey(n.Choices))
 		}
 	}
 	return string(key)

@@ -69,11 +69,13 @@ func NewTotals(shapes []*Shape) *Totals {
 				t.unit[dim] = gcd(t.unit[dim], takes)
 			}
 		}
-		for _, n := range sh.Needs {
-			if !seen[n] && n.Device.Kind != demand.Share {
-				seen[n] = true
-				t.needs = append(t.needs, n)
-				t.unit[dimCards] = gcd(t.unit[dimCards], n.size)
+		for _, need := range sh.Needs {
+			for _, n := range need.eachChoice() {
+				if !seen[n] && n.Device.Kind != demand.Share {
+					seen[n] = true
+					t.needs = append(t.needs, n)
+					t.unit[dimCards] = gcd(t.unit[dimCards], n.size)
+				}
 			}
 		}
 	}

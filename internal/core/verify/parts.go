@@ -99,6 +99,11 @@ func (c *checker) hasDevices(p demand.Part, holds []api.Hold) bool {
 }
 
 func meetsNeed(need demand.DeviceNeed, cards []heldCard, onHost []demand.Card) bool {
+	if need.Choices != nil {
+		return slices.ContainsFunc(need.Choices, func(choice demand.DeviceNeed) bool {
+			return meetsNeed(choice, cards, onHost)
+		})
+	}
 	first := cards[0].card
 	for i, held := range cards {
 		card := held.card
@@ -127,7 +132,8 @@ func meetsNeed(need demand.DeviceNeed, cards []heldCard, onHost []demand.Card) b
 		case demand.Slice:
 			suits = sameSlice(card, first) && card.Partition == need.Partition
 		}
-		rightModel := card.Model == first.Model && need.Model.Matches(card.Model)
+		rightModel := card.Model == first.Model && need.Model.Matches(card.Model) &&
+			card.Memory() >= need.Model.MinMemory
 		if !suits || held.hold != wanted || !rightModel || !slices.Contains(need.Classes, card.Class) {
 			return false
 		}

@@ -29,6 +29,7 @@ func Check(l *ledger.Ledger, r ledger.Request, holds []api.Hold) error {
 		c.hardwareExists, // The other checks rely on this one.
 		c.partsAreMet,
 		c.rulesAreObeyed,
+		c.cardsAreAsChosen,
 		c.nothingIsOvercommitted,
 		c.innerReservationsStillFit,
 		c.withinQuota,
@@ -52,7 +53,7 @@ func CheckInside(l *ledger.Ledger, group string, now time.Time) error {
 // ObeysRules reports whether some holds lie as a demand's strategy and topology require.
 func ObeysRules(l *ledger.Ledger, d demand.Demand, holds []api.Hold) bool {
 	c := &checker{ledger: l, request: ledger.Request{Demand: d}, holds: holds}
-	return c.hardwareExists() == nil && c.rulesAreObeyed() == nil
+	return c.hardwareExists() == nil && c.rulesAreObeyed() == nil && c.cardsAreAsChosen() == nil
 }
 
 type checker struct {

@@ -24,6 +24,9 @@ func changeFields(t Failer, v reflect.Value, path string, visit func(path string
 			}
 		}
 	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Struct:
+		if strings.HasSuffix(path, "Choices.Choices") {
+			return // The choices of a need have none of their own.
+		}
 		if v.Len() == 0 {
 			t.Fatalf("the example needs an element in %s", path)
 		}

@@ -1,0 +1,253 @@
+package solve
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sort"
+	"unique"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+)
+
+// This file chooses the models for a problem whose [ModelRule] binds some needs. The rest of the solver then gets
+// needs that each name one model, and knows nothing of the rule.
+
+// modelProbeSteps is the budget of each search that only serves to rule out combinations of models. It is enough to
+// pass over 10,000 nodes a few times, and leaves most of SearchSteps to the searches that can find the placement.
+const modelProbeSteps = SearchSteps / 15
+
+// modelSearch finds the first combination of models, in lexicographic order, on which a problem has a solution.
+//
+// Its state is the options that each choice has left. It tries the first of each. If that fails, a binary search finds
+// the earliest choice that is to blame, by letting the later ones take any of their options, and it goes on without
+// that choice's first option. It never passes over a combination that is undecided, since that might be the answer.
+type modelSearch struct {
+	problem Problem
+	choices []modelChoice
+	// supply is the most that the parts could get of each model, in ten-thousandths of a card.
+	supply map[string]int64
+	// attempt solves a problem whose models have been chosen.
+	attempt func(Problem) Result
+}
+
+// chooseModels is the result of an attempt on the first models on which the parts fit.
+func (p Problem) chooseModels(attempt func(Problem) Result) Result {
+	free := p.freeCardsByKind()
+	s := modelSearch{problem: p, choices: p.modelChoices(), supply: p.supplyByModel(free), attempt: attempt}
+	options, possible := s.withFirstOptions(p.optionsFor(s.choices, slices.Collect(maps.Keys(free))), 0)
+	if !possible {
+		return p.Steps.Failure()
+	}
+	if s.hasPreference() || !slices.ContainsFunc(options, func(of []modelOption) bool { return len(of) > 1 }) {
+		return s.searchFrom(0, options)
+	}
+
+	// No model is preferred, so the placement that ignores the rule is the best if it happens to obey it.
+	// If not, the model that it has most of is the likeliest to suit the strategy.
+	var mixed Result
+	p.Steps.Within(p.Steps.Left()/2, func() { mixed = attempt(p.withOptions(s.choices, options)) })
+	if mixed.Outcome == Impossible || (mixed.Parts != nil && p.Models.Allows(p.Nodes, mixed.Parts)) {
+		return mixed
+	}
+	return s.searchFrom(0, mostUsedFirst(options, p.Nodes, HoldsOf(mixed.Parts)))
+}
+
+func (s *modelSearch) hasPreference() bool { return s.choices[0].key.request > 0 }
+
+// freeCardsByKind adds up what is free of each kind of card that the nodes have, in ten-thousandths.
+func (p *Problem) freeCardsByKind() map[unique.Handle[ledger.CardKind]]int64 {
+	const stepsToAddUpNode = StepsToVisit / 2
+	p.Steps.Spend(len(p.Nodes) * stepsToAddUpNode)
+	free := map[unique.Handle[ledger.CardKind]]int64{}
+	for _, s := range p.Nodes {
+		for i := range s.Node.Banks {
+			bank := &s.Node.Banks[i]
+			var onBank int64
+			for _, card := range s.Free.Cards[bank.First:bank.End] {
+				onBank += max(int64(card.Fraction), 0)
+			}
+			free[bank.Kind] += onBank
+		}
+	}
+	return free
+}
+
+// supplyByModel is what is free of each model and within the quota, less what the needs that name it take.
+func (p *Problem) supplyByModel(free map[unique.Handle[ledger.CardKind]]int64) map[string]int64 {
+	supply := map[string]int64{}
+	for kind, amount := range free {
+		supply[kind.Value().Model] += amount
+	}
+	for model, amount := range supply {
+		if left := p.Quota.LeftOf(ledger.CardsOf(model)); left != demand.Unbounded {
+			supply[model] = min(amount, left)
+		}
+	}
+	for _, sh := range p.Shapes {
+		for _, need := range sh.Needs {
+			supply[need.Device.Model.Name] -= int64(sh.Count()) * need.amount()
+		}
+	}
+	return supply
+}
+
+// mostUsedFirst sorts the options of each choice by how much some holds have of their models.
+func mostUsedFirst(options [][]modelOption, nodes ledger.Scope, holds []api.Hold) [][]modelOption {
+	used := map[string]int64{}
+	for i := range holds {
+		node := nodes.StateOf(&holds[i]).Node
+		for _, d := range holds[i].Devices {
+			used[node.Card(d).Model] += d.Fraction
+		}
+	}
+	sorted := make([][]modelOption, len(options))
+	for i := range options {
+		sorted[i] = slices.SortedStableFunc(slices.Values(options[i]), func(a, b modelOption) int {
+			return cmp.Compare(used[b.model], used[a.model])
+		})
+	}
+	return sorted
+}
+
+// searchFrom finds the first combination of some options. Each choice before a position has only one left.
+func (s *modelSearch) searchFrom(from int, options [][]modelOption) Result {
+	steps := s.problem.Steps
+	first, possible := s.withFirstOptions(options, len(options))
+	if possible {
+		if result := s.attempt(s.problem.withOptions(s.choices, first)); result.Outcome != Impossible {
+			return result
+		}
+	}
+
+	// No solution gives so many choices their first options.
+	tooMany := len(options)
+	if open := len(options) - from; open > 1 {
+		tooMany = from + sort.Search(open, func(i int) bool { return s.isRuledOut(options, from+i) })
+	}
+	for choice := tooMany - 1; choice >= from && !steps.Exhausted(); choice-- {
+		rest, possible := s.withoutFirstOption(options, choice)
+		if !possible {
+			continue
+		}
+		if result := s.searchFrom(choice, rest); result.Outcome != Impossible {
+			return result
+		}
+	}
+	return steps.Failure()
+}
+
+// isRuledOut reports whether it can prove that nothing fits once so many choices have their first options.
+func (s *modelSearch) isRuledOut(options [][]modelOption, chosen int) bool {
+	narrowed, possible := s.withFirstOptions(options, chosen)
+	if !possible {
+		return true
+	}
+	outcome := Undecided
+	s.problem.Steps.Within(modelProbeSteps, func() { outcome = s.problem.withOptions(s.choices, narrowed).Decide() })
+	return outcome == Impossible
+}
+
+// withFirstOptions leaves so many choices only their first options. It drops the options that those rule out for the
+// later choices, by same_model or by using up a model. It reports false if a choice is left with none.
+func (s *modelSearch) withFirstOptions(options [][]modelOption, chosen int) ([][]modelOption, bool) {
+	supply := maps.Clone(s.supply)
+	models := map[demand.Family]string{}
+	maps.Copy(models, s.problem.Models.keptModels)
+	narrowed := make([][]modelOption, len(options))
+	for i, choice := range s.choices {
+		s.problem.Steps.Spend(len(options[i]) * StepsToVisit)
+		narrowed[i] = optionsWhere(options[i], func(option modelOption) bool {
+			fixed, isFixed := models[option.family]
+			return (!isFixed || fixed == option.model) && choice.parts*option.need.amount() <= supply[option.model]
+		})
+		if len(narrowed[i]) == 0 {
+			return nil, false
+		}
+		if i >= chosen {
+			continue
+		}
+		option := narrowed[i][0]
+		narrowed[i] = narrowed[i][:1]
+		supply[option.model] -= choice.parts * option.need.amount()
+		if s.problem.Models.sameModel {
+			models[option.family] = option.model
+		}
+	}
+	return narrowed, true
+}
+
+// withoutFirstOption gives the choices before one their first options, and drops that one's first. Its later twins
+// lose that option too: if one of them could have it, the two could trade. It reports false if no option is left.
+func (s *modelSearch) withoutFirstOption(options [][]modelOption, choice int) ([][]modelOption, bool) {
+	rest, possible := s.withFirstOptions(options, choice)
+	if !possible || len(rest[choice]) == 1 {
+		return nil, false
+	}
+	dropped := rest[choice][0]
+	last := choice
+	for i := choice; i < len(rest); i++ {
+		if i == choice || s.choices[i].twin == last {
+			rest[i] = optionsWhere(rest[i], func(option modelOption) bool { return option != dropped })
+			last = i
+		}
+	}
+	return rest, true
+}
+
+// chooseModelsOnOneNode is [Problem.SolveOnOneNode] for a problem whose rule binds some needs. It passes over a model
+// only if no node has room for even one part on it, so a placement that it finds is on the first models that fit.
+func (p Problem) chooseModelsOnOneNode() ([]PlacedPart, bool) {
+	if slices.ContainsFunc(p.Shapes, (*Shape).WantsSlice) {
+		return nil, false
+	}
+	choices := p.modelChoices()
+	options := p.optionsFor(choices, p.Sampler.CardKinds())
+	for i, choice := range choices {
+		for choice.key.request > 0 && len(options[i]) > 1 && !p.hasRoomForOnePart(choice, options[i][0]) {
+			options[i] = options[i][1:]
+		}
+		if len(options[i]) == 0 {
+			return nil, false
+		}
+		if choice.key.request > 0 {
+			options[i] = options[i][:1]
+		}
+	}
+	parts, found := p.withOptions(choices, options).SolveOnOneNode()
+	if !found || !p.Models.Allows(p.Nodes, parts) {
+		return nil, false
+	}
+	return parts, true
+}
+
+// hasRoomForOnePart reports whether the quota may allow a request on a model, and any of the ledger's nodes can take
+// one part of it. It looks at every node only if a sample has none.
+func (p *Problem) hasRoomForOnePart(choice modelChoice, option modelOption) bool {
+	sh := choice.shape.withNeeds(func(*Need) *Need { return option.need })
+	if !p.Quota.CouldCover([]*Shape{sh}) {
+		return false
+	}
+	// The buckets come in no order, so what is spent on them must not count.
+	fitter := NewFitter(p.Quota, Unlimited())
+	canTake := func(s *ledger.NodeState) bool {
+		hasModel := slices.ContainsFunc(s.Node.Banks, func(b ledger.Bank) bool { return option.need.ServedBy(b.Kind) })
+		return hasModel && fitter.canTake(p.Sampler.View.See(s), sh)
+	}
+	onePart := &load{}
+	onePart.add(sh, 1)
+	found := false
+	p.Sampler.Index.Sample(sh.Takes,
+		func(bucket ledger.BucketKey) bool { return !found && onePart.suits(bucket) },
+		func(s *ledger.NodeState) bool {
+			found = found || canTake(s)
+			return found
+		})
+	if found {
+		return true
+	}
+	p.Steps.Spend(len(p.Nodes) * StepsToVisit)
+	return slices.ContainsFunc(p.Nodes, canTake)
+}
