@@ -19,7 +19,7 @@ const MaxMoves = 20
 // Shortfall is one resource of which a claim needs more than it can have.
 type Shortfall struct {
 	Resource  string  `json:"resource" doc:"instances, cpu_millis, memory_bytes, disk_bytes, devices, or parts where each part fits but not all of them."`
-	Model     string  `json:"model,omitempty" doc:"For devices: the key that totals.devices would use."`
+	Model     string  `json:"model,omitempty" doc:"For devices: the key that totals.devices would use. For a request that has several models to choose from: the one that falls short."`
 	Type      string  `json:"type,omitempty" doc:"For instances, over a quota by type: that type."`
 	Needed    float64 `json:"needed" doc:"By one part or, over a quota, by the whole claim."`
 	Available float64 `json:"available" doc:"The most that one instance can give or, over a quota, what the quota leaves."`

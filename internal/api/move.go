@@ -4,7 +4,7 @@ package api
 type Move struct {
 	Part     PartKey   `json:"part" doc:"As the edit names it."`
 	Instance string    `json:"instance" doc:"The instance that the part has before the edit, or the first host of its TPU slice. In a repair, that is the first degraded host."`
-	Cause    MoveCause `json:"cause" enum:"selector,size,strategy,colocate_by,topology_level,starts_at,other_parts,degraded"`
+	Cause    MoveCause `json:"cause" enum:"selector,size,strategy,colocate_by,topology_level,model,starts_at,other_parts,degraded"`
 }
 
 // MoveCause says why a part cannot stay where it is.
@@ -17,6 +17,7 @@ const (
 	MovedByStrategy   MoveCause = "strategy"       // The claim has a new strategy.
 	MovedByColocation MoveCause = "colocate_by"    // The claim has a new colocate_by.
 	MovedByTopology   MoveCause = "topology_level" // The claim has any other new topology, or other groups.
+	MovedByModel      MoveCause = "model"          // Its model is no longer listed, or is not that of the parts that must share one.
 	MovedByStart      MoveCause = "starts_at"      // Its hardware is not free at the claim's new time.
 	MovedByOtherParts MoveCause = "other_parts"    // It could stay, but the rest of the claim would not fit then.
 	MovedByRepair     MoveCause = "degraded"       // It is degraded, or lies in a bundle that is, and is repaired.

@@ -59,6 +59,9 @@ func (d Demand) SameRules(other Demand) bool {
 	return d.Strategy == other.Strategy && slices.Equal(d.Topology, other.Topology) && d.SameModel == other.SameModel
 }
 
+// FallsBack reports whether any request is by names or by min_memory.
+func (d Demand) FallsBack() bool { return slices.ContainsFunc(d.Parts, Part.FallsBack) }
+
 // WithInstancesRenamed is a copy in which the selectors that name an instance have its new name.
 // The map has the new names by the old ones.
 func (d Demand) WithInstancesRenamed(names map[string]string) Demand {

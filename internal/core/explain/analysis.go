@@ -20,6 +20,8 @@ type analysis struct {
 	explainer Explainer
 	problem   *solve.Problem
 	situation situation
+	// isBrief is set for one of several models. Only the held node that comes closest is then described.
+	isBrief bool
 }
 
 // situation says what the nodes of a problem stand for. Its text ends a sentence.
@@ -34,6 +36,9 @@ const (
 func (a analysis) explain() Refusal {
 	if len(a.problem.Nodes) == 0 {
 		return Refusal{Title: "No instances", Findings: []string{"The fleet has no instances."}}
+	}
+	if choice, found := a.choiceToBlame(); found {
+		return a.explainModels(choice)
 	}
 	if sh := a.shapeThatDoesNotFit(); sh != nil {
 		return a.explainShape(sh)
@@ -60,6 +65,9 @@ func (a analysis) shapeThatDoesNotFit() *solve.Shape {
 }
 
 func (a analysis) explainShape(sh *solve.Shape) Refusal {
+	if r, found := a.explainIndices(sh); found {
+		return r
+	}
 	filtered := a.filterNodes(sh)
 	var r Refusal
 	if filtered.passed > 0 {
@@ -68,16 +76,20 @@ func (a analysis) explainShape(sh *solve.Shape) Refusal {
 		r = a.explainNoNode(sh, filtered)
 	}
 
-	needs := fmt.Sprintf("%s needs %s.", partName(sh), formatShape(sh))
-	if sh.Count() > 1 {
-		needs = fmt.Sprintf("%s needs %s, and the claim has %s like that.",
-			partName(sh), formatShape(sh), spell.Count(sh.Count(), "part"))
-	}
 	holders, blockers := a.describeHolders(sh, filtered.suitable)
 	closed, maintenance := a.describeClosed(sh, filtered.closed)
-	r.Findings = slices.Concat(nonEmpty(needs, a.describeRuledOut(filtered)), r.Findings, closed, holders)
+	r.Findings = slices.Concat(nonEmpty(describeNeeds(sh), a.describeRuledOut(filtered)), r.Findings, closed, holders)
 	r.Facts.Blockers = firstBlockers(maintenance, blockers)
 	return r
+}
+
+// describeNeeds says what the parts of a shape ask for.
+func describeNeeds(sh *solve.Shape) string {
+	if sh.Count() == 1 {
+		return fmt.Sprintf("%s needs %s.", partName(sh), formatShape(sh))
+	}
+	return fmt.Sprintf("%s needs %s, and the claim has %s like that.",
+		partName(sh), formatShape(sh), spell.Count(sh.Count(), "part"))
 }
 
 // explainNoNode is for a shape of which not even one part fits. The reason is the
@@ -128,6 +140,7 @@ func (a analysis) explainCombination() Refusal {
 	r.Findings = nonEmpty(
 		fmt.Sprintf("The %s fit one sort at a time, but not together%s.",
 			spell.Count(solve.CountParts(p.Shapes), "part"), a.underRules()),
+		a.describeOneModelEach(),
 		a.describeTotals(),
 	)
 	if p.Quota.DependsOnPlacement(p.Shapes) {

@@ -42,6 +42,9 @@ func (a analysis) selectorCause(selector demand.Selector, attribute string) stri
 // modelCause says which models there are, when no node has the one that is needed.
 func (a analysis) modelCause(need *solve.Need) string {
 	model := need.Device.Model
+	if model.MinMemory > 0 {
+		return a.memoryCause(need)
+	}
 	classes := need.Device.Classes
 	var models []string
 	for _, kind := range a.cardKinds() {
@@ -54,6 +57,9 @@ func (a analysis) modelCause(need *solve.Need) string {
 	models = slices.Compact(models)
 	if len(models) == 0 {
 		return "None has any device."
+	}
+	if model.Names != nil {
+		return "There are " + spell.AndMore(models, maxListed) + "."
 	}
 	others := slices.DeleteFunc(slices.Clone(models), func(name string) bool { return name == model.Name })
 	return "There are " + spell.AndMore(models, maxListed) + "." + spell.DidYouMean(model.Name+model.Pattern, others)

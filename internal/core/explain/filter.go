@@ -17,6 +17,8 @@ const (
 	titleDown        = "Hardware is down"
 	titleMaintenance = "Hardware is in maintenance"
 	titleCleaning    = "Hardware awaits cleaning"
+	titleNoDevice    = "No such device"
+	titleOtherMode   = "Devices are set up otherwise"
 	titleBusy        = "Instances are busy"
 )
 
@@ -172,13 +174,13 @@ func (a analysis) deviceSteps(need *solve.Need) []filterStep {
 	return []filterStep{{
 		rejects:   func(s *ledger.NodeState) bool { return !slices.ContainsFunc(s.Node.Banks, hasModel) },
 		label:     "without " + cardsNoun(need),
-		title:     "No such device",
+		title:     titleNoDevice,
 		cause:     func() string { return a.modelCause(need) },
 		shortfall: shortfall,
 	}, {
 		rejects:   func(s *ledger.NodeState) bool { return !slices.ContainsFunc(s.Node.Banks, hasMode) },
 		label:     "with " + cardsNoun(need) + " that serve other kinds of request",
-		title:     "Devices are set up otherwise",
+		title:     titleOtherMode,
 		cause:     func() string { return a.modeCause(need) },
 		shortfall: shortfall,
 	}, {

@@ -29,10 +29,32 @@ func formatAmounts(amounts, wanted ledger.Amounts) []string {
 // modelName is the model that a need names, or its pattern, or its class if any model will do.
 func modelName(n *solve.Need) string {
 	model := n.Device.Model
+	if model.Names != nil {
+		return spell.Or(distinct(model.Names))
+	}
 	if model.Name == "" && (model.Pattern == "" || model.Pattern == ".+") {
 		return string(n.Device.Classes[0])
 	}
 	return cmp.Or(model.Name, spell.Quote(model.Pattern))
+}
+
+// distinct is a list without its repeats.
+func distinct(names []string) []string {
+	var once []string
+	for _, name := range names {
+		if !slices.Contains(once, name) {
+			once = append(once, name)
+		}
+	}
+	return once
+}
+
+// withMemory ends the name of some cards with the least memory that a need asks of any model.
+func withMemory(n *solve.Need) string {
+	if n.Device.Model.MinMemory == 0 || n.Device.Model.Name != "" {
+		return ""
+	}
+	return " with " + spell.Bytes(n.Device.Model.MinMemory) + " or more"
 }
 
 func cardNoun(n *solve.Need) string {
@@ -45,7 +67,7 @@ func cardNoun(n *solve.Need) string {
 	return modelName(n) + " card"
 }
 
-func cardsNoun(n *solve.Need) string { return cardNoun(n) + "s" }
+func cardsNoun(n *solve.Need) string { return cardNoun(n) + "s" + withMemory(n) }
 
 func withStreams(n *solve.Need) string {
 	if n.Device.Streams == 0 {
@@ -64,10 +86,23 @@ func formatNeed(n *solve.Need, amount int64) string {
 	case d.Kind == demand.Share:
 		return spell.Count(amount, modelName(n)+" share")
 	case d.Partition != "":
-		return spell.Count(amount, cardNoun(n)) + " of " + d.Partition
+		return spell.Count(amount, cardNoun(n)) + " of " + d.Partition + withMemory(n)
 	default:
-		return spell.Count(amount, cardNoun(n)) + withStreams(n)
+		return spell.Count(amount, cardNoun(n)) + withStreams(n) + withMemory(n)
 	}
+}
+
+// formatAsked writes all that a need asks for. It spells out the choices if some are shares and others are not.
+func formatAsked(n *solve.Need) string {
+	choices := n.Device.Choices
+	if !slices.ContainsFunc(choices, func(choice demand.DeviceNeed) bool { return choice.Kind != n.Device.Kind }) {
+		return formatNeed(n, n.Asked())
+	}
+	items := make([]string, len(choices))
+	for i, choice := range choices {
+		items[i] = formatNeed(solve.NewNeed(choice), n.Asked())
+	}
+	return spell.Or(items)
 }
 
 // formatRequest is formatNeed, but writes a GPU string such as "H100:2" if there is one.
@@ -87,7 +122,7 @@ func formatShape(sh *solve.Shape) string {
 	}
 	var items []string
 	for _, n := range sh.Needs {
-		items = append(items, formatNeed(n, n.Asked()))
+		items = append(items, formatAsked(n)+formatIndices(n))
 	}
 	return spell.AndMore(append(items, formatAmounts(sh.Takes, sh.Takes)...), maxListed)
 }

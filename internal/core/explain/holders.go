@@ -14,10 +14,15 @@ import (
 // maxDescribed is how many held nodes a refusal describes.
 const maxDescribed = 3
 
+const mayPreemptNote = "With a wait that outlasts their grace, this claim may pre-empt some of those."
+
 // describeHolders describes the held nodes that come closest to taking a part, and lists
 // the claims that are in its way on those nodes.
 func (a analysis) describeHolders(sh *solve.Shape, suitable []*ledger.NodeState) ([]string, []api.Holder) {
 	closest, held := closestHeld(suitable)
+	if a.isBrief {
+		closest = closest[:min(len(closest), 1)]
+	}
 	var lines []string
 	var blockers []*ledger.Claim
 	for _, s := range closest {
@@ -38,7 +43,7 @@ func (a analysis) describeHolders(sh *solve.Shape, suitable []*ledger.NodeState)
 		lines = append(lines, "Claims also hold "+count+" that could serve.")
 	}
 	if a.explainer.mustWaitToPreempt(blockers) {
-		lines = append(lines, "With a wait that outlasts their grace, this claim may pre-empt some of those.")
+		lines = append(lines, mayPreemptNote)
 	}
 	return lines, a.explainer.blockers(blockers)
 }

@@ -16,6 +16,7 @@ var moveCauses = map[api.MoveCause]string{
 	api.MovedByStrategy:   "the new strategy does not allow the parts to lie as they do",
 	api.MovedByColocation: "the instances do not share a value of the attribute to colocate by",
 	api.MovedByTopology:   "the topology does not allow the parts to lie as they do",
+	api.MovedByModel:      "names, min_memory or same_model no longer allows the model of that hardware",
 	api.MovedByStart:      "that hardware is not free at the new time",
 	api.MovedByOtherParts: "the rest of the claim does not fit otherwise",
 	api.MovedByRepair:     "that hardware is degraded",

@@ -69,7 +69,7 @@ type Explainer struct {
 
 // Busy is for a request that would fit if nothing were held. The problem has the nodes as they are.
 func (e Explainer) Busy(p *solve.Problem) Refusal {
-	r := analysis{e, p, asHeld}.explain()
+	r := analysis{explainer: e, problem: p, situation: asHeld}.explain()
 	r.Code = api.Busy
 	r.Temporary = true
 	r.NextStep = cmp.Or(r.NextStep, "Ask for less, or release what is held.")
@@ -82,7 +82,7 @@ func (e Explainer) Busy(p *solve.Problem) Refusal {
 
 // Infeasible is for a request that could never fit. The problem has the nodes with nothing held.
 func (e Explainer) Infeasible(p *solve.Problem) Refusal {
-	r := analysis{e, p, ifVacant}.explain()
+	r := analysis{explainer: e, problem: p, situation: ifVacant}.explain()
 	r.Code = api.Infeasible
 	r.NextStep = "This would not fit even if nothing were held. Change the claim, or add hardware."
 	if e.Request.Group != "" {

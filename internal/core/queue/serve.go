@@ -200,6 +200,7 @@ func (r *round) serveInFront(e *entry, isAdmitted bool) *planned {
 		plan = r.preemptFor(e, plan, isNew, r.isAhead)
 	}
 	if plan.isDue(r.now) {
+		plan = r.onPreferredModels(e, plan)
 		err := search.fault(plan.Holds)
 		if err == nil {
 			plan.Holds = r.grown(search, plan)

@@ -115,7 +115,8 @@ func (s *Scheduler) explainOverQuota(vacant ledger.Scope) explain.Refusal {
 	}
 	use.Others = s.othersIn(use.Account, s.view.span)
 	use.OthersPeak = ledger.PeakUsage(use.Others, s.ledger.Held)
-	return s.explainer().OverQuota(use)
+	problem, _ := s.newProblem(scenario{vacant, s.allowance()}, nil)
+	return s.explainer().WithOtherModels(s.explainer().OverQuota(use), &problem)
 }
 
 func (s *Scheduler) explainInfeasible(vacant ledger.Scope) explain.Refusal {

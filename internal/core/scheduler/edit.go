@@ -64,7 +64,7 @@ func (s *Scheduler) planEdit(sc scenario) editPlan {
 	if plan.displaced == nil && !s.obeysRules(sc.nodes, plan.pinned) {
 		plan.displaced = s.ledger.ClaimsInside(s.request.Replaces)
 	}
-	return plan
+	return s.unpinMixedModels(sc.nodes, plan, matches)
 }
 
 // matchParts pairs the request's parts with the old claim's: first by key and shape, then
@@ -99,7 +99,7 @@ func (s *Scheduler) matchParts(nodes ledger.Scope) (matches []matchedPart, orpha
 			spare = append(spare, old)
 		}
 	}
-	for _, m := range s.matchByShape(slices.Clone(spare), matched) {
+	for _, m := range s.onModelOfRequest(nodes, matches, s.matchByShape(slices.Clone(spare), matched)) {
 		match(m.position, m.old)
 	}
 

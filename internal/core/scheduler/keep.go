@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
@@ -15,13 +16,13 @@ const maxSubsetParts = 10
 
 // setsToKeep yields sets of the movable parts to leave in place, the largest first. It
 // never yields the empty set.
-func (plan editPlan) setsToKeep(d demand.Demand) iter.Seq[[]solve.PlacedPart] {
+func (plan editPlan) setsToKeep(d demand.Demand, nodes ledger.Scope) iter.Seq[[]solve.PlacedPart] {
 	if len(plan.movable) <= maxSubsetParts {
 		return plan.everySubset
 	}
 	// With more parts, it moves the last 0, 1, 3, 7 and so on of each compatible set.
 	return func(yield func([]solve.PlacedPart) bool) {
-		sets := plan.compatibleSets(d)
+		sets := plan.compatibleSets(d, nodes)
 		if len(sets) > 1 && !yield(plan.movableParts()) {
 			return // Under unchanged rules all may stay, even if their nodes' attributes have come to differ.
 		}
@@ -64,7 +65,7 @@ func (plan editPlan) everySubset(yield func([]solve.PlacedPart) bool) {
 
 // compatibleSets sorts the movable parts into sets that the rules allow to stay together, the largest first.
 // The sets are only candidates, which obeysRules checks. A poor set moves more parts than it had to.
-func (plan editPlan) compatibleSets(d demand.Demand) [][]solve.PlacedPart {
+func (plan editPlan) compatibleSets(d demand.Demand, nodes ledger.Scope) [][]solve.PlacedPart {
 	occupied := map[string]bool{}
 	for _, p := range plan.pinned {
 		occupied[p.Holds[0].Instance] = true
@@ -84,7 +85,7 @@ func (plan editPlan) compatibleSets(d demand.Demand) [][]solve.PlacedPart {
 	}
 	var sets [][]solve.PlacedPart
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
-		sets = append(sets, byKey[key])
+		sets = append(sets, splitByModels(d, nodes, byKey[key])...)
 	}
 	slices.SortStableFunc(sets, func(a, b []solve.PlacedPart) int { return len(b) - len(a) })
 	return sets

@@ -100,6 +100,8 @@ func (s *Scheduler) causesOfMoves(matches []matchedPart) []api.MoveCause {
 			causes[i] = api.MovedByRepair
 		case s.isRuledOut(nodes, m):
 			causes[i] = api.MovedBySelector
+		case s.shapeToRefit(nodes, m) == nil:
+			causes[i] = api.MovedByModel
 		case !slices.EqualFunc(m.old.holds, resized[i].holds, staysWhenResized):
 			causes[i] = api.MovedBySize
 		case s.request.MayMove && slices.ContainsFunc(m.old.holds, isTakenThen):
@@ -125,6 +127,8 @@ func (s *Scheduler) isRuledOut(nodes ledger.Scope, m matchedPart) bool {
 // causeInClaim is why parts move that could each stay by themselves.
 func (s *Scheduler) causeInClaim(nodes ledger.Scope, couldStay []solve.PlacedPart) api.MoveCause {
 	switch {
+	case !s.agreeOnModels(nodes, couldStay):
+		return api.MovedByModel
 	case s.obeysRules(nodes, couldStay):
 		return api.MovedByOtherParts
 	case s.obeysTopology(nodes, couldStay):

@@ -39,7 +39,7 @@ func decideOnly(p solve.Problem) solve.Result { return solve.Result{Outcome: p.D
 func (s *Scheduler) solveEdit(sc scenario, plan editPlan, steps int64, solver solver) solve.Result {
 	var result solve.Result
 	s.steps.Within(min(steps, keepSteps), func() {
-		for staying := range plan.setsToKeep(s.request.Demand) {
+		for staying := range plan.setsToKeep(s.request.Demand, sc.nodes) {
 			kept := slices.Concat(plan.pinned, staying)
 			if s.steps.Spend(len(kept)*solve.StepsToVisit) && s.obeysRules(sc.nodes, kept) {
 				result = s.solveAround(sc, kept, solver)

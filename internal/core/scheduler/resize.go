@@ -140,10 +140,13 @@ func limitToHeld(free, held ledger.CardSpace) ledger.CardSpace {
 // resize refits a changed part on the nodes that it has, or returns nil if it cannot stay.
 func (s *Scheduler) resize(nodes ledger.Scope, m matchedPart, spaceFor spaceRule) []api.Hold {
 	old := m.old
-	shape := solve.ShapesOf(s.request.Demand, []int{m.position})[0]
+	shape := s.shapeToRefit(nodes, m)
+	if shape == nil {
+		return nil
+	}
 	part := shape.Part
 	sameNeeds := slices.EqualFunc(part.Devices, old.part.Devices, demand.DeviceNeed.Equal)
-	sameCards := sameNeeds && !part.Whole && !old.part.Whole
+	sameCards := (sameNeeds && !part.Whole && !old.part.Whole) || keepsSlice(nodes, shape, old.holds)
 	if sameCards {
 		shape.Needs = nil // The old cards are copied, so only the other amounts are fitted.
 	} else if len(old.holds) > 1 {
@@ -180,8 +183,8 @@ func (s *Scheduler) swapCards(nodes ledger.Scope, m matchedPart) []api.Hold {
 		return nil
 	}
 	old := &m.old.holds[0]
-	r := refit{state: nodes.StateOf(old), shape: solve.ShapesOf(s.request.Demand, []int{m.position})[0], old: old}
-	if !r.shape.Allows(r.state) {
+	r := refit{state: nodes.StateOf(old), shape: s.shapeToRefit(nodes, m), old: old}
+	if r.shape == nil || !r.shape.Allows(r.state) {
 		return nil
 	}
 	var next *api.Hold

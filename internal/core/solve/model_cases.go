@@ -19,14 +19,16 @@ type ModelCase struct {
 	Shape *Shape
 }
 
+// OpenNeed is the position of the first need of a shape whose model the solver chooses, or -1.
+func (p *Problem) OpenNeed(sh *Shape) int {
+	return slices.IndexFunc(sh.Needs, func(need *Need) bool { return p.choosesModelOf(sh, need) })
+}
+
 // OnEachModel has a case for each model that the need at a position in a shape may take, the preferred first. It
 // lists each of a request's names, even if no node has that model. Under same_model, the other needs of the family
-// take the same model where they can. It is nil if the rule does not bind the need.
+// take the same model where they can. See [Problem.OpenNeed].
 func (p Problem) OnEachModel(sh *Shape, position int) []ModelCase {
 	need := sh.Needs[position]
-	if !p.choosesModelOf(sh, need) {
-		return nil
-	}
 	kinds := slices.Collect(maps.Keys(p.freeCardsByKind()))
 	options := optionsOf(need, kinds)
 	if need.choices != nil {
@@ -56,7 +58,10 @@ func (r *ModelRule) FixedByKept(sh *Shape, need *Need) bool {
 	return r.keptKinds[sh.Part.Key.Request] != nil || slices.ContainsFunc(need.Device.Classes, isFixed)
 }
 
-func (p Problem) onModel(key choiceKey, of *Shape, chosen modelOption, kinds []unique.Handle[ledger.CardKind]) ModelCase {
+// onModel is the case in which the need of a shape that has a key takes an option.
+func (p Problem) onModel(
+	key choiceKey, of *Shape, chosen modelOption, kinds []unique.Handle[ledger.CardKind],
+) ModelCase {
 	narrow := func(sh *Shape, need *Need) *Need {
 		if (choiceKey{sh.request, need}) == key {
 			return chosen.need

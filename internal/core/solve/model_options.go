@@ -16,6 +16,8 @@ type modelOption struct {
 	need   *Need
 	model  string
 	family demand.Family
+	// resource is what the model counts as in a quota.
+	resource ledger.Resource
 }
 
 // optionsOf lists the models among some kinds of card that could serve a need, the preferred first.
@@ -43,7 +45,8 @@ func optionsOf(n *Need, handles []unique.Handle[ledger.CardKind]) []modelOption 
 		kinds = append(kinds, kind)
 	}
 	slices.SortFunc(kinds, smallerKindFirst)
-	for _, kind := range slices.CompactFunc(kinds, func(a, b ledger.CardKind) bool { return smallerKindFirst(a, b) == 0 }) {
+	kinds = slices.CompactFunc(kinds, func(a, b ledger.CardKind) bool { return smallerKindFirst(a, b) == 0 })
+	for _, kind := range kinds {
 		// A model that has two sizes comes twice: first with only its smaller cards, and then with all of them.
 		device := n.Device
 		device.Model = demand.Model{Name: kind.Model, MinMemory: device.Model.MinMemory, MaxMemory: kind.Memory}
@@ -53,11 +56,18 @@ func optionsOf(n *Need, handles []unique.Handle[ledger.CardKind]) []modelOption 
 }
 
 func newOption(need *Need, class api.Class) modelOption {
-	return modelOption{need, need.Device.Model.Name, demand.FamilyOf(class)}
+	model := need.Device.Model.Name
+	return modelOption{need, model, demand.FamilyOf(class), ledger.DeviceResource(class, model)}
 }
 
 func smallerKindFirst(a, b ledger.CardKind) int {
-	return cmp.Or(cmp.Compare(a.Memory, b.Memory), cmp.Compare(a.Model, b.Model))
+	return cmp.Or(cmp.Compare(a.Memory, b.Memory), cmp.Compare(a.Model, b.Model), cmp.Compare(a.Class, b.Class))
+}
+
+// PrefersMost reports whether a kind of card is of the model that the need prefers among some kinds.
+func (n *Need) PrefersMost(kind ledger.CardKind, among []unique.Handle[ledger.CardKind]) bool {
+	options := optionsOf(n, among)
+	return len(options) > 0 && options[0].need.couldUse(unique.Make(kind))
 }
 
 // anyOption is the need that any of some options meets.
@@ -91,9 +101,7 @@ type choiceKey struct {
 
 // choosesModels reports whether the rule binds any need of the problem.
 func (p *Problem) choosesModels() bool {
-	return slices.ContainsFunc(p.Shapes, func(sh *Shape) bool {
-		return slices.ContainsFunc(sh.Needs, func(need *Need) bool { return p.choosesModelOf(sh, need) })
-	})
+	return slices.ContainsFunc(p.Shapes, func(sh *Shape) bool { return p.OpenNeed(sh) >= 0 })
 }
 
 func (p *Problem) choosesModelOf(sh *Shape, need *Need) bool {
@@ -135,7 +143,8 @@ func (p *Problem) findTwins(choices []modelChoice) {
 	}
 	last := map[twinKey]int{}
 	for i, choice := range choices {
-		if choice.key.request == 0 || p.Models.keptKinds[choice.shape.Part.Key.Request] != nil {
+		positionsMatter := len(choice.shape.topology.Grouped()) > 0
+		if choice.key.request == 0 || positionsMatter || p.Models.keptKinds[choice.shape.Part.Key.Request] != nil {
 			continue
 		}
 		key := twinKey{choice.shape.key(), choice.parts}

@@ -28,7 +28,7 @@ type modelSearch struct {
 	problem Problem
 	choices []modelChoice
 	// supply is the most that the parts could get of each model, in ten-thousandths of a card.
-	supply map[string]int64
+	supply map[ledger.Resource]int64
 	// attempt solves a problem whose models have been chosen.
 	attempt func(Problem) Result
 }
@@ -76,19 +76,20 @@ func (p *Problem) freeCardsByKind() map[unique.Handle[ledger.CardKind]]int64 {
 }
 
 // supplyByModel is what is free of each model and within the quota, less what the needs that name it take.
-func (p *Problem) supplyByModel(free map[unique.Handle[ledger.CardKind]]int64) map[string]int64 {
-	supply := map[string]int64{}
+func (p *Problem) supplyByModel(free map[unique.Handle[ledger.CardKind]]int64) map[ledger.Resource]int64 {
+	supply := map[ledger.Resource]int64{}
 	for kind, amount := range free {
-		supply[kind.Value().Model] += amount
+		supply[ledger.DeviceResource(kind.Value().Class, kind.Value().Model)] += amount
 	}
 	for model, amount := range supply {
-		if left := p.Quota.LeftOf(ledger.CardsOf(model)); left != demand.Unbounded {
+		if left := p.Quota.LeftOf(model); left != demand.Unbounded {
 			supply[model] = min(amount, left)
 		}
 	}
 	for _, sh := range p.Shapes {
 		for _, need := range sh.Needs {
-			supply[need.Device.Model.Name] -= int64(sh.Count()) * need.amount()
+			model := ledger.DeviceResource(need.Device.Classes[0], need.Device.Model.Name)
+			supply[model] -= int64(sh.Count()) * need.amount()
 		}
 	}
 	return supply
@@ -161,7 +162,7 @@ func (s *modelSearch) withFirstOptions(options [][]modelOption, chosen int) ([][
 		s.problem.Steps.Spend(len(options[i]) * StepsToVisit)
 		narrowed[i] = optionsWhere(options[i], func(option modelOption) bool {
 			fixed, isFixed := models[option.family]
-			return (!isFixed || fixed == option.model) && choice.parts*option.need.amount() <= supply[option.model]
+			return (!isFixed || fixed == option.model) && choice.parts*option.need.amount() <= supply[option.resource]
 		})
 		if len(narrowed[i]) == 0 {
 			return nil, false
@@ -171,7 +172,7 @@ func (s *modelSearch) withFirstOptions(options [][]modelOption, chosen int) ([][
 		}
 		option := narrowed[i][0]
 		narrowed[i] = narrowed[i][:1]
-		supply[option.model] -= choice.parts * option.need.amount()
+		supply[option.resource] -= choice.parts * option.need.amount()
 		if s.problem.Models.sameModel {
 			models[option.family] = option.model
 		}

@@ -31,7 +31,7 @@ func (s *State) withRulesOfInside(request ledger.Request) ledger.Request {
 			}
 			part := &parts[hold.Bundle]
 			if len(hold.Devices) > 0 {
-				part.Devices = s.needsForModelsOf(part.Devices, bundles[hold.Bundle])
+				part.Devices = s.needsForModelsOf(part.Devices, bundles[hold.Bundle], request.Demand.SameModel)
 			}
 			if d := inner.Claim.Demand; d != nil && len(d.Parts) == len(inner.Claim.Holds) {
 				part.Selector = narrowed(part.Selector, s.selectorToFollow(inner, i, request))
@@ -51,13 +51,16 @@ func (s *State) withRulesOfInside(request ledger.Request) ledger.Request {
 }
 
 // needsForModelsOf narrows each need of a bundle to the model of the cards that it has.
-func (s *State) needsForModelsOf(needs []demand.DeviceNeed, bundle api.Hold) []demand.DeviceNeed {
+func (s *State) needsForModelsOf(needs []demand.DeviceNeed, bundle api.Hold, sameModel bool) []demand.DeviceNeed {
 	node := s.ledger.State(bundle.Instance).Node
 	needs = slices.Clone(needs)
 	first := 0
 	for i, need := range needs {
 		if card := node.Card(bundle.Devices[first]); card != nil {
 			needs[i].Model = demand.Model{Name: card.Model}
+			if need.Model.Name == "" && sameModel {
+				needs[i].Model = demand.Model{Names: []string{card.Model}} // Under that rule, it binds the other bundles.
+			}
 		}
 		first += max(need.Count, 1)
 	}
@@ -135,7 +138,8 @@ func (s *State) followBundles(group Object, request ledger.Request, bundles []ap
 		d := inner.Claim.Demand
 		if d != nil && verify.ObeysRules(s.ledger, *d, before) && !verify.ObeysRules(s.ledger, *d, inner.Claim.Holds) {
 			return nil, api.Errorf(api.InUse, "Resource group in use",
-				"The %s could not follow this repair and keep its strategy and topology, so nothing was moved. "+
+				"The %s could not follow this repair and keep its strategy, topology and choice of cards, "+
+					"so nothing was moved. "+
 					"Loosen those or release it, and repair the group again.", inner)
 		}
 		const reason = "It follows its bundle, which was repaired."
