@@ -47,14 +47,13 @@ func (t Topology) Shared() Topology {
 	return t[:end]
 }
 
-// Grouped is the levels at which groups of several parts lie in one domain. Those end with the narrowest level
-// that has a group size.
-func (t Topology) Grouped() Topology {
-	end := len(t)
-	for end > 0 && t[end-1].GroupSize == 1 {
-		end--
+// LargestGroup is the largest group size of any level, or 1. Every other one divides it.
+func (t Topology) LargestGroup() int {
+	largest := 1
+	for _, level := range t {
+		largest = max(largest, level.GroupSize)
 	}
-	return t[:end]
+	return largest
 }
 
 // GroupOf numbers the sets of parts that must share a domain of the level, given the position of a part.
@@ -75,7 +74,7 @@ func (d Demand) SameGroups(other Demand) bool {
 		return false
 	}
 	common := min(len(d.Parts), len(other.Parts))
-	return len(d.Topology.Grouped()) == 0 || slices.EqualFunc(d.Parts[:common], other.Parts[:common], Part.Equal)
+	return d.Topology.LargestGroup() == 1 || slices.EqualFunc(d.Parts[:common], other.Parts[:common], Part.Equal)
 }
 
 var levelsAt = api.Root.Field("topology_levels")
@@ -156,7 +155,7 @@ func (c *checker) checkNesting(index int, topology Topology) {
 // fitTopology checks the topology against the parts, which are listed at a path. It has the elastic requests grow
 // by whole groups.
 func (c *checker) fitTopology(partsAt api.Path, d *Demand) {
-	if len(d.Parts) == 0 || c.unknown.Touches(partsAt) {
+	if c.failures > 0 || c.unknown.Touches(partsAt) { // The number of parts may be wrong.
 		return
 	}
 	for i, level := range d.Topology {
@@ -170,9 +169,9 @@ func (c *checker) fitTopology(partsAt api.Path, d *Demand) {
 				"STRICT_PACK puts all parts on one instance, but they must have distinct values of %s. "+
 					"Choose another strategy.", spell.Quote(level.Attribute))
 		}
-		for j := range d.Elastic {
-			d.Elastic[j].Step = max(d.Elastic[j].Step, level.GroupSize)
-		}
+	}
+	for i := range d.Elastic {
+		d.Elastic[i].Step = d.Topology.LargestGroup()
 	}
 }
 

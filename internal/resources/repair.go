@@ -47,6 +47,9 @@ func planRemedy[T api.Object](p planner[T], before, wanted demand.Demand) map[st
 	for _, part := range slices.Concat(remedy.Parts, following) {
 		unsure[part] = true
 	}
+	if len(wanted.Parts) < len(before.Parts) {
+		addWholeGroups(unsure, before)
+	}
 
 	p.keepFromState(healthResults...)
 	if len(unsure) > 0 {
@@ -56,6 +59,18 @@ func planRemedy[T api.Object](p planner[T], before, wanted demand.Demand) map[st
 		p.markUnknown(healthResults...)
 	}
 	return unsure
+}
+
+// addWholeGroups adds to the names of some parts those of the rest of their groups, since a claim that shrinks gives
+// up whole groups.
+func addWholeGroups(names map[string]bool, d demand.Demand) {
+	for group := range slices.Chunk(d.Parts, d.Topology.LargestGroup()) {
+		if slices.ContainsFunc(group, func(part demand.Part) bool { return names[part.Key.String()] }) {
+			for _, part := range group {
+				names[part.Key.String()] = true
+			}
+		}
+	}
 }
 
 // addRemedy puts into the update of a claim the remedy that its plan has chosen, and returns that.

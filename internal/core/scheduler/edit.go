@@ -32,8 +32,9 @@ type matchedPart struct {
 
 // oldPart is a part of the claim that is replaced.
 type oldPart struct {
-	part  demand.Part
-	holds []api.Hold
+	part     demand.Part
+	position int
+	holds    []api.Hold
 	// inner has what is carved from the part, if it is a bundle.
 	inner []ledger.Entry
 }
@@ -113,30 +114,6 @@ func (s *Scheduler) matchParts(nodes ledger.Scope) (matches []matchedPart, orpha
 	return matches, orphaned
 }
 
-// giveUpDegraded puts healthy parts that are left over in the place of degraded ones, within each request.
-func (s *Scheduler) giveUpDegraded(matches []matchedPart, leftOver []*oldPart) {
-	isDegraded := func(old *oldPart) bool { return s.request.Degraded[old.part.Key] != 0 }
-	leftOver = slices.DeleteFunc(leftOver, isDegraded)
-	for i, m := range matches {
-		if !isDegraded(m.old) || m.old.inner != nil || !s.steps.Spend(len(leftOver)) {
-			continue
-		}
-		canStandIn := func(other *oldPart) bool {
-			isAlike := other.part.Key.Request == m.old.part.Key.Request && other.part.SameShape(m.old.part)
-			return isAlike && s.groupDomainOf(other) == s.groupDomainOf(m.old)
-		}
-		if at := slices.IndexFunc(leftOver, canStandIn); at >= 0 {
-			matches[i].old = leftOver[at]
-			leftOver = slices.Delete(leftOver, at, at+1)
-		}
-	}
-}
-
-// groupDomainOf is the domain that a part shares with its group. It is empty if the topology has no groups.
-func (s *Scheduler) groupDomainOf(old *oldPart) string {
-	return s.ledger.State(old.holds[0].Instance).Node.Domain(s.request.Demand.Topology.Grouped())
-}
-
 // matchByShape pairs the parts that are not matched yet with spare old parts of the same shape.
 func (s *Scheduler) matchByShape(spare []*oldPart, matched []bool) []matchedPart {
 	parts := s.request.Demand.Parts
@@ -172,9 +149,9 @@ func (s *Scheduler) oldParts(nodes ledger.Scope) map[api.PartKey]*oldPart {
 	inside := s.ledger.EntriesInside(s.request.Replaces)
 	isGone := func(h api.Hold) bool { return nodes.StateOf(&h) == nil }
 	parts := map[api.PartKey]*oldPart{}
-	for _, p := range s.request.Before.Parts {
+	for position, p := range s.request.Before.Parts {
 		if holds := holdsByKey[p.Key]; holds != nil && !slices.ContainsFunc(holds, isGone) {
-			parts[p.Key] = &oldPart{part: p, holds: holds, inner: inside[p.Key.Index]}
+			parts[p.Key] = &oldPart{part: p, position: position, holds: holds, inner: inside[p.Key.Index]}
 		}
 	}
 	return parts

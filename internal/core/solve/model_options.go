@@ -143,7 +143,7 @@ func (p *Problem) findTwins(choices []modelChoice) {
 	}
 	last := map[twinKey]int{}
 	for i, choice := range choices {
-		positionsMatter := len(choice.shape.topology.Grouped()) > 0
+		positionsMatter := choice.shape.topology.LargestGroup() > 1
 		if choice.key.request == 0 || positionsMatter || p.Models.keptKinds[choice.shape.Part.Key.Request] != nil {
 			continue
 		}

@@ -59,7 +59,7 @@ func Key(d demand.Demand) string {
 	}
 	for _, sh := range AllShapes(d) {
 		text = fmt.Appendf(text, " %d %#v", sh.Count(), sh.key())
-		if len(d.Topology.Grouped()) > 0 {
+		if d.Topology.LargestGroup() > 1 {
 			text = fmt.Append(text, sh.positions)
 		}
 	}
