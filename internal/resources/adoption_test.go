@@ -59,6 +59,7 @@ func fleetInUse(t *testing.T) *acctest.Fleet {
 
 	group := createFromJSON[api.ResourceGroup](t, fleet, `{
 		"name": "ocean", "project": "vision", "strategy": "STRICT_PACK", "selector": {"type": "server"},
+		"same_model": true, "topology_levels": [{"attribute": "rack", "rule": "fewest", "group_size": 2}],
 		"bundles": [{"CPU": 4000, "Memory": 0}, {"GPU/H100|A100/count": 0.1}]}`)
 	createFromJSON[api.Reservation](t, fleet, fmt.Sprintf(`{
 		"project": "vision", "resource_group": %q,
@@ -69,7 +70,10 @@ func fleetInUse(t *testing.T) *acctest.Fleet {
 			{"name": "z", "selector": {"quantity": 2, "attributes": {"rack": ""}},
 			 "resources": {"cpu": "500m", "memory": "1Gi", "shm": "auto", "gpu": "H100:2"}},
 			{"name": "mig", "resources": {"device": {"name": "A100", "partition": "1g.5gb"}}},
-			{"name": "scope", "selector": {"type": "scope"}}]}`, awkwardText))
+			{"name": "cards", "selector": {"instance": "gpu-01"},
+			 "resources": {"device": {"names": ["H200", "H100"], "indices": [6]}}},
+			{"name": "scope", "selector": {"type": "scope", "max_quantity": 3, "where": ["@instance != \"a b\""],
+			 "prefer": ["@instance == \"scope 1\""]}}]}`, awkwardText))
 
 	tomorrow := dibstest.Booked(time.Now().Add(24*time.Hour), "1h")
 	fleet.MustReserve("T4 shared:1", dibstest.Named("later"), dibstest.InProject("vision"), tomorrow)

@@ -127,7 +127,7 @@ func planTotals[T api.Object](p planner[T], totals api.Totals) {
 }
 
 // keepsUnchangedParts reports whether an update is sure to leave the unchanged parts of a claim on their hardware.
-// It is if the claim forbids moves, or else if the rules that relate its parts and its start are known to stay.
+// It is if the claim forbids moves, or else if its rules, the groups of its topology and its start are known to stay.
 func keepsUnchangedParts(wanted, before demand.Demand, unknown demand.Unknown) bool {
 	if wanted.ForbidsMoves {
 		return true
@@ -136,7 +136,11 @@ func keepsUnchangedParts(wanted, before demand.Demand, unknown demand.Unknown) b
 	if slices.ContainsFunc(rules, unknown.Touches) {
 		return false
 	}
-	return wanted.SameRules(before) && wanted.Lease.StartsAt.Equal(before.Lease.StartsAt)
+	hasGroups := len(wanted.Topology.Grouped()) > 0
+	if hasGroups && slices.ContainsFunc([]api.Path{"/requests", "/bundles", "/selector"}, unknown.Touches) {
+		return false // A part that turns out to be new or changed may put others in another group.
+	}
+	return wanted.SameGroups(before) && wanted.Lease.StartsAt.Equal(before.Lease.StartsAt)
 }
 
 // preferences matches the prefer of a request's or a group's selector, and its elements.

@@ -181,7 +181,7 @@ func planKeptRequests(p planner[api.Reservation], before, wanted demand.Demand, 
 		}
 		name := demand.RequestName(request)
 		allocations, existed := current[name]
-		if !existed || mayChangeParts(p.unknown, at) {
+		if !existed || mayChangeParts(p.unknown, at) || mayChangeCount(request, wanted, p.unknown) {
 			continue
 		}
 		planned[name] = plannedAllocations(allocations, partsBefore[name], partsWanted[name], unsure)
@@ -190,6 +190,15 @@ func planKeptRequests(p planner[api.Reservation], before, wanted demand.Demand, 
 	if anyKept {
 		p.plan.Attributes["allocations"] = tftypes.NewValue(allocationsType, planned)
 	}
+}
+
+// mayChangeCount reports whether a request is elastic, and the size of the groups by which it grows is not settled.
+// The parser settles that only once all the levels and requests are known.
+func mayChangeCount(request api.Request, wanted demand.Demand, unknown demand.Unknown) bool {
+	if request.Selector == nil || request.Selector.MaxQuantity == nil {
+		return false
+	}
+	return unknown.Touches("/topology_levels") || (len(wanted.Topology.Grouped()) > 0 && unknown.Touches("/requests"))
 }
 
 func partsByRequest(d demand.Demand) map[string][]demand.Part {

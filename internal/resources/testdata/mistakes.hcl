@@ -193,3 +193,35 @@ data "dibs_capacity" "c" {
     type = "" # want: empty
   }
 }
+
+resource "dibs_reservation" "choices" {
+  request {
+    selector {
+      quantity     = 4
+      max_quantity = 2 # want: less than the quantity of 4
+      where = [
+        "rack != r2",
+        var.unknown,
+        "driver => 550", # want: >=
+      ]
+      prefer = ["fabric in (ib"] # want: )
+    }
+    resources {
+      device {
+        names = [
+          "H100",
+          "a100", # want: Did you mean "A100"?
+        ]
+      }
+    }
+  }
+
+  topology_level {
+    attribute = "spine"
+    rule      = "same"
+  }
+  topology_level {
+    attribute = "rack"
+    rule      = "fewer" # want: fewest
+  }
+}
