@@ -74,15 +74,14 @@ func TestAMistakeInAChoiceNamesItsFlag(t *testing.T) {
 		"H100:1 --topology rack=fewest:x":               `--topology: The group size "x"`,
 		"H100:1 --topology rack=fewest --colocate-by x": "--colocate-by: ",
 	} {
-		result := clitest.Shell{}.Run(t, strings.Fields("reserve "+line)...).Expect(t, 1, says)
-		t.Log(line, "\n", result.Stderr)
+		clitest.Shell{}.Run(t, strings.Fields("reserve "+line)...).Expect(t, 1, says)
 	}
 }
 
 func TestCompletionOffersModelsAttributesAndRules(t *testing.T) {
 	d := twoModels(t)
 	expectOffers(t, d.Shell, map[string]string{
-		"reserve --device H100,H1":    "",
+		"reserve --device H100,H1":    "H100,H100_NVL",
 		"run --device H100,H2":        "H100,H200 H100,H20",
 		"reserve --where r":           "rack",
 		"run --prefer ":               "rack",

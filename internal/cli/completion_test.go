@@ -67,7 +67,7 @@ func TestCompletionOffersFixedValuesAndFilesOnlyWhereTheyFit(t *testing.T) {
 		"list ":                                 "",
 		"token create ":                         "",
 		"reserve --ttl ":                        "",
-		"reserve --pr":                          "--project --preemptible --priority",
+		"reserve --pr":                          "--project --preemptible --prefer --priority",
 		"run --priority ":                       "",
 		"clock ":                                "reset",
 		"list --token ":                         "",

@@ -40,7 +40,11 @@ func TestBlueprintBlamesTheArgumentAtFault(t *testing.T) {
 	t.Parallel()
 	acctest.New(t).Workspace(`
 		locals { yaml = provider::dibs::blueprint("inputs:\n  a: b: c", {}) }
-		output "inputs" { value = provider::dibs::blueprint("inputs: {band: {default: a}}", { bnad = 1, bands = 1 }) }`,
+		output "inputs" { value = provider::dibs::blueprint("inputs: {band: {default: a}}", { bnad = 1, bands = 1 }) }
+		output "any_of" {
+			value = provider::dibs::blueprint("resources: {r: {selector: {any-of: [attributes: [a: 1]]}}}", {})
+		}`,
 	).Fail(acctest.Says(`"yaml" parameter: Line 2: This is not valid YAML`,
-		`"inputs" parameter: The blueprint has no input "bands"`), "validate")
+		`"inputs" parameter: The blueprint has no input "bands"`,
+		`"r" has any-of`, "Call blueprint_requests"), "validate")
 }

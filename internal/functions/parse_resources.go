@@ -21,7 +21,8 @@ func ParseResources() function.Function {
 			MarkdownDescription: "Checks a `resources` object by the rules of a reservation's `resources` block, " +
 				"and gives `cpu_millis`, `memory_bytes` and `disk_bytes` (0 when unset), " +
 				"`cpu_limit_millis` and `memory_limit_bytes` (null when unset), " +
-				"`device` (`{ class, name, quantity, partition }`, or null) and " +
+				"`device` (`{ class, name, quantity, partition }`, or null; " +
+				"`name` is the first of `names`, and null with `min_memory`) and " +
 				"`shared_memory` (the quantity as written, `\"\"` for `auto`, null when unset). " +
 				"Unlike a request, the object may ask for nothing.",
 			Parameters: []function.Parameter{function.DynamicParameter{

@@ -118,6 +118,7 @@ func expectWhole(t *testing.T, dir string, fleet *dibstest.Fleet) {
 		w.Write(name, string(content))
 	}
 	w.ExpectNoChanges()
+	w.ExpectNoChanges("-refresh=false")
 	for _, claim := range dibstest.All[api.Reservation](fleet) {
 		if *claim.Name == "urgent" { // This waiter is not Terraform's, and would get what the destroy frees.
 			dibstest.Delete[api.Reservation](fleet, claim.ID)

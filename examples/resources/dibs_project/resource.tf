@@ -7,5 +7,7 @@ resource "dibs_project" "vision" {
     cpu     = 512
     memory  = "4Ti"
     devices = { H100 = 16, T4 = 2.5 }
+
+    instances_by_type = { board = 4 }
   }
 }

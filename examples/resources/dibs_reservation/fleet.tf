@@ -1,5 +1,26 @@
 resource "dibs_resource_type" "server" {
   name = "server"
+
+  attribute {
+    name = "rack"
+  }
+  attribute {
+    name = "driver"
+    type = "version"
+  }
+}
+
+resource "dibs_resource_instance" "worker" {
+  count = 2
+
+  name       = "worker-${count.index}"
+  type       = dibs_resource_type.server.name
+  attributes = { rack = "r2", driver = "550.127" }
+
+  device {
+    model = "L40s"
+    count = 4
+  }
 }
 
 resource "dibs_resource_instance" "node" {

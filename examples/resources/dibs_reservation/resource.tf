@@ -41,6 +41,35 @@ resource "dibs_reservation" "notebook" {
   depends_on = [dibs_resource_instance.node]
 }
 
+# From one to four workers: of H100 if those fit and else of L40s, in as few racks as possible.
+resource "dibs_reservation" "sweep" {
+  request {
+    selector {
+      where        = ["rack != r1", "driver >= 550.54"]
+      prefer       = ["rack == r3"]
+      quantity     = 1
+      max_quantity = 4
+    }
+    resources {
+      device {
+        names    = ["H100", "L40s"]
+        quantity = 4
+      }
+    }
+  }
+
+  topology_level {
+    attribute = "rack"
+    rule      = "fewest"
+  }
+
+  depends_on = [dibs_resource_instance.worker]
+}
+
+output "sweep_workers" {
+  value = dibs_reservation.sweep.allocations["default"][*].instance
+}
+
 output "trainer_cards" {
   value = dibs_reservation.train.allocations["trainer"][0].devices[*].index
 }

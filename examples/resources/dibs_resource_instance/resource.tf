@@ -20,7 +20,7 @@ resource "dibs_resource_instance" "node" {
   }
 }
 
-# A model outside the catalog needs its class.
+# A model outside the catalog needs its class. With its memory, min_memory can find it.
 resource "dibs_resource_instance" "npu" {
   name       = "npu-01"
   type       = dibs_resource_type.server.name
@@ -29,9 +29,23 @@ resource "dibs_resource_instance" "npu" {
   memory     = "1536Gi"
 
   device {
-    model = "Ascend910B4"
-    class = "NPU"
-    count = 8
+    model  = "Ascend910B4"
+    class  = "NPU"
+    count  = 8
+    memory = "32Gi"
+  }
+}
+
+# Twenty licence seats, which are reserved like cards and which no launch sees.
+resource "dibs_resource_instance" "licences" {
+  name       = "licences"
+  type       = dibs_resource_type.server.name
+  attributes = { rack = "r2" }
+
+  device {
+    model = "matlab"
+    class = "CUSTOM"
+    count = 20
   }
 }
 

@@ -16,6 +16,10 @@ resource "dibs_resource_type" "server" {
     type        = "number"
     description = "Ports on the compute fabric"
   }
+  attribute {
+    name = "driver"
+    type = "version" # So a claim can ask for "driver >= 550.54".
+  }
 }
 
 resource "dibs_resource_type" "board" {
