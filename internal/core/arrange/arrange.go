@@ -62,12 +62,23 @@ func (a *arranger) Arrange(p solve.Problem) ([]solve.PlacedPart, bool) {
 // place finds the best placement by the topology and the strategy, or returns nil.
 func (a *arranger) place(p solve.Problem) *placement {
 	if len(a.topology) > 0 && len(p.Shapes) > 0 {
-		return newSearch(p, a.topology, a.kept).run()
+		return a.placeByTopology(p)
 	}
 	if parts, found := p.Place(); found {
 		return &placement{parts: parts}
 	}
 	return nil
+}
+
+// placeByTopology tries again on the spare room if the best placement strands cards, and takes that if it is as good.
+func (a *arranger) placeByTopology(p solve.Problem) *placement {
+	best := newSearch(p, a.topology, a.kept).run()
+	if best != nil && p.StrandsCards(best.parts) {
+		p.Steps.Within(solve.SpareRoomSteps, func() {
+			best = better(newSearch(p.OnSpareRoom(), a.topology, a.kept).run(), best)
+		})
+	}
+	return best
 }
 
 // NarrowToBest implements [solve.Arranger]. Under a topology it cannot, because domains have to be compared.

@@ -43,6 +43,9 @@ func (a analysis) explain() Refusal {
 	if sh := a.shapeThatDoesNotFit(); sh != nil {
 		return a.explainShape(sh)
 	}
+	if selection, found := a.selectionThatDoesNotFit(); found {
+		return a.explainSelection(selection)
+	}
 	return a.explainCombination()
 }
 
@@ -54,10 +57,14 @@ func (a analysis) shapeThatDoesNotFit() *solve.Shape {
 	}
 	var found *solve.Shape
 	p.Steps.Within(ProbeSteps, func() {
-		for _, sh := range p.Shapes {
-			if p.MostParts(sh) < sh.Count() && !p.Steps.Exhausted() {
-				found = sh
-				return
+		for _, selection := range p.Selections() {
+			alone := p.Only(selection)
+			alone.Shapes = p.Shapes // A topology's groups may have parts of several selections.
+			for _, sh := range selection.Shapes {
+				if alone.MostParts(sh) < sh.Count() && !p.Steps.Exhausted() {
+					found = sh
+					return
+				}
 			}
 		}
 	})
@@ -168,10 +175,7 @@ func (a analysis) describeTotals() string {
 	fitter := solve.NewFitter(p.Quota, p.Steps)
 	var useful, freeCards int64
 	var free ledger.Amounts
-	for _, s := range p.Nodes {
-		if !fitter.TakesAny(s, p.Shapes) {
-			continue
-		}
+	for _, s := range solve.NodesFor(p.Selections(), fitter.TakesAny) {
 		useful++
 		freeCards += totals.UsableCards(s)
 		free.Millis += s.Free.Amounts.Millis

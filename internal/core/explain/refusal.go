@@ -95,12 +95,13 @@ func (e Explainer) Infeasible(p *solve.Problem) Refusal {
 func (e Explainer) OutOfService(p *solve.Problem) Refusal {
 	r := e.Infeasible(p)
 	var anyDrained, anyDown bool
-	for _, s := range p.Nodes {
+	isWantedAndOut := func(s *ledger.NodeState, shapes []*solve.Shape) bool {
 		couldUse := func(sh *solve.Shape) bool { return sh.CouldUse(asNew(s)) }
-		if s.Node.HasOutOfService && slices.ContainsFunc(p.Shapes, couldUse) {
-			anyDrained = anyDrained || s.Node.Declared.HasOutOfService
-			anyDown = anyDown || s.Node.HasFaults()
-		}
+		return s.Node.HasOutOfService && slices.ContainsFunc(shapes, couldUse)
+	}
+	for _, s := range solve.NodesFor(p.Selections(), isWantedAndOut) {
+		anyDrained = anyDrained || s.Node.Declared.HasOutOfService
+		anyDown = anyDown || s.Node.HasFaults()
 	}
 	if !anyDown {
 		r.Title = titleDrained

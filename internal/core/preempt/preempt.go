@@ -256,7 +256,7 @@ func (q *Query) usefulFirst(candidates []Victim) []Victim {
 			}
 		}
 	}
-	footprints := solve.Footprints(solve.AllShapes(q.Request.Demand))
+	footprints := solve.DistinctFootprints(solve.AllShapes(q.Request.Demand))
 	for _, state := range q.Nodes {
 		lastNeeded, possible := q.lastNeededOn(state, candidates, ranks, footprints)
 		for _, e := range state.Entries {

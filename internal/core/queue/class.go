@@ -117,18 +117,23 @@ func (e *entry) factsIn(l *ledger.Ledger) *shapeFacts {
 
 func findFacts(l *ledger.Ledger, d demand.Demand) *shapeFacts {
 	shapes := solve.AllShapes(d)
-	facts := &shapeFacts{inventory: l.InventoryVersion(), reach: newNodeSet(l), footprints: solve.Footprints(shapes)}
-	facts.isLone = len(facts.footprints) == 1 && facts.footprints[0].Count == 1
+	facts := &shapeFacts{inventory: l.InventoryVersion(), reach: newNodeSet(l)}
+	facts.footprints = solve.DistinctFootprints(shapes)
+	facts.isLone = len(shapes) == 1 && facts.footprints[0].Count == 1
 
-	var usable ledger.Scope
+	declared := l.Nodes().Map(func(present *ledger.NodeState) *ledger.NodeState { return present.Node.Declared.Vacant })
+	selections := solve.Selections(shapes, declared, solve.Unlimited())
+	usable := solve.NodesFor(selections, func(state *ledger.NodeState, shapes []*solve.Shape) bool {
+		return slices.ContainsFunc(shapes, func(sh *solve.Shape) bool { return sh.CouldUse(state) })
+	})
 	var seatModels []string
-	for position, present := range l.Nodes() {
-		state := present.Node.Declared.Vacant
+	unvisited := usable
+	for position, state := range declared {
 		seatModels = state.Node.AppendSeatModels(seatModels)
-		if slices.ContainsFunc(shapes, func(sh *solve.Shape) bool { return sh.CouldUse(state) }) {
+		if len(unvisited) > 0 && unvisited[0] == state {
+			unvisited = unvisited[1:]
 			facts.reach.add(position)
 			facts.mayNeedCleaning = facts.mayNeedCleaning || state.Node.NeedsCleaning
-			usable = append(usable, state)
 		}
 	}
 	facts.isFeasible = len(usable) > 0
@@ -137,24 +142,32 @@ func findFacts(l *ledger.Ledger, d demand.Demand) *shapeFacts {
 	}
 	if !facts.isFeasible {
 		clear(facts.reach)
-		usable = nil
+		selections = []solve.Selection{{Shapes: shapes}}
 	}
 	bytes, _ := binary.Append(nil, binary.LittleEndian, []uint64(facts.reach)) // Numbers always encode.
 	facts.pool = unique.Make(string(bytes))
 
 	boundsAll := solve.Allowance{BoundsDevices: true, Resources: []ledger.Resource{ledger.CPUMillis}, Left: []int64{0}}
 	facts.chargeVaries = boundsAll.DependsOnPlacement(shapes)
-	for i, sh := range shapes {
-		each := facts.footprints[i].Each
+	for _, selection := range selections {
+		facts.addLeastCharges(selection, seatModels)
+	}
+	return facts
+}
+
+// addLeastCharges counts the least that the parts of a selection cost in quota and for fair share.
+func (f *shapeFacts) addLeastCharges(selection solve.Selection, seatModels []string) {
+	footprints := solve.Footprints(selection.Shapes)
+	for i, sh := range selection.Shapes {
+		each := footprints[i].Each
 		if sh.Part.Whole {
-			each = smallestNode(sh, usable)
+			each = smallestNode(sh, selection.Nodes)
 		} else if len(sh.Needs) == 1 && sh.Needs[0].Device.IsForSeats() {
 			each.Cards = 0
 		}
-		facts.least = append(facts.least, leastCharges(sh, each, usable, seatModels)...)
-		facts.size = facts.size.With(fairshare.SizeOfPart(each, sh.Part.Whole), facts.footprints[i].Count)
+		f.least = append(f.least, leastCharges(sh, each, selection.Nodes, seatModels)...)
+		f.size = f.size.With(fairshare.SizeOfPart(each, sh.Part.Whole), footprints[i].Count)
 	}
-	return facts
 }
 
 // smallestNode is the least of each resource that any node has which a whole part could take. It has no seats.

@@ -116,28 +116,42 @@ func (s *Scheduler) matchParts(nodes ledger.Scope) (matches []matchedPart, orpha
 
 // matchByShape pairs the parts that are not matched yet with spare old parts of the same shape.
 func (s *Scheduler) matchByShape(spare []*oldPart, matched []bool) []matchedPart {
+	spareByKey := map[lookupKey][]*oldPart{}
+	for _, old := range spare {
+		key := lookupKeyOf(&old.part)
+		spareByKey[key] = append(spareByKey[key], old)
+	}
 	parts := s.request.Demand.Parts
 	var matches []matchedPart
 	var missed *demand.Part // Equal parts come in runs, and what one has not found, the next will not.
 	for i := range parts {
-		if matched[i] || (missed != nil && missed.SameShape(parts[i])) || !s.steps.Spend(len(spare)) {
+		if matched[i] || len(spare) == 0 || (missed != nil && missed.SameShape(parts[i])) {
 			continue
 		}
-		at := indexOfSameShape(spare, &parts[i])
+		key := lookupKeyOf(&parts[i])
+		similar := spareByKey[key]
+		if !s.steps.Spend(stepsToBuildPart + len(similar)) {
+			break
+		}
+		at := slices.IndexFunc(similar, func(old *oldPart) bool { return parts[i].SameShape(old.part) })
 		if at < 0 {
 			missed = &parts[i]
 			continue
 		}
-		matches = append(matches, matchedPart{i, spare[at]})
-		spare = slices.Delete(spare, at, at+1)
+		matches = append(matches, matchedPart{i, similar[at]})
+		spareByKey[key] = slices.Delete(similar, at, at+1)
 	}
 	return matches
 }
 
-func indexOfSameShape(candidates []*oldPart, p *demand.Part) int {
-	return slices.IndexFunc(candidates, func(old *oldPart) bool {
-		return p.Amounts == old.part.Amounts && p.SameShape(old.part) // The first test is only quicker.
-	})
+// lookupKey is equal for parts of the same shape, and differs for most others.
+type lookupKey struct {
+	amounts  demand.Amounts
+	selector string
+}
+
+func lookupKeyOf(p *demand.Part) lookupKey {
+	return lookupKey{p.Amounts, ledger.NewFilter(p.Selector).Key}
 }
 
 // oldParts has the parts of the replaced claim whose nodes or bundles still exist, by key.

@@ -139,20 +139,24 @@ func (s *Scheduler) lackBesideWaiters(state *ledger.NodeState) lack {
 	return s.lackOf(state, s.view.backfill.On(state))
 }
 
-// emptiestFirst orders nodes by their lack. Among equals, it puts those with nothing kept for waiters
-// first, and then those with the fewest holds.
+// emptiestFirst orders nodes by their lack. Among equals, it puts those with nothing kept for waiters first, then
+// those with the fewest cards if the request needs none, and then those with the fewest holds.
 func (s *Scheduler) emptiestFirst(nodes ledger.Scope) ledger.Scope {
 	type ranked struct {
-		lack            lack
-		kept, holds, at int
+		lack                           lack
+		kept, unneededCards, holds, at int
 	}
+	needsCards := slices.ContainsFunc(s.footprintsOfParts(), func(f solve.Footprint) bool { return f.Each.Cards > 0 })
 	ranks := make([]ranked, len(nodes))
 	for i, state := range nodes {
 		var kept []ledger.Entry
 		if s.view.backfill != nil {
 			kept = s.view.backfill.On(state)
 		}
-		ranks[i] = ranked{s.lackOf(state, kept), len(kept), len(state.Entries), i}
+		ranks[i] = ranked{lack: s.lackOf(state, kept), kept: len(kept), holds: len(state.Entries), at: i}
+		if !needsCards {
+			ranks[i].unneededCards = state.Node.Accelerators()
+		}
 	}
 	const stepsToSortNode = 2 * solve.StepsToAssign
 	s.steps.Spend(len(nodes) * stepsToSortNode)
@@ -160,7 +164,7 @@ func (s *Scheduler) emptiestFirst(nodes ledger.Scope) ledger.Scope {
 		if order := a.lack.compare(b.lack); order != 0 {
 			return order
 		}
-		return cmp.Or(a.kept-b.kept, a.holds-b.holds, a.at-b.at)
+		return cmp.Or(a.kept-b.kept, a.unneededCards-b.unneededCards, a.holds-b.holds, a.at-b.at)
 	})
 	ordered := make(ledger.Scope, len(nodes))
 	for i, r := range ranks {

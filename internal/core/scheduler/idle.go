@@ -29,15 +29,20 @@ func (s *Scheduler) preferLongestIdle(parts []solve.PlacedPart, nodes ledger.Sco
 		isUsed[h.Instance] = true
 	}
 	idle := s.longestIdleFirst(nodes)
-	for _, part := range exchangeable {
-		chosen := s.scope.StateOf(&part.Holds[0]).Node
+	filters := make([]*ledger.Filter, len(exchangeable))
+	for i, part := range exchangeable {
 		selector := s.request.Demand.Parts[part.Position].Selector
-		filter := ledger.NewFilter(withPreferencesMetBy(selector, chosen))
-		for _, other := range idle {
+		filters[i] = ledger.NewFilter(withPreferencesMetBy(selector, s.scope.StateOf(&part.Holds[0]).Node))
+	}
+	index := idle.Index(filters)
+	for i, part := range exchangeable {
+		chosen := s.scope.StateOf(&part.Holds[0]).Node
+		for _, state := range narrowed(idle, index, filters[i]) {
+			other := state.Node
 			if compareLastRelease(other, chosen) >= 0 {
 				break
 			}
-			if !isUsed[other.Name] && s.areEqual(other, chosen) && filter.Matches(other) {
+			if !isUsed[other.Name] && s.areEqual(other, chosen) && filters[i].Matches(other) {
 				isUsed[chosen.Name], isUsed[other.Name] = false, true
 				part.Holds = []api.Hold{other.WholeHold()}
 				break
@@ -46,15 +51,28 @@ func (s *Scheduler) preferLongestIdle(parts []solve.PlacedPart, nodes ledger.Sco
 	}
 }
 
+// narrowed leaves out of some nodes those that their index shows a filter not to match, if few remain.
+func narrowed(nodes ledger.Scope, index ledger.ScopeIndex, filter *ledger.Filter) ledger.Scope {
+	positions, few := index.Candidates(filter, smallFleet)
+	if !few {
+		return nodes
+	}
+	candidates := make(ledger.Scope, len(positions))
+	for i, position := range positions {
+		candidates[i] = nodes[position]
+	}
+	return candidates
+}
+
 // longestIdleFirst lists the nodes that need cleaning between holders and that the request could have whole.
-func (s *Scheduler) longestIdleFirst(nodes ledger.Scope) []*ledger.Node {
-	var idle []*ledger.Node
+func (s *Scheduler) longestIdleFirst(nodes ledger.Scope) ledger.Scope {
+	var idle ledger.Scope
 	for _, state := range nodes {
 		if state.Node.NeedsCleaning && !state.Node.OutOfService && s.view.See(state).Free.CanGrantWhole() {
-			idle = append(idle, state.Node)
+			idle = append(idle, state)
 		}
 	}
-	slices.SortStableFunc(idle, compareLastRelease)
+	slices.SortStableFunc(idle, func(a, b *ledger.NodeState) int { return compareLastRelease(a.Node, b.Node) })
 	return idle
 }
 

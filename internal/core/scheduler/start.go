@@ -39,15 +39,11 @@ func (s *Scheduler) FitsFrom() (time.Time, bool) {
 
 // UsableNodes is the part of the scope that could take some part if nothing were held.
 func (s *Scheduler) UsableNodes() ledger.Scope {
-	shapes := solve.AllShapes(s.request.Demand)
-	var usable ledger.Scope
-	for _, state := range s.scope {
+	selections := solve.Selections(solve.AllShapes(s.request.Demand), s.scope, s.steps)
+	return solve.NodesFor(selections, func(state *ledger.NodeState, shapes []*solve.Shape) bool {
 		couldUse := func(sh *solve.Shape) bool { return s.steps.Spend(solve.StepsToVisit) && sh.CouldUse(state) }
-		if slices.ContainsFunc(shapes, couldUse) {
-			usable = append(usable, state)
-		}
-	}
-	return usable
+		return slices.ContainsFunc(shapes, couldUse)
+	})
 }
 
 // Earliest finds the first opening on some nodes, from the start of the request's window until just
@@ -88,7 +84,7 @@ func (s *Scheduler) HasRoomBefore(nodes ledger.Scope, before int64) bool {
 
 func (s *Scheduler) footprintsOfParts() []solve.Footprint {
 	if s.footprints == nil {
-		s.footprints = solve.Footprints(solve.AllShapes(s.request.Demand))
+		s.footprints = solve.DistinctFootprints(solve.AllShapes(s.request.Demand))
 	}
 	return s.footprints
 }

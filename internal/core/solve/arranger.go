@@ -30,7 +30,7 @@ func (p Problem) arrange() ([]PlacedPart, bool) {
 }
 
 // Place finds holds for every part by the strategy alone, with the objective that the problem is being solved for.
-func (p Problem) Place() ([]PlacedPart, bool) { return p.placeWithSlices() }
+func (p Problem) Place() ([]PlacedPart, bool) { return p.placeBySelection() }
 
 // Greedily is the problem with an objective that tries only the cheap methods, so that a failure proves nothing.
 func (p Problem) Greedily() Problem {

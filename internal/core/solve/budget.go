@@ -30,6 +30,10 @@ const (
 	improveLargeSteps = 600_000
 	// repackSteps is for choosing among nodes that are equally good for the strategy.
 	repackSteps = 300_000
+	// SpareRoomSteps is for placing a claim again so that it strands no cards. It allows a few passes over a fleet.
+	SpareRoomSteps = 4_000_000
+	// spreadApartSteps is for giving each part of many selections its own node. It is enough for the largest claim.
+	spreadApartSteps = SearchSteps / 3
 
 	// SmallClaim is the most parts for which backtracking alone is reliable.
 	SmallClaim = 16

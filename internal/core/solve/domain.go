@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
 // stepsToSortHost is the cost, for each host, of sorting the hosts of a domain.
@@ -40,13 +41,12 @@ type host struct {
 }
 
 // newDomain returns nil if the nodes have less in total than the parts need.
-func (p *Problem) newDomain(nodes ledger.Scope, totals *Totals) *domain {
-	d := &domain{problem: p, totals: totals, candidates: make([]candidate, 0, len(nodes))}
-	fitter := p.newFitter()
-	for _, s := range nodes {
-		if p.Steps.Spend(StepsToVisit) && !p.BarredByKept(s) && fitter.TakesAny(s, p.Shapes) {
-			d.candidates = append(d.candidates, candidate{s, totals.offerOf(s)})
-		}
+func (p *Problem) newDomain() *domain {
+	totals := NewTotals(p.Shapes)
+	nodes := p.CandidateNodes()
+	d := &domain{problem: p, totals: totals, candidates: make([]candidate, len(nodes))}
+	for i, s := range nodes {
+		d.candidates[i] = candidate{s, totals.offerOf(s)}
 	}
 	storage := make([]host, len(d.candidates)) // One allocation serves all the hosts.
 	for onNode := range ledger.Runs(d.candidates, func(a, b candidate) bool { return a.state.Node == b.state.Node }) {
@@ -70,8 +70,17 @@ func (d *domain) newHost(candidates []candidate, position int) host {
 		h.freeCards += c.state.Free.CardTotal()
 		h.freeMillis += c.state.Free.Amounts.Millis
 	}
+	if d.problem.takesOnePartPerNode() {
+		h.offer[dimParts] = min(h.offer[dimParts], 1)
+	}
 	h.share = d.totals.shareOf(h.offer)
 	return h
+}
+
+// takesOnePartPerNode reports whether no two parts can share a node.
+func (p *Problem) takesOnePartPerNode() bool {
+	smallest := p.Shapes[len(p.Shapes)-1]
+	return p.Strategy == demand.StrictSpread || smallest.Part.Whole
 }
 
 // fillOrder puts the claim's own nodes first. To pack, it then takes those with the

@@ -1,6 +1,8 @@
 package solve
 
 import (
+	"slices"
+
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 )
@@ -20,6 +22,11 @@ func Footprints(shapes []*Shape) []Footprint {
 		footprints[i] = sh.footprint()
 	}
 	return footprints
+}
+
+// DistinctFootprints is Footprints without the repeats of shapes that differ only in their selectors.
+func DistinctFootprints(shapes []*Shape) []Footprint {
+	return slices.CompactFunc(Footprints(shapes), func(a, b Footprint) bool { return a.Each == b.Each })
 }
 
 func (sh *Shape) footprint() Footprint {

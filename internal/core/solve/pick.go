@@ -34,6 +34,8 @@ type load struct {
 	counts []int
 	takes  ledger.Amounts
 	cards  int64
+	// needsCards is set if any part does. A share counts for nothing in cards.
+	needsCards bool
 }
 
 func loadOf(shapes []*Shape) *load {
@@ -51,6 +53,7 @@ func (l *load) add(sh *Shape, count int) {
 		l.shapes = append(l.shapes, sh)
 		l.counts = append(l.counts, count)
 	}
+	l.needsCards = l.needsCards || needsCards(sh)
 	for range count {
 		l.takes = l.takes.Plus(sh.Takes)
 		l.cards += sh.cards
@@ -81,6 +84,7 @@ func (l *load) suits(bucket ledger.BucketKey) bool {
 
 // score is how good a node is for a load. Less is better.
 type score struct {
+	impact  cardImpact
 	latency int64 // already on the chosen cards, for parts that ask for low latency
 	cost    int64 // the rise in the scorer's cost
 	state   *ledger.NodeState
@@ -90,6 +94,8 @@ func (a score) beats(b score) bool {
 	switch {
 	case b.state == nil:
 		return true
+	case a.impact != b.impact:
+		return a.impact < b.impact
 	case a.latency != b.latency:
 		return a.latency < b.latency
 	case a.cost != b.cost:
@@ -208,6 +214,37 @@ func (k *picker) tryViewed(nodes ledger.Scope) {
 	}
 }
 
+// tryThoseThatStrandNoCards views the ledger's nodes, and tries a few on which the load would strand no cards.
+// A sample can miss all of those, for instance if they are booked at another time.
+func (k *picker) tryThoseThatStrandNoCards(nodes ledger.Scope) {
+	whole := k.load.shapes[0].Part.Whole
+	k.fitter.steps.Spend(len(nodes))
+	fitted := 0
+	for _, s := range nodes {
+		if (whole || s.Free.Idle) && len(s.Node.Cards) > 0 {
+			continue // All its cards are free, and need all that it has.
+		}
+		k.fitter.steps.Spend(StepsToVisit)
+		if seen := k.problem.Sampler.View.See(s); k.impactOn(seen) < strandsCards && k.try(seen) {
+			fitted++
+		}
+		if fitted == maxBookedCompared {
+			return
+		}
+	}
+}
+
+func (k *picker) impactOn(s *ledger.NodeState) cardImpact {
+	switch {
+	case k.load.needsCards:
+		return noIdleCards
+	case k.problem.objective.isOnSpareRoom && freeAccelerators(s) > 0:
+		return takesSpare
+	default:
+		return impactOn(s, k.load.takes, k.load.shapes[0].Part.Whole)
+	}
+}
+
 // try scores a node, and reports whether the load fits there. A lone part is tried in
 // every way, and so is never missed. Several parts each take their preferred cards in turn.
 func (k *picker) try(s *ledger.NodeState) bool {
@@ -288,7 +325,7 @@ func (k *picker) addToTrial(sh *Shape, pieces []ledger.Piece) {
 func (k *picker) keepTrialIfBest(costBefore int64) {
 	k.fitter.steps.Spend(StepsToAssign)
 	s := k.bin.state
-	trial := score{state: s}
+	trial := score{state: s, impact: k.impactOn(s)}
 	if !k.bin.free.HeldWhole {
 		trial.cost = k.problem.Scorer.Cost(s.Node, &k.bin.free) - costBefore
 	}

@@ -11,6 +11,9 @@
 // It then improves the number of nodes for the strategy, and lets a [Scorer] choose among
 // nodes that are equally good (repack.go). It finds a placement whenever one exists, unless its
 // [Budget] runs out, which it reports as [Undecided] and never as a lack of room.
+//
+// A claim with many different selectors is first divided by the nodes that they select (independent.go).
+// Work that needs no cards is kept off the CPU and memory that free cards need (idlecards.go).
 package solve
 
 import (
@@ -72,7 +75,14 @@ type Objective struct {
 	maxRepacked int
 	// isGreedy is set if a failure of the cheap methods ends the attempt. That failure proves nothing.
 	isGreedy bool
+	// isOnSpareRoom is set if the nodes have only what their free cards do not need.
+	isOnSpareRoom bool
+	// sharedBy, unless zero, is the number of selections that share the steps for choosing.
+	sharedBy int
 }
+
+// shares is the number of equal shares into which the steps for choosing are divided.
+func (o Objective) shares() int64 { return int64(max(o.sharedBy, 1)) }
 
 var (
 	// BestFit follows the claim's strategy, and then the scorer. It is for holds that will be granted.
@@ -127,6 +137,9 @@ func (p Problem) SolveOnOneNode() ([]PlacedPart, bool) {
 	picker := p.newPicker(loadOf(p.Shapes), nil)
 	if picker.needsFullScanAfterSample() {
 		picker.tryViewed(p.Nodes)
+	}
+	if picker.best.impact == strandsCards {
+		picker.tryThoseThatStrandNoCards(p.Nodes)
 	}
 	if picker.assignments == nil {
 		return nil, false
@@ -186,7 +199,7 @@ func (p *Problem) assignAll() ([]assignment, bool) {
 		}
 	}
 
-	d := p.newDomain(p.Nodes, NewTotals(p.Shapes))
+	d := p.newDomain()
 	if d == nil {
 		return nil, false
 	}
@@ -249,7 +262,7 @@ func (p *Problem) improve(best *layout) *layout {
 	if CountParts(p.Shapes) > maxLocalSearch {
 		return best // Backtracking alone gains nothing on so many parts.
 	}
-	p.Steps.Within(p.ImproveSteps(), func() {
+	p.Steps.Within(p.ImproveSteps()/p.objective.shares(), func() {
 		for p.canImprove(best) {
 			found := best.domain.search(p.nodeLimitsToBeat(best.opened))
 			if found == nil {

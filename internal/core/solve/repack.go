@@ -37,7 +37,7 @@ func (p *Problem) repack(l *layout) []assignment {
 	for _, group := range groups {
 		inUse[group[0].state.Node] = true
 	}
-	p.Steps.Within(repackSteps, func() {
+	p.Steps.Within(repackSteps/p.objective.shares(), func() {
 		scanned := 0
 		for _, group := range groups[:min(len(groups), p.objective.maxRepacked)] {
 			if !p.kept[group[0].state.Node] && scanned < maxRepackScans && !p.Steps.Exhausted() {
