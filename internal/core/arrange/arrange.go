@@ -64,6 +64,25 @@ func (a *arranger) place(p solve.Problem) *placement {
 	if len(a.topology) > 0 && len(p.Shapes) > 0 {
 		return a.placeByTopology(p)
 	}
+	return placeByStrategy(p)
+}
+
+// placeAsWellAs is place, but returns nil unless the placement lies in no more domains than another.
+func (a *arranger) placeAsWellAs(p solve.Problem, other *placement) *placement {
+	if len(a.topology) == 0 {
+		return placeByStrategy(p)
+	}
+	s := newSearch(p, a.topology, a.kept)
+	if !s.mayMatch(other.cost) {
+		return nil
+	}
+	if found := s.run(); found != nil && found.cost.compareDomains(other.cost) <= 0 {
+		return found
+	}
+	return nil
+}
+
+func placeByStrategy(p solve.Problem) *placement {
 	if parts, found := p.Place(); found {
 		return &placement{parts: parts}
 	}

@@ -44,6 +44,9 @@ func (a *arranger) placePreferring(p solve.Problem) *placement {
 	if pr.best == nil {
 		return nil
 	}
+	if solve.CountParts(p.Shapes) > solve.SmallClaim {
+		pr.problem = p.Greedily() // A search for so many parts would use up the steps on one try.
+	}
 	p.Steps.Within(preferSteps, func() {
 		if pr.try(withAllPreferences(p.Shapes)) {
 			return
@@ -65,9 +68,9 @@ func (pr *preferring) try(shapes []*solve.Shape) bool {
 	p.Shapes = shapes
 	var found *placement
 	if !p.Steps.Exhausted() {
-		p.Steps.Within(preferTrySteps, func() { found = pr.arranger.place(p) })
+		p.Steps.Within(preferTrySteps, func() { found = pr.arranger.placeAsWellAs(p, pr.best) })
 	}
-	if found == nil || found.cost.compareDomains(pr.best.cost) > 0 {
+	if found == nil {
 		return false
 	}
 	pr.problem, pr.best = p, found

@@ -77,7 +77,8 @@ func (s *search) run() *placement {
 	s.problem = thorough.Greedily()
 	s.improveSteps = thorough.ImproveSteps()
 	best := placeAll()
-	if best != nil && thorough.IsCountable() { // The cheap methods place such parts as well as any.
+	isAsGoodAsAny := best != nil && thorough.IsCountable()
+	if isAsGoodAsAny || thorough.IsGreedy() {
 		return best
 	}
 
@@ -90,6 +91,12 @@ func (s *search) run() *placement {
 		s.problem.Steps.Within(s.improveSteps, func() { best = better(best, placeAll()) })
 	}
 	return best
+}
+
+// mayMatch reports whether the bounds allow a placement in no more domains than one that has a cost.
+func (s *search) mayMatch(other cost) bool {
+	all := s.allParts()
+	return s.root.room.covers(&all.wanted) && s.bound(0, s.root.children, all).compareDomains(other) <= 0
 }
 
 // place places some parts in a region, which is a list of domains of the level at a depth. It returns nil if they
@@ -131,10 +138,7 @@ func (s *search) placeBelow(depth int, set []*domain, parts partSet) *placement 
 	p.Nodes = s.nodesIn(set)
 	p.Sampler = nil // Its index has the whole fleet.
 	p.Shapes = parts.shapes()
-	if placed, found := p.Place(); found {
-		return &placement{parts: placed}
-	}
-	return nil
+	return placeByStrategy(p)
 }
 
 // costOf counts what some placed parts open, from the level at a depth on.
