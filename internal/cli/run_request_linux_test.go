@@ -51,6 +51,8 @@ func takesAnyBoard(r runner) {
 	const describe = `echo $DIBS_INSTANCE $DIBS_INSTANCE_TYPE $DIBS_ATTRIBUTE_REV "[$CUDA_VISIBLE_DEVICES]"`
 	r.expectOutput("--type board --attribute rev=c", describe, "board-2 board c []")
 	r.expectOutput("--attribute rev=b", describe, "board-1 board b []")
+	r.expectOutput("--type board --where rev!=b", describe, "board-2 board c []")
+	r.expectOutput("--type board --prefer rev==c", describe, "board-2 board c []")
 
 	nested := r.command("--type board", `printf %s "$DIBS_ATTRIBUTE_SERIAL_PORT$DIBS_ATTRIBUTE_RACK"`)
 	nested.Env = append(nested.Env, "DIBS_ATTRIBUTE_RACK=of-an-outer-run")
@@ -84,6 +86,7 @@ func takesNoOtherMachine(r runner) {
 	dibstest.Create(r.Fleet, api.ResourceInstance{Name: "rig-2", Type: "rig", Drain: new(true)})
 	dibstest.Create(r.Fleet, api.ResourceInstance{Name: "rig-3", Type: "rig"})
 	r.do("run --type rig --cpu 1 true").Expect(r.t, 125, "Nothing on this host")
+	r.expectOutput("--type rig --prefer @instance==rig-3 --prefer @instance==rig-1", "echo $DIBS_INSTANCE", "rig-3")
 	r.prints("reserve --instance rig-1 --name first")
 	r.expectOutput("--type rig", "echo $DIBS_INSTANCE", "rig-3")
 
@@ -107,6 +110,8 @@ func takesCustomDeviceOrBlueprint(r runner) {
 		api.Device{Model: "Warp9", Class: new("NPU"), Count: new(int64(4))},
 	)
 	r.expectOutput("--device MI300X:2 --class AMD_GPU", "echo $ROCR_VISIBLE_DEVICES", "0,1")
+	r.expectOutput("--device H100,MI300X --indices 5,3", "echo $ROCR_VISIBLE_DEVICES", "3,5")
+	r.expectOutput("--gpu 2 --min-memory 100Gi --class AMD_GPU", "echo $ROCR_VISIBLE_DEVICES", "0,1")
 	r.prints("reserve --device Warp9 --class NPU")
 	result := r.start("--device Warp9:2 --class NPU", "echo $DIBS_DEVICE_INDICES").end()
 	if result.Expect(r.t, 0, "must use only those in DIBS_DEVICE_INDICES").Stdout != "1,2\n" {

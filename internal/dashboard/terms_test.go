@@ -22,6 +22,6 @@ func TestAClaimsPageShowsItsTermsAsTextAndWhatItWasGranted(t *testing.T) {
 		`Where rack != "<b>"`, "Model H200, else H100")
 
 	s.reserve(api.DefaultProject, "next", "", elastic, dibstest.Detached("1h"))
-	s.get("/ui/queue?model=H100").shows("12 × H200|H100, or as few as 1 of 4 parts")
-	s.get("/ui/queue?model=A100").lacks("H200|H100")
+	s.get("queue?model=H100").shows("12 × H200|H100, or as few as 1 of 4 parts")
+	s.get("queue?model=A100").lacks("H200|H100")
 }

@@ -1,6 +1,7 @@
 data "dibs_resource_instances" "servers" {
   selector {
-    type = "server"
+    type  = "server"
+    where = ["@instance != gpu-spare"]
   }
 
   # Needed only where the same configuration declares the fleet.
