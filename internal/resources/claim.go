@@ -136,7 +136,7 @@ func keepsUnchangedParts(wanted, before demand.Demand, unknown demand.Unknown) b
 	if slices.ContainsFunc(rules, unknown.Touches) {
 		return false
 	}
-	hasGroups := len(wanted.Topology.Grouped()) > 0
+	hasGroups := wanted.Topology.LargestGroup() > 1
 	if hasGroups && slices.ContainsFunc([]api.Path{"/requests", "/bundles", "/selector"}, unknown.Touches) {
 		return false // A part that turns out to be new or changed may put others in another group.
 	}

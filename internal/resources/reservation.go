@@ -198,7 +198,7 @@ func mayChangeCount(request api.Request, wanted demand.Demand, unknown demand.Un
 	if request.Selector == nil || request.Selector.MaxQuantity == nil {
 		return false
 	}
-	return unknown.Touches("/topology_levels") || (len(wanted.Topology.Grouped()) > 0 && unknown.Touches("/requests"))
+	return unknown.Touches("/topology_levels") || (wanted.Topology.LargestGroup() > 1 && unknown.Touches("/requests"))
 }
 
 func partsByRequest(d demand.Demand) map[string][]demand.Part {
