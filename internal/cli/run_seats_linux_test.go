@@ -27,5 +27,5 @@ func usesSeatsFromAnyHost(r runner) {
 	card.Selector = &api.Selector{Instance: new("0-elsewhere")}
 	dibstest.Create(r.Fleet, api.Reservation{Claim: api.Claim{Name: new("far")}, Requests: []api.Request{seats, card}})
 	r.do("run --in far true").Expect(r.t, 125, "Nothing on this host")
-	r.do("status").Expect(r.t, 0, "MODEL   SEATS", "matlab:2")
+	r.prints("status", "MODEL SEATS HELD FREE", "matlab 20 2 18", "CARDS SEATS", "H100:2 matlab:2")
 }

@@ -37,7 +37,7 @@ func TestAnElasticWaiterKeepsWhatItWasGrantedThroughARestoreAnEditAndATakeOver(t
 	_, err := store.Backup(t.Context(), fleet.Database, &backup)
 	succeed(t, err)
 	database := dibstest.SQLite.Database(t)
-	_, err = store.Restore(t.Context(), database, &backup)
+	_, err = store.Restore(t.Context(), database, bytes.NewReader(backup.Bytes()))
 	succeed(t, err)
 	restored := dibstest.LocalFile.Open(t, database)
 

@@ -25,7 +25,7 @@ func TestKeyCoversEveryFieldOfADemand(t *testing.T) {
 	}
 	l := coretest.NewLab(t)
 	example := `{'colocate_by': 'rack', 'requests': [{
-		'selector': {'where': ['rack != r2'], 'prefer': ['rack == r1']},
+		'selector': {'where': ['rack != r2'], 'prefer': ['rack == r1'], 'max_quantity': 2},
 		'resources': {'cpu': 2, 'cpu_limit': 2, 'device': {'names': ['H100', 'A100']}}}]}`
 	d := l.Request(example).Demand
 	key := solve.Key(d)

@@ -170,3 +170,29 @@ func TestExpectedStartsComeTrueAndQuotasHoldAmongElasticClaims(t *testing.T) {
 		t.Errorf("only %d waiters grew", grown)
 	}
 }
+
+func TestTheMostPartsWinOverAPreferredModelButAWaiterKeepsTheModelOfItsPlan(t *testing.T) {
+	f := newFleet(t, 2)
+	f.server("older", "A100", 4)
+	const either = `'requests': [
+		{'selector': {'max_quantity': 8}, 'resources': {'device': {'names': ['H100', 'A100']}}}]`
+	f.ask("new", either, ttl("2h"))
+	coretest.WantLayout(t, f.state.Ledger().HoldsOf("new"), "older:0 older:1 older:2 older:3")
+
+	f.ask("holder", gpus(2), ttl("2h"))
+	f.ask("waiter", either, waits)
+	f.advanceTo(minutes(120))
+	coretest.WantLayout(t, f.state.Ledger().HoldsOf("waiter"), "n0:0 n0:1")
+}
+
+func TestAnElasticWaiterGrowsByWholeGroups(t *testing.T) {
+	f := newFleet(t)
+	for i, cards := range []int{3, 2, 1} {
+		f.server(fmt.Sprint("n", i), "H100", cards, coretest.InRack(fmt.Sprint("r", i)))
+	}
+	f.ask("holder", between(6, 6), ttl("1h"))
+	const inPairs = "'topology_levels': [{'attribute': 'rack', 'rule': 'fewest', 'group_size': 2}]"
+	f.ask("pairs", between(2, 6), inPairs, ttl("1h"), waits)
+	f.advanceTo(minutes(60))
+	coretest.WantLayout(t, f.state.Ledger().HoldsOf("pairs"), "n1:0 n1:1 n0:0 n0:1")
+}
