@@ -75,7 +75,7 @@ func (c *checker) indicesSuitSelector(at api.Path, written api.Request, r reques
 			api.Hint{ID: api.HintAlsoSet, Field: instanceAt})
 	}
 
-	if r.most == 1 || r.part.Devices == nil || r.part.Devices[0].Kind == Share || r.part.Devices[0].Kind == MIG {
+	if r.most == 1 || r.part.Devices == nil || !r.part.Devices[0].takesWholeCards() {
 		return
 	}
 	quantityAt := selectorAt.Field("quantity")
@@ -86,3 +86,36 @@ func (c *checker) indicesSuitSelector(at api.Path, written api.Request, r reques
 		r.most)
 	c.fail(quantityAt, "The same cards for several parts", detail, removeField(quantityAt))
 }
+
+// namedCard is a card that a request asks for by its index.
+type namedCard struct {
+	instance string
+	class    api.Class
+	index    int
+}
+
+// cardsAreNamedOnce checks that no two requests, in the order written, ask for all of one card by its index.
+func (c *checker) cardsAreNamedOnce(at api.Path, requests []request) {
+	takenBy := map[namedCard]string{}
+	for i, r := range requests {
+		if r.part.Selector.Instance == "" || r.part.Devices == nil || len(r.part.Devices[0].Classes) > 1 {
+			continue
+		}
+		need := r.part.Devices[0]
+		if !need.takesWholeCards() {
+			continue
+		}
+		for _, index := range need.Indices {
+			card := namedCard{r.part.Selector.Instance, need.Classes[0], index}
+			if other, isTaken := takenBy[card]; isTaken {
+				c.failf(at.Index(i).Field("resources").Field("device").Field("indices"), "One card in two requests",
+					"The request %s also asks for the card %d of %s. Give each request its own cards.",
+					spell.Quote(other), index, spell.Quote(card.instance))
+				break
+			}
+			takenBy[card] = r.part.Key.Request
+		}
+	}
+}
+
+func (n DeviceNeed) takesWholeCards() bool { return n.Kind == Cards || n.Kind == Chips }

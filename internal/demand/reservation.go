@@ -66,6 +66,7 @@ func (c *checker) requests(at api.Path, r api.Reservation) []request {
 		}
 		requests[i].part.Bundle = c.bundleIndex(at.Index(i).Field("bundle_index"), written.BundleIndex)
 	}
+	c.cardsAreNamedOnce(at, requests)
 	slices.SortStableFunc(requests, func(a, b request) int {
 		return cmp.Compare(a.part.Key.Request, b.part.Key.Request)
 	})

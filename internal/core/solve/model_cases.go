@@ -29,7 +29,7 @@ func (p *Problem) OpenNeed(sh *Shape) int {
 // take the same model where they can. See [Problem.OpenNeed].
 func (p Problem) OnEachModel(sh *Shape, position int) []ModelCase {
 	need := sh.Needs[position]
-	kinds := slices.Collect(maps.Keys(p.freeCardsByKind()))
+	kinds := slices.Collect(maps.Keys(p.freeByKind(nil)))
 	options := optionsOf(need, kinds)
 	if need.choices != nil {
 		options = nil

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"sort"
-	"unique"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
@@ -27,17 +26,16 @@ const modelProbeSteps = SearchSteps / 15
 type modelSearch struct {
 	problem Problem
 	choices []modelChoice
-	// supply is the most that the parts could get of each model, in ten-thousandths of a card.
-	supply map[ledger.Resource]int64
+	supply  modelSupply
 	// attempt solves a problem whose models have been chosen.
 	attempt func(Problem) Result
 }
 
 // chooseModels is the result of an attempt on the first models on which the parts fit.
 func (p Problem) chooseModels(attempt func(Problem) Result) Result {
-	free := p.freeCardsByKind()
-	s := modelSearch{problem: p, choices: p.modelChoices(), supply: p.supplyByModel(free), attempt: attempt}
-	options, possible := s.withFirstOptions(p.optionsFor(s.choices, slices.Collect(maps.Keys(free))), 0)
+	supply, kinds := p.supplyOfModels()
+	s := modelSearch{problem: p, choices: p.modelChoices(), supply: supply, attempt: attempt}
+	options, possible := s.withFirstOptions(p.optionsFor(s.choices, kinds), 0)
 	if !possible {
 		return p.Steps.Failure()
 	}
@@ -56,44 +54,6 @@ func (p Problem) chooseModels(attempt func(Problem) Result) Result {
 }
 
 func (s *modelSearch) hasPreference() bool { return s.choices[0].key.request > 0 }
-
-// freeCardsByKind adds up what is free of each kind of card that the nodes have, in ten-thousandths.
-func (p *Problem) freeCardsByKind() map[unique.Handle[ledger.CardKind]]int64 {
-	const stepsToAddUpNode = StepsToVisit / 2
-	p.Steps.Spend(len(p.Nodes) * stepsToAddUpNode)
-	free := map[unique.Handle[ledger.CardKind]]int64{}
-	for _, s := range p.Nodes {
-		for i := range s.Node.Banks {
-			bank := &s.Node.Banks[i]
-			var onBank int64
-			for _, card := range s.Free.Cards[bank.First:bank.End] {
-				onBank += max(int64(card.Fraction), 0)
-			}
-			free[bank.Kind] += onBank
-		}
-	}
-	return free
-}
-
-// supplyByModel is what is free of each model and within the quota, less what the needs that name it take.
-func (p *Problem) supplyByModel(free map[unique.Handle[ledger.CardKind]]int64) map[ledger.Resource]int64 {
-	supply := map[ledger.Resource]int64{}
-	for kind, amount := range free {
-		supply[ledger.DeviceResource(kind.Value().Class, kind.Value().Model)] += amount
-	}
-	for model, amount := range supply {
-		if left := p.Quota.LeftOf(model); left != demand.Unbounded {
-			supply[model] = min(amount, left)
-		}
-	}
-	for _, sh := range p.Shapes {
-		for _, need := range sh.Needs {
-			model := ledger.DeviceResource(need.Device.Classes[0], need.Device.Model.Name)
-			supply[model] -= int64(sh.Count()) * need.amount()
-		}
-	}
-	return supply
-}
 
 // mostUsedFirst sorts the options of each choice by how much some holds have of their models.
 func mostUsedFirst(options [][]modelOption, nodes ledger.Scope, holds []api.Hold) [][]modelOption {
@@ -123,13 +83,22 @@ func (s *modelSearch) searchFrom(from int, options [][]modelOption) Result {
 		}
 	}
 
-	// No solution gives so many choices their first options.
-	tooMany := len(options)
-	if open := len(options) - from; open > 1 {
-		tooMany = from + sort.Search(open, func(i int) bool { return s.isRuledOut(options, from+i) })
+	var open []int // the choices that have more than one option
+	for choice := from; choice < len(options); choice++ {
+		if len(options[choice]) > 1 {
+			open = append(open, choice)
+		}
 	}
-	for choice := tooMany - 1; choice >= from && !steps.Exhausted(); choice-- {
+	if open == nil || (from == 0 && len(open) > 1 && s.isRuledOut(options, 0)) {
+		return steps.Failure()
+	}
+	// No solution gives the choices up to the blamed one their first options. The attempt has shown that for the last.
+	blamed := firstPassing(len(open)-1, func(i int) bool { return s.isRuledOut(options, open[i]+1) })
+	for _, choice := range slices.Backward(open[:blamed+1]) {
 		rest, possible := s.withoutFirstOption(options, choice)
+		if steps.Exhausted() {
+			break
+		}
 		if !possible {
 			continue
 		}
@@ -138,6 +107,15 @@ func (s *modelSearch) searchFrom(from int, options [][]modelOption) Result {
 		}
 	}
 	return steps.Failure()
+}
+
+// firstPassing finds a number below n that passes a test while the one before it fails, or returns n.
+// It tries 0 by itself first, since a model that is full is so for one choice after another.
+func firstPassing(n int, passes func(int) bool) int {
+	if n == 0 || passes(0) {
+		return 0
+	}
+	return 1 + sort.Search(n-1, func(i int) bool { return passes(i + 1) })
 }
 
 // isRuledOut reports whether it can prove that nothing fits once so many choices have their first options.
@@ -152,17 +130,17 @@ func (s *modelSearch) isRuledOut(options [][]modelOption, chosen int) bool {
 }
 
 // withFirstOptions leaves so many choices only their first options. It drops the options that those rule out for the
-// later choices, by same_model or by using up a model. It reports false if a choice is left with none.
+// later choices, by same_model or by using up a model. It reports false if those cannot all be served then.
 func (s *modelSearch) withFirstOptions(options [][]modelOption, chosen int) ([][]modelOption, bool) {
-	supply := maps.Clone(s.supply)
+	supply := s.supply.clone()
 	models := map[demand.Family]string{}
 	maps.Copy(models, s.problem.Models.keptModels)
 	narrowed := make([][]modelOption, len(options))
 	for i, choice := range s.choices {
-		s.problem.Steps.Spend(len(options[i]) * StepsToVisit)
+		s.problem.Steps.Spend(len(options[i]) * StepsToAssign)
 		narrowed[i] = optionsWhere(options[i], func(option modelOption) bool {
 			fixed, isFixed := models[option.family]
-			return (!isFixed || fixed == option.model) && choice.parts*option.need.amount() <= supply[option.resource]
+			return (!isFixed || fixed == option.model) && supply.covers(option, choice.parts)
 		})
 		if len(narrowed[i]) == 0 {
 			return nil, false
@@ -172,12 +150,12 @@ func (s *modelSearch) withFirstOptions(options [][]modelOption, chosen int) ([][
 		}
 		option := narrowed[i][0]
 		narrowed[i] = narrowed[i][:1]
-		supply[option.resource] -= choice.parts * option.need.amount()
+		supply.take(option, choice.parts)
 		if s.problem.Models.sameModel {
 			models[option.family] = option.model
 		}
 	}
-	return narrowed, true
+	return narrowed, supply.coversTogether(s.choices[chosen:], narrowed[chosen:])
 }
 
 // withoutFirstOption gives the choices before one their first options, and drops that one's first. Its later twins

@@ -15,6 +15,7 @@ import (
 type Theme struct {
 	Devices  []string // lists of device blocks
 	requests []string // fields of a resources block
+	byIndex  []string // the same, for requests that must name an instance
 	Bundles  []string // keys of a bundle
 }
 

@@ -158,7 +158,8 @@ func (o Oracle) ways(p demand.Part) [][]Way {
 
 func open(i demand.Instance, p demand.Part) bool {
 	rack := p.Selector.Attributes["rack"]
-	return !i.Drain && (rack == "" || rack == i.Attributes["rack"])
+	isNamed := p.Selector.Instance == "" || p.Selector.Instance == i.Name
+	return !i.Drain && isNamed && (rack == "" || rack == i.Attributes["rack"])
 }
 
 func bareHold(i demand.Instance, p demand.Part) api.Hold {
@@ -227,7 +228,8 @@ func waysToMeet(i demand.Instance, n demand.DeviceNeed) [][]api.DeviceHold {
 		if c.Class == api.TPU {
 			from.block = c.Block
 		}
-		if !c.Drained && slices.Contains(n.Classes, c.Class) && n.Model.Matches(c.Model) {
+		rightModel := slices.Contains(n.Classes, c.Class) && n.Model.Matches(c.Model)
+		if !c.Drained && rightModel && n.Model.AllowsMemory(c.Memory()) {
 			pieces[from] = append(pieces[from], piecesOf(c, n)...)
 		}
 	}
@@ -235,7 +237,7 @@ func waysToMeet(i demand.Instance, n demand.DeviceNeed) [][]api.DeviceHold {
 	for _, from := range pieces {
 		ways = append(ways, subsets(from, max(n.Count, 1))...)
 	}
-	return ways
+	return slices.DeleteFunc(ways, func(way []api.DeviceHold) bool { return !hasIndices(way, n.Indices) })
 }
 
 func piecesOf(c demand.Card, n demand.DeviceNeed) []api.DeviceHold {
