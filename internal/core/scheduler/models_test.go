@@ -96,7 +96,6 @@ func TestRefusalSaysWhyEachModelDoesNotFit(t *testing.T) {
 		"\nH100: ", "There is room for 1 such part now", `held by reservation "training"`,
 		"\nB200: No instance has this model.",
 		"\nA100: The project's quota leaves 3 cards, and this needs 4 cards.")
-	t.Log(refusal.Error())
 	var models []string
 	for _, shortfall := range refusal.Facts.Shortfall {
 		models = append(models, shortfall.Model)
@@ -104,8 +103,7 @@ func TestRefusalSaysWhyEachModelDoesNotFit(t *testing.T) {
 	coretest.WantSame(t, models, []string{"H100", "B200", "A100"})
 
 	l.Limit("{'devices': {'H100': 3, 'A100': 3}}")
-	refusal = l.Refuses("", gang, api.OverQuota, "H100: the quota is 3 cards", "B200: No", "A100: The project's quota")
-	t.Log(refusal.Error())
+	l.Refuses("", gang, api.OverQuota, "H100: the quota is 3 cards", "B200: No", "A100: The project's quota")
 }
 
 func TestSameModelKeepsAGangOnOneModelOfEachFamily(t *testing.T) {
@@ -119,9 +117,8 @@ func TestSameModelKeepsAGangOnOneModelOfEachFamily(t *testing.T) {
 	mixed := group("PACK", anyTwo, anyTwo, anyTwo, "{'NPU/.+/count': 1}", "{'GPU/A100/count': 1}")
 	wantLayout(t, l.Fork().Reserve(withSameModel(mixed)), "h0:0,1 h1:0,1 h2:0,1 npu:0 a0:0")
 
-	refusal := l.Refuses("", withSameModel(group("PACK", anyTwo, anyTwo, anyTwo, anyTwo)), api.Infeasible,
+	l.Refuses("", withSameModel(group("PACK", anyTwo, anyTwo, anyTwo, anyTwo)), api.Infeasible,
 		"Under same_model", "A100: ", "room for 2 such parts", "H100: ", "room for 3 such parts")
-	t.Log(refusal.Error())
 }
 
 func TestChangingTheNamesMovesNothingWhileTheHeldModelIsListed(t *testing.T) {
@@ -166,8 +163,7 @@ func TestRequestGrowsOnlyOnItsModel(t *testing.T) {
 	l.Put(server("a2", cards("A100", 2)))
 	l.Hold("other", gpu("A100:1"))
 	l.Hold("another", gpu("H100:1"))
-	refusal := l.Refuses("claim", claimOf(asks("x", 3, h100ElseA100)), api.Busy, "that of the parts that stay", "A100: ")
-	t.Log(refusal.Error())
+	l.Refuses("claim", claimOf(asks("x", 3, h100ElseA100)), api.Busy, "that of the parts that stay", "A100: ")
 }
 
 func TestPartGrowsInPlaceOnItsModel(t *testing.T) {
@@ -303,7 +299,6 @@ func TestRefusalByIndicesNamesEachCardAndItsHolder(t *testing.T) {
 
 	refusal := l.Refuses("", onCards("a", "'name': 'H100', 'indices': [1, 2]"), api.Busy,
 		"2 H100 cards at the indices 1 and 2", `The card 2 of "a" is held by reservation "second"`)
-	t.Log(refusal.Error())
 	if blockers := refusal.Facts.Blockers; len(blockers) != 1 || blockers[0].ID != "second" {
 		t.Errorf("the blockers are %+v", blockers)
 	}

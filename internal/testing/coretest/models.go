@@ -90,7 +90,6 @@ var IndexThemes = []Theme{
 		},
 		byIndex: []string{
 			"'device': {'name': 'H100', 'indices': [0]}",
-			"'device': {'name': 'H100', 'indices': [1]}",
 			"'device': {'name': 'H100', 'indices': [3, 1]}",
 			"'device': {'names': ['H100', 'A100'], 'indices': [2]}",
 		},
@@ -132,25 +131,29 @@ func (d Drawer) DrawModelSpec(mostParts int) Spec {
 	if s.IsGroup || d.OneIn(4) {
 		s.Rules += ", 'same_model': true"
 	}
+	byIndex := slices.Clone(d.byIndex)
 	for left := Pick(d.T, 1, 2, mostParts, mostParts); left > 0; left-- {
 		if s.IsGroup {
 			s.Parts = append(s.Parts, d.Part(s))
 			continue
 		}
-		if last := len(s.Parts) - 1; last >= 0 && !strings.Contains(s.Parts[last], "'quantity': 2}, ") && d.OneIn(3) {
-			s.Parts = append(s.Parts, s.Parts[last])
-			continue
-		}
-		device := Pick(d.T, slices.Concat(d.requests, d.byIndex)...)
+		device := Pick(d.T, slices.Concat(d.requests, byIndex)...)
 		selector := Pick(d.T, "", "", "", "", InRack("r1"))
-		if strings.Contains(device, "'indices'") {
+		copies := 1
+		switch {
+		case slices.Contains(byIndex, device):
 			selector = Pick(d.T, "'instance': 'a'", "'instance': 'a'", "'instance': 'b'")
-		} else if left > 1 && d.OneIn(2) {
+			// The parser refuses two requests for one whole card.
+			byIndex = slices.DeleteFunc(byIndex, func(other string) bool { return other == device })
+		case left > 1 && d.OneIn(3):
 			selector = "'quantity': 2"
 			left--
+		case left > 1 && d.OneIn(3):
+			copies = 2
+			left--
 		}
-		cpu := Pick(d.T, 0, 0, 1, 3)
-		s.Parts = append(s.Parts, fmt.Sprintf("'selector': {%s}, 'resources': {'cpu': %d, %s}", selector, cpu, device))
+		part := fmt.Sprintf("'selector': {%s}, 'resources': {'cpu': %d, %s}", selector, Pick(d.T, 0, 0, 1, 3), device)
+		s.Parts = append(s.Parts, slices.Repeat([]string{part}, copies)...)
 	}
 	return s
 }
