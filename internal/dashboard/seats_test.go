@@ -14,7 +14,7 @@ func TestTheFleetPageShowsSeatsApartAndAQuotaByTypeWithItsUse(t *testing.T) {
 	s := newSite(t, licences)
 	dibstest.Create(s.Fleet, api.Project{Name: "ml", Quota: &api.Quota{InstancesByType: map[string]int64{"server": 3}}})
 	s.reserve("ml", "all", "H100:1", whole("flexlm"))
-	s.get("?project=ml").
+	s.get("fleet?project=ml").
 		shows("Seats by model", "8 more seats", "3 of the type server", "Whole instances held", "1 of the type server").
 		lacks("Cards by model")
 }

@@ -13,7 +13,9 @@ import (
 // goes there, or into the list here. Package solve has the same test for the demand.
 func TestClassKeyCoversEveryFieldOfAWaiter(t *testing.T) {
 	irrelevant := []string{"ID", "Name", "Kind", "Ticket", "GivesUpAt", "Demand.Lease.TTL", "Demand.Lease.Wait"}
-	const example = `{'requests': [{'selector': {'where': ['rack'], 'prefer': ['rack']}, 'resources': {'gpu': 1}}]}`
+	const example = `{'colocate_by': 'rack', 'requests': [{
+		'selector': {'where': ['rack'], 'prefer': ['rack'], 'max_quantity': 2},
+		'resources': {'device': {'names': ['H100', 'A100']}}}]}`
 	w := coretest.NewLab(t).NewWaiter("w", example, 1)
 	key := queue.ClassKey(&w)
 	coretest.EachChange(t, &w, func(path string) {

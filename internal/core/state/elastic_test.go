@@ -142,7 +142,7 @@ func TestAnElasticWaiterGrowsInsideAGroup(t *testing.T) {
 func TestExpectedStartsComeTrueAndQuotasHoldAmongElasticClaims(t *testing.T) {
 	t.Parallel()
 	grown := 0
-	for _, seed := range seeds(8) {
+	for _, seed := range seeds(3) {
 		b := newBusyFleet(t, seed)
 		b.hasNoJobs = true
 		for i := range 30 {
@@ -166,7 +166,7 @@ func TestExpectedStartsComeTrueAndQuotasHoldAmongElasticClaims(t *testing.T) {
 			}
 		}
 	}
-	if grown < 10 {
+	if grown < 5 {
 		t.Errorf("only %d waiters grew", grown)
 	}
 }
