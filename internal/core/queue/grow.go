@@ -68,23 +68,24 @@ func (v *View) PromisedStart(id string) time.Time {
 }
 
 // findOutgrowable finds the waiters whose planned hardware or quota an elastic waiter ahead may take at its grant.
+// Such a waiter would then plan anew, so the same goes for the waiters behind it.
 func (v *View) findOutgrowable() map[*entry]bool {
 	if !slices.ContainsFunc(v.queue.entries, func(e *entry) bool { return e.isElastic() }) {
 		return nil
 	}
 	outgrowable := map[*entry]bool{}
-	elasticAhead := map[*class]*entry{}
+	mayTakeMore := map[*class]*entry{}
 	for _, e := range v.inOrder() {
 		if p := v.queue.plans.byID[e.ID]; p != nil && !p.Preempts {
 			hasQuota := len(v.ledger.Accounts(e.Project, true)) > 0
-			for _, other := range elasticAhead {
+			for _, other := range mayTakeMore {
 				if (hasQuota && other.Project == e.Project) || areRivals(v.ledger, other, e) {
 					outgrowable[e] = true
 				}
 			}
 		}
-		if e.isElastic() {
-			elasticAhead[e.class] = e
+		if e.isElastic() || outgrowable[e] {
+			mayTakeMore[e.class] = e
 		}
 	}
 	return outgrowable

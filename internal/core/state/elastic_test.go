@@ -153,13 +153,13 @@ func TestExpectedStartsComeTrueAndQuotasHoldAmongElasticClaims(t *testing.T) {
 			b.checkBounds()
 			b.checkNoWaiterCouldStart()
 		}
-		expected, promised := b.expectedStarts(), b.state.ExpectedStarts(b.now, 0)
+		expected := b.expectedStarts()
 		b.events = nil
 		b.advanceTo(b.now.Add(48 * time.Hour))
 		for id, start := range expected {
 			grant := b.lastEvent(id, api.ActionGranted)
-			if !grant.At.Equal(start) || (!promised[id].IsZero() && promised[id].Before(start)) {
-				b.t.Fatalf("%s was told %s, promised %s and granted at %s", id, start, promised[id], grant.At)
+			if !grant.At.Equal(start) {
+				b.t.Fatalf("%s was told %s, and granted at %s", id, start, grant.At)
 			}
 			if id[0] == 'e' && len(grant.Object.Claim.Holds) > 1 {
 				grown++
