@@ -9,7 +9,9 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/coretest"
 )
 
-func problemsIn[In, Out any](t *testing.T, parse func(In, demand.Unknown) (Out, api.Problems), text string) api.Problems {
+func problemsIn[In, Out any](
+	t *testing.T, parse func(In, demand.Unknown) (Out, api.Problems), text string,
+) api.Problems {
 	t.Helper()
 	_, problems := parse(coretest.Decode[In](t, text), nil)
 	return problems
@@ -58,7 +60,8 @@ func TestMistakesInRangesSeatsAndQuotasByTypeAreReportedOnTheirFields(t *testing
 func TestAnElasticDemandHasItsLeastPartsAndTheTotalsOfItsMost(t *testing.T) {
 	d := coretest.Parse(t, demand.ParseReservation, `{'requests': [
 		{'name': 'hosts', 'selector': {'quantity': 2, 'max_quantity': 5}},
-		{'name': 'slices', 'selector': {'max_quantity': 4}, 'resources': {'device': {'name': 'V6E', 'partition': '4x4'}}}]}`)
+		{'name': 'slices', 'selector': {'max_quantity': 4},
+		 'resources': {'device': {'name': 'V6E', 'partition': '4x4'}}}]}`)
 	coretest.WantSame(t, d.Counts(), demand.Counts{"hosts": 2, "slices": 1})
 	coretest.WantSame(t, d.Totals.Instances, 5)
 	coretest.WantSame(t, d.AtCounts(demand.Counts{"hosts": 9}).Counts(), demand.Counts{"hosts": 5, "slices": 1})

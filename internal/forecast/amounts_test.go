@@ -49,7 +49,8 @@ func TestARefusedElasticClaimLacksOnlyItsLeast(t *testing.T) {
 func TestAQuotaKeyThatNamesNoTypeIsWarnedOf(t *testing.T) {
 	t.Parallel()
 	p := &randomPlan{fleet: dibstest.New(t, dibstest.Node("a", "H100", 8)), t: t}
-	planCreate(p, api.Project{Name: "ml", Quota: &api.Quota{InstancesByType: map[string]int64{"server": 1, "sever": 1}}})
+	quota := api.Quota{InstancesByType: map[string]int64{"server": 1, "sever": 1}}
+	planCreate(p, api.Project{Name: "ml", Quota: &quota})
 	notes := check(t, p.fleet, p.changes).Changes[0].Notes
 	if !slices.EqualFunc(notes, []string{`named "sever". Did you mean "server"?`}, strings.Contains) {
 		t.Errorf("got %q", notes)

@@ -10,7 +10,8 @@ func TestSeatsChangeNothingInAGang(t *testing.T) {
 	const seat = "{'class': 'CUSTOM', 'model': 'matlab', 'index': 7}"
 	const licenceServer = "{'instance': 'flexlm', 'devices': [" + seat + "]}"
 	want, _ := render(t, "{'instance': 'n1', 'cores': [4], 'devices': [{'index': 0}]}", "")
-	got, problems := render(t, licenceServer+", {'instance': 'n1', 'cores': [4], 'devices': [{'index': 0}, "+seat+"]}", "")
+	const node = "{'instance': 'n1', 'cores': [4], 'devices': [{'index': 0}, " + seat + "]}"
+	got, problems := render(t, licenceServer+", "+node, "")
 	launchtest.ExpectNoProblems(t, problems)
 	launchtest.Expect(t, "gang", got, want)
 
