@@ -221,7 +221,7 @@ func (k *picker) tryThoseThatStrandNoCards(nodes ledger.Scope) {
 	k.fitter.steps.Spend(len(nodes))
 	fitted := 0
 	for _, s := range nodes {
-		if (whole || s.Free.Idle) && len(s.Node.Cards) > 0 {
+		if (whole || s.Free.Idle) && s.Node.Accelerators() > 0 {
 			continue // All its cards are free, and need all that it has.
 		}
 		k.fitter.steps.Spend(StepsToVisit)
