@@ -13,9 +13,10 @@ import (
 func TestAlternativesBecomeConditionsOrAreRefused(t *testing.T) {
 	t.Parallel()
 	for selector, want := range map[string]string{
-		`type: s, any-of: [attributes: [a: '{{ .inputs.x }}'], attributes: [a: 1]]`:          `s map[] [a in (1, "x), y")]`,
-		`any-of: [{type: s, attributes: [a: 1, b: 2]}, {type: s, attributes: [a: 3, b: 2]}]`: "s map[] [a in (1, 3) b in (2)]",
-		`attributes: [a: 1], any-of: [attributes: [a: 2], attributes: [a: '']]`:              " map[a:1] []",
+		`any-of: [attributes: [a: '{{ .inputs.x }}'], attributes: [a: 1]]`:      `map[] [a in (1, "x), y")]`,
+		`any-of: [attributes: [a: 1, b: 2], attributes: [a: 3, b: 2]]`:          "map[] [a in (1, 3) b in (2)]",
+		`any-of: [type: s, type: s]`:                                            "s map[] []",
+		`attributes: [a: 1], any-of: [attributes: [a: 2], attributes: [a: '']]`: " map[a:1] []",
 		`type: s, any-of: []`: "s map[] []",
 
 		`any-of: [attributes: [a: 1], attributes: [b: 1]]`:             "differ in the value of one",
@@ -23,7 +24,7 @@ func TestAlternativesBecomeConditionsOrAreRefused(t *testing.T) {
 		`any-of: [type: s, attributes: [a: 1]]`:                        "over several types",
 		`type: s, any-of: [type: t]`:                                   "Keep one of the two",
 		`any-of: [{}]`:                                                 "is empty",
-		`any-of: [quantity: 2]`:                                        "not a key that dibs reads in an item of any-of",
+		`any-of: [quantity: 2]`:                                        "in an item of any-of",
 		`any-of: a`:                                                    "must be a list",
 	} {
 		source := "inputs: {x: {}}\nresources: {r: {selector: {" + selector + "}}}"

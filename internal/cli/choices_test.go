@@ -13,11 +13,15 @@ import (
 func twoModels(t *testing.T) daily {
 	t.Parallel()
 	var nodes []api.ResourceInstance
-	for _, n := range [][3]string{{"h1", "H100", "r1"}, {"a1", "A100", "r2"}, {"a2", "A100", "r2"}, {"a3", "A100", "a, b"}} {
-		node := dibstest.Node(n[0], n[1], 8)
-		node.Attributes = map[string]string{"rack": n[2]}
+	add := func(name, model, rack string) {
+		node := dibstest.Node(name, model, 8)
+		node.Attributes = map[string]string{"rack": rack}
 		nodes = append(nodes, node)
 	}
+	add("h1", "H100", "r1")
+	add("a1", "A100", "r2")
+	add("a2", "A100", "r2")
+	add("a3", "A100", "a, b")
 	return dailyOn(t, dibstest.New(t, nodes...))
 }
 

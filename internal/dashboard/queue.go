@@ -70,7 +70,8 @@ func (v *visit) queue() (content, error) {
 			}
 			row.Asks = formatRequest(waiter.Totals)
 			if waiter.MaxParts > 0 {
-				row.Asks += ", or as few as " + spell.Int(waiter.MinParts) + " of " + spell.Count(waiter.MaxParts, "part")
+				least := spell.Int(waiter.MinParts) + " of " + spell.Count(waiter.MaxParts, "part")
+				row.Asks += ", or as few as " + least
 			}
 			row.Priority = spell.Int(waiter.Priority)
 			row.Why = &waiter.Standing

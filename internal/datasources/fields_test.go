@@ -36,7 +36,11 @@ var (
 		"allocations.cpuset": "The resource has no such attribute.",
 	}
 	exceptionsOfSelectors = map[string]string{
-		"selector.quantity": "Only the selector of a reservation's request has a quantity.",
+		"selector.quantity":     "Only the selector of a reservation's request has a quantity.",
+		"selector.max_quantity": "Only the selector of a reservation's request has a quantity.",
+	}
+	exceptionsOfFilters = map[string]string{
+		"selector.prefer": "A filter takes every instance that matches.",
 	}
 	exceptionsOfCapacity = map[string]string{
 		"models.down":          inOutOfService,
@@ -51,8 +55,8 @@ var (
 		"instances.holders.maintenance_reason": "Only a maintenance has one, and those are in conditions.",
 	}
 	exceptionsByDataSource = map[string][]map[string]string{
-		"dibs_capacity":           {exceptionsOfSelectors, exceptionsOfCapacity},
-		"dibs_resource_instances": {exceptionsOfSelectors, exceptionsOfInstances},
+		"dibs_capacity":           {exceptionsOfSelectors, exceptionsOfFilters, exceptionsOfCapacity},
+		"dibs_resource_instances": {exceptionsOfSelectors, exceptionsOfFilters, exceptionsOfInstances},
 		"dibs_reservation":        {exceptionsOfLookups, exceptionsOfClaims},
 		"dibs_resource_group":     {exceptionsOfLookups, exceptionsOfClaims, exceptionsOfSelectors},
 		"dibs_resource_type":      {exceptionsOfLookups, {"project": "Only a claim is looked up within a project."}},

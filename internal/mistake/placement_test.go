@@ -12,7 +12,8 @@ func TestConditionsThatCannotMeanWhatTheySayAreMistakes(t *testing.T) {
 	for says, selector := range map[string]api.Selector{
 		"rack in (r1, r2)":              {Where: []string{"rack == r1", "row == a", "rack == r2"}},
 		"preferring it changes nothing": {Where: []string{"rack != r2"}, Prefer: []string{"rack!=r2"}},
-		"":                              {Where: []string{"n == 1", "n==1", "n != 2", "=="}, Prefer: []string{"n", "("}},
+
+		"": {Where: []string{"n == 1", "n==1", "n != 2", "=="}, Prefer: []string{"n", "("}},
 	} {
 		expect(t, "request", mistake.In(api.Reservation{Requests: []api.Request{{Selector: &selector}}}), says)
 		expect(t, "group", mistake.In(api.ResourceGroup{Selector: &selector}), says)
@@ -22,7 +23,8 @@ func TestConditionsThatCannotMeanWhatTheySayAreMistakes(t *testing.T) {
 func TestAGroupSizeWithTheRuleSameIsAMistake(t *testing.T) {
 	t.Parallel()
 	for rule, says := range map[string]string{"same": "whatever the group size", "fewest": "", "distinct": ""} {
-		claim := api.Claim{TopologyLevels: []api.TopologyLevel{{Attribute: "rack", Rule: rule, GroupSize: new(int64(2))}}}
+		level := api.TopologyLevel{Attribute: "rack", Rule: rule, GroupSize: new(int64(2))}
+		claim := api.Claim{TopologyLevels: []api.TopologyLevel{level}}
 		expect(t, rule, mistake.In(api.Reservation{Claim: claim}), says)
 		expect(t, rule, mistake.In(api.ResourceGroup{Claim: claim}), says)
 	}

@@ -27,7 +27,8 @@ func readTestdata(t *testing.T, name string) string {
 
 func TestAGrantStaysWhenBetterHardwareComesFree(t *testing.T) {
 	t.Parallel()
-	fleet := acctest.New(t, nodeInRack("a1", "A100", "r1"), nodeInRack("a2", "A100", "r2"))
+	fleet := acctest.New(t, nodeInRack("a1", "A100", "r1"), nodeInRack("a2", "A100", "r2"),
+		dibstest.Node("t1", "T4", 4))
 	w := fleet.Workspace(`
 		resource "dibs_reservation" "r" {
 			name = "r"
@@ -46,6 +47,18 @@ func TestAGrantStaysWhenBetterHardwareComesFree(t *testing.T) {
 			topology_level {
 				attribute = "rack"
 				rule      = "fewest"
+			}
+		}
+		resource "dibs_reservation" "cards" {
+			ttl = "1h"
+			request {
+				selector { instance = "t1" }
+				resources {
+					device {
+						name    = "T4"
+						indices = [3, 1]
+					}
+				}
 			}
 		}
 		data "dibs_reservation" "r" { id = dibs_reservation.r.id }
@@ -94,7 +107,8 @@ func plannedLists(change *tfjson.Change) string {
 
 func TestAnEditPlansAsKnownJustTheAllocationsThatStay(t *testing.T) {
 	t.Parallel()
-	fleet := acctest.New(t, nodeInRack("n1", "H100", "r1"), nodeInRack("n2", "H100", "r2"), nodeInRack("n3", "H100", "r3"))
+	fleet := acctest.New(t,
+		nodeInRack("n1", "H100", "r1"), nodeInRack("n2", "H100", "r2"), nodeInRack("n3", "H100", "r3"))
 	w := fleet.Workspace(readTestdata(t, "edits_of_choices.hcl"))
 	w.Apply()
 	dibstest.Create(fleet.Fleet, nodeInRack("n4", "H100", "r4"))

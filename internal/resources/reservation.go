@@ -105,7 +105,7 @@ func deviceRequestBlock() schema.Block {
 			"names": optionalList(types.StringType,
 				"Up to 16 models. The request gets the first on which all of it fits, and keeps that one."),
 			"min_memory": parsedString(parseBytes,
-				"Like `names`, with the models of `class` (default `GPU`) that have at least this memory on each card, "+
+				"Like `names`, with the models of `class` (default `GPU`) that have at least this memory, "+
 					"the smallest first. A card that is sold as 40 GB has `\"40Gi\"`."),
 			"indices":  optionalList(types.NumberType, "These very cards. Needs `instance` in the selector."),
 			"quantity": quantity,

@@ -45,7 +45,8 @@ func attributeBlock() schema.Block {
 	fields := attributes{
 		"name": requiredString("Unique within the type."),
 		"type": stringWithDefault(api.DefaultAttributeType, "`string` (default), `number`, `bool` or `version`. "+
-			"Values compare by it, so `\"8\"` equals `\"8.0\"` for a number, and `\"1.10\"` is after `\"1.9\"` for a version."),
+			"Values compare by it, so `\"8\"` equals `\"8.0\"` for a number, "+
+			"and `\"1.10\"` is after `\"1.9\"` for a version."),
 		"description":    optionalString("Free text, up to 4 KiB."),
 		"required":       flag("Whether every instance must set it. Default false."),
 		"default":        optionalString("The value of an instance that sets none. Excludes `required`."),
