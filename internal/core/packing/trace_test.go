@@ -95,6 +95,7 @@ func podLists(tb testing.TB, folder string) []string {
 }
 
 type tracePod struct {
+	bundle             string
 	demand             demand.Demand
 	cards, thousandths int64 // of each card
 }
@@ -159,9 +160,9 @@ func readPods(tb testing.TB, folder, list string) []tracePod {
 		pod := tracePod{cards: number(tb, row["num_gpu"]), thousandths: number(tb, row["gpu_milli"])}
 		model := cmp.Or(row["gpu_spec"], ".+")
 		count := float64(pod.size()) / 1000
-		bundle := fmt.Sprintf("{'CPU': %s, 'Memory': %s, 'GPU/%s/count': %v}",
+		pod.bundle = fmt.Sprintf("{'CPU': %s, 'Memory': %s, 'GPU/%s/count': %v}",
 			row["cpu_milli"], row["memory_mib"], model, count)
-		pod.demand = coretest.Parse(tb, demand.ParseGroup, coretest.Group("PACK", bundle)).Demand
+		pod.demand = coretest.Parse(tb, demand.ParseGroup, coretest.Group("PACK", pod.bundle)).Demand
 		pods = append(pods, pod)
 	}
 	return pods
@@ -199,12 +200,19 @@ func replay(tb testing.TB, nodes []demand.Instance, pods []tracePod) (granted in
 	for _, node := range nodes {
 		l.PutInstance(node)
 	}
+	wasRefused := map[string]bool{}
 	for i, pod := range pods {
-		r, id := ledger.Request{Demand: pod.demand}, strconv.Itoa(i)
-		if holds, refusal := l.Try(id, r); refusal == nil {
-			l.Grant(coretest.ClaimOf(id, r, holds))
-			granted += pod.size()
+		if wasRefused[pod.bundle] {
+			continue // Nothing leaves, so it would be refused again, and wording that takes longer than a grant.
 		}
+		r, id := ledger.Request{Demand: pod.demand}, strconv.Itoa(i)
+		holds, refusal := l.Try(id, r)
+		if refusal != nil {
+			wasRefused[pod.bundle] = true
+			continue
+		}
+		l.Grant(coretest.ClaimOf(id, r, holds))
+		granted += pod.size()
 	}
 	return granted
 }
