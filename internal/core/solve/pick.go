@@ -94,12 +94,14 @@ func (a score) beats(b score) bool {
 	switch {
 	case b.state == nil:
 		return true
-	case a.impact != b.impact:
-		return a.impact < b.impact
+	case (a.impact == noIdleCards) != (b.impact == noIdleCards):
+		return a.impact == noIdleCards
 	case a.latency != b.latency:
 		return a.latency < b.latency
 	case a.cost != b.cost:
-		return a.cost < b.cost
+		return a.cost < b.cost // The scorer knows better than an even share what the cards need.
+	case a.impact != b.impact:
+		return a.impact < b.impact
 	default:
 		return fullerFirst(a.state, b.state) < 0
 	}
@@ -214,18 +216,18 @@ func (k *picker) tryViewed(nodes ledger.Scope) {
 	}
 }
 
-// tryThoseThatStrandNoCards views the ledger's nodes, and tries a few on which the load would strand no cards.
+// tryThoseWithoutIdleCards views the ledger's nodes, and tries a few that have no free cards.
 // A sample can miss all of those, for instance if they are booked at another time.
-func (k *picker) tryThoseThatStrandNoCards(nodes ledger.Scope) {
+func (k *picker) tryThoseWithoutIdleCards(nodes ledger.Scope) {
 	whole := k.load.shapes[0].Part.Whole
 	k.fitter.steps.Spend(len(nodes))
 	fitted := 0
 	for _, s := range nodes {
 		if (whole || s.Free.Idle) && s.Node.Accelerators() > 0 {
-			continue // All its cards are free, and need all that it has.
+			continue // If the load fits there, all its cards are free.
 		}
 		k.fitter.steps.Spend(StepsToVisit)
-		if seen := k.problem.Sampler.View.See(s); k.impactOn(seen) < strandsCards && k.try(seen) {
+		if seen := k.problem.Sampler.View.See(s); k.impactOn(seen) == noIdleCards && k.try(seen) {
 			fitted++
 		}
 		if fitted == maxBookedCompared {
