@@ -27,6 +27,7 @@ func (s *scenario) editClaim() {
 			s.editRequests(body)
 		}
 	}
+	s.pinWorkWithoutCards(body)
 	s.maybe(3, body, "version", body.number("version")+1)
 	s.put(s.writerFor(c.project), c.path(), body)
 }

@@ -4,6 +4,7 @@ package released
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -45,6 +46,47 @@ func (s *scenario) mayAskForStreams(count float64) bool { return !s.quotas || co
 // mayLeaveUnattended is false while anything waits. The release serves its queue only when a request comes, and so
 // grants a waiter late or drops it, although the hardware was free in time.
 func (s *scenario) mayLeaveUnattended() bool { return len(s.fleet().children("waiters")) == 0 }
+
+// pinWorkWithoutCards leaves the parts of a claim that need no cards only one place to go, if the fleet has cards.
+// Given a choice, the release may put them on the CPU and memory that idle cards need.
+func (s *scenario) pinWorkWithoutCards(claim object) {
+	if !slices.ContainsFunc(s.hardware, hardware.hasCards) {
+		return
+	}
+	if slices.ContainsFunc(claim.children("bundles"), bundleLacksCards) {
+		s.pinToInstance(claim)
+	}
+	for _, request := range claim.children("requests") {
+		resources := request.child("resources")
+		switch {
+		case resources == nil || needsCards(resources):
+		case claim["resource_group"] == nil:
+			s.pinToInstance(request)
+		case request["bundle_index"] == nil:
+			request["bundle_index"] = 0
+		}
+	}
+}
+
+// pinToInstance has a group or a request name an instance, unless it does already.
+func (s *scenario) pinToInstance(o object) {
+	if o.child("selector")["instance"] == nil {
+		o["selector"] = object{"instance": s.instance().name}
+	}
+}
+
+func (h hardware) hasCards() bool { return slices.ContainsFunc(h.requests, needsCards) }
+
+func needsCards(resources object) bool { return resources["gpu"] != nil || resources["device"] != nil }
+
+func bundleLacksCards(bundle object) bool {
+	for key := range bundle {
+		if strings.HasSuffix(key, "/count") {
+			return false
+		}
+	}
+	return true
+}
 
 // waitInsideGroup is the wait of a reservation inside a group.
 const waitInsideGroup = 20 * time.Minute
