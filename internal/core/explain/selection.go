@@ -37,7 +37,8 @@ func (a analysis) explainSelection(selection solve.Selection) Refusal {
 	for _, sh := range selection.Shapes {
 		names = append(names, spell.Quote(sh.Part.Key.Request))
 	}
-	competing := fmt.Sprintf("The requests %s compete for the same %ss.", spell.AndMore(names, ledger.MaxNamed), a.noun())
+	requests := spell.AndMore(names, ledger.MaxNamed)
+	competing := fmt.Sprintf("The requests %s compete for the same %ss.", requests, a.noun())
 	r := a.explainCombination()
 	r.Findings = append([]string{competing}, r.Findings...)
 	return r
