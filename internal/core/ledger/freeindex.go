@@ -75,11 +75,13 @@ func (a indexed) less(b indexed) bool {
 
 // appendKeys appends the keys of the buckets that a node belongs in.
 func appendKeys(keys []BucketKey, s *NodeState) []BucketKey {
-	if s.Node.OutOfService || s.Free.HeldWhole {
+	switch {
+	case s.Node.OutOfService:
 		return keys
-	}
-	if len(s.Node.Banks) == 0 {
+	case len(s.Node.Banks) == 0: // Even if it is held whole, since a scan may find it free at another time.
 		return append(keys, BucketKey{Idle: s.Free.Idle})
+	case s.Free.HeldWhole:
+		return keys
 	}
 	add := func(key BucketKey) {
 		if !slices.Contains(keys, key) {
@@ -168,5 +170,22 @@ func (x FreeIndex) Sample(wanted Amounts, suits func(BucketKey) bool, try func(*
 		}
 		rejected = 0
 		b.nodes.Reverse(visit)
+	}
+}
+
+// Scan offers the nodes of each bucket that suits to try, whatever their CPU and memory, until it has accepted so
+// many from that bucket. The buckets come in no order.
+func (x FreeIndex) Scan(suits func(BucketKey) bool, enough int, try func(*NodeState) bool) {
+	for key, b := range x.buckets {
+		if !suits(key) {
+			continue
+		}
+		accepted := 0
+		b.nodes.Reverse(func(item indexed) bool {
+			if (x.only == nil || x.only.has(item.serial)) && try(item.state) {
+				accepted++
+			}
+			return accepted < enough
+		})
 	}
 }

@@ -216,23 +216,23 @@ func (k *picker) tryViewed(nodes ledger.Scope) {
 	}
 }
 
-// tryThoseWithoutIdleCards views the ledger's nodes, and tries a few that have no free cards.
+// tryThoseWithoutIdleCards views the nodes that have no free cards, and tries a few that have room.
 // A sample can miss all of those, for instance if they are booked at another time.
-func (k *picker) tryThoseWithoutIdleCards(nodes ledger.Scope) {
-	whole := k.load.shapes[0].Part.Whole
-	k.fitter.steps.Spend(len(nodes))
-	fitted := 0
-	for _, s := range nodes {
-		if (whole || s.Free.Idle) && s.Node.Accelerators() > 0 {
-			continue // If the load fits there, all its cards are free.
+func (k *picker) tryThoseWithoutIdleCards() {
+	sampler := k.problem.Sampler
+	suits := func(bucket ledger.BucketKey) bool {
+		if k.load.shapes[0].Part.Whole {
+			return bucket.Kind == unique.Handle[ledger.CardKind]{}
 		}
+		return bucket.WholeCards == 0 && bucket.Remainder == 0
+	}
+	sampler.Index.Scan(suits, maxBookedCompared, func(s *ledger.NodeState) bool {
 		k.fitter.steps.Spend(StepsToVisit)
-		if seen := k.problem.Sampler.View.See(s); k.impactOn(seen) == noIdleCards && k.try(seen) {
-			fitted++
-		}
-		if fitted == maxBookedCompared {
-			return
-		}
+		seen := sampler.View.See(s)
+		return k.impactOn(seen) == noIdleCards && k.try(seen)
+	})
+	if k.problem.Steps.Exhausted() {
+		k.assignments = nil // As after a sample, the best so far would depend on the order of the buckets.
 	}
 }
 

@@ -139,7 +139,7 @@ func (p Problem) SolveOnOneNode() ([]PlacedPart, bool) {
 		picker.tryViewed(p.Nodes)
 	}
 	if picker.best.impact == strandsCards {
-		picker.tryThoseWithoutIdleCards(p.Nodes)
+		picker.tryThoseWithoutIdleCards()
 	}
 	if picker.assignments == nil {
 		return nil, false
