@@ -116,8 +116,9 @@ func (l *Ledger) orderProblems(types []string, c where.Condition) api.Problems {
 		case unordered == nil:
 			unordered = api.Problems{{
 				Summary: "Attribute has no order",
-				Detail: fmt.Sprintf("%s needs a number or a version, and the resource type %s declares %s as a %s. "+
-					"Set that attribute's type to \"number\" or \"version\" there, or use ==, !=, in or notin.",
+				Detail: fmt.Sprintf("The operator %s needs a number or a version, and the resource type %s declares "+
+					"%s as a %s. Set that attribute's type to \"number\" or \"version\" there, "+
+					"or use ==, !=, in or notin.",
 					c.Operator, spell.Quote(name), spell.Quote(c.Attribute), rule.Type),
 			}}
 		}
