@@ -55,7 +55,7 @@ func TestCardsAreChosenByIndexOrByMemory(t *testing.T) {
 	d := twoModels(t)
 	d.prints("reserve --device A100 --instance a2 --indices 5,2 --indices 7", "A100[2,5,7]")
 	d.prints("reserve 2 --min-memory 41Gi", "Granted: H100:2", "Card memory: at least 41Gi")
-	d.do(`reserve --class NPU --device a\,b`).Expect(t, 2, "a,b")
+	d.do(`reserve --class NPU --device a,b`).Expect(t, 2, "a,b")
 }
 
 func TestAMistakeInAChoiceNamesItsFlag(t *testing.T) {

@@ -22,7 +22,7 @@ type deviceFlags struct {
 
 func (f *deviceFlags) addTo(cmd *cobra.Command) {
 	optionalFlag(cmd, &f.models, "device", "name[:count]",
-		"a device by its name, in place of a GPU string; with a list such as H100,A100:8, the first model that fits")
+		"a device by its name, in place of a GPU string; with a list such as H100,A100:8 and no --class, the first that fits")
 	optionalFlag(cmd, &f.minMemory, "min-memory", "size",
 		"cards of the smallest model that has this much memory and fits, such as 40Gi; give their number as --gpu")
 	cmd.Flags().Var(indicesFlag{&f.indices}, "indices", "these very cards of --device on one instance, such as 0,1")
@@ -76,7 +76,8 @@ func withUnlistedGPUAsDevice(resources api.Resources) api.Resources {
 	return resources
 }
 
-// setModels reads the value of --device. A colon that no number follows is part of a name.
+// setModels reads the value of --device. A colon that no number follows is part of a name. So is a comma if there is
+// a class, since a name outside the catalog may have one.
 func setModels(device *api.DeviceRequest, text string) {
 	if colon := strings.LastIndex(text, ":"); colon >= 0 {
 		if count, err := strconv.ParseInt(text[colon+1:], 10, 64); err == nil {
@@ -84,24 +85,9 @@ func setModels(device *api.DeviceRequest, text string) {
 			device.Quantity = &count
 		}
 	}
-	names := splitModels(text)
-	if len(names) == 1 {
-		device.Name = &names[0]
+	if device.Class == nil && strings.Contains(text, ",") {
+		device.Names = strings.Split(text, ",")
 	} else {
-		device.Names = names
+		device.Name = &text
 	}
-}
-
-// splitModels splits a list at its commas. A comma after a backslash is part of a name.
-func splitModels(text string) []string {
-	var names []string
-	for _, piece := range strings.Split(text, ",") {
-		last := len(names) - 1
-		if last >= 0 && strings.HasSuffix(names[last], `\`) {
-			names[last] = strings.TrimSuffix(names[last], `\`) + "," + piece
-		} else {
-			names = append(names, piece)
-		}
-	}
-	return names
 }
