@@ -28,7 +28,7 @@ func TestListAndStatusTakeConditions(t *testing.T) {
 	}
 	shell.Run(t, "status", "--where", "rack == r9").Expect(t, 0, "No instance meets the conditions.")
 	for _, command := range []string{"list", "status"} {
-		shell.Run(t, command, "--where", "rack=r2").Expect(t, 2, "--where: ", `Write "rack == r2".`)
-		shell.Run(t, command, "--where", "racks != r2").Expect(t, 2, `Did you mean "rack"?`)
+		shell.Run(t, command, "--where", "rack=r2").Expect(t, 1, "--where: ", `Write "rack == r2".`)
+		shell.Run(t, command, "--where", "racks != r2").Expect(t, 1, `Did you mean "rack"?`)
 	}
 }

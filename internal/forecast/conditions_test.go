@@ -33,6 +33,6 @@ func TestMistakesInConditionsAreWarnedOfWhetherOrNotTheClaimFits(t *testing.T) {
 		warns("Unknown attribute", "Check the condition").
 		warns("Unknown instance", `Did you mean "gpu-01"?`).
 		warns("Attribute has no order", "needs a number or a version").
-		checks(2, `Did you mean "rack"?`, `prefer[0]: Check the condition "speed >= 3"`,
-			`write where = ["rack != r2"].`)
+		checks(2, `write where = ["rack != r2"].`, `Did you mean "rack"?`,
+			`prefer[0]: Check the condition "speed >= 3"`)
 }

@@ -15,16 +15,20 @@ func TestAListByIDObeysTheRestOfItsQuery(t *testing.T) {
 	other := fleet.MustReserve("H100:1")
 	id := fleet.MustReserve("H100:1", dibstest.Named("short"), dibstest.TTL("1m")).ID
 	fleet.Clock.Advance(time.Hour)
-	for query, want := range map[api.Query]int{
-		{ID: id}: 1,
-		{ID: id, Name: "short", Project: api.DefaultProject, Limit: 1}: 1,
+	for _, test := range []struct {
+		query api.Query
+		want  int
+	}{
+		{api.Query{ID: id}, 1},
+		{api.Query{ID: id, Name: "short", Project: api.DefaultProject, Limit: 1}, 1},
 
-		{ID: id, Name: *other.Name}: 0,
-		{ID: id, Project: "other"}:  0,
-		{ID: id, Live: true}:        0,
-		{ID: id, Cursor: "1000"}:    0,
-		{ID: "short"}:               0,
+		{api.Query{ID: id, Name: *other.Name}, 0},
+		{api.Query{ID: id, Project: "other"}, 0},
+		{api.Query{ID: id, Live: true}, 0},
+		{api.Query{ID: id, Cursor: "1000"}, 0},
+		{api.Query{ID: "short"}, 0},
 	} {
+		query, want := test.query, test.want
 		found, err := client.List[api.Reservation](t.Context(), fleet.Client, query)
 		if err != nil || len(found) != want || want == 1 && found[0].ID != id {
 			t.Errorf("%+v lists %d, want %d: %v", query, len(found), want, err)
