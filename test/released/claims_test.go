@@ -101,6 +101,7 @@ func (s *scenario) createReservationInGroup() {
 // create sends a new claim, sometimes twice with one idempotency key, and remembers it if it is accepted.
 func (s *scenario) create(route string, body object) {
 	s.pinWorkWithoutCards(body)
+	s.pinColocation(body)
 	r := request{caller: s.writerFor(body.text("project")), method: http.MethodPost, path: route, body: body}
 	if s.chance(4) {
 		r.idempotencyKey = s.newName("key")

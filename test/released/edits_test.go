@@ -28,6 +28,7 @@ func (s *scenario) editClaim() {
 		}
 	}
 	s.pinWorkWithoutCards(body)
+	s.pinColocation(body)
 	s.maybe(3, body, "version", body.number("version")+1)
 	s.put(s.writerFor(c.project), c.path(), body)
 }

@@ -3,6 +3,7 @@
 package released
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -65,6 +66,26 @@ func (s *scenario) pinWorkWithoutCards(claim object) {
 		case request["bundle_index"] == nil:
 			request["bundle_index"] = 0
 		}
+	}
+}
+
+// pinColocation leaves a colocated claim only one value of its attribute to go to. Given a choice, the release may
+// take the roomiest rack for a small claim.
+func (s *scenario) pinColocation(claim object) {
+	attribute := claim.text("colocate_by")
+	value, isDeclared := map[string]string{"rack": s.rack(), "generation": "1"}[attribute]
+	if !isDeclared {
+		return
+	}
+	selecting := claim.children("requests")
+	if claim["bundles"] != nil {
+		selecting = []object{claim}
+	}
+	for _, o := range selecting {
+		selector := object{}
+		maps.Copy(selector, o.child("selector"))
+		selector["attributes"] = object{attribute: value}
+		o["selector"] = selector
 	}
 }
 
