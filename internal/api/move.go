@@ -17,7 +17,7 @@ const (
 	MovedByStrategy   MoveCause = "strategy"       // The claim has a new strategy.
 	MovedByColocation MoveCause = "colocate_by"    // The claim has a new colocate_by.
 	MovedByTopology   MoveCause = "topology_level" // The claim has any other new topology, or other groups.
-	MovedByModel      MoveCause = "model"          // Its model is no longer listed, or is not that of the parts that must share one.
+	MovedByModel      MoveCause = "model"          // Its model is no longer listed, or differs from the others'.
 	MovedByStart      MoveCause = "starts_at"      // Its hardware is not free at the claim's new time.
 	MovedByOtherParts MoveCause = "other_parts"    // It could stay, but the rest of the claim would not fit then.
 	MovedByRepair     MoveCause = "degraded"       // It is degraded, or lies in a bundle that is, and is repaired.

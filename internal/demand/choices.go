@@ -109,7 +109,8 @@ func (c *checker) deviceChoice(at api.Path, r api.DeviceRequest, position int, p
 		return nil
 	}
 	if slices.Contains(r.Names[:position], name) {
-		c.failf(nameAt, "Duplicate device name", "%s is already in this list. Remove one of the two.", spell.Quote(name))
+		c.failf(nameAt, "Duplicate device name",
+			"%s is already in this list. Remove one of the two.", spell.Quote(name))
 		return nil
 	}
 
@@ -120,7 +121,8 @@ func (c *checker) deviceChoice(at api.Path, r api.DeviceRequest, position int, p
 	}
 	// Only a class lifts the catalog's limit on a quantity, and no one class is right for several vendors.
 	quantities := sourceOf(r.Class)
-	if class != api.TPU && known.ShareOf == "" && (haveSeveralClasses(r.Names) || c.unknown.Touches(at.Field("names"))) {
+	mayMixVendors := haveSeveralClasses(r.Names) || c.unknown.Touches(at.Field("names"))
+	if mayMixVendors && class != api.TPU && known.ShareOf == "" {
 		quantities = fromHardware
 	}
 

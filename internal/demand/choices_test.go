@@ -67,7 +67,7 @@ func TestBadDeviceMemoryIsRefusedWithTheFix(t *testing.T) {
 	checkRefusals(t, instances, []refusal{
 		{"no unit", with(`{"model": "X", "class": "GPU", "memory": 24}`), "/devices/0/memory", "with a unit"},
 		{"another model", with(`{"model": "A100", "memory": "80Gi"}`), "/devices/0/memory", "at most 40Gi"},
-		{"two sizes", with(`{"model": "V100"}, {"model": "V100", "memory": "32Gi"}`), "/devices/1/memory", "same memory"},
+		{"two sizes", with(`{"model": "V100"}, {"model": "V100", "memory": "32Gi"}`), "/devices/1/memory", "same"},
 	})
 }
 

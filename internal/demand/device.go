@@ -100,7 +100,8 @@ func (c *checker) namedDevice(at api.Path, r api.DeviceRequest) *Device {
 	before := c.failures
 	name := ptr.Deref(r.Name, "")
 	class, identified := c.identify(at, at.Field("name"), "device name", name, r.Class)
-	device := Device{Class: class, Name: name, Partition: c.optionalName(at.Field("partition"), "partition", r.Partition)}
+	partition := c.optionalName(at.Field("partition"), "partition", r.Partition)
+	device := Device{Class: class, Name: name, Partition: partition}
 	identified = identified && c.failures == before
 	return c.completeDevice(at, r, device, identified, sourceOf(r.Class), sourceOf(r.Class))
 }

@@ -33,7 +33,8 @@ func (c *checker) cardIndices(deviceAt api.Path, r api.DeviceRequest) []int {
 			c.failures++
 		case !c.between(at.Index(i), "card index", index, 0, api.MaxIndex):
 		case slices.Contains(indices, int(index)):
-			c.failf(at.Index(i), "Duplicate card index", "The card %d is already in this list. Remove one of the two.", index)
+			c.failf(at.Index(i), "Duplicate card index",
+				"The card %d is already in this list. Remove one of the two.", index)
 		default:
 			indices = append(indices, int(index))
 		}
@@ -82,8 +83,8 @@ func (c *checker) indicesSuitSelector(at api.Path, written api.Request, r reques
 	if r.quantity == 1 {
 		quantityAt = selectorAt.Field("max_quantity")
 	}
-	detail := fmt.Sprintf("This request asks for up to %d parts, but the cards that its indices name can go to only one.",
-		r.most)
+	detail := fmt.Sprintf(
+		"This request asks for up to %d parts, but the cards that its indices name can go to only one.", r.most)
 	c.fail(quantityAt, "The same cards for several parts", detail, removeField(quantityAt))
 }
 

@@ -66,7 +66,7 @@ func (a analysis) explainIndices(sh *solve.Shape) (Refusal, bool) {
 		}
 		troubled++
 		r.Title = cmp.Or(r.Title, problem.title)
-		blockers = withNew(blockers, problem.blockers, func(x, y *ledger.Claim) bool { return x == y })
+		blockers = withNew(blockers, problem.blockers)
 		if troubled <= maxListed {
 			r.Findings = append(r.Findings,
 				fmt.Sprintf("The card %d of %s %s.", index, spell.Quote(states[0].Node.Name), problem.text))
@@ -150,8 +150,8 @@ func explainAlignment(sh *solve.Shape, node *ledger.Node) (Refusal, bool) {
 	for i := range node.Banks {
 		bank := &node.Banks[i]
 		if alignment := need.RunAlignment(bank); need.ServedBy(bank.Kind) && need.Device.Indices[0]%alignment != 0 {
-			finding := fmt.Sprintf("Those chips are not wired together. A group of %[1]d must start at a multiple of %[1]d.",
-				alignment)
+			finding := fmt.Sprintf(
+				"Those chips are not wired together. A group of %[1]d must start at a multiple of %[1]d.", alignment)
 			return Refusal{Title: "Chips are not a group", Findings: []string{describeNeeds(sh), finding}}, true
 		}
 	}

@@ -63,7 +63,8 @@ func (a analysis) getsAsFarAsModels(sh *solve.Shape) bool {
 	steps := a.selectorSteps(sh)
 	return slices.ContainsFunc(a.problem.Nodes, func(s *ledger.NodeState) bool {
 		lacksModel := func(need *solve.Need) bool {
-			return !slices.ContainsFunc(s.Node.Banks, func(b ledger.Bank) bool { return need.SuitsModel(b.Kind.Value()) })
+			hasModel := func(b ledger.Bank) bool { return need.SuitsModel(b.Kind.Value()) }
+			return !slices.ContainsFunc(s.Node.Banks, hasModel)
 		}
 		rejects := func(step filterStep) bool { return step.rejects(s) }
 		return !slices.ContainsFunc(sh.Needs, lacksModel) && !slices.ContainsFunc(steps, rejects)
@@ -82,8 +83,8 @@ func (a analysis) explainModels(choice modelChoice) Refusal {
 		titles = append(titles, onModel.Title)
 		r.Findings = append(r.Findings, caseName(c)+": "+strings.Join(onModel.Findings, " "))
 		r.Facts.Shortfall = append(r.Facts.Shortfall, onModel.Facts.Shortfall...)
-		r.Facts.Blockers = withNew(r.Facts.Blockers, onModel.Facts.Blockers, func(x, y api.Holder) bool { return x == y })
-		r.Hints = withNew(r.Hints, onModel.Hints, func(x, y api.Hint) bool { return x.ID == y.ID })
+		r.Facts.Blockers = withNew(r.Facts.Blockers, onModel.Facts.Blockers)
+		r.Hints = withNew(r.Hints, onModel.Hints)
 	}
 	if more := len(choice.cases) - api.MaxDeviceNames; more > 0 {
 		r.Findings = append(r.Findings, "It does not fit on "+spell.Count(more, "more model")+" either.")
@@ -97,10 +98,9 @@ func (a analysis) explainModels(choice modelChoice) Refusal {
 }
 
 // withNew appends to a list the items that it does not have yet.
-func withNew[T any](list, items []T, same func(T, T) bool) []T {
-	before := list
+func withNew[T comparable](list, items []T) []T {
 	for _, item := range items {
-		if !slices.ContainsFunc(before, func(other T) bool { return same(item, other) }) {
+		if !slices.Contains(list, item) {
 			list = append(list, item)
 		}
 	}
@@ -135,8 +135,8 @@ func (a analysis) explainCase(c solve.ModelCase) Refusal {
 		if slices.ContainsFunc(a.cardKinds(), c.Need.SuitsModel) || a.explainer.Unmatched > 0 {
 			finding = "No " + a.noun() + " that the claim may use has this model."
 		}
-		shortfall := deviceShortfall(c.Need, nil)(nil)
-		return Refusal{Title: titleNoDevice, Findings: []string{finding}, Facts: api.Facts{Shortfall: []api.Shortfall{shortfall}}}
+		facts := api.Facts{Shortfall: []api.Shortfall{deviceShortfall(c.Need, nil)(nil)}}
+		return Refusal{Title: titleNoDevice, Findings: []string{finding}, Facts: facts}
 	}
 	if r, isOver := explainCaseOverQuota(c); isOver {
 		return r
@@ -151,7 +151,8 @@ func (a analysis) explainCase(c solve.ModelCase) Refusal {
 	return r
 }
 
-// explainCaseOverQuota is for a model of which the quota leaves less than the claim needs. It reports whether that is so.
+// explainCaseOverQuota is for a model of which the quota leaves less than the claim needs.
+// It reports whether that is so.
 func explainCaseOverQuota(c solve.ModelCase) (Refusal, bool) {
 	resource := ledger.DeviceResource(c.Need.Device.Classes[0], c.Need.Device.Model.Name)
 	var needed int64
@@ -224,7 +225,8 @@ func (a analysis) memoryCause(need *solve.Need) string {
 		return fmt.Sprintf("None has a device of the class %s. To ask for another, set the device's class.",
 			need.Device.Classes[0])
 	}
-	return fmt.Sprintf("Of the class %s there are %s.", need.Device.Classes[0], spell.AndMore(slices.Compact(sizes), maxListed))
+	return fmt.Sprintf("Of the class %s there are %s.",
+		need.Device.Classes[0], spell.AndMore(slices.Compact(sizes), maxListed))
 }
 
 // describeOneModelEach is a finding for parts that do not fit together, if some of them must share a model.

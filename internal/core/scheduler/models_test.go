@@ -19,7 +19,8 @@ const (
 
 // asks spells a request for so many parts, from the fields of its device.
 func asks(name string, parts int, device string) string {
-	return fmt.Sprintf("{'name': '%s', 'selector': {'quantity': %d}, 'resources': {'device': {%s}}}", name, parts, device)
+	const format = "{'name': '%s', 'selector': {'quantity': %d}, 'resources': {'device': {%s}}}"
+	return fmt.Sprintf(format, name, parts, device)
 }
 
 func claimOf(requests ...string) string {
@@ -184,7 +185,7 @@ func TestPartWhoseModelIsNoLongerListedGetsTheFirstThatFits(t *testing.T) {
 
 func TestMixedGangThatComesToNeedOneModelMovesItsFewestParts(t *testing.T) {
 	for _, parts := range []int{3, 14} {
-		anyModel := fmt.Sprintf("{'requests': [{'name': 'x', 'selector': {'quantity': %d}, 'resources': {'gpu': 2}}]}", parts)
+		anyModel := claimOf(fmt.Sprintf("{'name': 'x', 'selector': {'quantity': %d}, 'resources': {'gpu': 2}}", parts))
 		for _, edited := range []string{withSameModel(anyModel), claimOf(asks("x", parts, a100ElseH100))} {
 			l := twoModels(t, parts, 1)
 			l.Hold("claim", anyModel)
@@ -287,7 +288,7 @@ func TestChoiceOfModelsThatRunsOutOfStepsIsUndecided(t *testing.T) {
 }
 
 func onCards(instance, device string) string {
-	return fmt.Sprintf("{'requests': [{'selector': {'instance': '%s'}, 'resources': {'device': {%s}}}]}", instance, device)
+	return claimOf(fmt.Sprintf("{'selector': {'instance': '%s'}, 'resources': {'device': {%s}}}", instance, device))
 }
 
 func TestRefusalByIndicesNamesEachCardAndItsHolder(t *testing.T) {

@@ -59,7 +59,8 @@ func (s *State) needsForModelsOf(needs []demand.DeviceNeed, bundle api.Hold, sam
 		if card := node.Card(bundle.Devices[first]); card != nil {
 			needs[i].Model = demand.Model{Name: card.Model}
 			if need.Model.Name == "" && sameModel {
-				needs[i].Model = demand.Model{Names: []string{card.Model}} // Under that rule, it binds the other bundles.
+				// A need with a Name would be exempt from same_model, and so let other bundles take another model.
+				needs[i].Model = demand.Model{Names: []string{card.Model}}
 			}
 		}
 		first += max(need.Count, 1)
