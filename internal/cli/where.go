@@ -29,5 +29,6 @@ func claimsWhere(
 		matching[instance.Name] = true
 	}
 	isOnMatch := func(part api.NamedAllocation) bool { return matching[part.Instance] }
-	return slices.DeleteFunc(found, func(c claims.Claim) bool { return !slices.ContainsFunc(c.Parts(), isOnMatch) }), nil
+	isElsewhere := func(c claims.Claim) bool { return !slices.ContainsFunc(c.Parts(), isOnMatch) }
+	return slices.DeleteFunc(found, isElsewhere), nil
 }

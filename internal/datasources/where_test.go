@@ -16,7 +16,9 @@ func TestASelectorTakesConditions(t *testing.T) {
 		data "dibs_capacity" "rest" {
 			selector { where = ["rack notin (r1, r2)"] }
 		}
-		output "found" { value = concat(data.dibs_resource_instances.some.names, keys(data.dibs_capacity.rest.models)) }`)
+		output "found" {
+			value = concat(data.dibs_resource_instances.some.names, keys(data.dibs_capacity.rest.models))
+		}`)
 	w.Apply()
 	if found := acctest.Output[[]string](w, "found"); !slices.Equal(found, []string{"b", "d", "L4"}) {
 		t.Errorf("found %q", found)

@@ -77,7 +77,8 @@ func TestConditionsFilterListsAndCounts(t *testing.T) {
 		_, err := fleet.Client.Capacity(t.Context(), &api.Selector{Where: []string{condition, "driver"}})
 		dibstest.ExpectError(t, err, api.Invalid, says)
 	}
-	_, err := client.List[api.Reservation](t.Context(), fleet.Client, api.Query{Filter: api.Filter{Where: []string{"a"}}})
+	query := api.Query{Filter: api.Filter{Where: []string{"rack"}}}
+	_, err := client.List[api.Reservation](t.Context(), fleet.Client, query)
 	dibstest.ExpectError(t, err, api.Invalid, "Only instances")
 }
 
@@ -89,7 +90,7 @@ func TestAClaimIsDegradedWhenItsInstanceFailsAConditionAndRepairObeysIt(t *testi
 
 	setAttribute(fleet, "b", "driver", "545.23.08")
 	held = dibstest.Find[api.Reservation](fleet, held.ID)
-	expectProblems(t, held.Claim, "default/0 b selector")
+	expectProblems(t, held.Claim, "default[0] b selector")
 	const reason = `The instance "b" now has driver = "545.23.08", and the selector asks for "driver >= 550".`
 	if got := held.Problems[0].Reason; got != reason {
 		t.Error(got)
@@ -103,7 +104,8 @@ func TestTheRepairOfAGroupObeysTheConditionsOfTheReservationsInside(t *testing.T
 	t.Parallel()
 	fleet := fleetWithDrivers(t)
 	group := dibstest.Create(fleet, api.ResourceGroup{Bundles: []api.Bundle{{"GPU/H100/count": 8}}})
-	inner := fleet.MustReserve("H100:2", where("driver != 550"), func(r *api.Reservation) { r.ResourceGroup = &group.ID })
+	inGroup := func(r *api.Reservation) { r.ResourceGroup = &group.ID }
+	inner := fleet.MustReserve("H100:2", where("driver != 550"), inGroup)
 	fleet.Down("a")
 	_, err := client.Repair[api.ResourceGroup](t.Context(), fleet.Client, group.ID, api.Repair{})
 	succeed(t, err)

@@ -249,7 +249,7 @@ func (p *parser) furtherValues() []string {
 func meansOr(t token) bool { return t.isSymbol("||") || t.isSymbol("|") || t.isKeyword("or") }
 
 func joinsConditions(t token) bool {
-	return meansOr(t) || t.isKeyword("and") || t.kind == symbol && slices.Contains([]string{"&&", "&", ",", ";"}, t.text)
+	return meansOr(t) || t.isKeyword("and") || slices.ContainsFunc([]string{"&&", "&", ",", ";"}, t.isSymbol)
 }
 
 func joined(t token) *mistake {

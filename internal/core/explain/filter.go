@@ -93,7 +93,7 @@ func (a analysis) filterNodes(sh *solve.Shape) filterResult {
 		}
 	}
 	if a.explainer.Unmatched > 0 && len(sh.Part.Selector.Where) > 0 {
-		copy(result.rejected[firstConditionStep:], a.countByCondition(sh.Filter))
+		copy(result.rejected[firstConditionStep:], a.explainer.Ledger.CountRuledOut(sh.Filter))
 	} else {
 		result.unmatched = a.explainer.Unmatched
 	}

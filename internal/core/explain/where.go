@@ -68,17 +68,3 @@ func (a analysis) whereCause(typeName string, c where.Condition, earlier *ledger
 	}
 	return cause
 }
-
-// countByCondition counts, in the whole fleet, the instances that each condition is the first to rule out.
-func (a analysis) countByCondition(filter *ledger.Filter) []int {
-	all := a.explainer.Ledger.Nodes()
-	a.problem.Steps.Spend(len(all) * solve.StepsToVisit)
-	counts := make([]int, len(filter.Conditions))
-	for _, s := range all {
-		fails := func(c ledger.Condition) bool { return !c.Matches(s.Node) }
-		if at := slices.IndexFunc(filter.Conditions, fails); at >= 0 {
-			counts[at]++
-		}
-	}
-	return counts
-}

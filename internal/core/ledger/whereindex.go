@@ -1,36 +1,13 @@
 package ledger
 
 import (
-	"maps"
 	"math/bits"
 	"slices"
-	"sort"
 	"sync"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/where"
 )
-
-// nodeSet is a bitmap of nodes by their serial numbers.
-type nodeSet []uint64
-
-const wordBits = 64
-
-func (s nodeSet) has(serial int32) bool { return s[serial/wordBits]&(1<<(serial%wordBits)) != 0 }
-
-func (s nodeSet) add(serials ...int32) {
-	for _, serial := range serials {
-		s[serial/wordBits] |= 1 << (serial % wordBits)
-	}
-}
-
-func (s nodeSet) count() int {
-	count := 0
-	for _, word := range s {
-		count += bits.OnesCount64(word)
-	}
-	return count
-}
 
 // whereIndex finds all the nodes that meet a condition, without a look at each. It is a cache for one version of
 // the inventory, which clones share. Each of its pieces is built when it is first needed, so a fleet on which no
@@ -42,55 +19,6 @@ type whereIndex struct {
 	names []string
 	// columns are by the name of the attribute. The one with no name has the nodes' types.
 	columns map[string]*column
-}
-
-// column lists the nodes that have a value of one attribute, in the order of their values.
-type column struct {
-	// values has each value once. The nodes that have values[i] are serials[starts[i]:starts[i+1]].
-	values  []value
-	starts  []int
-	serials []int32
-}
-
-func newColumn(nodes Scope, attribute string) *column {
-	byValue := map[value][]int32{}
-	for _, s := range nodes {
-		v := s.Node.values[attribute]
-		if attribute == "" {
-			v = ofType(s.Node.Instance.Type).value
-		}
-		if v.text != "" {
-			byValue[v] = append(byValue[v], s.Node.serial)
-		}
-	}
-	c := &column{values: slices.SortedFunc(maps.Keys(byValue), compareValues), starts: []int{0}}
-	for _, v := range c.values {
-		c.serials = append(c.serials, byValue[v]...)
-		c.starts = append(c.starts, len(c.serials))
-	}
-	return c
-}
-
-// comparedWith lists the nodes whose values equal an operand or, for an operator that orders, are on its side of it.
-func (c *column) comparedWith(operator where.Operator, operand value) []int32 {
-	firstThat := func(holds func(value) bool) int {
-		return sort.Search(len(c.values), func(i int) bool { return holds(c.values[i]) })
-	}
-	from := firstThat(func(v value) bool { return compareValues(v, operand) >= 0 })
-	to := firstThat(func(v value) bool { return compareValues(v, operand) > 0 })
-	switch operator {
-	case where.Less:
-		to = from
-	case where.Greater:
-		from = to
-	}
-	switch operator {
-	case where.Less, where.AtMost:
-		from = firstThat(func(v value) bool { return v.valueType >= operand.valueType })
-	case where.Greater, where.AtLeast:
-		to = firstThat(func(v value) bool { return v.valueType > operand.valueType })
-	}
-	return c.serials[c.starts[from]:c.starts[to]]
 }
 
 // whereIndex is the index of the present inventory, with all but its columns built.
@@ -118,39 +46,46 @@ func (l *Ledger) column(attribute string) *column {
 	if known := x.columns[attribute]; known != nil {
 		return known
 	}
-	isDeclared := func(t demand.Type) bool {
-		_, declared := t.Attributes[attribute]
-		return declared
+	if attribute != "" && len(l.typesThatDeclare(attribute)) == 0 {
+		return newColumn(nil, attribute, len(x.all)) // This is not kept, so that misspelt names take no memory.
 	}
-	if attribute != "" && !slices.ContainsFunc(l.types.Values(), isDeclared) {
-		return newColumn(nil, attribute) // This is not kept, so that misspelt names take no memory.
-	}
-	x.columns[attribute] = newColumn(l.nodes, attribute)
+	x.columns[attribute] = newColumn(l.nodes, attribute, len(x.all))
 	return x.columns[attribute]
 }
 
-// candidateSet has every node that matches a filter. It has others only if the filter asks that an attribute
-// be merely declared.
-func (l *Ledger) candidateSet(f *Filter) nodeSet {
+// matchingSet has the nodes that match a filter.
+func (l *Ledger) matchingSet(f *Filter) nodeSet {
 	set := slices.Clone(l.whereIndex().all)
-	found := make(nodeSet, len(set))
 	for i := range f.Conditions {
-		c := &f.Conditions[i]
-		if c.asksOnlyForDeclaration() {
-			continue
-		}
-		clear(found)
-		l.addNodesNamedBy(c, found)
-		negates := c.test != nil && c.test.Operator.Negates()
-		for word := range set {
-			if negates {
-				set[word] &^= found[word]
-			} else {
-				set[word] &= found[word]
-			}
-		}
+		l.narrow(set, &f.Conditions[i])
 	}
 	return set
+}
+
+// CountRuledOut counts, for each condition of a filter, the instances that it is the first to rule out.
+func (l *Ledger) CountRuledOut(f *Filter) []int {
+	set := slices.Clone(l.whereIndex().all)
+	counts := make([]int, len(f.Conditions))
+	for i := range f.Conditions {
+		before := set.count()
+		l.narrow(set, &f.Conditions[i])
+		counts[i] = before - set.count()
+	}
+	return counts
+}
+
+// narrow removes from a set the nodes that do not meet a condition.
+func (l *Ledger) narrow(set nodeSet, c *Condition) {
+	found := make(nodeSet, len(set))
+	l.addNodesNamedBy(c, found)
+	negates := c.test != nil && c.test.Operator.Negates()
+	for word := range set {
+		if negates {
+			set[word] &^= found[word]
+		} else {
+			set[word] &= found[word]
+		}
+	}
 }
 
 // addNodesNamedBy adds the nodes that meet a condition or, if its operator negates, those that do not.
@@ -158,20 +93,32 @@ func (l *Ledger) addNodesNamedBy(c *Condition, set nodeSet) {
 	switch {
 	case c.Instance != "":
 		l.addInstances(set, c.Instance)
+	case c.asksOnlyForDeclaration():
+		for _, typeName := range l.typesThatDeclare(c.Attribute) {
+			l.column("").addCompared(set, where.Equal, ofType(typeName).value)
+		}
 	case c.test == nil:
 		for _, p := range c.anyOf {
-			set.add(l.column(c.Attribute).comparedWith(where.Equal, p.Value().value)...)
+			l.column(c.Attribute).addCompared(set, where.Equal, p.Value().value)
 		}
 	case c.test.TestsName():
 		l.addInstances(set, c.test.Values...)
 	case len(c.test.Values) == 0:
-		set.add(l.column(c.Attribute).serials...)
+		withValue := l.column(c.Attribute)
+		withValue.addRange(set, 0, len(withValue.serials))
 	default:
-		column := l.column(c.Attribute)
+		withValue := l.column(c.Attribute)
 		for _, operand := range c.test.operands {
-			set.add(column.comparedWith(c.test.Operator, operand)...)
+			withValue.addCompared(set, c.test.Operator, operand)
 		}
 	}
+}
+
+func (l *Ledger) typesThatDeclare(attribute string) []string {
+	return slices.DeleteFunc(l.TypeNames(), func(name string) bool {
+		_, declared := l.Type(name).Attributes[attribute]
+		return !declared
+	})
 }
 
 func (l *Ledger) addInstances(set nodeSet, names ...string) {
@@ -184,7 +131,7 @@ func (l *Ledger) addInstances(set nodeSet, names ...string) {
 
 // candidatesByWhere is [Ledger.Candidates] for a filter that has a where.
 func (l *Ledger) candidatesByWhere(f *Filter, limit int) ([]string, bool) {
-	set := l.candidateSet(f)
+	set := l.matchingSet(f)
 	if set.count() > limit {
 		return nil, false
 	}
@@ -215,7 +162,7 @@ func (l *Ledger) FreeIndexFor(parts []demand.Part) FreeIndex {
 	index := l.free
 	index.only = make(nodeSet, len(l.whereIndex().all))
 	for _, selector := range selectors {
-		for i, word := range l.candidateSet(NewFilter(selector)) {
+		for i, word := range l.matchingSet(NewFilter(selector)) {
 			index.only[i] |= word
 		}
 	}

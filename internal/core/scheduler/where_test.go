@@ -70,7 +70,8 @@ func (c condition) isMetBy(m machine) bool {
 			return suits && slices.Contains(orders, cmp.Compare(ranks[value], rank))
 		})
 	}
-	if orders, isOrdering := map[string][]int{"<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}[c.operator]; isOrdering {
+	orderings := map[string][]int{"<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}
+	if orders, isOrdering := orderings[c.operator]; isOrdering {
 		return (m.valueType == "number" || m.valueType == "version") && comparesAs(orders...)
 	}
 	return comparesAs(0) != isNegative
@@ -201,7 +202,7 @@ func TestARefusalCountsWhatEachConditionRuledOut(t *testing.T) {
 		"ports < 8":                 `have "10".`,
 		"spine":                     `have no value of "spine"`,
 		"rack == R1":                `Did you mean "r1"?`,
-		"rack >= 2":                 `>= needs a number or a version, and the resource type "server" declares "rack" as a`,
+		"rack >= 2":                 `>= needs a number or a version, and the resource type "server"`,
 		"ports >= v8":               `takes a number, and "v8" is not one`,
 		"rakc != r2; drivr >= 550":  `has no attribute "drivr". Did you mean "driver"?`,
 		"fabric == rocee":           `does not allow "rocee"`,
@@ -243,8 +244,22 @@ func TestConditionsOnALargeFleet(t *testing.T) {
 	dc.Refuses("", wholeWhere(few...), api.Busy,
 		`Ruled out, of 400 instances: 360 by "rack in (r13, r14)"; 1 by "driver < 570"; 39 held whole.`)
 
-	// The sample must find the 9 that are free behind the 260 that may not be used.
+	// The index must agree with a scan, also on ranges of many words and beside the selector's other fields.
 	l := dc.Ledger
+	for _, selector := range []string{
+		whereField("driver > 535.104.05", "driver <= 560.35.3"),
+		whereField("driver < 560", "serial notin (S1, S399)", "!ports"),
+		whereField("rack") + ", 'type': 'server', 'attributes': {'ports': '', 'driver': '550.90.7'}",
+		whereField("rack") + ", 'attributes': {'undeclared': ''}",
+	} {
+		parsed := dc.Request(coretest.Whole(selector)).Demand.Parts[0].Selector
+		indexed, _ := l.Candidates(ledger.NewFilter(parsed), 400)
+		if want := l.Select(parsed); !slices.Equal(indexed, want) {
+			t.Errorf("the index finds %d instances for %s, and a scan %d", len(indexed), selector, len(want))
+		}
+	}
+
+	// The sample must find the 9 that are free behind the 260 that may not be used.
 	request := dc.Request(wholeWhere("rack in (r13, r14, r15, r16, r17, r18, r19)"))
 	var offered []string
 	isIdle := func(bucket ledger.BucketKey) bool { return bucket.Idle }
@@ -274,7 +289,9 @@ func BenchmarkConditions(b *testing.B) {
 		{"1-percent", func() []string {
 			return []string{"spine in (" + spine() + ", " + spine() + ")", "driver >= 570", "serial != S7"}
 		}},
-		{"one-rack", func() []string { return []string{"rack == " + rack(), "driver >= 535", "@instance != node-00007"} }},
+		{"one-rack", func() []string {
+			return []string{"rack == " + rack(), "driver >= 535", "@instance != node-00007"}
+		}},
 	} {
 		requests := make([]ledger.Request, 500)
 		for i := range requests {
