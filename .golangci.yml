@@ -100,12 +100,25 @@ linters:
               desc: this package builds on the ledger alone, and verify shares no logic with the search that it checks
           allow:
             - github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger
+        on-solve-alone:
+          files: ["**/internal/core/{arrange,models}/**", "!$test"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/core
+              desc: this package only narrows a problem, and package solve does the rest
+          allow:
+            - github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger
+            - github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve
         one-state-machine:
           files: ["**/internal/**", "!**/internal/core/**", "!$test"]
           deny:
             - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/core/scheduler
               desc: outside the core, ask package state
             - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve
+              desc: outside the core, ask package state
+            - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/core/arrange
+              desc: outside the core, ask package state
+            - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/core/models
               desc: outside the core, ask package state
             - pkg: github.com/dibs-scheduler/terraform-provider-dibs/internal/core/explain
               desc: outside the core, ask package state

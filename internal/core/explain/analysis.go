@@ -7,6 +7,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/models"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
@@ -19,9 +20,20 @@ const ProbeSteps = 4_000_000
 type analysis struct {
 	explainer Explainer
 	problem   *solve.Problem
+	// modelRule says which parts of the problem must share a model.
+	modelRule models.Rule
 	situation situation
 	// isBrief is set for one of several models. Only the held node that comes closest is then described.
 	isBrief bool
+}
+
+func (e Explainer) newAnalysis(p models.Problem, s situation) analysis {
+	return analysis{explainer: e, problem: &p.Base, modelRule: p.Rule, situation: s}
+}
+
+// withModelRule is a problem whose models are chosen by the claim's rule.
+func (a analysis) withModelRule(p solve.Problem) models.Problem {
+	return models.Problem{Base: p, Rule: a.modelRule}
 }
 
 // situation says what the nodes of a problem stand for. Its text ends a sentence.

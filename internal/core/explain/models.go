@@ -8,6 +8,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/models"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
@@ -17,7 +18,7 @@ import (
 type modelChoice struct {
 	shape *solve.Shape
 	need  *solve.Need
-	cases []solve.ModelCase
+	cases []models.Case
 }
 
 // choiceToBlame finds the choice whose models a refusal should go through, and reports whether there is one. That is
@@ -28,11 +29,11 @@ func (a analysis) choiceToBlame() (modelChoice, bool) {
 	var blamed *modelChoice
 	p.Steps.Within(ProbeSteps, func() {
 		for _, sh := range p.Shapes {
-			position := p.OpenNeed(sh)
+			position := a.modelRule.OpenNeed(sh)
 			if position < 0 || blamed != nil || (choices != nil && p.Steps.Exhausted()) {
 				continue
 			}
-			choice := modelChoice{sh, sh.Needs[position], p.OnEachModel(sh, position)}
+			choice := modelChoice{sh, sh.Needs[position], a.withModelRule(*p).OnEachModel(sh, position)}
 			choices = append(choices, choice)
 			if !slices.ContainsFunc(choice.cases, fitsByItself) && !p.Steps.Exhausted() {
 				blamed = &choice
@@ -44,14 +45,14 @@ func (a analysis) choiceToBlame() (modelChoice, bool) {
 		return *blamed, a.getsAsFarAsModels(blamed.shape)
 	case len(choices) == 1 || (len(choices) > 1 && a.explainer.Request.Demand.SameModel):
 		unfit := a.shapeThatDoesNotFit()
-		isAnotherToBlame := len(p.Shapes) > 1 && unfit != nil && p.OpenNeed(unfit) < 0
+		isAnotherToBlame := len(p.Shapes) > 1 && unfit != nil && a.modelRule.OpenNeed(unfit) < 0
 		return choices[0], !isAnotherToBlame
 	default:
 		return modelChoice{}, false
 	}
 }
 
-func fitsByItself(c solve.ModelCase) bool {
+func fitsByItself(c models.Case) bool {
 	alone := c.Problem
 	alone.Shapes = []*solve.Shape{c.Shape}
 	return alone.Quota.CouldCover(alone.Shapes) && alone.MostParts(c.Shape) >= c.Shape.Count()
@@ -73,7 +74,7 @@ func (a analysis) getsAsFarAsModels(sh *solve.Shape) bool {
 
 // explainModels says, for each model that a choice may get, why the parts do not fit on it.
 func (a analysis) explainModels(choice modelChoice) Refusal {
-	if len(choice.cases) == 0 && !a.problem.Models.FixedByKept(choice.shape, choice.need) {
+	if len(choice.cases) == 0 && !a.modelRule.FixedByKept(choice.shape, choice.need) {
 		return a.explainShape(choice.shape)
 	}
 	r := Refusal{Findings: []string{describeNeeds(choice.shape), a.describeRule(choice)}}
@@ -114,7 +115,7 @@ func (a analysis) describeRule(choice modelChoice) string {
 		rule = "Under same_model, all the parts that name no single model get the same one"
 	}
 	switch {
-	case !a.problem.Models.FixedByKept(choice.shape, choice.need):
+	case !a.modelRule.FixedByKept(choice.shape, choice.need):
 		if choice.shape.Count() == 1 && !a.explainer.Request.Demand.SameModel {
 			return "It does not fit on any of those models."
 		}
@@ -127,8 +128,9 @@ func (a analysis) describeRule(choice modelChoice) string {
 }
 
 // explainCase is a short refusal for one model. It describes only the held node that comes closest.
-func (a analysis) explainCase(c solve.ModelCase) Refusal {
+func (a analysis) explainCase(c models.Case) Refusal {
 	a.problem = &c.Problem
+	a.modelRule = models.Rule{}
 	a.isBrief = true
 	if !a.getsAsFarAsModels(c.Shape) {
 		finding := "No " + a.noun() + " has this model."
@@ -153,7 +155,7 @@ func (a analysis) explainCase(c solve.ModelCase) Refusal {
 
 // explainCaseOverQuota is for a model of which the quota leaves less than the claim needs.
 // It reports whether that is so.
-func explainCaseOverQuota(c solve.ModelCase) (Refusal, bool) {
+func explainCaseOverQuota(c models.Case) (Refusal, bool) {
 	resource := ledger.DeviceResource(c.Need.Device.Classes[0], c.Need.Device.Model.Name)
 	var needed int64
 	for _, sh := range c.Problem.Shapes {
@@ -177,7 +179,7 @@ func explainCaseOverQuota(c solve.ModelCase) (Refusal, bool) {
 }
 
 // caseName is the model of a case as a request would name it, with its memory if that decides.
-func caseName(c solve.ModelCase) string {
+func caseName(c models.Case) string {
 	device := c.Need.Device
 	switch {
 	case device.Kind == demand.Share:
@@ -191,8 +193,8 @@ func caseName(c solve.ModelCase) string {
 
 // WithOtherModels adds to a refusal over quota, which gives the numbers for one model, why no other model serves.
 // The problem has the nodes with nothing held, and the quota.
-func (e Explainer) WithOtherModels(r Refusal, p *solve.Problem) Refusal {
-	a := analysis{explainer: e, problem: p, situation: ifVacant}
+func (e Explainer) WithOtherModels(r Refusal, p models.Problem) Refusal {
+	a := e.newAnalysis(p, ifVacant)
 	choice, found := a.choiceToBlame()
 	if !found {
 		return r
@@ -231,7 +233,7 @@ func (a analysis) memoryCause(need *solve.Need) string {
 
 // describeOneModelEach is a finding for parts that do not fit together, if some of them must share a model.
 func (a analysis) describeOneModelEach() string {
-	isOpen := func(sh *solve.Shape) bool { return a.problem.OpenNeed(sh) >= 0 }
+	isOpen := func(sh *solve.Shape) bool { return a.modelRule.OpenNeed(sh) >= 0 }
 	if !slices.ContainsFunc(a.problem.Shapes, isOpen) {
 		return ""
 	}

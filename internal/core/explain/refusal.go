@@ -15,6 +15,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/models"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
@@ -68,8 +69,8 @@ type Explainer struct {
 }
 
 // Busy is for a request that would fit if nothing were held. The problem has the nodes as they are.
-func (e Explainer) Busy(p *solve.Problem) Refusal {
-	r := analysis{explainer: e, problem: p, situation: asHeld}.explain()
+func (e Explainer) Busy(p models.Problem) Refusal {
+	r := e.newAnalysis(p, asHeld).explain()
 	r.Code = api.Busy
 	r.Temporary = true
 	r.NextStep = cmp.Or(r.NextStep, "Ask for less, or release what is held.")
@@ -81,8 +82,8 @@ func (e Explainer) Busy(p *solve.Problem) Refusal {
 }
 
 // Infeasible is for a request that could never fit. The problem has the nodes with nothing held.
-func (e Explainer) Infeasible(p *solve.Problem) Refusal {
-	r := analysis{explainer: e, problem: p, situation: ifVacant}.explain()
+func (e Explainer) Infeasible(p models.Problem) Refusal {
+	r := e.newAnalysis(p, ifVacant).explain()
 	r.Code = api.Infeasible
 	r.NextStep = "This would not fit even if nothing were held. Change the claim, or add hardware."
 	if e.Request.Group != "" {
@@ -92,14 +93,14 @@ func (e Explainer) Infeasible(p *solve.Problem) Refusal {
 }
 
 // OutOfService is Infeasible for a request that would fit if nothing were drained or down.
-func (e Explainer) OutOfService(p *solve.Problem) Refusal {
+func (e Explainer) OutOfService(p models.Problem) Refusal {
 	r := e.Infeasible(p)
 	var anyDrained, anyDown bool
 	isWantedAndOut := func(s *ledger.NodeState, shapes []*solve.Shape) bool {
 		couldUse := func(sh *solve.Shape) bool { return sh.CouldUse(asNew(s)) }
 		return s.Node.HasOutOfService && slices.ContainsFunc(shapes, couldUse)
 	}
-	for _, s := range solve.NodesFor(p.Selections(), isWantedAndOut) {
+	for _, s := range solve.NodesFor(p.Base.Selections(), isWantedAndOut) {
 		anyDrained = anyDrained || s.Node.Declared.HasOutOfService
 		anyDown = anyDown || s.Node.HasFaults()
 	}

@@ -18,7 +18,7 @@ func (a analysis) selectionThatDoesNotFit() (found solve.Selection, ok bool) {
 			}
 			alone := p.Only(selection)
 			alone.Arranger = nil // A topology is about all the parts.
-			if alone.Decide() == solve.Impossible {
+			if a.withModelRule(alone).Decide() == solve.Impossible {
 				found, ok = selection, true
 				return
 			}

@@ -90,10 +90,10 @@ func (s *Scheduler) bookingsInTheWay(present scenario) []*ledger.Claim {
 // explainBusy describes the parts that need room, or all of them if the pinned ones are the trouble.
 func (s *Scheduler) explainBusy(present scenario) explain.Refusal {
 	problem, affordable := s.newProblem(present, s.planEdit(present).pinned)
-	if !affordable || len(problem.Shapes) == 0 {
+	if !affordable || len(problem.Base.Shapes) == 0 {
 		problem, _ = s.newProblem(present, nil)
 	}
-	return s.explainer().Busy(&problem)
+	return s.explainer().Busy(problem)
 }
 
 // explainOverQuota takes its numbers from one placement that ignores the quota.
@@ -116,14 +116,14 @@ func (s *Scheduler) explainOverQuota(vacant ledger.Scope) explain.Refusal {
 	use.Others = s.othersIn(use.Account, s.view.span)
 	use.OthersPeak = ledger.PeakUsage(use.Others, s.ledger.Held)
 	problem, _ := s.newProblem(scenario{vacant, s.allowance()}, nil)
-	return s.explainer().WithOtherModels(s.explainer().OverQuota(use), &problem)
+	return s.explainer().WithOtherModels(s.explainer().OverQuota(use), problem)
 }
 
 func (s *Scheduler) explainInfeasible(vacant ledger.Scope) explain.Refusal {
 	problem, _ := s.newProblem(scenario{nodes: vacant}, nil)
 	anyOut := slices.ContainsFunc(vacant, func(state *ledger.NodeState) bool { return state.Node.HasOutOfService })
 	if anyOut && s.fitsAsNew(scenario{nodes: vacant.AllInService()}) {
-		return s.explainer().OutOfService(&problem)
+		return s.explainer().OutOfService(problem)
 	}
-	return s.explainer().Infeasible(&problem)
+	return s.explainer().Infeasible(problem)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/models"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
@@ -14,13 +15,13 @@ import (
 
 // agreeOnModels reports whether some parts have one model wherever the request asks for that.
 func (s *Scheduler) agreeOnModels(nodes ledger.Scope, parts []solve.PlacedPart) bool {
-	return solve.NewModelRule(s.request.Demand).Allows(nodes, parts)
+	return models.NewRule(s.request.Demand).Allows(nodes, parts)
 }
 
 // onModelOfRequest leaves out those of some further matches that would give a request which falls back a second
 // model. Such a part is then a new one, and is not reported as having moved.
 func (s *Scheduler) onModelOfRequest(nodes ledger.Scope, matches, further []matchedPart) []matchedPart {
-	rule := solve.NewModelRule(demand.Demand{Parts: s.request.Demand.Parts})
+	rule := models.NewRule(demand.Demand{Parts: s.request.Demand.Parts})
 	disagrees := func(m matchedPart) bool {
 		return !rule.Keep(nodes, solve.PlacedPart{Position: m.position, Holds: m.old.holds})
 	}
@@ -62,7 +63,7 @@ func (s *Scheduler) unpinMixedModels(nodes ledger.Scope, plan editPlan, matches 
 func splitByModels(d demand.Demand, nodes ledger.Scope, parts []solve.PlacedPart) [][]solve.PlacedPart {
 	var sets [][]solve.PlacedPart
 	for len(parts) > 0 {
-		rule := solve.NewModelRule(d)
+		rule := models.NewRule(d)
 		var agreeing, others []solve.PlacedPart
 		for _, part := range parts {
 			if rule.Keep(nodes, part) {
@@ -84,7 +85,7 @@ func splitByModels(d demand.Demand, nodes ledger.Scope, parts []solve.PlacedPart
 // choose. It is nil if the request no longer lists that model.
 func (s *Scheduler) shapeToRefit(nodes ledger.Scope, m matchedPart) *solve.Shape {
 	shape := solve.ShapesOf(s.request.Demand, []int{m.position})[0]
-	rule := solve.NewModelRule(s.request.Demand)
+	rule := models.NewRule(s.request.Demand)
 	return rule.OnHeldModel(shape, nodes.StateOf(&m.old.holds[0]), &m.old.holds[0])
 }
 
@@ -137,7 +138,7 @@ func (s *Scheduler) kindsOfFallingBack(holds []api.Hold) map[int]ledger.CardKind
 func (s *Scheduler) hasBetterModel(kinds map[int]ledger.CardKind) bool {
 	for position, kind := range kinds {
 		need := solve.NewNeed(s.request.Demand.Parts[position].Devices[0])
-		if !need.PrefersMost(kind, s.ledger.CardKinds()) {
+		if !models.PrefersMost(need, kind, s.ledger.CardKinds()) {
 			return true
 		}
 	}

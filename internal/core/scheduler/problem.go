@@ -6,6 +6,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/arrange"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/explain"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/models"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
 )
 
@@ -18,21 +19,21 @@ const (
 )
 
 // solver is a way to solve a problem: bestFit, firstFit or decideOnly.
-type solver func(solve.Problem) solve.Result
+type solver func(models.Problem) solve.Result
 
 // bestFit finds holds to grant. The problem's nodes must be the scheduler's scope, seen through its view.
-func (s *Scheduler) bestFit(p solve.Problem) solve.Result {
+func (s *Scheduler) bestFit(p models.Problem) solve.Result {
 	if s.canSample() {
-		p.Sampler = s.sampler()
+		p.Base.Sampler = s.sampler()
 	}
 	return p.Solve(solve.BestFit)
 }
 
 // firstFit finds any holds.
-func firstFit(p solve.Problem) solve.Result { return p.Solve(solve.FirstFit) }
+func firstFit(p models.Problem) solve.Result { return p.Solve(solve.FirstFit) }
 
 // decideOnly finds an outcome, and no holds.
-func decideOnly(p solve.Problem) solve.Result { return solve.Result{Outcome: p.Decide()} }
+func decideOnly(p models.Problem) solve.Result { return solve.Result{Outcome: p.Decide()} }
 
 // solveEdit places the request, and leaves as many parts where they are as it can. For a
 // new claim the plan is empty.
@@ -70,18 +71,18 @@ func (s *Scheduler) solveAround(sc scenario, kept []solve.PlacedPart, solver sol
 
 // newProblem states the problem of placing the parts that are not kept. It reports
 // whether the quota allows the kept ones.
-func (s *Scheduler) newProblem(sc scenario, kept []solve.PlacedPart) (solve.Problem, bool) {
+func (s *Scheduler) newProblem(sc scenario, kept []solve.PlacedPart) (models.Problem, bool) {
 	d := s.request.Demand
-	problem := solve.Problem{
+	base := solve.Problem{
 		Shapes:   solve.ShapesOf(d, positionsExcept(len(d.Parts), kept)),
 		Nodes:    sc.nodes.With(solve.HoldsOf(kept)),
 		Strategy: d.Strategy,
 		Quota:    sc.quota,
 		Scorer:   s.scorer,
 		Steps:    s.steps,
-		Models:   solve.NewModelRule(d),
 	}
-	problem.Arranger = arrange.New(&d, problem.Shapes, s.nodesUnderTopology(sc.nodes, kept))
+	base.Arranger = arrange.New(&d, base.Shapes, s.nodesUnderTopology(sc.nodes, kept))
+	problem := models.Problem{Base: base, Rule: models.NewRule(d)}
 	s.steps.Spend(len(d.Parts) * stepsToBuildPart)
 	for _, part := range kept {
 		if !problem.Keep(part) {

@@ -163,15 +163,15 @@ func (s *Scheduler) placeFromIndex(quota solve.Allowance) ([]solve.PlacedPart, b
 		return nil, false
 	}
 	problem, _ := s.newProblem(scenario{s.scope, quota}, nil)
-	problem.Sampler = s.sampler()
-	return problem.SolveOnOneNode()
+	problem.Base.Sampler = s.sampler()
+	return problem.SolveOnOneNode(s.ledger.CardKinds)
 }
 
 func (s *Scheduler) canSample() bool { return len(s.scope) > smallFleet && s.isNewInFleet() }
 
 func (s *Scheduler) sampler() *solve.Sampler {
 	index := s.ledger.FreeIndexFor(s.request.Demand.Parts)
-	return &solve.Sampler{Index: index, View: &s.view, CardKinds: s.ledger.CardKinds}
+	return &solve.Sampler{Index: index, View: &s.view}
 }
 
 // holdsToGrant is holdsInOrder, with any equipment exchanged for its equal among some nodes that has been idle longest.

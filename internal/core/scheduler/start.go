@@ -8,6 +8,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/explain"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/models"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
 )
 
@@ -108,7 +109,7 @@ func (s *Scheduler) openingAt(nodes ledger.Scope, start int64) Opening {
 	if !possible {
 		return Opening{}
 	}
-	bestOfThese := func(p solve.Problem) solve.Result { return p.Solve(solve.BestFit) }
+	bestOfThese := func(p models.Problem) solve.Result { return p.Solve(solve.BestFit) }
 	result := s.solveEdit(sc, editPlan{}, solve.SearchSteps, bestOfThese)
 	if result.Outcome != solve.Fits || s.steps.Exhausted() { // With more steps, it might be a better one.
 		return Opening{}

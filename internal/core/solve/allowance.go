@@ -53,7 +53,7 @@ func (a Allowance) mayAfford(b *ledger.Bank, n *Need) bool {
 		return true
 	}
 	kind := b.Kind.Value()
-	return a.LeftOf(ledger.DeviceResource(kind.Class, kind.Model)) >= max(n.amount(), 1)
+	return a.LeftOf(ledger.DeviceResource(kind.Class, kind.Model)) >= max(n.LeastCards(), 1)
 }
 
 // after spends each amount that bill charges, and reports whether there was enough.
@@ -103,7 +103,7 @@ func (a Allowance) CouldCover(shapes []*Shape) bool {
 			charge(ledger.CPUMillis, parts*sh.Takes.Millis)
 			charge(ledger.MemoryBytes, parts*sh.Takes.Memory)
 			for _, n := range sh.Needs {
-				charge(ledger.DeviceResource(n.Device.Classes[0], n.Device.Model.Name), parts*n.amount())
+				charge(ledger.DeviceResource(n.Device.Classes[0], n.Device.Model.Name), parts*n.LeastCards())
 			}
 		}
 	})
@@ -124,12 +124,12 @@ func (a Allowance) couldCoverUnnamedModels(shapes []*Shape) bool {
 	var wanted int64
 	matched := make([]bool, len(a.Resources))
 	for n, parts := range partsByNeed {
-		wanted += parts * n.amount()
+		wanted += parts * n.LeastCards()
 		var affordable int64
 		for i, r := range a.Resources {
 			if r.Model != "" && n.Device.Model.Matches(r.Model) {
 				matched[i] = true
-				affordable += a.Left[i] / max(n.amount(), 1)
+				affordable += a.Left[i] / max(n.LeastCards(), 1)
 			}
 		}
 		if affordable < parts {

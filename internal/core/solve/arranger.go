@@ -6,7 +6,6 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/where"
 )
 
 // Arranger applies a claim's topology and preferences. It narrows a problem's nodes and shapes, and has
@@ -59,26 +58,6 @@ func (p Problem) AllowsTogether(parts []PlacedPart) bool {
 		}
 	}
 	return p.Strategy != demand.StrictPack || len(p.kept) <= 1
-}
-
-// Positions lists the positions of the shape's parts in the demand, ascending. Callers must not modify it.
-func (sh *Shape) Positions() []int { return sh.positions }
-
-// At is a copy of the shape that has only the parts at some of its positions, which must be ascending.
-func (sh *Shape) At(positions []int) *Shape {
-	some := *sh
-	some.positions = positions
-	return &some
-}
-
-// Where is a copy of the shape whose parts must also meet some conditions.
-func (sh *Shape) Where(conditions ...where.Condition) *Shape {
-	part := *sh.Part
-	part.Selector.Where = slices.Concat(part.Selector.Where, conditions)
-	narrowed := *sh
-	narrowed.Part = &part
-	narrowed.Filter = ledger.NewFilter(part.Selector)
-	return &narrowed
 }
 
 // SameSize reports whether the parts of two shapes take the same from a node, whatever their selectors.

@@ -50,7 +50,7 @@ func (p *Problem) MostParts(sh *Shape) int {
 func (p *Problem) copiesOn(fitter *Fitter, states []*ledger.NodeState, sh *Shape) int64 {
 	var copies int64
 	for _, s := range states {
-		if fitter.canTake(s, sh) && !p.BarredByKept(s) {
+		if fitter.CanTake(s, sh) && !p.BarredByKept(s) {
 			copies += sh.copies(s.Node, &s.Free)
 		}
 	}

@@ -142,7 +142,7 @@ func (d *domain) eachShapeFits() bool {
 	for _, sh := range d.problem.Shapes {
 		wanted := int64(sh.Count())
 		for i := 0; i < len(d.candidates) && wanted > 0; i++ {
-			if s := d.candidates[i].state; fitter.canTake(s, sh) {
+			if s := d.candidates[i].state; fitter.CanTake(s, sh) {
 				wanted -= sh.copies(s.Node, &s.Free)
 			}
 		}

@@ -50,14 +50,15 @@ func (f *Fitter) Fits(s *ledger.NodeState, sh *Shape) bool { return f.fitsIn(s, 
 func (f *Fitter) TakesAny(s *ledger.NodeState, shapes []*Shape) bool {
 	// The smallest shapes come last, and are the likeliest to fit.
 	for _, sh := range slices.Backward(shapes) {
-		if f.canTake(s, sh) {
+		if f.CanTake(s, sh) {
 			return true
 		}
 	}
 	return false
 }
 
-func (f *Fitter) canTake(s *ledger.NodeState, sh *Shape) bool {
+// CanTake reports whether a part may go to a node or bundle, and fits there.
+func (f *Fitter) CanTake(s *ledger.NodeState, sh *Shape) bool {
 	return f.fitsIn(s, &s.Free, sh) && sh.Allows(s)
 }
 

@@ -39,7 +39,7 @@ func (sh *Shape) footprint() Footprint {
 	}
 	room := ledger.Room{Millis: sh.Takes.Millis, Memory: sh.Takes.Memory, Disk: sh.Takes.Disk}
 	for _, n := range sh.Needs {
-		room.Cards += max(n.amount(), 1)
+		room.Cards += max(n.LeastCards(), 1)
 		if n.TakesWholeCards() {
 			room.WholeCards += int64(n.pieces)
 		}
@@ -56,6 +56,3 @@ func AllowsAny(room *ledger.Room, footprints []Footprint) bool {
 	}
 	return false
 }
-
-// LeastCards is the least that one part takes of cards for the need, in ten-thousandths.
-func (n *Need) LeastCards() int64 { return n.amount() }

@@ -122,7 +122,7 @@ func (s *localSearch) addItems() bool {
 	for _, sh := range s.problem.Shapes {
 		allowed := make([]bool, len(s.bins))
 		for i := range s.bins {
-			allowed[i] = fitter.canTake(s.bins[i].state, sh)
+			allowed[i] = fitter.CanTake(s.bins[i].state, sh)
 		}
 		if !slices.Contains(allowed, true) {
 			return false

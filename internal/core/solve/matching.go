@@ -86,7 +86,7 @@ func (m *matching) suits(host, shape int) bool {
 	}
 	candidates := m.hosts[host].candidates
 	for i := range candidates {
-		if m.fitter.canTake(candidates[i].state, m.shapes[shape]) {
+		if m.fitter.CanTake(candidates[i].state, m.shapes[shape]) {
 			return true
 		}
 	}

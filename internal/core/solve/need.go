@@ -76,6 +76,9 @@ func (n *Need) on(b *ledger.Bank) *Need {
 	return n
 }
 
+// Choices has a need for each of Device.Choices. Callers must not modify it.
+func (n *Need) Choices() []*Need { return n.choices }
+
 // eachChoice lists the need's choices, or the need itself if it has none.
 func (n *Need) eachChoice() []*Need {
 	if n.choices == nil {
@@ -84,8 +87,8 @@ func (n *Need) eachChoice() []*Need {
 	return n.choices
 }
 
-// amount is the least that the need takes of cards, in ten-thousandths.
-func (n *Need) amount() int64 { return int64(n.pieces) * n.size }
+// LeastCards is the least that one part takes of cards for the need, in ten-thousandths.
+func (n *Need) LeastCards() int64 { return int64(n.pieces) * n.size }
 
 // TakesWholeCards reports whether each piece is a whole card.
 func (n *Need) TakesWholeCards() bool {
@@ -124,13 +127,9 @@ func (n *Need) spans(kind ledger.CardKind) bool {
 	return isSlice && kind.Partition == n.Device.Partition && n.SuitsModel(kind)
 }
 
-// couldUse reports whether cards of a kind can meet the need, on one node or as a TPU slice of several.
-func (n *Need) couldUse(kind unique.Handle[ledger.CardKind]) bool {
+// CouldUse reports whether cards of a kind can meet the need, on one node or as a TPU slice of several.
+func (n *Need) CouldUse(kind unique.Handle[ledger.CardKind]) bool {
 	return n.ServedBy(kind) || n.spans(kind.Value())
-}
-
-func (n *Need) couldUseAll(kinds []unique.Handle[ledger.CardKind]) bool {
-	return !slices.ContainsFunc(kinds, func(kind unique.Handle[ledger.CardKind]) bool { return !n.couldUse(kind) })
 }
 
 // SuitsModel reports whether cards are of the right class and model, however they are divided.

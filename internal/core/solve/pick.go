@@ -13,8 +13,21 @@ import (
 type Sampler struct {
 	Index ledger.FreeIndex
 	View  View
-	// CardKinds lists the kinds of card in the fleet. The index lacks those of nodes that are held whole.
-	CardKinds func() []unique.Handle[ledger.CardKind]
+}
+
+// Any reports whether a test passes for any of a sample of the nodes that might take one part of a shape. The test
+// gets the ledger's own states, in no fixed order.
+func (s *Sampler) Any(sh *Shape, passes func(*ledger.NodeState) bool) bool {
+	onePart := &load{}
+	onePart.add(sh, 1)
+	found := false
+	s.Index.Sample(sh.Takes,
+		func(bucket ledger.BucketKey) bool { return !found && onePart.suits(bucket) },
+		func(state *ledger.NodeState) bool {
+			found = found || passes(state)
+			return found
+		})
+	return found
 }
 
 // View turns a state of the ledger, which covers all time, into the state that a problem sees.

@@ -36,8 +36,6 @@ type Problem struct {
 	Sampler *Sampler
 	// Arranger is set if the claim has a topology or preferences.
 	Arranger Arranger
-	// Models says which parts must get the same model.
-	Models ModelRule
 
 	// kept has the nodes on which other parts of the claim already are.
 	kept      map[*ledger.Node]bool
@@ -93,9 +91,6 @@ var (
 
 // Solve finds holds for every part.
 func (p Problem) Solve(objective Objective) Result {
-	if p.choosesModels() {
-		return p.chooseModels(func(chosen Problem) Result { return chosen.Solve(objective) })
-	}
 	p.objective = objective
 	if !p.simplifyQuota() {
 		return p.Steps.Failure()
@@ -109,9 +104,6 @@ func (p Problem) Solve(objective Objective) Result {
 
 // Decide tells whether the parts fit. Where counting settles that, it finds no holds.
 func (p Problem) Decide() Outcome {
-	if p.choosesModels() {
-		return p.chooseModels(func(chosen Problem) Result { return Result{Outcome: chosen.Decide()} }).Outcome
-	}
 	if !p.IsCountable() {
 		return p.Solve(FirstFit).Outcome
 	}
@@ -125,9 +117,6 @@ func (p Problem) Decide() Outcome {
 // must have a Sampler, and its Nodes must be the ledger's own, over all time: only those
 // that are tried get viewed for the window. Reporting false proves nothing.
 func (p Problem) SolveOnOneNode() ([]PlacedPart, bool) {
-	if p.choosesModels() {
-		return p.chooseModelsOnOneNode()
-	}
 	if p.Arranger != nil && !p.Arranger.NarrowToBest(&p) {
 		return nil, false
 	}
@@ -148,11 +137,8 @@ func (p Problem) SolveOnOneNode() ([]PlacedPart, bool) {
 }
 
 // Keep records a part that stays where it is, so that the claim's rules and quota take
-// it into account. It reports whether the quota and the models allow it. Nodes must already count its holds.
+// it into account. It reports whether the quota allows it. Nodes must already count its holds.
 func (p *Problem) Keep(part PlacedPart) bool {
-	if !p.Models.Keep(p.Nodes, part) {
-		return false
-	}
 	for i := range part.Holds {
 		h := &part.Holds[i]
 		s := p.Nodes.StateOf(h)

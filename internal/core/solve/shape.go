@@ -26,14 +26,12 @@ type Shape struct {
 	devicesKey string // equal for equal needs
 	preferKey  string // equal for equal preferences
 	topology   demand.Topology
-	// request numbers the requests that fall back, from 1 in the order of their names. It is 0 for any other part.
-	// Each such request has its own shape, because each chooses its own model.
-	request int
+	request    int // see FallbackOrder
 }
 
-// shapeKey is equal for parts that the solver need not tell apart.
+// ShapeKey is equal for parts that the solver need not tell apart.
 // TestKeyCoversEveryFieldOfADemand fails if a field of a part is missing here.
-type shapeKey struct {
+type ShapeKey struct {
 	whole    bool
 	takes    ledger.Amounts
 	bundle   int
@@ -43,8 +41,15 @@ type shapeKey struct {
 	request  int
 }
 
-func (sh *Shape) key() shapeKey {
-	return shapeKey{sh.Part.Whole, sh.Takes, sh.Part.Bundle, sh.Filter.Key, sh.devicesKey, sh.preferKey, sh.request}
+func (sh *Shape) key() ShapeKey {
+	return ShapeKey{sh.Part.Whole, sh.Takes, sh.Part.Bundle, sh.Filter.Key, sh.devicesKey, sh.preferKey, sh.request}
+}
+
+// KeyWithoutRequest is equal for shapes that differ at most in which request that falls back they belong to.
+func (sh *Shape) KeyWithoutRequest() ShapeKey {
+	key := sh.key()
+	key.request = 0
+	return key
 }
 
 // Key is equal for demands that make the same problem, whatever their parts' names.
@@ -80,7 +85,7 @@ func AllShapes(d demand.Demand) []*Shape {
 func ShapesOf(d demand.Demand, positions []int) []*Shape {
 	var shapes []*Shape
 	builder := shapeBuilder{filters: map[string]*ledger.Filter{}, needs: map[string][]*Need{}}
-	byKey := map[shapeKey]*Shape{}
+	byKey := map[ShapeKey]*Shape{}
 	for run := range ledger.Runs(positions, func(a, b int) bool { return areAlike(&d.Parts[a], &d.Parts[b]) }) {
 		sh := builder.build(&d.Parts[run[0]], d.Topology)
 		key := sh.key()
@@ -186,7 +191,7 @@ func (b *shapeBuilder) build(p *demand.Part, topology demand.Topology) *Shape {
 		b.needs[sh.devicesKey] = sh.Needs
 	}
 	for _, need := range sh.Needs {
-		sh.cards += need.amount()
+		sh.cards += need.LeastCards()
 	}
 	b.previous = sh
 	return sh
@@ -227,6 +232,13 @@ func devicesKey(needs []demand.DeviceNeed) string {
 
 // Count is the number of parts that have the shape.
 func (sh *Shape) Count() int { return len(sh.positions) }
+
+// Positions lists the positions of the shape's parts in the demand, ascending. Callers must not modify it.
+func (sh *Shape) Positions() []int { return sh.positions }
+
+// FallbackOrder numbers the requests that fall back, from 1 in the order of their names. It is 0 for any other part.
+// Each such request has its own shape, because each chooses its own model.
+func (sh *Shape) FallbackOrder() int { return sh.request }
 
 // CountParts is the number of parts of all the shapes.
 func CountParts(shapes []*Shape) int {

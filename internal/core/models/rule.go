@@ -1,4 +1,4 @@
-package solve
+package models
 
 import (
 	"maps"
@@ -7,13 +7,15 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// ModelRule says which parts of a claim must get the same model, and which models its kept parts have fixed.
+// Rule says which parts of a claim must get the same model, and which models its kept parts have fixed.
 // The parts of a request that falls back share one. Under same_model, so do all needs of a family that name none.
-type ModelRule struct {
+type Rule struct {
 	parts     []demand.Part
+	topology  demand.Topology
 	sameModel bool
 	// keptKinds has the kinds of card that the kept parts of each request have, if it falls back.
 	keptKinds map[string][]unique.Handle[ledger.CardKind]
@@ -21,19 +23,19 @@ type ModelRule struct {
 	keptModels map[demand.Family]string
 }
 
-// NewModelRule is the rule of a demand of which nothing is kept yet.
-func NewModelRule(d demand.Demand) ModelRule {
-	return ModelRule{parts: d.Parts, sameModel: d.SameModel}
+// NewRule is the rule of a demand of which nothing is kept yet.
+func NewRule(d demand.Demand) Rule {
+	return Rule{parts: d.Parts, topology: d.Topology, sameModel: d.SameModel}
 }
 
 // binds reports whether the rule ties a need to the model of any other.
-func (r *ModelRule) binds(need *demand.DeviceNeed) bool {
+func (r *Rule) binds(need *demand.DeviceNeed) bool {
 	return need.FallsBack() || (r.sameModel && need.Model.Name == "")
 }
 
 // Keep records the models of a part that stays on some of the nodes.
 // If they disagree with those of the parts before it, it records nothing and reports false.
-func (r *ModelRule) Keep(nodes ledger.Scope, part PlacedPart) bool {
+func (r *Rule) Keep(nodes ledger.Scope, part solve.PlacedPart) bool {
 	if r.parts == nil {
 		return true
 	}
@@ -65,7 +67,7 @@ func withEntry(models map[demand.Family]string, family demand.Family, model stri
 }
 
 // keepKind records a kind of card of a request, unless the request has another model, or divides it in another way.
-func (r *ModelRule) keepKind(request string, handle unique.Handle[ledger.CardKind]) bool {
+func (r *Rule) keepKind(request string, handle unique.Handle[ledger.CardKind]) bool {
 	kept := r.keptKinds[request]
 	if slices.Contains(kept, handle) {
 		return true
@@ -84,7 +86,7 @@ func (r *ModelRule) keepKind(request string, handle unique.Handle[ledger.CardKin
 }
 
 // boundKinds has the kind of card that a part has for each need that the rule binds, by the position of the need.
-func (r *ModelRule) boundKinds(nodes ledger.Scope, part PlacedPart) map[int]unique.Handle[ledger.CardKind] {
+func (r *Rule) boundKinds(nodes ledger.Scope, part solve.PlacedPart) map[int]unique.Handle[ledger.CardKind] {
 	var kinds map[int]unique.Handle[ledger.CardKind]
 	needs := r.parts[part.Position].Devices
 	hold := &part.Holds[0]
@@ -112,15 +114,15 @@ func bankOfHeld(s *ledger.NodeState, d api.DeviceHold) *ledger.Bank {
 }
 
 // Allows reports whether some parts agree with each other and with the kept ones. It records nothing.
-func (r ModelRule) Allows(nodes ledger.Scope, parts []PlacedPart) bool {
+func (r Rule) Allows(nodes ledger.Scope, parts []solve.PlacedPart) bool {
 	r.keptKinds = maps.Clone(r.keptKinds)
-	return !slices.ContainsFunc(parts, func(part PlacedPart) bool { return !r.Keep(nodes, part) })
+	return !slices.ContainsFunc(parts, func(part solve.PlacedPart) bool { return !r.Keep(nodes, part) })
 }
 
 // OnHeldModel is the shape with each need that the rule binds narrowed to the model that a hold has for it, so that
 // a part which is refitted on its node keeps its model. It is nil if the shape falls back and lists no model of the
 // hold's cards, since such a part is to get the first model that fits anywhere.
-func (r *ModelRule) OnHeldModel(sh *Shape, s *ledger.NodeState, old *api.Hold) *Shape {
+func (r *Rule) OnHeldModel(sh *solve.Shape, s *ledger.NodeState, old *api.Hold) *solve.Shape {
 	var held []unique.Handle[ledger.CardKind]
 	for _, d := range old.Devices {
 		if bank := bankOfHeld(s, d); bank != nil {

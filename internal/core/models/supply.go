@@ -1,4 +1,4 @@
-package solve
+package models
 
 import (
 	"maps"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
@@ -30,18 +31,18 @@ type modelSupply struct {
 // supplyOfModels measures what is free and within the quota, less what the needs that name a model take.
 // It also lists the kinds of card that the nodes have.
 func (p *Problem) supplyOfModels() (modelSupply, []unique.Handle[ledger.CardKind]) {
-	supply := modelSupply{setSizes: setSizesOf(p.Shapes), left: map[ledger.Resource]cardSupply{}}
+	supply := modelSupply{setSizes: setSizesOf(p.Base.Shapes), left: map[ledger.Resource]cardSupply{}}
 	byKind := p.freeByKind(supply.setSizes)
 	for kind, free := range byKind {
 		model := ledger.DeviceResource(kind.Value().Class, kind.Value().Model)
 		sum := supply.left[model]
 		sum.add(*free, +1)
-		if quota := p.Quota.LeftOf(model); quota != demand.Unbounded {
+		if quota := p.Base.Quota.LeftOf(model); quota != demand.Unbounded {
 			sum[fractionMeasure] = min(sum[fractionMeasure], quota)
 		}
 		supply.left[model] = sum
 	}
-	for _, sh := range p.Shapes {
+	for _, sh := range p.Base.Shapes {
 		for _, need := range sh.Needs {
 			if !namesNoModel(need) {
 				supply.take(newOption(need, need.Device.Classes[0]), int64(sh.Count()))
@@ -52,12 +53,12 @@ func (p *Problem) supplyOfModels() (modelSupply, []unique.Handle[ledger.CardKind
 }
 
 // setSizesOf lists the first few numbers of whole cards that some shapes ask for on one node.
-func setSizesOf(shapes []*Shape) []int64 {
+func setSizesOf(shapes []*solve.Shape) []int64 {
 	var sizes []int64
 	for _, sh := range shapes {
 		for _, need := range sh.Needs {
-			size := int64(need.pieces)
-			if need.takesOneSet() && len(sizes) < maxSetSizes && !slices.Contains(sizes, size) {
+			size := need.Asked()
+			if takesOneSet(need) && len(sizes) < maxSetSizes && !slices.Contains(sizes, size) {
 				sizes = append(sizes, size)
 			}
 		}
@@ -65,14 +66,14 @@ func setSizesOf(shapes []*Shape) []int64 {
 	return sizes
 }
 
-// takesOneSet reports whether the need takes whole cards that all lie on one bank.
-func (n *Need) takesOneSet() bool { return n.TakesWholeCards() && n.Device.Kind != demand.Slice }
+// takesOneSet reports whether a need takes whole cards that all lie on one bank.
+func takesOneSet(n *solve.Need) bool { return n.TakesWholeCards() && n.Device.Kind != demand.Slice }
 
 func (p *Problem) freeByKind(setSizes []int64) map[unique.Handle[ledger.CardKind]]*cardSupply {
-	const stepsToAddUpNode = StepsToVisit / 2
-	p.Steps.Spend(len(p.Nodes) * stepsToAddUpNode)
+	const stepsToAddUpNode = solve.StepsToVisit / 2
+	p.Base.Steps.Spend(len(p.Base.Nodes) * stepsToAddUpNode)
 	byKind := map[unique.Handle[ledger.CardKind]]*cardSupply{}
-	for _, s := range p.Nodes {
+	for _, s := range p.Base.Nodes {
 		for i := range s.Node.Banks {
 			bank := &s.Node.Banks[i]
 			free := byKind[bank.Kind]
@@ -109,10 +110,10 @@ func (s modelSupply) clone() modelSupply { return modelSupply{s.setSizes, maps.C
 // taken is what so many parts take of an option's model.
 func (s modelSupply) taken(option modelOption, parts int64) cardSupply {
 	var taken cardSupply
-	taken[fractionMeasure] = parts * option.need.amount()
-	if option.need.takesOneSet() {
+	taken[fractionMeasure] = parts * option.need.LeastCards()
+	if takesOneSet(option.need) {
 		for i, size := range s.setSizes {
-			taken[i] = parts * (int64(option.need.pieces) / size)
+			taken[i] = parts * (option.need.Asked() / size)
 		}
 	}
 	return taken

@@ -1,4 +1,4 @@
-package solve
+package models
 
 import (
 	"cmp"
@@ -8,36 +8,34 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// This file chooses the models for a problem whose [ModelRule] binds some needs. The rest of the solver then gets
-// needs that each name one model, and knows nothing of the rule.
-
-// modelProbeSteps is the budget of each search that only serves to rule out combinations of models. It is enough to
+// probeSteps is the budget of each search that only serves to rule out combinations of models. It is enough to
 // pass over 10,000 nodes a few times, and leaves most of SearchSteps to the searches that can find the placement.
-const modelProbeSteps = SearchSteps / 15
+const probeSteps = solve.SearchSteps / 15
 
-// modelSearch finds the first combination of models, in lexicographic order, on which a problem has a solution.
+// search finds the first combination of models, in lexicographic order, on which a problem has a solution.
 //
 // Its state is the options that each choice has left. It tries the first of each. If that fails, a binary search finds
 // the earliest choice that is to blame, by letting the later ones take any of their options, and it goes on without
 // that choice's first option. It never passes over a combination that is undecided, since that might be the answer.
-type modelSearch struct {
+type search struct {
 	problem Problem
 	choices []modelChoice
 	supply  modelSupply
 	// attempt solves a problem whose models have been chosen.
-	attempt func(Problem) Result
+	attempt func(solve.Problem) solve.Result
 }
 
 // chooseModels is the result of an attempt on the first models on which the parts fit.
-func (p Problem) chooseModels(attempt func(Problem) Result) Result {
+func (p Problem) chooseModels(attempt func(solve.Problem) solve.Result) solve.Result {
 	supply, kinds := p.supplyOfModels()
-	s := modelSearch{problem: p, choices: p.modelChoices(), supply: supply, attempt: attempt}
+	s := search{problem: p, choices: p.modelChoices(), supply: supply, attempt: attempt}
 	options, possible := s.withFirstOptions(p.optionsFor(s.choices, kinds), 0)
 	if !possible {
-		return p.Steps.Failure()
+		return p.Base.Steps.Failure()
 	}
 	if s.hasPreference() || !slices.ContainsFunc(options, func(of []modelOption) bool { return len(of) > 1 }) {
 		return s.searchFrom(0, options)
@@ -45,15 +43,15 @@ func (p Problem) chooseModels(attempt func(Problem) Result) Result {
 
 	// No model is preferred, so the placement that ignores the rule is the best if it happens to obey it.
 	// If not, the model that it has most of is the likeliest to suit the strategy.
-	var mixed Result
-	p.Steps.Within(p.Steps.Left()/2, func() { mixed = attempt(p.withOptions(s.choices, options)) })
-	if mixed.Outcome == Impossible || (mixed.Parts != nil && p.Models.Allows(p.Nodes, mixed.Parts)) {
+	var mixed solve.Result
+	p.Base.Steps.Within(p.Base.Steps.Left()/2, func() { mixed = attempt(p.withOptions(s.choices, options)) })
+	if mixed.Outcome == solve.Impossible || (mixed.Parts != nil && p.Rule.Allows(p.Base.Nodes, mixed.Parts)) {
 		return mixed
 	}
-	return s.searchFrom(0, mostUsedFirst(options, p.Nodes, HoldsOf(mixed.Parts)))
+	return s.searchFrom(0, mostUsedFirst(options, p.Base.Nodes, solve.HoldsOf(mixed.Parts)))
 }
 
-func (s *modelSearch) hasPreference() bool { return s.choices[0].key.request > 0 }
+func (s *search) hasPreference() bool { return s.choices[0].key.request > 0 }
 
 // mostUsedFirst sorts the options of each choice by how much some holds have of their models.
 func mostUsedFirst(options [][]modelOption, nodes ledger.Scope, holds []api.Hold) [][]modelOption {
@@ -74,11 +72,11 @@ func mostUsedFirst(options [][]modelOption, nodes ledger.Scope, holds []api.Hold
 }
 
 // searchFrom finds the first combination of some options. Each choice before a position has only one left.
-func (s *modelSearch) searchFrom(from int, options [][]modelOption) Result {
-	steps := s.problem.Steps
+func (s *search) searchFrom(from int, options [][]modelOption) solve.Result {
+	steps := s.problem.Base.Steps
 	first, possible := s.withFirstOptions(options, len(options))
 	if possible {
-		if result := s.attempt(s.problem.withOptions(s.choices, first)); result.Outcome != Impossible {
+		if result := s.attempt(s.problem.withOptions(s.choices, first)); result.Outcome != solve.Impossible {
 			return result
 		}
 	}
@@ -102,7 +100,7 @@ func (s *modelSearch) searchFrom(from int, options [][]modelOption) Result {
 		if !possible {
 			continue
 		}
-		if result := s.searchFrom(choice, rest); result.Outcome != Impossible {
+		if result := s.searchFrom(choice, rest); result.Outcome != solve.Impossible {
 			return result
 		}
 	}
@@ -119,25 +117,25 @@ func firstPassing(n int, passes func(int) bool) int {
 }
 
 // isRuledOut reports whether it can prove that nothing fits once so many choices have their first options.
-func (s *modelSearch) isRuledOut(options [][]modelOption, chosen int) bool {
+func (s *search) isRuledOut(options [][]modelOption, chosen int) bool {
 	narrowed, possible := s.withFirstOptions(options, chosen)
 	if !possible {
 		return true
 	}
-	outcome := Undecided
-	s.problem.Steps.Within(modelProbeSteps, func() { outcome = s.problem.withOptions(s.choices, narrowed).Decide() })
-	return outcome == Impossible
+	outcome := solve.Undecided
+	s.problem.Base.Steps.Within(probeSteps, func() { outcome = s.problem.withOptions(s.choices, narrowed).Decide() })
+	return outcome == solve.Impossible
 }
 
 // withFirstOptions leaves so many choices only their first options. It drops the options that those rule out for the
 // later choices, by same_model or by using up a model. It reports false if those cannot all be served then.
-func (s *modelSearch) withFirstOptions(options [][]modelOption, chosen int) ([][]modelOption, bool) {
+func (s *search) withFirstOptions(options [][]modelOption, chosen int) ([][]modelOption, bool) {
 	supply := s.supply.clone()
 	models := map[demand.Family]string{}
-	maps.Copy(models, s.problem.Models.keptModels)
+	maps.Copy(models, s.problem.Rule.keptModels)
 	narrowed := make([][]modelOption, len(options))
 	for i, choice := range s.choices {
-		s.problem.Steps.Spend(len(options[i]) * StepsToAssign)
+		s.problem.Base.Steps.Spend(len(options[i]) * solve.StepsToAssign)
 		narrowed[i] = optionsWhere(options[i], func(option modelOption) bool {
 			fixed, isFixed := models[option.family]
 			return (!isFixed || fixed == option.model) && supply.covers(option, choice.parts)
@@ -151,7 +149,7 @@ func (s *modelSearch) withFirstOptions(options [][]modelOption, chosen int) ([][
 		option := narrowed[i][0]
 		narrowed[i] = narrowed[i][:1]
 		supply.take(option, choice.parts)
-		if s.problem.Models.sameModel {
+		if s.problem.Rule.sameModel {
 			models[option.family] = option.model
 		}
 	}
@@ -160,7 +158,7 @@ func (s *modelSearch) withFirstOptions(options [][]modelOption, chosen int) ([][
 
 // withoutFirstOption gives the choices before one their first options, and drops that one's first. Its later twins
 // lose that option too: if one of them could have it, the two could trade. It reports false if no option is left.
-func (s *modelSearch) withoutFirstOption(options [][]modelOption, choice int) ([][]modelOption, bool) {
+func (s *search) withoutFirstOption(options [][]modelOption, choice int) ([][]modelOption, bool) {
 	rest, possible := s.withFirstOptions(options, choice)
 	if !possible || len(rest[choice]) == 1 {
 		return nil, false
@@ -174,59 +172,4 @@ func (s *modelSearch) withoutFirstOption(options [][]modelOption, choice int) ([
 		}
 	}
 	return rest, true
-}
-
-// chooseModelsOnOneNode is [Problem.SolveOnOneNode] for a problem whose rule binds some needs. It passes over a model
-// only if no node has room for even one part on it, so a placement that it finds is on the first models that fit.
-func (p Problem) chooseModelsOnOneNode() ([]PlacedPart, bool) {
-	if slices.ContainsFunc(p.Shapes, (*Shape).WantsSlice) {
-		return nil, false
-	}
-	choices := p.modelChoices()
-	options := p.optionsFor(choices, p.Sampler.CardKinds())
-	for i, choice := range choices {
-		for choice.key.request > 0 && len(options[i]) > 1 && !p.hasRoomForOnePart(choice, options[i][0]) {
-			options[i] = options[i][1:]
-		}
-		if len(options[i]) == 0 {
-			return nil, false
-		}
-		if choice.key.request > 0 {
-			options[i] = options[i][:1]
-		}
-	}
-	parts, found := p.withOptions(choices, options).SolveOnOneNode()
-	if !found || !p.Models.Allows(p.Nodes, parts) {
-		return nil, false
-	}
-	return parts, true
-}
-
-// hasRoomForOnePart reports whether the quota may allow a request on a model, and any of the ledger's nodes can take
-// one part of it. It looks at every node only if a sample has none.
-func (p *Problem) hasRoomForOnePart(choice modelChoice, option modelOption) bool {
-	sh := choice.shape.withNeeds(func(*Need) *Need { return option.need })
-	if !p.Quota.CouldCover([]*Shape{sh}) {
-		return false
-	}
-	// The buckets come in no order, so what is spent on them must not count.
-	fitter := NewFitter(p.Quota, Unlimited())
-	canTake := func(s *ledger.NodeState) bool {
-		hasModel := slices.ContainsFunc(s.Node.Banks, func(b ledger.Bank) bool { return option.need.ServedBy(b.Kind) })
-		return hasModel && fitter.canTake(p.Sampler.View.See(s), sh)
-	}
-	onePart := &load{}
-	onePart.add(sh, 1)
-	found := false
-	p.Sampler.Index.Sample(sh.Takes,
-		func(bucket ledger.BucketKey) bool { return !found && onePart.suits(bucket) },
-		func(s *ledger.NodeState) bool {
-			found = found || canTake(s)
-			return found
-		})
-	if found {
-		return true
-	}
-	p.Steps.Spend(len(p.Nodes) * StepsToVisit)
-	return slices.ContainsFunc(p.Nodes, canTake)
 }
