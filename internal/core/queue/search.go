@@ -161,8 +161,26 @@ func (s *search) isBroken(p *planned) bool {
 func (s *search) stillFits(p *planned) bool {
 	inTheWay := *s.backfill
 	inTheWay.isNew = false
-	inTheWay.yields = func(other *planned) bool { return s.backfill.yields(other) && !s.passes(other) }
+	if !s.isOvertakenInProject(p) {
+		inTheWay.yields = func(other *planned) bool { return s.backfill.yields(other) && !s.passes(other) }
+	}
 	return s.scheduler().Around(&inTheWay).Allows(p.Holds, max(p.Start.UnixMicro(), s.startNow()))
+}
+
+// isOvertakenInProject reports whether a later waiter of the same project need not leave alone a plan that pre-empts.
+// That waiter counts the quota of the plans ahead but not of this one, and those count this one but not that waiter.
+// So this one must count them all.
+func (s *search) isOvertakenInProject(p *planned) bool {
+	if !p.Preempts {
+		return false
+	}
+	for _, other := range s.backfill.plans.byID {
+		cameLater := other.waiter.Project == p.waiter.Project && other.waiter.Ticket > p.LastTicket
+		if cameLater && !other.Preempts && s.backfill.yields(other) && !s.passes(other) {
+			return true
+		}
+	}
+	return false
 }
 
 // startNow is when the waiter's window would start if it were granted now.

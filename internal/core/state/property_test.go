@@ -81,14 +81,19 @@ func newBusyFleet(t *testing.T, seed uint64) *busyFleet {
 	b := &busyFleet{random: rand.New(rand.NewPCG(seed, 0))}
 	b.fleet = newFleet(logged{t, seed, &b.fleet})
 	for i := range 1 + b.random.IntN(4) {
-		b.server(fmt.Sprint("n", i), pick(b.random, "H100", "H100", "A100"), pick(b.random, 2, 4, 4))
+		b.server(fmt.Sprint("n", i), pick(b.random, "H100", "H100", "A100"), pick(b.random, 2, 4, 4), b.anyRack())
+	}
+	if b.random.IntN(3) == 0 {
+		b.licences("flexlm", 3)
 	}
 	for _, name := range projects {
 		terms := pick(b.random, "'grace': '0s'", "'grace': '2m'", "'grace': '5m', 'min_runtime': '20m'")
 		terms += pick(b.random, "", ", 'weight': 3")
 		terms += pick(b.random, "", ", 'quota': {'devices': {'H100': 4, 'A100': 2}}",
 			", 'quota': {'devices': {'H100': 2, 'A100': 1}}, 'borrow': {'devices': {'H100': 6, 'A100': 4}}",
-			", 'quota': {'devices': {'H100': 1}, 'cpu': 8}, 'borrow': {'devices': {'H100': 16}, 'cpu': 16}")
+			", 'quota': {'devices': {'H100': 1}, 'cpu': 8}, 'borrow': {'devices': {'H100': 16}, 'cpu': 16}",
+			", 'quota': {'instances_by_type': {'server': 1}, 'devices': {'H100': 4, 'A100': 4, 'matlab': 2}}, "+
+				"'borrow': {'instances_by_type': {'server': 1}, 'devices': {'H100': 4, 'matlab': 1}}")
 		b.project(name, terms)
 	}
 	if b.random.IntN(2) == 0 {
@@ -97,7 +102,12 @@ func newBusyFleet(t *testing.T, seed uint64) *busyFleet {
 	return b
 }
 
+func (b *busyFleet) anyRack() string { return rack(pick(b.random, "r1", "r2")) }
+
 func (b *busyFleet) hardware() string {
+	if b.random.IntN(3) == 0 {
+		return b.hardwareWithChoices()
+	}
 	cards := pick(b.random, 1, 1, 1, 2, 2, 4)
 	switch b.random.IntN(11) {
 	case 0:
@@ -115,6 +125,36 @@ func (b *busyFleet) hardware() string {
 	default:
 		return gpus(cards)
 	}
+}
+
+// hardwareWithChoices combines conditions, choices of models, ranges of quantities, topologies and seats.
+func (b *busyFleet) hardwareWithChoices() string {
+	const oneSeat = "{'name': 'seat', 'resources': {'device': {'class': 'CUSTOM', 'name': 'matlab'}}}"
+	switch b.random.IntN(12) {
+	case 0:
+		return seats(pick(b.random, 1, 2))
+	case 1:
+		const byIndex = "'requests': [{'selector': {'instance': '%s'}, " +
+			"'resources': {'device': {'names': ['H100', 'A100'], 'indices': [%d]}}}]"
+		return fmt.Sprintf(byIndex, b.spec("n0").Name, b.random.IntN(2))
+	}
+
+	size := pick(b.random, 1, 1, 2)
+	selector := fmt.Sprintf("'type': 'server', 'quantity': %d, 'max_quantity': %d", size, size*pick(b.random, 1, 2, 3))
+	selector += pick(b.random, "", "", ", 'where': ['rack != r2']", ", 'prefer': ['rack == r2']")
+	resources := pick(b.random, "",
+		", 'resources': {'gpu': 1}",
+		", 'resources': {'gpu': 'H100:1', 'cpu': 2}",
+		", 'resources': {'device': {'names': ['H100', 'A100']}}",
+		", 'resources': {'device': {'names': ['A100', 'H100'], 'quantity': 2}}",
+		", 'resources': {'device': {'min_memory': '40Gi'}}")
+	requests := "{'name': 'default', 'selector': {" + selector + "}" + resources + "}"
+	rules := pick(b.random, "", "", ", 'same_model': true")
+	rules += pick(b.random, "", "", ", "+byRack(pick(b.random, "same", "fewest", "distinct"), pick(b.random, 1, size)))
+	if !strings.Contains(rules, "'group_size': 2") && b.random.IntN(6) == 0 {
+		requests += ", " + oneSeat
+	}
+	return "'requests': [" + requests + "]" + rules
 }
 
 func (b *busyFleet) rank() []string {
@@ -159,11 +199,12 @@ func (b *busyFleet) act() {
 		}
 	case 3:
 		if b.spec(id).Kind == api.KindReservation {
-			_ = b.edit(id, append(b.rank(), gpus(1+random.IntN(2)), ttl("2h"))...)
+			hardware := pick(random, gpus(1+random.IntN(2)), b.hardwareWithChoices())
+			_ = b.edit(id, append(b.rank(), hardware, ttl("2h"))...)
 		}
 	case 4:
 		cards := b.spec("n0").Instance.Cards
-		b.server("n0", cards[0].Model, len(cards), fmt.Sprint("'drain': ", random.IntN(2) == 0))
+		b.server("n0", cards[0].Model, len(cards), b.anyRack(), fmt.Sprint("'drain': ", random.IntN(2) == 0))
 	case 5:
 		b.project(api.DefaultProject, "") // That has every plan made afresh.
 	case 6:
@@ -183,7 +224,8 @@ func (b *busyFleet) act() {
 // takeOverAtRandom takes over a reservation, if it is still there, and may change it.
 func (b *busyFleet) takeOverAtRandom(id string) {
 	successor := fmt.Sprint("c", len(b.objects))
-	fields := append(b.rank(), gpus(1+b.random.IntN(2)), pick(b.random, ttl("1h"), ttl("3h")), waits)
+	hardware := pick(b.random, gpus(1+b.random.IntN(2)), b.hardwareWithChoices())
+	fields := append(b.rank(), hardware, pick(b.random, ttl("1h"), ttl("3h")), waits)
 	if b.takeOver(id, successor, fields...) == nil {
 		b.claims = append(b.claims, successor)
 	}
