@@ -42,10 +42,12 @@ const (
 // Budget counts the steps of one decision.
 type Budget struct {
 	used, limit int64
+	// phaseLimit is what the limit would be if the budget as a whole had none.
+	phaseLimit int64
 }
 
 // NewBudget makes a budget of so many steps.
-func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
+func NewBudget(limit int64) *Budget { return &Budget{limit: limit, phaseLimit: math.MaxInt64} }
 
 // Unlimited makes a budget that only counts. Each phase of a decision still has its own bound.
 func Unlimited() *Budget { return NewBudget(math.MaxInt64) }
@@ -62,15 +64,17 @@ func (b *Budget) Exhausted() bool { return b.used > b.limit }
 // Used is the number of steps spent.
 func (b *Budget) Used() int64 { return b.used }
 
-// Left is the number of steps that may still be spent.
-func (b *Budget) Left() int64 { return max(b.limit-b.used, 0) }
+// Left is the number of steps that the present phase has left. It ignores the limit of the budget as a whole, so
+// that work which finishes within that limit does just what it would do without it.
+func (b *Budget) Left() int64 { return max(b.phaseLimit-b.used, 0) }
 
 // Within runs work with the limit lowered, so that it spends at most so many more steps.
 func (b *Budget) Within(steps int64, work func()) {
-	outer := b.limit
-	b.limit = min(outer, b.used+steps)
+	outer, outerPhase := b.limit, b.phaseLimit
+	b.phaseLimit = min(outerPhase, b.used+steps)
+	b.limit = min(outer, b.phaseLimit)
 	work()
-	b.limit = outer
+	b.limit, b.phaseLimit = outer, outerPhase
 }
 
 // Failure is the result of work that found no placement. That is a proof only if steps are left.
