@@ -19,12 +19,16 @@ type measuredShape struct {
 	// index is that of the shape in the problem, or of the shape that this one was narrowed from.
 	index  int
 	wanted room
+	// reach is nil unless the shape's selector matches few nodes.
+	reach reach
 }
 
 // partSet is some parts that are to be placed together, in the order of their positions.
 type partSet struct {
 	parts  []part
 	wanted room
+	// reaches has those of the parts that have one.
+	reaches []reach
 }
 
 func newPartSet(parts []part) partSet {
@@ -32,6 +36,9 @@ func newPartSet(parts []part) partSet {
 	set := partSet{parts: parts}
 	for _, p := range parts {
 		set.wanted.add(&p.shape.wanted)
+		if p.shape.reach != nil {
+			set.reaches = append(set.reaches, p.shape.reach)
+		}
 	}
 	return set
 }
@@ -39,7 +46,7 @@ func newPartSet(parts []part) partSet {
 func (s *search) allParts() partSet {
 	var parts []part
 	for i, sh := range s.problem.Shapes {
-		shape := &measuredShape{sh, i, s.meter.wantedBy(i)}
+		shape := &measuredShape{sh, i, s.meter.wantedBy(i), s.reaches[sh]}
 		for _, position := range sh.Positions() {
 			parts = append(parts, part{position, shape})
 		}
@@ -71,7 +78,9 @@ func narrowed(parts []part, conditions []where.Condition) []part {
 	copies := map[*measuredShape]*measuredShape{}
 	for i, p := range parts {
 		if copies[p.shape] == nil {
-			copies[p.shape] = &measuredShape{p.shape.Where(conditions...), p.shape.index, p.shape.wanted}
+			shape := *p.shape
+			shape.Shape = p.shape.Where(conditions...)
+			copies[p.shape] = &shape
 		}
 		parts[i].shape = copies[p.shape]
 	}

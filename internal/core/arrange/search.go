@@ -15,6 +15,8 @@ type search struct {
 	levels  []level
 	meter   meter
 	root    *domain
+	// reaches has the reach of each shape whose selector matches few nodes.
+	reaches map[*solve.Shape]reach
 	// improveSteps is what is left of the steps for looking beyond the first placement.
 	improveSteps int64
 }
@@ -61,7 +63,9 @@ func newSearch(p solve.Problem, topology demand.Topology, kept []ledger.PlacedNo
 		}
 		s.levels = append(s.levels, level{written, map[int]*domain{}})
 	}
+	s.dropUnusableNodes()
 	s.buildTree()
+	s.reaches = s.findReaches()
 	s.markKept(kept)
 	s.sumUp(s.root)
 	return s

@@ -22,7 +22,8 @@ func (s *search) completions(depth int, chosen, among []*domain, parts partSet) 
 	left := parts.wanted.less(new(roomOf(chosen)))
 	var candidates []candidate
 	for _, d := range among {
-		if d.room.covers(&left) && !s.problem.Steps.Exhausted() {
+		mayComplete := d.room.covers(&left) && (len(chosen) > 0 || parts.allReach(d))
+		if mayComplete && !s.problem.Steps.Exhausted() {
 			candidates = append(candidates, candidate{d, s.bound(depth, with(chosen, d), parts)})
 		}
 	}
