@@ -8,9 +8,9 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/solve"
 )
 
-// SolveOnOneNode is the quick path of [solve.Problem.SolveOnOneNode], for a fleet with some kinds of card. It passes
-// over a model only if no node has room for even one part on it, so a placement that it finds is on the first models
-// that fit.
+// SolveOnOneNode is the quick path of [solve.Problem.SolveOnOneNode], and cardKinds lists those of the fleet.
+// It passes over a model only if no node has room for even one part on it, so a placement that it finds is on the
+// first models that fit.
 func (p Problem) SolveOnOneNode(cardKinds func() []unique.Handle[ledger.CardKind]) ([]solve.PlacedPart, bool) {
 	if !p.choosesModels() {
 		return p.Base.SolveOnOneNode()

@@ -2,14 +2,13 @@ package solve
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
 // Arranger applies a claim's topology and preferences. It narrows a problem's nodes and shapes, and has
-// [Problem.Place] do the rest. This file has all that it needs of the solver.
+// [Problem.Place] do the rest. This file has the methods that only it needs.
 type Arranger interface {
 	// Arrange finds holds for every part. Reporting false proves that there are none, unless the steps have run out.
 	Arrange(p Problem) ([]PlacedPart, bool)
@@ -21,30 +20,14 @@ type Arranger interface {
 	Allows(n *ledger.Node) bool
 }
 
-func (p Problem) arrange() ([]PlacedPart, bool) {
-	if p.Arranger == nil {
-		return p.Place()
-	}
-	return p.Arranger.Arrange(p)
-}
-
-// Place finds holds for every part by the strategy alone, with the objective that the problem is being solved for.
-func (p Problem) Place() ([]PlacedPart, bool) { return p.placeBySelection() }
-
-// Greedily is the problem with an objective that tries only the cheap methods, so that a failure proves nothing.
+// Greedily is the problem for which only the cheap methods are tried, so that a failure proves nothing.
 func (p Problem) Greedily() Problem {
-	p.objective.isGreedy = true
+	p.isGreedy = true
 	return p
 }
 
 // IsGreedy reports whether the problem came from [Problem.Greedily].
-func (p *Problem) IsGreedy() bool { return p.objective.isGreedy }
-
-// WantsBest reports whether the problem is being solved for holds that will be granted.
-func (p *Problem) WantsBest() bool { return p.objective.maxRepacked > 0 }
-
-// StrategyCost ranks placements by the number of nodes that they open. Less is better.
-func (p *Problem) StrategyCost(opened int) int { return -p.objective.gain(p.Strategy, 0, opened) }
+func (p *Problem) IsGreedy() bool { return p.isGreedy }
 
 // IsKept reports whether a part that stays is on a node, so that using the node does not open it.
 func (p *Problem) IsKept(n *ledger.Node) bool { return p.kept[n] }
@@ -58,32 +41,4 @@ func (p Problem) AllowsTogether(parts []PlacedPart) bool {
 		}
 	}
 	return p.Strategy != demand.StrictPack || len(p.kept) <= 1
-}
-
-// SameSize reports whether the parts of two shapes take the same from a node, whatever their selectors.
-func (sh *Shape) SameSize(other *Shape) bool {
-	return sh.Part.Whole == other.Part.Whole && sh.Takes == other.Takes && slices.Equal(sh.Needs, other.Needs)
-}
-
-// Units is what one part counts in [Shape.RoomOn]. That is 1 or, for a TPU slice, its chips.
-func (sh *Shape) Units() int64 {
-	if sh.WantsSlice() {
-		return int64(sh.Needs[0].pieces)
-	}
-	return 1
-}
-
-// RoomOn is an upper bound on the units of the shape that a node or bundle can take.
-func (sh *Shape) RoomOn(s *ledger.NodeState) int64 {
-	room := sh.copies(s.Node, &s.Free) * sh.Units()
-	for i := 0; sh.WantsSlice() && i < len(s.Node.Banks); i++ {
-		if bank := &s.Node.Banks[i]; sh.Needs[0].SpannedBy(bank) {
-			chips, _ := sh.Needs[0].supply(&s.Free, bank)
-			room += chips
-		}
-	}
-	if room == 0 || !sh.Allows(s) {
-		return 0
-	}
-	return room
 }

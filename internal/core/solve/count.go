@@ -31,7 +31,7 @@ func (p *Problem) MostParts(sh *Shape) int {
 	}
 	fitter := p.newFitter()
 	var most int64
-	for onNode := range ledger.Runs(p.Nodes, func(a, b *ledger.NodeState) bool { return a.Node == b.Node }) {
+	for onNode := range ledger.Runs(p.Nodes, areOnOneNode) {
 		copies := p.copiesOn(&fitter, onNode, sh)
 		if p.Strategy == demand.StrictSpread {
 			copies = min(copies, 1)
@@ -56,3 +56,5 @@ func (p *Problem) copiesOn(fitter *Fitter, states []*ledger.NodeState, sh *Shape
 	}
 	return copies
 }
+
+func areOnOneNode(a, b *ledger.NodeState) bool { return a.Node == b.Node }

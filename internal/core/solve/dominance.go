@@ -22,25 +22,25 @@ type hostClass struct {
 // pruneDominated lists the hosts, the roomiest first. It drops a host when at least
 // maxOpened others have as much of every resource. A layout that opens no more nodes
 // than that can always use those instead, so the search loses nothing.
-func (d *domain) pruneDominated(maxOpened int) []*host {
-	selectors := d.distinctSelectors()
+func (hs *hostSet) pruneDominated(maxOpened int) []*host {
+	selectors := hs.distinctSelectors()
 	classesByBuild := map[unique.Handle[string]][]hostClass{}
-	d.problem.Steps.Spend(len(d.hosts) * stepsToSortHost)
+	hs.problem.Steps.Spend(len(hs.hosts) * stepsToSortHost)
 
 	isNeeded := func(h *host) bool {
 		build := h.candidates[0].state.Node.Build
 		classes := classesByBuild[build]
 		dominating := 0
-		for i := 0; i < min(len(classes), maxComparisons) && d.problem.Steps.Spend(1); i++ {
+		for i := 0; i < min(len(classes), maxComparisons) && hs.problem.Steps.Spend(1); i++ {
 			class := &classes[i]
-			if !d.dominates(class.host, h, selectors) {
+			if !hs.dominates(class.host, h, selectors) {
 				continue
 			}
 			dominating += class.count
 			if dominating >= maxOpened {
 				return false
 			}
-			if d.dominates(h, class.host, selectors) {
+			if hs.dominates(h, class.host, selectors) {
 				class.count++
 				return true
 			}
@@ -50,7 +50,7 @@ func (d *domain) pruneDominated(maxOpened int) []*host {
 	}
 
 	var needed []*host
-	for _, h := range slices.SortedFunc(slices.Values(d.hosts), roomiestFirst) {
+	for _, h := range slices.SortedFunc(slices.Values(hs.hosts), roomiestFirst) {
 		if h.kept || len(h.candidates) > 1 || isNeeded(h) {
 			needed = append(needed, h)
 		}
@@ -59,14 +59,14 @@ func (d *domain) pruneDominated(maxOpened int) []*host {
 }
 
 // distinctSelectors has one shape for each combination of a selector and a bundle index.
-func (d *domain) distinctSelectors() []*Shape {
+func (hs *hostSet) distinctSelectors() []*Shape {
 	type selector struct {
 		filter *ledger.Filter
 		bundle int
 	}
 	var distinct []*Shape
 	seen := map[selector]bool{}
-	for _, sh := range d.problem.Shapes {
+	for _, sh := range hs.problem.Shapes {
 		if key := (selector{sh.Filter, sh.Part.Bundle}); !seen[key] {
 			seen[key] = true
 			distinct = append(distinct, sh)
@@ -77,7 +77,7 @@ func (d *domain) distinctSelectors() []*Shape {
 
 // dominates reports whether host a can take any parts that host b can, at no more cost
 // in quota. Each must have exactly one candidate.
-func (d *domain) dominates(a, b *host, selectors []*Shape) bool {
+func (hs *hostSet) dominates(a, b *host, selectors []*Shape) bool {
 	if !a.offer.covers(&b.offer) {
 		return false
 	}
@@ -87,25 +87,25 @@ func (d *domain) dominates(a, b *host, selectors []*Shape) bool {
 		return false
 	}
 	cardPairs := len(x.Node.Cards) * len(x.Node.Cards) / 2
-	if !d.problem.Steps.Spend(StepsToVisit*len(selectors) + cardPairs) {
+	if !hs.problem.Steps.Spend(StepsToVisit*len(selectors) + cardPairs) {
 		return false
 	}
-	wantsWhole := d.problem.Shapes[0].Part.Whole
+	wantsWhole := hs.problem.Shapes[0].Part.Whole
 	if wantsWhole && y.Free.CanGrantWhole() && !x.Free.CanGrantWhole() {
 		return false
 	}
 	onlyAllowsY := func(sh *Shape) bool { return sh.Allows(y) && !sh.Allows(x) }
-	return d.cardsCover(x, y) && !slices.ContainsFunc(selectors, onlyAllowsY)
+	return hs.cardsCover(x, y) && !slices.ContainsFunc(selectors, onlyAllowsY)
 }
 
 // cardsCover pairs each card of b with the tightest card of a that has as much room. The nodes
 // must be of one build. It may miss a pairing, which costs steps but never a placement.
-func (d *domain) cardsCover(a, b *ledger.NodeState) bool {
+func (hs *hostSet) cardsCover(a, b *ledger.NodeState) bool {
 	var paired [api.MaxDevices]bool
 	for i := range b.Node.Banks {
 		bank := &b.Node.Banks[i]
 		for card := bank.First; card < bank.End; card++ {
-			partner := d.tightestCover(a, b, bank, card, &paired)
+			partner := hs.tightestCover(a, b, bank, card, &paired)
 			if partner < 0 {
 				return false
 			}
@@ -116,9 +116,11 @@ func (d *domain) cardsCover(a, b *ledger.NodeState) bool {
 }
 
 // tightestCover is the fullest card of a that is not yet paired and can stand in for a card of b, or -1.
-func (d *domain) tightestCover(a, b *ledger.NodeState, bank *ledger.Bank, card int, paired *[api.MaxDevices]bool) int {
+func (hs *hostSet) tightestCover(
+	a, b *ledger.NodeState, bank *ledger.Bank, card int, paired *[api.MaxDevices]bool,
+) int {
 	ordered := isOrdered(bank)
-	costsDiffer := bank.Mode == ledger.ModeShares || d.problem.Quota.BoundsDevices
+	costsDiffer := bank.Mode == ledger.ModeShares || hs.problem.Quota.BoundsDevices
 	spaces := a.Free.Cards
 	best := -1
 	for j := bank.First; j < bank.End; j++ {
@@ -129,7 +131,7 @@ func (d *domain) tightestCover(a, b *ledger.NodeState, bank *ledger.Bank, card i
 			continue
 		}
 		hasRoom := spaces[j].Covers(b.Free.Cards[card])
-		if hasRoom && (!costsDiffer || d.costsNoMore(a.Node.Cards[j], b.Node.Cards[card])) {
+		if hasRoom && (!costsDiffer || hs.costsNoMore(a.Node.Cards[j], b.Node.Cards[card])) {
 			best = j
 		}
 	}
@@ -137,7 +139,7 @@ func (d *domain) tightestCover(a, b *ledger.NodeState, bank *ledger.Bank, card i
 }
 
 // costsNoMore reports whether any piece of card a counts no more against a quota than the same piece of card b.
-func (d *domain) costsNoMore(a, b *demand.Card) bool {
-	quota := &d.problem.Quota
+func (hs *hostSet) costsNoMore(a, b *demand.Card) bool {
+	quota := &hs.problem.Quota
 	return a.Shares == b.Shares && quota.streamBudget(a) >= quota.streamBudget(b)
 }

@@ -56,3 +56,31 @@ func AllowsAny(room *ledger.Room, footprints []Footprint) bool {
 	}
 	return false
 }
+
+// SameSize reports whether the parts of two shapes take the same from a node, whatever their selectors.
+func (sh *Shape) SameSize(other *Shape) bool {
+	return sh.Part.Whole == other.Part.Whole && sh.Takes == other.Takes && slices.Equal(sh.Needs, other.Needs)
+}
+
+// Units is what one part counts in [Shape.RoomOn]. That is 1 or, for a TPU slice, its chips.
+func (sh *Shape) Units() int64 {
+	if sh.WantsSlice() {
+		return int64(sh.Needs[0].pieces)
+	}
+	return 1
+}
+
+// RoomOn is an upper bound on the units of the shape that a node or bundle can take.
+func (sh *Shape) RoomOn(s *ledger.NodeState) int64 {
+	room := sh.copies(s.Node, &s.Free) * sh.Units()
+	for i := 0; sh.WantsSlice() && i < len(s.Node.Banks); i++ {
+		if bank := &s.Node.Banks[i]; sh.Needs[0].SpannedBy(bank) {
+			chips, _ := sh.Needs[0].supply(&s.Free, bank)
+			room += chips
+		}
+	}
+	if room == 0 || !sh.Allows(s) {
+		return 0
+	}
+	return room
+}

@@ -21,9 +21,9 @@ type pendingShape struct {
 	takes resourceVector
 }
 
-func (d *domain) newGreedy() *greedy {
-	g := &greedy{fitter: d.problem.newFitter(), bins: map[*ledger.NodeState]*bin{}}
-	for _, sh := range d.problem.Shapes {
+func (hs *hostSet) newGreedy() *greedy {
+	g := &greedy{fitter: hs.problem.newFitter(), bins: map[*ledger.NodeState]*bin{}}
+	for _, sh := range hs.problem.Shapes {
 		g.pending = append(g.pending, &pendingShape{sh, sh.Count(), vectorOf(sh)})
 	}
 	return g

@@ -7,11 +7,11 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 )
 
-// A free card is of no use once the CPU, memory or disk beside it is gone. Each card is taken to need an even share
-// of what its node has, and what the free cards do not need is spare. Work that needs no cards keeps to what is
-// spare, unless the claim would then not fit, or be worse off by its strategy.
+// An idle card is of no use once the CPU, memory or disk beside it is gone: it is stranded. Each card is
+// assumed to need an even share of what its node has, and what the idle cards do not need is spare. Work that needs
+// no cards keeps to what is spare, unless the claim would then not fit, or be worse off by its strategy.
 
-// cardImpact is what work that needs no cards does to the free cards of a node. Less is better.
+// cardImpact is what work that needs no cards does to the idle cards of a node. Less is better.
 type cardImpact uint8
 
 const (
@@ -23,7 +23,7 @@ const (
 // impactOn rates taking some amounts from a node or bundle, or taking all of it.
 func impactOn(s *ledger.NodeState, takes ledger.Amounts, whole bool) cardImpact {
 	switch {
-	case freeAccelerators(s) == 0:
+	case idleCards(s) == 0:
 		return noIdleCards
 	case !whole && spareAmounts(s).Covers(takes):
 		return takesSpare
@@ -32,8 +32,8 @@ func impactOn(s *ledger.NodeState, takes ledger.Amounts, whole bool) cardImpact 
 	}
 }
 
-// freeAccelerators adds up what is free of the cards in service, in ten-thousandths. Seats need nothing beside them.
-func freeAccelerators(s *ledger.NodeState) int64 {
+// idleCards adds up what is free of the cards in service, in ten-thousandths. Seats need nothing beside them.
+func idleCards(s *ledger.NodeState) int64 {
 	var total int64
 	for i := range s.Node.Banks {
 		bank := &s.Node.Banks[i]
@@ -49,15 +49,15 @@ func freeAccelerators(s *ledger.NodeState) int64 {
 	return total
 }
 
-// spareAmounts is what is free on a node or bundle beyond the even share of its free cards.
+// spareAmounts is what is free on a node or bundle beyond the even share of its idle cards.
 func spareAmounts(s *ledger.NodeState) ledger.Amounts {
 	spare := s.Free.Amounts
-	idle := freeAccelerators(s)
+	idle := idleCards(s)
 	if idle <= 0 {
 		return spare
 	}
 	vacant := s.Vacated()
-	all := max(freeAccelerators(vacant), idle)
+	all := max(idleCards(vacant), idle)
 	beyondShare := func(free, total int64) int64 {
 		high, low := bits.Mul64(uint64(total), uint64(idle)) // The product may not fit in 64 bits.
 		share, _ := bits.Div64(high, low, uint64(all))
@@ -78,19 +78,19 @@ func (p Problem) placeSparingIdleCards() ([]PlacedPart, bool) {
 	if !found || !p.StrandsCards(parts) {
 		return parts, found
 	}
-	p.Steps.Within(SpareRoomSteps/p.objective.shares(), func() {
-		others, found := p.OnSpareRoom().placeWithSlices()
-		if found && p.objective.gain(p.Strategy, p.countOpened(parts), p.countOpened(others)) >= 0 {
+	p.Steps.Within(p.stepsPerSelection(SpareRoomSteps), func() {
+		others, fits := p.OnSpareRoom().placeWithSlices()
+		if fits && p.StrategyCost(p.countOpened(others)) <= p.StrategyCost(p.countOpened(parts)) {
 			parts = others
 		}
 	})
 	return parts, true
 }
 
-// StrandsCards reports whether the holds of a claim that needs no cards take what free cards need, so that it is
+// StrandsCards reports whether the holds of a claim that needs no cards take what idle cards need, so that it is
 // worth trying [Problem.OnSpareRoom]. Whole instances never do, since those with the fewest cards are taken first.
 func (p *Problem) StrandsCards(parts []PlacedPart) bool {
-	if !p.WantsBest() || p.objective.isOnSpareRoom || slices.ContainsFunc(p.Shapes, needsCards) {
+	if !p.WantsBest() || p.isOnSpareRoom || slices.ContainsFunc(p.Shapes, needsCards) {
 		return false
 	}
 	takes := map[*ledger.NodeState]ledger.Amounts{}
@@ -113,11 +113,11 @@ func (p Problem) OnSpareRoom() Problem {
 	p.Steps.Spend(len(p.Nodes) * StepsToVisit)
 	var nodes ledger.Scope
 	for _, s := range p.Nodes {
-		spare := spareAmounts(s)
-		switch {
-		case freeAccelerators(s) == 0:
+		if idleCards(s) == 0 {
 			nodes = append(nodes, s)
-		case spare.Millis > 0 || spare.Memory > 0 || spare.Disk > 0:
+			continue
+		}
+		if spare := spareAmounts(s); spare.Millis > 0 || spare.Memory > 0 || spare.Disk > 0 {
 			p.Steps.Spend(StepsToAssign)
 			limited := s.With()
 			limited.Free.Amounts = spare
@@ -127,7 +127,7 @@ func (p Problem) OnSpareRoom() Problem {
 	}
 	p.Nodes = nodes
 	p.Sampler = nil // Its index has all that is free.
-	p.objective.isOnSpareRoom = true
+	p.isOnSpareRoom = true
 	return p
 }
 

@@ -12,9 +12,9 @@ import (
 // stepsToSetUpProblem is the cost of making the problem of one selection, apart from its nodes and holds.
 const stepsToSetUpProblem = 8 * StepsToAssign
 
-// placeBySelection finds holds for every part. Reporting false proves that there are none, unless the steps
-// have run out.
-func (p Problem) placeBySelection() ([]PlacedPart, bool) {
+// Place finds holds for every part by the strategy alone. It is the part of [Problem.Solve] that an [Arranger] calls.
+// Reporting false proves that there are none, unless the steps have run out or the problem is greedy.
+func (p Problem) Place() ([]PlacedPart, bool) {
 	selections := p.Selections()
 	switch {
 	case len(selections) == 1:
@@ -22,18 +22,19 @@ func (p Problem) placeBySelection() ([]PlacedPart, bool) {
 	case p.Strategy == demand.StrictPack:
 		return p.placeOnCommonNode(selections)
 	case p.Strategy == demand.Spread && p.WantsBest():
-		// Under SPREAD, a selection would share a node with another rather than have that one move.
-		// So it first tries for the best there can be, a node for each part.
-		apart := p
-		apart.Strategy = demand.StrictSpread
-		var parts []PlacedPart
-		var found bool
-		p.Steps.Within(spreadApartSteps, func() { parts, found = apart.placeIndependently(selections) })
-		if found {
+		if parts, found := p.placeOnNodeEach(selections); found {
 			return parts, true
 		}
 	}
 	return p.placeIndependently(selections)
+}
+
+// placeOnNodeEach tries for the best that SPREAD can get, which is a node for each part. Without it, a selection
+// would share a node with an earlier one that could have gone elsewhere. Reporting false proves nothing.
+func (p Problem) placeOnNodeEach(selections []Selection) (parts []PlacedPart, found bool) {
+	p.Strategy = demand.StrictSpread
+	p.Steps.Within(spreadApartSteps, func() { parts, found = p.placeIndependently(selections) })
+	return parts, found
 }
 
 // placeOnCommonNode is for STRICT_PACK, under which the one node must be in every selection.
@@ -54,8 +55,8 @@ func (p Problem) placeOnCommonNode(selections []Selection) ([]PlacedPart, bool) 
 // independentSearch places a claim of many selections by independence detection (Standley, 2010).
 //
 // It places each selection by itself, the narrowest first, as if the parts so far were kept by an edit. If one does
-// not fit, it takes back those that are in its way, and places them and it together as one selection. If none is
-// in its way, the claim does not fit. So it misses no placement, and searches together only what competes.
+// not fit, it removes those that conflict with it, and places them and it together as one selection. If none
+// conflicts, the claim does not fit. So it misses no placement, and searches together only what competes.
 type independentSearch struct {
 	problem Problem
 	// placed has the selections so far, and onInstance those with a hold on each instance.
@@ -70,13 +71,17 @@ type placedSelection struct {
 	parts     []PlacedPart
 	// partsOn has the parts with a hold on each instance.
 	partsOn map[string][]PlacedPart
-	// hasEqualChoices is set if the parts would take the same wherever they went. They then cost the same in
-	// quota. If there is only one node, they could not have been placed in any other way.
-	hasEqualChoices bool
+	// takesSameAnywhere is set if the parts would take the same wherever they went, and so cost the same in quota.
+	// If the selection also has only one node, they could not have been placed in any other way.
+	takesSameAnywhere bool
 }
 
+// stepsPerSelection is what one selection gets of a budget for choosing among placements, so that a claim which is
+// divided spends no more on that than one which is not.
+func (p *Problem) stepsPerSelection(steps int64) int64 { return steps / int64(max(p.selections, 1)) }
+
 func (p Problem) placeIndependently(selections []Selection) ([]PlacedPart, bool) {
-	p.objective.sharedBy = len(selections)
+	p.selections = len(selections)
 	s := &independentSearch{problem: p, onInstance: map[string][]*placedSelection{}, quota: p.Quota}
 	for _, selection := range selections {
 		if !s.add(selection) {
@@ -97,15 +102,15 @@ func (s *independentSearch) add(selection Selection) bool {
 			s.record(selection, parts)
 			return true
 		}
-		rivals := s.rivalsOf(selection)
-		if len(rivals) == 0 || s.problem.IsGreedy() || s.problem.Steps.Exhausted() {
+		conflicts := s.conflictsWith(selection)
+		if len(conflicts) == 0 || s.problem.IsGreedy() || s.problem.Steps.Exhausted() {
 			return false
 		}
-		s.takeBack(rivals)
+		s.remove(conflicts)
 		if !s.mayFitAlone(selection) {
 			return false
 		}
-		selection = merged(selection, rivals)
+		selection = mergeSelections(selection, conflicts)
 	}
 }
 
@@ -116,8 +121,8 @@ func (s *independentSearch) problemOf(selection Selection) Problem {
 	p.Sampler = nil // Its index does not know of the holds so far.
 	p.kept = map[*ledger.Node]bool{}
 	var holds []api.Hold
-	for node := range ledger.Runs(selection.Nodes, func(a, b *ledger.NodeState) bool { return a.Node == b.Node }) {
-		n := node[0].Node
+	for states := range ledger.Runs(selection.Nodes, areOnOneNode) {
+		n := states[0].Node
 		if s.problem.kept[n] {
 			p.kept[n] = true
 		}
@@ -140,7 +145,12 @@ func holdOn(instance string, part PlacedPart) api.Hold {
 }
 
 func (s *independentSearch) record(selection Selection, parts []PlacedPart) {
-	placed := &placedSelection{selection, parts, map[string][]PlacedPart{}, hasEqualChoices(selection)}
+	placed := &placedSelection{
+		selection:         selection,
+		parts:             parts,
+		partsOn:           map[string][]PlacedPart{},
+		takesSameAnywhere: takesSameAnywhere(selection),
+	}
 	for _, part := range parts {
 		for _, h := range part.Holds {
 			if placed.partsOn[h.Instance] == nil {
@@ -164,8 +174,8 @@ func (s *independentSearch) charge(placed *placedSelection) {
 	}
 }
 
-// hasEqualChoices reports whether all the nodes of a selection are of one build, and no choice of cards could matter.
-func hasEqualChoices(selection Selection) bool {
+// takesSameAnywhere reports whether all the nodes of a selection are of one build, and no choice of cards matters.
+func takesSameAnywhere(selection Selection) bool {
 	first := selection.Nodes[0].Node
 	if slices.ContainsFunc(selection.Nodes, func(s *ledger.NodeState) bool { return s.Node.Build != first.Build }) {
 		return false
@@ -174,53 +184,53 @@ func hasEqualChoices(selection Selection) bool {
 	return !anyNeed(selection.Shapes, func(n *Need) bool { return !cardsAreAlike || !n.TakesWholeCards() })
 }
 
-// rivalsOf lists the placed selections that could make way for another. Those are the ones that could leave more
-// on its nodes or, failing that, more of its quota.
-func (s *independentSearch) rivalsOf(selection Selection) map[*placedSelection]bool {
-	rivals := map[*placedSelection]bool{}
+// conflictsWith lists the placed selections that could leave more for another if they were placed again: more on its
+// nodes or, if there are none such, more of the quota.
+func (s *independentSearch) conflictsWith(selection Selection) map[*placedSelection]bool {
+	conflicts := map[*placedSelection]bool{}
 	for _, state := range selection.Nodes {
 		for _, placed := range s.onInstance[state.Node.Name] {
-			if !placed.hasEqualChoices || len(placed.selection.Nodes) > 1 {
-				rivals[placed] = true
+			if !placed.takesSameAnywhere || len(placed.selection.Nodes) > 1 {
+				conflicts[placed] = true
 			}
 		}
 	}
-	if len(rivals) > 0 || !s.quota.Bounded() {
-		return rivals
+	if len(conflicts) > 0 || !s.quota.Bounded() {
+		return conflicts
 	}
 	for _, placed := range s.placed {
-		if !placed.hasEqualChoices {
-			rivals[placed] = true
+		if !placed.takesSameAnywhere {
+			conflicts[placed] = true
 		}
 	}
-	return rivals
+	return conflicts
 }
 
-func (s *independentSearch) takeBack(rivals map[*placedSelection]bool) {
-	isRival := func(placed *placedSelection) bool { return rivals[placed] }
-	for rival := range rivals {
-		for instance := range rival.partsOn {
-			s.onInstance[instance] = slices.DeleteFunc(s.onInstance[instance], isRival)
+func (s *independentSearch) remove(conflicts map[*placedSelection]bool) {
+	isConflict := func(placed *placedSelection) bool { return conflicts[placed] }
+	for placed := range conflicts {
+		for instance := range placed.partsOn {
+			s.onInstance[instance] = slices.DeleteFunc(s.onInstance[instance], isConflict)
 		}
 	}
 	s.problem.Steps.Spend(len(s.placed))
-	s.placed = slices.DeleteFunc(s.placed, isRival)
+	s.placed = slices.DeleteFunc(s.placed, isConflict)
 	s.quota = s.problem.Quota
 	for _, placed := range s.placed {
 		s.charge(placed)
 	}
 }
 
-// mayFitAlone tries a selection whose rivals have been taken back, with the whole quota. A failure here is a proof
-// for the claim, and far quicker than one for the selection and its rivals together.
+// mayFitAlone tries a selection whose conflicts have been removed, with the whole quota. A failure here is a proof
+// for the claim, and far quicker than one for the selection and its conflicts together.
 func (s *independentSearch) mayFitAlone(selection Selection) bool {
 	p := s.problemOf(selection)
 	p.Quota = s.problem.Quota
 	return p.Solve(FirstFit).Outcome == Fits
 }
 
-// merged is one selection with all the shapes and nodes of several.
-func merged(selection Selection, others map[*placedSelection]bool) Selection {
+// mergeSelections is one selection with all the shapes and nodes of several.
+func mergeSelections(selection Selection, others map[*placedSelection]bool) Selection {
 	shapes := slices.Clone(selection.Shapes)
 	nodes := slices.Clone(selection.Nodes)
 	for other := range others {

@@ -6,12 +6,12 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 )
 
-// This file has the rule for a need with indices, which takes one piece from each of some very cards.
+// This file has the rule for a need with indices, which takes one piece from each of the cards that it lists.
 //
 // The rest of the solver tries only one of several equal cards, which is sound only if no later part can tell them
-// apart. So the shapes with indices come before all other portions: see largerFirst.
+// apart. So the shapes with indices come before all others but whole instances: see largerFirst.
 
-// hasIndices reports whether a part asks for some very cards.
+// hasIndices reports whether a part asks for particular cards.
 func (sh *Shape) hasIndices() bool { return len(sh.Needs) == 1 && sh.Needs[0].Device.Indices != nil }
 
 // supplyOn is [Need.supply] for a bank of a node that serves the need. It counts only the cards that the need allows.

@@ -26,7 +26,7 @@ const (
 	weightRetention = 0.99
 )
 
-// localSearch looks for a placement of a large claim that barely fits, where backtracking gets lost.
+// localSearch looks for a placement of a large claim that barely fits, for which backtracking is too slow.
 // It uses the breakout method (Morris, 1993), with weights that decay.
 //
 // It puts every part in some bin, even if that overloads the bin. Each resource that a bin has too little of
@@ -43,7 +43,7 @@ type localSearch struct {
 	bins    []weightedBin
 	// perAveragePart converts an amount of each resource to a number of average parts.
 	perAveragePart [len(resourceVector{})]float64
-	// nextPartner is the bin with which the next exchange is tried first, so that all get their turn.
+	// nextPartner is the bin with which the next exchange is tried first, so that all are tried equally often.
 	nextPartner int
 }
 
@@ -77,11 +77,11 @@ type exchange struct {
 }
 
 // searchLocally uses the claim's own nodes, and the first maxOpened of the other hosts.
-func (d *domain) searchLocally(hosts []*host, maxOpened int) []assignment {
-	p := d.problem
+func (hs *hostSet) searchLocally(hosts []*host, maxOpened int) []assignment {
+	p := hs.problem
 	parts := CountParts(p.Shapes)
 	s := &localSearch{problem: p}
-	for dim, wanted := range d.totals.wanted {
+	for dim, wanted := range hs.totals.wanted {
 		s.perAveragePart[dim] = float64(parts) / float64(max(wanted, 1))
 	}
 	opened := 0

@@ -26,12 +26,12 @@ type matching struct {
 
 // matchToNewHosts gives one part each to as many as possible of the hosts that the claim
 // is not on yet, and prefers earlier hosts. It returns those hosts and the owner of each.
-// No layout opens more nodes than that, so it also tightens bestPossible.
-func (d *domain) matchToNewHosts() (hosts []*host, owners []int) {
-	hosts = slices.DeleteFunc(slices.Clone(d.hosts), func(h *host) bool { return h.kept })
-	shapes := d.problem.Shapes
+// No layout opens more nodes than that, so it also sets bestPossible.
+func (hs *hostSet) matchToNewHosts() (hosts []*host, owners []int) {
+	hosts = slices.DeleteFunc(slices.Clone(hs.hosts), func(h *host) bool { return h.kept })
+	shapes := hs.problem.Shapes
 	m := &matching{
-		fitter:   d.problem.newFitter(),
+		fitter:   hs.problem.newFitter(),
 		shapes:   shapes,
 		hosts:    hosts,
 		owners:   slices.Repeat([]int{unmatched}, len(hosts)),
@@ -48,7 +48,7 @@ func (d *domain) matchToNewHosts() (hosts []*host, owners []int) {
 			clear(m.visited)
 		}
 	}
-	d.bestPossible = len(m.owned)
+	hs.bestPossible = len(m.owned)
 	return hosts, m.owners
 }
 

@@ -201,14 +201,10 @@ func (k *picker) retry(s *ledger.NodeState) {
 	}
 }
 
-// tryEach tries nodes in order, until the load has fitted on so many.
-func (k *picker) tryEach(nodes ledger.Scope, enough int) {
-	fitted := 0
+// tryEach tries nodes in order. Under [FirstFit], it stops at the first on which the load fits.
+func (k *picker) tryEach(nodes ledger.Scope) {
 	for _, s := range nodes {
-		if k.try(s) {
-			fitted++
-		}
-		if fitted == enough {
+		if k.try(s) && !k.problem.WantsBest() {
 			return
 		}
 	}
@@ -253,7 +249,7 @@ func (k *picker) impactOn(s *ledger.NodeState) cardImpact {
 	switch {
 	case k.load.needsCards:
 		return noIdleCards
-	case k.problem.objective.isOnSpareRoom && freeAccelerators(s) > 0:
+	case k.problem.isOnSpareRoom && idleCards(s) > 0:
 		return takesSpare
 	default:
 		return impactOn(s, k.load.takes, k.load.shapes[0].Part.Whole)

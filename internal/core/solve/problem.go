@@ -1,23 +1,27 @@
-// Package solve puts the parts of a claim onto free space. It knows nothing of time, of
-// the queue or of messages: a [Problem] has nodes as they are during one window.
+// Package solve puts the parts of a claim onto free space. It knows nothing of time, of the queue or of messages: a
+// [Problem] has nodes as they are during one window. Package models chooses the models before it, and an [Arranger]
+// chooses among domains and preferences.
 //
-// This is vector bin packing, so no method is always quick. Solve tries cheap methods first:
+// The parts come as shapes (shape.go), whose cards are needs (need.go). A [Fitter] fits one part on one node
+// (fit.go), within an [Allowance] of quota.
+//
+// Placing them all is vector bin packing, so no method is always quick. A claim with many narrow selectors is first
+// divided by the nodes that they select (independent.go), and TPU slices that span hosts are chosen (slice.go).
+// For the rest, Solve tries cheap methods first:
 //
 //  1. For a lone part, or a gang that one node can take, it compares nodes directly (pick.go).
 //  2. It fills nodes greedily (greedy.go), or matches parts to nodes to spread them (matching.go).
 //  3. For a large claim, it runs a local search (localsearch.go).
 //  4. It backtracks through every placement, with bounds and symmetry breaking (search.go).
 //
-// It then improves the number of nodes for the strategy, and lets a [Scorer] choose among
-// nodes that are equally good (repack.go). It finds a placement whenever one exists, unless its
-// [Budget] runs out, which it reports as [Undecided] and never as a lack of room.
+// It then improves the number of nodes for the strategy (layout.go), lets a [Scorer] choose among nodes that are
+// equally good (repack.go), and keeps work without cards off the CPU and memory that idle cards need (idlecards.go).
 //
-// A claim with many different selectors is first divided by the nodes that they select (independent.go).
-// Work that needs no cards is kept off the CPU and memory that free cards need (idlecards.go).
+// It finds a placement whenever one exists, unless its [Budget] runs out, which it reports as [Undecided] and never
+// as a lack of room.
 package solve
 
 import (
-	"math"
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
@@ -40,6 +44,10 @@ type Problem struct {
 	// kept has the nodes on which other parts of the claim already are.
 	kept      map[*ledger.Node]bool
 	objective Objective
+	// isGreedy is set by [Problem.Greedily], and isOnSpareRoom by [Problem.OnSpareRoom].
+	isGreedy, isOnSpareRoom bool
+	// selections is the number of selections into which the claim has been divided, or 0.
+	selections int
 }
 
 // Scorer chooses among nodes that a part fits on. The part goes where the cost rises least.
@@ -64,30 +72,17 @@ type Result struct {
 }
 
 // Objective says how much effort goes into choosing among placements that all fit.
-type Objective struct {
-	// gain is how much better it is to open `to` nodes than `from` nodes.
-	gain func(strategy demand.Strategy, from, to int) int
-	// maxCompared bounds the nodes with room that are compared for a lone part.
-	maxCompared int
-	// maxRepacked bounds the nodes of a gang whose parts the scorer may move elsewhere.
-	maxRepacked int
-	// isGreedy is set if a failure of the cheap methods ends the attempt. That failure proves nothing.
-	isGreedy bool
-	// isOnSpareRoom is set if the nodes have only what their free cards do not need.
-	isOnSpareRoom bool
-	// sharedBy, unless zero, is the number of selections that share the steps for choosing.
-	sharedBy int
-}
+type Objective uint8
 
-// shares is the number of equal shares into which the steps for choosing are divided.
-func (o Objective) shares() int64 { return int64(max(o.sharedBy, 1)) }
-
-var (
-	// BestFit follows the claim's strategy, and then the scorer. It is for holds that will be granted.
-	BestFit = Objective{gain: strategyGain, maxCompared: math.MaxInt, maxRepacked: maxRepackedNodes}
+const (
 	// FirstFit accepts the first placement that obeys the claim's strict rules.
-	FirstFit = Objective{gain: func(demand.Strategy, int, int) int { return 0 }, maxCompared: 1}
+	FirstFit Objective = iota
+	// BestFit follows the claim's strategy, and then the scorer. It is for holds that will be granted.
+	BestFit
 )
+
+// WantsBest reports whether the problem is being solved for [BestFit].
+func (p *Problem) WantsBest() bool { return p.objective == BestFit }
 
 // Solve finds holds for every part.
 func (p Problem) Solve(objective Objective) Result {
@@ -95,7 +90,11 @@ func (p Problem) Solve(objective Objective) Result {
 	if !p.simplifyQuota() {
 		return p.Steps.Failure()
 	}
-	parts, found := p.arrange()
+	place := Problem.Place
+	if p.Arranger != nil {
+		place = p.Arranger.Arrange
+	}
+	parts, found := place(p)
 	if !found {
 		return p.Steps.Failure()
 	}
@@ -185,21 +184,21 @@ func (p *Problem) assignAll() ([]assignment, bool) {
 		}
 	}
 
-	d := p.newDomain()
-	if d == nil {
+	hosts := p.newHostSet()
+	if hosts == nil {
 		return nil, false
 	}
-	best := d.placeGreedily()
-	if best == nil && !p.objective.isGreedy && d.eachShapeFits() {
-		best = d.search(p.nodeLimits())
+	best := hosts.placeGreedily()
+	if best == nil && !p.isGreedy && hosts.eachShapeFits() {
+		best = hosts.search(p.nodeLimits())
 	}
 	if best == nil {
 		return nil, false
 	}
-	if !p.objective.isGreedy {
-		best = p.improve(best)
+	if !p.isGreedy {
+		best = hosts.improve(best)
 	}
-	return p.repack(best), true
+	return hosts.repack(best.assignments), true
 }
 
 // suitsOneNode reports whether a placement on a single node, if there is one, is the best.
@@ -214,56 +213,7 @@ func (p *Problem) suitsOneNode() bool {
 func (p *Problem) pickOneNode() []assignment {
 	picker := p.newPicker(loadOf(p.Shapes), nil)
 	if picker.needsFullScanAfterSample() {
-		picker.tryEach(p.Nodes, p.objective.maxCompared)
+		picker.tryEach(p.Nodes)
 	}
 	return picker.assignments
-}
-
-// layout is an assignment of every part, within one domain.
-type layout struct {
-	domain      *domain
-	assignments []assignment
-	// opened counts the nodes that it uses, and that the claim was not on before.
-	opened int
-}
-
-func (d *domain) newLayout(assignments []assignment) *layout {
-	opened := map[*ledger.Node]bool{}
-	for _, a := range assignments {
-		if !d.problem.kept[a.state.Node] {
-			opened[a.state.Node] = true
-		}
-	}
-	return &layout{d, assignments, len(opened)}
-}
-
-// canImprove reports whether the bound of its domain leaves room for a better layout.
-func (p *Problem) canImprove(best *layout) bool {
-	return p.objective.gain(p.Strategy, best.opened, best.domain.bestPossible) > 0
-}
-
-// improve searches for fewer nodes under PACK and for more under SPREAD, until it has
-// proved that there is no better layout or has used its share of the steps.
-func (p *Problem) improve(best *layout) *layout {
-	if CountParts(p.Shapes) > maxLocalSearch {
-		return best // Backtracking alone gains nothing on so many parts.
-	}
-	p.Steps.Within(p.ImproveSteps()/p.objective.shares(), func() {
-		for p.canImprove(best) {
-			found := best.domain.search(p.nodeLimitsToBeat(best.opened))
-			if found == nil {
-				return
-			}
-			best = found
-		}
-	})
-	return best
-}
-
-// ImproveSteps is the budget for looking for a better placement once there is one.
-func (p *Problem) ImproveSteps() int64 {
-	if CountParts(p.Shapes) <= SmallClaim {
-		return improveSmallSteps
-	}
-	return improveLargeSteps
 }

@@ -21,15 +21,16 @@ const (
 // repack lets the scorer improve a layout. It keeps the parts of each node together,
 // and moves them to the node where they cost least, so the number of nodes stays as the
 // strategy made it. It leaves a layout alone if a move could change its cost in quota.
-func (p *Problem) repack(l *layout) []assignment {
-	if p.objective.maxRepacked == 0 || p.Quota.Bounded() {
-		return l.assignments
+func (hs *hostSet) repack(assignments []assignment) []assignment {
+	p := hs.problem
+	if !p.WantsBest() || p.Quota.Bounded() {
+		return assignments
 	}
-	slices.SortStableFunc(l.assignments, func(a, b assignment) int {
+	slices.SortStableFunc(assignments, func(a, b assignment) int {
 		return strings.Compare(a.state.Node.Name, b.state.Node.Name)
 	})
 	sameNode := func(a, b assignment) bool { return a.state.Node == b.state.Node }
-	groups := slices.Collect(ledger.Runs(l.assignments, sameNode))
+	groups := slices.Collect(ledger.Runs(assignments, sameNode))
 	slices.SortStableFunc(groups, func(a, b []assignment) int { return cmp.Compare(cardsIn(a), cardsIn(b)) })
 
 	inUse := map[*ledger.Node]bool{}
@@ -37,33 +38,33 @@ func (p *Problem) repack(l *layout) []assignment {
 	for _, group := range groups {
 		inUse[group[0].state.Node] = true
 	}
-	p.Steps.Within(repackSteps/p.objective.shares(), func() {
+	p.Steps.Within(p.stepsPerSelection(repackSteps), func() {
 		scanned := 0
-		for _, group := range groups[:min(len(groups), p.objective.maxRepacked)] {
+		for _, group := range groups[:min(len(groups), maxRepackedNodes)] {
 			if !p.kept[group[0].state.Node] && scanned < maxRepackScans && !p.Steps.Exhausted() {
-				scanned += l.domain.moveToBestNode(group, inUse)
+				scanned += hs.moveToBestNode(group, inUse)
 			}
 		}
 	})
-	return l.assignments
+	return assignments
 }
 
 // moveToBestNode overwrites the assignments of one node with better ones, if it finds
 // any. It returns the number of nodes that it had to scan.
-func (d *domain) moveToBestNode(group []assignment, inUse map[*ledger.Node]bool) int {
+func (hs *hostSet) moveToBestNode(group []assignment, inUse map[*ledger.Node]bool) int {
 	var l load
 	for _, a := range group {
 		l.add(a.shape, 1)
 	}
 	delete(inUse, group[0].state.Node)
-	picker := d.problem.newPicker(&l, inUse)
+	picker := hs.problem.newPicker(&l, inUse)
 	picker.try(group[0].state)
 	scanned := 0
 	if !picker.trySample() {
-		for _, c := range d.candidates {
+		for _, c := range hs.candidates {
 			picker.try(c.state)
 		}
-		scanned = len(d.candidates)
+		scanned = len(hs.candidates)
 	}
 	copy(group, picker.assignments)
 	inUse[group[0].state.Node] = true

@@ -21,7 +21,7 @@ type backtracker struct {
 	shapes   []*Shape
 	takes    []measureVector // by shape
 	measures int             // the number of them in use
-	levels   []level
+	stages   []stage
 	// maximalOnly is set if it never hurts to place a part sooner. The search then leaves a
 	// node only when nothing more fits on it.
 	maximalOnly bool
@@ -36,8 +36,8 @@ type backtracker struct {
 }
 
 // backtrack finds a layout on the hosts within the limits if there is one, unless the steps run out.
-func (d *domain) backtrack(hosts []*host, limits nodeLimits) *layout {
-	p := d.problem
+func (hs *hostSet) backtrack(hosts []*host, limits nodeLimits) *layout {
+	p := hs.problem
 	references := referenceShapes(p.Shapes)
 	s := &backtracker{
 		fitter:      p.newFitter(),
@@ -56,12 +56,12 @@ func (d *domain) backtrack(hosts []*host, limits nodeLimits) *layout {
 	if !p.Steps.Spend((len(hosts) + len(p.Shapes)) * s.measures * StepsToVisit) {
 		return nil
 	}
-	s.levels = d.newLevels(hosts, references, s.wanted)
+	s.stages = hs.newStages(hosts, references, s.wanted)
 	if !s.placeFrom(0, 1) {
 		return nil
 	}
 	slices.Reverse(s.assignments)
-	return d.newLayout(s.assignments)
+	return p.newLayout(s.assignments)
 }
 
 // addLeft changes the number of parts of a shape that are still to place.
@@ -78,44 +78,44 @@ func (s *backtracker) partsLeft() int { return int(s.wanted[dimParts]) }
 // mayOpen is how many more nodes the limits allow.
 func (s *backtracker) mayOpen() int { return s.limits.most - s.opened }
 
-// placeFrom places the remaining parts on the levels from one on. The value of opens is 0
-// if the host of the level before already has a part, and otherwise 1.
+// placeFrom places the remaining parts on the stages from one on. The value of opens is 0
+// if the host of the stage before already has a part, and otherwise 1.
 func (s *backtracker) placeFrom(at, opens int) bool {
 	if s.partsLeft() == 0 {
 		return s.opened >= s.limits.fewest
 	}
-	for at < len(s.levels) && s.fitter.steps.Spend(StepsToAssign) {
-		l := &s.levels[at]
-		if l.firstOfHost && l.kept {
+	for at < len(s.stages) && s.fitter.steps.Spend(StepsToAssign) {
+		st := &s.stages[at]
+		if st.firstOfHost && st.kept {
 			opens = 0
-		} else if l.firstOfHost {
+		} else if st.firstOfHost {
 			opens = 1
 		}
-		if !s.canMeetLimits(l, opens) || !s.isNewState(at, uint64(opens)) {
+		if !s.canMeetLimits(st, opens) || !s.isNewState(at, uint64(opens)) {
 			return false
 		}
 		if s.use(at, opens) {
 			return true
 		}
-		if !s.canLeaveEmpty(l, opens) {
+		if !s.canLeaveEmpty(st, opens) {
 			return false
 		}
-		at = l.nextIfEmpty
+		at = st.nextIfEmpty
 	}
 	return false
 }
 
-func (s *backtracker) canMeetLimits(l *level, opens int) bool {
-	mostReachable := s.opened + min(s.partsLeft(), opens+l.laterHosts)
+func (s *backtracker) canMeetLimits(st *stage, opens int) bool {
+	mostReachable := s.opened + min(s.partsLeft(), opens+st.laterHosts)
 	return opens <= s.mayOpen() && mostReachable >= s.limits.fewest
 }
 
-// use places at least one part on a level, which opens so many nodes, and then places the rest.
+// use places at least one part on a stage, which opens so many nodes, and then places the rest.
 func (s *backtracker) use(at, opens int) bool {
-	l := &s.levels[at]
-	slack := s.offerAfter(l, s.mayOpen()-opens)
+	st := &s.stages[at]
+	slack := s.offerAfter(st, s.mayOpen()-opens)
 	for m, wanted := range s.wanted[:s.measures] {
-		if wanted-l.offer[m] > slack[m] {
+		if wanted-st.offer[m] > slack[m] {
 			return false
 		}
 	}
@@ -127,39 +127,39 @@ func (s *backtracker) use(at, opens int) bool {
 	return false
 }
 
-// canLeaveEmpty reports whether a layout that leaves a level empty could exist, and be needed.
-func (s *backtracker) canLeaveEmpty(l *level, opens int) bool {
-	offered := s.offerAfter(l, s.mayOpen())
+// canLeaveEmpty reports whether a layout that leaves a stage empty could exist, and be needed.
+func (s *backtracker) canLeaveEmpty(st *stage, opens int) bool {
+	offered := s.offerAfter(st, s.mayOpen())
 	for m, wanted := range s.wanted[:s.measures] {
 		if wanted > offered[m] {
 			return false
 		}
 	}
 	freeToUse := opens == 0 || s.mayOpen() >= s.partsLeft()
-	return !s.maximalOnly || !freeToUse || !s.takesMore(l)
+	return !s.maximalOnly || !freeToUse || !s.takesMore(st)
 }
 
-// offerAfter is the most that the later levels offer, if so many more nodes may be opened.
-func (s *backtracker) offerAfter(l *level, nodes int) measureVector {
+// offerAfter is the most that the later stages offer, if so many more nodes may be opened.
+func (s *backtracker) offerAfter(st *stage, nodes int) measureVector {
 	var offer measureVector
 	for m := range s.measures {
-		onNewNodes := ledger.Product(l.laterLargest[m], int64(nodes))
-		offer[m] = min(l.laterTotal[m], ledger.Sum(l.laterOpen[m], onNewNodes))
+		onNewNodes := ledger.Product(st.laterLargest[m], int64(nodes))
+		offer[m] = min(st.laterTotal[m], ledger.Sum(st.laterOpen[m], onNewNodes))
 	}
 	return offer
 }
 
-// fillResult is how an attempt to add more parts to a level ended.
+// fillResult is how an attempt to add more parts to a stage ended.
 type fillResult uint8
 
 const (
 	filled       fillResult = iota // every part has been placed
-	mustAddMore                    // nothing worked, and the later levels lack room for what is left
-	mayMoveOnNow                   // nothing worked, but the later levels may have room for what is left
+	mustAddMore                    // nothing worked, and the later stages lack room for what is left
+	mayMoveOnNow                   // nothing worked, but the later stages may have room for what is left
 )
 
 // addAnyPart tries adding a part of each shape from one on. The parts of the shapes that
-// it passes over must go to later levels, and so must fit in the slack.
+// it passes over must go to later stages, and so must fit in the slack.
 func (s *backtracker) addAnyPart(at, firstShape int, inherited *measureVector) fillResult {
 	slack := *inherited
 	for shape := firstShape; shape < len(s.shapes) && s.fitter.steps.Spend(1); shape++ {
@@ -182,18 +182,18 @@ func (s *backtracker) addAnyPart(at, firstShape int, inherited *measureVector) f
 	return mayMoveOnNow
 }
 
-// addPart fits one part on a level in each way, and goes on from there.
+// addPart fits one part on a stage in each way, and goes on from there.
 func (s *backtracker) addPart(at, shape int, slack *measureVector) bool {
-	l := &s.levels[at]
+	st := &s.stages[at]
 	sh := s.shapes[shape]
 	neededElsewhere := s.partsLeft() <= s.limits.fewest-s.opened
-	if !l.bin.free.Amounts.Covers(sh.Takes) || neededElsewhere || !sh.Allows(l.bin.state) {
+	if !st.bin.free.Amounts.Covers(sh.Takes) || neededElsewhere || !sh.Allows(st.bin.state) {
 		return false
 	}
-	return s.fitter.eachWay(&l.bin, sh, func(pieces []ledger.Piece) bool {
+	return s.fitter.eachWay(&st.bin, sh, func(pieces []ledger.Piece) bool {
 		s.addLeft(shape, -1)
-		if (!l.hasChoices || s.isNewFilling(at, shape)) && s.completeLevel(at, shape, slack) {
-			s.assignments = append(s.assignments, assignment{sh, l.bin.state, slices.Clone(pieces)})
+		if (!st.hasChoices || s.isNewFilling(at, shape)) && s.completeStage(at, shape, slack) {
+			s.assignments = append(s.assignments, assignment{sh, st.bin.state, slices.Clone(pieces)})
 			return true
 		}
 		s.addLeft(shape, +1)
@@ -201,21 +201,21 @@ func (s *backtracker) addPart(at, shape int, slack *measureVector) bool {
 	})
 }
 
-// completeLevel goes on from a level that has a part: first by adding more, and then by moving to the next level.
-func (s *backtracker) completeLevel(at, firstShape int, slack *measureVector) bool {
+// completeStage goes on from a stage that has a part: first by adding more, and then by moving to the next stage.
+func (s *backtracker) completeStage(at, firstShape int, slack *measureVector) bool {
 	if result := s.addAnyPart(at, firstShape, slack); result != mayMoveOnNow {
 		return result == filled
 	}
-	if s.fitter.steps.Exhausted() || (s.maximalOnly && s.takesMore(&s.levels[at])) {
+	if s.fitter.steps.Exhausted() || (s.maximalOnly && s.takesMore(&s.stages[at])) {
 		return false
 	}
 	return s.placeFrom(at+1, 0)
 }
 
-// takesMore reports whether any remaining part fits on a level.
-func (s *backtracker) takesMore(l *level) bool {
+// takesMore reports whether any remaining part fits on a stage.
+func (s *backtracker) takesMore(st *stage) bool {
 	for i, sh := range slices.Backward(s.shapes) {
-		if s.left[i] > 0 && s.fitter.fitsIn(l.bin.state, &l.bin.free, sh) && sh.Allows(l.bin.state) {
+		if s.left[i] > 0 && s.fitter.fitsIn(st.bin.state, &st.bin.free, sh) && sh.Allows(st.bin.state) {
 			return true
 		}
 	}
@@ -241,10 +241,10 @@ func (s *backtracker) isNewState(at int, detail uint64) bool {
 	return !seen
 }
 
-// isNewFilling is isNewState for a level that is partly filled. The hashes of the cards are
+// isNewFilling is isNewState for a stage that is partly filled. The hashes of the cards are
 // added up, so two fillings are the same if they differ only in the order of equal cards.
 func (s *backtracker) isNewFilling(at, shape int) bool {
-	b := &s.levels[at].bin
+	b := &s.stages[at].bin
 	s.fitter.steps.Spend(len(b.free.Cards))
 	// Adding 2 keeps the shape clear of the details 0 and 1, which placeFrom uses.
 	hash := mix64(uint64(b.free.Amounts.Millis) + uint64(shape+2)<<40)

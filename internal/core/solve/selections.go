@@ -7,15 +7,15 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 )
 
-// A selector is narrow if it selects at most one node in narrowShare, or at most narrowNodes nodes. Listing the
+// A selector is narrow if it selects at most one node in narrowRatio, or at most narrowNodes nodes. Listing the
 // nodes of a broader one would take much memory and save little. Both numbers were chosen by hand.
 const (
-	narrowShare = 8
+	narrowRatio = 8
 	narrowNodes = 128
 )
 
-// Selection is some shapes, and nodes that include all those that their selectors match. Work that goes selection
-// by selection does not have to test every shape of a claim against every node of a fleet.
+// Selection is some shapes, and the nodes that their selectors could match. Going through a claim selection by
+// selection spares testing each of its shapes against every node of a fleet.
 type Selection struct {
 	// Shapes has the largest first.
 	Shapes []*Shape
@@ -30,11 +30,11 @@ func Selections(shapes []*Shape, nodes ledger.Scope, steps *Budget) []Selection 
 		return []Selection{{shapes, nodes}}
 	}
 	steps.Spend(len(nodes) * StepsToVisit)
-	narrow, broad := narrowDown(shapes, nodes)
+	narrow, broad := splitNarrowFromBroad(shapes, nodes)
 
 	var selections []Selection
-	slices.SortStableFunc(narrow, narrowedShape.compare)
-	for run := range ledger.Runs(narrow, func(a, b narrowedShape) bool { return a.compare(b) == 0 }) {
+	slices.SortStableFunc(narrow, narrowShape.compare)
+	for run := range ledger.Runs(narrow, func(a, b narrowShape) bool { return a.compare(b) == 0 }) {
 		var selection Selection
 		for _, n := range run {
 			selection.Shapes = append(selection.Shapes, n.shape)
@@ -51,21 +51,21 @@ func Selections(shapes []*Shape, nodes ledger.Scope, steps *Budget) []Selection 
 	return selections
 }
 
-// narrowedShape is a shape, and the positions of the nodes that its selector could match.
-type narrowedShape struct {
+// narrowShape is a shape, and the positions of the nodes that its selector could match.
+type narrowShape struct {
 	shape     *Shape
 	positions []int
 }
 
-func (a narrowedShape) compare(b narrowedShape) int {
+func (a narrowShape) compare(b narrowShape) int {
 	if a.shape.Filter == b.shape.Filter {
 		return 0 // This only spares the comparison below.
 	}
 	return cmp.Or(len(a.positions)-len(b.positions), slices.Compare(a.positions, b.positions))
 }
 
-// narrowDown divides shapes into those whose selectors are narrow, and the others.
-func narrowDown(shapes []*Shape, nodes ledger.Scope) (narrow []narrowedShape, broad []*Shape) {
+// splitNarrowFromBroad divides shapes into those whose selectors are narrow, and the others.
+func splitNarrowFromBroad(shapes []*Shape, nodes ledger.Scope) (narrow []narrowShape, broad []*Shape) {
 	var filters []*ledger.Filter
 	isListed := map[*ledger.Filter]bool{}
 	for _, sh := range shapes {
@@ -77,13 +77,13 @@ func narrowDown(shapes []*Shape, nodes ledger.Scope) (narrow []narrowedShape, br
 	index := nodes.Index(filters)
 	candidates := map[*ledger.Filter][]int{}
 	for _, filter := range filters {
-		if positions, isNarrow := index.Candidates(filter, max(len(nodes)/narrowShare, narrowNodes)); isNarrow {
+		if positions, isNarrow := index.Candidates(filter, max(len(nodes)/narrowRatio, narrowNodes)); isNarrow {
 			candidates[filter] = positions
 		}
 	}
 	for _, sh := range shapes {
 		if positions, isNarrow := candidates[sh.Filter]; isNarrow {
-			narrow = append(narrow, narrowedShape{sh, positions})
+			narrow = append(narrow, narrowShape{sh, positions})
 		} else {
 			broad = append(broad, sh)
 		}
@@ -91,7 +91,8 @@ func narrowDown(shapes []*Shape, nodes ledger.Scope) (narrow []narrowedShape, br
 	return narrow, broad
 }
 
-// NodesFor lists, in order, the nodes that pass a test with the shapes of any selection that has them.
+// NodesFor lists nodes in the order of their scope. A node is listed if it passes a test together with the shapes of
+// any selection that has it.
 func NodesFor(selections []Selection, passes func(*ledger.NodeState, []*Shape) bool) ledger.Scope {
 	var nodes ledger.Scope
 	for _, selection := range selections {
@@ -116,8 +117,8 @@ func inScopeOrder(nodes ledger.Scope) ledger.Scope {
 // Selections groups the problem's shapes by the nodes that they select.
 func (p *Problem) Selections() []Selection { return Selections(p.Shapes, p.Nodes, p.Steps) }
 
-// CandidateNodes lists the nodes that can take some part.
-func (p *Problem) CandidateNodes() ledger.Scope {
+// candidateNodes lists the nodes that can take some part.
+func (p *Problem) candidateNodes() ledger.Scope {
 	fitter := p.newFitter()
 	return NodesFor(p.Selections(), func(s *ledger.NodeState, shapes []*Shape) bool {
 		return p.Steps.Spend(StepsToVisit) && !p.BarredByKept(s) && fitter.TakesAny(s, shapes)

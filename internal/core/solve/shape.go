@@ -107,7 +107,7 @@ func areAlike(a, b *demand.Part) bool {
 	return sharesModel && a.SameShape(*b) && a.Selector.SamePreferences(b.Selector)
 }
 
-// largerFirst puts whole instances first, then the parts that ask for some very cards, and then the others by size.
+// largerFirst puts whole instances first, then the parts that ask for particular cards, and then the rest by size.
 func largerFirst(a, b *Shape) int {
 	order := cmp.Or(
 		trueFirst(a.Part.Whole, b.Part.Whole),

@@ -28,6 +28,7 @@ func (p Problem) placeWithSlices() ([]PlacedPart, bool) {
 	others := p
 	others.Shapes = slices.DeleteFunc(slices.Clone(p.Shapes), (*Shape).WantsSlice)
 	others.objective = FirstFit
+	others.isGreedy = false
 	if _, fits := others.assignAll(); !fits {
 		return nil, false
 	}

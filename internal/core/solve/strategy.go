@@ -5,9 +5,9 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// This file has the rules of each strategy. The others are in [Problem.MostParts] and in compatibleSets of
-// package scheduler. Package verify has its own on purpose. A layout opens a node if it uses that node, and
-// no kept part is on it.
+// This file has the rules of each strategy. The others are in [Problem.Place], [Problem.MostParts] and
+// [Problem.AllowsTogether], and in compatibleSets of package scheduler. Package verify has its own on purpose.
+// A layout opens a node if it uses that node, and no kept part is on it.
 
 // IsStrict reports whether a strategy forbids some placements, and so can be the reason for a refusal.
 func IsStrict(strategy demand.Strategy) bool {
@@ -26,14 +26,17 @@ func StrategyAllows(strategy demand.Strategy, parts, nodes int) bool {
 	}
 }
 
-// strategyGain is how much a strategy prefers opening `to` nodes to opening `from` nodes.
-// STRICT_PACK and STRICT_SPREAD prefer nothing, because nodeLimits leaves them no choice.
-func strategyGain(strategy demand.Strategy, from, to int) int {
-	switch strategy {
+// StrategyCost ranks placements by the number of nodes that they open. Less is better. Under [FirstFit] all are
+// equal, and so they are under STRICT_PACK and STRICT_SPREAD, which nodeLimits leaves no choice.
+func (p *Problem) StrategyCost(opened int) int {
+	if !p.WantsBest() {
+		return 0
+	}
+	switch p.Strategy {
 	case demand.Pack:
-		return from - to
+		return opened
 	case demand.Spread:
-		return to - from
+		return -opened
 	default:
 		return 0
 	}
@@ -48,7 +51,7 @@ type nodeLimits struct {
 	fewest, most int
 }
 
-// nodeLimits is what the strategy demands of any layout. Only domain.search enforces it, so
+// nodeLimits is what the strategy demands of any layout. Only hostSet.search enforces it, so
 // placeGreedily must keep within it by itself.
 func (p *Problem) nodeLimits() nodeLimits {
 	parts := CountParts(p.Shapes)
@@ -82,41 +85,35 @@ func (p *Problem) BarredByKept(s *ledger.NodeState) bool {
 	return (p.Strategy == demand.StrictSpread && isKept) || (p.Strategy == demand.StrictPack && !isKept)
 }
 
-// initialBound is the first value of bestPossible.
-func (d *domain) initialBound() int {
-	if d.problem.Strategy == demand.Spread {
-		return min(len(d.hosts), CountParts(d.problem.Shapes))
-	}
-	return d.fewestHosts()
-}
-
 // boundRulesOut reports whether bestPossible already shows that no layout is within the limits.
-func (d *domain) boundRulesOut(limits nodeLimits) bool {
-	return d.problem.Strategy != demand.Spread && limits.most < d.bestPossible
+func (hs *hostSet) boundRulesOut(limits nodeLimits) bool {
+	if strategy := hs.problem.Strategy; strategy == demand.Spread || strategy == demand.StrictSpread {
+		return limits.fewest > hs.bestPossible
+	}
+	return limits.most < hs.bestPossible
 }
 
 // placeGreedily places the parts without backtracking, which nearly always works. It returns nil if not.
-// Nothing checks its layout against nodeLimits. The kept hosts come first in d.hosts, and open no node.
-func (d *domain) placeGreedily() *layout {
-	g := d.newGreedy()
-	switch d.problem.Strategy {
+// Nothing checks its layout against nodeLimits. The kept hosts come first in hs.hosts, and open no node.
+func (hs *hostSet) placeGreedily() *layout {
+	g := hs.newGreedy()
+	switch hs.problem.Strategy {
 	case demand.StrictSpread:
-		hosts, owners := d.matchToNewHosts()
-		if d.bestPossible < CountParts(d.problem.Shapes) {
-			d.hosts = nil // A maximum matching is a proof, so nothing is left to search.
-			return nil
+		hosts, owners := hs.matchToNewHosts()
+		if hs.boundRulesOut(hs.problem.nodeLimits()) {
+			return nil // A maximum matching is a proof.
 		}
 		g.placeMatched(hosts, owners)
 	case demand.Spread:
-		g.placeMatched(d.matchToNewHosts())
-		g.roundRobin(d.hosts)
+		g.placeMatched(hs.matchToNewHosts())
+		g.roundRobin(hs.hosts)
 	case demand.StrictPack:
-		g.fill(d.hosts[:1])
+		g.fill(hs.hosts[:1])
 	default:
-		g.fill(d.hosts)
+		g.fill(hs.hosts)
 	}
 	if len(g.pending) > 0 {
 		return nil
 	}
-	return d.newLayout(g.assignments)
+	return hs.problem.newLayout(g.assignments)
 }

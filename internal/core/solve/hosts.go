@@ -8,18 +8,18 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// stepsToSortHost is the cost, for each host, of sorting the hosts of a domain.
+// stepsToSortHost is the cost, for each host, of sorting the hosts of a problem.
 const stepsToSortHost = 2 * StepsToVisit
 
-// domain is the nodes of a problem that can take a part.
-type domain struct {
+// hostSet is the nodes of a problem that can take a part. The methods that find a layout work on it.
+type hostSet struct {
 	problem *Problem
 	totals  *Totals
 	// hosts are in the order in which the strategy would fill them.
 	hosts      []*host
 	candidates []candidate // of all the hosts
-	supply     resourceVector
-	// bestPossible bounds the nodes that any layout opens: from above under SPREAD, and otherwise from below.
+	// bestPossible bounds the nodes that any layout opens: from below or, once matchToNewHosts has run for a
+	// strategy that spreads, from above.
 	bestPossible int
 }
 
@@ -40,40 +40,41 @@ type host struct {
 	kept       bool // other parts of the claim are already on it
 }
 
-// newDomain returns nil if the nodes have less in total than the parts need.
-func (p *Problem) newDomain() *domain {
+// newHostSet returns nil if the nodes have less in total than the parts need.
+func (p *Problem) newHostSet() *hostSet {
 	totals := NewTotals(p.Shapes)
-	nodes := p.CandidateNodes()
-	d := &domain{problem: p, totals: totals, candidates: make([]candidate, len(nodes))}
+	nodes := p.candidateNodes()
+	hs := &hostSet{problem: p, totals: totals, candidates: make([]candidate, len(nodes))}
 	for i, s := range nodes {
-		d.candidates[i] = candidate{s, totals.offerOf(s)}
+		hs.candidates[i] = candidate{s, totals.offerOf(s)}
 	}
-	storage := make([]host, len(d.candidates)) // One allocation serves all the hosts.
-	for onNode := range ledger.Runs(d.candidates, func(a, b candidate) bool { return a.state.Node == b.state.Node }) {
-		h := &storage[len(d.hosts)]
-		*h = d.newHost(onNode, len(d.hosts))
-		d.hosts = append(d.hosts, h)
-		d.supply = d.supply.plus(h.offer)
+	var supply resourceVector
+	storage := make([]host, len(hs.candidates)) // One allocation serves all the hosts.
+	for onNode := range ledger.Runs(hs.candidates, func(a, b candidate) bool { return a.state.Node == b.state.Node }) {
+		h := &storage[len(hs.hosts)]
+		*h = hs.newHost(onNode, len(hs.hosts))
+		hs.hosts = append(hs.hosts, h)
+		supply = supply.plus(h.offer)
 	}
-	if !d.supply.covers(&totals.wanted) || !p.Steps.Spend(len(d.hosts)*stepsToSortHost) {
+	if !supply.covers(&totals.wanted) || !p.Steps.Spend(len(hs.hosts)*stepsToSortHost) {
 		return nil
 	}
-	slices.SortFunc(d.hosts, d.fillOrder)
-	d.bestPossible = d.initialBound()
-	return d
+	slices.SortFunc(hs.hosts, hs.fillOrder)
+	hs.bestPossible = hs.fewestHosts()
+	return hs
 }
 
-func (d *domain) newHost(candidates []candidate, position int) host {
-	h := host{candidates: candidates, kept: d.problem.kept[candidates[0].state.Node], position: position}
+func (hs *hostSet) newHost(candidates []candidate, position int) host {
+	h := host{candidates: candidates, kept: hs.problem.kept[candidates[0].state.Node], position: position}
 	for _, c := range candidates {
 		h.offer = h.offer.plus(c.offer)
 		h.freeCards += c.state.Free.CardTotal()
 		h.freeMillis += c.state.Free.Amounts.Millis
 	}
-	if d.problem.takesOnePartPerNode() {
+	if hs.problem.takesOnePartPerNode() {
 		h.offer[dimParts] = min(h.offer[dimParts], 1)
 	}
-	h.share = d.totals.shareOf(h.offer)
+	h.share = hs.totals.shareOf(h.offer)
 	return h
 }
 
@@ -85,11 +86,11 @@ func (p *Problem) takesOnePartPerNode() bool {
 
 // fillOrder puts the claim's own nodes first. To pack, it then takes those with the
 // most room for the claim. Otherwise, and among equals, it takes the fullest.
-func (d *domain) fillOrder(a, b *host) int {
+func (hs *hostSet) fillOrder(a, b *host) int {
 	switch {
 	case a.kept != b.kept:
 		return trueFirst(a.kept, b.kept)
-	case a.share != b.share && d.problem.packs():
+	case a.share != b.share && hs.problem.packs():
 		return cmp.Compare(b.share, a.share)
 	case a.freeCards != b.freeCards:
 		return cmp.Compare(a.freeCards, b.freeCards)
@@ -113,11 +114,11 @@ func roomiestFirst(a, b *host) int {
 }
 
 // fewestHosts is how many nodes the claim would have to open if all were as large as the largest.
-func (d *domain) fewestHosts() int {
+func (hs *hostSet) fewestHosts() int {
 	var fewest int64
-	for dim, wanted := range d.totals.wanted {
+	for dim, wanted := range hs.totals.wanted {
 		var largest int64 = 1
-		for _, h := range d.hosts {
+		for _, h := range hs.hosts {
 			if h.kept {
 				wanted -= min(h.offer[dim], wanted)
 			} else {
@@ -134,15 +135,15 @@ func (d *domain) fewestHosts() int {
 }
 
 // eachShapeFits reports whether there is room for the parts of each shape by themselves.
-func (d *domain) eachShapeFits() bool {
-	if !d.problem.Quota.couldCoverTypes(d.problem.Shapes, d.candidates) {
+func (hs *hostSet) eachShapeFits() bool {
+	if !hs.problem.Quota.couldCoverTypes(hs.problem.Shapes, hs.candidates) {
 		return false
 	}
-	fitter := d.problem.newFitter()
-	for _, sh := range d.problem.Shapes {
+	fitter := hs.problem.newFitter()
+	for _, sh := range hs.problem.Shapes {
 		wanted := int64(sh.Count())
-		for i := 0; i < len(d.candidates) && wanted > 0; i++ {
-			if s := d.candidates[i].state; fitter.CanTake(s, sh) {
+		for i := 0; i < len(hs.candidates) && wanted > 0; i++ {
+			if s := hs.candidates[i].state; fitter.CanTake(s, sh) {
 				wanted -= sh.copies(s.Node, &s.Free)
 			}
 		}
@@ -151,18 +152,4 @@ func (d *domain) eachShapeFits() bool {
 		}
 	}
 	return true
-}
-
-// search finds a layout within the limits if there is one, unless the steps run out.
-func (d *domain) search(limits nodeLimits) *layout {
-	if len(d.hosts) == 0 || d.problem.Steps.Exhausted() || d.boundRulesOut(limits) {
-		return nil
-	}
-	hosts := d.pruneDominated(limits.most)
-	if CountParts(d.problem.Shapes) > SmallClaim && limits.fewest == 0 {
-		if assignments := d.searchLocally(hosts, limits.most); assignments != nil {
-			return d.newLayout(assignments)
-		}
-	}
-	return d.backtrack(hosts, limits)
 }
