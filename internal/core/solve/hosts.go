@@ -43,7 +43,7 @@ type host struct {
 // newHostSet returns nil if the nodes have less in total than the parts need.
 func (p *Problem) newHostSet() *hostSet {
 	totals := NewTotals(p.Shapes)
-	nodes := p.candidateNodes()
+	nodes := p.CandidateNodes()
 	hs := &hostSet{problem: p, totals: totals, candidates: make([]candidate, len(nodes))}
 	for i, s := range nodes {
 		hs.candidates[i] = candidate{s, totals.offerOf(s)}

@@ -117,8 +117,8 @@ func inScopeOrder(nodes ledger.Scope) ledger.Scope {
 // Selections groups the problem's shapes by the nodes that they select.
 func (p *Problem) Selections() []Selection { return Selections(p.Shapes, p.Nodes, p.Steps) }
 
-// candidateNodes lists the nodes that can take some part.
-func (p *Problem) candidateNodes() ledger.Scope {
+// CandidateNodes lists the nodes that can take some part.
+func (p *Problem) CandidateNodes() ledger.Scope {
 	fitter := p.newFitter()
 	return NodesFor(p.Selections(), func(s *ledger.NodeState, shapes []*Shape) bool {
 		return p.Steps.Spend(StepsToVisit) && !p.BarredByKept(s) && fitter.TakesAny(s, shapes)
