@@ -228,9 +228,11 @@ func (d Drawer) Part(s Spec) string {
 	}
 	cpu := Pick(d.T, "0", "0", "0.5", "1", "3")
 	gibibytes := Pick(d.T, 0, 0, 1, 3)
-	device := Pick(d.T, d.requests...)
-	return fmt.Sprintf("%s, 'resources': {'cpu': %s, 'memory': '%dGi', %s}", selector, cpu, gibibytes, device)
+	return fmt.Sprintf("%s, 'resources': {'cpu': %s, 'memory': '%dGi', %s}", selector, cpu, gibibytes, d.DrawDevice())
 }
+
+// DrawDevice draws the field of a resources block that asks for one of the theme's devices.
+func (d Drawer) DrawDevice() string { return Pick(d.T, d.requests...) }
 
 // Edit draws a change to a claim.
 func (d Drawer) Edit(s Spec) Spec {
