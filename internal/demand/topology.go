@@ -56,12 +56,13 @@ func (t Topology) LargestGroup() int {
 	return largest
 }
 
-// GroupOf numbers the sets of parts that must share a domain of the level, given the position of a part.
-func (l Level) GroupOf(position int) int {
+// GroupOf numbers the sets of parts that must share a domain of the level, given the rank of a part.
+// See [Demand.Ranks].
+func (l Level) GroupOf(rank int) int {
 	if l.Rule == Same {
 		return 0
 	}
-	return position / l.GroupSize
+	return rank / l.GroupSize
 }
 
 // Forbids reports whether the level rules out any placement on instances that have its attribute.
@@ -70,11 +71,15 @@ func (l Level) Forbids() bool { return l.Rule != Fewest || l.GroupSize > 1 }
 // SameGroups reports whether two demands have the same rules, and the parts that both have are in the same groups.
 // While that holds, parts that stay where they are obey the topology as well as they did before.
 func (d Demand) SameGroups(other Demand) bool {
-	if !d.SameRules(other) {
+	if !d.SameRules(other) || d.endsExemption(other) {
 		return false
 	}
-	common := min(len(d.Parts), len(other.Parts))
-	return d.Topology.LargestGroup() == 1 || slices.EqualFunc(d.Parts[:common], other.Parts[:common], Part.Equal)
+	if d.Topology.LargestGroup() == 1 {
+		return true
+	}
+	parts, otherParts := d.RankedParts(), other.RankedParts()
+	common := min(len(parts), len(otherParts))
+	return slices.EqualFunc(parts[:common], otherParts[:common], Part.Equal)
 }
 
 var levelsAt = api.Root.Field("topology_levels")
@@ -164,25 +169,33 @@ func (c *checker) fitTopology(partsAt api.Path, d *Demand) {
 			d.Topology = nil
 			return
 		}
-		if level.Rule == Distinct && d.Strategy == StrictPack && len(d.Parts) > level.GroupSize {
+		if level.Rule == Distinct && d.Strategy == StrictPack && len(d.RankedParts()) > level.GroupSize {
 			c.failf(api.Root.Field("strategy"), "Impossible strategy",
 				"STRICT_PACK puts all parts on one instance, but they must have distinct values of %s. "+
 					"Choose another strategy.", spell.Quote(level.Attribute))
 		}
 	}
-	for i := range d.Elastic {
-		d.Elastic[i].Step = d.Topology.LargestGroup()
+	isExempt := d.ExemptRequests()
+	for i, e := range d.Elastic {
+		if !isExempt[e.Request] {
+			d.Elastic[i].Step = d.Topology.LargestGroup()
+		}
 	}
 }
 
 // problemWithGroupsOf says why the parts do not make whole groups of a size, or is "".
 func (d Demand) problemWithGroupsOf(size int) string {
-	if len(d.Parts)%size != 0 {
+	isExempt := d.ExemptRequests()
+	if count := len(d.RankedParts()); count%size != 0 {
+		parts := spell.Count(count, "part")
+		if len(isExempt) > 0 {
+			parts += " besides its seats"
+		}
 		return fmt.Sprintf("The claim has %s, which is no multiple of the group size of %d. Change one of the two.",
-			spell.Count(len(d.Parts), "part"), size)
+			parts, size)
 	}
 	for _, e := range d.Elastic {
-		if (e.Most-e.Least)%size != 0 {
+		if (e.Most-e.Least)%size != 0 && !isExempt[e.Request] {
 			return fmt.Sprintf("The request %s grows by groups of %d, so it cannot go from %d parts to %d. "+
 				"Make its maximum quantity %d, or change the group size.",
 				spell.Quote(e.Request), size, e.Least, e.Most, e.Most+size-(e.Most-e.Least)%size)

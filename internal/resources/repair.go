@@ -64,7 +64,7 @@ func planRemedy[T api.Object](p planner[T], before, wanted demand.Demand) map[st
 // addWholeGroups adds to the names of some parts those of the rest of their groups, since a claim that shrinks gives
 // up whole groups.
 func addWholeGroups(names map[string]bool, d demand.Demand) {
-	for group := range slices.Chunk(d.Parts, d.Topology.LargestGroup()) {
+	for group := range slices.Chunk(d.RankedParts(), d.Topology.LargestGroup()) {
 		if slices.ContainsFunc(group, func(part demand.Part) bool { return names[part.Key.String()] }) {
 			for _, part := range group {
 				names[part.Key.String()] = true

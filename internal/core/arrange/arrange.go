@@ -8,6 +8,8 @@
 // level it chooses a set of domains (sets.go) and, if parts come in groups, assigns the groups to them (groups.go).
 // The first choice is the greedy one, and the others are tried only while a bound leaves room for a better
 // placement and the steps for improving last.
+//
+// Parts that ask only for seats are set aside first (seats.go). To the search, a part's position is then its rank.
 package arrange
 
 import (
@@ -37,6 +39,9 @@ func New(d *demand.Demand, shapes []*solve.Shape, kept []ledger.PlacedNode) solv
 		if domain := k.Node.Domain(d.Topology.Shared()); domain != "" {
 			a.keptDomains[domain] = true
 		}
+	}
+	if d.HasExemptParts() {
+		return newSeatArranger(a, d.Ranks())
 	}
 	return a
 }

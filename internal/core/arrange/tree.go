@@ -100,7 +100,7 @@ func (s *search) markKept(kept []ledger.PlacedNode) {
 		for d := s.narrowestDomainOf(k.Node); d != s.root; d = d.parent {
 			d.isKept = true
 			level := &s.levels[d.depth]
-			if group := level.GroupOf(k.Position); level.keptGroups[group] == nil {
+			if group := level.GroupOf(k.Rank); level.keptGroups[group] == nil {
 				level.keptGroups[group] = d
 			}
 		}

@@ -116,7 +116,9 @@ func (a analysis) selectorSteps(sh *solve.Shape) []filterStep {
 	for i := range sh.Filter.Conditions {
 		steps = append(steps, a.conditionStep(sh, i))
 	}
-	steps = append(steps, a.topologySteps(selector)...)
+	if a.explainer.Request.Demand.TopologyFor(sh.Part) != nil {
+		steps = append(steps, a.topologySteps(selector)...)
+	}
 	return append(steps, filterStep{
 		rejects: p.BarredByKept,
 		label:   "barred by " + string(p.Strategy) + " and the parts that stay",

@@ -31,10 +31,10 @@ func (n *Node) HasValues(levels demand.Topology) bool {
 	return !slices.ContainsFunc(levels, func(level demand.Level) bool { return n.Value(level.Attribute) == "" })
 }
 
-// PlacedNode is a node that the part at a position is on.
+// PlacedNode is a node that the part with a rank is on. See [demand.Demand.Ranks].
 type PlacedNode struct {
-	Position int
-	Node     *Node
+	Rank int
+	Node *Node
 }
 
 // Stray is a node that lies where a topology does not allow its part.
@@ -92,8 +92,8 @@ type placedGroup struct {
 func groupsOf(d *demand.Demand, levels demand.Topology, placed []PlacedNode) []placedGroup {
 	level := levels[len(levels)-1]
 	placed = slices.Clone(placed)
-	slices.SortStableFunc(placed, func(a, b PlacedNode) int { return a.Position - b.Position })
-	sameGroup := func(a, b PlacedNode) bool { return level.GroupOf(a.Position) == level.GroupOf(b.Position) }
+	slices.SortStableFunc(placed, func(a, b PlacedNode) int { return a.Rank - b.Rank })
+	sameGroup := func(a, b PlacedNode) bool { return level.GroupOf(a.Rank) == level.GroupOf(b.Rank) }
 	var unmoved, moved []placedGroup
 	for members := range Runs(placed, sameGroup) {
 		if group := newPlacedGroup(d, levels, members); group.hasMoved {
@@ -160,7 +160,11 @@ func (l *Ledger) topologyDefects(holds []api.Hold, d *demand.Demand) map[partOnN
 	}
 	var placed []PlacedNode
 	var keys []api.PartKey
+	isExempt := d.ExemptRequests()
 	for ofPart := range Runs(holds, func(a, b api.Hold) bool { return a.Part == b.Part }) {
+		if isExempt[ofPart[0].Part.Request] {
+			continue
+		}
 		for i := range ofPart {
 			if s := l.State(ofPart[i].Instance); s != nil {
 				placed = append(placed, PlacedNode{len(keys), s.Node})
@@ -174,7 +178,7 @@ func (l *Ledger) topologyDefects(holds []api.Hold, d *demand.Demand) map[partOnN
 	}
 	defects := map[partOnNode]Defect{}
 	for _, stray := range slices.Backward(Strays(d, placed)) { // The widest level has the last word.
-		defects[partOnNode{keys[stray.Position], stray.Node}] = Defect{Cause: cause, Stray: &stray}
+		defects[partOnNode{keys[stray.Rank], stray.Node}] = Defect{Cause: cause, Stray: &stray}
 	}
 	return defects
 }

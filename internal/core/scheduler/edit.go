@@ -188,16 +188,17 @@ func (s *Scheduler) obeysTopology(nodes ledger.Scope, kept []solve.PlacedPart) b
 	return !slices.ContainsFunc(placed, lacksValue) && ledger.Strays(d, placed) == nil
 }
 
-// nodesUnderTopology lists the nodes of some parts, unless the request has no topology.
+// nodesUnderTopology lists the nodes of those of some parts that a topology applies to.
 func (s *Scheduler) nodesUnderTopology(nodes ledger.Scope, parts []solve.PlacedPart) []ledger.PlacedNode {
 	if len(s.request.Demand.Topology) == 0 {
 		return nil
 	}
+	ranks := s.request.Demand.Ranks()
 	var placed []ledger.PlacedNode
 	for _, p := range parts {
 		for i := range p.Holds {
-			if state := nodes.StateOf(&p.Holds[i]); state != nil {
-				placed = append(placed, ledger.PlacedNode{Position: p.Position, Node: state.Node})
+			if state := nodes.StateOf(&p.Holds[i]); state != nil && ranks[p.Position] != demand.NoRank {
+				placed = append(placed, ledger.PlacedNode{Rank: ranks[p.Position], Node: state.Node})
 			}
 		}
 	}

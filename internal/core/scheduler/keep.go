@@ -72,20 +72,31 @@ func (plan editPlan) compatibleSets(d demand.Demand, nodes ledger.Scope) [][]sol
 	}
 	byKey := map[string][]solve.PlacedPart{}
 	groups := newGroupDomains(d.Topology)
+	ranks := d.Ranks()
+	var inEverySet []solve.PlacedPart
 	for _, m := range plan.movable {
+		rank := ranks[m.part.Position]
 		key := m.node.Domain(d.Topology.Shared())
 		if d.Strategy == demand.StrictPack {
 			key = m.node.Name
 		}
-		if (d.Strategy == demand.StrictSpread && occupied[m.node.Name]) || !groups.admit(key, m) {
+		sharesNode := d.Strategy == demand.StrictSpread && occupied[m.node.Name]
+		if sharesNode || (rank != demand.NoRank && !groups.admit(key, rank, m.node)) {
 			continue
 		}
 		occupied[m.node.Name] = true
-		byKey[key] = append(byKey[key], m.part)
+		if rank == demand.NoRank && d.Strategy != demand.StrictPack {
+			inEverySet = append(inEverySet, m.part)
+		} else {
+			byKey[key] = append(byKey[key], m.part)
+		}
 	}
 	var sets [][]solve.PlacedPart
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
-		sets = append(sets, splitByModels(d, nodes, byKey[key])...)
+		sets = append(sets, splitByModels(d, nodes, slices.Concat(inEverySet, byKey[key]))...)
+	}
+	if sets == nil {
+		sets = splitByModels(d, nodes, inEverySet)
 	}
 	slices.SortStableFunc(sets, func(a, b []solve.PlacedPart) int { return len(b) - len(a) })
 	return sets
@@ -108,14 +119,14 @@ func newGroupDomains(topology demand.Topology) groupDomains {
 }
 
 // admit adds a part to a set if the parts that came before allow it to stay, and reports whether they do.
-func (g groupDomains) admit(set string, m movablePart) bool {
-	if !m.node.HasValues(g.topology) {
+func (g groupDomains) admit(set string, rank int, node *ledger.Node) bool {
+	if !node.HasValues(g.topology) {
 		return false
 	}
 	joined := map[groupInSet]string{}
 	for depth, level := range g.topology {
-		group := groupInSet{set, depth, level.GroupOf(m.part.Position)}
-		domain := m.node.Domain(g.topology[:depth+1])
+		group := groupInSet{set, depth, level.GroupOf(rank)}
+		domain := node.Domain(g.topology[:depth+1])
 		had, hasDomain := g.domains[group]
 		if (hasDomain && had != domain) || (!hasDomain && level.Rule == demand.Distinct && g.isTaken[domain]) {
 			return false

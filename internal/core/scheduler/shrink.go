@@ -1,9 +1,11 @@
 package scheduler
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
 // giveUpDegraded puts healthy parts that are left over in the place of degraded ones, within each request.
@@ -13,9 +15,10 @@ func (s *Scheduler) giveUpDegraded(matches []matchedPart, leftOver []*oldPart) {
 		return
 	}
 	size := s.request.Demand.Topology.LargestGroup()
+	oldRanks, ranks := s.request.Before.Ranks(), s.request.Demand.Ranks()
 	isDegraded := func(old *oldPart) bool { return s.request.Degraded[old.part.Key] != 0 }
 	var spare [][]*oldPart
-	for group := range ledger.Runs(leftOver, func(a, b *oldPart) bool { return a.position/size == b.position/size }) {
+	for group := range inGroups(leftOver, size, func(old *oldPart) int { return oldRanks[old.position] }) {
 		if !slices.ContainsFunc(group, isDegraded) {
 			spare = append(spare, group)
 		}
@@ -26,7 +29,7 @@ func (s *Scheduler) giveUpDegraded(matches []matchedPart, leftOver []*oldPart) {
 		inOrder[i] = &matches[i]
 	}
 	slices.SortFunc(inOrder, func(a, b *matchedPart) int { return a.position - b.position })
-	for group := range ledger.Runs(inOrder, func(a, b *matchedPart) bool { return a.position/size == b.position/size }) {
+	for group := range inGroups(inOrder, size, func(m *matchedPart) int { return ranks[m.position] }) {
 		hasDegraded := slices.ContainsFunc(group, func(m *matchedPart) bool { return isDegraded(m.old) })
 		if !hasDegraded || !s.steps.Spend(len(leftOver)) {
 			continue
@@ -40,6 +43,14 @@ func (s *Scheduler) giveUpDegraded(matches []matchedPart, leftOver []*oldPart) {
 		}
 		spare = slices.Delete(spare, at, at+1)
 	}
+}
+
+// inGroups yields some parts in their groups of a size. A part that is exempt from the topology is a group by itself.
+func inGroups[P any](parts []P, size int, rankOf func(P) int) iter.Seq[[]P] {
+	byRank := slices.SortedStableFunc(slices.Values(parts), func(a, b P) int { return rankOf(a) - rankOf(b) })
+	return ledger.Runs(byRank, func(a, b P) bool {
+		return min(rankOf(a), rankOf(b)) != demand.NoRank && rankOf(a)/size == rankOf(b)/size
+	})
 }
 
 // canStandIn reports whether a part that is left over can take the place of a matched one.

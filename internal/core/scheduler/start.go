@@ -204,6 +204,10 @@ func (s *Scheduler) withRoom(nodes ledger.Scope) (roomy ledger.Scope, enough boo
 	s.steps.Spend(len(nodes) * stepsToReadTimeline)
 	footprints := s.footprintsOfParts()
 	largest := &footprints[0]
+	shared := s.request.Demand.Topology.Shared()
+	if s.request.Demand.HasExemptParts() {
+		shared = nil // The largest shape may be one of those.
+	}
 	partsByDomain := map[string]int64{}
 	for _, state := range nodes {
 		room := state.Timeline().During(s.view.span)
@@ -216,7 +220,7 @@ func (s *Scheduler) withRoom(nodes ledger.Scope) (roomy ledger.Scope, enough boo
 		}
 		if solve.AllowsAny(&room, footprints) {
 			roomy = append(roomy, state)
-			domain := state.Node.Domain(s.request.Demand.Topology.Shared())
+			domain := state.Node.Domain(shared)
 			partsByDomain[domain] += room.Times(&largest.Each)
 			enough = enough || partsByDomain[domain] >= largest.Count
 		}

@@ -32,6 +32,20 @@ func (p *Problem) IsGreedy() bool { return p.isGreedy }
 // IsKept reports whether a part that stays is on a node, so that using the node does not open it.
 func (p *Problem) IsKept(n *ledger.Node) bool { return p.kept[n] }
 
+// Beside is the problem once other parts of the claim have been placed. It reports whether the quota allows those.
+func (p Problem) Beside(parts []PlacedPart) (Problem, bool) {
+	p.Steps.Spend(len(p.Nodes) + len(parts)*StepsToAssign)
+	p.Nodes = p.Nodes.With(HoldsOf(parts))
+	p.Sampler = nil // Its index does not know of those holds.
+	p.kept = maps.Clone(p.kept)
+	for _, part := range parts {
+		if !p.Keep(part) {
+			return p, false
+		}
+	}
+	return p, true
+}
+
 // AllowsTogether reports whether the quota and STRICT_PACK allow parts that were placed apart, on different nodes.
 func (p Problem) AllowsTogether(parts []PlacedPart) bool {
 	p.kept = maps.Clone(p.kept)

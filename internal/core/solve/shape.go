@@ -87,7 +87,7 @@ func ShapesOf(d demand.Demand, positions []int) []*Shape {
 	builder := shapeBuilder{filters: map[string]*ledger.Filter{}, needs: map[string][]*Need{}}
 	byKey := map[ShapeKey]*Shape{}
 	for run := range ledger.Runs(positions, func(a, b int) bool { return areAlike(&d.Parts[a], &d.Parts[b]) }) {
-		sh := builder.build(&d.Parts[run[0]], d.Topology)
+		sh := builder.build(&d.Parts[run[0]], d.TopologyFor(&d.Parts[run[0]]))
 		key := sh.key()
 		if known := byKey[key]; known != nil {
 			sh = known

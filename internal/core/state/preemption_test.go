@@ -322,3 +322,18 @@ func TestAWaiterTakesWhatIsKeptForABorrowerEvenIfNoVictimCouldEndAsSoon(t *testi
 	f.expect(api.ActionGranted, "earlier", "later")
 	coretest.WantSame(t, f.lastEvent("earlier", api.ActionGranted).At, minutes(0))
 }
+
+// The first waiter must leave the second alone, the third need not, and the first is ahead of the third.
+func TestThePlansOfAProjectStayWithinItsQuotaWhenOneThatPreemptsIsOvertaken(t *testing.T) {
+	f := &busyFleet{fleet: newFleet(t, 4, 2)}
+	f.project("a", "'grace': '30m'")
+	f.project("b", "")
+	f.project("c", "'quota': {'devices': {'H100': 4}}")
+	f.ask("holder", onInstance("n0", 4), ttl("30m"))
+	f.ask("victim", gpus(2), in("a"), preemptible, priority(-1))
+	f.ask("first", onInstance("n0", 1), in("c"), priority(1), waits)
+	f.ask("second", onInstance("n1", 2), in("c"), waits)
+	f.expect(api.ActionPreempted, "victim")
+	f.ask("third", onInstance("n0", 2), in("c"), priority(1), waits)
+	f.checkBounds()
+}

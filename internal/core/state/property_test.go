@@ -129,7 +129,6 @@ func (b *busyFleet) hardware() string {
 
 // hardwareWithChoices combines conditions, choices of models, ranges of quantities, topologies and seats.
 func (b *busyFleet) hardwareWithChoices() string {
-	const oneSeat = "{'name': 'seat', 'resources': {'device': {'class': 'CUSTOM', 'name': 'matlab'}}}"
 	switch b.random.IntN(12) {
 	case 0:
 		return seats(pick(b.random, 1, 2))
@@ -151,8 +150,8 @@ func (b *busyFleet) hardwareWithChoices() string {
 	requests := "{'name': 'default', 'selector': {" + selector + "}" + resources + "}"
 	rules := pick(b.random, "", "", ", 'same_model': true")
 	rules += pick(b.random, "", "", ", "+byRack(pick(b.random, "same", "fewest", "distinct"), pick(b.random, 1, size)))
-	if !strings.Contains(rules, "'group_size': 2") && b.random.IntN(6) == 0 {
-		requests += ", " + oneSeat
+	if b.random.IntN(6) == 0 {
+		requests += ", " + oneSeat("seat")
 	}
 	return "'requests': [" + requests + "]" + rules
 }

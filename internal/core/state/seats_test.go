@@ -20,6 +20,11 @@ func seats(count int) string {
 		count)
 }
 
+// oneSeat spells a request with a name.
+func oneSeat(name string) string {
+	return "{'name': '" + name + "', 'resources': {'device': {'class': 'CUSTOM', 'name': 'matlab'}}}"
+}
+
 func TestSeatsAreCountedButAreNoCards(t *testing.T) {
 	f := newFleet(t, 2)
 	cardsOnly := fairshare.SizeOfFleet(f.state.Ledger())

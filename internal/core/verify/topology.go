@@ -30,10 +30,14 @@ type groupDomains struct {
 func (c *checker) groupsAt(levels demand.Topology) map[int]groupDomains {
 	sameGroups := c.request.Demand.SameGroups(c.request.Before)
 	groups := map[int]groupDomains{}
-	position := 0
+	isExempt := c.request.Demand.ExemptRequests()
+	rank := 0
 	for holds := range ledger.Runs(c.holds, samePart) {
-		number := levels[len(levels)-1].GroupOf(position)
-		position++
+		if isExempt[holds[0].Part.Request] {
+			continue
+		}
+		number := levels[len(levels)-1].GroupOf(rank)
+		rank++
 		if groups[number].joined == nil {
 			groups[number] = groupDomains{map[string]bool{}, map[string]bool{}}
 		}

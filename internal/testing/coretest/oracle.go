@@ -406,6 +406,9 @@ func (o Oracle) bill(holds []api.Hold) map[string]int64 {
 		bill["memory"] += h.MemoryBytes
 		for _, d := range h.Devices {
 			card := o.card(h, d)
+			if _, isListed := o.quota.Devices[card.Model]; card.Class == api.Custom && !isListed {
+				continue
+			}
 			bill[card.Model] += max(d.Fraction, d.Streams*api.WholeCard/max(card.Streams, 1))
 		}
 	}

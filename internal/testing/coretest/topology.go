@@ -7,15 +7,17 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
 // rankOf gives the rank of a [verdict], and reports whether the parts obey the topology.
 func (o Oracle) rankOf(d demand.Demand, chosen [][]Way) (rank []int, obeys bool) {
+	bound := withoutSeats(d, chosen)
 	for depth, level := range d.Topology {
 		domainOfGroup := map[int]string{}
 		var domains []string
-		for position, ways := range chosen {
+		for position, ways := range bound {
 			for _, h := range ways[0] {
 				domain, hasValues := domainOf(o.instance(h.Instance), d.Topology[:depth+1])
 				group := position / level.GroupSize
@@ -38,6 +40,21 @@ func (o Oracle) rankOf(d demand.Demand, chosen [][]Way) (rank []int, obeys bool)
 		rank = append(rank, len(domains))
 	}
 	return append(rank, o.missesOfFirstPreference(d, chosen)), true
+}
+
+// withoutSeats leaves out the parts that ask only for seats, unless all do.
+func withoutSeats(d demand.Demand, chosen [][]Way) [][]Way {
+	var others [][]Way
+	for position, part := range d.Parts {
+		hasSeats := len(part.Devices) > 0 && part.Devices[0].Classes[0] == api.Custom
+		if !hasSeats || part.CPUMillis+part.MemoryBytes+part.DiskBytes > 0 {
+			others = append(others, chosen[position])
+		}
+	}
+	if others == nil {
+		return chosen
+	}
+	return others
 }
 
 func domainOf(instance demand.Instance, levels demand.Topology) (name string, hasValues bool) {
