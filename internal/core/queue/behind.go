@@ -162,6 +162,11 @@ func (b *backfiller) tryStart(e *entry, isAhead func(*planned) bool) bool {
 		among = s.facts.reach
 	}
 	opening := s.openingNow(among)
+	if s.steps.Exhausted() && b.plainlyFitsNow(e, isAhead) {
+		// The steps went on choosing among placements. This full search ends in a grant, so it is not repeated.
+		s = b.searchFor(e, isAhead, solve.Unlimited())
+		opening = s.openingNow(among)
+	}
 	if opening.Holds == nil || s.fault(opening.Holds) != nil {
 		b.cannotStart[e.class] = failureOf(e, b.round)
 		return false
@@ -171,4 +176,10 @@ func (b *backfiller) tryStart(e *entry, isAhead func(*planned) bool) bool {
 	b.grant(e, plan, s.backfill)
 	b.queue.note(change{kind: taken, project: e.Project, holds: plan.Holds}) // Lower priorities have not yielded.
 	return true
+}
+
+// plainlyFitsNow reports whether a short search shows that a waiter could start now, with any placement at all.
+func (b *backfiller) plainlyFitsNow(e *entry, isAhead func(*planned) bool) bool {
+	s := b.searchFor(e, isAhead, solve.NewBudget(waiterSteps))
+	return s.scheduler().FitsAtOnce(s.allNodes())
 }

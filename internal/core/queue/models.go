@@ -11,7 +11,7 @@ func (r *round) onPreferredModels(e *entry, plan Plan) Plan {
 	if !e.Demand.FallsBack() || plan.Preempts {
 		return plan
 	}
-	s := r.searchFor(e, r.isAhead, solve.NewBudget(waiterSteps))
+	s := r.searchFor(e, r.isAhead, solve.Unlimited()) // It runs once for each grant, so it can be a full search.
 	plan.Holds = s.scheduler().OnPreferredModels(s.allNodes, plan.Holds)
 	return plan
 }

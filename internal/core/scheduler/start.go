@@ -76,6 +76,12 @@ func (s *Scheduler) Earliest(nodes ledger.Scope, before int64) Opening {
 	return s.openingAt(nodes, start)
 }
 
+// FitsAtOnce reports whether a new claim is known to fit on some nodes from the start of its window.
+func (s *Scheduler) FitsAtOnce(nodes ledger.Scope) bool {
+	sc, possible := s.scenarioFrom(nodes, s.view.span.Start)
+	return possible && s.fitsAsNew(sc)
+}
+
 // HasRoomBefore reports whether the totals of any of some nodes allow any part to start before a time.
 func (s *Scheduler) HasRoomBefore(nodes ledger.Scope, before int64) bool {
 	return slices.ContainsFunc(s.footprintsOfParts(), func(f solve.Footprint) bool {
