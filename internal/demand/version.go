@@ -7,7 +7,7 @@ import (
 )
 
 // versionSyntax is that of semantic versions, but with any count of numbers, leading zeros and an optional v.
-// Its groups are the numbers and the pre-release. The build, after a plus sign, does not count.
+// Its groups are the numbers and the suffix. The build, after a plus sign, does not count.
 var versionSyntax = regexp.MustCompile(
 	`^[vV]?(\d+(?:\.\d+)*)(?:-([0-9A-Za-z][0-9A-Za-z._-]*))?(?:\+[0-9A-Za-z][0-9A-Za-z._-]*)?$`)
 
@@ -56,28 +56,34 @@ func firstRun(text string) (run string, isNumber bool) {
 	return text, false
 }
 
-// These bytes mark the pieces of a version's sort key. Their order puts 1.2-rc1 before 1.2, and that before 1.2.1.
-// All come before the characters of a pre-release.
+// These bytes mark the pieces of a version's sort key. Their order is that of 1.2-rc1, 1.2, 1.2-91 and 1.2.1.
+// All come before the characters of a suffix.
 const (
 	markPreRelease byte = iota + 1
 	markRelease
+	markRevision
 	markNumber
 )
 
-// versionSortKey takes a canonical version. Numbers count by their value, also in a pre-release: rc2 is before rc10.
+// versionSortKey takes a canonical version. Numbers count by their value, also in a suffix: rc2 is before rc10.
+// A suffix that starts with a digit is a packager's revision, as in the kernel 5.15.0-91, and no pre-release.
 func versionSortKey(canonical string) string {
-	numbers, preRelease, isPreRelease := strings.Cut(canonical, "-")
+	numbers, suffix, hasSuffix := strings.Cut(canonical, "-")
 	var key []byte
 	for number := range strings.SplitSeq(numbers, ".") {
 		key = appendNumber(key, number)
 	}
-	if !isPreRelease {
+	if !hasSuffix {
 		return string(append(key, markRelease))
 	}
-	key = append(key, markPreRelease)
-	for preRelease != "" {
-		run, isNumber := firstRun(preRelease)
-		preRelease = preRelease[len(run):]
+	if _, isRevision := firstRun(suffix); isRevision {
+		key = append(key, markRevision)
+	} else {
+		key = append(key, markPreRelease)
+	}
+	for suffix != "" {
+		run, isNumber := firstRun(suffix)
+		suffix = suffix[len(run):]
 		if isNumber {
 			key = appendNumber(key, run)
 		} else {
