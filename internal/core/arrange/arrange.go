@@ -116,6 +116,29 @@ func (a *arranger) Allows(n *ledger.Node) bool {
 	return len(a.keptDomains) == 0 || a.keptDomains[n.Domain(a.topology.Shared())]
 }
 
+// CompareDomains implements [solve.Arranger].
+func (a *arranger) CompareDomains(p solve.Problem, one, other []solve.PlacedPart) int {
+	return a.domainsOf(p, one).compare(a.domainsOf(p, other))
+}
+
+// domainsOf counts the domains that some parts and the kept ones lie in, at each level.
+func (a *arranger) domainsOf(p solve.Problem, parts []solve.PlacedPart) cost {
+	var c cost
+	holds := solve.HoldsOf(parts)
+	p.Steps.Spend((len(holds) + len(a.kept)) * len(a.topology) * stepsToEnterNode)
+	for depth := range a.topology {
+		domains := map[string]bool{}
+		for _, k := range a.kept {
+			domains[k.Node.Domain(a.topology[:depth+1])] = true
+		}
+		for i := range holds {
+			domains[p.Nodes.StateOf(&holds[i]).Node.Domain(a.topology[:depth+1])] = true
+		}
+		c[depth] = len(domains)
+	}
+	return c
+}
+
 // MostParts implements [solve.Arranger].
 func (a *arranger) MostParts(p solve.Problem, sh *solve.Shape) int {
 	p.Arranger = nil

@@ -63,6 +63,20 @@ func TestAClaimGetsTheMostPartsThenTheFirstModelsAndThenTheFewestDomainsInAnyOrd
 	}
 }
 
+func TestUnderSameModelAClaimTakesTheModelThatLiesInTheFewestDomains(t *testing.T) {
+	t.Parallel()
+	server := func(name, model string) string {
+		return coretest.Server(name, coretest.Cards(model, 1), coretest.InRack(name[:1]))
+	}
+	l := coretest.NewLab(t, server("a1", "A100"), server("a2", "H100"), server("b1", "A100"),
+		server("c1", "H100"), server("c2", "H100"), server("c3", "H100"))
+	claim := coretest.Spec{
+		Rules: coretest.Levels(level("rack", "fewest")) + ", 'same_model': true",
+		Parts: []string{"'selector': {'quantity': 2}, 'resources': {'gpu': 1}"},
+	}
+	coretest.WantLayout(t, l.Reserve(claim.String()), "c1:0 c2:0")
+}
+
 // checkNeedsNoSpareSteps decides a claim with no limit, and then with just the steps which that took. If the answers
 // could differ, so could those of a quick decision that finishes and of a full one.
 func checkNeedsNoSpareSteps(s *coretest.Scene, text string) {

@@ -90,24 +90,6 @@ func (a *seatArranger) placeSeatsFirst(ranked, seats solve.Problem, least cost) 
 	return best
 }
 
-// domainsOf counts the domains that some parts and the kept ones lie in, at each level.
-func (a *seatArranger) domainsOf(p solve.Problem, parts []solve.PlacedPart) cost {
-	var c cost
-	holds := solve.HoldsOf(parts)
-	p.Steps.Spend((len(holds) + len(a.kept)) * len(a.topology) * stepsToEnterNode)
-	for depth := range a.topology {
-		domains := map[string]bool{}
-		for _, k := range a.kept {
-			domains[k.Node.Domain(a.topology[:depth+1])] = true
-		}
-		for i := range holds {
-			domains[p.Nodes.StateOf(&holds[i]).Node.Domain(a.topology[:depth+1])] = true
-		}
-		c[depth] = len(domains)
-	}
-	return c
-}
-
 func (a *seatArranger) arrangeRanked(ranked solve.Problem) ([]solve.PlacedPart, bool) {
 	parts, found := a.arranger.Arrange(ranked)
 	for i := range parts {
@@ -166,4 +148,13 @@ func (a *seatArranger) MostParts(p solve.Problem, sh *solve.Shape) int {
 	}
 	p.Arranger = nil
 	return p.MostParts(sh)
+}
+
+// CompareDomains implements [solve.Arranger].
+func (a *seatArranger) CompareDomains(p solve.Problem, one, other []solve.PlacedPart) int {
+	withoutSeats := func(parts []solve.PlacedPart) []solve.PlacedPart {
+		isExempt := func(part solve.PlacedPart) bool { return a.ranks[part.Position] == demand.NoRank }
+		return slices.DeleteFunc(slices.Clone(parts), isExempt)
+	}
+	return a.arranger.CompareDomains(p, withoutSeats(one), withoutSeats(other))
 }

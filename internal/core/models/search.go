@@ -48,7 +48,30 @@ func (p Problem) chooseModels(attempt func(solve.Problem) solve.Result) solve.Re
 	if mixed.Outcome == solve.Impossible || (mixed.Parts != nil && p.Rule.Allows(p.Base.Nodes, mixed.Parts)) {
 		return mixed
 	}
-	return s.searchFrom(0, mostUsedFirst(options, p.Base.Nodes, solve.HoldsOf(mixed.Parts)))
+	options = mostUsedFirst(options, p.Base.Nodes, solve.HoldsOf(mixed.Parts))
+	best := s.searchFrom(0, options)
+	if p.Base.Arranger != nil && best.Parts != nil && mixed.Parts != nil {
+		p.Base.Steps.Within(p.Base.ImproveSteps(), func() { best = s.inFewerDomains(best, mixed, options) })
+	}
+	return best
+}
+
+// inFewerDomains tries the other options of the first choice, for as long as the best result lies in more domains
+// than the one that mixes models.
+func (s *search) inFewerDomains(best, mixed solve.Result, options [][]modelOption) solve.Result {
+	base := s.problem.Base
+	hasFewer := func(a, b solve.Result) bool { return base.Arranger.CompareDomains(base, a.Parts, b.Parts) < 0 }
+	for _, option := range options[0][1:] {
+		if base.Steps.Exhausted() || !hasFewer(mixed, best) {
+			break
+		}
+		narrowed := slices.Clone(options)
+		narrowed[0] = []modelOption{option}
+		if other := s.searchFrom(0, narrowed); other.Outcome == solve.Fits && hasFewer(other, best) {
+			best = other
+		}
+	}
+	return best
 }
 
 func (s *search) hasPreference() bool { return s.choices[0].key.request > 0 }

@@ -18,6 +18,8 @@ type Arranger interface {
 	MostParts(p Problem, sh *Shape) int
 	// Allows reports whether the parts that are kept leave a node open to the others.
 	Allows(n *ledger.Node) bool
+	// CompareDomains is negative if one placement of a problem lies in fewer domains than another, the widest first.
+	CompareDomains(p Problem, a, b []PlacedPart) int
 }
 
 // Greedily is the problem for which only the cheap methods are tried, so that a failure proves nothing.

@@ -56,5 +56,11 @@ func (s *Scene) AgreesOnChoices(text string) int {
 	if !got.fits || !slices.Equal(got.rank, want.rank) {
 		s.Fatalf("placed on %s with the rank %v; the oracle says %+v", Layout(holds), got.rank, want)
 	}
+	levels := len(d.Topology)
+	for _, equal := range first {
+		if other := o.decide(equal.Demand, nil); slices.Compare(other.rank[:levels], got.rank[:levels]) < 0 {
+			s.Fatalf("placed on %s with the rank %v; another model has %v", Layout(holds), got.rank, other.rank)
+		}
+	}
 	return len(d.Parts)
 }
