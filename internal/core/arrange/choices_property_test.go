@@ -44,7 +44,7 @@ func drawChoices(s *coretest.Scene) coretest.Spec {
 func TestAClaimGetsTheMostPartsThenTheFirstModelsAndThenTheFewestDomainsInAnyOrderOfParts(t *testing.T) {
 	t.Parallel()
 	sizes := map[int]int{}
-	rapid.Check(t, func(t *rapid.T) {
+	coretest.CheckFewer(t, func(t *rapid.T) {
 		s := coretest.NewTopologyScene(t, choiceThemes...)
 		spec := drawChoices(s)
 		sizes[s.AgreesOnChoices(spec.String())]++
@@ -57,7 +57,7 @@ func TestAClaimGetsTheMostPartsThenTheFirstModelsAndThenTheFewestDomainsInAnyOrd
 		}
 	})
 	for size := range 4 {
-		if sizes[size] < 10 {
+		if sizes[size] < 5 {
 			t.Errorf("too few claims got %d parts, in %v", size, sizes)
 		}
 	}

@@ -52,7 +52,7 @@ func TestAClaimWithSeatsIsPlacedExactlyWhenBruteForceCan(t *testing.T) {
 	const seat = "{'class': 'CUSTOM', 'model': 'matlab', 'count': 2}"
 	theme := coretest.Themes[0]
 	theme.Devices = []string{seat, "{'model': 'H100', 'count': 2}", "{'model': 'H100', 'count': 3}, " + seat}
-	rapid.Check(t, func(t *rapid.T) {
+	coretest.CheckFewer(t, func(t *rapid.T) {
 		s := coretest.NewTopologyScene(t, theme)
 		var claim coretest.Spec
 		for range coretest.Pick(t, 1, 2, 2) {

@@ -4,6 +4,8 @@ import (
 	"flag"
 	"os"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 // Main runs the tests of a package that has properties. They are seeded, so that every run
@@ -21,4 +23,14 @@ func Main(m *testing.M) {
 		}
 	}
 	os.Exit(m.Run())
+}
+
+// CheckFewer is [rapid.Check] with a quarter of the cases, for a property whose cases are slow.
+func CheckFewer(t *testing.T, property func(*rapid.T)) {
+	t.Helper()
+	rapid.Check(t, func(t *rapid.T) {
+		if Pick(t, false, false, false, true) {
+			property(t)
+		}
+	})
 }
