@@ -29,7 +29,9 @@ func (r *round) grown(s *search, plan Plan) []api.Hold {
 		l, request = r.asEditOfPlan(e, plan)
 	}
 	// Like the search for victims, this runs under the database's lock within the budgets of a full search.
-	holds := scheduler.New(l, request, solve.Unlimited()).Around(&inTheWay).Grow(plan.Holds)
+	steps := solve.Unlimited()
+	holds := scheduler.New(l, request, steps).Around(&inTheWay).Grow(plan.Holds)
+	r.queue.stepsSpent += steps.Used()
 	if s.fault(holds) != nil {
 		return plan.Holds
 	}

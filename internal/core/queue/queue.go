@@ -67,7 +67,12 @@ type Queue struct {
 	entries []*entry
 	plans   planSet
 	changes *change
+	// stepsSpent counts the steps of the searches for waiters at the front, over all calls to Serve.
+	stepsSpent int64
 }
+
+// StepsSpent is a count that grows with the work of serving the queue. It decides nothing.
+func (q *Queue) StepsSpent() int64 { return q.stepsSpent }
 
 // entry is a waiter in the queue. The fields that a round reads of every waiter come first, to share a cache line.
 type entry struct {

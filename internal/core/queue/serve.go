@@ -189,6 +189,7 @@ func (r *round) preemptingWaiters() map[*entry]*planned {
 func (r *round) serveInFront(e *entry, isAdmitted bool) *planned {
 	old := r.queue.plans.byID[e.ID]
 	search := r.searchFor(e, r.isAhead, solve.NewBudget(waiterSteps))
+	defer func() { r.queue.stepsSpent += search.steps.Used() }()
 	var plan Plan
 	var isNew bool
 	if r.isFair() && (old == nil || (!old.isFirm() && !old.Preempts)) {

@@ -2,6 +2,7 @@ package state_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -195,4 +196,17 @@ func TestAnElasticWaiterGrowsByWholeGroups(t *testing.T) {
 	f.ask("pairs", between(2, 6), inPairs, ttl("1h"), waits)
 	f.advanceTo(minutes(60))
 	coretest.WantLayout(t, f.state.Ledger().HoldsOf("pairs"), "n1:0 n1:1 n0:0 n0:1")
+}
+
+func TestAForecastCountsItsSearchesAsWork(t *testing.T) {
+	const nodes, waiters = 700, 6
+	f := newFleet(t, slices.Repeat([]int{1}, nodes)...)
+	f.ask("holder", between(nodes, nodes), ttl("1h"))
+	for i := range waiters {
+		f.ask(fmt.Sprint("w", i), between(nodes/2+1+i, nodes), ttl("1m"), waits)
+	}
+	const workOfPlainGrants = 12_000 * waiters
+	if starts := f.state.ExpectedStarts(f.now, workOfPlainGrants); len(starts) == 0 || len(starts) == waiters {
+		t.Errorf("%d of %d waiters have a start", len(starts), waiters)
+	}
 }

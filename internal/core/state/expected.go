@@ -13,6 +13,8 @@ const (
 	workPerDeadline   = 1000
 	workPerGrant      = 10_000
 	workPerFullSearch = 10_000_000
+	// stepsPerWork was chosen by hand. It lets searches take some seconds, enough for a few hundred large gangs.
+	stepsPerWork = 5
 )
 
 // ExpectedStarts tells when each waiter will be granted if nobody else arrives, leaves or renews. It runs the
@@ -28,16 +30,21 @@ func (s *State) ExpectedStarts(now time.Time, work int64) map[string]time.Time {
 	future := s.Clone()
 	future.selfRepairing.Clear()
 	cleanings := s.expectedCleanings(now)
+	stepsCounted := future.queue.StepsSpent()
 	record := func(events []Event) {
+		var workOfGrants int64
 		for _, event := range events {
 			if event.Action == api.ActionCleaning {
 				cleanings = append(cleanings, cleaningOf(future.ledger.State(event.Object.Name).Node))
 			}
 			if event.Action == api.ActionGranted {
 				starts[event.Object.ID] = event.At
-				work -= workPerGrant
+				workOfGrants += workPerGrant
 			}
 		}
+		// The weight of a grant includes a plain search. One for a gang on a large fleet takes far longer.
+		work -= max(workOfGrants, (future.queue.StepsSpent()-stepsCounted)/stepsPerWork)
+		stepsCounted = future.queue.StepsSpent()
 	}
 	if work > 0 {
 		future.keepJobsRunning(now)
