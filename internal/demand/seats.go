@@ -13,6 +13,9 @@ import (
 // IsForSeats reports whether the need is for devices of the class [api.Custom], and not for accelerators.
 func (n DeviceNeed) IsForSeats() bool { return slices.Contains(n.Classes, api.Custom) }
 
+// IsForSeats reports whether the part asks for devices of the class [api.Custom].
+func (p Part) IsForSeats() bool { return slices.ContainsFunc(p.Devices, DeviceNeed.IsForSeats) }
+
 // DeclaresSeats reports whether a device block of an instance has the class [api.Custom].
 func DeclaresSeats(d api.Device) bool { return ptr.Deref(d.Class, "") == string(api.Custom) }
 

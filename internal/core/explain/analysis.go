@@ -49,6 +49,13 @@ func (a analysis) explain() Refusal {
 	if len(a.problem.Nodes) == 0 {
 		return Refusal{Title: "No instances", Findings: []string{"The fleet has no instances."}}
 	}
+	r := a.explainParts()
+	r.Findings = append(r.Findings, nonEmpty(a.describeBoundSeats())...)
+	return r
+}
+
+// explainParts finds the parts that are to blame, and explains those.
+func (a analysis) explainParts() Refusal {
 	if choice, found := a.choiceToBlame(); found {
 		return a.explainModels(choice)
 	}

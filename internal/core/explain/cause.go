@@ -36,11 +36,17 @@ func (a analysis) selectorCause(selector demand.Selector, attribute string) stri
 	if values[wanted] {
 		return "Some have that value, but not the rest of the selector."
 	}
+	if ledger.HintToUseWhere(attribute, wanted) != nil {
+		return "" // The nearest value to "!r2" is the very one that was not wanted.
+	}
 	return spell.DidYouMean(wanted, slices.Sorted(maps.Keys(values)))
 }
 
 // modelCause says which models there are, when no node has the one that is needed.
 func (a analysis) modelCause(need *solve.Need) string {
+	if slices.ContainsFunc(a.cardKinds(), need.SuitsModel) {
+		return fmt.Sprintf("All the %ss that have %s were ruled out for the other reasons.", a.noun(), cardsNoun(need))
+	}
 	model := need.Device.Model
 	if model.MinMemory > 0 {
 		return a.memoryCause(need)

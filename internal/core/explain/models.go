@@ -143,7 +143,7 @@ func (a analysis) explainCase(c models.Case) Refusal {
 	if r, isOver := explainCaseOverQuota(c); isOver {
 		return r
 	}
-	r := a.explain()
+	r := a.explainParts()
 	r.Findings = slices.DeleteFunc(r.Findings, func(finding string) bool { return finding == describeNeeds(c.Shape) })
 	for i := range r.Facts.Shortfall {
 		if shortfall := &r.Facts.Shortfall[i]; shortfall.Model == "" {
