@@ -228,9 +228,8 @@ func (r *results) verdict(changes []Change) (Verdict, []string) {
 	} else if r.fitting > 0 && r.failing > 0 {
 		doubts = append(doubts, "The result depends on the order in which apply makes the changes, which Terraform "+
 			"does not fix. Order them with depends_on, give claims a wait, or apply releases and inventory first.")
-		if slices.ContainsFunc(changes, createsElasticClaim) {
-			doubts = append(doubts, "A request with max_quantity takes as much as is free when it is granted. "+
-				"Give its reservation a depends_on for the claims that need the same hardware.")
+		if slices.ContainsFunc(changes, func(c Change) bool { return createsElasticClaim(&c) }) {
+			doubts = append(doubts, elasticAdvice)
 		}
 	}
 	if r.mayPreemptHidden {
@@ -246,10 +245,6 @@ func (r *results) verdict(changes []Change) (Verdict, []string) {
 		return Undecided, doubts
 	}
 	return Fits, doubts
-}
-
-func createsElasticClaim(c Change) bool {
-	return c.After != nil && c.Action != Update && len(c.After.demand().Elastic) > 0
 }
 
 func (r *results) outcome(c *Change, plan Verdict, unreached bool) Outcome {

@@ -44,6 +44,7 @@ type Preview struct {
 	// newInstances has the changes that create instances.
 	newInstances []*Change
 	forced       forcedReplacements
+	order        grantOrder
 	judged       int
 	// roomUnknown is set once a change with unknown values may have made room.
 	roomUnknown bool
@@ -273,6 +274,7 @@ func (p *Preview) accept(ctx context.Context, c *Change, replaced *replacement) 
 	written := p.scenario.written[c.idAfter()]
 	findings := slices.Concat(
 		written.moveWarning("Apply will move hardware"), written.remedyWarnings(), p.takeOverWarning(c, written))
+	findings = append(findings, p.order.noteGranted(p.scenario, c)...)
 	if replaced != nil {
 		findings = append(findings, replaced.lossToWaiters(p.scenario)...)
 	}
@@ -349,6 +351,7 @@ func (p *Preview) refuse(c *Change, replaced *replacement, refusal *api.Error) [
 		return nil
 	}
 	findings := p.scenario.warnings(c, refusal)
+	findings[0].Detail += p.order.adviceOnRefusal(p.scenario, c)
 	if replaced != nil {
 		findings[0] = replaced.asLoss(findings[0], refusal)
 	}
