@@ -124,6 +124,8 @@ const (
 	HintSetTopology HintID = "set_topology"
 	// HintUseCustomDevice asks for the model in the value, which is not in the catalog, as a device with a class.
 	HintUseCustomDevice HintID = "use_custom_device"
+	// HintUseDeviceNames asks for the value, some models and a count such as "H100,A100:2", as a device with names.
+	HintUseDeviceNames HintID = "use_device_names"
 	// HintUseDeviceCount asks for the value, a catalog model and a count such as "H100:9", as a device with a class.
 	HintUseDeviceCount HintID = "use_device_count"
 	// HintUseTPUDevice asks for the TPU model in the value as a device with a topology.

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/claims"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/forecast"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/mistake"
 )
@@ -134,6 +136,23 @@ func (a *app) warnOfMistakes(reservation api.Reservation) {
 	}
 }
 
+// warnOfConditions prints the mistakes in a reservation's conditions that no refusal would show.
+func (a *app) warnOfConditions(ctx context.Context, dibs *client.Client, reservation api.Reservation) {
+	hasConditions := func(r api.Request) bool {
+		return r.Selector != nil && len(r.Selector.Where)+len(r.Selector.Prefer) > 0
+	}
+	if a.json || !slices.ContainsFunc(reservation.Requests, hasConditions) {
+		return
+	}
+	types, err := client.List[api.ResourceType](ctx, dibs, api.Query{})
+	if err != nil {
+		return // The request that follows meets the same error, and reports it.
+	}
+	for _, problem := range forecast.UnnoticedMistakes(reservation, types) {
+		a.notef("Warning: %s", hint.CommandLine.ProblemWithField(problem))
+	}
+}
+
 // dryRunReservation prints what a reservation in the user's project would be granted, or returns its refusal.
 func (a *app) dryRunReservation(ctx context.Context, reservation api.Reservation) error {
 	dibs, err := a.connect()
@@ -143,6 +162,7 @@ func (a *app) dryRunReservation(ctx context.Context, reservation api.Reservation
 	if dibs.Project != "" {
 		reservation.Project = &dibs.Project
 	}
+	a.warnOfConditions(ctx, dibs.Client, reservation)
 	answer, err := client.DryRun(ctx, dibs.Client, reservation)
 	if claims.IsRefusal(err) && !a.json {
 		a.notef("Dry run: nothing was reserved. The reservation would be refused.")
@@ -166,6 +186,7 @@ func (a *app) createReservation(ctx context.Context, reservation api.Reservation
 	if dibs.Project != "" {
 		reservation.Project = &dibs.Project
 	}
+	a.warnOfConditions(ctx, dibs.Client, reservation)
 	if reservation.Detached {
 		created, err := client.Create(ctx, dibs.Client, reservation)
 		return claims.Of(created), err

@@ -32,3 +32,22 @@ func TestListAndStatusTakeConditions(t *testing.T) {
 		shell.Run(t, command, "--where", "racks != r2").Expect(t, 1, `Did you mean "rack"?`)
 	}
 }
+
+func TestReserveWarnsOfAConditionThatRulesOutNothingByMistake(t *testing.T) {
+	t.Parallel()
+	shell := clitest.Shell{Env: dibstest.New(t, dibstest.Node("gpu-01", "H100", 8)).Env()}
+	shell.Run(t, "reserve", "1", "--where", "racks != r2").Expect(t, 0, "Warning: --where: ", `Did you mean "rack"?`)
+	shell.Run(t, "reserve", "1", "--dry-run", "--prefer", "racks == r2").Expect(t, 0, "Warning: --prefer: ")
+	got := shell.Run(t, "reserve", "1", "--where", "rack != r2", "--where", "@instance != gpu-01x")
+	if got.Stderr != "" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAGPUStringWithSeveralModelsLeadsToAListOfNames(t *testing.T) {
+	t.Parallel()
+	shell := clitest.Shell{Env: dibstest.New(t).Env()}
+	for _, text := range []string{"H100,A100:2", "H100|A100:2", "H100 or A100:2", "H100:2, A100:2"} {
+		shell.Run(t, "reserve", text).Expect(t, 1, "names several models", "--device H100,A100:2")
+	}
+}

@@ -17,6 +17,8 @@ var (
 	// These match the forms that other tools use: "H100x8", "H100 8" and "H100=8"; "8xH100" and "8:H100".
 	countLast  = regexp.MustCompile(`^(.+?)[ x*=]+(\d+)$`)
 	countFirst = regexp.MustCompile(`^(\d+)[ x*:]+(.+)$`)
+	// betweenModels matches what separates the models of a list: "H100,A100", "H100|A100" and "H100 or A100".
+	betweenModels = regexp.MustCompile(`\s*[,|]\s*|\s+or\s+`)
 )
 
 // gpu reads a count of any NVIDIA cards, or a catalog string. It returns nil for
@@ -61,6 +63,9 @@ func (c *checker) gpuCount(at api.Path, text string) *Device {
 
 // suggestGPU works out what an invalid GPU string was meant to say. It returns advice in sentences, and hints.
 func suggestGPU(text string) (string, []api.Hint) {
+	if list, isList := asListOfModels(text); isList {
+		return "It names several models.", []api.Hint{{ID: api.HintUseDeviceNames, Value: list}}
+	}
 	name, countText := guessNameAndCount(strings.TrimSpace(text))
 	count, err := strconv.Atoi(countText)
 	if err != nil {
@@ -97,6 +102,24 @@ func suggestGPU(text string) (string, []api.Hint) {
 	default:
 		return fmt.Sprintf(`Write "%s:%d".`, model.Name, count), nil
 	}
+}
+
+// asListOfModels rewrites a text that lists several models of the catalog, in the form "H100,A100:2".
+// It reports whether the text is such a list.
+func asListOfModels(text string) (string, bool) {
+	var names []string
+	count := 1
+	for _, item := range betweenModels.Split(strings.TrimSpace(text), -1) {
+		name, countText, _ := strings.Cut(item, ":")
+		if _, found := catalog.Lookup(name); !found {
+			return "", false
+		}
+		names = append(names, name)
+		if given, err := strconv.Atoi(countText); err == nil {
+			count = max(count, given)
+		}
+	}
+	return fmt.Sprintf("%s:%d", strings.Join(names, ","), count), len(names) > 1
 }
 
 func isBeyondFlyte(model string) bool {

@@ -229,6 +229,11 @@ var wordings = map[api.HintID]wording{
 		commandLine: "For a model outside the catalog, " +
 			`use --device {quoted} with a --class such as "GPU".`,
 	},
+	api.HintUseDeviceNames: {
+		general:     "To get the first of them that fits, list them as the names of a device.",
+		terraform:   "To get the first of them that fits, list them as names in a device block.",
+		commandLine: "To get the first of them that fits, use --device {value}.",
+	},
 	api.HintUseDeviceCount: {
 		general: "For {count} on one instance, " +
 			"use a device with the name {model}, the quantity {count} and the class {class}.",
