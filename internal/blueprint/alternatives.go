@@ -55,11 +55,12 @@ func (r *reader) addAlternatives(selector *api.Selector, anyOf entry, s scope) {
 // addTypeOfAlternatives gives a selector the type that all the items name, if any. It reports false if it cannot.
 func (r *reader) addTypeOfAlternatives(selector *api.Selector, anyOf entry, items []api.Selector) bool {
 	named := items[0].Type
-	hasOtherType := func(item api.Selector) bool { return !ptr.Equal(item.Type, named) }
+	other := slices.IndexFunc(items, func(item api.Selector) bool { return !ptr.Equal(item.Type, named) })
 	switch {
-	case slices.ContainsFunc(items, hasOtherType):
-		r.failf(anyOf.key, "dibs does not support any-of over several types. Leave the type out, "+
-			"give all suitable instances one attribute, and select by that.")
+	case other >= 0:
+		r.failf(anyOf.key, "dibs does not support any-of over several types. The first item has %s, and item %d "+
+			"has %s. Leave the type out, give all suitable instances one attribute, and select by that.",
+			describeType(named), other+1, describeType(items[other].Type))
 		return false
 	case named != nil && selector.Type != nil:
 		r.failf(anyOf.key, "The selector has the type %s, and its any-of has one too. Keep one of the two.",
@@ -69,6 +70,13 @@ func (r *reader) addTypeOfAlternatives(selector *api.Selector, anyOf entry, item
 		selector.Type = named
 	}
 	return true
+}
+
+func describeType(name *string) string {
+	if name == nil {
+		return "no type"
+	}
+	return "the type " + spell.Quote(*name)
 }
 
 // valuesByAttribute lists the different values that some items give each attribute, in sorted order.

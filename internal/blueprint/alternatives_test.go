@@ -21,7 +21,7 @@ func TestAlternativesBecomeConditionsOrAreRefused(t *testing.T) {
 
 		`any-of: [attributes: [a: 1], attributes: [b: 1]]`:             "differ in the value of one",
 		`any-of: [attributes: [a: 1, b: 1], attributes: [a: 2, b: 2]]`: "differ in the value of one",
-		`any-of: [type: s, attributes: [a: 1]]`:                        "over several types",
+		`any-of: [type: s, attributes: [a: 1]]`:                        `"s", and item 2 has no type`,
 		`type: s, any-of: [type: t]`:                                   "Keep one of the two",
 		`any-of: [{}]`:                                                 "is empty",
 		`any-of: [quantity: 2]`:                                        "in an item of any-of",

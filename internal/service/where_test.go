@@ -69,10 +69,10 @@ func TestConditionsFilterListsAndCounts(t *testing.T) {
 	}
 
 	for condition, says := range map[string]string{
-		"rack = r2":  "at character 6",
+		"rack = r2":   "at character 6",
 		"racks != r2": "Did you mean",
-		"rack > 2":   "needs a number or a version",
-		"":           "is empty",
+		"rack > 2":    "needs a number or a version",
+		"":            "is empty",
 	} {
 		_, err := fleet.Client.Capacity(t.Context(), &api.Selector{Where: []string{condition, "driver"}})
 		dibstest.ExpectError(t, err, api.Invalid, says)
