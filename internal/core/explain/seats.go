@@ -7,11 +7,11 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// describeBoundSeats is a finding for a claim of seats and other parts, if the seats fit but for its strict strategy
-// or its topology. A licence server is seldom in the rack of the cards.
+// describeBoundSeats is a finding for a claim of seats and other parts, if STRICT_PACK puts them on one instance.
+// A licence server seldom has the cards too. It is empty if no instance has the seats at all.
 func (a analysis) describeBoundSeats() string {
 	p := a.problem
-	if !solve.IsStrict(p.Strategy) && len(a.topology()) == 0 {
+	if p.Strategy != demand.StrictPack {
 		return ""
 	}
 	d := a.explainer.Request.Demand
@@ -25,6 +25,5 @@ func (a analysis) describeBoundSeats() string {
 			return ""
 		}
 	}
-	return "The claim's strategy and topology apply to its seats too. " +
-		"Ask for the seats in a reservation of their own."
+	return "STRICT_PACK applies to the claim's seats too. Ask for the seats in a reservation of their own."
 }

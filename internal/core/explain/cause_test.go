@@ -8,24 +8,16 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/coretest"
 )
 
-func TestARefusalSaysThatTheRulesOfAClaimBindItsSeats(t *testing.T) {
+func TestARefusalSaysThatStrictPackBindsTheSeatsOfAClaim(t *testing.T) {
 	const requests = "'requests': [{'name': 'cards', 'resources': {'gpu': 1}}, " +
 		"{'name': 'seats', 'resources': {'device': {'class': 'CUSTOM', 'name': 'matlab'}}}]"
 	const wayOut = "Ask for the seats in a reservation of their own."
-	seats := cards("matlab", 20, "'class': 'CUSTOM'")
-	for _, licences := range []string{server("licences", seats), server("licences", inRack("r2"), seats)} {
-		l := coretest.NewLab(t, h100Server("a", 8, inRack("r1")), licences)
-		for _, rule := range []string{
-			"'colocate_by': 'rack'",
-			"'strategy': 'STRICT_PACK'",
-			"'topology_levels': [{'attribute': 'rack', 'rule': 'fewest', 'group_size': 2}]",
-		} {
-			l.Refuses("", "{"+rule+", "+requests+"}", api.Infeasible, wayOut)
-		}
-	}
+	const claim = "{'strategy': 'STRICT_PACK', " + requests + "}"
+	l := coretest.NewLab(t, h100Server("a", 8), server("licences", cards("matlab", 20, "'class': 'CUSTOM'")))
+	l.Refuses("", claim, api.Infeasible, wayOut)
 
-	l := coretest.NewLab(t, h100Server("a", 8, inRack("r1")))
-	_, refusal := l.Try("", l.Request("{'colocate_by': 'rack', "+requests+"}"))
+	l = coretest.NewLab(t, h100Server("a", 8))
+	_, refusal := l.Try("", l.Request(claim))
 	if strings.Contains(refusal.Detail, wayOut) {
 		t.Errorf("with no seats at all: %s", refusal.Detail)
 	}
