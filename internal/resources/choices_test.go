@@ -108,7 +108,8 @@ func plannedLists(change *tfjson.Change) string {
 func TestAnEditPlansAsKnownJustTheAllocationsThatStay(t *testing.T) {
 	t.Parallel()
 	fleet := acctest.New(t,
-		nodeInRack("n1", "H100", "r1"), nodeInRack("n2", "H100", "r2"), nodeInRack("n3", "H100", "r3"))
+		nodeInRack("n1", "H100", "r1"), nodeInRack("n2", "H100", "r2"),
+		nodeInRack("n3", "H100", "r3"), nodeInRack("n5", "H100", "r5"))
 	w := fleet.Workspace(readTestdata(t, "edits_of_choices.hcl"))
 	w.Apply()
 	dibstest.Create(fleet.Fleet, nodeInRack("n4", "H100", "r4"))

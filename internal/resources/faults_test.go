@@ -431,7 +431,8 @@ func TestAPolicySeesTheTotalsInTheFirstPlan(t *testing.T) {
 				resources { gpu = length(terraform_data.late.output) }
 			}
 		}`).Plan()
-	const totals = "cpu_millis:6000 devices:map[H100:24 V5P/2x2x2:8] disk_bytes:0 instances:0 memory_bytes:3072"
+	const totals = "cpu_millis:6000 device_choices:<nil> devices:map[H100:24 V5P/2x2x2:8] " +
+		"disk_bytes:0 instances:0 memory_bytes:3072"
 	want := map[string]string{
 		reservationAddress:         totals,
 		"dibs_reservation.unsized": "<nil>",

@@ -1,4 +1,4 @@
-# Applied with edited = false on the nodes n1 to n3, each in a rack of its own.
+# Applied with edited = false on the nodes n1 to n3 and n5, each in a rack of its own.
 # Then n4 is added, n1 goes down, and it is applied with true.
 variable "edited" { default = false }
 
@@ -13,7 +13,7 @@ locals {
   three  = { most = 3, where = ["rack != r1"] }
   single = { most = null, where = ["rack != r1"] }
   # This has one of its parts on n1.
-  apart = { strategy = "SPREAD", most = 3 }
+  apart = { strategy = "STRICT_SPREAD", most = 3 }
 
   # Each has the settings of the request a and of its claim, before and after the edit.
   edits = {
