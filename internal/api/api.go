@@ -108,8 +108,8 @@ type Filter struct {
 	Where []string `query:"where,explode" doc:"Only the instances that meet this condition, such as rack != r2. Repeat it for several."`
 }
 
-// IsZero reports whether the filter lets every instance through.
-func (f Filter) IsZero() bool {
+// MatchesAll reports whether the filter lets every instance through.
+func (f Filter) MatchesAll() bool {
 	return f.Type == "" && f.Instance == "" && f.Attributes == "" && len(f.Where) == 0
 }
 

@@ -22,7 +22,8 @@ type deviceFlags struct {
 
 func (f *deviceFlags) addTo(cmd *cobra.Command) {
 	optionalFlag(cmd, &f.models, "device", "name[:count]",
-		"a device by its name, in place of a GPU string; with a list such as H100,A100:8 and no --class, the first that fits")
+		"a device by its name, in place of a GPU string; "+
+			"with a list such as H100,A100:8 and no --class, the first that fits")
 	optionalFlag(cmd, &f.minMemory, "min-memory", "size",
 		"cards of the smallest model that has this much memory and fits, such as 40Gi; give their number as --gpu")
 	cmd.Flags().Var(indicesFlag{&f.indices}, "indices", "these very cards of --device on one instance, such as 0,1")

@@ -26,7 +26,7 @@ func (c *Client) Status(ctx context.Context) (api.Status, error) {
 
 // StatusOf is [Client.Status] for only the instances that a filter matches.
 func (c *Client) StatusOf(ctx context.Context, filter api.Filter) (api.Status, error) {
-	if filter.IsZero() {
+	if filter.MatchesAll() {
 		return c.Status(ctx)
 	}
 	return call[api.Status](ctx, c, http.MethodGet, api.StatusRoute+"?"+encodeQuery(api.Query{Filter: filter}), nil)

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	deviceAt api.Path = "/requests/0/resources/device"
-	onNode            = `"instance": "a"`
+	deviceAt = api.Path("/requests/0/resources/device")
+	onNode   = `"instance": "a"`
 )
 
 func askingFor(selector, device string) string {

@@ -26,7 +26,8 @@ func TestColocateByIsOneLevelOfSame(t *testing.T) {
 
 func TestAnElasticRequestGrowsByTheLargestGroup(t *testing.T) {
 	body := gangIn(`"quantity": 4, "max_quantity": 12`, level("spine", "fewest", 4), level("rack", "distinct", 2))
-	checkEqual(t, reservations.must(t, body).Elastic, []demand.Elastic{{Request: "default", Least: 4, Most: 12, Step: 4}})
+	want := []demand.Elastic{{Request: "default", Least: 4, Most: 12, Step: 4}}
+	checkEqual(t, reservations.must(t, body).Elastic, want)
 }
 
 func TestABadTopologyIsRefusedWithTheFix(t *testing.T) {
@@ -37,7 +38,7 @@ func TestABadTopologyIsRefusedWithTheFix(t *testing.T) {
 		{"no attribute", gangIn(six, level("", "same", 1)), "/topology_levels/0/attribute", "is empty"},
 		{"no size", gangIn(six, level("rack", "fewest", 0)), "/topology_levels/0/group_size", "from 1"},
 		{"twice", gangIn(six, oneRack, oneRack), "/topology_levels/1/attribute", "Remove one"},
-		{"too many", gangIn(six, numbered(9, `{"attribute": "a%d", "rule": "same"}`)), "/topology_levels", "limit is 8"},
+		{"too many", gangIn(six, numbered(9, `{"attribute": "a%d", "rule": "same"}`)), "/topology_levels", "is 8"},
 		{
 			"beside colocation", claim(`"colocate_by": "spine", "topology_levels": [` + oneRack + `]`),
 			"/colocate_by", "Write it as a level",

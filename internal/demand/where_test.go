@@ -2,6 +2,7 @@ package demand_test
 
 import (
 	"cmp"
+	"fmt"
 	"math/big"
 	"slices"
 	"strings"
@@ -140,10 +141,7 @@ func TestGrantedOnAcceptsARenamedInstance(t *testing.T) {
 		"rack in (old, new, other)": "rack in (old, new, other)",
 	} {
 		selector, _ := demand.ParseSelector(api.Root, &api.Selector{Where: []string{written}}, nil)
-		got := ""
-		for _, c := range selector.GrantedOn("new").Where {
-			got += c.String()
-		}
+		got := strings.Trim(fmt.Sprint(selector.GrantedOn("new").Where), "[]")
 		if got != want || selector.Where[0].String() != written {
 			t.Errorf("%s becomes %q, want %q, and is left as %s", written, got, want, selector.Where[0])
 		}

@@ -89,18 +89,18 @@ func plannedLists(change *tfjson.Change) string {
 	var described []string
 	for _, name := range []string{"a", "b"} {
 		elements, isKnown := lists[name].([]any)
-		text := name + ":"
+		text := []byte(name + ":")
 		if !isKnown {
-			text += "?"
+			text = append(text, '?')
 		}
 		for _, element := range elements {
 			if element == nil {
-				text += "?"
+				text = append(text, '?')
 			} else {
-				text += "k"
+				text = append(text, 'k')
 			}
 		}
-		described = append(described, text)
+		described = append(described, string(text))
 	}
 	return strings.Join(described, " ")
 }

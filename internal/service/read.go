@@ -101,7 +101,7 @@ type recordPicker func(store.Record) (store.Record, bool)
 func (s *Service) picker(
 	ctx context.Context, call Call, listing store.Listing, query api.Query,
 ) (recordPicker, error) {
-	filtered := !query.Filter.IsZero() || query.Status != ""
+	filtered := !query.MatchesAll() || query.Status != ""
 	switch {
 	case filtered && listing.Kind != api.KindResourceInstance:
 		return nil, invalidQuery(

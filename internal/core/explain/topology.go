@@ -47,7 +47,8 @@ func strictLevels(topology demand.Topology) []string {
 		case level.Rule == demand.Distinct && level.GroupSize == 1:
 			names = append(names, "the rule of a distinct "+attribute+" for each part")
 		case level.Rule == demand.Distinct:
-			names = append(names, fmt.Sprintf("the rule of a distinct %s for each %d parts", attribute, level.GroupSize))
+			names = append(names, fmt.Sprintf("the rule of a distinct %s for each %d parts",
+				attribute, level.GroupSize))
 		case level.GroupSize > 1:
 			names = append(names, fmt.Sprintf("the rule of one %s for each %d parts", attribute, level.GroupSize))
 		}

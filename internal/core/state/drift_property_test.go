@@ -3,6 +3,7 @@ package state_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -54,11 +55,11 @@ func (f *driftingFleet) anyRules(groupSize int) string {
 func (f *driftingFleet) anyGang() string {
 	parts := f.groupSize * (1 + f.random.IntN(3))
 	if f.isGroup {
-		bundles := "{'GPU/.+/count': 1}"
+		bundles := []string{"{'GPU/.+/count': 1}"}
 		for range parts - 1 {
-			bundles += pick(f.random, ", {'GPU/.+/count': 1}", ", {'GPU/.+/count': 1}", ", {'GPU/.+/count': 2}")
+			bundles = append(bundles, fmt.Sprintf("{'GPU/.+/count': %d}", pick(f.random, 1, 1, 2)))
 		}
-		return "'bundles': [" + bundles + "]"
+		return "'bundles': [" + strings.Join(bundles, ", ") + "]"
 	}
 	const format = "'requests': [{'name': 'b', 'selector': {'quantity': %d, 'max_quantity': %d}, 'resources': {%s}}%s]"
 	seat := pick(f.random, "", "", ", "+oneSeat("a"), ", "+oneSeat("c"))

@@ -148,7 +148,7 @@ func (d Drawer) DrawModelSpec(mostParts int) Spec {
 		case left > 1 && d.OneIn(3):
 			selector = "'quantity': 2"
 			left--
-		case left > 1 && d.OneIn(3):
+		case left > 1 && d.OneIn(4):
 			copies = 2
 			left--
 		}
