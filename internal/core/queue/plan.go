@@ -84,10 +84,11 @@ func (p *Plan) placed(holds []api.Hold, start time.Time, assured bool) Plan {
 	moved := *p
 	moved.Holds, moved.Start, moved.Assured = holds, start, assured
 	moved.Fault = ""
-	if p.Preempts && (!assured || start.After(p.Start) || !p.sharesAnInstance(holds)) {
-		moved.Preempts = false
+	startsLater := !assured || start.After(p.Start)
+	if p.Preempts && startsLater {
 		moved.FirmSince = time.Time{}
 	}
+	moved.Preempts = p.Preempts && !startsLater && p.sharesAnInstance(holds)
 	return moved
 }
 

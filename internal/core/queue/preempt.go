@@ -52,8 +52,10 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 	if !found {
 		result, found = r.findPastStuckPlans(e, query, isObstacle)
 	}
-	if !found && mayPass {
-		result, found = r.findPastBorrowers(s, query, isAhead)
+	// With no victim, a waiter must not pass those of its own project that wait for quota.
+	mayBePromised := !r.wasPromised[e] && !r.isHeldBack[e.Project]
+	if !found && mayPass && mayBePromised {
+		result, found = r.findPastBorrowers(s, query.Nodes, query.Before, isAhead)
 	}
 	if !found {
 		return plan
@@ -63,12 +65,15 @@ func (r *round) preemptFor(e *entry, plan Plan, isNew bool, isAhead func(*planne
 		// Hardware may come free elsewhere as soon. The waiter is owed that start, so it gets that hardware.
 		if opening := inTurn.scheduler().Earliest(inTurn.allNodes(), result.Opening.Start+1); opening.Holds != nil {
 			result = preempt.Result{Opening: opening}
+		} else if mayPass && mayBePromised {
+			if spared, found := r.findPastBorrowers(s, s.allNodes(), result.Opening.Start+1, isAhead); found {
+				result = spared
+			}
 		}
 	} else if inTurn.scheduler().Allows(result.Opening.Holds, result.Opening.Start) {
 		return plan // A lease ends anyway, and its hardware goes to whoever is next.
 	}
-	// With no victim, a waiter must not pass those of its own project that wait for quota.
-	if len(result.Victims) == 0 && (r.wasPromised[e] || r.isHeldBack[e.Project]) {
+	if len(result.Victims) == 0 && !mayBePromised {
 		return plan
 	}
 	return r.carryOut(e, s.assured(&plan, result.Opening), result.Victims)
@@ -123,12 +128,14 @@ func (r *round) findPastStuckPlans(
 	return result, found && len(result.Victims) > 0
 }
 
-// findPastBorrowers looks for an opening that needs no victim, on hardware that is only kept for borrowers. The
-// search for victims finds that too, but only if some victim could end before the waiter would start anyway.
-func (r *round) findPastBorrowers(s *search, query preempt.Query, isAhead func(*planned) bool) (preempt.Result, bool) {
+// findPastBorrowers looks on some nodes for an opening before a time that needs no victim, because its hardware is
+// only kept for borrowers. The search for victims misses those on nodes where no victim could end in time.
+func (r *round) findPastBorrowers(
+	s *search, nodes ledger.Scope, before int64, isAhead func(*planned) bool,
+) (preempt.Result, bool) {
 	for _, p := range r.queue.plans.byID {
 		if isAhead(p) && r.couldTakeBack(s.waiter, p) && areRivals(r.ledger, p.waiter, s.waiter) {
-			opening := s.earliestUsing(query.Nodes, query.Before)
+			opening := s.earliestUsing(nodes, before)
 			return preempt.Result{Opening: opening}, opening.Holds != nil
 		}
 	}
