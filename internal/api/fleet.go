@@ -79,6 +79,7 @@ type FleetPlan struct {
 	Assured    bool      `json:"assured,omitempty" doc:"Whether all that is in the way ends by start."`
 	FirmSince  time.Time `json:"firm_since,omitzero" doc:"When the waiter's turn came. It then goes before others of its priority."`
 	Preempts   bool      `json:"preempts,omitempty" doc:"Whether the holds are its by its right to pre-empt."`
+	HasVictims bool      `json:"has_victims,omitempty" doc:"Whether any claim was given notice for that."`
 	LastTicket int64     `json:"last_ticket,omitempty" doc:"The highest ticket that was in the queue when it pre-empted."`
 	HeldBack   bool      `json:"held_back,omitempty" doc:"Whether its project's quota has no room yet for it or for a waiter ahead."`
 }

@@ -81,7 +81,7 @@ func savedOf(fleet api.Fleet) state.Saved {
 		if p := waiter.Plan; p != nil {
 			plans[waiter.ID()] = queue.Plan{
 				Holds: p.Holds, Start: p.Start, Assured: p.Assured,
-				FirmSince: p.FirmSince, Preempts: p.Preempts,
+				FirmSince: p.FirmSince, Preempts: p.Preempts, HasVictims: p.HasVictims,
 				LastTicket: p.LastTicket, HeldBack: p.HeldBack,
 			}
 		}

@@ -127,7 +127,7 @@ func TestAdoptionListsOnlyWhatPassesTheFiltersAndSaysWhatItLeftOut(t *testing.T)
 	t.Parallel()
 	acctest.NeedsTerraform(t, "1.14", "terraform query")
 	fleet := fleetInUse(t)
-	fleet.MustReserve("H100:1", dibstest.Named("lapsed"), dibstest.TTL("1ms"))
+	fleet.MustReserve("T4 shared:1", dibstest.Named("lapsed"), dibstest.TTL("1ms"))
 	fleet.MustReserve("H100:4", dibstest.Named("lagging"), dibstest.Detached("1h"))
 	w := fleet.Workspace("")
 	w.Write("q.tfquery.hcl", listBlock("resource_instance", "type", `config { type = "server" }`)+

@@ -18,7 +18,7 @@ func upTo(most int64) func(*api.Reservation) {
 
 func TestAnElasticWaiterKeepsWhatItWasGrantedThroughARestoreAnEditAndATakeOver(t *testing.T) {
 	t.Parallel()
-	fleet := dibstest.New(t, dibstest.Node("gpu-01", "H100", 8))
+	fleet := dibstest.LocalFile.New(t, dibstest.Node("gpu-01", "H100", 8)) // The restored fleet has the same owner.
 	fleet.Clock.Set(time.Now())
 	staying, leaving := fleet.MustReserve("H100:2"), fleet.MustReserve("H100:2", upTo(3))
 	withShm := func(r *api.Reservation) { r.Requests[0].Resources.Shm = new(api.Quantity("1Gi")) }

@@ -70,7 +70,7 @@ func addPlans(waiters []api.FleetWaiter, plans map[string]queue.Plan) {
 		if plan, has := plans[waiter.ID()]; has {
 			waiters[i].Plan = &api.FleetPlan{
 				Holds: plan.Holds, Start: plan.Start, Assured: plan.Assured,
-				FirmSince: plan.FirmSince, Preempts: plan.Preempts,
+				FirmSince: plan.FirmSince, Preempts: plan.Preempts, HasVictims: plan.HasVictims,
 				LastTicket: plan.LastTicket, HeldBack: plan.HeldBack,
 			}
 		}

@@ -13,13 +13,15 @@ import (
 func TestCallsInTurnOnAFakeClockFollowTheModel(t *testing.T) {
 	for name, seed := range map[string]uint64{
 		"the chosen seed": chosenSeed(t),
-		"waiters that are promised hardware in turn with no victim":       4,
-		"a promise with no victim, and a waiter of higher priority":       16,
-		"a promise with no victim, and an earlier waiter":                 18,
-		"a later waiter of the same project that has the older plan":      21,
-		"a waiter that is held back leaves, and frees quota for a plan":   50,
-		"free hardware is kept for a borrower, and a victim is elsewhere": 1012,
-		"a waiter that has pre-empted finds a sooner start elsewhere":     1031,
+		"waiters that are promised hardware in turn with no victim":        4,
+		"a promise with no victim, and a waiter of higher priority":        16,
+		"a promise with no victim, and an earlier waiter":                  18,
+		"a later waiter of the same project that has the older plan":       21,
+		"a waiter that is held back leaves, and frees quota for a plan":    50,
+		"free hardware is kept for a borrower, and a victim is elsewhere":  1012,
+		"a waiter that has pre-empted finds a sooner start elsewhere":      1031,
+		"a promise with no victim to a waiter whose turn has come":         1213,
+		"hardware comes free for a borrower after a waiter has pre-empted": 2579,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -69,11 +69,11 @@ func (r *round) hasJustGained(e *entry, plan *Plan) bool {
 }
 
 // isNext reports whether all the waiters ahead of one for the same hardware have had their turn come already.
-// One of its own project that pre-empts does not count, since it may lose its turn again and must still go first.
+// One of its own project that has victims does not count, since it may lose its turn again and must still go first.
 func (r *round) isNext(e *entry) bool {
 	return !slices.ContainsFunc(r.inFront, func(other *entry) bool {
 		p := r.queue.plans.byID[other.ID]
-		hasItsTurn := p.isFirm() && (!p.Preempts || other.Project != e.Project)
+		hasItsTurn := p.isFirm() && (!p.HasVictims || other.Project != e.Project)
 		return len(p.Holds) > 0 && !hasItsTurn && areRivals(r.ledger, other, e)
 	})
 }

@@ -26,9 +26,12 @@ type Plan struct {
 	HeldBack bool `json:"held_back,omitempty"`
 	// FirmSince, unless zero, is when the waiter's turn came. It then goes before others of its priority.
 	FirmSince time.Time `json:"firm_since,omitzero"`
-	// Preempts is set if the holds are the waiter's by its right to pre-empt. If that took victims, the plan is
-	// firm too. It takes none if a lease ends as soon as they would, or if the holds were only kept for a borrower.
+	// Preempts is set if the holds are the waiter's by its right to pre-empt. That takes no victims if a lease ends
+	// as soon as they would, or if the holds were only kept for a borrower.
 	Preempts bool `json:"preempts,omitempty"`
+	// HasVictims is set if it did take some. The plan is then firm, and even the waiters ahead and claims of higher
+	// priority must leave the holds.
+	HasVictims bool `json:"has_victims,omitempty"`
 	// LastTicket is the highest ticket that was in the queue then.
 	LastTicket int64 `json:"last_ticket,omitempty"`
 	// Backfilled has the ids of the claims that were let onto the same instances because they would end in time.
@@ -45,9 +48,6 @@ func (p *Plan) isPromise(order demand.QueueOrder) bool {
 }
 
 func (p *Plan) isFirm() bool { return !p.FirmSince.IsZero() }
-
-// isFirmByPreemption reports whether even the waiters ahead, and claims of higher priority, must leave the holds.
-func (p *Plan) isFirmByPreemption() bool { return p.Preempts && p.isFirm() }
 
 func (p *Plan) isDue(now time.Time) bool { return p.Assured && !p.Start.After(now) }
 
@@ -73,7 +73,7 @@ func (p *Plan) keepsTheSame(other *Plan) bool {
 
 // hasTheSameStatus compares all that keepsTheSame does not.
 func (p *Plan) hasTheSameStatus(other *Plan) bool {
-	return p.FirmSince.Equal(other.FirmSince) && p.Preempts == other.Preempts &&
+	return p.FirmSince.Equal(other.FirmSince) && p.Preempts == other.Preempts && p.HasVictims == other.HasVictims &&
 		slices.Equal(p.Backfilled, other.Backfilled) && p.HeldBack == other.HeldBack &&
 		p.Undecided == other.Undecided && p.Fault == other.Fault
 }
@@ -85,10 +85,11 @@ func (p *Plan) placed(holds []api.Hold, start time.Time, assured bool) Plan {
 	moved.Holds, moved.Start, moved.Assured = holds, start, assured
 	moved.Fault = ""
 	startsLater := !assured || start.After(p.Start)
-	if p.Preempts && startsLater {
+	if p.HasVictims && startsLater {
 		moved.FirmSince = time.Time{}
 	}
 	moved.Preempts = p.Preempts && !startsLater && p.sharesAnInstance(holds)
+	moved.HasVictims = p.HasVictims && moved.Preempts
 	return moved
 }
 
@@ -132,7 +133,7 @@ func newPlanned(e *entry, plan Plan) *planned {
 	if !plan.Assured && !e.isBooking() {
 		p.endless = claim.AsBackfill(ledger.Span{Start: span.Start, End: ledger.Never})
 	}
-	if plan.isFirmByPreemption() {
+	if plan.HasVictims {
 		p.early = claim.AsBackfill(ledger.Span{End: span.End})
 	}
 	return p

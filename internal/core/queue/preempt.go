@@ -93,6 +93,7 @@ func (r *round) carryOut(e *entry, plan Plan, victims []preempt.Victim) Plan {
 		r.host.Preempt(&e.Waiter, victims)
 		r.quota.reread(e.Project)
 		plan.FirmSince = r.now
+		plan.HasVictims = true
 	}
 	plan.Preempts = true
 	for _, other := range r.queue.entries {
@@ -142,6 +143,22 @@ func (r *round) findPastBorrowers(
 	return preempt.Result{}, false
 }
 
+// startPastBorrowers gives a waiter that already has a plan by its right to pre-empt any hardware that is free now,
+// and only kept for borrowers. A later waiter of its project would take that otherwise.
+func (r *round) startPastBorrowers(e *entry, plan Plan) Plan {
+	if !r.mayPreempt(e) || r.quota.borrows(e) || r.isHeldBack[e.Project] {
+		return plan
+	}
+	isObstacle := func(p *planned) bool { return r.isAhead(p) && !r.couldTakeBack(e, p) }
+	s := r.searchFor(e, isObstacle, solve.NewBudget(waiterSteps))
+	opened := s.nodesAmong(r.effects.freed.union(r.effects.ended))
+	result, found := r.findPastBorrowers(s, opened, r.now.UnixMicro()+1, r.isAhead)
+	if !found {
+		return plan
+	}
+	return r.carryOut(e, s.assured(&plan, result.Opening), nil)
+}
+
 // couldTakeBack reports whether a plan is for another project to borrow with. A waiter within its own quota may
 // pass such a plan, since it could pre-empt the claim as soon as that was granted.
 func (r *round) couldTakeBack(e *entry, p *planned) bool {
@@ -188,7 +205,7 @@ func (r *round) leavesToPreemptor(e *entry, p *planned) bool {
 		return false
 	}
 	isOtherProject := e.Project != p.waiter.Project
-	if !p.isFirm() {
+	if !p.HasVictims {
 		return (isOtherProject && r.quota.borrows(e)) || !r.isAlwaysBefore(e, p.waiter)
 	}
 	if isOtherProject && r.quota.mayBorrow(e) {

@@ -123,8 +123,8 @@ func (r *round) serveFront(order []*entry) (behind []*entry) {
 		}
 		isAdmitted := r.quota.admit(e)
 		own := projectPool{e.Project, facts.pool}
-		isFirm := promise != nil && promise.isFirm()
-		if !isFirm && !isAdmitted && (hasHeldBackPlan[own] || !r.quota.fitsAlone(e)) {
+		hasVictims := promise != nil && promise.HasVictims
+		if !hasVictims && !isAdmitted && (hasHeldBackPlan[own] || !r.quota.fitsAlone(e)) {
 			behind = append(behind, e)
 			continue
 		}
@@ -197,7 +197,11 @@ func (r *round) serveInFront(e *entry, isAdmitted bool) *planned {
 	} else {
 		plan, isNew = search.revise(old)
 	}
-	if !plan.isDue(r.now) && !plan.Preempts {
+	switch {
+	case plan.isDue(r.now):
+	case plan.Preempts:
+		plan = r.startPastBorrowers(e, plan)
+	default:
 		plan = r.preemptFor(e, plan, isNew, r.isAhead)
 	}
 	if plan.isDue(r.now) {

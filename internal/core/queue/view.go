@@ -123,7 +123,7 @@ func (v *View) backfillFor(r *ledger.Request, ticket int64) scheduler.Backfill {
 			return slices.Contains(p.Backfilled, r.Replaces)
 		}
 		isEarlier := !isRepair && p.waiter.Priority() == priority && (ticket == 0 || p.waiter.Ticket < ticket)
-		return p.waiter.Priority() > priority || isEarlier || p.isFirmByPreemption()
+		return p.waiter.Priority() > priority || isEarlier || p.HasVictims
 	}
 	return &backfill{plans: &v.queue.plans, group: r.Group, yields: yields, isNew: r.Replaces == ""}
 }
