@@ -36,7 +36,7 @@ TERRAFORM_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestIm
 FETCH_CONFTEST = $(if $(filter %/test/hcl,$(shell go list $(PKGS))),scripts/tool conftest >/dev/null || true)
 
 .DEFAULT_GOAL := help
-.PHONY: help valid-version build install uninstall dist-files dist demo test test-browser test-install test-shared test-versions test-robustness test-released test-upgrade soak test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
+.PHONY: help valid-version build install uninstall dist-files dist demo test test-hcl test-browser test-install test-shared test-versions test-robustness test-released test-upgrade soak test-race test-consumers lint fmt docs docs-check openapi fuzz bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' GNUmakefile
@@ -75,9 +75,19 @@ dist-files:
 demo: build ## Apply an example fleet, a reservation and a gang, and print who got what
 	@scripts/isolate scripts/demo
 
-test: ## Run all tests, acceptance tests included, and list any that were skipped
+# make test leaves these to make test-hcl, unless PKGS names their packages, so that it ends within five minutes.
+HCL_PKGS     := ./test/hcl
+EXAMPLE_TEST := TestExamplesApplyPlanCleanAndDestroy
+USUAL_TESTS   = -skip $(EXAMPLE_TEST) $(SLOWEST_PKGS) $(filter-out $(shell go list $(HCL_PKGS)),$(shell go list ./...))
+
+test: ## Run the tests, acceptance tests included, but for those of test-hcl, and list any that were skipped
 	@$(FETCH_CONFTEST)
-	$(GOTEST) $(TESTFLAGS) $(SLOWEST_PKGS) $(PKGS)
+	@$(GOTEST) $(TESTFLAGS) $(if $(filter ./...,$(PKGS)),$(USUAL_TESTS),$(PKGS))
+
+test-hcl: ## Run the tests of the modules and the policies, and apply every example
+	@$(FETCH_CONFTEST)
+	$(GOTEST) $(TESTFLAGS) $(HCL_PKGS)
+	$(GOTEST) -run $(EXAMPLE_TEST) $(TESTFLAGS) ./internal/provider
 
 test-browser: export DIBS_TEST_SCREENSHOTS = $(abspath $(SCREENSHOTS))
 test-browser: ## Drive the dashboard in headless Chromium, which must be installed; SCREENSHOTS is a folder for pictures
