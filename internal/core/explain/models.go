@@ -92,7 +92,8 @@ func (a analysis) explainModels(choice modelChoice) Refusal {
 	}
 	r.Facts.Blockers = firstBlockers(r.Facts.Blockers, nil)
 	r.Title = "No model fits"
-	if titles = slices.Compact(titles); len(titles) == 1 {
+	titles = slices.Compact(titles)
+	if len(titles) == 1 {
 		r.Title = titles[0]
 	}
 	return r

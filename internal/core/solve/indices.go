@@ -62,7 +62,8 @@ func (f *Fitter) chooseOnEach(job *fitting, needIndex int, options []option, ind
 
 // RunAlignment is the number of which the first index must be a multiple, if the need takes its cards from a bank.
 func (n *Need) RunAlignment(b *ledger.Bank) int {
-	if n = n.on(b); !n.takesRunOf(b) {
+	n = n.on(b)
+	if !n.takesRunOf(b) {
 		return 1
 	}
 	return n.runAlignment(b)
