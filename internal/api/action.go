@@ -44,3 +44,11 @@ const (
 	StateGranted ClaimState = "granted"
 	StateExpired ClaimState = "expired"
 )
+
+// The actions that tell of something about a claim, and change nothing of it.
+const (
+	// ActionExpiring says that a claim's lease ends soon.
+	ActionExpiring Action = "expiring"
+	// ActionDegraded says that something has gone wrong with a claim's hardware.
+	ActionDegraded Action = "degraded"
+)
