@@ -27,8 +27,8 @@ type UsageQuery struct {
 	Owner    string   `query:"owner" doc:"Only the usage of this owner."`
 }
 
-// Usage is what was held during a period.
-type Usage struct {
+// UsageReport is what was held during a period.
+type UsageReport struct {
 	From    time.Time   `json:"from"`
 	To      time.Time   `json:"to"`
 	GroupBy []string    `json:"group_by"`
