@@ -92,6 +92,7 @@ type Query struct {
 	ID      string `query:"id" doc:"Only the object with this id. Unlike a GET of the object, this does not keep a waiting claim in the queue."`
 	Name    string `query:"name" doc:"Only the objects with this name."`
 	Project string `query:"project" doc:"Only the claims of this project."`
+	Owner   string `query:"owner" doc:"Only the claims of this owner."`
 	Live    bool   `query:"live" doc:"Leave out the claims that have expired."`
 	Status  string `query:"status" enum:"available,partial,reserved,drained,down,maintenance,cleaning" doc:"Only the instances with this status."`
 	Limit   int    `query:"limit" minimum:"1" maximum:"1000" doc:"The most objects on a page; default 100."`

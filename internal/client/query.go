@@ -32,6 +32,7 @@ func encodeQuery(query api.Query) string {
 		"id":         query.ID,
 		"name":       query.Name,
 		"project":    query.Project,
+		"owner":      query.Owner,
 		"status":     query.Status,
 		"cursor":     query.Cursor,
 		"limit":      numberParameter(int64(query.Limit)),

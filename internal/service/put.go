@@ -54,6 +54,7 @@ func (c *Collection[T]) creator() (decider[T], error) {
 		d.setMeta(api.Meta{ID: id.String(), Version: 1, CreatedAt: tx.Now, UpdatedAt: tx.Now})
 		if d.parsed.Kind.IsClaim() {
 			api.ClaimOf(&d.body).Owner = d.call.Owner
+			d.parsed.Claim.Owner = d.call.Owner
 			return createClaim(ctx, tx, d)
 		}
 		return putObject(ctx, tx, d)

@@ -63,12 +63,17 @@ func listingOf(call Call, kind api.Kind, query api.Query) (store.Listing, error)
 	if err := call.mayList(kind, query.Project); err != nil {
 		return store.Listing{}, err
 	}
-	if !store.Storable(query.ID) || !store.Storable(query.Name) || !store.Storable(query.Project) {
-		return store.Listing{}, invalidQuery("A name or an id is UTF-8 text with no NUL character.")
+	for _, text := range []string{query.ID, query.Name, query.Project, query.Owner} {
+		if !store.Storable(text) {
+			return store.Listing{}, invalidQuery("A name or an id is UTF-8 text with no NUL character.")
+		}
+	}
+	if query.Owner != "" && !kind.IsClaim() {
+		return store.Listing{}, invalidQuery("Only claims are filtered by owner. Remove that parameter.")
 	}
 	from, err := parseCursor(query.Cursor)
 	listing := store.Listing{
-		Kind: kind, ID: query.ID, Project: query.Project, Name: query.Name, Live: query.Live,
+		Kind: kind, ID: query.ID, Project: query.Project, Name: query.Name, Owner: query.Owner, Live: query.Live,
 		From: from, Limit: pageSize(query.Limit),
 	}
 	if kind.IsClaim() {

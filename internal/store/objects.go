@@ -20,6 +20,8 @@ type Record struct {
 
 	// State and the fields down to Ended belong to claims.
 	State api.ClaimState
+	// Owner is empty for a claim that was made before dibs recorded owners.
+	Owner string
 	// Group is the id of the resource group that a reservation lies inside.
 	Group string
 	// The holds last from StartsAt until just before EndsAt or, if that is zero, until the claim is released.
@@ -52,7 +54,8 @@ type Record struct {
 
 // recordColumns are the columns that the tables of objects and of events have in common.
 const recordColumns = "id, position, kind, project, name, state, group_id, starts_at, ends_at, ask_by, " +
-	"held_before, renewed_at, ticket, priority, preemptible, kept_alive, preempted_at, repairs_itself, ended, body_id"
+	"held_before, renewed_at, ticket, priority, preemptible, kept_alive, preempted_at, repairs_itself, ended, " +
+	"owner, body_id"
 
 // These expressions fetch the large values of a row. They are subqueries and not joins, so that no
 // planner can choose to scan the table of bodies.
@@ -71,7 +74,7 @@ func (r *Record) fields() []any {
 		(*micros)(&r.StartsAt), (*micros)(&r.EndsAt), (*micros)(&r.AskBy),
 		(*microDuration)(&r.HeldBefore), (*micros)(&r.RenewedAt),
 		&r.Ticket, &r.Priority, (*flag)(&r.Preemptible), (*flag)(&r.KeptAlive), (*micros)(&r.PreemptedAt),
-		(*flag)(&r.RepairsItself), &r.Ended, &r.BodyID,
+		(*flag)(&r.RepairsItself), &r.Ended, &r.Owner, &r.BodyID,
 	}
 }
 
@@ -117,6 +120,8 @@ func (r Reader) GetAllBrief(ctx context.Context, ids []string) ([]Record, error)
 type Listing struct {
 	Kind              api.Kind
 	ID, Project, Name string
+	// Owner picks the claims of one owner.
+	Owner string
 	// Live leaves out expired claims.
 	Live bool
 	// From is the least position to return.
@@ -126,7 +131,7 @@ type Listing struct {
 
 // List reads the objects that a listing picks, with their bodies.
 func (r Reader) List(ctx context.Context, l Listing) ([]Record, error) {
-	if !Storable(l.ID) || !Storable(l.Name) || !Storable(l.Project) {
+	if !Storable(l.ID) || !Storable(l.Name) || !Storable(l.Project) || !Storable(l.Owner) {
 		return nil, nil
 	}
 	kind, position := "kind", "position"
@@ -151,12 +156,24 @@ func (r Reader) List(ctx context.Context, l Listing) ([]Record, error) {
 	if l.Project != "" {
 		query += " AND project = " + parameter(l.Project)
 	}
+	if l.Owner != "" {
+		query += " AND " + l.ownerExpression() + " = " + parameter(l.Owner)
+	}
 	if l.Live {
 		query += " AND " + isLive
 	}
 	query += " AND " + position + " >= " + parameter(l.From)
 	query += " ORDER BY " + position + " LIMIT " + parameter(l.Limit)
 	return collect(ctx, r, (*Record).fieldsAndBody, query, args...)
+}
+
+// ownerExpression keeps the planner off the index of owners if another suits the listing better.
+// That index has all of an owner's expired claims too.
+func (l Listing) ownerExpression() string {
+	if l.Live || l.ID != "" || l.Name != "" {
+		return "owner || ''"
+	}
+	return "owner"
 }
 
 // isLive is spelled as in the partial index of live objects, which a planner uses only for the same words.

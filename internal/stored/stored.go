@@ -86,7 +86,7 @@ func Brief(record store.Record) state.Object {
 		return object
 	}
 	object.Claim = state.Claim{
-		Group: record.Group, State: record.State, Ticket: cmp.Or(record.Ticket, record.Position),
+		Owner: record.Owner, Group: record.Group, State: record.State, Ticket: cmp.Or(record.Ticket, record.Position),
 		AskBy: record.AskBy, Holds: record.Holds, HeldBefore: record.HeldBefore,
 		Priority: record.Priority, Preemptible: record.Preemptible, RepairsItself: record.RepairsItself,
 		KeptAlive: record.KeptAlive, PreemptedAt: record.PreemptedAt,
@@ -162,6 +162,7 @@ func Loaded(record store.Record) state.Object {
 func WithColumns(record store.Record, object state.Object) store.Record {
 	record.Kind, record.ID, record.Name, record.Project = object.Kind, object.ID, object.Name, object.Project
 	claim := object.Claim
+	record.Owner = claim.Owner
 	record.Group = claim.Group
 	record.State = claim.State
 	record.AskBy = claim.AskBy

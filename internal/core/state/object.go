@@ -35,6 +35,8 @@ type Object struct {
 // Claim is the part of an [Object] that reservations and resource groups have. The fields down to RepairsItself
 // are its spec, which is what the user asked for. The other fields are its status, which only events change.
 type Claim struct {
+	// Owner is whose the claim is. A stored claim has none only if it was made before dibs recorded owners.
+	Owner string
 	// Group is the id of the resource group that a reservation lies inside.
 	Group string
 	// Demand is kept only while the claim is pending, or if it can move unasked: it repairs itself, or lies inside a

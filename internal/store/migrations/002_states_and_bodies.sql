@@ -75,3 +75,10 @@ CREATE TABLE past_use (
     project TEXT PRIMARY KEY,
     body    TEXT NOT NULL -- JSON
 );
+
+-- owner is whose a claim is. It is empty for any other kind, and for a claim that is older than this migration.
+ALTER TABLE objects ADD COLUMN owner TEXT NOT NULL DEFAULT '';
+ALTER TABLE events ADD COLUMN owner TEXT NOT NULL DEFAULT '';
+
+-- A list of one owner's claims reads no other claims. One of its live claims uses live_objects_in_order.
+CREATE INDEX objects_by_owner ON objects (owner, kind, position);
