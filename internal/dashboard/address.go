@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
@@ -167,15 +166,4 @@ func (a address) checkChoice(key string, choices []string) []api.Problem {
 func (a address) invalid(key, expected string) []api.Problem {
 	detail := key + " is " + expected + ", not " + spell.Quote(a.get(key)) + "."
 	return []api.Problem{{Summary: "Invalid address", Detail: detail}}
-}
-
-// zone returns the time zone in which the page shows times. The default is UTC.
-func (a address) zone() (*time.Location, error) {
-	name := a.get(zoneKey)
-	zone, err := time.LoadLocation(name)
-	if err != nil {
-		return nil, api.Errorf(api.Invalid, "Unknown time zone",
-			"%s is not a time zone. Give a name such as Europe/Berlin, America/New_York or UTC.", spell.Quote(name))
-	}
-	return zone, nil
 }

@@ -43,11 +43,11 @@ func TestTheQueueShowsPrioritiesAndExpectedStarts(t *testing.T) {
 	s := newBusySite(t)
 	s.get("queue").shows(
 		"in order of arrival",
-		"1 urgent speech 73 8 × H100 for 1h 10:00 (in 20m)",
-		"2 ablation vision 0 4 × H100 for 2h 11:00 (in 1h20m)",
+		"1 urgent speech 73 8 × H100 for 1h 10:00 UTC (in 20m)",
+		"2 ablation vision 0 4 × H100 for 2h 11:00 UTC (in 1h20m)",
 		"hasty speech -9 8 × H100 not known",
 	)
-	s.get(s.claimAddress("urgent")).shows("Priority 73", "Expected start 10:00 (in 20m)")
+	s.get(s.claimAddress("urgent")).shows("Priority 73", "Expected start 10:00 UTC (in 20m)")
 
 	dibstest.Create(s.Fleet, api.Settings{QueueOrder: new("fair")})
 	s.get("queue").shows("has had least for its weight")
@@ -58,10 +58,10 @@ func TestAClaimShowsItsNoticeAndWhyItEnded(t *testing.T) {
 	t.Parallel()
 	s := newBusySite(t)
 	sweep := s.claimAddress("sweep")
-	s.get(sweep).shows("Priority -5 Pre-emptible yes", "has been pre-empted", "ends at 10:00 (in 20m)")
+	s.get(sweep).shows("Priority -5 Pre-emptible yes", "has been pre-empted", "ends at 10:00 UTC (in 20m)")
 	s.Clock.Advance(30 * time.Minute)
-	s.get(sweep).shows("Pre-empted 09:40 (30m ago)", "Why it ended It was pre-empted.").lacks("has been pre-empted")
-	s.get("events?object=sweep").shows("preempted", "Its lease ends at 10:00:00.", "expired It was pre-empted.")
+	s.get(sweep).shows("Pre-empted 09:40 UTC (30m ago)", "Why it ended It was pre-empted.").lacks("has been pre-empted")
+	s.get("events?object=sweep").shows("preempted", "Its lease ends at 10:00:00 UTC.", "expired It was pre-empted.")
 }
 
 func TestAProjectsLimitsAreShownToThoseWhoMayReadIt(t *testing.T) {

@@ -6,14 +6,17 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// clock formats times relative to now, in the time zone of now.
+// clock formats times relative to now, in the time zone of now. It names that zone after each time.
 type clock struct{ now time.Time }
 
 // short formats a time to the minute.
-func (c clock) short(t time.Time) string { return c.format(t, "15:04") }
+func (c clock) short(t time.Time) string { return c.format(t, "15:04") + " " + c.zoneAt(t) }
 
 // exact formats a time to the second.
-func (c clock) exact(t time.Time) string { return c.format(t, "15:04:05") }
+func (c clock) exact(t time.Time) string { return c.format(t, "15:04:05") + " " + c.zoneAt(t) }
+
+// zoneAt abbreviates the zone as it is at a time, which depends on summer time.
+func (c clock) zoneAt(t time.Time) string { return zoneAbbreviation(t.In(c.now.Location())) }
 
 // format puts the day before the time unless it is today, and the year unless it is this year.
 func (c clock) format(t time.Time, layout string) string {
@@ -28,7 +31,7 @@ func (c clock) format(t time.Time, layout string) string {
 	}
 }
 
-// withDistance formats a time and says how far off it is: "14:30 (in 2h5m)".
+// withDistance formats a time and says how far off it is: "14:30 UTC (in 2h5m)".
 func (c clock) withDistance(t time.Time) string {
 	distance := t.Sub(c.now)
 	switch {
@@ -62,6 +65,9 @@ func (c clock) period(start, end time.Time) string {
 	default:
 		// The end repeats the day only if it differs from the start's.
 		atStart := clock{now: start.In(c.now.Location())}
+		if c.zoneAt(start) == c.zoneAt(end) {
+			return c.format(start, "15:04") + " – " + atStart.short(end)
+		}
 		return c.short(start) + " – " + atStart.short(end)
 	}
 }

@@ -106,7 +106,7 @@ func (d *Dashboard) servePage(w http.ResponseWriter, r *http.Request, name strin
 	}
 
 	v := &visit{ctx: r.Context(), service: d.Service, call: call, address: requested}
-	page, err := v.buildPage()
+	page, err := v.buildPage(w, r)
 	status := http.StatusOK
 	if err != nil {
 		problem := api.ErrorOf(err)
@@ -119,14 +119,14 @@ func (d *Dashboard) servePage(w http.ResponseWriter, r *http.Request, name strin
 
 // buildPage reads the data of the page that the address names. If a parameter is invalid, it also
 // removes that parameter from the address, so that the links on the error page do not repeat the error.
-func (v *visit) buildPage() (content, error) {
-	zone, err := v.address.zone()
-	if err != nil {
-		v.address = v.address.without(zoneKey)
-		return nil, err
-	}
+func (v *visit) buildPage(w http.ResponseWriter, r *http.Request) (content, error) {
+	zone, zoneErr := chooseZone(w, r)
 	if err := v.loadFleet(zone); err != nil {
 		return nil, err
+	}
+	if zoneErr != nil {
+		v.address = v.address.without(zoneKey)
+		return nil, zoneErr
 	}
 	if err := v.address.validate(); err != nil {
 		v.address = v.address.without(statusKey, spanKey, refreshKey)

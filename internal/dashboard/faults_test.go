@@ -66,10 +66,10 @@ func TestTheFleetSaysWhatIsOutOfServiceAndAddsUp(t *testing.T) {
 	s := newFaultySite(t)
 	s.get("fleet").shows(
 		"H100 9 down, 8 in maintenance 9 22 17 48",
-		"board 2 awaiting cleaning, the first since 09:45 0 0 2 2",
+		"board 2 awaiting cleaning, the first since 09:45 UTC 0 0 2 2",
 		"server 1 down, 1 in maintenance 0 4 2 6",
-		"gpu-02 Down since 09:40 (10m ago) DIBS_ADMIN_TOKEN Xid 79 gpu-03 GPU card 7 down since 09:40",
-		"fans until 13:00 1 Two new fans pdu 15:00 – 23:00 1 PDU swap",
+		"gpu-02 Down since 09:40 UTC (10m ago) DIBS_ADMIN_TOKEN Xid 79 gpu-03 GPU card 7 down since 09:40 UTC",
+		"fans until 13:00 UTC 1 Two new fans pdu 15:00 – 23:00 UTC 1 PDU swap",
 	)
 	for status, want := range map[string]string{
 		"down":        "gpu-02 gpu-04",
@@ -84,12 +84,12 @@ func TestTheFleetSaysWhatIsOutOfServiceAndAddsUp(t *testing.T) {
 	s.get("fleet?q=gpu-01").lacks("Xid 79", "degraded", "PDU")
 	s.get("fleet?q=gpu-02").shows("gang degraded speech")
 
-	s.get("instance?name=gpu-02").shows("gang degraded down", "Down since 09:40 (10m ago) DIBS_ADMIN_TOKEN Xid 79")
+	s.get("instance?name=gpu-02").shows("gang degraded down", "Down since 09:40 UTC (10m ago) DIBS_ADMIN_TOKEN Xid 79")
 	s.get("instance?name=board-1").shows(
-		"Awaits cleaning since 09:45 (5m ago) A janitor, run by DIBS_ADMIN_TOKEN, began at 09:50",
+		"Awaits cleaning since 09:45 UTC (5m ago) A janitor, run by DIBS_ADMIN_TOKEN, began at 09:50 UTC",
 		"Time kept for cleaning 10m")
 	s.Clock.Advance(time.Minute)
-	s.get("instance?name=board-1").shows("since 09:45 (6m ago) No janitor is at work.")
+	s.get("instance?name=board-1").shows("since 09:45 UTC (6m ago) No janitor is at work.")
 }
 
 func TestMaintenanceIsOnTheTimelineUntilItEnds(t *testing.T) {
@@ -97,9 +97,9 @@ func TestMaintenanceIsOnTheTimelineUntilItEnds(t *testing.T) {
 	s := newFaultySite(t)
 	bars := regexp.MustCompile(`class="lease maintenance" style="left:([\d.]+)%[^>]* aria-label="([^"]*)"`)
 	expectEqual(t, "the bars", s.get("timeline").all(bars),
-		"0 Maintenance fans, until 13:00: Two new fans", "21.528 Maintenance pdu, 15:00 – 23:00: PDU swap")
+		"0 Maintenance fans, until 13:00 UTC: Two new fans", "21.528 Maintenance pdu, 15:00 – 23:00 UTC: PDU swap")
 	expectEqual(t, "an idle instance's own", s.get("instance?name=gpu-05").all(bars),
-		"0 Maintenance fans, until 13:00: Two new fans")
+		"0 Maintenance fans, until 13:00 UTC: Two new fans")
 	s.get("timeline").shows("gpu-02 down gang (degraded)", "gpu-01 gang 8 × H100").lacks("gpu-04", "board-1")
 	s.get("queue").shows(`the maintenance "fans" for "Two new fans"`, `"board-2" has awaited cleaning for 5m`)
 	if events := s.get("events").shows("pdu maintenance created"); !strings.Contains(events.source, ">maintenance<") {

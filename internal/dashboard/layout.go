@@ -70,7 +70,6 @@ func (d *Dashboard) layout(v *visit, r *http.Request, title string) layout {
 		Title:    title,
 		Tabs:     v.tabs(),
 		Who:      d.Local,
-		Zone:     v.address.get(zoneKey),
 		ZoneForm: formOf(v.address.without(zoneKey)),
 		Refresh:  v.address.refreshSeconds(),
 	}
@@ -81,7 +80,8 @@ func (d *Dashboard) layout(v *visit, r *http.Request, title string) layout {
 	}
 	// The time is unknown if the fleet could not be read.
 	if !v.clock.now.IsZero() {
-		l.Now = v.clock.now.Format("Mon 2 Jan 2006, 15:04:05 MST")
+		l.Now = v.clock.now.Format("Mon 2 Jan 2006, 15:04:05 ") + zoneAbbreviation(v.clock.now)
+		l.Zone = v.clock.now.Location().String()
 	}
 	if v.clockAhead > 0 {
 		l.ClockAhead = roundedDuration(v.clockAhead)

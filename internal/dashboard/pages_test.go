@@ -73,7 +73,7 @@ func TestEachCardSaysInWordsWhatItShows(t *testing.T) {
 			"3g.20gb at 4 for notebook-1 (vision)",
 		"Card 1: 4g.20gb at 0 for evals (language)", "Card 2: free")
 	expectEqual(t, "gpu-04", s.get("fleet?q=gpu-04").all(cardLabels)[5:],
-		"Card 5: free. Booked by depth-ablation (vision), 14:00 – 23:00", "Card 6: free", "Card 7: drained")
+		"Card 5: free. Booked by depth-ablation (vision), 14:00 – 23:00 UTC", "Card 6: free", "Card 7: drained")
 	s.get("instance?name=infer-01").shows("0.6 for captions (vision)", "1 share for telemetry (robotics)")
 	s.get("instance?name=gpu-01").shows("pretrain-70b with warmup inside")
 }
@@ -83,9 +83,9 @@ func TestPagesFollowTheClock(t *testing.T) {
 	s := newSite(t, dibstest.Node("gpu-01", "H100", 1))
 	first := s.reserve("default", "first", "H100:1", dibstest.TTL("20m"))
 	s.reserve("default", "second", "H100:1", bookedIn(1, "1h"))
-	s.get("fleet").shows("first default until 10:00", "second default from 10:00")
+	s.get("fleet").shows("first default until 10:00 UTC", "second default from 10:00 UTC")
 	s.Clock.Advance(20 * time.Minute)
-	s.get("fleet").shows("second default until 11:00").lacks("first")
+	s.get("fleet").shows("second default until 11:00 UTC").lacks("first")
 	s.get("claim?id="+first.ID).shows("expired", "What it had", "H100: 0")
 	s.Clock.Advance(time.Hour)
 	s.get("timeline").shows("Nothing is held or booked")
