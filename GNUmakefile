@@ -113,6 +113,7 @@ test-consumers: ## Run the rendered launches against Docker, Kubernetes, Slurm a
 
 test-robustness: ## Check clients' histories on two servers that crash and lose replies; SEED replays the faults of a run
 	DIBS_TEST_SEED=$(SEED) $(GOTEST) -tags robustness $(TESTFLAGS) ./test/robustness
+	$(GOTEST) -tags robustness -run OnTheRealClock $(TESTFLAGS) ./internal/cli
 	DIBS_TEST_KILLS=10 $(GOTEST) $(TESTFLAGS) ./test/recovery
 
 soak: export DIBS_TEST_OPERATIONS = $(OPERATIONS)

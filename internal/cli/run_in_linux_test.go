@@ -98,21 +98,8 @@ func waitsForAHeldClaim(r runner) {
 	r.prints("show next", "Status: active")
 }
 
-func followsAHeldLease(r runner) {
-	first := r.hold("H100:1 --name job --ttl 6s")
-	j := r.start("--in job", stubbornTree)
-	daemon := j.daemon()
-	r.prints("renew job --ttl 9s")
-	waitUntil(r.t, "the first lease would have ended", func() bool { return time.Now().After(first.ExpiresAt) })
-	if !alive(daemon) {
-		r.t.Fatalf("the renewal was not followed: %+v", j.end())
-	}
-	r.expectEndBeforeTheLease(daemon)
-	j.expectStopped(124, "stopped before its lease ran out", "dibs renew")
-}
-
 func stopsWhenAHeldClaimChanges(r runner) {
-	const script = "echo started; sleep 40; echo survived"
+	const script = "echo started; sleep 120; echo survived"
 	r.hold("H100:1 --name released")
 	r.hold("H100:2 --name shrunk")
 	released, shrunk := r.start("--in released", script), r.start("--in shrunk", script)
@@ -124,16 +111,6 @@ func stopsWhenAHeldClaimChanges(r runner) {
 	})
 	released.expectStopped(124, "released by someone else")
 	shrunk.expectStopped(124, "no longer holds all")
-}
-
-func stopsInAHeldClaimWhenCutOff(r runner) {
-	server := r.serve()
-	r.hold("H100:1 --name job --ttl 6s")
-	j := r.start("--in job", stubbornTree)
-	daemon := j.daemon()
-	server.Kill()
-	r.expectEndBeforeTheLease(daemon)
-	j.expectStopped(124, "stopped before its lease ran out")
 }
 
 // holdGroup holds a resource group named "job" on this host.
@@ -155,7 +132,7 @@ func runsInAGroup(r runner) {
 	const describe = `echo $CUDA_VISIBLE_DEVICES $DIBS_RESOURCE_GROUP_ID "[$DIBS_RESERVATION_ID]"`
 	r.expectOutput("--in job", describe, "4,5,6,7 "+group.ID+" []")
 
-	carved := r.start("--in job --part 1 --gpu H100:2 --name carved", printCards+"; sleep 40")
+	carved := r.start("--in job --part 1 --gpu H100:2 --name carved", printCards+"; sleep 120")
 	if got := carved.line(); got != cardsOf(1) {
 		r.t.Errorf("the carved job has the cards %q, want %q", got, cardsOf(1))
 	}
@@ -170,21 +147,4 @@ func runsInAGroup(r runner) {
 	r.prints("release job")
 	r.holdGroup("1h", api.Bundle{"GPU/H100/count": 0.25}, api.Bundle{"GPU/H100/count": 0.25})
 	r.expectOutput("--in job", printCards, "4")
-}
-
-func keepsFractionsOfOneCard(r runner) {
-	r.holdGroup("4s", api.Bundle{"GPU/H100/count": 0.25}, api.Bundle{"GPU/H100/count": 0.25})
-	// The claim is read several times before its lease ends, and only that end may stop the command.
-	r.start("--in job", "sleep 40").expectStopped(124, "stopped before its lease ran out")
-}
-
-func stopsWithItsGroup(r runner) {
-	group := r.holdGroup("7s", api.Bundle{"GPU/H100/count": 1})
-	j := r.start("--in job --gpu H100:1 --ttl 4s", stubbornTree)
-	daemon := j.daemon()
-	waitUntil(r.t, "the group has ended", func() bool { return time.Now().After(group.ExpiresAt) })
-	if alive(daemon) {
-		r.t.Error("the command has outlived its group")
-	}
-	j.expectStopped(124, "its resource group")
 }

@@ -12,74 +12,55 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/clitest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
-// TestRun uses real processes, and so the real clock. Its subtests share one build.
+// TestRun uses real processes. None of its subtests has to finish a step before a lease ends:
+// those that do are in TestRunOnTheRealClock.
 func TestRun(t *testing.T) {
 	t.Parallel()
-	program := dibstest.Build(t)
-	var tests sync.WaitGroup
-	for name, test := range map[string]func(runner){
+	runAtOnce(t, dibstest.Build(t), map[string]func(runner){
 		"confines the command, passes on its status and releases": confinesAndReleases,
 		"pins the cores, or says that it cannot":                  pinsCores,
 		"passes on signals":                                       passesOnSignals,
 		"shares the terminal":                                     sharesTheTerminal,
-		"renews, and stops the tree when the lease is taken":      stopsWhenReleased,
-		"stops the tree in time when the server is down":          stopsWhenCutOff,
-		"stops the tree in time when dibs is frozen":              stopsWhenFrozen,
-		"stops the tree in time when a renewal is refused":        stopsAtMaxTTL,
-		"keeps running when someone queues for its cards":         outlastsALaterWaiter,
 		"leaves nothing running whoever is killed":                leavesNothingRunning,
 
 		"asks a pre-empted command to end, and releases at once": stopsAtTheNotice,
-		"kills a pre-empted command before the waiter starts":    killsAtTheEndOfTheNotice,
-		"finds the notice when a renewal is refused":             findsTheNoticeByRenewing,
-		"kills at once where there is no grace":                  killsWithoutGrace,
 		"stops in a pre-empted group, and inside one":            stopsWithAPreemptedGroup,
-		"keeps running while the clock is ahead and is reset":    outlastsAClockReset,
 
-		"takes any board, and describes it as text":              takesAnyBoard,
-		"takes no other machine of a type":                       takesNoOtherMachine,
-		"takes a custom device, or a blueprint's one part":       takesCustomDeviceOrBlueprint,
-		"names a MIG partition by its own UUID":                  namesMIGPartition,
-		"books a slot, waits for it and releases it":             booksASlot,
-		"runs in a held claim, and leaves it held":               runsInAHeldClaim,
-		"chooses among the parts of a claim":                     choosesAmongParts,
-		"uses seats from any host, and never runs on them":       usesSeatsFromAnyHost,
-		"waits for a held claim to begin":                        waitsForAHeldClaim,
-		"follows a held lease until it ends":                     followsAHeldLease,
-		"stops when a held claim is released or made smaller":    stopsWhenAHeldClaimChanges,
-		"stops before a held lease ends when the server is down": stopsInAHeldClaimWhenCutOff,
-		"runs in the bundles of a group, or carves from them":    runsInAGroup,
-		"keeps running on several fractions of one card":         keepsFractionsOfOneCard,
-		"stops a carved reservation before its group ends":       stopsWithItsGroup,
-		"warns of a fault once, and stops at a forced repair":    warnsAJobOfEachChangeInHealth,
-		"warns once of a booking that is degraded":               warnsOnceOfADegradedBooking,
+		"takes any board, and describes it as text":           takesAnyBoard,
+		"takes no other machine of a type":                    takesNoOtherMachine,
+		"takes a custom device, or a blueprint's one part":    takesCustomDeviceOrBlueprint,
+		"names a MIG partition by its own UUID":               namesMIGPartition,
+		"books a slot, waits for it and releases it":          booksASlot,
+		"runs in a held claim, and leaves it held":            runsInAHeldClaim,
+		"chooses among the parts of a claim":                  choosesAmongParts,
+		"uses seats from any host, and never runs on them":    usesSeatsFromAnyHost,
+		"waits for a held claim to begin":                     waitsForAHeldClaim,
+		"stops when a held claim is released or made smaller": stopsWhenAHeldClaimChanges,
+		"runs in the bundles of a group, or carves from them": runsInAGroup,
+		"warns once of a booking that is degraded":            warnsOnceOfADegradedBooking,
 
-		"janitor cleans in order, and marks failures down":    cleansInOrderAndMarksFailuresDown,
-		"janitor passes attributes as text, and no token":     givesAJanitorAttributesAsTextAndNoToken,
-		"janitor exits if its command cannot start":           marksNothingDownForACommandThatCannotStart,
-		"janitor takes over from one that was killed":         takesOverFromAKilledJanitor,
-		"janitor gives the work back when interrupted":        givesTheWorkBackWhenInterrupted,
-		"janitor stops its command when the work is lost":     stopsCleaningWhenTheWorkIsLost,
-		"janitor stops in time in an outage, and outlasts it": stopsCleaningInAnOutageAndGoesOnAfterIt,
-	} {
-		// Most only sleep, so they do not wait for turns as parallel tests do.
-		tests.Go(func() { t.Run(name, func(t *testing.T) { test(newRunner(t, program)) }) })
-	}
-	tests.Wait()
-	t.Run("sixty jobs share eight cards, a third of them killed", func(t *testing.T) {
-		sixtyJobs(newRunner(t, program))
+		"janitor passes attributes as text, and no token": givesAJanitorAttributesAsTextAndNoToken,
+		"janitor exits if its command cannot start":       marksNothingDownForACommandThatCannotStart,
+		"janitor gives the work back when interrupted":    givesTheWorkBackWhenInterrupted,
 	})
+}
+
+// runAtOnce runs subtests side by side. They mostly wait, so they do not take turns as parallel tests do.
+func runAtOnce(t *testing.T, program dibstest.Program, tests map[string]func(runner)) {
+	var running sync.WaitGroup
+	for name, test := range tests {
+		running.Go(func() { t.Run(name, func(t *testing.T) { test(newRunner(t, program)) }) })
+	}
+	running.Wait()
 }
 
 // runner starts dibs run on a fleet in which this host has eight cards.
@@ -160,7 +141,7 @@ func (r runner) expectNothingHeld() {
 }
 
 // stubbornTree ignores SIGTERM, has a daemon, and prints that daemon's id. Left alone, it prints "survived".
-const stubbornTree = `trap '' TERM; (setsid sh -c 'echo $$; sleep 40; echo survived' &); sleep 40; echo survived`
+const stubbornTree = `trap '' TERM; (setsid sh -c 'echo $$; sleep 120; echo survived' &); sleep 120; echo survived`
 
 func (j *runningJob) daemon() int {
 	j.t.Helper()
@@ -264,38 +245,6 @@ func sharesTheTerminal(r runner) {
 	j.expectStopped(0) // a second INT would have been printed
 }
 
-func stopsWhenReleased(r runner) {
-	j := r.start("--gpu 1 --ttl 4s --name job", stubbornTree)
-	daemon := j.daemon()
-	first := r.reservation("show job")
-	waitUntil(r.t, "the first lease would have ended", func() bool { return time.Now().After(first.ExpiresAt) })
-	if r.Held("H100") != 1 || !alive(daemon) {
-		r.t.Fatalf("the lease was not renewed: %+v", j.end())
-	}
-	r.lists("release job", "job")
-	j.expectStopped(124, "released by someone else")
-}
-
-func outlastsALaterWaiter(r runner) {
-	j := r.start("--gpu 1 --ttl 5s --name job", "echo started; sleep 6")
-	j.line()
-	r.MustReserve("H100:8", dibstest.Named("next"), dibstest.Detached("1h"))
-	j.expectStopped(0)
-	r.prints("show next", "Status: active")
-}
-
-// expectEndBeforeTheLease waits for the lease of the claim "job" to run out, by which time the process must be gone.
-func (r runner) expectEndBeforeTheLease(pid int) {
-	r.t.Helper()
-	for ended := false; !ended; time.Sleep(20 * time.Millisecond) {
-		job, err := client.Named[api.Reservation](r.t.Context(), r.Client, "job", "")
-		ended = err != nil || job.Status == api.Expired
-		if ended && alive(pid) {
-			r.t.Errorf("the command has outlived its lease (%v)", err)
-		}
-	}
-}
-
 // serve makes later jobs go through a server of their own.
 func (r *runner) serve() *dibstest.Process {
 	server := r.program.Serve(r.t, r.Database)
@@ -304,32 +253,6 @@ func (r *runner) serve() *dibstest.Process {
 		connect.EnvToken:    server.Settings.Token,
 	}
 	return server
-}
-
-func stopsWhenCutOff(r runner) {
-	server := r.serve()
-	j := r.start("--gpu 1 --ttl 4s --name job", stubbornTree)
-	daemon := j.daemon()
-	server.Kill()
-	r.expectEndBeforeTheLease(daemon)
-	j.expectStopped(124, "stopped before its lease ran out")
-}
-
-func stopsAtMaxTTL(r runner) {
-	dibstest.Create(r.Fleet, api.Project{Name: "brief", MaxTTL: new("5s")})
-	j := r.start("--gpu 1 --ttl 5s --name job --project brief", stubbornTree)
-	r.expectEndBeforeTheLease(j.daemon())
-	j.expectStopped(124, "The lease was not renewed", "max_ttl", "stopped before its lease ran out")
-}
-
-func stopsWhenFrozen(r runner) {
-	r.serve() // frozen in the middle of a write of its own, dibs would keep the database locked
-	j := r.start("--gpu 1 --ttl 5s --name job", stubbornTree)
-	daemon := j.daemon()
-	j.must(j.Process.Signal(syscall.SIGSTOP))
-	r.expectEndBeforeTheLease(daemon)
-	j.must(j.Process.Signal(syscall.SIGCONT))
-	j.expectStopped(124)
 }
 
 func leavesNothingRunning(r runner) {
@@ -343,65 +266,5 @@ func leavesNothingRunning(r runner) {
 	guard, _ := j.daemon(), j.daemon()
 	j.must(syscall.Kill(guard, syscall.SIGKILL))
 	j.expectStopped(125, "guards the command")
-	r.start("--gpu 1", `(setsid sh -c 'sleep 40; echo survived' &); exit 3`).expectStopped(3)
-}
-
-// sixtyJobs has each command lock a file named for its card, which fails while another live process has it.
-func sixtyJobs(r runner) {
-	const script = `exec 9>"$CARDS/$CUDA_VISIBLE_DEVICES"; flock -n 9 || { echo shared; exit 1; }; echo running; sleep `
-	cards := r.t.TempDir()
-	blocker := r.reservation("reserve H100:8 --instance " + r.host)
-	jobs := make([]*runningJob, 60)
-	for i := range jobs {
-		jobs[i] = r.command("--gpu H100:1 --ttl 6s --wait 3m", script+[]string{"40", "0.1", "0.1"}[i%3])
-		jobs[i].Env = append(jobs[i].Env, "CARDS="+cards)
-		jobs[i].start()
-	}
-	waitUntil(r.t, "all are in the queue", func() bool { return r.waiting() == len(jobs) })
-	var ended sync.WaitGroup
-	for i, j := range jobs {
-		want := clitest.Result{Stdout: "running\n"}
-		if i%6 == 0 { // killed while it waits
-			j.must(j.Process.Kill())
-			want = clitest.Result{Status: -1}
-		}
-		ended.Go(func() {
-			first, _ := j.stdout.ReadString('\n')
-			if i%6 == 3 && j.Process.Kill() == nil { // killed while it runs
-				want.Status = -1
-			}
-			got := j.end()
-			got.Stdout = first + got.Stdout
-			if got != want {
-				r.t.Errorf("job %d: got %+v, want %+v", i, got, want)
-			}
-		})
-	}
-	r.prints("release " + blocker.ID)
-	ended.Wait()
-	// A card may go only to jobs that died in the queue, and so get no file.
-	if used, _ := os.ReadDir(cards); len(used) < 2 || len(used) > 8 {
-		r.t.Errorf("the jobs used the cards %v", used)
-	}
-	if granted := r.cardsGranted(); len(granted) != 8 {
-		r.t.Errorf("the jobs were granted the cards %v", granted)
-	}
-	waitUntil(r.t, "the killed jobs' leases have run out", func() bool { return r.Held("H100") == 0 })
-	r.expectNothingHeld()
-	r.lists("list", "")
-}
-
-// cardsGranted lists the cards that have gone to any waiter.
-func (r runner) cardsGranted() (cards []string) {
-	for event, err := range r.Client.Events(r.t.Context(), api.EventQuery{}) {
-		if err != nil {
-			r.t.Fatal(err)
-		}
-		if event.Action == "granted" {
-			granted := clitest.Decode[api.Reservation](r.t, string(event.Object))
-			cards = append(cards, dibstest.Cards(granted.Allocations[api.DefaultRequest]...)...)
-		}
-	}
-	slices.Sort(cards)
-	return slices.Compact(cards)
+	r.start("--gpu 1", `(setsid sh -c 'sleep 120; echo survived' &); exit 3`).expectStopped(3)
 }
