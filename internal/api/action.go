@@ -26,6 +26,15 @@ const (
 	ActionReady    Action = "ready"
 )
 
+// Actions lists every action.
+func Actions() []Action {
+	return []Action{
+		ActionCreated, ActionUpdated, ActionDeleted, ActionGranted, ActionRenewed, ActionExpiring, ActionExpired,
+		ActionPreempted, ActionDegraded, ActionRepaired, ActionDown, ActionUp, ActionCleaning, ActionJanitor,
+		ActionReady, ActionReset,
+	}
+}
+
 // ChangesCondition reports whether the action is one of those that change an instance's [Condition].
 func (a Action) ChangesCondition() bool {
 	return a == ActionDown || a == ActionUp || a == ActionCleaning || a == ActionJanitor || a == ActionReady
@@ -52,3 +61,6 @@ const (
 	// ActionDegraded says that something has gone wrong with a claim's hardware.
 	ActionDegraded Action = "degraded"
 )
+
+// IsNotice reports whether the action only tells of something about a claim.
+func (a Action) IsNotice() bool { return a == ActionExpiring || a == ActionDegraded }

@@ -52,6 +52,12 @@ const MaxReleasedAtOnce = 1000
 // MaxEventPageBytes is how large the objects on a page of events may be together, unless the page has only one.
 const MaxEventPageBytes = 4 << 20
 
+// Limits on the changes that an [Event] lists.
+const (
+	MaxChangesListed    = 20
+	MaxChangeValueBytes = 300 // in the old or the new value, which leaves room for a name
+)
+
 // BodyTooLarge is the refusal of a body larger than [MaxBodyBytes].
 func BodyTooLarge() *Error {
 	return Errorf(TooLarge, "Request too large",

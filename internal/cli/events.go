@@ -17,12 +17,14 @@ func (a *app) eventsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "events",
 		Short: "Show who changed what, and when",
-		Long: `Show the latest changes, oldest first. DETAILS has the reason for a release, a pre-emption or a fault,
-why a lease ended, what a repair moved, when a maintenance is, and the priority of a new or edited claim.
+		Long: `Show the latest changes, oldest first. DETAILS says what an update changed, who forced a release,
+the reason for a release, a pre-emption or a fault, when a lease ends and why it ended, what is wrong with a
+degraded claim, what a repair moved, when a maintenance is, and the priority of a new claim.
 With --json, each event has the object as the change left it; with --follow as well, they come as a stream
 of objects instead of a list.`,
 		Example: `  dibs events --object gpu-01
   dibs events --project ml --kind reservation --follow
+  dibs events --action deleted --actor ada
   dibs events --after 1200 --json`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -40,6 +42,8 @@ of objects instead of a list.`,
 	flags.StringVar((*string)(&query.Kind), "kind", "",
 		"only this kind of object, such as reservation, resource_instance or maintenance")
 	flags.StringVar(&query.Object, "object", "", "only the objects with this name or id")
+	flags.StringVar((*string)(&query.Action), "action", "", "only this action, such as updated, deleted or degraded")
+	flags.StringVar(&query.Actor, "actor", "", "only the changes by this token or local user, or by dibs itself")
 	flags.Int64Var(&query.After, "after", 0, "only the events after this revision, and by default all of them")
 	flags.IntVar(&query.Limit, "limit", 50, "how many of the latest to show; 0 is all")
 	flags.BoolVarP(&query.Follow, "follow", "f", false, "go on showing new events until interrupted")

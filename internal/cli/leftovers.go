@@ -94,7 +94,8 @@ func (a *app) leftovers(ctx context.Context, path string, f leftoversFlags) erro
 	if !f.release {
 		return a.printClaims(leftovers)
 	}
-	released, err := releaseEach(ctx, finder.Client, leftovers, "It was not in the Terraform state of its origin.")
+	const reason = "It was not in the Terraform state of its origin."
+	released, err := releaseEach(ctx, finder.Client, leftovers, releaseFlags{reason: reason})
 	return errors.Join(err, a.printReleased(released))
 }
 

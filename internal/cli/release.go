@@ -92,7 +92,7 @@ func (a *app) release(ctx context.Context, f releaseFlags, names []string) error
 	if f.expired {
 		release = releaseExpired
 	}
-	released, err := release(ctx, finder.Client, chosen, f.reason)
+	released, err := release(ctx, finder.Client, chosen, f)
 	return errors.Join(err, a.printReleased(released))
 }
 
@@ -150,13 +150,17 @@ func (a *app) chooseByFilter(ctx context.Context, finder claims.Finder, f releas
 // releaseEach releases the claims one by one, and returns those that it has released. It goes on
 // past a claim that is in use, and reports the first of those at the end. Any other error stops it.
 func releaseEach(
-	ctx context.Context, dibs *client.Client, chosen []claims.Claim, reason string,
+	ctx context.Context, dibs *client.Client, chosen []claims.Claim, f releaseFlags,
 ) ([]claims.Claim, error) {
 	slices.SortStableFunc(chosen, func(a, b claims.Claim) int { return releaseOrder(a) - releaseOrder(b) })
 	released := []claims.Claim{}
+	release := claims.Claim.Release
+	if f.force {
+		release = claims.Claim.ForceRelease
+	}
 	var firstInUse error
 	for _, c := range chosen {
-		err := c.Release(ctx, dibs, reason)
+		err := release(c, ctx, dibs, f.reason)
 		switch {
 		case err == nil:
 			released = append(released, c)
@@ -171,19 +175,19 @@ func releaseEach(
 
 // releaseExpired is releaseEach for expired claims, which can be released many at a time.
 func releaseExpired(
-	ctx context.Context, dibs *client.Client, chosen []claims.Claim, reason string,
+	ctx context.Context, dibs *client.Client, chosen []claims.Claim, f releaseFlags,
 ) ([]claims.Claim, error) {
 	released := []claims.Claim{}
 	for _, kind := range []api.Kind{api.KindReservation, api.KindResourceGroup} {
 		ofKind := slices.DeleteFunc(slices.Clone(chosen), func(c claims.Claim) bool { return c.Kind() != kind })
 		for batch := range slices.Chunk(ofKind, api.MaxReleasedAtOnce) {
-			request := api.ExpiredRelease{Reason: reason}
+			request := api.ExpiredRelease{Reason: f.reason}
 			for _, c := range batch {
 				request.IDs = append(request.IDs, c.ID)
 			}
 			err := dibs.ReleaseExpired(ctx, kind, request)
 			if api.HasCode(err, api.NoRoute) { // The server is older than this program.
-				return releaseEach(ctx, dibs, chosen, reason)
+				return releaseEach(ctx, dibs, chosen, f)
 			}
 			if err != nil {
 				return released, err

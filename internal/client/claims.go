@@ -75,6 +75,16 @@ func Release[T api.Object](ctx context.Context, c *Client, id, reason string) er
 	return err
 }
 
+// ForceRelease is [Release], and has the event log say that the release was forced.
+func ForceRelease[T api.Object](ctx context.Context, c *Client, id, reason string) error {
+	query := url.Values{"reason": {reason}, "force": {"true"}}
+	_, err := call[struct{}](ctx, c, http.MethodDelete, routeOf[T](id)+"?"+query.Encode(), nil)
+	if api.HasCode(err, api.Invalid) { // An older server refuses the parameter.
+		return Release[T](ctx, c, id, reason)
+	}
+	return err
+}
+
 // ReleaseExpired deletes the records of up to [api.MaxReleasedAtOnce] expired claims of one kind, all or none.
 func (c *Client) ReleaseExpired(ctx context.Context, kind api.Kind, release api.ExpiredRelease) error {
 	body, _ := json.Marshal(release) // Strings always encode.

@@ -50,6 +50,8 @@ func encodeEventQuery(query api.EventQuery) string {
 		"kind":    string(query.Kind),
 		"object":  query.Object,
 		"project": query.Project,
+		"action":  string(query.Action),
+		"actor":   query.Actor,
 		"cursor":  query.Cursor,
 		"after":   numberParameter(query.After),
 		"limit":   numberParameter(int64(query.Limit)),

@@ -14,12 +14,18 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// Details gives an event's reason, and what its object says about priority, pre-emption, a claim's terms,
-// the order of the queue and the time of a maintenance. It is empty for most events.
-// If the object cannot be read, there is only the reason.
+// Details gives an event's reason, who has forced a release, and what an update has changed. For other events, it
+// adds what the object says about priority, pre-emption, a claim's terms, the order of the queue and the time of a
+// maintenance. It is empty for most events, and contains users' text as it was written, so callers must escape it.
 func Details(event api.Event, formatTime func(time.Time) string) string {
 	var ofObject string
 	switch {
+	case event.Forced && event.Reason == "":
+		return "Force-released by " + event.Actor + "."
+	case event.Forced:
+		return "Force-released by " + event.Actor + ": " + event.Reason
+	case len(event.Changes) > 0:
+		ofObject = changeDetails(event, formatTime)
 	case event.Kind.IsClaim():
 		ofObject = claimDetails(event, formatTime)
 	case event.Kind == api.KindSettings:

@@ -124,7 +124,11 @@ func (t *Txn) record(ctx context.Context, w Write, changes []Change) (store.Even
 			t.State.Apply(event)
 			continue
 		}
-		next := store.Event{Actor: w.Actor}
+		differences, err := t.differences(ctx, change)
+		if err != nil {
+			return last, err
+		}
+		next := store.Event{Actor: w.Actor, Forced: event.Forced, Differences: differences}
 		if i == len(changes)-1 {
 			next.IdempotencyKey, next.Fingerprint = w.IdempotencyKey, w.Fingerprint
 		}

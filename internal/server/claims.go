@@ -26,6 +26,7 @@ type (
 		ByID
 		Keyed
 		Reason string `query:"reason" doc:"Recorded in the event log."`
+		Force  bool   `query:"force" doc:"Record that the release is forced. This allows nothing more."`
 	}
 	rejoinRequest struct {
 		ByID
@@ -67,6 +68,9 @@ func addClaims[T api.Object](h *handler, claims service.Claims[T]) {
 		})
 	add(h, operation(http.MethodDelete, one, "Delete "+noun, http.StatusNoContent),
 		func(ctx context.Context, call service.Call, in *releaseRequest) (*struct{}, error) {
+			if in.Force {
+				return &struct{}{}, claims.ForceRelease(ctx, in.withKey(call), in.ID, in.Reason)
+			}
 			return &struct{}{}, claims.Release(ctx, in.withKey(call), in.ID, in.Reason)
 		})
 	releaseExpired := kind.Route() + "/release-expired"

@@ -17,7 +17,7 @@ import (
 
 // Delete removes the object with an id. A claim's hardware is free at once.
 func (c *Collection[T]) Delete(ctx context.Context, call Call, id string) error {
-	return c.delete(ctx, call, id, "")
+	return c.delete(ctx, call, id, state.Delete{})
 }
 
 // Release is [Collection.Delete] with a reason, which may be empty, for the event log.
@@ -25,7 +25,15 @@ func (c Claims[T]) Release(ctx context.Context, call Call, id, reason string) er
 	if err := checkReason(reason); err != nil {
 		return err
 	}
-	return c.delete(ctx, call, id, reason)
+	return c.delete(ctx, call, id, state.Delete{Reason: reason})
+}
+
+// ForceRelease is [Claims.Release], and has the event log say that the release was forced.
+func (c Claims[T]) ForceRelease(ctx context.Context, call Call, id, reason string) error {
+	if err := checkReason(reason); err != nil {
+		return err
+	}
+	return c.delete(ctx, call, id, state.Delete{Reason: reason, Forced: true})
 }
 
 func checkReason(reason string) error {
@@ -36,7 +44,8 @@ func checkReason(reason string) error {
 	return nil
 }
 
-func (c *Collection[T]) delete(ctx context.Context, call Call, id, reason string) error {
+// delete gives a command the object with an id, and carries it out.
+func (c *Collection[T]) delete(ctx context.Context, call Call, id string, command state.Delete) error {
 	if err := call.mayWrite(api.KindOf[T]()); err != nil {
 		return err
 	}
@@ -46,7 +55,7 @@ func (c *Collection[T]) delete(ctx context.Context, call Call, id, reason string
 		if err != nil {
 			return nil, err
 		}
-		command := state.Delete{Object: stored.Brief(record), Reason: reason}
+		command.Object = stored.Brief(record)
 		if record.Kind == api.KindProject {
 			if command.ExpiredClaims, err = expiredClaimsOf(ctx, tx.DB, record.Name); err != nil {
 				return nil, err

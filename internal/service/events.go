@@ -18,6 +18,9 @@ const (
 	// eventsPerRead is how many events one query reads, and maxEventsScanned how many one page looks through for
 	// those that the caller wants. The events of one object are found by an index, and are all looked through.
 	eventsPerRead, maxEventsScanned = 200, 10_000
+	// maxRevisionsSearched is how much of the log the database searches for one page of the events with an action
+	// or an actor. Those have no index, since that would slow every write.
+	maxRevisionsSearched = 500_000
 	// followInterval is how often a follower looks for new events.
 	followInterval = 250 * time.Millisecond
 )
@@ -88,6 +91,9 @@ func newEventScan(call Call, query api.EventQuery) (*eventScan, error) {
 	if query.Kind != "" && !slices.Contains(api.Kinds(), query.Kind) {
 		return nil, invalidQuery("There is no kind %s. Choose %s.", spell.Quote(query.Kind), spell.Or(api.Kinds()))
 	}
+	if err := checkAction(query.Action); err != nil {
+		return nil, err
+	}
 	if query.Follow && query.Newest {
 		return nil, invalidQuery("follow goes forward and newest goes back. Set one of them.")
 	}
@@ -102,6 +108,14 @@ func newEventScan(call Call, query api.EventQuery) (*eventScan, error) {
 	return &eventScan{query: query, call: call, last: last}, err
 }
 
+func checkAction(action api.Action) error {
+	if action == "" || slices.Contains(api.Actions(), action) {
+		return nil
+	}
+	return invalidQuery("There is no action %s. Choose %s. A release is deleted, and a drain is updated.",
+		spell.Quote(action), spell.Or(api.Actions()))
+}
+
 // nextPage finds wanted events until the page is full, by their number or by their size. It has at least one
 // if any is found, however large. head is the revision at the end of the log.
 //
@@ -111,8 +125,12 @@ func (s *eventScan) nextPage(ctx context.Context, db store.Reader, head int64) (
 	var page []store.Event
 	var pageBytes int64
 	s.stoppedShort = true
+	limit, err := s.searchLimit(ctx, db, head)
+	if err != nil {
+		return nil, err
+	}
 	for scanned := 0; scanned < maxEventsScanned || s.query.Object != ""; scanned += eventsPerRead {
-		events, err := db.Events(ctx, s.remaining())
+		events, err := db.Events(ctx, s.remaining(limit))
 		if err != nil {
 			return nil, err
 		}
@@ -128,12 +146,45 @@ func (s *eventScan) nextPage(ctx context.Context, db store.Reader, head int64) (
 			s.last = next.Event.Revision
 		}
 		if len(events) < eventsPerRead {
-			s.stoppedShort = false
-			s.last = max(s.last, head) // Only a follower goes on from here.
+			s.finishPage(limit, head)
 			break
 		}
 	}
 	return page, nil
+}
+
+// searchLimit is the first revision that the next page does not search, or 0 if it may go to the end of the log.
+func (s *eventScan) searchLimit(ctx context.Context, db store.Reader, head int64) (int64, error) {
+	if !s.isSearch() || s.query.Object != "" {
+		return 0, nil
+	}
+	oldest, err := db.OldestRevision(ctx)
+	if err != nil {
+		return 0, err
+	}
+	rest := s.remaining(0)
+	first, last := max(rest.After, oldest-1)+1, min(rest.Before-1, head)
+	switch {
+	case rest.After >= head || last-first < maxRevisionsSearched:
+		return 0, nil
+	case s.query.Newest:
+		return last - maxRevisionsSearched, nil
+	default:
+		return first + maxRevisionsSearched, nil
+	}
+}
+
+// isSearch reports whether the database picks among the events by their action or their actor.
+func (s *eventScan) isSearch() bool { return s.query.Action != "" || s.query.Actor != "" }
+
+// finishPage notes that the scan has come to its limit or, with none, to the end of the log.
+func (s *eventScan) finishPage(limit, head int64) {
+	if limit != 0 {
+		s.stopShortOf(limit)
+		return
+	}
+	s.stoppedShort = false
+	s.last = max(s.last, head) // Only a follower goes on from here.
 }
 
 // stopShortOf makes a revision the next that the scan looks at.
@@ -145,14 +196,22 @@ func (s *eventScan) stopShortOf(revision int64) {
 	}
 }
 
-// remaining is the part of the log that the scan has not looked at.
-func (s *eventScan) remaining() store.EventRange {
+// remaining is the part of the log that the scan has not looked at, up to a limit unless that is 0.
+func (s *eventScan) remaining(limit int64) store.EventRange {
 	rest := store.EventRange{
-		After: s.last, Before: math.MaxInt64, Object: s.query.Object, NewestFirst: s.query.Newest, Limit: eventsPerRead,
+		After: s.last, Before: cmp.Or(limit, math.MaxInt64), NewestFirst: s.query.Newest, Limit: eventsPerRead,
+		Object: s.query.Object, Action: s.query.Action,
 	}
 	if s.query.Newest {
-		rest.After = s.query.After
+		rest.After = max(s.query.After, limit)
 		rest.Before = cmp.Or(s.last, math.MaxInt64)
+	}
+	if actor := s.query.Actor; actor != "" {
+		rest.Actors = []string{actor, "token:" + actor, "local:" + actor}
+	}
+	if s.isSearch() {
+		// Otherwise the cursor would tell a member who is busy in other projects.
+		rest.Project = cmp.Or(s.call.Project, s.query.Project)
 	}
 	return rest
 }
@@ -185,6 +244,7 @@ func withObjects(ctx context.Context, db store.Reader, events []store.Event) ([]
 			Revision: event.Revision, At: event.At, Actor: event.Actor,
 			Action: string(event.Action), Reason: event.Reason,
 			Kind: record.Kind, ID: record.ID, Name: record.Name, Project: record.Project, Object: object,
+			Changes: event.Differences.Listed, MoreChanges: event.Differences.More, Forced: event.Forced,
 		}
 	}
 	return shown, nil

@@ -91,6 +91,25 @@ func (h *holdList) Value() (driver.Value, error) {
 	return string(text), err
 }
 
+// differencesText is differences as JSON in a TEXT column. None is NULL.
+type differencesText Differences
+
+func (d *differencesText) Scan(src any) error {
+	var text optionalText
+	if err := text.Scan(src); err != nil || text == "" {
+		return err
+	}
+	return json.Unmarshal([]byte(text), d)
+}
+
+func (d *differencesText) Value() (driver.Value, error) {
+	if len(d.Listed) == 0 {
+		return sql.NullString{}.Value()
+	}
+	text, err := json.Marshal(*d)
+	return string(text), err
+}
+
 // Storable reports whether both engines can hold a text. PostgreSQL would answer
 // a search for any other by ending the transaction.
 func Storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }

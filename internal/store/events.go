@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -17,9 +19,19 @@ type Event struct {
 	Actor   string
 	Action  api.Action
 	Reason  string
+	// Differences belong to an update, and Forced to a release.
+	Differences Differences
+	Forced      bool
 	// IdempotencyKey, if any, is unique among events. Fingerprint identifies the request that carried it.
 	IdempotencyKey, Fingerprint string
 	Record                      Record
+}
+
+// Differences says what an update has changed.
+type Differences struct {
+	Listed []api.Change `json:"listed"`
+	// More is how many changes are not listed.
+	More int `json:"more,omitempty"`
 }
 
 // WritesBody reports whether an action stores a new body and new holds. The others keep those that the object has.
@@ -29,13 +41,13 @@ func WritesBody(action api.Action) bool {
 }
 
 const eventColumns = "revision, follows, happened_at, actor, action, reason, idempotency_key, fingerprint, " +
-	recordColumns
+	"changes, forced, " + recordColumns
 
 // fields lists where the values of eventColumns are read into, or written from.
 func (e *Event) fields() []any {
 	own := []any{
 		&e.Revision, &e.Follows, (*micros)(&e.At), &e.Actor, (*string)(&e.Action), &e.Reason,
-		(*optionalText)(&e.IdempotencyKey), &e.Fingerprint,
+		(*optionalText)(&e.IdempotencyKey), &e.Fingerprint, (*differencesText)(&e.Differences), (*flag)(&e.Forced),
 	}
 	return append(own, e.Record.fields()...)
 }
@@ -76,6 +88,11 @@ type EventRange struct {
 	After, Before int64
 	// Object, unless empty, picks the events of the objects with this id or name.
 	Object string
+	// Action, unless empty, picks the events with this action, and Actors those of any of these actors.
+	Action api.Action
+	Actors []string
+	// Project, unless empty, leaves out the claims and tokens of other projects.
+	Project string
 	// NewestFirst reads the range from its end.
 	NewestFirst bool
 	Limit       int
@@ -89,25 +106,51 @@ type SizedEvent struct {
 
 // Events reads the first events of a range. [Reader.Bodies] reads the bodies of those that are wanted.
 func (r Reader) Events(ctx context.Context, wanted EventRange) ([]SizedEvent, error) {
-	if !Storable(wanted.Object) {
+	if !Storable(wanted.Object + " " + wanted.Project + " " + strings.Join(wanted.Actors, " ")) {
 		return nil, nil
 	}
-	firstFew := " ORDER BY revision LIMIT $3"
-	if wanted.NewestFirst {
-		firstFew = " ORDER BY revision DESC LIMIT $3"
+	var args []any
+	parameter := func(value any) string {
+		args = append(args, value)
+		return fmt.Sprintf("$%d", len(args))
 	}
-	const inRange = "revision > $1 AND revision < $2"
+	inRange := "revision > " + parameter(wanted.After) + " AND revision < " + parameter(wanted.Before)
+	if wanted.Action != "" {
+		inRange += " AND action = " + parameter(string(wanted.Action))
+	}
+	if len(wanted.Actors) > 0 {
+		actors := make([]string, len(wanted.Actors))
+		for i, actor := range wanted.Actors {
+			actors[i] = parameter(actor)
+		}
+		inRange += " AND actor IN (" + strings.Join(actors, ", ") + ")"
+	}
+	if wanted.Project != "" {
+		inRange += " AND project IN ('', " + parameter(wanted.Project) + ")"
+	}
+	order := " ORDER BY revision"
+	if wanted.NewestFirst {
+		order += " DESC"
+	}
+	firstFew := order + " LIMIT " + parameter(wanted.Limit)
+
 	source := "events WHERE " + inRange
-	args := []any{wanted.After, wanted.Before, wanted.Limit}
 	if wanted.Object != "" {
 		// With an OR in place of the union, a planner may go through all events in order.
-		source = "(SELECT * FROM (SELECT * FROM events WHERE id = $4 AND " + inRange + firstFew + ") by_id UNION " +
-			"SELECT * FROM (SELECT * FROM events WHERE name = $4 AND " + inRange + firstFew + ") by_name) found"
-		args = append(args, wanted.Object)
+		isObject := " = " + parameter(wanted.Object) + " AND " + inRange + firstFew
+		source = "(SELECT * FROM (SELECT * FROM events WHERE id" + isObject + ") by_id UNION " +
+			"SELECT * FROM (SELECT * FROM events WHERE name" + isObject + ") by_name) found"
 	}
 	const bodyBytes = "(SELECT octet_length(body) FROM bodies WHERE bodies.id = body_id)"
 	fields := func(e *SizedEvent) []any { return append(e.Event.fields(), &e.BodyBytes) }
 	return collect(ctx, r, fields, "SELECT "+eventColumns+", "+bodyBytes+" FROM "+source+firstFew, args...)
+}
+
+// OldestRevision is that of the oldest event that is kept, or 0 if there is none.
+func (r Reader) OldestRevision(ctx context.Context) (int64, error) {
+	var revision int64
+	err := r.q.QueryRowContext(ctx, "SELECT COALESCE(min(revision), 0) FROM events").Scan(&revision)
+	return revision, r.explain(err)
 }
 
 // Bodies reads the bodies with these ids. To be sure of finding them, use the snapshot that gave the ids.

@@ -133,7 +133,19 @@ func (c Claim) Release(ctx context.Context, dibs *client.Client, reason string) 
 	if c.IsGroup() {
 		release = client.Release[api.ResourceGroup]
 	}
-	err := release(ctx, dibs, c.ID, reason)
+	return ignoreNotFound(release(ctx, dibs, c.ID, reason))
+}
+
+// ForceRelease is [Claim.Release], and has the event log say that the release was forced.
+func (c Claim) ForceRelease(ctx context.Context, dibs *client.Client, reason string) error {
+	release := client.ForceRelease[api.Reservation]
+	if c.IsGroup() {
+		release = client.ForceRelease[api.ResourceGroup]
+	}
+	return ignoreNotFound(release(ctx, dibs, c.ID, reason))
+}
+
+func ignoreNotFound(err error) error {
 	if api.HasCode(err, api.NotFound) {
 		return nil
 	}

@@ -19,6 +19,10 @@ type Event struct {
 	Object Object
 	// Reason says why a claim was released, dropped or pre-empted.
 	Reason string
+	// Forced is set for a release that its caller has called forced.
+	Forced bool
+	// FollowsRename is set for the updates that a rename makes. No part moves in those. It is not stored.
+	FollowsRename bool
 	// For is the id of the waiter for which a claim was pre-empted. It is not stored.
 	For string
 	// Refusal, for a new claim that joins the queue, is what it would have been told without a wait.

@@ -13,8 +13,9 @@ import (
 type Delete struct {
 	// Object needs its kind, id, name and project. It may be an expired claim, which the state does not have.
 	Object Object
-	// Reason is recorded with the event.
+	// Reason and Forced are recorded with the event.
 	Reason string
+	Forced bool
 	// ExpiredClaims, for a project, has some of its expired claims if it has any.
 	ExpiredClaims []Object
 }
@@ -40,7 +41,7 @@ func (d Delete) decide(s *State, c Context) ([]Event, error) {
 		return nil, err
 	}
 	events := s.dropWaitersInside(object, "Its resource group was released.")
-	return append(events, Event{Action: api.ActionDeleted, Object: object, Reason: d.Reason}), nil
+	return append(events, Event{Action: api.ActionDeleted, Object: object, Reason: d.Reason, Forced: d.Forced}), nil
 }
 
 // checkRemoveProject refuses to remove the default project, or one that owns anything. That includes tokens,

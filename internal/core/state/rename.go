@@ -52,7 +52,7 @@ func (s *State) renameInstance(before, after Object, c Context) ([]Event, error)
 	reason := fmt.Sprintf("The instance %s was renamed to %s.", spell.Quote(before.Name), spell.Quote(after.Name))
 	var events []Event
 	for _, object := range append(renamed, after) {
-		events = append(events, Event{Action: api.ActionUpdated, Object: object, Reason: reason})
+		events = append(events, Event{Action: api.ActionUpdated, Object: object, Reason: reason, FollowsRename: true})
 	}
 	return events, nil
 }

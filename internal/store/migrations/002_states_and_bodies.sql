@@ -82,3 +82,7 @@ ALTER TABLE events ADD COLUMN owner TEXT NOT NULL DEFAULT '';
 
 -- A list of one owner's claims reads no other claims. One of its live claims uses live_objects_in_order.
 CREATE INDEX objects_by_owner ON objects (owner, kind, position);
+
+-- changes is JSON that says what an update has changed. forced is 1 for a forced release, and otherwise 0.
+ALTER TABLE events ADD COLUMN changes TEXT;
+ALTER TABLE events ADD COLUMN forced  BIGINT NOT NULL DEFAULT 0;
