@@ -58,6 +58,12 @@ const (
 	MaxChangeValueBytes = 300 // in the old or the new value, which leaves room for a name
 )
 
+// Limits on a report of usage.
+const (
+	MaxUsageKeys  = 8      // in its group_by
+	MaxUsageItems = 50_000 // in its reply
+)
+
 // BodyTooLarge is the refusal of a body larger than [MaxBodyBytes].
 func BodyTooLarge() *Error {
 	return Errorf(TooLarge, "Request too large",

@@ -90,6 +90,17 @@ func tick(
 // Queue tells where the waiters stand. Their order may date from earlier in the same second.
 func (v View) Queue() *queue.View { return v.snapshot.queueAt(v.Now) }
 
+// UnrecordedEnds has, by id, when each claim ended whose end has come but could not be written to the database.
+func (v View) UnrecordedEnds() map[string]time.Time {
+	ends := map[string]time.Time{}
+	for id, event := range v.unrecorded {
+		if event.Action == api.ActionDeleted || event.Action == api.ActionExpired {
+			ends[id] = event.At
+		}
+	}
+	return ends
+}
+
 // Current is a record from the database as it stands in the view, and whether it still exists there.
 // The zero View leaves every record as it is.
 func (v View) Current(record store.Record) (store.Record, bool) {

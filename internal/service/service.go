@@ -28,6 +28,8 @@ type Service struct {
 	store   *store.Store
 	replica *replica.Replica
 	rejoins rejoinOrder
+
+	usageMeter usageMeter
 }
 
 // New serves a store, which stays the caller's to close. The fleet is loaded when first needed.

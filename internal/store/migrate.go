@@ -70,6 +70,11 @@ func (tx *Tx) finishMigration(ctx context.Context, format int) error {
 	if err := tx.runScripts(ctx, migrations[format:]...); err != nil {
 		return err
 	}
+	if format > 0 && format < firstUsageFormat && len(migrations) >= firstUsageFormat {
+		if err := tx.storeFirstUsage(ctx); err != nil {
+			return err
+		}
+	}
 	// A new database gets its ledger row, and with it an identity. Any other keeps the one that it has.
 	const setFormat = `
 		INSERT INTO ledger (only_row, format, identity, revision, stamp, clock) VALUES (1, $1, $2, 0, 0, 0)

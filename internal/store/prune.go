@@ -9,11 +9,18 @@ const Retention = 90 * 24 * time.Hour
 // the history of one object, so the body goes with the last of them. That is an event that is pruned, or the
 // object itself when it gets a new body.
 
+const eventsBetweenPrunings = 64
+
+// pruningsBetween is how many prunings fall due as the ledger goes from one head to another.
+func pruningsBetween(from, to Head) int64 {
+	return to.Revision/eventsBetweenPrunings - from.Revision/eventsBetweenPrunings
+}
+
 // pruneStatements remove old events, if that is due now that the ledger has gone from one head to another.
 // They remove events faster than writes add them, but never many at once.
 func pruneStatements(from, to Head) []statement {
-	const eventsBetweenPrunings, removedForEachAdded = 64, 4
-	prunings := to.Revision/eventsBetweenPrunings - from.Revision/eventsBetweenPrunings
+	const removedForEachAdded = 4
+	prunings := pruningsBetween(from, to)
 	if prunings == 0 {
 		return nil
 	}

@@ -42,6 +42,8 @@ type Tx struct {
 	unsentIDs map[string]bool
 	changed   bool
 	failure   error
+	// bodyBytes is the length of all the bodies that the transaction has written.
+	bodyBytes int
 }
 
 // Begin waits for the ledger's lock, and reads the clock once it has it.
@@ -131,6 +133,7 @@ func (tx *Tx) Append(e Event) Event {
 			tx.queue(record.ID, dropReplacedBody(record.ID))
 		}
 		record.BodyID = e.Revision
+		tx.bodyBytes += len(record.Body)
 		tx.queue(record.ID, statement{insertBody, []any{record.BodyID, (*holdList)(&record.Holds), record.Body}})
 	}
 	switch e.Action {
@@ -188,6 +191,9 @@ func (tx *Tx) Commit(ctx context.Context) error {
 	defer tx.Rollback()
 	if !tx.changed {
 		return tx.failure
+	}
+	if err := tx.storeUsageIfDue(ctx); err != nil {
+		return err
 	}
 	setHead := statement{
 		"UPDATE ledger SET revision = $1, stamp = $2, clock = $3, plans_version = $4",

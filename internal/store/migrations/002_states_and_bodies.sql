@@ -86,3 +86,29 @@ CREATE INDEX objects_by_owner ON objects (owner, kind, position);
 -- changes is JSON that says what an update has changed. forced is 1 for a forced release, and otherwise 0.
 ALTER TABLE events ADD COLUMN changes TEXT;
 ALTER TABLE events ADD COLUMN forced  BIGINT NOT NULL DEFAULT 0;
+
+-- Usage is worked out from the events, and outlives them. These tables have that of the events up to usage_revision.
+ALTER TABLE ledger ADD COLUMN usage_revision BIGINT NOT NULL DEFAULT 0;
+
+-- What each granted claim holds, and since when.
+CREATE TABLE usage_leases (
+    id   TEXT PRIMARY KEY, -- of the claim
+    body TEXT NOT NULL     -- JSON
+);
+
+-- What claims have held and hold no longer. A row has the spans that some hundreds of events have ended.
+CREATE TABLE usage_blocks (
+    id        BIGINT PRIMARY KEY, -- the revision of the last of those events
+    starts_at BIGINT NOT NULL,    -- no span counts outside [starts_at, ends_at)
+    ends_at   BIGINT NOT NULL,
+    spans     TEXT   NOT NULL     -- as package usage encodes them
+);
+CREATE INDEX usage_blocks_by_time ON usage_blocks (ends_at, starts_at);
+
+-- The values that one label has in the spans of one block.
+CREATE TABLE usage_labels (
+    block BIGINT NOT NULL,
+    label TEXT   NOT NULL,
+    body  TEXT   NOT NULL, -- as package usage encodes them
+    PRIMARY KEY (block, label)
+);
