@@ -22,6 +22,17 @@ type ModelCapacity struct {
 	Maintenance           float64 `json:"maintenance" terraform:"-" required:"false" doc:"Not held, and in maintenance."`
 	Cleaning              float64 `json:"cleaning" terraform:"-" required:"false" doc:"Not held, and awaiting cleaning."`
 	MostFreeOnOneInstance int64   `json:"most_free_on_one_instance" doc:"The most whole cards that one request could get now."`
+
+	MostIdleOnOneInstance int64        `json:"most_idle_on_one_instance" terraform:"-" required:"false" doc:"The most cards of one instance that are in service and of which nothing is held, also those that are granted only as partitions or shares."`
+	HeldOutOfService      OutOfService `json:"held_out_of_service,omitzero" terraform:"-" doc:"The part of held that is out of service."`
+}
+
+// OutOfService counts cards or instances by the reason why they grant nothing new.
+type OutOfService struct {
+	Drained     float64 `json:"drained"`
+	Down        float64 `json:"down"`
+	Maintenance float64 `json:"maintenance"`
+	Cleaning    float64 `json:"cleaning"`
 }
 
 // TypeCapacity counts the instances of one type, and what they offer. Total is the
@@ -30,10 +41,12 @@ type TypeCapacity struct {
 	Total       int64 `json:"total"`
 	Held        int64 `json:"held" doc:"Instances on which anything is held."`
 	Free        int64 `json:"free" doc:"Instances on which nothing is held, and that are in service."`
-	Drained     int64 `json:"drained" doc:"Drained instances on which nothing is held."`
+	Drained     int64 `json:"drained" doc:"Instances with the status drained on which nothing is held."`
 	Down        int64 `json:"down" terraform:"-" required:"false" doc:"Instances that are down, and on which nothing is held."`
 	Maintenance int64 `json:"maintenance" terraform:"-" required:"false" doc:"Instances in maintenance on which nothing is held."`
 	Cleaning    int64 `json:"cleaning" terraform:"-" required:"false" doc:"Instances that await cleaning, and on which nothing is held."`
+
+	HeldOutOfService OutOfService `json:"held_out_of_service,omitzero" terraform:"-" doc:"Those of the held instances that are out of service."`
 
 	CleaningSince time.Time `json:"cleaning_since,omitzero" terraform:"-" doc:"Since when the one that has waited longest has awaited cleaning."`
 

@@ -73,7 +73,8 @@ type InstanceState struct {
 // InstanceStatus sums up how much of an instance can still be granted.
 type InstanceStatus string
 
-// The statuses of an instance.
+// The statuses of an instance. One whose cards are all drained or down has that status too, although it still
+// grants cores and memory.
 const (
 	Available InstanceStatus = "available" // nothing is held
 	Partial   InstanceStatus = "partial"   // something is held and something is left

@@ -23,7 +23,9 @@ and waits for. Partitions, shares and fractions count as their part of a card. -
 --where narrows the instances, and so what is held and booked, but not the waiters or the list of maintenance.
 
 It lists what is down, what awaits cleaning, and the maintenance that is under way or to come: up to 20 of each.
-The columns DOWN, MAINTENANCE and CLEANING count only what is not held, and appear only if they count anything.
+The columns DRAINED, DOWN, MAINTENANCE and CLEANING count what is not held, and columns such as HELD-DRAINED count
+what is. All but DRAINED appear only if they count anything. MOST-ON-ONE is the most whole cards that one request
+could get. IDLE-ON-ONE appears if an instance has more idle cards than that, such as cards with MIG or shares.
 
 It also gives the order of the queue if that is not by arrival, and warns if the ledger's clock is ahead.`,
 		Example: `  dibs status
@@ -121,44 +123,74 @@ func (a *app) warnOfUnreadable(objects []api.Unreadable) {
 	a.notef("Update each object so that it is valid, or delete it. What is held on it or by it stays held meanwhile.")
 }
 
-func modelsTable(status api.Status, totalHeading string) *output.Table {
-	table := output.NewTable(
-		"MODEL", totalHeading, "HELD", "FREE", "DRAINED", "DOWN", "MAINTENANCE", "CLEANING", "MOST-ON-ONE", "USED",
-	)
-	for _, name := range slices.Sorted(maps.Keys(status.Models)) {
-		cards := status.Models[name]
-		table.Add(
-			name, spell.Number(cards.Total),
-			spell.Number(cards.Held), spell.Number(cards.Free), spell.Number(cards.Drained),
-			spell.Number(cards.Down), spell.Number(cards.Maintenance), spell.Number(cards.Cleaning),
-			output.Count(cards.MostFreeOnOneInstance), spell.Percent(cards.Held, cards.Total),
-		)
-	}
-	dropUnusedOutageColumns(table)
-	return table
+// outOfServiceHeadings head the columns of what is out of service: first what is not held, and then what is.
+var outOfServiceHeadings = []string{
+	"DRAINED", "DOWN", "MAINTENANCE", "CLEANING", "HELD-DRAINED", "HELD-DOWN", "HELD-MAINTENANCE", "HELD-CLEANING",
 }
 
-func typesTable(status api.Status) *output.Table {
-	table := output.NewTable(
-		"TYPE", "INSTANCES", "HELD", "FREE", "DRAINED", "DOWN", "MAINTENANCE", "CLEANING", "CPU", "MEMORY",
-	)
-	for _, name := range slices.Sorted(maps.Keys(status.Types)) {
-		instances := status.Types[name]
-		table.Add(
-			name, output.Count(instances.Total),
-			output.Count(instances.Held), output.Count(instances.Free), output.Count(instances.Drained),
-			output.Count(instances.Down), output.Count(instances.Maintenance), output.Count(instances.Cleaning),
-			output.Usage(instances.CPUMillis, output.CPU), output.Usage(instances.MemoryBytes, output.Size),
-		)
+func outOfServiceCells(counts api.OutOfService) []string {
+	return []string{
+		spell.Number(counts.Drained), spell.Number(counts.Down),
+		spell.Number(counts.Maintenance), spell.Number(counts.Cleaning),
 	}
-	dropUnusedOutageColumns(table)
-	return table
 }
 
 func dropUnusedOutageColumns(table *output.Table) {
-	for _, heading := range []string{"DOWN", "MAINTENANCE", "CLEANING"} {
+	for _, heading := range outOfServiceHeadings[1:] {
 		table.DropColumnIfAll(heading, "0")
 	}
+}
+
+func modelsTable(status api.Status, totalHeading string) *output.Table {
+	table := output.NewTable(slices.Concat(
+		[]string{"MODEL", totalHeading, "HELD", "FREE"},
+		outOfServiceHeadings,
+		[]string{"MOST-ON-ONE", "IDLE-ON-ONE", "USED"},
+	)...)
+	for _, name := range slices.Sorted(maps.Keys(status.Models)) {
+		cards := status.Models[name]
+		unheld := api.OutOfService{
+			Drained: cards.Drained, Down: cards.Down, Maintenance: cards.Maintenance, Cleaning: cards.Cleaning,
+		}
+		table.Add(slices.Concat(
+			[]string{name, spell.Number(cards.Total), spell.Number(cards.Held), spell.Number(cards.Free)},
+			outOfServiceCells(unheld),
+			outOfServiceCells(cards.HeldOutOfService),
+			[]string{output.Count(cards.MostFreeOnOneInstance), idleCell(cards)},
+			[]string{spell.Percent(cards.Held, cards.Total)},
+		)...)
+	}
+	dropUnusedOutageColumns(table)
+	table.DropColumnIfAll("IDLE-ON-ONE", "")
+	return table
+}
+
+// idleCell is empty unless some instance has more idle cards than a request for whole cards could get.
+func idleCell(cards api.ModelCapacity) string {
+	if cards.MostIdleOnOneInstance <= cards.MostFreeOnOneInstance {
+		return ""
+	}
+	return output.Count(cards.MostIdleOnOneInstance)
+}
+
+func typesTable(status api.Status) *output.Table {
+	table := output.NewTable(slices.Concat(
+		[]string{"TYPE", "INSTANCES", "HELD", "FREE"}, outOfServiceHeadings, []string{"CPU", "MEMORY"},
+	)...)
+	for _, name := range slices.Sorted(maps.Keys(status.Types)) {
+		instances := status.Types[name]
+		table.Add(slices.Concat(
+			[]string{
+				name, output.Count(instances.Total), output.Count(instances.Held), output.Count(instances.Free),
+				output.Count(instances.Drained), output.Count(instances.Down),
+				output.Count(instances.Maintenance), output.Count(instances.Cleaning),
+			},
+			outOfServiceCells(instances.HeldOutOfService),
+			[]string{output.Usage(instances.CPUMillis, output.CPU), output.Usage(instances.MemoryBytes, output.Size)},
+		)...)
+	}
+	dropUnusedOutageColumns(table)
+	return table
 }
 
 func projectsTable(status api.Status) *output.Table {

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -57,4 +58,25 @@ func TestStatusOfAnEmptyFleetSaysWhereToBegin(t *testing.T) {
 	fleet := dibstest.New(t)
 	dibstest.Create(fleet, dibstest.Server())
 	clitest.Shell{Env: fleet.Env()}.Run(t, "status").Expect(t, 0, "no instances yet", "dibs discover")
+}
+
+func TestStatusCountsHeldHardwareThatIsDrainedAndIdleMIGCards(t *testing.T) {
+	t.Parallel()
+	mig := dibstest.Node("mig-01", "A100", 3)
+	mig.Devices[0].MIG = new(true)
+	fleet := dibstest.New(t, mig, dibstest.Node("gpu-01", "H100", 2))
+	fleet.MustReserve("H100:2")
+	dibstest.Edit(fleet, "gpu-01", func(n *api.ResourceInstance) { n.Drain = new(true) })
+
+	want := `MODEL  CARDS  HELD  FREE  DRAINED  HELD-DRAINED  MOST-ON-ONE  IDLE-ON-ONE  USED
+A100   3      0     3     0        0             0            3            0%
+H100   2      2     0     0        2             0            -            100%
+
+TYPE    INSTANCES  HELD  FREE  DRAINED  HELD-DRAINED  CPU    MEMORY
+server  2          1     1     0        1             0/128  0/1Ti
+`
+	got := clitest.Shell{Env: fleet.Env()}.Must(t, "status")
+	if !strings.HasPrefix(got, want) {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
 }

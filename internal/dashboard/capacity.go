@@ -14,10 +14,12 @@ type capacityRow struct {
 	Name                            link
 	Bar                             []segment
 	Total, Held, Free, OutOfService string
-	// Reasons breaks OutOfService down: "8 down, 1 drained".
+	// Reasons breaks OutOfService down: "8 down (2 held), 1 drained". What is held counts in Held too.
 	Reasons string
-	// MostOnOne is the largest number of whole cards that are free on one instance. It is 0 for a type.
+	// MostOnOne is the largest number of cards that are wholly free on one instance. It is 0 for a type.
 	MostOnOne int64
+	// WholeCards says how many of those a request for whole cards could get. It is empty if it could get them all.
+	WholeCards string
 }
 
 // segment is one part of a bar. Its Colour is 0 if it does not belong to a single project.
@@ -29,24 +31,31 @@ type segment struct {
 	Title        string
 }
 
-// outOfService is the amount that is not held and, for one reason, not free either.
+// outOfService is the amount that is out of service for one reason.
 type outOfService struct {
-	status api.InstanceStatus
-	amount float64
+	status       api.InstanceStatus
+	unheld, held float64
 }
 
-// showOutOfService ends the row's bar with a segment for each reason, and says the same in words.
+// showOutOfService counts what is out of service, as the tiles show it: held or not. It ends the row's bar with
+// a segment for each reason, which has only what is not held.
 func (r *capacityRow) showOutOfService(total float64, amounts []outOfService) {
 	var sum float64
 	var reasons []string
 	for _, out := range amounts {
-		if out.amount <= 0 {
+		amount := out.unheld + out.held
+		if amount <= 0 {
 			continue
 		}
-		reason := formatAmount(out.amount) + " " + describeStatus(out.status)
-		r.Bar = append(r.Bar, segment{Width: percentOf(out.amount, total), OutOfService: out.status, Title: reason})
+		reason := formatAmount(amount) + " " + describeStatus(out.status)
+		if out.held > 0 {
+			reason += " (" + formatAmount(out.held) + " held)"
+		}
+		if out.unheld > 0 {
+			r.Bar = append(r.Bar, segment{Width: percentOf(out.unheld, total), OutOfService: out.status, Title: reason})
+		}
 		reasons = append(reasons, reason)
-		sum += out.amount
+		sum += amount
 	}
 	r.OutOfService = formatAmount(sum)
 	r.Reasons = joinWithCommas(reasons)
@@ -63,13 +72,19 @@ func (v *visit) modelRows(status api.Status) []capacityRow {
 			Total:     formatAmount(model.Total),
 			Held:      formatAmount(model.Held),
 			Free:      formatAmount(model.Free),
-			MostOnOne: model.MostFreeOnOneInstance,
+			MostOnOne: model.MostIdleOnOneInstance,
+		}
+		if model.MostFreeOnOneInstance < model.MostIdleOnOneInstance {
+			row.WholeCards = "Only as partitions or shares"
+			if model.MostFreeOnOneInstance > 0 {
+				row.WholeCards = "At most " + spell.Int(model.MostFreeOnOneInstance) + " whole in one request"
+			}
 		}
 		row.showOutOfService(model.Total, []outOfService{
-			{api.Down, model.Down},
-			{api.InMaintenance, model.Maintenance},
-			{api.Drained, model.Drained},
-			{api.Uncleaned, model.Cleaning},
+			{api.Down, model.Down, model.HeldOutOfService.Down},
+			{api.InMaintenance, model.Maintenance, model.HeldOutOfService.Maintenance},
+			{api.Drained, model.Drained, model.HeldOutOfService.Drained},
+			{api.Uncleaned, model.Cleaning, model.HeldOutOfService.Cleaning},
 		})
 		rows = append(rows, row)
 	}
@@ -113,12 +128,12 @@ func (v *visit) typeRows(status api.Status) []capacityRow {
 			Free:  spell.Int(instances.Free),
 		}
 		row.showOutOfService(total, []outOfService{
-			{api.Down, float64(instances.Down)},
-			{api.InMaintenance, float64(instances.Maintenance)},
-			{api.Drained, float64(instances.Drained)},
-			{api.Uncleaned, float64(instances.Cleaning)},
+			{api.Down, float64(instances.Down), instances.HeldOutOfService.Down},
+			{api.InMaintenance, float64(instances.Maintenance), instances.HeldOutOfService.Maintenance},
+			{api.Drained, float64(instances.Drained), instances.HeldOutOfService.Drained},
+			{api.Uncleaned, float64(instances.Cleaning), instances.HeldOutOfService.Cleaning},
 		})
-		if instances.Cleaning > 0 {
+		if !instances.CleaningSince.IsZero() {
 			row.Reasons += ", the first since " + v.clock.short(instances.CleaningSince)
 		}
 		rows = append(rows, row)

@@ -39,6 +39,8 @@ type card struct {
 	IsSeat bool
 	// OutOfService says why the card grants nothing new. It is empty for a card in service.
 	OutOfService api.InstanceStatus
+	// Full is true if nothing more can be granted, even if the pieces leave a little.
+	Full bool
 	// Slot is the width of one MIG memory slice or one share. It is 0 if there are none, or too many to mark.
 	Slot   percent
 	Pieces []piece
@@ -63,11 +65,26 @@ func (c card) noun() string {
 	return "Card"
 }
 
+// HasUngrantableRest reports whether the pieces leave a part of the card that no claim can get, such as
+// a memory slice for which MIG has no compute slice left. The summary counts that part as held.
+func (c card) HasUngrantableRest() bool {
+	// Shares may not divide a card exactly, and leave less than this.
+	const roundingError percent = 5
+	var held percent
+	for _, p := range c.Pieces {
+		held += p.Width
+	}
+	return c.Full && held < 100-roundingError
+}
+
 // Summary says in words what the strip shows.
 func (c card) Summary() string {
 	var parts []string
 	for _, p := range c.Pieces {
 		parts = append(parts, p.Summary())
+	}
+	if c.HasUngrantableRest() {
+		parts = append(parts, "the rest is too small to grant")
 	}
 	if c.OutOfService != "" {
 		parts = append(parts, describeStatus(c.OutOfService))
@@ -93,7 +110,9 @@ func (v *visit) cardGroups(instance fleetview.Instance, maxPieces int) []cardGro
 	var groups []cardGroup
 	for _, c := range instance.Cards {
 		drawn := v.card(c, holds[cardKey{c.Class, c.Index}], maxPieces)
-		drawn.OutOfService = instance.CardsOutOfService[api.CardRef{Class: c.Class, Index: c.Index}]
+		ref := api.CardRef{Class: c.Class, Index: c.Index}
+		drawn.OutOfService = instance.CardsOutOfService[ref]
+		drawn.Full = instance.FullCards[ref]
 
 		caption := captionOf(c)
 		i := slices.IndexFunc(groups, func(g cardGroup) bool { return g.Caption == caption })

@@ -65,9 +65,9 @@ func TestTheFleetSaysWhatIsOutOfServiceAndAddsUp(t *testing.T) {
 	t.Parallel()
 	s := newFaultySite(t)
 	s.get("fleet").shows(
-		"H100 9 down, 8 in maintenance 9 22 17 48",
+		"H100 17 down (8 held), 8 in maintenance 9 22 25 48",
 		"board 2 awaiting cleaning, the first since 09:45 UTC 0 0 2 2",
-		"server 1 down, 1 in maintenance 0 4 2 6",
+		"server 2 down (1 held), 1 in maintenance 0 4 3 6",
 		"gpu-02 Down since 09:40 UTC (10m ago) DIBS_ADMIN_TOKEN Xid 79 gpu-03 GPU card 7 down since 09:40 UTC",
 		"fans until 13:00 UTC 1 Two new fans pdu 15:00 – 23:00 UTC 1 PDU swap",
 	)

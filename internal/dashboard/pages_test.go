@@ -233,7 +233,7 @@ func TestWhatABarShowsIsAlsoInText(t *testing.T) {
 	s.get("fleet").shows(
 		"language 0.5 × A100, 16 × H100",
 		"robotics 0.125 × A100, 2 × H100, 0.25 × T4",
-		"the most whole cards that are free on one instance",
+		"the most cards that are wholly free on one instance",
 	)
 	s.get("fleet?q=gpu-04").shows("robotics 2 × H100").lacks("× A100")
 }

@@ -23,17 +23,21 @@ func Capacity(l *ledger.Ledger, selector demand.Selector, now time.Time) api.Cap
 func capacityOf(nodes []*ledger.NodeState, now time.Time) api.Capacity {
 	capacity := api.Capacity{Models: map[string]api.ModelCapacity{}, Types: map[string]api.TypeCapacity{}}
 	counts := map[string]*cardCount{}
+	idle := map[string]int64{} // the idle cards of one node, by model
 	for _, s := range nodes {
 		present := momentOf(s, now)
 		typeName := s.Node.Instance.Type
 		capacity.Types[typeName] = addInstance(capacity.Types[typeName], present)
+		clear(idle)
 		for i := range s.Node.Banks {
 			bank := &s.Node.Banks[i]
 			kind := bank.Kind.Value()
 			if counts[kind.Model] == nil {
-				counts[kind.Model] = &cardCount{class: kind.Class, outOfService: map[api.InstanceStatus]int64{}}
+				counts[kind.Model] = newCardCount(kind.Class)
 			}
-			counts[kind.Model].add(present, bank)
+			count := counts[kind.Model]
+			idle[kind.Model] += count.add(present, bank)
+			count.mostIdleOnOneNode = max(count.mostIdleOnOneNode, idle[kind.Model])
 		}
 	}
 	for model, count := range counts {
@@ -45,19 +49,22 @@ func capacityOf(nodes []*ledger.NodeState, now time.Time) api.Capacity {
 func addInstance(c api.TypeCapacity, m moment) api.TypeCapacity {
 	s := m.held
 	c.Total++
-	switch {
-	case !s.Free.Idle:
-		c.Held++
-	case m.closedAs == api.Down:
-		c.Down++
-	case m.closedAs == api.InMaintenance:
-		c.Maintenance++
-	case m.closedAs == api.Uncleaned:
-		c.Cleaning++
+	if m.closedAs == api.Uncleaned {
 		if since := s.Node.Cleaning().Since; c.CleaningSince.IsZero() || since.Before(c.CleaningSince) {
 			c.CleaningSince = since
 		}
-	case m.closedAs == api.Drained:
+	}
+	switch status := m.outOfServiceAs(); {
+	case !s.Free.Idle:
+		c.Held++
+		addOutOfService(&c.HeldOutOfService, status, 1)
+	case status == api.Down:
+		c.Down++
+	case status == api.InMaintenance:
+		c.Maintenance++
+	case status == api.Uncleaned:
+		c.Cleaning++
+	case status == api.Drained:
 		c.Drained++
 	default:
 		c.Free++
@@ -80,32 +87,60 @@ func addInstance(c api.TypeCapacity, m moment) api.TypeCapacity {
 	return c
 }
 
+// addOutOfService adds an amount under its status. It adds nothing for the empty status.
+func addOutOfService(counts *api.OutOfService, status api.InstanceStatus, amount float64) {
+	switch status {
+	case api.Down:
+		counts.Down += amount
+	case api.InMaintenance:
+		counts.Maintenance += amount
+	case api.Uncleaned:
+		counts.Cleaning += amount
+	case api.Drained:
+		counts.Drained += amount
+	}
+}
+
 // cardCount is [api.ModelCapacity] in ten-thousandths of a card, which add up exactly.
 type cardCount struct {
 	class             api.Class
 	total, held, free int64
 	// outOfService has what is not held and not free, by the reason.
-	outOfService       map[api.InstanceStatus]int64
-	mostWholeInOneBank int64 // in cards
+	outOfService map[api.InstanceStatus]int64
+	// heldOutOfService has what is held of the same cards.
+	heldOutOfService map[api.InstanceStatus]int64
+	// These two are in cards.
+	mostWholeInOneBank, mostIdleOnOneNode int64
 }
 
-func (c *cardCount) add(m moment, bank *ledger.Bank) {
-	grantedWhole := bank.Mode != ledger.ModeMIG && bank.Mode != ledger.ModeShares
-	var whole int64
+func newCardCount(class api.Class) *cardCount {
+	return &cardCount{
+		class:            class,
+		outOfService:     map[api.InstanceStatus]int64{},
+		heldOutOfService: map[api.InstanceStatus]int64{},
+	}
+}
+
+// add counts the cards of a bank, and returns how many of them are in service and have no holds.
+func (c *cardCount) add(m moment, bank *ledger.Bank) (idle int64) {
 	for i := bank.First; i < bank.End; i++ {
 		left := m.held.Unheld(i)
 		c.total += api.WholeCard
 		c.held += api.WholeCard - left
 		if reason := m.cardClosedAs(i); reason != "" {
 			c.outOfService[reason] += left
+			c.heldOutOfService[reason] += api.WholeCard - left
 			continue
 		}
 		c.free += left
-		if left == api.WholeCard && grantedWhole {
-			whole++
+		if left == api.WholeCard {
+			idle++
 		}
 	}
-	c.mostWholeInOneBank = max(c.mostWholeInOneBank, whole)
+	if bank.Mode != ledger.ModeMIG && bank.Mode != ledger.ModeShares {
+		c.mostWholeInOneBank = max(c.mostWholeInOneBank, idle)
+	}
+	return idle
 }
 
 // cardClosedAs says why the card at a position is out of service. It is empty for a card in service.
@@ -123,6 +158,10 @@ func (m moment) cardClosedAs(position int) api.InstanceStatus {
 }
 
 func (c *cardCount) capacity() api.ModelCapacity {
+	var held api.OutOfService
+	for status, amount := range c.heldOutOfService {
+		addOutOfService(&held, status, inCards(amount))
+	}
 	return api.ModelCapacity{
 		Class:                 c.class,
 		Total:                 inCards(c.total),
@@ -133,6 +172,8 @@ func (c *cardCount) capacity() api.ModelCapacity {
 		Maintenance:           inCards(c.outOfService[api.InMaintenance]),
 		Cleaning:              inCards(c.outOfService[api.Uncleaned]),
 		MostFreeOnOneInstance: c.mostWholeInOneBank,
+		MostIdleOnOneInstance: c.mostIdleOnOneNode,
+		HeldOutOfService:      held,
 	}
 }
 

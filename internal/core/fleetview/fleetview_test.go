@@ -24,8 +24,11 @@ func TestCapacityAndStatusCountPiecesOfCards(t *testing.T) {
 	l.Reserve("{'requests': [{'selector': {}}]}")
 	capacity := fleetview.Capacity(l.Ledger, coretest.Everything, noon)
 	coretest.WantSame(t, capacity.Models, map[string]api.ModelCapacity{
-		"H100": {Class: api.GPU, Total: 6, Held: 0.25, Free: 2.75, Drained: 3, MostFreeOnOneInstance: 2},
-		"T4":   {Class: api.GPU, Total: 1, Held: 1},
+		"H100": {
+			Class: api.GPU, Total: 6, Held: 0.25, Free: 2.75, Drained: 3,
+			MostFreeOnOneInstance: 2, MostIdleOnOneInstance: 2,
+		},
+		"T4": {Class: api.GPU, Total: 1, Held: 1},
 	})
 	servers := capacity.Types["server"]
 	coretest.WantSame(t, []int64{servers.Total, servers.Held, servers.Free, servers.Drained}, []int64{5, 3, 1, 1})

@@ -62,10 +62,31 @@ func momentOf(s *ledger.NodeState, now time.Time) moment {
 	return m
 }
 
-func (m moment) status() api.InstanceStatus {
-	switch {
-	case m.closedAs != "":
+// outOfServiceAs is the status of a node that is closed, or that has cards and none of them in service.
+// It is empty for any other node.
+func (m moment) outOfServiceAs() api.InstanceStatus {
+	node := m.held.Node
+	if m.closedAs != "" || !node.HasOutOfService {
 		return m.closedAs
+	}
+	var status api.InstanceStatus
+	for i := range node.Cards {
+		ofCard := m.cardClosedAs(i)
+		if ofCard == "" {
+			return ""
+		}
+		if status != api.Down {
+			status = ofCard
+		}
+	}
+	return status
+}
+
+func (m moment) status() api.InstanceStatus {
+	outOfServiceAs := m.outOfServiceAs()
+	switch {
+	case outOfServiceAs != "":
+		return outOfServiceAs
 	case m.held.Free.Idle:
 		return api.Available
 	case hasAnythingFree(m.held):
@@ -105,6 +126,8 @@ type Instance struct {
 	Maintenance []api.Holder
 	// CardsOutOfService says why each card that grants nothing new does not.
 	CardsOutOfService map[api.CardRef]api.InstanceStatus
+	// FullCards has the cards that are held so that no more can be granted, even if the holds leave a little.
+	FullCards map[api.CardRef]bool
 	// NeedsCleaning and CleaningTime are those of the instance's type.
 	NeedsCleaning bool
 	CleaningTime  time.Duration
@@ -138,6 +161,7 @@ func (v View) Instances() []Instance {
 			Maintenance: maintenanceFrom(s, v.Now),
 
 			CardsOutOfService: present.cardsOutOfService(),
+			FullCards:         present.fullCards(),
 			NeedsCleaning:     v.ledger.Type(s.Node.Instance.Type).NeedsCleaning,
 			CleaningTime:      s.Node.CleaningTime,
 		}
@@ -145,6 +169,16 @@ func (v View) Instances() []Instance {
 		instances[i].Condition = Condition(s.Node)
 	}
 	return instances
+}
+
+func (m moment) fullCards() map[api.CardRef]bool {
+	full := map[api.CardRef]bool{}
+	for i, card := range m.held.Node.Cards {
+		if m.held.Unheld(i) == 0 {
+			full[api.CardRef{Class: card.Class, Index: card.Index}] = true
+		}
+	}
+	return full
 }
 
 func (v View) tenanciesOn(s *ledger.NodeState, causes causeIndex) []Tenancy {

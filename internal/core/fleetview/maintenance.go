@@ -81,8 +81,8 @@ func CountOutages(l *ledger.Ledger, now time.Time) Outages {
 		if outages.Instances[typeName] == nil {
 			outages.Instances[typeName] = map[api.InstanceStatus]int64{}
 		}
-		if m.closedAs != "" {
-			outages.Instances[typeName][m.closedAs]++
+		if status := m.outOfServiceAs(); status != "" {
+			outages.Instances[typeName][status]++
 		}
 		for i, card := range s.Node.Cards {
 			status := m.cardClosedAs(i)
