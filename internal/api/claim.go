@@ -43,7 +43,8 @@ type Claim struct {
 	Repair        bool     `json:"repair,omitempty" writeOnly:"true" doc:"In an update: also move the degraded parts, in the same step."`
 	DegradedParts []string `json:"degraded_parts,omitzero" writeOnly:"true" doc:"In an update: no other parts, as problems names them, are repaired or given up first. By default, all that are degraded."`
 
-	Owner string `json:"owner,omitempty" readOnly:"true" doc:"The owner of the token that made the claim or, with no server, the local user."`
+	// Owner is empty in a stored claim only if that was made before dibs recorded owners.
+	Owner string `json:"owner,omitempty" doc:"By default, the owner of the token that makes the claim or, with no server, the local user. Only an admin may set another. An update that omits it keeps it."`
 
 	Status    ClaimStatus `json:"status,omitempty" readOnly:"true" enum:"pending,scheduled,active,expired"`
 	HeldFrom  time.Time   `json:"held_from,omitzero" readOnly:"true" doc:"When the lease starts or started."`

@@ -35,6 +35,7 @@ type FleetClaim struct {
 	Kind          Kind      `json:"kind,omitempty"`
 	Name          string    `json:"name,omitempty"`
 	Project       string    `json:"project"`
+	Owner         string    `json:"owner,omitempty"`
 	ResourceGroup string    `json:"resource_group,omitempty"`
 	HeldFrom      time.Time `json:"held_from"`
 	ExpiresAt     time.Time `json:"expires_at,omitzero"`

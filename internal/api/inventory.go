@@ -105,6 +105,8 @@ type Holder struct {
 	StartsAt  time.Time `json:"starts_at,omitzero" doc:"Of a booking that has not begun."`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 
+	Owner string `json:"owner,omitempty" terraform:"-" doc:"Whom to ask about the claim. A member gets it only within its project."`
+
 	MaintenanceReason string `json:"maintenance_reason,omitempty" terraform:"-"`
 }
 

@@ -11,6 +11,8 @@ type Project struct {
 	Quota       *Quota  `json:"quota,omitempty"`
 	Borrow      *Quota  `json:"borrow,omitempty" doc:"What its pre-emptible claims may hold beyond the quota. An omitted field is 0."`
 
+	OwnersOnly *bool `json:"owners_only,omitempty" doc:"Whether a member may change, renew and release only the claims of its own owner. Default false."`
+
 	MaxPriority *int64   `json:"max_priority,omitempty" doc:"The highest priority of its claims. By default, 0 for members and no bound for administrators."`
 	Weight      *float64 `json:"weight,omitempty" doc:"Its share of the fleet under the fair queue order, relative to other projects. Default 1."`
 	Grace       *string  `json:"grace,omitempty" doc:"The notice that its pre-emptible claims get. Default 2m."`

@@ -53,4 +53,6 @@ type ProjectUsage struct {
 	Pending   int64              `json:"pending" doc:"Claims in the queue."`
 
 	InstancesByType map[string]int64 `json:"instances_by_type,omitempty" doc:"Whole instances held now, by type."`
+
+	OwnersOnly bool `json:"owners_only,omitempty" doc:"Whether the project has owners_only. A member gets it only for its own."`
 }

@@ -68,6 +68,11 @@ func Repair[T api.Object](ctx context.Context, c *Client, id string, repair api.
 	return post[T](ctx, c, id, api.RepairSuffix, repair)
 }
 
+// HandOver gives a granted or waiting claim another owner.
+func HandOver[T api.Object](ctx context.Context, c *Client, id string, handOver api.HandOver) (T, error) {
+	return post[T](ctx, c, id, api.HandOverSuffix, handOver)
+}
+
 // Release deletes a claim, with a reason for the event log.
 func Release[T api.Object](ctx context.Context, c *Client, id, reason string) error {
 	query := url.Values{"reason": {reason}}

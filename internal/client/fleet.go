@@ -31,3 +31,8 @@ func (c *Client) StatusOf(ctx context.Context, filter api.Filter) (api.Status, e
 	}
 	return call[api.Status](ctx, c, http.MethodGet, api.StatusRoute+"?"+encodeQuery(api.Query{Filter: filter}), nil)
 }
+
+// Caller says who dibs takes the client for.
+func (c *Client) Caller(ctx context.Context) (api.Caller, error) {
+	return call[api.Caller](ctx, c, http.MethodGet, api.CallerRoute, nil)
+}

@@ -52,11 +52,13 @@ var (
 		"types.cleaning_since": inOutOfService,
 	}
 	exceptionsOfInstances = map[string]string{
+		"instances.holders.owner":              "It is in owners, because a released type cannot gain an attribute.",
 		"instances.holders.maintenance_reason": "Only a maintenance has one, and those are in conditions.",
 	}
 	exceptionsByDataSource = map[string][]map[string]string{
 		"dibs_capacity":           {exceptionsOfSelectors, exceptionsOfFilters, exceptionsOfCapacity},
 		"dibs_resource_instances": {exceptionsOfSelectors, exceptionsOfFilters, exceptionsOfInstances},
+		"dibs_project":            {exceptionsOfLookups, {"project": "Only a claim is looked up within a project."}},
 		"dibs_reservation":        {exceptionsOfLookups, exceptionsOfClaims},
 		"dibs_resource_group":     {exceptionsOfLookups, exceptionsOfClaims, exceptionsOfSelectors},
 		"dibs_resource_type":      {exceptionsOfLookups, {"project": "Only a claim is looked up within a project."}},

@@ -23,6 +23,9 @@ import (
 // ResourceType is the data source dibs_resource_type.
 func ResourceType() datasource.DataSource { return lookup[api.ResourceType](resources.ResourceType) }
 
+// Project is the data source dibs_project.
+func Project() datasource.DataSource { return lookup[api.Project](resources.Project) }
+
 // Reservation is the data source dibs_reservation.
 func Reservation() datasource.DataSource { return lookup[api.Reservation](resources.Reservation) }
 
@@ -90,6 +93,9 @@ func findObject[T api.Object](ctx context.Context, provider tfschema.ProviderDat
 func withDefaults[T api.Object](object T) T {
 	if t, isType := any(&object).(*api.ResourceType); isType {
 		t.NeedsCleaning = new(ptr.Deref(t.NeedsCleaning, false))
+	}
+	if project, isProject := any(&object).(*api.Project); isProject {
+		project.OwnersOnly = new(ptr.Deref(project.OwnersOnly, false))
 	}
 	if claim := api.ClaimOf(&object); claim != nil {
 		claim.Priority = new(ptr.Deref(claim.Priority, 0))

@@ -57,6 +57,7 @@ type instanceList struct {
 	Names      []string                   `json:"names"`
 	Instances  []listedInstance           `json:"instances"`
 	Conditions map[string]listedCondition `json:"conditions"`
+	Owners     map[string]string          `json:"owners"`
 }
 
 // listedInstance and listedCard cannot gain an attribute, for the reason that [api.Allocation] gives.
@@ -99,6 +100,9 @@ func instancesSchema(context.Context) schema.Schema {
 					"`down` and each of `down_cards` say who reported a [fault](../guides/faults.md), when and why. "+
 					"`down` and `cleaning_since` are null unless the instance is down or awaits cleaning. "+
 					"`maintenance` has the next 20 windows, and `starts_at` is null in one that has begun."),
+			"owners": computed(tfschema.TypeOf[map[string]string](),
+				"The owner of each holder that has one, by the holder's `id`. "+
+					"A member gets only those of its own project."),
 			"names": computed(tfschema.TypeOf[[]string](), "Their names, sorted."),
 			"instances": computed(tfschema.TypeOf[[]listedInstance](),
 				"The instances, in the order of `names`. `attributes` has the type's defaults applied, "+
@@ -114,6 +118,7 @@ func instancesSchema(context.Context) schema.Schema {
 
 func readInstances(ctx context.Context, req readRequest[instanceQuery]) (instanceList, diag.Diagnostics) {
 	list := instanceList{Names: []string{}, Instances: []listedInstance{}, Conditions: map[string]listedCondition{}}
+	list.Owners = map[string]string{}
 	query := api.Query{Filter: client.FilterOf(req.config.Selector), Status: ptr.Deref(req.config.Status, "")}
 	instances, err := client.List[api.ResourceInstance](ctx, req.provider.Client, query)
 	if err != nil {
@@ -128,6 +133,11 @@ func readInstances(ctx context.Context, req readRequest[instanceQuery]) (instanc
 		list.Names = append(list.Names, instance.Name)
 		list.Instances = append(list.Instances, newListedInstance(instance, parsed))
 		list.Conditions[instance.Name] = newListedCondition(instance)
+		for _, holder := range instance.Holders {
+			if holder.Owner != "" {
+				list.Owners[holder.ID] = holder.Owner
+			}
+		}
 	}
 	return list, nil
 }

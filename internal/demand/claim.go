@@ -10,6 +10,9 @@ func (c *checker) claim(claim api.Claim) Demand {
 	c.optionalName(api.Root.Field("name"), "name", claim.Name)
 	c.optionalName(api.Root.Field("project"), "project name", claim.Project)
 	c.pairs(api.Root.Field("labels"), "label", claim.Labels)
+	if claim.Owner != "" {
+		c.name(api.Root.Field("owner"), "owner", claim.Owner)
+	}
 
 	var d Demand
 	d.Lease = c.lease(claim)
@@ -57,6 +60,13 @@ func (c *checker) takesOver(claim api.Claim) bool {
 			api.Hint{ID: api.HintAlsoSet, Field: nameAt})
 	}
 	return choice == api.IfExistsTakeOver
+}
+
+// CheckOwner checks an owner that has been given, so an empty one is a problem. Problems are reported at the path.
+func CheckOwner(at api.Path, owner string) api.Problems {
+	var c checker
+	c.name(at, "owner", owner)
+	return c.problems
 }
 
 // CheckOrigin checks the text that says where claims are managed from. Problems are reported at the path given.

@@ -58,6 +58,8 @@ type Project struct {
 	MaxPriority       *int
 	Weight            float64
 	Grace, MinRuntime time.Duration
+	// OwnersOnly keeps members from changing the claims of other owners.
+	OwnersOnly bool
 }
 
 // The values of a project that does not set them.
@@ -82,6 +84,7 @@ func ParseProject(p api.Project, unknown Unknown) (Project, api.Problems) {
 	if highest, given := c.priority(api.Root.Field("max_priority"), p.MaxPriority); given {
 		project.MaxPriority = &highest
 	}
+	project.OwnersOnly = p.OwnersOnly != nil && *p.OwnersOnly
 	project.Weight = c.weight(api.Root.Field("weight"), p.Weight)
 	project.Grace = DefaultGrace
 	if grace, given := c.duration(api.Root.Field("grace"), p.Grace); given {

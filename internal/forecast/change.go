@@ -56,8 +56,8 @@ type Object struct {
 	ID, Name string
 	// Project is the one that a claim names, if any.
 	Project *string
-	// Origin is where a claim is managed from, and Owner whose it is, if those are known.
-	Origin, Owner string
+	// Origin is where a claim is managed from, if that is known.
+	Origin string
 	// Group is the id of the group that a reservation lies inside or, if the plan creates that group, the
 	// address of its change.
 	Group string
@@ -91,7 +91,6 @@ func Read[T api.Object](object T, unknown demand.Unknown) *Object {
 	if claim := api.ClaimOf(&object); claim != nil {
 		read.claim = *claim
 		read.Project = claim.Project
-		read.Owner = claim.Owner
 		read.Origin = ptr.Deref(claim.Origin, "")
 		read.parsed.Claim.Demand.RecordGrant(object)
 		if claim.Status == api.Expired {

@@ -59,7 +59,10 @@ func (p *Preview) IfReplaced(ctx context.Context, before, after *Object) []Findi
 		return nil
 	}
 	c := &Change{Address: "the replacement", Action: Replace, Before: before, After: after}
-	findings := p.scenario.clone().tryReplacing(c, old, p.roomUnknown)
+	findings := p.judgeOwners(ctx, c)
+	if findings == nil {
+		findings = p.scenario.clone().tryReplacing(c, old, p.roomUnknown)
+	}
 	for i := range findings {
 		findings[i].Detail = "This matters only if -replace names this resource, the " + old.String() + ". " +
 			"Terraform does not tell a provider which one it names.\n\n" + findings[i].Detail

@@ -8,6 +8,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fleetview"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ownership"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
@@ -52,7 +53,11 @@ func (s *scenario) affectedWarning(standing api.MaintenanceState) Finding {
 	const format = "It closes %s, with %s in its way: %s. No lease ends. " +
 		"Each such claim is degraded until it is repaired, shortened or released."
 	instances, claims := spell.Count(standing.InstanceCount, "instance"), spell.Count(standing.AffectedCount, "claim")
-	return warning("Maintenance has claims in its way", fmt.Sprintf(format, instances, claims, spell.And(names)))
+	detail := fmt.Sprintf(format, instances, claims, spell.And(names))
+	if ask := ownership.WhomToAsk(standing.Affected, s.owner); ask != "" {
+		detail += " " + ask
+	}
+	return warning("Maintenance has claims in its way", detail)
 }
 
 // judgeMaintenance gives the warnings for a maintenance. The plan may go on to create the instances that it selects.

@@ -43,7 +43,7 @@ func (s *scenario) preemptionFor(id string, events []state.Event) *Preemption {
 		if victim.Project == waiter.Project || shareAnInstance(victim.Claim.Holds, holds) {
 			claim := ledger.Claim{
 				ID: victim.ID, Kind: victim.Kind, Name: victim.Name, Project: victim.Project,
-				During: victim.Claim.Window,
+				Owner: victim.Claim.Owner, During: victim.Claim.Window,
 			}
 			victims = append(victims, s.caller.Holder(&claim, s.now))
 		}

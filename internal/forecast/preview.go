@@ -34,6 +34,9 @@ type Preview struct {
 	clockChecked atomic.Bool
 
 	mutex sync.Mutex
+	// readCaller is nil once it has been called, and knownCaller then has its answer.
+	readCaller  func(context.Context) (api.Caller, error)
+	knownCaller api.Caller
 	// scenario is nil until the fleet has been fetched. Until then, deleted collects the ids that the plan deletes.
 	scenario *scenario
 	deleted  []string
@@ -109,7 +112,8 @@ func (p *Preview) wakeWaiters() {
 // waits have run out, it is still at work. A refusal then depends only on timing, and gets no warning.
 func isRecent(moment time.Time) bool { return time.Since(moment) < quietPeriod }
 
-// Add tries a change together with those before it. After a refused delete, it goes on as if that had succeeded.
+// Add tries a change together with those before it. After the delete of an object in use, it goes on as if that
+// had succeeded.
 func (p *Preview) Add(ctx context.Context, c Change) []Finding {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
@@ -117,6 +121,9 @@ func (p *Preview) Add(ctx context.Context, c Change) []Finding {
 		return nil
 	}
 	p.notePlanned(&c)
+	if findings := p.judgeOwners(ctx, &c); findings != nil {
+		return findings
+	}
 	updatesExpired := c.Action == Update && c.Before.isExpired()
 	hasWrite := c.After != nil && !c.isUnknown() && !updatesExpired
 	if !hasWrite && !c.hasDeleteToJudge() {

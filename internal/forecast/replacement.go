@@ -113,7 +113,7 @@ func (r *replacement) lossToWaiters(after *scenario) []Finding {
 // waitersGiven names the waiters that have got some of the hardware in a scenario, or for which it is kept free.
 func (r *replacement) waitersGiven(hardware map[hardwarePiece]bool, after *scenario) []string {
 	var names []string
-	for id := range after.waiterOwners {
+	for _, id := range after.waiterIDs {
 		if r.before.claimState(id) != api.StatePending {
 			continue
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/fairshare"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ownership"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 )
@@ -22,10 +23,10 @@ type scenario struct {
 	now, fetchedAt time.Time
 	caller         ledger.Viewer
 	hidden         hiddenWaiters
-	// owner is whose the plan's new claims would be, or empty if that is not known.
+	// owner is whose the plan's new claims would be unless they name another, or empty if that is not known.
 	owner string
-	// waiterOwners has the owner of each waiter of the fleet that the caller sees, by id. It never changes.
-	waiterOwners map[string]string
+	// waiterIDs has the waiters of the fleet that the caller sees. It never changes.
+	waiterIDs []string
 	// clockAhead is how far now is ahead of the real time, if that is enough to report.
 	clockAhead time.Duration
 	// hiddenPreemptibleFrom, unless zero, is the soonest that a claim hidden from the caller could be made to end.
@@ -40,7 +41,6 @@ func newScenario(fleet api.Fleet) *scenario {
 	s.hiddenPreemptibleFrom = fleet.PreemptibleFrom
 	s.hidden = hiddenWaitersOf(fleet)
 	s.owner = fleet.Owner
-	s.waiterOwners = map[string]string{}
 	s.written = map[string]writtenClaim{}
 	objects := parseAll(nil, fleet.Projects)
 	if fleet.Settings != nil {
@@ -56,10 +56,10 @@ func newScenario(fleet api.Fleet) *scenario {
 		switch {
 		case waiter.Reservation != nil:
 			objects = append(objects, pendingClaim(*waiter.Reservation, waiter))
-			s.waiterOwners[waiter.ID()] = waiter.Reservation.Owner
+			s.waiterIDs = append(s.waiterIDs, waiter.ID())
 		case waiter.ResourceGroup != nil:
 			objects = append(objects, pendingClaim(*waiter.ResourceGroup, waiter))
-			s.waiterOwners[waiter.ID()] = waiter.ResourceGroup.Owner
+			s.waiterIDs = append(s.waiterIDs, waiter.ID())
 		}
 	}
 	s.state = state.Load(savedOf(fleet), slices.Values(objects))
@@ -107,6 +107,7 @@ func grantedClaim(claim api.FleetClaim, index int) state.Object {
 		Name:    claim.Name,
 		Project: claim.Project,
 		Claim: state.Claim{
+			Owner:      claim.Owner,
 			Group:      claim.ResourceGroup,
 			State:      api.StateGranted,
 			Window:     ledger.Window{Start: claim.HeldFrom, End: claim.ExpiresAt},
@@ -139,7 +140,7 @@ func (s *scenario) clone() *scenario {
 }
 
 func (s *scenario) decide(command state.Command) ([]state.Event, error) {
-	return s.state.Decide(command, state.Context{Now: s.now, Caller: s.caller})
+	return s.state.Decide(command, state.Context{Now: s.now, Caller: s.caller, Owner: s.owner})
 }
 
 // delete removes an object as the service would, or refuses to.
@@ -156,7 +157,7 @@ func (s *scenario) write(c *Change) (joinQueue []state.Event, refusal error) {
 		return nil, err
 	}
 	existing, existingAsRead := s.existingFor(c)
-	events, err := s.decide(s.commandFor(c, existing, existingAsRead))
+	events, err := s.decide(s.commandFor(c, existing))
 	if err != nil || len(events) == 0 { // The repair of a claim that is healthy again has no event.
 		return nil, err
 	}
@@ -190,8 +191,8 @@ func (s *scenario) givenUpBy(c *Change, holds []api.Hold) []GivenUp {
 	return partsGivenUp(s.state.Ledger().HoldsOf(c.Before.ID), holds)
 }
 
-// commandFor asks for a change. existing is the claim that it takes over, if any, in both its forms.
-func (s *scenario) commandFor(c *Change, existing *state.Object, existingAsRead *Object) state.Command {
+// commandFor asks for a change. existing is the claim that it takes over, if any.
+func (s *scenario) commandFor(c *Change, existing *state.Object) state.Command {
 	after := c.After.withID(c.idAfter())
 	switch {
 	case !after.Kind.IsClaim():
@@ -204,11 +205,7 @@ func (s *scenario) commandFor(c *Change, existing *state.Object, existingAsRead 
 	default:
 		after.Name = cmp.Or(after.Name, c.Address)
 		// It is detached because apply polls it for as long as it waits.
-		create := state.CreateClaim{Object: after, Detached: true, Existing: existing}
-		if existing != nil && s.owner != "" {
-			create.Owner, create.ExistingOwner = s.owner, existingAsRead.Owner
-		}
-		return create
+		return state.CreateClaim{Object: after, Detached: true, Existing: existing}
 	}
 }
 
@@ -257,7 +254,7 @@ func (s *scenario) reasonToWait(id string) *api.Error {
 	if !waits {
 		return nil
 	}
-	return view.Reason(standing, s.caller).At(standing.AssuredStart)
+	return ownership.WithWhomToAsk(view.Reason(standing, s.caller).At(standing.AssuredStart), s.owner)
 }
 
 // selectorProblems reports what keeps an object's selectors from ever matching.

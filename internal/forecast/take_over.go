@@ -70,10 +70,7 @@ func (s *scenario) takenOverBy(c *Change) (state.Object, bool) {
 // specOf finds a live claim with what it asks for, in the scenario or in a change. It is nil if neither has that.
 func (s *scenario) specOf(live state.Object, c *Change) *Object {
 	if live.Claim.State == api.StatePending {
-		return &Object{
-			Kind: live.Kind, ID: live.ID, Name: live.Name, Group: live.Claim.Group,
-			Owner: s.waiterOwners[live.ID], parsed: live,
-		}
+		return &Object{Kind: live.Kind, ID: live.ID, Name: live.Name, Group: live.Claim.Group, parsed: live}
 	}
 	if written, isOwn := s.written[live.ID]; isOwn {
 		return written.claim
@@ -120,11 +117,12 @@ func (w writtenClaim) takeOverNote(c *Change) string {
 
 // ownerNote says who alone may make a take-over, if the scenario does not know whose the new claim would be.
 func (s *scenario) ownerNote(w writtenClaim) string {
-	if w.tookOver.ID == "" || w.edited.Owner == "" || s.owner != "" {
+	owner := w.tookOver.Claim.Owner
+	if owner == "" || s.owner != "" || w.claim.claim.Owner != "" {
 		return ""
 	}
 	const format = "The %s belongs to %s, so an apply by any other owner is refused."
-	return fmt.Sprintf(format, w.tookOver, spell.Quote(w.edited.Owner))
+	return fmt.Sprintf(format, w.tookOver, spell.Quote(owner))
 }
 
 // takeOverWarning says whose claim a change takes over. It passes over what a killed apply has left behind, which

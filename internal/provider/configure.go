@@ -161,6 +161,7 @@ func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest, r
 	if checksCapacity(config) {
 		data.Preview = forecast.NewPreview(connection.Client.Fleet)
 		data.Preview.ReadClaimsWith(forecast.ClaimReaderOf(connection.Client))
+		data.Preview.ReadCallerWith(connection.Client.Caller)
 		data.Preview.ExpectReplacements(replaceOptions(p.Getenv))
 	}
 	resp.ResourceData = data

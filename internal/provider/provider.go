@@ -58,6 +58,7 @@ func (*Provider) DataSources(context.Context) []func() datasource.DataSource {
 		datasources.Accelerators,
 		datasources.Capacity,
 		datasources.GPUConfig,
+		datasources.Project,
 		datasources.Reservation,
 		datasources.ResourceGroup,
 		datasources.ResourceInstances,

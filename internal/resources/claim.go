@@ -24,8 +24,9 @@ func withClaimAttributes(own attributes) attributes {
 	maps.Copy(own, attributes{
 		"project": optionalComputedString("By default the provider's, else the token's, else `default`. " +
 			"Omitting it later keeps it; a change replaces the claim."),
-		"owner": computedString("The `owner` of the token that made the claim or, with no server, the local user. " +
-			"Null if dibs did not yet record owners when it was made."),
+		"owner": optionalComputedString("Whose the claim is. By default, the `owner` of the token that makes it or, " +
+			"with no server, the local user. Only an administrator may set another, and a change hands the claim " +
+			"over in place. Omitting it later keeps it. Null if dibs did not yet record owners when it was made."),
 		"labels": stringMap("Free text by key, for people and policies; up to 256."),
 		"strategy": stringWithDefault(api.DefaultStrategy,
 			"How the parts lie across instances: `PACK` (default) on as few as possible, `SPREAD` on as many, "+
@@ -94,6 +95,15 @@ func topologyLevelBlock() schema.Block {
 			},
 		},
 	}
+}
+
+// validateOwnerIsNotEmpty refuses `owner = ""`. Package demand cannot, because to the API that is no owner at all.
+func validateOwnerIsNotEmpty(config tftypes.Value) api.Problems {
+	owner := tfschema.Get[*string](tfschema.ObjectOf(config), "owner")
+	if owner == nil || *owner != "" {
+		return nil
+	}
+	return demand.CheckOwner(api.Root.Field("owner"), *owner)
 }
 
 // planClaim plans the attributes that reservations and resource groups share.

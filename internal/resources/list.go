@@ -42,6 +42,7 @@ type listFilter struct {
 	Attributes map[string]string `json:"attributes"`
 	Where      []string          `json:"where"`
 	Project    *string           `json:"project"`
+	Owner      *string           `json:"owner"`
 	Labels     map[string]string `json:"labels"`
 }
 
@@ -62,6 +63,7 @@ func (*managed[T]) ListResourceConfigSchema(
 		}
 	case kind.IsClaim():
 		filters["project"] = stringFilter("Only those of this project. By default, of all that the token may see.")
+		filters["owner"] = stringFilter("Only those of this owner.")
 		filters["labels"] = mapFilter("Only those with these labels.")
 		description += "Those that are `pending` or `expired` hold nothing, and are left out. "
 	}
@@ -148,6 +150,9 @@ func (f listFilter) validate(unknown demand.Unknown) api.Problems {
 			})
 		}
 	}
+	if f.Owner != nil {
+		problems = append(problems, demand.CheckOwner(api.Root.Field("owner"), *f.Owner)...)
+	}
 	return problems
 }
 
@@ -161,6 +166,7 @@ func listMatching[T api.Object](ctx context.Context, dibs *client.Client, f list
 	}
 	query := api.Query{
 		Project: ptr.Deref(f.Project, ""),
+		Owner:   ptr.Deref(f.Owner, ""),
 		Live:    true,
 		Filter:  client.FilterOf(&api.Selector{Type: f.Type, Attributes: f.Attributes, Where: f.Where}),
 	}

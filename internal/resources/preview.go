@@ -94,11 +94,7 @@ func (p planner[T]) readBefore() *forecast.Object {
 	if isDegraded(p.state) {
 		object, _, _ = tfschema.Decode[T](p.state.Value()) // A remedy needs the problems and the allocations too.
 	}
-	before := forecast.Read(object, nil)
-	if before.Kind.IsClaim() {
-		before.Owner = tfschema.Get[string](p.state, "owner")
-	}
-	return before
+	return forecast.Read(object, nil)
 }
 
 // readPlanned returns the object that the plan asks for.
@@ -108,6 +104,10 @@ func (p planner[T]) readPlanned() *forecast.Object {
 	// The plan may have a project that the configuration lacks, from the provider or from the state.
 	if project := tfschema.Get[*string](p.plan, "project"); project != nil {
 		after.Project = project
+	}
+	// A take-over needs the old claim's owner. For any other change, the owner has no bearing on what fits.
+	if p.unknown.Covers("/owner") && tfschema.Get[string](p.plan, "if_exists") == api.IfExistsTakeOver {
+		after.Unknown = append(after.Unknown, "/owner")
 	}
 	return after
 }

@@ -30,6 +30,11 @@ func projectSchema() schema.Schema {
 			"max_wait": parsedString(parseDuration,
 				"The longest `wait`. Mind that a claim in Terraform waits `5s` unless it says otherwise."),
 			"max_advance": parsedString(parseDuration, "How far ahead a booking may start."),
+			"owners_only": schema.BoolAttribute{
+				Optional: true,
+				MarkdownDescription: "Default false. If true, a member may change, renew and release only the claims " +
+					"that have the `owner` of their token. See [owners](../guides/teams.md#owners).",
+			},
 			"max_priority": optionalNumber("The highest `priority` of its claims, from -100 to 100. " +
 				"By default, members are held to 0 and administrators are not."),
 			"weight": optionalNumber("Its share of the fleet relative to other projects, from 0.001 to 1,000,000; " +

@@ -13,6 +13,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/revocation"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/tfschema"
 )
@@ -126,6 +127,26 @@ func diagnoseNewToken(err error, plan tftypes.Value) diag.Diagnostics {
 
 func isNameTaken(err error) bool {
 	return api.HasCode(err, api.Conflict) && api.ErrorOf(err).ExistingID != ""
+}
+
+// Delete revokes the token, and warns of what its owner still has.
+func (r tokenResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	if !r.provider.RequireClient(&resp.Diagnostics) {
+		return
+	}
+	dibs, _ := r.clientAndID(req.State.Raw)
+	token := decodeInputs[api.Token](req.State.Raw)
+	var left revocation.Remainder
+	err := retry(ctx, 0, func() (err error) {
+		left, err = revocation.Revoke(ctx, dibs, token)
+		return err
+	})
+	if err != nil && !api.HasCode(err, api.NotFound) {
+		resp.Diagnostics.Append(diagnose[api.Token](err, req.State.Raw)...)
+	} else if !left.IsEmpty() {
+		resp.Diagnostics.AddWarning("Token's owner still has claims or tokens",
+			fmt.Sprintf("The token %s was revoked.\n\n%s", spell.Quote(token.Name), left.Describe()))
+	}
 }
 
 // Read keeps the secret that the state has.

@@ -85,6 +85,7 @@ func addClaims[T api.Object](h *handler, claims service.Claims[T]) {
 	h.api.OpenAPI().Paths[one+api.RejoinSuffix].Post.Responses["202"] = responses["202"]
 	addAction(h, "/renew", "Renew "+noun, claims.Renew)
 	addAction(h, api.RepairSuffix, "Repair "+noun, claims.Repair)
+	addAction(h, api.HandOverSuffix, "Hand over "+noun, claims.HandOver)
 }
 
 func replyWithNewClaim[T api.Object](created T, err error) (*claimReply[T], error) {

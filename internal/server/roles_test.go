@@ -72,6 +72,10 @@ var allowed = map[string]string{
 	"POST /v1/reservations/{id}/repair":    "admin member",
 	"POST /v1/resource-groups/{id}/repair": "admin member",
 
+	"GET /v1/caller":                          "admin member outsider viewer",
+	"POST /v1/reservations/{id}/hand-over":    "admin",
+	"POST /v1/resource-groups/{id}/hand-over": "admin",
+
 	"POST /v1/clock/reset": "admin",
 
 	"GET /v1/settings":    "admin member outsider viewer",
@@ -181,6 +185,8 @@ func sampleRequest(s *site, route, name string) (path string, body any) {
 		body = api.Renewal{}
 	case strings.HasSuffix(path, api.RepairSuffix):
 		body = api.Repair{}
+	case strings.HasSuffix(path, api.HandOverSuffix):
+		body = api.HandOver{Owner: "grace"}
 	case method == http.MethodPost || method == http.MethodPut:
 		body = object
 	}

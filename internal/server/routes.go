@@ -74,6 +74,10 @@ func (h *handler) addRoutes() {
 		func(ctx context.Context, call service.Call, in *api.Filter) (*reply[api.Status], error) {
 			return replyWith(h.service.Status(ctx, call, *in))
 		})
+	add(h, get(api.CallerRoute, "Get caller"),
+		func(ctx context.Context, call service.Call, _ *struct{}) (*reply[api.Caller], error) {
+			return replyWith(h.service.Caller(ctx, call))
+		})
 	add(h, get("/v1/queue", "List waiters"),
 		func(ctx context.Context, call service.Call, _ *struct{}) (*reply[api.Queue], error) {
 			return replyWith(h.service.Queue(ctx, call))

@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
@@ -15,7 +16,7 @@ import (
 type Call struct {
 	// Actor is recorded with each change.
 	Actor string
-	// Owner is recorded on each claim that the call creates.
+	// Owner is whom the caller acts for. It is the owner of each new claim that names no other.
 	Owner string
 	Role  api.Role
 	// Project is a member's.
@@ -35,6 +36,11 @@ func Admin(actor string) Call {
 
 // viewer says whose claims the caller may reach, and see by name.
 func (c Call) viewer() ledger.Viewer { return ledger.Viewer{Project: c.Project} }
+
+// contextAt is what the state machine needs to know of the caller, for a decision at a time.
+func (c Call) contextAt(now time.Time) state.Context {
+	return state.Context{Now: now, Caller: c.viewer(), Owner: c.Owner}
+}
 
 // write begins a write by the caller. The fingerprint tells a repeat of the request from another with its key.
 func (c Call) write(fingerprint string) replica.Write {

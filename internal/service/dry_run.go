@@ -28,7 +28,7 @@ func (c Claims[T]) DryRun(ctx context.Context, call Call, object T) (T, error) {
 	if err != nil {
 		return object, err
 	}
-	events, err := view.State.Decide(create.command, state.Context{Now: view.Now, Caller: call.viewer()})
+	events, err := view.State.Decide(create.command, call.contextAt(view.Now))
 	if err != nil {
 		return object, err
 	}

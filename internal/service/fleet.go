@@ -144,6 +144,7 @@ func fleetClaim(record store.Record, visible bool) api.FleetClaim {
 	}
 	if visible {
 		claim.ID, claim.Kind, claim.Name = record.ID, record.Kind, record.Name
+		claim.Owner = record.Owner
 		claim.ResourceGroup = record.Group
 		claim.HeldBeforeSeconds = record.HeldBefore.Seconds()
 		claim.Ticket = ticketOf(record)

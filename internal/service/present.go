@@ -137,7 +137,7 @@ func showWaiterNow(
 	claim.Queue = new(standingOf(max(standing.Position, 1), record.EndsAt, view.Now))
 	if waits {
 		claim.Queue.ExpectedStart = forecast().Start(view, standing)
-		setReason(claim.Queue, forecast().Reason(view, standing, call.viewer()))
+		setReason(claim.Queue, forecast().Reason(view, standing, call.viewer()), call)
 	}
 }
 

@@ -53,8 +53,6 @@ func (c *Collection[T]) creator() (decider[T], error) {
 	return func(ctx context.Context, tx *replica.Txn, d *draft[T]) ([]replica.Change, error) {
 		d.setMeta(api.Meta{ID: id.String(), Version: 1, CreatedAt: tx.Now, UpdatedAt: tx.Now})
 		if d.parsed.Kind.IsClaim() {
-			api.ClaimOf(&d.body).Owner = d.call.Owner
-			d.parsed.Claim.Owner = d.call.Owner
 			return createClaim(ctx, tx, d)
 		}
 		return putObject(ctx, tx, d)
@@ -86,7 +84,6 @@ func (c *Collection[T]) updater(id string) decider[T] {
 		}
 		d.setMeta(api.Meta{ID: id, Version: current.Version + 1, CreatedAt: current.CreatedAt, UpdatedAt: tx.Now})
 		if parsed.Kind.IsClaim() {
-			api.ClaimOf(&d.body).Owner = api.ClaimOf(&old).Owner
 			return editClaim(tx, d, old, parsed)
 		}
 		return putObject(ctx, tx, d)
@@ -174,5 +171,7 @@ func followRename(ctx context.Context, db store.Reader, changes []replica.Change
 
 // decide puts a command about a record to the state machine. For a new object, the record is zero.
 func decide(tx *replica.Txn, call Call, record store.Record, command state.Command) ([]state.Event, error) {
-	return tx.State.Decide(command, state.Context{Now: tx.Now, Caller: call.viewer(), Place: tx.Placer(record.BodyID)})
+	situation := call.contextAt(tx.Now)
+	situation.Place = tx.Placer(record.BodyID)
+	return tx.State.Decide(command, situation)
 }

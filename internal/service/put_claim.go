@@ -53,7 +53,6 @@ func newCreation[T api.Object](ctx context.Context, db store.Reader, s *state.St
 		return creation{command: command}, err
 	}
 	body, existing := stored.DecodeAndParse[T](record)
-	command.Owner, command.ExistingOwner = d.call.Owner, api.ClaimOf(&body).Owner
 	existing.Claim.Holds = live.Claim.Holds
 	command.Existing = &existing
 	return creation{command: command, takenOver: record, grant: stored.GrantOf(body, existing.Claim)}, nil

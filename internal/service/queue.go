@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ownership"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/queue"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/replica"
@@ -19,14 +19,14 @@ type QueueSnapshot struct {
 
 	view     replica.View
 	forecast *replica.Forecast
-	viewer   ledger.Viewer
+	call     Call
 	// standings has those that the caller may see, by id.
 	standings map[string]queue.Standing
 }
 
 // QueueSnapshot reads the pending claims, in the order in which they are considered.
 func (s *Service) QueueSnapshot(ctx context.Context, call Call) (QueueSnapshot, error) {
-	snapshot := QueueSnapshot{Waiters: []api.Waiter{}, viewer: call.viewer(), standings: map[string]queue.Standing{}}
+	snapshot := QueueSnapshot{Waiters: []api.Waiter{}, call: call, standings: map[string]queue.Standing{}}
 	if err := call.mayRead(api.KindReservation); err != nil {
 		return snapshot, err
 	}
@@ -50,6 +50,7 @@ func (s *Service) QueueSnapshot(ctx context.Context, call Call) (QueueSnapshot, 
 		entry.ExpectedStart = snapshot.forecast.Start(view, standing)
 		if state.Reaches(call.viewer(), waiter.Project) {
 			entry.ID, entry.Kind, entry.Name = waiter.ID, waiter.Kind, waiter.Name
+			entry.Owner = waiter.Owner
 			entry.Totals = waiter.Demand.Totals
 			entry.Priority = int64(waiter.Priority())
 			if len(waiter.Demand.Elastic) > 0 {
@@ -66,7 +67,7 @@ func (s *Service) QueueSnapshot(ctx context.Context, call Call) (QueueSnapshot, 
 // Explain gives one of the waiters its reason, if the caller may see it. It fails only if the caller has gone.
 func (q QueueSnapshot) Explain(ctx context.Context, waiter *api.Waiter) error {
 	if standing, visible := q.standings[waiter.ID]; visible {
-		setReason(&waiter.Standing, q.forecast.Reason(q.view, standing, q.viewer))
+		setReason(&waiter.Standing, q.forecast.Reason(q.view, standing, q.call.viewer()), q.call)
 	}
 	return ctx.Err()
 }
@@ -90,7 +91,8 @@ func standingOf(position int, givesUpAt, now time.Time) api.Standing {
 }
 
 // setReason shows the refusal that a waiter would get without a wait.
-func setReason(standing *api.Standing, refusal *api.Error) {
+func setReason(standing *api.Standing, refusal *api.Error, call Call) {
+	refusal = ownership.WithWhomToAsk(refusal, call.Owner)
 	standing.Code = refusal.Code
 	standing.Title = refusal.Title
 	standing.Reason = refusal.Detail

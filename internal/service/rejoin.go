@@ -155,8 +155,7 @@ func (c Claims[T]) decideRejoin(ctx context.Context, tx *replica.Txn, call Call,
 	api.ClaimOf(&d.body).RenamedInstances = renamed
 	d.parsed.Claim.Demand = new(d.parsed.Claim.Demand.WithInstancesRenamed(renamed))
 	d.parsed.Claim.Demand.Lease.Wait = lost.waiting.EndsAt.Sub(tx.Now)
-	api.ClaimOf(&d.body).Owner = api.ClaimOf(&object).Owner
-	d.parsed.Claim.Owner = lost.waiting.Owner
+	d.parsed.Claim.Owner = lost.ended.Owner
 	created, err := createClaim(ctx, tx, &d)
 	if err != nil || lost.ended.State != api.StateExpired {
 		return created, err

@@ -28,6 +28,8 @@ type Snapshot struct {
 	Unreadable []api.Unreadable
 	// ClockAheadSeconds is as in [api.Status].
 	ClockAheadSeconds float64
+
+	state *state.State
 }
 
 // Snapshot reads the fleet as the caller may see it now.
@@ -49,6 +51,7 @@ func (s *Service) Snapshot(ctx context.Context, call Call) (Snapshot, error) {
 		Unreadable: unreadableFor(call, view.State),
 
 		ClockAheadSeconds: ahead,
+		state:             view.State,
 	}, err
 }
 
@@ -80,6 +83,11 @@ func (s *Service) Status(ctx context.Context, call Call, filter api.Filter) (api
 	status := snapshot.Fleet.Matching(selector).Status()
 	status.Unreadable = snapshot.Unreadable
 	status.ClockAheadSeconds = snapshot.ClockAheadSeconds
+	for name, usage := range status.Projects {
+		project, found := snapshot.state.Named(api.KindProject, name)
+		usage.OwnersOnly = found && project.Limits.OwnersOnly && state.Reaches(call.viewer(), name)
+		status.Projects[name] = usage
+	}
 	return status, nil
 }
 

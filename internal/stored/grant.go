@@ -29,6 +29,7 @@ func ShowDecision[T api.Object](object *T, decided state.Object, before Grant, f
 	claim, status := api.ClaimOf(object), decided.Claim
 	claim.Name = &decided.Name
 	claim.Project = &decided.Project
+	claim.Owner = status.Owner
 	claim.Totals = status.Demand.Totals
 	if status.State == api.StatePending {
 		claim.Status = api.Pending

@@ -14,6 +14,8 @@ type Claim struct {
 	Kind    api.Kind
 	Name    string
 	Project string
+	// Owner is whom to ask about the claim, if that is known.
+	Owner string
 	// Group is the id of the group that the holds are carved from, if any.
 	Group  string
 	During Window

@@ -20,7 +20,7 @@ type Viewer struct {
 	Project string
 }
 
-// Sees reports whether the viewer may know the id and name of a claim.
+// Sees reports whether the viewer may know the id, name and owner of a claim.
 func (v Viewer) Sees(c *Claim) bool {
 	return v.Project == "" || v.Project == c.Project || c.closure != nil
 }
@@ -35,6 +35,7 @@ func (v Viewer) Holder(c *Claim, now time.Time) api.Holder {
 		holder.ID = c.ID
 		holder.Kind = c.Kind
 		holder.Name = c.Name
+		holder.Owner = c.Owner
 	}
 	if c.closure != nil {
 		holder.MaintenanceReason = c.closure.Reason

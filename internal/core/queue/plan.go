@@ -123,7 +123,7 @@ type planned struct {
 
 func newPlanned(e *entry, plan Plan) *planned {
 	claim := ledger.Claim{
-		ID: e.ID, Kind: e.Kind, Name: e.Name, Project: e.Project, Group: e.Group,
+		ID: e.ID, Kind: e.Kind, Name: e.Name, Project: e.Project, Owner: e.Owner, Group: e.Group,
 		Holds: plan.Holds, Preemptible: e.Demand.Lease.Preemptible,
 	}
 	span := plan.spanFor(&e.Waiter)

@@ -25,6 +25,7 @@ type Waiter struct {
 	ID, Name       string
 	Kind           api.Kind
 	Project, Group string
+	Owner          string
 	// Ticket is the order of arrival, lowest first.
 	Ticket int64
 	// Demand has the start that the waiter gets from its group, if it names none itself.

@@ -8,6 +8,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/explain"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ownership"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/scheduler"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
@@ -18,7 +19,7 @@ type EditClaim struct {
 	// Before is the claim as the caller last read it. It needs its id, name, project and spec and, if it has
 	// expired, its state and window.
 	Before Object
-	// After has the new spec. An empty name or project leaves that as it is.
+	// After has the new spec. An empty name, project or owner leaves that as it is.
 	After Object
 	// Repair moves the degraded parts in the same step, as [RepairClaim] does. Without it, they are only the first
 	// that a smaller claim gives up.
@@ -29,7 +30,7 @@ type EditClaim struct {
 }
 
 func (edit EditClaim) decide(s *State, c Context) ([]Event, error) {
-	before, err := s.changeable(edit.Before, c.Caller)
+	before, err := s.changeable(edit.Before, c)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +40,11 @@ func (edit EditClaim) decide(s *State, c Context) ([]Event, error) {
 	if err := checkUnchanged("resource_group", before.Claim.Group, edit.After.Claim.Group); err != nil {
 		return nil, err
 	}
+	if err := ownership.CheckNewOwner(s.CallerOf(c), before.owned(), edit.After.Claim.Owner); err != nil {
+		return nil, err
+	}
 	after := before
+	after.Claim.Owner = cmp.Or(edit.After.Claim.Owner, before.Claim.Owner)
 	after.Name = cmp.Or(edit.After.Name, before.Name)
 	// Each request keeps its number of parts, as far as its new bounds allow. Only a new request is still elastic.
 	after.Claim.Demand = new(edit.After.Claim.Demand.AsHeld(before.Claim.Holds))
@@ -96,7 +101,9 @@ func (edit EditClaim) fitHardware(
 	if edit.Repair && len(defects) > 0 && claim.Claim.PreemptedAt.IsZero() {
 		request = s.asRepair(request, defects)
 	}
+	old, _ := s.Get(claim.ID)
 	event := Event{Action: api.ActionUpdated, Object: claim}
+	event.Reason = ownership.DescribeHandOver(old.Claim.Owner, claim.Claim.Owner)
 	event.Object.Claim.AskBy = time.Time{}
 	if !mustSearch && !request.Repair && request.Demand.Equal(request.Before) {
 		return []Event{event}, nil
@@ -156,7 +163,7 @@ type RenewClaim struct {
 }
 
 func (renew RenewClaim) decide(s *State, c Context) ([]Event, error) {
-	claim, err := s.changeable(renew.Claim, c.Caller)
+	claim, err := s.changeable(renew.Claim, c)
 	if err != nil {
 		return nil, err
 	}
@@ -182,8 +189,8 @@ func (renew RenewClaim) decide(s *State, c Context) ([]Event, error) {
 
 // changeable finds the granted claim that a caller has read, and gives it the demand that the caller has,
 // at the numbers of parts that it was granted.
-func (s *State) changeable(read Object, caller ledger.Viewer) (Object, error) {
-	if err := CheckReach(caller, read.Project); err != nil {
+func (s *State) changeable(read Object, c Context) (Object, error) {
+	if err := s.checkMayChange(c, read); err != nil {
 		return Object{}, err
 	}
 	if read.Claim.State == api.StateExpired {

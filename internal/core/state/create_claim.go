@@ -12,7 +12,8 @@ import (
 // waiting can help, put in the queue. If it takes over another claim, that one is deleted in the same step.
 type CreateClaim struct {
 	// Object has the new id, a name and the spec. With no project, the claim gets its group's, else the
-	// caller's, else the default one. It has a ticket only if it rejoins the queue.
+	// caller's, else the default one. With no owner, it gets the caller's. It has a ticket only if it rejoins the
+	// queue, and then keeps the owner that it had, if any.
 	Object Object
 	// Detached keeps a waiter in the queue although nobody asks after it.
 	Detached bool
@@ -20,8 +21,6 @@ type CreateClaim struct {
 	ExpiredGroup *Object
 	// Existing is the claim that [State.TakenOverBy] finds, if any, as [EditClaim.Before].
 	Existing *Object
-	// Owner is whose the new claim would be, and ExistingOwner whose Existing is. Without one, that is anyone's.
-	Owner, ExistingOwner string
 }
 
 func (create CreateClaim) decide(s *State, c Context) ([]Event, error) {
@@ -31,6 +30,10 @@ func (create CreateClaim) decide(s *State, c Context) ([]Event, error) {
 		return nil, err
 	}
 	claim.Project = project
+	claim.Claim.Owner, err = s.ownerOfNew(c, claim)
+	if err != nil {
+		return nil, err
+	}
 	if create.Existing != nil {
 		return create.takeOver(s, c, claim)
 	}
@@ -67,7 +70,7 @@ func (create CreateClaim) grantOrQueue(s *State, c Context, claim Object) ([]Eve
 	if !create.Detached {
 		claim.Claim.AskBy = c.Now.Add(api.AskWithin)
 	}
-	return []Event{{Action: api.ActionCreated, Object: claim, Refusal: refusal}}, nil
+	return []Event{{Action: api.ActionCreated, Object: claim, Refusal: withWhomToAsk(refusal, c)}}, nil
 }
 
 // project is the project that the new claim belongs to.

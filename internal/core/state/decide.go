@@ -9,7 +9,7 @@ import (
 )
 
 // Command is a change that somebody asks for: [Put], [Delete], [CreateClaim], [EditClaim], [RenewClaim],
-// [RepairClaim], [MarkDown], [MarkUp], [Clean] or [MarkReady].
+// [RepairClaim], [HandOver], [MarkDown], [MarkUp], [Clean] or [MarkReady].
 type Command interface {
 	decide(s *State, c Context) ([]Event, error)
 }
@@ -20,6 +20,8 @@ type Context struct {
 	// Caller has the project of a member, who reaches no other. Whether the caller's role allows a kind of
 	// change at all is for the service to check.
 	Caller ledger.Viewer
+	// Owner is whom the caller acts for. It is empty only in a plan that does not know who will apply it.
+	Owner string
 	// Place finds hardware for a claim. With none, the search runs in full, then and there.
 	Place Placer
 }
@@ -32,7 +34,7 @@ func (s *State) Decide(command Command, c Context) ([]Event, error) {
 	if _, isPut := command.(Put); !isPut { // The claims that follow a renamed instance do not leave it.
 		events = s.withCleaning(events, c.Now)
 	}
-	return happeningAt(c.Now, events), err
+	return happeningAt(c.Now, events), withWhomToAsk(err, c)
 }
 
 // happeningAt gives events their time, in place.

@@ -11,7 +11,7 @@ import (
 
 // Delete removes an object of any kind. A claim's hardware is free at once.
 type Delete struct {
-	// Object needs its kind, id, name and project. It may be an expired claim, which the state does not have.
+	// Object needs its kind, id, name, project and owner. It may be an expired claim, which the state lacks.
 	Object Object
 	// Reason and Forced are recorded with the event.
 	Reason string
@@ -34,7 +34,7 @@ func (d Delete) decide(s *State, c Context) ([]Event, error) {
 	case api.KindProject:
 		err = s.checkRemoveProject(object.Name, d.ExpiredClaims)
 	case api.KindReservation, api.KindResourceGroup:
-		err = cmp.Or(CheckReach(c.Caller, object.Project), s.ledger.CheckRelease(object.ID, c.Now))
+		err = cmp.Or(s.checkMayChange(c, object), s.ledger.CheckRelease(object.ID, c.Now))
 	default:
 	}
 	if err != nil {

@@ -72,6 +72,7 @@ func Parse[T api.Object](object T, unknown demand.Unknown) (Object, api.Problems
 	if claim := api.ClaimOf(&object); claim != nil {
 		parsed.Name = ptr.Deref(claim.Name, "")
 		parsed.Project = ptr.Deref(claim.Project, "")
+		parsed.Claim.Owner = claim.Owner
 	}
 	var problems api.Problems
 	switch given := api.Object(object).(type) {
@@ -146,7 +147,7 @@ func (o Object) String() string { return fmt.Sprintf("%s %q", o.Kind.Noun(), o.N
 
 func (o Object) ledgerClaim() ledger.Claim {
 	return ledger.Claim{
-		ID: o.ID, Kind: o.Kind, Name: o.Name, Project: o.Project,
+		ID: o.ID, Kind: o.Kind, Name: o.Name, Project: o.Project, Owner: o.Claim.Owner,
 		Group: o.Claim.Group, During: o.Claim.Window, Holds: o.Claim.Holds,
 		Ticket: o.Claim.Ticket, Priority: o.Claim.Priority, Preemptible: o.Claim.Preemptible,
 		Preempted: !o.Claim.PreemptedAt.IsZero(), KeptAlive: o.Claim.KeptAlive, HeldBefore: o.Claim.HeldBefore,

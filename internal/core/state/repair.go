@@ -26,7 +26,7 @@ type RepairClaim struct {
 }
 
 func (repair RepairClaim) decide(s *State, c Context) ([]Event, error) {
-	claim, err := s.changeable(repair.Claim, c.Caller)
+	claim, err := s.changeable(repair.Claim, c)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,8 @@
 package state
 
 import (
+	"cmp"
+
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 )
@@ -31,7 +33,7 @@ func (create CreateClaim) takeOver(s *State, c Context, claim Object) ([]Event, 
 	if !found || existing.Name != claim.Name || existing.Project != claim.Project {
 		return nil, changedSinceRead(*create.Existing)
 	}
-	if err := create.checkSameOwner(existing); err != nil {
+	if err := cmp.Or(s.checkMayChange(c, existing), checkSameOwner(c, claim, existing)); err != nil {
 		return nil, err
 	}
 	if err := s.ledger.CheckRelease(existing.ID, c.Now); err != nil {
@@ -57,16 +59,21 @@ func (create CreateClaim) takeOver(s *State, c Context, claim Object) ([]Event, 
 	return append(events, created...), nil
 }
 
-// checkSameOwner refuses to take over someone else's claim.
-func (create CreateClaim) checkSameOwner(existing Object) error {
-	if create.ExistingOwner == "" || create.ExistingOwner == create.Owner {
+// checkSameOwner refuses to take over someone else's claim. One with no owner is anyone's, and the new claim has none
+// only in a plan that does not know who will apply it.
+func checkSameOwner(c Context, claim, existing Object) error {
+	oldOwner, newOwner := existing.Claim.Owner, claim.Claim.Owner
+	if oldOwner == "" || newOwner == "" || oldOwner == newOwner {
 		return nil
 	}
 	err := api.Errorf(api.Conflict, "Cannot take over another owner's claim",
 		"The %s belongs to %q, and the new claim would belong to %q. "+
 			"Use a token with the same owner, release that claim first, or choose another name.",
-		existing, create.ExistingOwner, create.Owner)
+		existing, oldOwner, newOwner)
 	err.ExistingID = existing.ID
+	if isAdmin := c.Caller.Project == ""; isAdmin {
+		return err.WithHints(api.Hint{ID: api.HintSetField, Field: api.Root.Field("owner"), Value: oldOwner})
+	}
 	return err
 }
 
@@ -86,6 +93,7 @@ func (create CreateClaim) takeOverHardware(s *State, c Context, claim Object) ([
 	}
 	created := events[0]
 	created.Action = api.ActionCreated
+	created.Reason = ""
 	created.Object.ID = claim.ID
 	created.Object.Claim.KeptAlive = false // A job that has renewed the old id cannot renew the new one.
 	return []Event{created}, nil

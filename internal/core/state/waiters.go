@@ -19,7 +19,7 @@ func (s *State) waiterOf(claim Object) queue.Waiter {
 	wanted.Lease.Priority = claim.Claim.Priority
 	return queue.Waiter{
 		ID: claim.ID, Kind: claim.Kind, Name: claim.Name, Project: claim.Project, Group: claim.Claim.Group,
-		Ticket: claim.Claim.Ticket, Demand: wanted, GivesUpAt: claim.Claim.GivesUpAt,
+		Owner: claim.Claim.Owner, Ticket: claim.Claim.Ticket, Demand: wanted, GivesUpAt: claim.Claim.GivesUpAt,
 	}
 }
 

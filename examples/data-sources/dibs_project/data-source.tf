@@ -1,0 +1,7 @@
+data "dibs_project" "default" {
+  name = "default"
+}
+
+output "members_change_only_their_own_claims" {
+  value = data.dibs_project.default.owners_only
+}
