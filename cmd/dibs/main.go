@@ -26,7 +26,22 @@ func main() {
 		Stdout:   os.Stdout,
 		Stderr:   os.Stderr,
 		Terminal: term.IsTerminal(int(os.Stderr.Fd())),
+		Columns:  columnsOf(os.Stdout),
 		Getenv:   os.Getenv,
 	}
 	os.Exit(cli.Run(ctx, process, os.Args[1:]))
+}
+
+// columnsOf is the width of a terminal, or 0 for any other file.
+func columnsOf(file *os.File) int {
+	// A serial line or a container may not say how wide it is.
+	const usualColumns = 80
+	if !term.IsTerminal(int(file.Fd())) {
+		return 0
+	}
+	columns, _, err := term.GetSize(int(file.Fd()))
+	if err != nil || columns <= 0 {
+		return usualColumns
+	}
+	return columns
 }

@@ -45,6 +45,7 @@ func (a *app) sections() []section {
 			a.renewCommand(),
 			a.repairCommand(),
 			a.releaseCommand(),
+			a.handOverCommand(),
 			a.checkCommand(),
 			a.leftoversCommand(),
 		}},
@@ -74,8 +75,10 @@ type Process struct {
 	Stdout, Stderr io.Writer
 	// Terminal says that Stderr is a terminal, which may show progress.
 	Terminal bool
-	Getenv   func(string) string
-	Hooks    connect.Hooks
+	// Columns is the width of Stdout if that is a terminal, and otherwise 0.
+	Columns int
+	Getenv  func(string) string
+	Hooks   connect.Hooks
 }
 
 // app is one run of the command.

@@ -57,6 +57,8 @@ func (a *app) completions() map[string]cobra.CompletionFunc {
 		"release": a.lookUp(complete.ClaimNames(complete.OwnClaim)),
 		"repair":  complete.Once(a.lookUp(complete.ClaimNames(complete.OwnDegradedClaim))),
 
+		"hand-over": a.lookUp(complete.ClaimNames(complete.AnyClaim)),
+
 		"show --instance": instances,
 		"list --instance": instances,
 

@@ -36,7 +36,8 @@ the output of terraform show -json, or - for standard input. Run this in the fol
 or give its origin.
 
 Claims that are waiting, or were granted less than --older-than ago, may belong to a running apply, and are passed over.
-If two states have the same origin, each one's claims look left over to the other, so list before you release.`,
+If two states have the same origin, each one's claims look left over to the other, so list before you release.
+In a project with owners_only, a member's --release passes over the claims of other owners.`,
 		Example: `  terraform show -json | dibs leftovers -
   terraform show -json | dibs leftovers - --origin ci/train --release`,
 		Args: oneArgument("the file with the state's JSON, or - for standard input"),
@@ -95,6 +96,10 @@ func (a *app) leftovers(ctx context.Context, path string, f leftoversFlags) erro
 		return a.printClaims(leftovers)
 	}
 	const reason = "It was not in the Terraform state of its origin."
+	leftovers, err = a.onlyChangeable(ctx, finder, leftovers)
+	if err != nil {
+		return err
+	}
 	released, err := releaseEach(ctx, finder.Client, leftovers, releaseFlags{reason: reason})
 	return errors.Join(err, a.printReleased(released))
 }

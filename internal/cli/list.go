@@ -14,6 +14,7 @@ import (
 
 type listFlags struct {
 	labels      claims.LabelFilter
+	owner       ownerFilter
 	withExpired bool
 	degraded    bool
 	instance    *string
@@ -32,12 +33,19 @@ or preempted once that has ended it. If one of them is degraded, the table also 
 ASKS is the most that a claim may get. If one leaves its size or its model to dibs, the column GRANTED says what it got.
 If one has conditions, preferences, a choice of models or a topology, the column TERMS gives the start of those.`,
 		Example: `  dibs list --project ml
+  dibs list --mine
   dibs list --label pipeline=1234 --all --json
   dibs list --degraded --instance gpu-01
   dibs list --where 'driver < 550.54'`,
 		Args: noArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.list(cmd.Context(), f) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := f.owner.validate(cmd); err != nil {
+				return err
+			}
+			return a.list(cmd.Context(), f)
+		},
 	}
+	f.owner.addTo(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVarP((*[]string)(&f.labels), "label", "l", nil,
 		"only the claims with this label, as `KEY[=VALUE]`; may be repeated")
@@ -60,7 +68,11 @@ func (a *app) list(ctx context.Context, f listFlags) error {
 	if err != nil {
 		return err
 	}
-	found, err := finder.List(ctx, api.Query{Live: !f.withExpired})
+	owner, err := f.owner.owner(ctx, finder)
+	if err != nil {
+		return err
+	}
+	found, err := finder.List(ctx, api.Query{Owner: owner, Live: !f.withExpired})
 	if err != nil {
 		return err
 	}
@@ -89,7 +101,7 @@ func (a *app) list(ctx context.Context, f listFlags) error {
 func (a *app) printClaims(list []claims.Claim) error {
 	showsRank := slices.ContainsFunc(list, usesPriorityOrPreemption)
 	showsHealth := slices.ContainsFunc(list, claims.Claim.IsDegraded)
-	header := []string{"NAME", "KIND", "PROJECT", "STATUS", "ASKS", "INSTANCES", "STARTS", "EXPIRES", "LABELS"}
+	header := []string{"NAME", "KIND", "PROJECT", "STATUS", "ASKS", "INSTANCES", "STARTS", "EXPIRES", "LABELS", "OWNER"}
 	if showsRank {
 		header = append(header, "PRIORITY", "PREEMPTION")
 	}
@@ -101,7 +113,7 @@ func (a *app) printClaims(list []claims.Claim) error {
 		row := []string{
 			c.Name(), string(c.Kind()), c.Project(), string(c.Status),
 			output.Totals(c.Totals), output.Instances(c.Parts()),
-			output.Time(c.HeldFrom), output.Time(c.ExpiresAt), output.Labels(c.Labels),
+			output.Time(c.HeldFrom), output.Time(c.ExpiresAt), output.Labels(c.Labels), c.Owner,
 		}
 		if showsRank {
 			row = append(row, output.Count(c.Priority()), preemptionCell(c))

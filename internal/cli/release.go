@@ -18,6 +18,7 @@ import (
 
 type releaseFlags struct {
 	labels      claims.LabelFilter
+	owner       ownerFilter
 	expired     bool
 	allProjects bool
 	force       bool
@@ -30,11 +31,13 @@ func (a *app) releaseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "release [NAME_OR_ID...]",
 		Short: "Release claims, withdraw waiting ones, or clear expired records",
-		Long: `Release claims by name, id or label, and list those released. Only the claims of your own project are
-touched: --project, else DIBS_PROJECT, else the token's, else default. An admin reaches others with --force.`,
+		Long: `Release claims by name, id, label or owner, and list those released. Only the claims of your own project are
+touched: --project, else DIBS_PROJECT, else the token's, else default. An admin reaches others with --force.
+In a project with owners_only, a member's --label, --owner and --expired pass over the claims of other owners.`,
 		Example: `  dibs release train
   dibs release --label pipeline=1234
   dibs release --expired
+  dibs release --mine
   dibs release stuck-job --force --reason 'gpu-01 is going down for repair'`,
 		RunE: withClaimStatuses(func(cmd *cobra.Command, names []string) error {
 			if err := f.validate(cmd, names); err != nil {
@@ -46,8 +49,10 @@ touched: --project, else DIBS_PROJECT, else the token's, else default. An admin 
 	flags := cmd.Flags()
 	flags.StringArrayVarP((*[]string)(&f.labels), "label", "l", nil,
 		"the claims with this label, as `KEY[=VALUE]`; if repeated, with all of them")
+	f.owner.addTo(cmd)
 	flags.BoolVar(&f.expired, "expired", false, "the records of claims that have expired")
-	flags.BoolVar(&f.allProjects, "all-projects", false, "let --label and --expired reach every project; needs --force")
+	flags.BoolVar(&f.allProjects, "all-projects", false,
+		"let --label, --owner and --expired reach every project; needs --force")
 	flags.BoolVar(&f.force, "force", false, "release claims of other projects too; needs --reason")
 	flags.StringVar(&f.reason, "reason", "", "why, for the event log")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "list what would be released, and release nothing")
@@ -56,19 +61,19 @@ touched: --project, else DIBS_PROJECT, else the token's, else default. An admin 
 
 func (f releaseFlags) validate(cmd *cobra.Command, names []string) error {
 	byName := len(names) > 0
-	byFilter := len(f.labels) > 0 || f.expired
+	byFilter := len(f.labels) > 0 || f.expired || f.owner.isSet()
 	switch {
 	case byName == byFilter:
-		return usageError(cmd, "Say what to release: either names or ids, or --label, --expired or both.")
+		return usageError(cmd, "Say what to release: either names or ids, or any of --label, --owner, --mine and --expired.")
 	case f.force && strings.TrimSpace(f.reason) == "":
 		return usageError(cmd, "--force needs --reason, which tells the claim's owner why in the event log.")
 	case f.allProjects && (byName || cmd.Flags().Changed("project")):
-		return usageError(cmd, "--all-projects goes with --label or --expired, and without --project.")
+		return usageError(cmd, "--all-projects goes with --label, --owner or --expired, and without --project.")
 	case f.allProjects && !f.force && !f.dryRun:
 		return usageError(cmd,
 			"--all-projects needs --force and --reason. See first what it would release with --dry-run.")
 	}
-	return f.labels.Validate()
+	return cmp.Or(f.owner.validate(cmd), f.labels.Validate())
 }
 
 func (a *app) release(ctx context.Context, f releaseFlags, names []string) error {
@@ -98,28 +103,33 @@ func (a *app) release(ctx context.Context, f releaseFlags, names []string) error
 
 // chooseByName finds every claim before any is released, so that a mistake in one name releases nothing.
 func chooseByName(ctx context.Context, finder claims.Finder, f releaseFlags, names []string) ([]claims.Claim, error) {
-	var chosen []claims.Claim
-	seen := map[string]bool{}
-	for _, name := range names {
-		c, err := finder.Find(ctx, name)
-		if err != nil {
-			return nil, err
-		}
+	chosen, err := finder.FindAll(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	caller, err := finder.Caller(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range chosen {
 		if finder.IsForeign(c) && !f.force {
 			return nil, finder.ForeignError(c, "Nothing was released. "+
 				"To take it from its owner, add --force and --reason; if it is yours, name its project with --project.")
 		}
-		if !seen[c.ID] {
-			seen[c.ID] = true
-			chosen = append(chosen, c)
+		if err := c.CheckChangeBy(caller); err != nil {
+			return nil, err
 		}
 	}
 	return chosen, nil
 }
 
-// chooseByFilter finds the claims that --label and --expired pick, and tells the user of any that it leaves out.
+// chooseByFilter finds the claims that the flags pick, and tells the user of any that it leaves out.
 func (a *app) chooseByFilter(ctx context.Context, finder claims.Finder, f releaseFlags) ([]claims.Claim, error) {
-	all, err := finder.List(ctx, api.Query{})
+	owner, err := f.owner.owner(ctx, finder)
+	if err != nil {
+		return nil, err
+	}
+	all, err := finder.List(ctx, api.Query{Owner: owner})
 	if err != nil {
 		return nil, err
 	}
@@ -135,16 +145,13 @@ func (a *app) chooseByFilter(ctx context.Context, finder claims.Finder, f releas
 		}
 		chosen = append(chosen, c)
 	}
-	if a.json {
-		return chosen, nil
-	}
-	if leftOut > 0 {
+	if leftOut > 0 && !a.json {
 		a.notef("Left alone %s outside the project %s. To reach them, add --all-projects.",
 			spell.Count(leftOut, "matching claim"), spell.Quote(finder.OwnProject))
-	} else if len(chosen) == 0 {
+	} else if len(chosen) == 0 && !a.json {
 		a.notef("No claim matches.")
 	}
-	return chosen, nil
+	return a.onlyChangeable(ctx, finder, chosen)
 }
 
 // releaseEach releases the claims one by one, and returns those that it has released. It goes on

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"reflect"
 
 	"github.com/spf13/cobra"
+	"k8s.io/utils/ptr"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/blueprint"
@@ -23,6 +25,7 @@ type requestFlags struct {
 	attributes []string
 	blueprint  *string
 	inputs     []string
+	owner      *string
 
 	preemptible bool
 }
@@ -37,6 +40,7 @@ func (f *requestFlags) addTo(cmd *cobra.Command) {
 	optionalFlag(cmd, &f.resources.Memory, "memory", "size", "memory, such as 64Gi")
 	optionalFlag(cmd, &f.resources.Disk, "disk", "size", "disk space, such as 1Ti")
 	optionalFlag(cmd, &f.claim.Name, "name", "string", "the reservation's name (default a generated one)")
+	optionalFlag(cmd, &f.owner, "owner", "name", "whose the reservation is (default yours); only an admin names another")
 	optionalFlag(cmd, &f.claim.Wait, "wait", "duration",
 		"how long to queue if there is no room, such as 2h (default not at all)")
 	flags.Var(priorityFlag{&f.claim.Priority}, "priority",
@@ -75,10 +79,11 @@ func (f *requestFlags) reservation(cmd *cobra.Command, nothingAsked string) (api
 		return api.Reservation{}, usageError(cmd, "A blueprint says what to reserve, so it takes no GPU string, "+
 			"resources or selector. Give it values with --input.")
 	}
-	if err := f.checkDependentFlags(cmd); err != nil {
+	if err := cmp.Or(f.checkDependentFlags(cmd), checkOwnerFlag(f.owner)); err != nil {
 		return api.Reservation{}, err
 	}
 	reservation := api.Reservation{Claim: f.claim, Requests: []api.Request{request}}
+	reservation.Owner = ptr.Deref(f.owner, "")
 	if f.preemptible {
 		reservation.Preemptible = new(true)
 	}

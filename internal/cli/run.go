@@ -25,7 +25,7 @@ const (
 // second only if the job gets a reservation of its own, inside a resource group.
 var (
 	flagsNeverWithIn      = []string{"type", "attribute", "where", "prefer", "blueprint", "input", "starts-at"}
-	flagsOfOwnReservation = []string{"name", "label", "ttl", "strategy", "priority", "preemptible"}
+	flagsOfOwnReservation = []string{"name", "owner", "label", "ttl", "strategy", "priority", "preemptible"}
 	resourceFlags         = []string{
 		"gpu", "device", "min-memory", "indices", "partition", "class", "cpu", "memory", "disk",
 	}

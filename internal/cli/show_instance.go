@@ -109,9 +109,9 @@ func faultsTable(instance api.ResourceInstance, now time.Time) *output.Table {
 
 // holdersTable has only the project and the times of a claim that the user may not see.
 func holdersTable(holders []api.Holder) *output.Table {
-	table := output.NewTable("HOLDER", "KIND", "PROJECT", "BOOKED-FROM", "EXPIRES")
+	table := output.NewTable("HOLDER", "KIND", "PROJECT", "BOOKED-FROM", "EXPIRES", "OWNER")
 	for _, h := range holders {
-		table.Add(h.Name, string(h.Kind), h.Project, output.Time(h.StartsAt), output.Time(h.ExpiresAt))
+		table.Add(h.Name, string(h.Kind), h.Project, output.Time(h.StartsAt), output.Time(h.ExpiresAt), h.Owner)
 	}
 	return table
 }

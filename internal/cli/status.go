@@ -27,6 +27,7 @@ The columns DRAINED, DOWN, MAINTENANCE and CLEANING count what is not held, and 
 what is. All but DRAINED appear only if they count anything. MOST-ON-ONE is the most whole cards that one request
 could get. IDLE-ON-ONE appears if an instance has more idle cards than that, such as cards with MIG or shares.
 
+The column OWNERS-ONLY marks the projects whose members may change only their own claims.
 It also gives the order of the queue if that is not by arrival, and warns if the ledger's clock is ahead.`,
 		Example: `  dibs status
   dibs status --where 'rack in (r1, r2)' --where 'driver >= 550.54'
@@ -194,16 +195,25 @@ func typesTable(status api.Status) *output.Table {
 }
 
 func projectsTable(status api.Status) *output.Table {
-	table := output.NewTable("PROJECT", "ACTIVE", "SCHEDULED", "PENDING", "INSTANCES", "CARDS", "SEATS")
+	table := output.NewTable("PROJECT", "ACTIVE", "SCHEDULED", "PENDING", "INSTANCES", "CARDS", "SEATS", "OWNERS-ONLY")
 	cards, seats := status.WithoutSeats(), status.WithoutCards()
 	for _, name := range slices.Sorted(maps.Keys(status.Projects)) {
 		usage := status.Projects[name]
 		table.Add(
 			name, output.Count(usage.Active), output.Count(usage.Scheduled), output.Count(usage.Pending),
 			output.Count(usage.Instances), output.Totals(api.Totals{Devices: cards.Projects[name].Devices}),
-			output.Totals(api.Totals{Devices: seats.Projects[name].Devices}),
+			output.Totals(api.Totals{Devices: seats.Projects[name].Devices}), ownersOnlyCell(usage),
 		)
 	}
 	table.DropColumnIfAll("SEATS", "")
+	table.DropColumnIfAll("OWNERS-ONLY", "")
 	return table
+}
+
+// ownersOnlyCell is empty rather than "no", since a member is not told about other projects.
+func ownersOnlyCell(usage api.ProjectUsage) string {
+	if usage.OwnersOnly {
+		return "yes"
+	}
+	return ""
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/revocation"
 )
 
 // secretPattern matches the secrets that dibs generates: a prefix, and at least 128 random bits in base32.
@@ -108,8 +109,11 @@ func (a *app) tokenRevokeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "revoke NAME_OR_ID_OR_SECRET",
 		Short: "Revoke a token, at once and on every server",
-		Args:  oneArgument("the token's name, id or secret"),
-		RunE:  func(cmd *cobra.Command, args []string) error { return a.revokeToken(cmd.Context(), args[0]) },
+		Long: `Revoke a token, at once and on every server. That releases nothing, so the command then lists the claims that
+the token's owner still holds or waits for, and the owner's other tokens. With --json, it prints the token, with
+those lists added as owner_claims and owner_tokens.`,
+		Args: oneArgument("the token's name, id or secret"),
+		RunE: func(cmd *cobra.Command, args []string) error { return a.revokeToken(cmd.Context(), args[0]) },
 	}
 }
 
@@ -126,12 +130,20 @@ func (a *app) revokeToken(ctx context.Context, nameOrID string) error {
 	if err != nil {
 		return err
 	}
-	if err := client.Delete[api.Token](ctx, dibs.Client, token.ID); err != nil {
+	left, err := revocation.Revoke(ctx, dibs.Client, token)
+	if err != nil {
 		return err
 	}
 	if a.json {
-		return output.WriteJSON(a.Stdout, token)
+		return output.WriteJSON(a.Stdout, revokedJSON{Token: token, Claims: left.Claims, Tokens: left.Tokens})
 	}
-	a.notef("Revoked the token %q. Claims made with it are still held.", token.Name)
+	a.notef("Revoked the token %q.\n%s", token.Name, left.Describe())
 	return nil
+}
+
+// revokedJSON is what dibs token revoke prints under --json. The lists are null if they could not be read.
+type revokedJSON struct {
+	api.Token
+	Claims []revocation.Claim `json:"owner_claims"`
+	Tokens []api.Token        `json:"owner_tokens"`
 }

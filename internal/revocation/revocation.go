@@ -19,7 +19,7 @@ type Remainder struct {
 	Claims []Claim
 	// Tokens are the owner's others.
 	Tokens []api.Token
-	// Unread, unless nil, is why the claims and tokens are not known.
+	// Unread, unless nil, is why the claims and tokens are not known. Only then are they nil.
 	Unread error
 }
 
@@ -66,7 +66,7 @@ func remainderOf(ctx context.Context, dibs *client.Client, token api.Token) Rema
 	tokens = slices.DeleteFunc(tokens, func(other api.Token) bool {
 		return other.ID == token.ID || other.OwnerOrName() != owner
 	})
-	return Remainder{Owner: owner, Claims: slices.Concat(reservations, groups), Tokens: tokens}
+	return Remainder{Owner: owner, Claims: append(reservations, groups...), Tokens: append([]api.Token{}, tokens...)}
 }
 
 func liveClaimsOf[T api.Object](ctx context.Context, dibs *client.Client, owner string) ([]Claim, error) {

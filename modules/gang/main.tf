@@ -57,6 +57,7 @@ resource "dibs_reservation" "this" {
 
   name        = var.name
   project     = var.project
+  owner       = var.owner
   labels      = var.labels
   strategy    = "STRICT_SPREAD"
   colocate_by = var.colocate_by

@@ -146,6 +146,12 @@ variable "project" {
   default     = null
 }
 
+variable "owner" {
+  description = "The owner of the reservation. By default, that of the token, or the local user. Only an administrator may set another, and a change hands the reservation over."
+  type        = string
+  default     = null
+}
+
 variable "labels" {
   description = "The labels of the reservation."
   type        = map(string)

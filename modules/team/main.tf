@@ -3,7 +3,7 @@ locals {
   standing = { for name, group in var.standing : name => merge(
     { selector = null, strategy = null, colocate_by = null, labels = null, ttl = null, on_expiry = null, wait = null },
     { priority = null, preemptible = null, allow_move = null, if_exists = null, on_degraded = null },
-    { topology_levels = null, same_model = null },
+    { topology_levels = null, same_model = null, owner = null },
     group,
   ) }
   token = merge({ name = null, owner = null, ttl = null }, var.token)
@@ -15,6 +15,7 @@ resource "dibs_project" "this" {
   max_ttl     = var.max_ttl
   max_wait    = var.max_wait
   max_advance = var.max_advance
+  owners_only = var.owners_only
 
   max_priority = var.max_priority
   weight       = var.weight
@@ -59,6 +60,7 @@ resource "dibs_resource_group" "standing" {
 
   name        = each.key
   project     = dibs_project.this.name
+  owner       = each.value.owner
   bundles     = each.value.bundles
   strategy    = each.value.strategy
   colocate_by = each.value.colocate_by

@@ -53,6 +53,12 @@ variable "max_advance" {
   default     = null
 }
 
+variable "owners_only" {
+  description = "Whether members may change, renew and release only their own claims. They can still reserve inside the standing groups. By default, each may change all the team's claims."
+  type        = bool
+  default     = null
+}
+
 variable "max_priority" {
   description = "The highest priority of the team's claims. By default, members are held to 0 and administrators are not."
   type        = number
@@ -78,7 +84,7 @@ variable "min_runtime" {
 }
 
 variable "standing" {
-  description = "Resource groups that stay held for the team, by name. Each has `bundles`, and any of `selector`, `strategy`, `colocate_by`, `topology_levels`, `same_model`, `labels`, `ttl`, `on_expiry`, `on_degraded`, `wait`, `priority`, `preemptible`, `allow_move` and `if_exists`."
+  description = "Resource groups that stay held for the team, by name. Each has `bundles`, and any of `selector`, `strategy`, `colocate_by`, `topology_levels`, `same_model`, `owner`, `labels`, `ttl`, `on_expiry`, `on_degraded`, `wait`, `priority`, `preemptible`, `allow_move` and `if_exists`."
   type        = any
   default     = {}
   nullable    = false
@@ -91,10 +97,10 @@ variable "standing" {
   validation {
     condition = try(length(setsubtract(
       flatten([for group in var.standing : keys(group)]),
-      ["bundles", "selector", "strategy", "colocate_by", "topology_levels", "same_model", "labels", "ttl", "on_expiry", "on_degraded", "wait", "priority", "preemptible", "allow_move", "if_exists"],
+      ["bundles", "selector", "strategy", "colocate_by", "topology_levels", "same_model", "owner", "labels", "ttl", "on_expiry", "on_degraded", "wait", "priority", "preemptible", "allow_move", "if_exists"],
     )) == 0, true)
     error_message = format(
-      "The keys of a standing group are bundles, selector, strategy, colocate_by, topology_levels, same_model, labels, ttl, on_expiry, on_degraded, wait, priority, preemptible, allow_move and if_exists. %s",
+      "The keys of a standing group are bundles, selector, strategy, colocate_by, topology_levels, same_model, owner, labels, ttl, on_expiry, on_degraded, wait, priority, preemptible, allow_move and if_exists. %s",
       try(join(" ", [for name, group in var.standing : "${jsonencode(name)} has: ${join(", ", keys(group))}."]), ""),
     )
   }

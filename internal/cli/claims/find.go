@@ -92,6 +92,23 @@ func (f Finder) Find(ctx context.Context, nameOrID string) (Claim, error) {
 	return f.findByName(ctx, nameOrID)
 }
 
+// FindAll is [Finder.Find] for several claims. A claim that is named twice is in the result once.
+func (f Finder) FindAll(ctx context.Context, namesOrIDs []string) ([]Claim, error) {
+	var found []Claim
+	seen := map[string]bool{}
+	for _, nameOrID := range namesOrIDs {
+		c, err := f.Find(ctx, nameOrID)
+		if err != nil {
+			return nil, err
+		}
+		if !seen[c.ID] {
+			seen[c.ID] = true
+			found = append(found, c)
+		}
+	}
+	return found, nil
+}
+
 // findByName prefers the user's own claims to those of other projects. Among these it takes
 // the live one or, if all have expired, the latest.
 func (f Finder) findByName(ctx context.Context, name string) (Claim, error) {

@@ -13,6 +13,9 @@ import (
 // columnGap is the number of spaces between two columns.
 const columnGap = 2
 
+// emptyCell stands for a cell that has no text.
+const emptyCell = "-"
+
 // Table is rows of text in aligned columns, under an optional header.
 type Table struct {
 	header []string
@@ -32,7 +35,7 @@ func NewTable(header ...string) *Table {
 func (t *Table) Add(cells ...string) {
 	row := make([]string, len(cells))
 	for i, cell := range cells {
-		row[i] = cmp.Or(Printable(cell), "-")
+		row[i] = cmp.Or(Printable(cell), emptyCell)
 	}
 	t.widen(row)
 	t.rows = append(t.rows, row)
@@ -48,9 +51,14 @@ func (t *Table) AddField(name, value string) {
 // DropColumnIfAll removes the column with a heading if each of its cells has the given text, as it was added.
 func (t *Table) DropColumnIfAll(heading, cell string) {
 	column := slices.Index(t.header, heading)
-	if slices.ContainsFunc(t.rows, func(row []string) bool { return row[column] != cmp.Or(cell, "-") }) {
-		return
+	if !slices.ContainsFunc(t.rows, func(row []string) bool { return row[column] != cmp.Or(cell, emptyCell) }) {
+		t.DropColumn(heading)
 	}
+}
+
+// DropColumn removes the column with a heading.
+func (t *Table) DropColumn(heading string) {
+	column := slices.Index(t.header, heading)
 	t.header = slices.Delete(t.header, column, column+1)
 	t.widths = slices.Delete(t.widths, column, column+1)
 	for i, row := range t.rows {

@@ -17,6 +17,7 @@ type Shell struct {
 	Env      map[string]string
 	Stdin    string
 	Terminal bool
+	Columns  int
 	Hooks    connect.Hooks
 }
 
@@ -36,6 +37,7 @@ func (s Shell) Run(t testing.TB, args ...string) Result {
 func (s Shell) run(ctx context.Context, stdout, stderr io.Writer, args []string) int {
 	return cli.Run(ctx, cli.Process{
 		Version: "test", Stdin: strings.NewReader(s.Stdin), Stdout: stdout, Stderr: stderr,
+		Columns:  s.Columns,
 		Terminal: s.Terminal, Getenv: func(name string) string { return s.Env[name] }, Hooks: s.Hooks,
 	}, args)
 }
