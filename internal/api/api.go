@@ -36,13 +36,14 @@ const (
 	KindToken            Kind = "token"
 	KindSettings         Kind = "settings"
 	KindMaintenance      Kind = "maintenance"
+	KindWebhook          Kind = "webhook"
 )
 
 // Kinds lists every kind.
 func Kinds() []Kind {
 	return []Kind{
 		KindResourceType, KindResourceInstance, KindReservation, KindResourceGroup, KindProject, KindToken,
-		KindSettings, KindMaintenance,
+		KindSettings, KindMaintenance, KindWebhook,
 	}
 }
 
@@ -51,6 +52,9 @@ func (k Kind) Noun() string { return strings.ReplaceAll(string(k), "_", " ") }
 
 // IsClaim reports whether objects of the kind hold hardware.
 func (k Kind) IsClaim() bool { return k == KindReservation || k == KindResourceGroup }
+
+// IsForAdmins reports whether only administrators may read objects of the kind, and their events.
+func (k Kind) IsForAdmins() bool { return k == KindToken || k == KindWebhook }
 
 // Route is the path of the kind's collection or, for the settings, of the one object.
 func (k Kind) Route() string {

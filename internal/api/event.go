@@ -18,7 +18,7 @@ type Event struct {
 	Kind     Kind            `json:"kind"`
 	ID       string          `json:"id" doc:"The object's id."`
 	Name     string          `json:"name"`
-	Project  string          `json:"project,omitempty" doc:"Of a claim or a member's token."`
+	Project  string          `json:"project,omitempty" doc:"Of a claim, a member's token or the webhook of one project."`
 	Object   json.RawMessage `json:"object" doc:"The object as the change left it or, if deleted, as it last was."`
 
 	Changes     []Change `json:"changes,omitempty" doc:"Of an update: how the object differs from the version before; at most 20."`

@@ -17,6 +17,7 @@ type Fleet struct {
 	Claims       []FleetClaim       `json:"claims,omitempty" doc:"Those that hold hardware, now or later."`
 	Waiters      []FleetWaiter      `json:"waiters,omitempty" doc:"The pending claims."`
 	Maintenances []Maintenance      `json:"maintenances,omitempty" doc:"Without their status and the claims in their way."`
+	Webhooks     []Webhook          `json:"webhooks,omitempty" doc:"For an administrator, without their URLs and the state of their delivery."`
 	Settings     *Settings          `json:"settings,omitempty" doc:"Absent while the defaults hold."`
 
 	PastUse map[string]FleetUse `json:"past_use,omitempty" doc:"By project, for the fair order. A member gets none."`

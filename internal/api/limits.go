@@ -64,6 +64,16 @@ const (
 	MaxUsageItems = 50_000 // in its reply
 )
 
+// Limits on webhooks.
+const (
+	MaxWebhooks            = 100              // in a database
+	MaxWebhookEvents       = 64               // entries in the events of one
+	MaxWebhookPayloadBytes = 20_000           // in one message, as the Standard Webhooks specification recommends
+	MaxWebhookWait         = 15 * time.Second // for a receiver's reply, which is the least that it recommends
+	MaxWebhookRetryAfter   = time.Hour        // that a receiver can ask for
+	MaxWebhookRejections   = 10               // of one event, before dibs offers to skip it
+)
+
 // BodyTooLarge is the refusal of a body larger than [MaxBodyBytes].
 func BodyTooLarge() *Error {
 	return Errorf(TooLarge, "Request too large",

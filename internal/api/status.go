@@ -15,6 +15,8 @@ type Status struct {
 
 	Unreadable []Unreadable `json:"unreadable,omitempty" doc:"The stored objects that this version of dibs cannot accept."`
 
+	WebhookWarnings []WebhookWarning `json:"webhook_warnings,omitempty" doc:"For an administrator: the webhooks that need attention."`
+
 	Down           []DownHardware      `json:"down,omitempty" doc:"What is down, held or not, the latest first; at most 20."`
 	DownCount      int                 `json:"down_count,omitempty" doc:"How many instances and single cards are down."`
 	Uncleaned      []UncleanedInstance `json:"uncleaned,omitempty" doc:"What awaits cleaning, the longest waiting first; at most 20."`

@@ -15,7 +15,7 @@ type Role string
 const (
 	Admin  Role = "admin"  // everything
 	Member Role = "member" // the claims of one project, and reading the inventory
-	Viewer Role = "viewer" // reading everything but tokens
+	Viewer Role = "viewer" // reading everything but tokens and webhooks
 )
 
 // Roles lists the roles.

@@ -58,6 +58,7 @@ func (a *app) sections() []section {
 		{"Run a service:", []*cobra.Command{
 			a.serveCommand(),
 			a.tokenCommand(),
+			a.webhookCommand(),
 			a.backupCommand(),
 			a.restoreCommand(),
 			a.clockCommand(),

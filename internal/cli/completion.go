@@ -14,6 +14,7 @@ import (
 // completions says what a shell offers for a command's arguments, or for one of its flags. A key is
 // a command, a flag or both. For anything else the shell offers nothing, not even the names of files.
 func (a *app) completions() map[string]cobra.CompletionFunc {
+	webhooks := a.lookUp(complete.ObjectNames(complete.WebhookName))
 	instances := a.lookUp(complete.InstanceNames(complete.AnyInstance))
 	types := a.lookUp(complete.ObjectNames(complete.TypeName))
 	attributes := a.lookUp(complete.AttributeNames)
@@ -85,6 +86,13 @@ func (a *app) completions() map[string]cobra.CompletionFunc {
 
 		"token create --role": complete.OneOf(api.Roles()...),
 		"token revoke":        complete.Once(a.lookUp(complete.ObjectNames(complete.TokenName))),
+
+		"webhook create --url-file":    complete.Files,
+		"webhook create --secret-file": complete.Files,
+		"webhook create --events":      complete.OneOf(api.Actions()...),
+		"webhook test":                 complete.Once(webhooks),
+		"webhook resume":               complete.Once(webhooks),
+		"webhook delete":               complete.Once(webhooks),
 	}
 }
 

@@ -17,7 +17,9 @@ func (a *app) restoreCommand() *cobra.Command {
 		Long: `Fill a new SQLite file, or an empty PostgreSQL database, from a backup of either.
 
 The database gets the backup's identity, so Terraform states and tokens work with it. Stop using
-the old database first: two copies would each grant the same hardware.`,
+the old database first: two copies would each grant the same hardware.
+
+Its webhooks are paused, so that a copy posts nothing. dibs webhook resume starts each again.`,
 		Example: "  dibs restore --database postgres://db.example.com/dibs fleet-monday.dibs.gz",
 		Args:    oneBackupFile,
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.restore(cmd, args[0]) },

@@ -28,7 +28,8 @@ what is. All but DRAINED appear only if they count anything. MOST-ON-ONE is the 
 could get. IDLE-ON-ONE appears if an instance has more idle cards than that, such as cards with MIG or shares.
 
 The column OWNERS-ONLY marks the projects whose members may change only their own claims.
-It also gives the order of the queue if that is not by arrival, and warns if the ledger's clock is ahead.`,
+It also gives the order of the queue if that is not by arrival, and warns if the ledger's clock is ahead.
+It warns an administrator of each webhook that is not delivering.`,
 		Example: `  dibs status
   dibs status --where 'rack in (r1, r2)' --where 'driver >= 550.54'
   dibs status --json | jq .models.H100.free`,
@@ -96,6 +97,9 @@ func (a *app) printStatus(status api.Status, maintenances []api.Maintenance) err
 		return err
 	}
 	a.noteUnlisted(status, maintenances)
+	for _, webhook := range status.WebhookWarnings {
+		a.warnOfWebhook(webhook.Name, webhook.Warning)
+	}
 	a.warnOfClock(status)
 	a.warnOfUnreadable(status.Unreadable)
 	return nil

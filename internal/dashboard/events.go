@@ -67,7 +67,7 @@ func (v *visit) eventFilters() filters {
 		string(api.KindSettings),
 	}
 	if v.call.Role == api.Admin {
-		kinds = append(kinds, string(api.KindToken))
+		kinds = append(kinds, string(api.KindToken), string(api.KindWebhook))
 	}
 	projects := v.projects
 	if v.call.Role == api.Member {

@@ -50,11 +50,12 @@ type Change struct {
 	existing *Object
 }
 
-// Object is a type, instance, project, maintenance, claim or the settings, as a Terraform state or a plan has it.
+// Object is a type, instance, project, maintenance, webhook, claim or the settings, as a Terraform state or a plan
+// has it.
 type Object struct {
 	Kind     api.Kind
 	ID, Name string
-	// Project is the one that a claim names, if any.
+	// Project is the one that a claim or a webhook names, if any.
 	Project *string
 	// Origin is where a claim is managed from, if that is known.
 	Origin string
@@ -98,6 +99,9 @@ func Read[T api.Object](object T, unknown demand.Unknown) *Object {
 			read.parsed.Claim.Window.End = claim.ExpiresAt
 			read.parsed.Claim.PreemptedAt = claim.PreemptedAt
 		}
+	}
+	if webhook, isWebhook := api.Object(object).(api.Webhook); isWebhook {
+		read.Project = webhook.Project
 	}
 	if reservation, isReservation := api.Object(object).(api.Reservation); isReservation {
 		read.allocations = reservation.Allocations
@@ -147,6 +151,8 @@ func (o *Object) fitDependsOn(steps []string) bool {
 	switch {
 	case len(steps) == 0:
 		return true
+	case o.Kind == api.KindWebhook:
+		return steps[0] == "name" || steps[0] == "project"
 	case steps[0] == "name":
 		return !o.Kind.IsClaim() || o.demand().TakesOver
 	case o.Kind == api.KindResourceType && steps[len(steps)-1] == "description":

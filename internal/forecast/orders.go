@@ -42,7 +42,7 @@ func triesAllOrders(steps, waiters int) bool {
 func bestOrder(steps []*step) []*step {
 	kinds := []api.Kind{
 		api.KindSettings, api.KindProject, api.KindResourceType, api.KindResourceInstance, api.KindMaintenance,
-		api.KindResourceGroup, api.KindReservation,
+		api.KindWebhook, api.KindResourceGroup, api.KindReservation,
 	}
 	rank := func(s *step) int {
 		position := slices.Index(kinds, s.change.kind())

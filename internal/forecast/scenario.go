@@ -49,6 +49,7 @@ func newScenario(fleet api.Fleet) *scenario {
 	objects = parseAll(objects, fleet.Types)
 	objects = parseAll(objects, fleet.Instances)
 	objects = parseAll(objects, fleet.Maintenances)
+	objects = parseAll(objects, fleet.Webhooks)
 	for i, claim := range fleet.Claims {
 		objects = append(objects, grantedClaim(claim, i))
 	}

@@ -39,6 +39,7 @@ func (*Provider) Resources(context.Context) []func() resource.Resource {
 		resources.Project,
 		resources.Settings,
 		resources.Token,
+		resources.Webhook,
 	}
 }
 

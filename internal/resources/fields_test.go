@@ -53,6 +53,12 @@ var (
 			"affected.owner":              "Holders have one type, which is released. The plan's warning names the owners.",
 			"affected.maintenance_reason": "Only a maintenance has one, and these are claims.",
 		},
+		"dibs_webhook": {
+			"secret_wo":         "It is sent as secret.",
+			"secret_wo_version": "Only the provider acts on it.",
+			"receiver":          "It is a part of url.",
+			"delivery":          "A failure to deliver is a warning at refresh, and never drift.",
+		},
 		"dibs_reservation": exceptionsOfClaims,
 		"dibs_resource_group": merge(exceptionsOfClaims, map[string]string{
 			"selector.quantity":     "A group has as many parts as it has bundles.",

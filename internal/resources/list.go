@@ -208,6 +208,8 @@ func nameOf[T api.Object](object T) string {
 		return o.Name
 	case api.Maintenance:
 		return o.Name
+	case api.Webhook:
+		return o.Name
 	case api.Token:
 		return o.Name
 	case api.Settings:

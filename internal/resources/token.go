@@ -21,7 +21,7 @@ import (
 // The descriptions that the resource and the ephemeral resource share.
 const (
 	tokenRoleDescription = "`member` (default) makes and changes the claims of one project, " +
-		"`viewer` reads everything but tokens, and `admin` does everything."
+		"`viewer` reads everything but tokens and webhooks, and `admin` does everything."
 	tokenProjectDescription = "The project of a `member`, which needs one. The other roles take none."
 	tokenOwnerDescription   = "The person or system that the token acts for. " +
 		"It becomes the `owner` of each claim made with the token. By default, `name`."

@@ -62,6 +62,8 @@ type Server struct {
 	failed chan error
 	// close shuts the server down the first time that it is called.
 	close func() error
+	// stopWebhooks is nil for a server that sends none.
+	stopWebhooks func()
 }
 
 // Start opens a database and serves it until [Server.Close]. The context bounds only the start.
@@ -94,6 +96,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 			return nil, errors.Join(err, listener.Close(), db.Close())
 		}
 	}
+	s.stopWebhooks = sendWebhooks(db, svc, s.log)
 	running, stop := context.WithCancel(context.Background())
 	h := newHandler(running, svc, Options{AdminToken: config.AdminToken, Log: s.log})
 	s.serve(listener, h.withDashboard(), stop)
@@ -180,6 +183,9 @@ func (s *Server) Close() error { return s.close() }
 
 func (s *Server) shutDown() error {
 	s.log.Info("stopping")
+	if s.stopWebhooks != nil {
+		s.stopWebhooks()
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 	defer cancel()
 	if err := s.http.Shutdown(ctx); err != nil {

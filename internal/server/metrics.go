@@ -45,6 +45,7 @@ func newMetrics(svc *service.Service) *metrics {
 	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(m.requests, m.refusals, m.durations, m.longPolls, fleetCollector{svc})
+	registry.MustRegister(webhookCollector{svc})
 	registry.MustRegister(collectors.NewGoCollector())
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.serve = promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP

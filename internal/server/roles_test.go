@@ -93,6 +93,14 @@ var allowed = map[string]string{
 	"GET /v1/tokens/{id}":    "admin",
 	"POST /v1/tokens":        "admin",
 	"DELETE /v1/tokens/{id}": "admin",
+
+	"GET /v1/webhooks":              "admin",
+	"GET /v1/webhooks/{id}":         "admin",
+	"POST /v1/webhooks":             "admin",
+	"PUT /v1/webhooks/{id}":         "admin",
+	"DELETE /v1/webhooks/{id}":      "admin",
+	"POST /v1/webhooks/{id}/test":   "admin",
+	"POST /v1/webhooks/{id}/resume": "admin",
 }
 
 // The server's own document lists its routes, so a new one fails this test until it has a row above.
@@ -180,7 +188,12 @@ func sampleRequest(s *site, route, name string) (path string, body any) {
 	}
 	all, _, aboutOne := strings.Cut(path, "/{id}")
 	object := sampleObject(all, name)
+	if all == api.KindWebhook.Route() {
+		// The server under test stands in for the receiver. Only a test message is ever posted to it.
+		object = api.Webhook{Name: name, URL: new(s.URL + "/receiver"), Events: []string{"clock"}}
+	}
 	switch {
+	case strings.HasSuffix(path, api.TestSuffix), strings.HasSuffix(path, api.ResumeSuffix):
 	case strings.HasSuffix(path, "/renew"):
 		body = api.Renewal{}
 	case strings.HasSuffix(path, api.RepairSuffix):

@@ -60,6 +60,7 @@ func (h *handler) addRoutes() {
 	addClaims(h, h.service.Groups)
 	addEditable(h, h.service.Projects)
 	addCollection(h, h.service.Tokens)
+	h.addWebhooks()
 	h.addSettings()
 
 	add(h, get("/v1/capacity", "Get capacity"),

@@ -64,7 +64,7 @@ func (c Call) mayRead(kind api.Kind) error {
 }
 
 func (c Call) reads(kind api.Kind) bool {
-	if kind == api.KindToken {
+	if kind.IsForAdmins() {
 		return c.Role == api.Admin
 	}
 	return c.Role == api.Admin || c.Role == api.Viewer || c.Role == api.Member

@@ -234,17 +234,9 @@ func withObjects(ctx context.Context, db store.Reader, events []store.Event) ([]
 	}
 	shown := make([]api.Event, len(events))
 	for i, event := range events {
-		record := event.Record
-		record.Body = bodies[record.BodyID]
-		object, err := stored.JSON(record)
-		if err != nil {
+		event.Record.Body = bodies[event.Record.BodyID]
+		if shown[i], err = stored.ShowEvent(event); err != nil {
 			return nil, err
-		}
-		shown[i] = api.Event{
-			Revision: event.Revision, At: event.At, Actor: event.Actor,
-			Action: string(event.Action), Reason: event.Reason,
-			Kind: record.Kind, ID: record.ID, Name: record.Name, Project: record.Project, Object: object,
-			Changes: event.Differences.Listed, MoreChanges: event.Differences.More, Forced: event.Forced,
 		}
 	}
 	return shown, nil

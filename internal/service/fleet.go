@@ -121,6 +121,8 @@ func addToFleet(fleet *api.Fleet, record store.Record, visible bool) {
 		fleet.Maintenances = append(fleet.Maintenances, readable[api.Maintenance](record))
 	case record.Kind == api.KindProject && visible:
 		fleet.Projects = append(fleet.Projects, readable[api.Project](record))
+	case record.Kind == api.KindWebhook && visible:
+		fleet.Webhooks = append(fleet.Webhooks, readable[api.Webhook](record))
 	case record.Kind == api.KindSettings && visible:
 		fleet.Settings = new(readable[api.Settings](record))
 	case record.Group != "" && !visible:

@@ -23,6 +23,7 @@ type Service struct {
 	Groups       Claims[api.ResourceGroup]
 	Projects     *Collection[api.Project]
 	Tokens       Tokens
+	Webhooks     Webhooks
 	Settings     Settings
 
 	store   *store.Store
@@ -42,6 +43,7 @@ func New(db *store.Store) *Service {
 	s.Groups = Claims[api.ResourceGroup]{&Collection[api.ResourceGroup]{s}}
 	s.Projects = &Collection[api.Project]{s}
 	s.Tokens = Tokens{&Collection[api.Token]{s}}
+	s.Webhooks = Webhooks{Collection: &Collection[api.Webhook]{s}}
 	s.Settings = Settings{&Collection[api.Settings]{s}}
 	return s
 }

@@ -88,7 +88,8 @@ func (s *Service) Status(ctx context.Context, call Call, filter api.Filter) (api
 		usage.OwnersOnly = found && project.Limits.OwnersOnly && state.Reaches(call.viewer(), name)
 		status.Projects[name] = usage
 	}
-	return status, nil
+	status.WebhookWarnings, err = s.Webhooks.warnings(ctx, call)
+	return status, err
 }
 
 // Health is what an operator watches besides the capacity.

@@ -14,7 +14,7 @@ type Record struct {
 	// Position is the revision that created the object.
 	Position int64
 	Kind     api.Kind
-	// Project is empty unless the object is a claim or a member's token.
+	// Project is empty unless the object is a claim, a member's token or the webhook of one project.
 	Project string
 	Name    string
 
@@ -182,7 +182,7 @@ const isLive = "state <> 'expired'"
 // loadOrder puts each kind before those that depend on it.
 var loadOrder = []api.Kind{
 	api.KindSettings, api.KindProject, api.KindToken, api.KindResourceType, api.KindResourceInstance,
-	api.KindMaintenance, api.KindResourceGroup, api.KindReservation,
+	api.KindMaintenance, api.KindWebhook, api.KindResourceGroup, api.KindReservation,
 }
 
 // Load calls each for every object but the expired claims, an object before whatever depends on it.

@@ -67,6 +67,9 @@ func (s *Store) restore(ctx context.Context, format int, backup io.ReadSeeker) e
 	if err := tx.fillTables(ctx, backup); err != nil {
 		return err
 	}
+	if err := tx.pauseRestoredWebhooks(ctx, format); err != nil {
+		return err
+	}
 	return tx.finishMigration(ctx, format)
 }
 

@@ -142,6 +142,9 @@ func (tx *Tx) Append(e Event) Event {
 		tx.queue(record.ID, statement{insertObject, record.fields()})
 	case api.ActionDeleted:
 		tx.queue(record.ID, statement{deleteObject, []any{record.ID}})
+		if record.Kind == api.KindWebhook {
+			tx.queue(record.ID, statement{deleteWebhook, []any{record.ID}})
+		}
 	case api.ActionExpired:
 		record.Ended = e.Revision
 		tx.queue(record.ID, statement{updateObject, record.fields()})

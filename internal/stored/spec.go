@@ -18,6 +18,8 @@ func Spec[T api.Object](object T) T {
 		*given = given.WithDefaults()
 	case *api.Settings:
 		*given = given.WithDefaults()
+	case *api.Webhook:
+		given.URL, given.Secret = nil, nil // They are stored where no event refers to them.
 	case *api.Reservation:
 		*given = given.WithDefaults()
 	case *api.ResourceGroup:

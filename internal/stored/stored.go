@@ -66,6 +66,18 @@ func JSON(record store.Record) (json.RawMessage, error) {
 	}
 }
 
+// ShowEvent is an event whose record has its body, as the API shows it.
+func ShowEvent(event store.Event) (api.Event, error) {
+	record := event.Record
+	object, err := JSON(record)
+	return api.Event{
+		Revision: event.Revision, At: event.At, Actor: event.Actor,
+		Action: string(event.Action), Reason: event.Reason,
+		Kind: record.Kind, ID: record.ID, Name: record.Name, Project: record.Project, Object: object,
+		Changes: event.Differences.Listed, MoreChanges: event.Differences.More, Forced: event.Forced,
+	}, err
+}
+
 func reencode[T api.Object](record store.Record) (json.RawMessage, error) {
 	object, _ := Decode[T](record) // What can be read of it is shown.
 	return json.Marshal(object)

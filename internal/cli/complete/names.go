@@ -161,6 +161,9 @@ func AwaitsCleaning(i api.ResourceInstance) bool { return i.Cleaning != nil }
 // TokenName offers a token by its name or id.
 func TokenName(t api.Token) candidate { return candidate{name: t.Name, id: t.ID, note: string(t.Role)} }
 
+// WebhookName offers a webhook by its name or id.
+func WebhookName(w api.Webhook) candidate { return candidate{name: w.Name, id: w.ID, note: w.Receiver} }
+
 // ClaimNames offers the live claims that are wanted. The user's own come first, because
 // of two claims with one name, the commands take the user's own.
 func ClaimNames(wanted func(claims.Finder, claims.Claim) bool) Source {

@@ -63,7 +63,7 @@ func (s *State) checkRemoveProject(name string, expired []Object) error {
 	}
 	slices.SortStableFunc(owned, func(a, b Object) int { return cmp.Compare(a.Claim.Ticket, b.Claim.Ticket) })
 	var named []string
-	for _, kind := range []api.Kind{api.KindResourceGroup, api.KindReservation, api.KindToken} {
+	for _, kind := range []api.Kind{api.KindResourceGroup, api.KindReservation, api.KindToken, api.KindWebhook} {
 		room := len(named) + ledger.MaxNamed
 		for _, object := range owned {
 			if object.Kind == kind && len(named) < room {
@@ -72,6 +72,7 @@ func (s *State) checkRemoveProject(name string, expired []Object) error {
 		}
 	}
 	return api.Errorf(api.InUse, title,
-		"The project %q still has %s. Release all its claims, expired ones too, and revoke its tokens first.",
+		"The project %q still has %s. "+
+			"Release all its claims, expired ones too, revoke its tokens and delete its webhooks first.",
 		name, spell.And(named))
 }

@@ -12,11 +12,11 @@ import (
 )
 
 // Object is a stored object as the rules see it. Its kind says which of Type, Instance, Limits, Settings,
-// Maintenance and Claim it has. A token has none of them.
+// Maintenance and Claim it has. A token and a webhook have none of them.
 type Object struct {
 	Kind     api.Kind
 	ID, Name string
-	// Project is that of a claim or of a member's token.
+	// Project is that of a claim, of a member's token or of a webhook.
 	Project string
 	// Problem, unless empty, says why this version of dibs would not accept the stored object.
 	// The fields below then have as much as could be read.
@@ -100,6 +100,10 @@ func Parse[T api.Object](object T, unknown demand.Unknown) (Object, api.Problems
 		parsed.Name = given.Name
 		parsed.Project = ptr.Deref(given.Project, "")
 		_, problems = demand.ParseToken(given, unknown)
+	case api.Webhook:
+		parsed.Name = given.Name
+		parsed.Project = ptr.Deref(given.Project, "")
+		_, problems = demand.ParseWebhook(given, unknown)
 	case api.Reservation:
 		parsed.Claim.Group = ptr.Deref(given.ResourceGroup, "")
 		parsed.Claim.Demand = new(demand.Demand)

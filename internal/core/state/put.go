@@ -4,8 +4,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 )
 
-// Put creates a type, an instance, a project, a token, a maintenance or the settings, or updates the one that has
-// its id. An update may rename an instance, and keeps its condition.
+// Put creates a type, an instance, a project, a token, a webhook, a maintenance or the settings, or updates the
+// one that has its id. An update may rename an instance, and keeps its condition.
 type Put struct {
 	Object Object
 }
@@ -51,7 +51,7 @@ func (put Put) decide(s *State, c Context) ([]Event, error) {
 
 // checkSameIdentity refuses to change the type of an instance, or the name by which others refer to any other object.
 func checkSameIdentity(before, after Object) error {
-	if after.Kind == api.KindMaintenance {
+	if after.Kind == api.KindMaintenance || after.Kind == api.KindWebhook {
 		return nil // Nothing refers to it.
 	}
 	if after.Kind != api.KindResourceInstance {

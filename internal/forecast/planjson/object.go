@@ -29,6 +29,7 @@ var objectReaders = map[string]func(*resourceChange, demand.Unknown) (changedObj
 	"dibs_resource_group":    readObject[api.ResourceGroup],
 	"dibs_maintenance":       readObject[api.Maintenance],
 	"dibs_project":           readObject[api.Project],
+	"dibs_webhook":           readObject[api.Webhook],
 	"dibs_settings":          readObject[api.Settings],
 }
 

@@ -112,3 +112,25 @@ CREATE TABLE usage_labels (
     body  TEXT   NOT NULL, -- as package usage encodes them
     PRIMARY KEY (block, label)
 );
+
+-- What no event has of a webhook: its URL and secret, the server that sends it, and how far that has come.
+CREATE TABLE webhooks (
+    id               TEXT   PRIMARY KEY,         -- of its object
+    url              TEXT   NOT NULL,
+    secret           TEXT   NOT NULL,
+    holder           TEXT   NOT NULL DEFAULT '', -- the server that has the lease
+    held_until       BIGINT,
+    generation       BIGINT NOT NULL DEFAULT 0,  -- grows with each edit and each change of holder
+    revision         BIGINT NOT NULL,            -- of the last event that needs no more work
+    paused           TEXT   NOT NULL DEFAULT '', -- gone, restored or empty
+    delivered        BIGINT NOT NULL DEFAULT 0,
+    delivered_at     BIGINT,
+    attempts         BIGINT NOT NULL DEFAULT 0,  -- at the next event, all of which failed
+    rejections       BIGINT NOT NULL DEFAULT 0,
+    failing_since    BIGINT,
+    last_error       TEXT   NOT NULL DEFAULT '',
+    retry_at         BIGINT,
+    skipped          BIGINT NOT NULL DEFAULT 0,
+    skipped_revision BIGINT NOT NULL DEFAULT 0,
+    skipped_at       BIGINT
+);
