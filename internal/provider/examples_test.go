@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/acctest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/webhooktest"
 )
 
 func TestMain(m *testing.M) { acctest.Main(m) }
@@ -35,6 +36,7 @@ func TestExamplesApplyPlanCleanAndDestroy(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := acctest.New(t).Example(name)
+			w.Env["TF_VAR_chat_url"] = webhooktest.New(t).URL // The example of a webhook asks for one.
 			w.Apply()
 			w.ExpectNoChanges()
 			w.Destroy()

@@ -22,6 +22,7 @@ func TestNoComputedAttributeLeavesACreateUndecided(t *testing.T) {
 	expectDecided[api.Maintenance](t, resources.Maintenance())
 	expectDecided[api.Project](t, resources.Project())
 	expectDecided[api.Settings](t, resources.Settings())
+	expectDecided[api.Webhook](t, resources.Webhook())
 }
 
 func expectDecided[T api.Object](t *testing.T, r resource.Resource) {

@@ -51,6 +51,8 @@ type worker struct {
 	// busy is set while a goroutine uses the sender. cancel ends that goroutine.
 	busy   atomic.Bool
 	cancel context.CancelFunc
+	// failing is set while the sender's runs end in errors, of which only the first is logged.
+	failing bool
 }
 
 // NewDispatcher sends the webhooks of a store, which stays the caller's to close.
@@ -177,9 +179,12 @@ func (d *Dispatcher) startIfDue(ctx context.Context, row store.Webhook, head sto
 	d.running.Go(func() {
 		defer w.busy.Store(false)
 		defer cancel()
-		if err := w.sender.run(ctx); err != nil && !errors.Is(err, errSuperseded) {
-			w.sender.log.Warn("webhook interrupted by the database", "error", err)
+		err := w.sender.run(ctx)
+		failed := err != nil && !errors.Is(err, errSuperseded)
+		if failed && !w.failing {
+			w.sender.log.Warn("cannot read or save the progress of a webhook", "error", err)
 		}
+		w.failing = failed
 	})
 	return nil
 }

@@ -57,9 +57,13 @@ func newSender(ctx context.Context, db *store.Store, row store.Webhook, log *slo
 		return nil, fmt.Errorf("reading the webhook %q: %w", record.Name, err)
 	}
 	filter, _ := demand.ParseWebhook(object, nil) // An entry that this version does not know picks nothing.
+	log = log.With("webhook", object.Name, "receiver", object.Receiver)
+	if row.Progress.Paused != "" {
+		log.Warn("webhook is paused until dibs webhook resume", "cause", row.Progress.Paused)
+	}
 	return &sender{
 		db:         db,
-		log:        log.With("webhook", object.Name, "receiver", object.Receiver),
+		log:        log,
 		target:     NewTarget(object, row, db.Identity()),
 		filter:     filter,
 		project:    record.Project,

@@ -180,3 +180,9 @@ mock_resource "dibs_token" {
     expires_at = null
   }
 }
+
+mock_resource "dibs_webhook" {
+  defaults = {
+    secret = "whsec_AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+  }
+}
