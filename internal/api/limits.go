@@ -43,6 +43,13 @@ const MaxAffected = 1000
 // MaxOutagesListed is how many faults a [Status] lists at most, and how many instances that await cleaning.
 const MaxOutagesListed = 20
 
+// MaxPastEvents is how many of the latest events a timeline searches for the past,
+// and MaxPastVersions how many earlier versions of claims and instances it reads from them.
+const (
+	MaxPastEvents   = 200_000
+	MaxPastVersions = 20_000
+)
+
 // MaxJanitorLease is the longest ttl of a [CleanRequest].
 const MaxJanitorLease = time.Hour
 

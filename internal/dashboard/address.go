@@ -30,6 +30,7 @@ const (
 	cursorKey  = "cursor"
 	spanKey    = "span"
 	aheadKey   = "ahead"
+	dateKey    = "date"
 	zoneKey    = "tz"
 	refreshKey = "refresh"
 )
@@ -44,10 +45,11 @@ var (
 	// pageKeys lists the parameters that each page takes in addition to settingKeys.
 	pageKeys = map[string][]string{
 		homePage:   {textKey, whereKey, typeKey, modelKey, projectKey, statusKey, pageKey},
-		"timeline": {textKey, whereKey, typeKey, modelKey, projectKey, statusKey, pageKey, spanKey, aheadKey},
+		"timeline": {textKey, whereKey, typeKey, modelKey, projectKey, statusKey, pageKey, spanKey, aheadKey, dateKey},
+		findPage:   findKeys,
 		"queue":    {textKey, modelKey, projectKey, pageKey},
 		"events":   {objectKey, kindKey, projectKey, cursorKey},
-		"instance": {nameKey, pageKey, spanKey, aheadKey},
+		"instance": {nameKey, pageKey, spanKey, aheadKey, dateKey},
 		"claim":    {idKey, pageKey},
 	}
 	// settingKeys are the parameters that every link keeps.
@@ -115,7 +117,7 @@ func (a address) keepingFilters(page string) address {
 
 // withOnly returns the address of a page with the same settings, no filters and one given parameter.
 func (a address) withOnly(page, key, value string) address {
-	return a.keepingFilters(page).without(filterKeys...).without(spanKey).with(key, value)
+	return a.keepingFilters(page).without(filterKeys...).without(spanKey, dateKey).with(key, value)
 }
 
 func (a address) isFiltered() bool { return slices.ContainsFunc(filterKeys, a.values.Has) }
@@ -138,7 +140,8 @@ func (a address) refreshSeconds() int {
 func (a address) validate() error {
 	return api.Problems(slices.Concat(
 		a.checkRange(pageKey, 1, maxPageNumber),
-		a.checkRange(aheadKey, 0, maxSpansAhead),
+		a.checkRange(aheadKey, -maxSpansAhead, maxSpansAhead),
+		a.checkDate(),
 		a.checkRange(refreshKey, minRefreshSeconds, maxRefreshSeconds),
 		a.checkChoice(statusKey, statusChoices()),
 		a.checkChoice(spanKey, spanNames()),

@@ -87,6 +87,7 @@ type visit struct {
 	address address
 
 	// The rest is set by loadFleet. The fleet has every instance, whatever the filters are.
+	snapshot   service.Snapshot
 	fleet      fleetview.View
 	unreadable []api.Unreadable
 	projects   []string
@@ -129,12 +130,14 @@ func (v *visit) buildPage(w http.ResponseWriter, r *http.Request) (content, erro
 		return nil, zoneErr
 	}
 	if err := v.address.validate(); err != nil {
-		v.address = v.address.without(statusKey, spanKey, refreshKey)
+		v.address = v.address.without(statusKey, spanKey, dateKey, refreshKey)
 		return nil, err
 	}
 	switch v.address.page {
 	case "timeline":
-		return v.timeline(), nil
+		return v.timeline()
+	case findPage:
+		return v.findTime()
 	case "queue":
 		return v.queue()
 	case "events":
@@ -155,6 +158,7 @@ func (v *visit) loadFleet(zone *time.Location) error {
 		return err
 	}
 	fleet := snapshot.Fleet
+	v.snapshot = snapshot
 	v.fleet = fleet
 	v.unreadable = snapshot.Unreadable
 	v.clockAhead = time.Duration(snapshot.ClockAheadSeconds * float64(time.Second))

@@ -24,8 +24,6 @@ type instancePage struct {
 	Chart      chart
 	Holders    []holderRow
 	Pager      pager
-	// HasMaintenance is true if any is under way or to come. The chart is then drawn even without holders.
-	HasMaintenance bool
 }
 
 func (instancePage) template() string { return "instance" }
@@ -50,9 +48,10 @@ func (v *visit) instance() (content, error) {
 	}
 	instance := found[0]
 
-	axis := v.timeAxis()
-	ownTrack := v.track(axis, instance, trackLimits{lanes: 64, bars: 1000})
-	ownTrack.Instance.To = "" // It would link to this page.
+	ownChart, err := v.instanceChart(name)
+	if err != nil {
+		return nil, err
+	}
 
 	page := instancePage{
 		Name:       name,
@@ -62,10 +61,8 @@ func (v *visit) instance() (content, error) {
 		Facts:      v.instanceFacts(instance),
 		Meters:     metersOf(instance.Usage),
 		CardGroups: v.cardGroups(instance, maxPiecesOnInstancePage),
-		Chart:      chart{Axis: axis, Tracks: []track{ownTrack}},
+		Chart:      ownChart,
 		Pager:      v.pager(len(instance.Tenancies), holdersPerPage),
-
-		HasMaintenance: len(instance.Maintenance) > 0,
 	}
 	for _, tenancy := range instance.Tenancies[page.Pager.from:page.Pager.to] {
 		page.Holders = append(page.Holders, v.holderRow(instance, tenancy))

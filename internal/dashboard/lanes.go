@@ -4,23 +4,24 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 )
 
 // lanes arranges the bars of a track, each of which has a Label, so that those in one lane do not overlap.
-type lanes[Label holder | outage] struct {
+type lanes[Label lease | closure] struct {
 	Lanes [][]timeBar[Label]
+	// Labels has those of all the bars, in the order of their starts.
+	Labels []Label
 	// ends has the right edge of the last bar in each lane.
-	ends            []percent
-	drawn           int
-	notDrawn, later int64
+	ends     []percent
+	notDrawn int64
 }
 
-// trackLimits bounds the size of a track's leases, and that of its maintenance.
+// trackLimits bounds the size of a track's leases, and that of its closures.
 type trackLimits struct{ lanes, bars int }
 
-// timeBar shows one lease, booking or maintenance.
-type timeBar[Label holder | outage] struct {
+// timeBar shows one lease or closure.
+type timeBar[Label lease | closure] struct {
 	Label       Label
 	Left, Width percent
 	// Room is the width that the label may take, which is up to the next bar in the lane.
@@ -32,23 +33,15 @@ type timeBar[Label holder | outage] struct {
 // Filled returns the bar's width as a share of its room.
 func (b timeBar[_]) Filled() percent { return percentOf(float64(b.Width), float64(b.Room)) }
 
-// add puts a bar for a holder's time in the first lane that is free at its start. The bars must come in order of their
+// add puts a bar for a window in the first lane that is free at its start. The bars must come in order of their
 // starts, so this is greedy interval partitioning, which uses the fewest lanes. Only a bar that is drawn gets a label.
-func (l *lanes[Label]) add(axis timeAxis, limits trackLimits, h api.Holder, label func() Label) {
-	open := h.ExpiresAt.IsZero() || h.ExpiresAt.After(axis.end)
-	if !open && !h.ExpiresAt.After(axis.start) {
-		return // It ends before the axis starts.
-	}
-	if !h.StartsAt.Before(axis.end) {
-		l.later++
-		return
-	}
-
-	left := axis.position(h.StartsAt)
-	right := axis.position(cmp.Or(h.ExpiresAt, axis.end))
+func (l *lanes[Label]) add(axis timeAxis, limits trackLimits, during ledger.Window, label func() Label) {
+	open := during.End.IsZero() || during.End.After(axis.end)
+	left := axis.position(during.Start)
+	right := axis.position(cmp.Or(during.End, axis.end))
 	lane := slices.IndexFunc(l.ends, func(end percent) bool { return end <= left })
 	needsNewLane := lane < 0
-	if l.drawn == limits.bars || (needsNewLane && len(l.Lanes) == limits.lanes) {
+	if len(l.Labels) == limits.bars || (needsNewLane && len(l.Lanes) == limits.lanes) {
 		l.notDrawn++
 		return
 	}
@@ -66,5 +59,5 @@ func (l *lanes[Label]) add(axis timeAxis, limits trackLimits, h api.Holder, labe
 	bar := timeBar[Label]{Label: label(), Left: left, Width: right - left, Room: 100 - left, Open: open}
 	l.Lanes[lane] = append(l.Lanes[lane], bar)
 	l.ends[lane] = right
-	l.drawn++
+	l.Labels = append(l.Labels, bar.Label)
 }

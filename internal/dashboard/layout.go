@@ -107,6 +107,7 @@ func (v *visit) tabs() []tab {
 	return []tab{
 		{link: v.tabLink("Fleet", homePage)},
 		{link: v.tabLink("Timeline", "timeline")},
+		{link: v.tabLink("Find a time", findPage)},
 		{link: v.tabLink("Queue", "queue"), Count: v.fleet.Waiting()},
 		{link: v.tabLink("Events", "events")},
 	}

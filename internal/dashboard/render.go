@@ -21,7 +21,12 @@ var (
 	//go:embed web/*.html
 	web embed.FS
 	//go:embed web/style.css
-	style string
+	commonStyle string
+	//go:embed web/timeline.css
+	timelineStyle string
+	//go:embed web/find.css
+	findStyle string
+	style     = commonStyle + timelineStyle + findStyle
 
 	templates = sync.OnceValue(func() *template.Template {
 		functions := template.FuncMap{

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 )
 
 // span is a length of time that a timeline can show.
@@ -13,18 +16,35 @@ type span struct {
 	hours       int
 	// tickHours is the time between two marks on the axis.
 	tickHours int
+	// column is the time that one column of what is free stands for, if there are too many changes to show each.
+	column time.Duration
+}
+
+func (s span) length() time.Duration { return time.Duration(s.hours) * time.Hour }
+
+// after is the time some spans from another. Whole days follow the calendar, so midnight stays midnight.
+func (s span) after(t time.Time, count int) time.Time {
+	if s.hours%24 == 0 {
+		return t.AddDate(0, 0, count*s.hours/24)
+	}
+	return t.Add(time.Duration(count) * s.length())
 }
 
 const defaultSpan = "1d"
 
-// maxSpansAhead is how many spans into the future a timeline can move.
+// maxSpansAhead is how many spans into the future or the past a timeline can move.
 const maxSpansAhead = 1000
 
 var spans = []span{
-	{name: "6h", label: "6 hours", hours: 6, tickHours: 1},
-	{name: "1d", label: "1 day", hours: 24, tickHours: 3},
-	{name: "7d", label: "7 days", hours: 7 * 24, tickHours: 24},
-	{name: "30d", label: "30 days", hours: 30 * 24, tickHours: 5 * 24},
+	{name: "6h", label: "6 hours", hours: 6, tickHours: 1, column: 10 * time.Minute},
+	{name: "1d", label: "1 day", hours: 24, tickHours: 3, column: 30 * time.Minute},
+	{name: "7d", label: "7 days", hours: 7 * 24, tickHours: 24, column: 3 * time.Hour},
+	{name: "30d", label: "30 days", hours: 30 * 24, tickHours: 5 * 24, column: 12 * time.Hour},
+}
+
+// spanNamed returns the span with a name, which must be one of theirs.
+func spanNamed(name string) span {
+	return spans[slices.IndexFunc(spans, func(s span) bool { return s.name == name })]
 }
 
 func spanNames() []string {
@@ -38,12 +58,20 @@ func spanNames() []string {
 // timeAxis is the period that a timeline shows.
 type timeAxis struct {
 	start, end time.Time
-	// From labels the left edge.
-	From  string
+	column     time.Duration
+	// From labels the left edge, and Period names both edges.
+	From, Period string
+	// Now is where the present lies. It is 0 unless that is between the edges.
+	Now   percent
 	Ticks []tick
 	// Spans link to the other lengths of time, and Steps to earlier and later periods.
 	Spans, Steps []link
+	// DateForm moves the axis to the start of a day. Date is the day on which the axis starts.
+	DateForm form
+	Date     string
 }
+
+func (a timeAxis) window() ledger.Window { return ledger.Window{Start: a.start, End: a.end} }
 
 type tick struct {
 	Left percent
@@ -51,21 +79,39 @@ type tick struct {
 	Label string
 }
 
-// timeAxis returns the axis that the address asks for. The address must be valid.
+// timeAxis returns the axis that the address asks for. The address must be valid. The axis starts
+// some spans away from midnight of the address's date or, if that has none, from now.
 func (v *visit) timeAxis() timeAxis {
-	name := cmp.Or(v.address.get(spanKey), defaultSpan)
-	chosen := spans[slices.IndexFunc(spans, func(s span) bool { return s.name == name })]
-	length := time.Duration(chosen.hours) * time.Hour
+	now := v.clock.now
+	chosen := spanNamed(cmp.Or(v.address.get(spanKey), defaultSpan))
 	ahead := v.address.number(aheadKey)
-	start := v.clock.now.Add(time.Duration(ahead) * length)
+	start := now.Add(time.Duration(ahead) * chosen.length())
+	end := start.Add(chosen.length())
+	if midnight, hasDate := v.address.date(now.Location()); hasDate {
+		start = chosen.after(midnight, ahead)
+		end = chosen.after(start, 1)
+	}
 
-	axis := timeAxis{start: start, end: start.Add(length), From: "now", Steps: v.stepLinks(ahead)}
-	if ahead > 0 {
-		axis.From = start.Format("2 Jan")
+	axis := timeAxis{
+		start: start, end: end, column: chosen.column,
+		From:     start.Format("2 Jan"),
+		Period:   v.clock.inFull(start) + " to " + v.clock.inFull(end),
+		Steps:    v.stepLinks(ahead),
+		DateForm: formOf(v.address.without(dateKey, aheadKey)),
+		Date:     start.Format(time.DateOnly),
 	}
 	axis.Ticks = axis.ticks(chosen.tickHours)
+	if now.Before(end) {
+		axis.Now = axis.position(now)
+	}
+	// Another length of time starts on the same day.
+	sameStart := v.address.without(aheadKey).with(dateKey, axis.Date)
+	if start.Equal(now) {
+		axis.From = "now"
+		sameStart = sameStart.without(dateKey)
+	}
 	for _, s := range spans {
-		target := v.address.without(aheadKey).with(spanKey, s.name)
+		target := sameStart.with(spanKey, s.name)
 		axis.Spans = append(axis.Spans, link{Text: s.label, To: target.String(), Current: s == chosen})
 	}
 	return axis
@@ -76,13 +122,29 @@ func (v *visit) stepLinks(ahead int) []link {
 		return link{Text: text, To: v.address.with(aheadKey, strconv.Itoa(spansAhead)).String()}
 	}
 	var links []link
-	if ahead > 0 {
-		links = append(links, step("Now", 0), step("Earlier", ahead-1))
+	if ahead > -maxSpansAhead {
+		links = append(links, step("Earlier", ahead-1))
 	}
+	links = append(links, link{Text: "Now", To: v.address.without(aheadKey, dateKey).String()})
 	if ahead < maxSpansAhead {
 		links = append(links, step("Later", ahead+1))
 	}
 	return links
+}
+
+// date returns the midnight at which the address's date begins in a zone. It reports false if there is no valid date.
+func (a address) date(zone *time.Location) (time.Time, bool) {
+	// These are the years in which a lease may start.
+	const firstYear, lastYear = 1971, 9000
+	midnight, err := time.ParseInLocation(time.DateOnly, a.get(dateKey), zone)
+	return midnight, err == nil && firstYear <= midnight.Year() && midnight.Year() <= lastYear
+}
+
+func (a address) checkDate() []api.Problem {
+	if _, valid := a.date(time.UTC); a.values.Has(dateKey) && !valid {
+		return a.invalid(dateKey, "a day such as 2027-03-30")
+	}
+	return nil
 }
 
 // ticks marks round hours of the wall clock, also across a change to or from summer time.

@@ -29,6 +29,7 @@ type Snapshot struct {
 	// ClockAheadSeconds is as in [api.Status].
 	ClockAheadSeconds float64
 
+	// state is what the fleet was read from.
 	state *state.State
 }
 
@@ -46,8 +47,9 @@ func (s *Service) Snapshot(ctx context.Context, call Call) (Snapshot, error) {
 		waiting[waiter.Project]++
 	}
 	ahead, err := s.clockAheadSeconds(ctx)
+	fleet := fleetview.New(view.State.Ledger(), view.Now, call.viewer(), waiting)
 	return Snapshot{
-		Fleet:      fleetview.New(view.State.Ledger(), view.Now, call.viewer(), waiting),
+		Fleet:      fleet.WithPlans(view.Queue().KeptFreeOn),
 		Unreadable: unreadableFor(call, view.State),
 
 		ClockAheadSeconds: ahead,

@@ -63,6 +63,8 @@ var limits = []limit{
 	{"api.MaxBodyBytes", size, "The body of an API request"},
 	{"api.MaxReleasedAtOnce", count, "Ids in one request to `release-expired`"},
 	{"api.MaxEventPageBytes", size, "The objects on a page of events, unless it has only one"},
+	{"api.MaxPastEvents", count, "The latest events that the timeline searches for the past"},
+	{"api.MaxPastVersions", count, "Ended or changed claims and instances that one timeline reads"},
 	{"service.maxEventsScanned", count, "Events searched for one page"},
 	{"service.maxRevisionsSearched", count, "The same, with an `action` or an `actor`"},
 	{"api.MaxChangesListed", count, "`changes` of an event"},

@@ -42,7 +42,7 @@ func (v View) newCauseIndex() causeIndex {
 // on lists the causes that lie in one node. It is nil for a claim that the viewer may not see.
 func (x causeIndex) on(s *ledger.NodeState, c *ledger.Claim) []api.ProblemCause {
 	isInService := !s.Node.HasOutOfService && !s.HasClosures
-	if isInService || !x.view.viewer.Sees(c) {
+	if isInService || !x.view.viewer.Sees(c) || x.view.hasEnded(c) {
 		return nil
 	}
 	if !x.examined[c] {

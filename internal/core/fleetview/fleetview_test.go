@@ -75,7 +75,6 @@ func TestStatusCountsEachProject(t *testing.T) {
 	coretest.WantSame(t, view.Projects(), []string{"default", "speech", "vision"})
 	coretest.WantSame(t, view.Models(), []string{"H100", "T4"})
 	coretest.WantSame(t, view.Waiting(), 2)
-	coretest.WantSame(t, view.Taken().Len(), 2)
 }
 
 func TestCriteriaFindOnlyWhatTheViewerMaySee(t *testing.T) {

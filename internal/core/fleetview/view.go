@@ -22,6 +22,12 @@ type View struct {
 	// inner has, by instance, the reservations inside groups that the viewer may see.
 	inner   map[string][]*ledger.Claim
 	waiting map[string]int64
+
+	// keptFreeOn is nil unless [View.WithPlans] has set it.
+	keptFreeOn func(*ledger.NodeState) []ledger.Entry
+	// past is set by [View.WithPast], with the filter of each of its maintenance windows.
+	past        Past
+	pastFilters []*ledger.Filter
 }
 
 // New views all the instances, in name order. The map waiting counts the whole queue
@@ -61,17 +67,6 @@ func (v View) SortedBy(compare func(a, b string) int) View {
 // Named keeps the instance with a name, if there is one.
 func (v View) Named(name string) View {
 	return v.keep(func(s *ledger.NodeState) bool { return s.Node.Name == name })
-}
-
-// Taken keeps the instances of which anything is held or booked, or that are in or due for maintenance.
-func (v View) Taken() View {
-	future := ledger.From(v.Now)
-	return v.keep(func(s *ledger.NodeState) bool {
-		return slices.ContainsFunc(s.Entries, func(e ledger.Entry) bool {
-			isCleaning := e.IsClosure() && !e.IsClosedBy(ledger.ForMaintenance)
-			return !isCleaning && e.Claim.Span().Overlaps(future)
-		})
-	})
 }
 
 func (v View) keep(wanted func(*ledger.NodeState) bool) View {

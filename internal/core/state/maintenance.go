@@ -3,6 +3,7 @@ package state
 import (
 	"time"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
 )
 
@@ -30,4 +31,17 @@ func (s *State) maintenanceEndedBy(now time.Time) []*ledger.Claim {
 		count++
 	}
 	return all[:count]
+}
+
+// EndedMaintenance lists the maintenance that is over, and so no longer in the ledger.
+func (s *State) EndedMaintenance() []Object {
+	var ended []Object
+	s.names.Scan(func(entry nameEntry) bool {
+		if entry.kind == api.KindMaintenance && s.ledger.Maintenance(entry.id) == nil {
+			object, _ := s.Get(entry.id)
+			ended = append(ended, object)
+		}
+		return true
+	})
+	return ended
 }
