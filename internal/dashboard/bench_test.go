@@ -10,7 +10,10 @@ import (
 // BenchmarkPage reads pages over loopback from a fleet of eight-card nodes, with five claims on each
 // and twenty waiters, no two alike.
 func BenchmarkPage(b *testing.B) {
-	addresses := []string{"fleet", "fleet?q=node-0077", "timeline", "instance?name=node-00777", "queue", "events"}
+	addresses := []string{
+		"fleet", "fleet?q=node-0077", "timeline", "instance?name=node-00777", "queue", "events",
+		"timeline?date=2027-03-23", "find?gpu=H100:1&ttl=1h", "find?gpu=H100:8&quantity=64&ttl=1d",
+	}
 	for _, nodes := range []int{1_000, 10_000} {
 		b.Run(fmt.Sprint("nodes=", nodes), func(b *testing.B) {
 			s := newLargeSite(b, nodes, func(int) int { return 5 })

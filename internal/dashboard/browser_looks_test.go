@@ -308,7 +308,7 @@ func TestTenThousandNodesAreAPageAtATimeWithAChartOfAll(t *testing.T) {
 		t.Errorf("the search found %q", names)
 	}
 	b.open(s.url("timeline"))
-	b.expect(".pager", "1–40 of 1,360")
+	b.expect(".pager", "1–40 of 10,000")
 	b.resize(320)
 	b.expectReadable("campus-timeline-320")
 }

@@ -97,16 +97,17 @@ func TestMaintenanceIsOnTheTimelineUntilItEnds(t *testing.T) {
 	s := newFaultySite(t)
 	bars := regexp.MustCompile(`class="lease maintenance" style="left:([\d.]+)%[^>]* aria-label="([^"]*)"`)
 	expectEqual(t, "the bars", s.get("timeline").all(bars),
-		"0 Maintenance fans, until 13:00 UTC: Two new fans", "21.528 Maintenance pdu, 15:00 – 23:00 UTC: PDU swap")
+		"0 Maintenance fans, 09:00 – 13:00 UTC: Two new fans", "21.528 Maintenance pdu, 15:00 – 23:00 UTC: PDU swap")
 	expectEqual(t, "an idle instance's own", s.get("instance?name=gpu-05").all(bars),
-		"0 Maintenance fans, until 13:00 UTC: Two new fans")
-	s.get("timeline").shows("gpu-02 down gang (degraded)", "gpu-01 gang 8 × H100").lacks("gpu-04", "board-1")
+		"0 Maintenance fans, 09:00 – 13:00 UTC: Two new fans")
+	s.get("timeline").shows(
+		"gang (degraded)", "gpu-04: 0 of 8 H100 cards free", "board-1: 0 of 1 board instance free", "Awaits cleaning")
 	s.get("queue").shows(`the maintenance "fans" for "Two new fans"`, `"board-2" has awaited cleaning for 5m`)
 	if events := s.get("events").shows("pdu maintenance created"); !strings.Contains(events.source, ">maintenance<") {
 		t.Error("the events cannot be filtered by the kind maintenance")
 	}
 	s.Clock.Advance(5 * time.Hour)
-	s.get("timeline").lacks("gpu-05")
+	s.get("timeline").lacks("fans")
 	s.get("fleet").lacks("fans")
 }
 

@@ -88,7 +88,7 @@ func TestPagesFollowTheClock(t *testing.T) {
 	s.get("fleet").shows("second default until 11:00 UTC").lacks("first")
 	s.get("claim?id="+first.ID).shows("expired", "What it had", "H100: 0")
 	s.Clock.Advance(time.Hour)
-	s.get("timeline").shows("Nothing is held or booked")
+	s.get("timeline").shows("1 of 1 H100 card free").lacks("second")
 	s.get("events").shows("second reservation expired")
 }
 
@@ -171,7 +171,7 @@ func TestAWrongAddressSaysWhatIsWrong(t *testing.T) {
 		"fleet?page=0":                        "page is a whole number from 1 to",
 		"fleet?status=idle":                   `cleaning, faulty or degraded, not "idle"`,
 		"timeline?span=1y":                    "6h, 1d, 7d or 30d",
-		"timeline?ahead=99999999999999999999": "from 0 to 1,000",
+		"timeline?ahead=99999999999999999999": "from -1,000 to 1,000",
 		"queue?refresh=1":                     "from 5 to",
 		"fleet?tz=Mars/Olympus":               "Europe/Berlin",
 		"fleet?tz=../../etc/passwd":           "not a time zone",
@@ -221,7 +221,7 @@ func TestATileCountsTheCardsThatItHasNoRoomFor(t *testing.T) {
 		if got := len(tile.all(cardLabels)); got != want.drawn {
 			t.Errorf("%s has %d cards drawn, want %d", name, got, want.drawn)
 		}
-		if got := strings.Count(s.get("instance?name="+name).text(), " free"); got != want.drawn+want.rest {
+		if got := strings.Count(s.get("instance?name="+name).source, `data-label="Card"`); got != want.drawn+want.rest {
 			t.Errorf("the page of %s has %d cards", name, got)
 		}
 	}
