@@ -88,7 +88,7 @@ func (r webhookResource) ValidateConfig(
 			"A webhook has one secret. Remove secret or secret_wo.")
 	case isSet(writeOnlySecret) && isOmitted(writeOnlySecretVersion):
 		resp.Diagnostics.AddAttributeError(path.Root(writeOnlySecret), summary,
-			"Terraform cannot see when secret_wo changes. Add secret_wo_version = 1, and raise it with each new secret.")
+			"Terraform cannot see when secret_wo changes. Add secret_wo_version = 1, and raise it for a new secret.")
 	case isSet(writeOnlySecretVersion) && isOmitted(writeOnlySecret):
 		resp.Diagnostics.AddAttributeError(path.Root(writeOnlySecretVersion), summary,
 			"secret_wo_version has no effect without secret_wo. Set both, or neither.")

@@ -201,7 +201,8 @@ func (w Webhooks) show(ctx context.Context, objects []api.Webhook) error {
 	}
 	now := head.RealTime()
 	// A server that holds one webhook is about to take up any that is new.
-	isServed := w.SentHere || slices.ContainsFunc(rows, func(row store.Webhook) bool { return webhook.IsHeld(row, now) })
+	isHeld := func(row store.Webhook) bool { return webhook.IsHeld(row, now) }
+	isServed := w.SentHere || slices.ContainsFunc(rows, isHeld)
 	for i := range objects {
 		if row, found := webhookWithID(rows, objects[i].ID); found {
 			objects[i].URL = &row.URL

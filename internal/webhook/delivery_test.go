@@ -305,8 +305,9 @@ func TestARestoredCopySendsNothingUntilItIsResumed(t *testing.T) {
 	restored.send()
 	original.reserve("in the original")
 	original.send()
+	original.expectAttempts(5)
 	all := original.receiver.Accepted()
-	if len(all) != 5 || all[1].ID != all[3].ID || all[2].Data.Revision != all[4].Data.Revision || all[2].ID == all[4].ID {
+	if all[1].ID != all[3].ID || all[2].Data.Revision != all[4].Data.Revision || all[2].ID == all[4].ID {
 		t.Errorf("an event must keep its id in a copy, and another with its revision must not have it: %+v", all)
 	}
 }

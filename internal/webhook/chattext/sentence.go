@@ -56,34 +56,34 @@ func aboutClaim[T api.Object](event api.Event) string {
 	if hardware := hardwareOf(object, claim.Totals); hardware != "" {
 		subject += " (" + hardware + ")"
 	}
-	return subject + " " + whatHappenedTo(*claim, event)
+	return subject + " " + whatHappenedTo(*claim, event, leaseEndOf(object))
 }
 
-func whatHappenedTo(claim api.Claim, event api.Event) string {
+// whatHappenedTo is the rest of a sentence whose subject is a claim. until is from [leaseEndOf].
+func whatHappenedTo(claim api.Claim, event api.Event, until string) string {
 	by := byActor(event.Actor)
-	end := formatTime(claim.ExpiresAt)
 	switch api.Action(event.Action) {
 	case api.ActionCreated:
-		return startOf(claim)
+		return startOf(claim, until)
 	case api.ActionGranted:
-		return "left the queue and " + startOf(claim)
+		return "left the queue and " + startOf(claim, until)
 	case api.ActionUpdated:
-		return "was changed" + by + ", and " + termOf(claim)
+		return "was changed" + by + ", and " + termOf(claim, until)
 	case api.ActionRenewed:
-		return "was renewed" + by + " " + until(claim)
+		return "was renewed" + by + " " + until
 	case api.ActionExpiring:
-		return "expires at " + end
+		return "is about to expire" // The reason says when.
 	case api.ActionExpired:
 		if claim.EndReason == api.EndedByPreemption {
-			return "ended at " + end + ", because it was pre-empted"
+			return "ended at " + formatTime(event.At) + ", because it was pre-empted"
 		}
-		return "expired at " + end
+		return "expired at " + formatTime(event.At)
 	case api.ActionPreempted:
-		return "was pre-empted, and ends at " + end
+		return "was pre-empted, and ends at " + formatTime(claim.ExpiresAt)
 	case api.ActionDegraded:
-		return "is degraded, and " + termOf(claim)
+		return "is degraded, and " + termOf(claim, until)
 	case api.ActionRepaired:
-		return "was repaired" + by + ", and " + termOf(claim)
+		return "was repaired" + by + ", and " + termOf(claim, until)
 	case api.ActionDeleted:
 		return removalOf(claim, event) + by
 	default:
@@ -91,22 +91,22 @@ func whatHappenedTo(claim api.Claim, event api.Event) string {
 	}
 }
 
-func startOf(claim api.Claim) string {
+func startOf(claim api.Claim, until string) string {
 	switch claim.Status {
 	case api.Pending:
 		return "joined the queue"
 	case api.Scheduled:
-		return "was booked from " + formatTime(claim.HeldFrom) + " " + until(claim)
+		return "was booked from " + formatTime(claim.HeldFrom) + " " + until
 	default:
-		return "was granted " + until(claim)
+		return "was granted " + until
 	}
 }
 
-func termOf(claim api.Claim) string {
+func termOf(claim api.Claim, until string) string {
 	if claim.Status == api.Pending {
 		return "waits in the queue"
 	}
-	return "lasts " + until(claim)
+	return "lasts " + until
 }
 
 func removalOf(claim api.Claim, event api.Event) string {
@@ -122,11 +122,17 @@ func removalOf(claim api.Claim, event api.Event) string {
 	}
 }
 
-func until(claim api.Claim) string {
-	if claim.ExpiresAt.IsZero() {
+// leaseEndOf says how long a claim lasts, such as "until it is released".
+func leaseEndOf[T api.Object](object T) string {
+	reservation, _ := api.Object(object).(api.Reservation)
+	switch end := api.ClaimOf(&object).ExpiresAt; {
+	case !end.IsZero():
+		return "until " + formatTime(end)
+	case reservation.ResourceGroup != nil:
+		return "until its resource group ends"
+	default:
 		return "until it is released"
 	}
-	return "until " + formatTime(claim.ExpiresAt)
 }
 
 // hardwareOf is like "8 H100 on gpu-01". A waiter has no instances yet.
