@@ -17,6 +17,8 @@ type Project struct {
 	Weight      *float64 `json:"weight,omitempty" doc:"Its share of the fleet under the fair queue order, relative to other projects. Default 1."`
 	Grace       *string  `json:"grace,omitempty" doc:"The notice that its pre-emptible claims get. Default 2m."`
 	MinRuntime  *string  `json:"min_runtime,omitempty" doc:"How long its pre-emptible claims run at least. Default 0s."`
+
+	ExpiryNotice *string `json:"expiry_notice,omitempty" doc:"How long before the end of a lease the event expiring comes. Default 1h; 0s turns it off."`
 }
 
 // Kind implements [Object].

@@ -46,3 +46,28 @@ func TestEventsFollowsUntilInterrupted(t *testing.T) {
 	}
 	following.Interrupt().Expect(t, 0)
 }
+
+func TestEventsSaysWhoForcedAReleaseAndFiltersByActionAndActor(t *testing.T) {
+	t.Parallel()
+	fleet := dibstest.New(t, dibstest.Node("gpu-01", "H100", 8))
+	fleet.MustReserve("H100:1", dibstest.Named("done"))
+	fleet.MustReserve("H100:1", dibstest.Named("stuck"))
+	fleet.Down("gpu-01")
+	shell := clitest.Shell{Env: fleet.Env()}
+	shell.Must(t, "release", "done", "--reason", "finished")
+	shell.Must(t, "release", "stuck", "--force", "--reason", "PSU swap")
+
+	released := clitest.Decode[[]api.Event](t, shell.Must(t, "events", "--json", "--action", "deleted"))
+	if len(released) != 2 || released[0].Forced || !released[1].Forced || released[1].Reason != "PSU swap" {
+		t.Fatalf("got %+v", released)
+	}
+	actor := released[1].Actor
+	withoutPrefix := actor[strings.Index(actor, ":")+1:]
+	for _, name := range []string{actor, withoutPrefix} {
+		printed := shell.Must(t, "events", "--actor", name)
+		if !strings.Contains(printed, "Force-released by "+actor+": PSU swap") || strings.Contains(printed, "degraded") {
+			t.Errorf("--actor %s gave\n%s", name, printed)
+		}
+	}
+	shell.Run(t, "events", "--action", "released").Expect(t, 2, "A release is deleted")
+}

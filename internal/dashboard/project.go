@@ -54,6 +54,7 @@ func projectFacts(p api.Project) facts {
 	}
 	f.add("Fair-share weight", spell.Number(ptr.Deref(p.Weight, demand.DefaultWeight)))
 	f.add("Notice of pre-emption", ptr.Deref(p.Grace, spell.Duration(demand.DefaultGrace)))
+	f.add("Notice of expiry", ptr.Deref(p.ExpiryNotice, spell.Duration(demand.DefaultExpiryNotice)))
 	f.add("Minimum run time", ptr.Deref(p.MinRuntime, ""))
 	return f
 }

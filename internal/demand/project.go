@@ -60,12 +60,16 @@ type Project struct {
 	Grace, MinRuntime time.Duration
 	// OwnersOnly keeps members from changing the claims of other owners.
 	OwnersOnly bool
+	// ExpiryNotice is how long before its end a lease is announced as expiring, or 0 for never.
+	ExpiryNotice time.Duration
 }
 
 // The values of a project that does not set them.
 const (
 	DefaultWeight = 1
 	DefaultGrace  = 2 * time.Minute
+
+	DefaultExpiryNotice = time.Hour
 )
 
 // ParseProject reads a project.
@@ -91,6 +95,10 @@ func ParseProject(p api.Project, unknown Unknown) (Project, api.Problems) {
 		project.Grace = grace
 	}
 	project.MinRuntime, _ = c.duration(api.Root.Field("min_runtime"), p.MinRuntime)
+	project.ExpiryNotice = DefaultExpiryNotice
+	if notice, given := c.duration(api.Root.Field("expiry_notice"), p.ExpiryNotice); given {
+		project.ExpiryNotice = notice
+	}
 	return project, c.problems
 }
 

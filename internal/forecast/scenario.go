@@ -70,7 +70,7 @@ func newScenario(fleet api.Fleet) *scenario {
 
 // savedOf reads the plans and the past use of a fleet. If no waiter has a plan, the queue is planned afresh.
 func savedOf(fleet api.Fleet) state.Saved {
-	saved := state.Saved{Clock: fleet.Now, PastUse: map[string]fairshare.Past{}}
+	saved := state.Saved{Clock: fleet.Now, PastUse: map[string]fairshare.Past{}, NoNotices: true}
 	for project, use := range fleet.PastUse {
 		average := fairshare.Use{
 			Cards: use.Cards, Millis: use.CPUMillis, Memory: use.MemoryMiB, Equipment: use.Equipment,

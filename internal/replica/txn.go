@@ -87,6 +87,9 @@ func (t *Txn) carryOutOne(ctx context.Context, s *submission, earlier map[string
 	if event.IdempotencyKey != "" {
 		earlier[event.IdempotencyKey] = event
 	}
+	if err := t.recordNotices(ctx); err != nil {
+		return err
+	}
 	if !t.State.HasChanges() {
 		return nil
 	}

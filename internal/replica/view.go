@@ -29,7 +29,7 @@ type View struct {
 //
 // If time has done anything since the last write, it first tries to record that. But a read never depends on a
 // write. If the disk is full or another process keeps the lock, the view shows claims as ended all the same. It
-// shows no grant or repair that is not written, so those waiters go on waiting.
+// shows no grant or repair that is not written, so those waiters go on waiting. Notices wait for the next write.
 func (r *Replica) View(ctx context.Context) (View, error) {
 	latest, now, err := r.current(ctx)
 	if err == nil && latest.state.HasDue(now) {
@@ -57,7 +57,7 @@ func (r *Replica) View(ctx context.Context) (View, error) {
 	for _, event := range events {
 		id := event.Object.ID
 		granted[id] = granted[id] || event.Action == api.ActionGranted || event.Action == api.ActionRepaired
-		if !granted[id] {
+		if !granted[id] && !event.Action.IsNotice() {
 			unrecorded[id] = event
 			projected.Apply(event)
 		}

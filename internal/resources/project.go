@@ -43,6 +43,9 @@ func projectSchema() schema.Schema {
 				"How long its pre-empted claims keep their hardware after the notice. Default `2m`."),
 			"min_runtime": parsedString(parseDuration,
 				"How long after its start a pre-empted claim of the project ends at the earliest. Default `0s`."),
+			"expiry_notice": parsedString(parseDuration,
+				"How long before the end of a lease the event `expiring` comes. Default `1h`; `0s` turns it off. "+
+					"A lease that is no longer than this gets the event halfway through."),
 		},
 		Blocks: blocks{"quota": quotaBlock(), "borrow": borrowBlock()},
 	}

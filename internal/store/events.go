@@ -76,10 +76,10 @@ func (r Reader) EventsByKey(ctx context.Context, keys []string) (map[string]Even
 }
 
 // History reads the latest events of the object with an id that come before a revision. They are newest first,
-// and have no bodies.
+// and have no bodies. It leaves out the notices, which change nothing.
 func (r Reader) History(ctx context.Context, id string, before int64, limit int) ([]Event, error) {
 	const query = "SELECT " + eventColumns + " FROM events WHERE id = $1 AND revision < $2 " +
-		"ORDER BY revision DESC LIMIT $3"
+		"AND action NOT IN ('expiring', 'degraded') ORDER BY revision DESC LIMIT $3"
 	return collect(ctx, r.readingOnly(id), (*Event).fields, query, id, before, limit)
 }
 

@@ -42,6 +42,8 @@ type Record struct {
 	// KeptAlive is set once a running job has renewed the claim.
 	KeptAlive   bool
 	PreemptedAt time.Time
+	// EndSetAt is when the lease got its end, and NoticedEnd the last end for which it was announced as expiring.
+	EndSetAt, NoticedEnd time.Time
 	// Ended is the revision at which the claim expired, or 0. It lets many expired claims have one name.
 	Ended int64
 
@@ -55,7 +57,7 @@ type Record struct {
 // recordColumns are the columns that the tables of objects and of events have in common.
 const recordColumns = "id, position, kind, project, name, state, group_id, starts_at, ends_at, ask_by, " +
 	"held_before, renewed_at, ticket, priority, preemptible, kept_alive, preempted_at, repairs_itself, ended, " +
-	"owner, body_id"
+	"owner, end_set_at, noticed_end, body_id"
 
 // These expressions fetch the large values of a row. They are subqueries and not joins, so that no
 // planner can choose to scan the table of bodies.
@@ -74,7 +76,7 @@ func (r *Record) fields() []any {
 		(*micros)(&r.StartsAt), (*micros)(&r.EndsAt), (*micros)(&r.AskBy),
 		(*microDuration)(&r.HeldBefore), (*micros)(&r.RenewedAt),
 		&r.Ticket, &r.Priority, (*flag)(&r.Preemptible), (*flag)(&r.KeptAlive), (*micros)(&r.PreemptedAt),
-		(*flag)(&r.RepairsItself), &r.Ended, &r.Owner, &r.BodyID,
+		(*flag)(&r.RepairsItself), &r.Ended, &r.Owner, (*micros)(&r.EndSetAt), (*micros)(&r.NoticedEnd), &r.BodyID,
 	}
 }
 
@@ -114,6 +116,12 @@ func (r Reader) GetAllBrief(ctx context.Context, ids []string) ([]Record, error)
 		}
 	}
 	return collectIn(ctx, r, (*Record).fields, "SELECT "+recordColumns+" FROM objects WHERE id IN ", storable)
+}
+
+// GetAll is [Reader.GetAllBrief] with the bodies, for ids that come from the database.
+func (r Reader) GetAll(ctx context.Context, ids []string) ([]Record, error) {
+	const query = "SELECT " + recordColumns + ", " + selectBody + " FROM objects WHERE id IN "
+	return collectIn(ctx, r, (*Record).fieldsAndBody, query, ids)
 }
 
 // Listing picks objects of one kind, oldest first. An empty field picks all.

@@ -102,6 +102,7 @@ func Brief(record store.Record) state.Object {
 		AskBy: record.AskBy, Holds: record.Holds, HeldBefore: record.HeldBefore,
 		Priority: record.Priority, Preemptible: record.Preemptible, RepairsItself: record.RepairsItself,
 		KeptAlive: record.KeptAlive, PreemptedAt: record.PreemptedAt,
+		EndSetAt: record.EndSetAt, NoticedEnd: record.NoticedEnd,
 	}
 	if record.State == api.StatePending {
 		object.Claim.GivesUpAt = record.EndsAt
@@ -186,6 +187,8 @@ func WithColumns(record store.Record, object state.Object) store.Record {
 	record.RepairsItself = claim.RepairsItself
 	record.KeptAlive = claim.KeptAlive
 	record.PreemptedAt = claim.PreemptedAt
+	record.EndSetAt = claim.EndSetAt
+	record.NoticedEnd = claim.NoticedEnd
 	record.StartsAt, record.EndsAt = claim.Window.Start, claim.Window.End
 	if claim.State == api.StatePending {
 		record.EndsAt = claim.GivesUpAt

@@ -17,6 +17,8 @@ resource "dibs_project" "this" {
   max_advance = var.max_advance
   owners_only = var.owners_only
 
+  expiry_notice = var.expiry_notice
+
   max_priority = var.max_priority
   weight       = var.weight
   grace        = var.grace

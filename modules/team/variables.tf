@@ -83,6 +83,12 @@ variable "min_runtime" {
   default     = null
 }
 
+variable "expiry_notice" {
+  description = "How long before the end of a lease the event `expiring` comes. By default, `\"1h\"`; `\"0s\"` turns it off."
+  type        = string
+  default     = null
+}
+
 variable "standing" {
   description = "Resource groups that stay held for the team, by name. Each has `bundles`, and any of `selector`, `strategy`, `colocate_by`, `topology_levels`, `same_model`, `owner`, `labels`, `ttl`, `on_expiry`, `on_degraded`, `wait`, `priority`, `preemptible`, `allow_move` and `if_exists`."
   type        = any

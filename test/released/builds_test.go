@@ -79,6 +79,8 @@ type build struct {
 	url      string
 	header   http.Header
 	setClock func(time.Time)
+	// hasNotices is set for a build whose log has the actions expiring and degraded.
+	hasNotices bool
 
 	ids     map[string]string // by alias
 	aliases map[string]string // by id
@@ -151,6 +153,7 @@ func openBuild(t *testing.T, engine dibstest.Engine, database string) *build {
 	fleet := dibstest.Mode{Engine: engine, Network: true}.Open(t, database)
 	b := newBuild(t, fleet.Settings.Endpoint, fleet.Settings.Token)
 	b.setClock = fleet.Clock.Set
+	b.hasNotices = true
 	return b
 }
 
@@ -191,7 +194,7 @@ func (b *build) send(r request) (int, string) {
 
 // sendAndAlias is send, with aliases for what differs between databases. An object that it creates gets newAlias.
 func (b *build) sendAndAlias(r request, newAlias string) (int, string) {
-	status, text := b.send(r)
+	status, text := b.sendWithoutNotices(r)
 	if status == http.StatusCreated || status == http.StatusAccepted {
 		var created struct{ ID, Name, Secret string }
 		must(b.t, json.Unmarshal([]byte(text), &created))

@@ -202,6 +202,7 @@ func (s *simulation) record(events []state.Event) {
 		a := s.byID[event.Object.ID]
 		a.claim = event.Object
 		switch {
+		case event.Action.IsNotice():
 		case event.Action == api.ActionPreempted:
 			s.notices++
 		case event.Action == api.ActionExpired || event.Action == api.ActionDeleted:

@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -21,6 +22,23 @@ func PartProblems(defects []ledger.Defect) []api.PartProblem {
 		}
 	}
 	return problems
+}
+
+// Degraded says what has gone wrong with a claim's hardware, for the event log. It describes the first defects, and
+// counts the rest. Parts that have the same defect count once.
+func Degraded(defects []ledger.Defect) string {
+	var sentences []string
+	seen := map[string]bool{}
+	for _, d := range defects {
+		if sentence := describeDefect(d); !seen[sentence] {
+			seen[sentence] = true
+			sentences = append(sentences, sentence)
+		}
+	}
+	if others := len(sentences) - maxDescribed; others > 0 {
+		sentences = append(sentences[:maxDescribed], "It has "+spell.Count(others, "more new problem")+".")
+	}
+	return strings.Join(sentences, " ")
 }
 
 func describeDefect(d ledger.Defect) string {

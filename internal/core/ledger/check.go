@@ -51,7 +51,7 @@ func (l *Ledger) CanExtend(c *Claim, end int64) bool {
 
 // CheckRemoveType refuses to remove a type that has instances.
 func (l *Ledger) CheckRemoveType(name string) error {
-	instances := l.instancesOf(name)
+	instances := l.InstancesOf(name)
 	if len(instances) == 0 {
 		return nil
 	}

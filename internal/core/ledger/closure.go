@@ -170,7 +170,7 @@ func (l *Ledger) AwaitingCleaning() Scope {
 		if !t.NeedsCleaning {
 			continue
 		}
-		for _, name := range l.instancesOf(t.Name) {
+		for _, name := range l.InstancesOf(t.Name) {
 			if s := l.State(name); s.Node.Cleaning() != nil {
 				nodes = append(nodes, s)
 			}

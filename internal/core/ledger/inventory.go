@@ -29,13 +29,14 @@ func (l *Ledger) Type(name string) demand.Type {
 // TypeNames lists the names of the types, in order.
 func (l *Ledger) TypeNames() []string { return l.types.Keys() }
 
-func (l *Ledger) instancesOf(typeName string) []string {
+// InstancesOf lists the names of the instances of a type.
+func (l *Ledger) InstancesOf(typeName string) []string {
 	return l.byProperty.names(ofType(typeName).key())
 }
 
 func (l *Ledger) rebuildInstancesOf(typeName string) {
 	l.inventory = InventoryVersion{new(whereIndex)}
-	for _, name := range l.instancesOf(typeName) {
+	for _, name := range l.InstancesOf(typeName) {
 		l.PutInstance(l.State(name).Node.Instance)
 	}
 }

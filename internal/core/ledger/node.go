@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -161,6 +162,9 @@ func (n *Node) Cleaning() *api.Cleaning {
 	}
 	return n.Instance.Condition.Cleaning
 }
+
+// HasValuesOf reports whether two nodes have the same attributes, with the same types and values.
+func (n *Node) HasValuesOf(other *Node) bool { return maps.Equal(n.values, other.values) }
 
 func canonicalValues(attributes map[string]string, t demand.Type) map[string]value {
 	values := make(map[string]value, len(t.Attributes))

@@ -17,7 +17,7 @@ type Event struct {
 	At time.Time
 	// Object is as the change leaves it or, if deleted, as it last was.
 	Object Object
-	// Reason says why a claim was released, dropped or pre-empted.
+	// Reason says why a claim was released, dropped or pre-empted, or what a notice is about.
 	Reason string
 	// Forced is set for a release that its caller has called forced.
 	Forced bool
@@ -36,16 +36,21 @@ type Event struct {
 }
 
 // Apply follows events, and checks nothing. Of a renewal or a pre-emption it reads only the claim's id, its
-// window, and whether it is kept alive or pre-empted.
+// window and when that got its end, and whether it is kept alive or pre-empted.
 func (s *State) Apply(events ...Event) {
 	for _, event := range events {
 		s.clock = cmp.Or(event.At, s.clock)
+		if event.Action.IsNotice() {
+			s.putNotice(event)
+			continue
+		}
 		id := event.Object.ID
 		before := s.ledger.Claim(id)
 		if keepsJobAlive := event.Action == api.ActionRenewed && before != nil && before.KeptAlive; !keepsJobAlive {
 			s.course = new(course)
 		}
 		s.noteForRepairs(event)
+		s.noteSuspect(event)
 		switch event.Action {
 		case api.ActionDeleted, api.ActionExpired:
 			s.remove(id)
@@ -64,6 +69,7 @@ func (s *State) Apply(events ...Event) {
 			s.fairShares.Replace(before, after, s.clock)
 			s.tellQueue(event.Action, before, after)
 		}
+		s.rescheduleAfter(event)
 	}
 }
 
@@ -89,10 +95,11 @@ func (s *State) putLease(event Event) {
 	}
 	changed := event.Object.Claim
 	claim.Claim.Window = changed.Window
+	claim.Claim.EndSetAt = changed.EndSetAt
 	claim.Claim.KeptAlive = changed.KeptAlive
 	claim.Claim.PreemptedAt = changed.PreemptedAt
 	if event.Action == api.ActionRenewed {
-		claim = renewed(claim, changed.Window.End)
+		claim = renewed(claim, changed.Window.End, event.At)
 	}
 	s.put(claim)
 }
@@ -137,6 +144,9 @@ func (s *State) put(object Object) {
 		s.ledger.SetQuota(object.Name, quota, ceiling)
 		if existed {
 			s.queue.NoteEverything()
+		}
+		if existed && before.Limits.ExpiryNotice != object.Limits.ExpiryNotice {
+			s.rescheduleProject(object.Name)
 		}
 	case api.KindSettings:
 		s.putSettings(*object.Settings)
@@ -210,7 +220,7 @@ func (s *State) remove(id string) {
 	}
 }
 
-// index enters an object under its id, its name and its deadline, and returns it as it is kept.
+// index enters an object under its id, its name, its deadline and its notice, and returns it as it is kept.
 func (s *State) index(object Object) Object {
 	s.unindex(object.ID)
 	if object.Kind.IsClaim() && object.Claim.Ticket == 0 {
@@ -226,8 +236,10 @@ func (s *State) index(object Object) Object {
 		object.Claim.Demand = new(d.AsHeld(object.Claim.Holds))
 	}
 
+	entry := idEntry{id: object.ID, object: &object, noticeAt: microsOf(s.noticeTimeOf(&object))}
+	s.indexNotice(entry)
 	// Load is Set, but quicker for the highest key, which a new id or a generated name is.
-	s.objects.Load(idEntry{object.ID, &object})
+	s.objects.Load(entry)
 	if object.Name != "" { // Another project's claim has no name in a member's copy of the fleet.
 		s.names.Load(nameEntryOf(&object))
 	}
@@ -235,8 +247,8 @@ func (s *State) index(object Object) Object {
 		s.deadlines.Set(next)
 	}
 	if object.Problem != "" {
-		entry := api.Unreadable{Kind: object.Kind, ID: object.ID, Name: object.Name, Problem: object.Problem}
-		s.unreadable = append(slices.Clip(s.unreadable), entry)
+		listed := api.Unreadable{Kind: object.Kind, ID: object.ID, Name: object.Name, Problem: object.Problem}
+		s.unreadable = append(slices.Clip(s.unreadable), listed)
 	}
 	return object
 }
@@ -247,6 +259,7 @@ func (s *State) unindex(id string) {
 		return
 	}
 	s.objects.Delete(entry)
+	s.unindexNotice(entry)
 	if entry.object.isSelfRepairing() {
 		s.selfRepairing.Delete(id)
 	}

@@ -88,7 +88,8 @@ func (edit EditClaim) decide(s *State, c Context) ([]Event, error) {
 	}
 
 	stopsBorrowing := before.Claim.Preemptible && !after.Claim.Preemptible
-	return edit.fitHardware(s, c, granted(after, window, before.Claim.Holds), request, longer || stopsBorrowing)
+	after = granted(after, window, before.Claim.Holds, c.Now)
+	return edit.fitHardware(s, c, after, request, longer || stopsBorrowing)
 }
 
 // fitHardware gives the events of an edit. The claim has its new spec and window, and its old holds. mustSearch is
@@ -184,7 +185,7 @@ func (renew RenewClaim) decide(s *State, c Context) ([]Event, error) {
 		}
 	}
 	claim.Claim.KeptAlive = claim.Claim.KeptAlive || renew.KeepAlive
-	return []Event{{Action: api.ActionRenewed, Object: renewed(claim, window.End)}}, nil
+	return []Event{{Action: api.ActionRenewed, Object: renewed(claim, window.End, c.Now)}}, nil
 }
 
 // changeable finds the granted claim that a caller has read, and gives it the demand that the caller has,
@@ -234,7 +235,8 @@ func (s *State) changeRequestFor(before, after Object, window ledger.Window, c C
 }
 
 // granted is a claim with holds during a window.
-func granted(claim Object, window ledger.Window, holds []api.Hold) Object {
+func granted(claim Object, window ledger.Window, holds []api.Hold, now time.Time) Object {
+	claim = withEnd(claim, window.End, now)
 	claim.Claim.State = api.StateGranted
 	claim.Claim.Window = window
 	claim.Claim.Holds = holds
@@ -243,8 +245,8 @@ func granted(claim Object, window ledger.Window, holds []api.Hold) Object {
 }
 
 // renewed is a claim whose lease has another end. Renewing it shows that its client knows of the grant.
-func renewed(claim Object, end time.Time) Object {
-	claim.Claim.Window.End = end
+func renewed(claim Object, end, now time.Time) Object {
+	claim = withEnd(claim, end, now)
 	claim.Claim.AskBy = time.Time{}
 	return claim
 }

@@ -57,6 +57,7 @@ func (r ClockReset) Claim(s *State, object Object, history []LeaseChange) Object
 		return object
 	}
 	claim.PreemptedAt = r.Moment(claim.PreemptedAt)
+	claim.EndSetAt = r.Moment(claim.EndSetAt)
 	if claim.Demand.Lease.StartsAt.After(r.To) {
 		return object
 	}

@@ -59,7 +59,7 @@ func (create CreateClaim) grantOrQueue(s *State, c Context, claim Object) ([]Eve
 
 	holds, refusal := s.place(c, Search{Request: request, Ticket: claim.Claim.Ticket})
 	if refusal == nil {
-		return []Event{{Action: api.ActionCreated, Object: granted(claim, request.During, holds)}}, nil
+		return []Event{{Action: api.ActionCreated, Object: granted(claim, request.During, holds, c.Now)}}, nil
 	}
 	if !Queues(lease, refusal) {
 		return nil, refusal

@@ -29,6 +29,7 @@ func (s *State) ExpectedStarts(now time.Time, work int64) map[string]time.Time {
 	starts := map[string]time.Time{}
 	future := s.Clone()
 	future.selfRepairing.Clear()
+	future.stopNotices()
 	cleanings := s.expectedCleanings(now)
 	stepsCounted := future.queue.StepsSpent()
 	record := func(events []Event) {

@@ -22,6 +22,8 @@ type Saved struct {
 	Plans map[string]queue.Plan
 	// PastUse is by project.
 	PastUse map[string]fairshare.Past
+	// NoNotices is not stored. It makes a state that only predicts, and so need give no notices.
+	NoNotices bool
 }
 
 // New is [Load] with nothing saved.
@@ -40,6 +42,9 @@ func Load(saved Saved, objects iter.Seq[Object]) *State {
 		deadlines: btree.NewBTreeG(deadline.before),
 
 		selfRepairing: btree.NewBTreeG(cmp.Less[string]),
+	}
+	if !saved.NoNotices {
+		s.notices = btree.NewBTreeG(deadline.before)
 	}
 	// The ledger and the queue take many claims several times faster in one call.
 	var granted []ledger.Claim
@@ -77,6 +82,7 @@ func (s *State) KeepPlansOf(earlier *State) { s.queue.KeepPlansOf(earlier.queue)
 // CaughtUp follows the replay of another process's events. That process has done all that those brought about.
 func (s *State) CaughtUp() {
 	s.unchecked = hardwareChanges{}
+	s.suspects = suspects{}
 	for _, maintenance := range s.maintenanceEndedBy(s.clock) {
 		s.ledger.RemoveMaintenance(maintenance.ID)
 	}
@@ -101,6 +107,7 @@ func (s *State) followClockReset() {
 			s.putMaintenance(*object) // It may have seemed to be over.
 		}
 	}
+	s.suspects = suspects{} // Corrected times are no change to the hardware.
 	s.queue.Restore(nil)
 	s.queue.NoteEverything()
 }

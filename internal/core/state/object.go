@@ -63,6 +63,9 @@ type Claim struct {
 	KeptAlive bool
 	// PreemptedAt, unless zero, is when the claim was given notice. Its window can then no longer grow.
 	PreemptedAt time.Time
+	// EndSetAt is when the lease got its present end. NoticedEnd is the last end of which the claim has been told
+	// that it is near. Either may be zero.
+	EndSetAt, NoticedEnd time.Time
 }
 
 // Parse reads an object of the API, some of whose values may be unknown. It fills in the spec of a claim, and

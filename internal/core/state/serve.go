@@ -15,12 +15,13 @@ import (
 
 // Serve repairs the bookings that can be, grants every waiter whose turn has come, and pre-empts for those that
 // may. Call it after applying the events of a command.
-// It applies its own events, and returns them.
+// It applies its own events and the notices that are due, and returns them.
 func (s *State) Serve(now time.Time) []Event {
-	host := &queueHost{policy: policy{s}, now: now, events: s.repairBookings(now)}
+	events := s.noticeNewDefects(now, nil)
+	host := &queueHost{policy: policy{s}, now: now, events: append(events, s.repairBookings(now)...)}
 	s.queue.Serve(host, now)
 	s.unchecked = hardwareChanges{}
-	return host.events
+	return append(host.events, s.GiveNotices(now, nil)...)
 }
 
 // Adopt gives a waiter the plan that a full search has found. Serve the queue afterwards.
@@ -64,7 +65,7 @@ func (h *queueHost) apply(event Event) {
 
 func (h *queueHost) Grant(w *queue.Waiter, during ledger.Window, holds []api.Hold) {
 	claim, _ := h.state.Get(w.ID)
-	h.apply(Event{Action: api.ActionGranted, Object: granted(claim, during, holds)})
+	h.apply(Event{Action: api.ActionGranted, Object: granted(claim, during, holds, h.now)})
 }
 
 func (h *queueHost) Preempt(w *queue.Waiter, victims []preempt.Victim) {

@@ -4,7 +4,8 @@
 //
 // [State.Decide] turns a command into events or a refusal, and changes nothing. [State.Apply] follows events,
 // whoever decided them. [State.Tick] and [State.Serve] make the events that nobody asks for: leases end, and
-// waiters give up, are granted or pre-empt. The package touches no clock, file or network, so callers pass the time in.
+// waiters give up, are granted or pre-empt. [State.GiveNotices] tells claims of the problems that a command gave them.
+// The package touches no clock, file or network, so callers pass the time in.
 package state
 
 import (
@@ -24,7 +25,8 @@ import (
 
 // State is every object but the expired claims, which hold nothing and would only slow it down.
 //
-// Apply, Tick, Serve and SetAskBy need the state to themselves. All other methods may run beside one another.
+// Apply, Tick, Serve, GiveNotices and SetAskBy need the state to themselves. All other methods may run beside
+// one another.
 type State struct {
 	ledger *ledger.Ledger
 	queue  queue.Queue
@@ -39,6 +41,9 @@ type State struct {
 	objects   *btree.BTreeG[idEntry]
 	names     *btree.BTreeG[nameEntry]
 	deadlines *btree.BTreeG[deadline]
+	// notices has the time of each claim's next notice. It is nil in a state that gives none.
+	notices  *btree.BTreeG[deadline]
+	suspects suspects
 	// selfRepairing has the ids of the bookings that repair themselves, and unchecked what has changed for them.
 	selfRepairing *btree.BTreeG[string]
 	unchecked     hardwareChanges
@@ -55,6 +60,8 @@ type course struct{ _ byte }
 type idEntry struct {
 	id     string
 	object *Object
+	// noticeAt, unless 0, is the object's time among the notices. It is in microseconds, to keep the entries small.
+	noticeAt int64
 }
 
 // nameEntry finds an object by its name. No two objects have the same name, kind and project.
@@ -90,6 +97,9 @@ func (s *State) Clone() *State {
 	clone.names = s.names.Copy()
 	clone.deadlines = s.deadlines.Copy()
 	clone.selfRepairing = s.selfRepairing.Copy()
+	if s.givesNotices() {
+		clone.notices = s.notices.Copy()
+	}
 	return &clone
 }
 

@@ -151,7 +151,7 @@ func TestDecidingFollowingAndLoadingGiveTheSameStateAndLeaveClonesAlone(t *testi
 			}
 		}
 	}
-	if len(actions) != 6 {
+	if len(actions) != 7 {
 		t.Errorf("the histories had only the actions %v", actions)
 	}
 }

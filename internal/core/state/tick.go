@@ -40,13 +40,13 @@ func (c Claim) end() time.Time {
 
 // HasDue reports whether [State.Tick] would change anything.
 func (s *State) HasDue(now time.Time) bool {
-	return Reached(s.nextDeadline(), now) || s.HasChanges()
+	return Reached(s.nextDeadline(), now) || Reached(s.nextNotice(), now) || s.HasChanges()
 }
 
 // HasChanges reports whether events have been applied since the last [State.Serve] that give it something to do.
 func (s *State) HasChanges() bool { return s.queue.HasChanges() || !s.unchecked.isEmpty() }
 
-// nextDeadline is when time alone next changes anything, or zero for never.
+// nextDeadline is when time alone next brings anything but a notice, or zero for never.
 func (s *State) nextDeadline() time.Time {
 	first, _ := s.deadlines.Min()
 	next := earliestOf(first.at, s.queue.NextStart())
@@ -88,13 +88,16 @@ func (s *State) SetAskBy(id string, askBy time.Time) {
 	}
 }
 
-// Tick brings about all that is due by now. Leases and waits end, and waiters are granted, each at its own time
-// and in order, so the result is the same however often Tick is called. It applies the events, and returns them.
+// Tick brings about all that is due by now. Leases and waits end, notices are given and waiters are granted, each
+// at its own time and in order, so the result is the same however often Tick is called.
+// It applies the events, and returns them.
 func (s *State) Tick(now time.Time) []Event {
 	var events []Event
 	for next := s.nextDeadline(); Reached(next, now); next = s.nextDeadline() {
+		events = append(events, s.noticesDueBy(next)...)
 		events = append(events, s.advanceTo(next)...)
 	}
+	events = append(events, s.noticesDueBy(now)...)
 	if s.HasChanges() {
 		events = append(events, s.Serve(now)...)
 	}

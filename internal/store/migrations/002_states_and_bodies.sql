@@ -134,3 +134,14 @@ CREATE TABLE webhooks (
     skipped_revision BIGINT NOT NULL DEFAULT 0,
     skipped_at       BIGINT
 );
+
+-- end_set_at is when a lease got its present end, if that is known. noticed_end is the last end for which the
+-- claim has had the event expiring.
+ALTER TABLE objects ADD COLUMN end_set_at  BIGINT;
+ALTER TABLE objects ADD COLUMN noticed_end BIGINT;
+ALTER TABLE events ADD COLUMN end_set_at  BIGINT;
+ALTER TABLE events ADD COLUMN noticed_end BIGINT;
+UPDATE objects SET end_set_at = (
+    SELECT min(happened_at) FROM events
+    WHERE events.id = objects.id AND events.state = 'granted' AND events.ends_at = objects.ends_at
+) WHERE state = 'granted' AND ends_at IS NOT NULL;

@@ -75,8 +75,14 @@ run "the_terms_of_a_busy_fleet_reach_the_provider" {
     quota        = { instances = 0, cpu = 1, memory = "1Gi", devices = { H100 = 1 }, instances_by_type = { server = 0 } }
     borrow       = { instances = 1, cpu = 32, memory = "100Gi", devices = { H100 = 1 }, instances_by_type = { server = 1 } }
     standing     = { spare = { bundles = [{ "GPU/H100/count" = 1 }], priority = -5, preemptible = true, allow_move = false, if_exists = "take_over" } }
+
+    expiry_notice = "15m"
   }
 
+  assert {
+    condition     = dibs_project.this.expiry_notice == "15m"
+    error_message = "The project lacks its expiry_notice."
+  }
   assert {
     condition = jsonencode([for key in ["max_priority", "weight", "grace", "min_runtime", "borrow"] : dibs_project.this[key]]) == jsonencode([
       10, 2.5, "5m", "30m", { instances = 1, cpu = "32", memory = "100Gi", devices = { H100 = 1 }, instances_by_type = { server = 1 } },
