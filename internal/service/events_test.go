@@ -48,8 +48,8 @@ func TestARenewalStoresOnlyWhatChangedButItsEventShowsTheWholeClaim(t *testing.T
 	succeed(t, err)
 	fleet.Clock.Advance(2 * time.Hour)
 	expired := dibstest.Find[api.ResourceGroup](fleet, group.ID)
-	if grown := storedBytes(t, fleet) - before; grown > 1000 {
-		t.Errorf("a renewal and an expiry added %d bytes to a database of %d", grown, before)
+	if grown := storedBytes(t, fleet) - before; grown > 1500 {
+		t.Errorf("a renewal, a notice and an expiry added %d bytes to a database of %d", grown, before)
 	}
 	if !renewed.UpdatedAt.Equal(noon.Add(time.Minute)) || !renewed.ExpiresAt.Equal(noon.Add(61*time.Minute)) {
 		t.Errorf("the renewal was at %s, until %s", renewed.UpdatedAt, renewed.ExpiresAt)
@@ -66,7 +66,7 @@ func TestARenewalStoresOnlyWhatChangedButItsEventShowsTheWholeClaim(t *testing.T
 		}
 		shown = append(shown, object)
 	}
-	if diff := cmp.Diff([]api.ResourceGroup{group, renewed, expired, expired}, shown); diff != "" {
+	if diff := cmp.Diff([]api.ResourceGroup{group, renewed, renewed, expired, expired}, shown); diff != "" {
 		t.Errorf("the events' objects (-replies +events):\n%.2000s", diff)
 	}
 }

@@ -40,7 +40,7 @@ func TestExpiredClaimsAreReleasedTogetherOrNotAtAll(t *testing.T) {
 		t.Errorf("%d claims are left", len(left))
 	}
 	dibstest.Find[api.ResourceInstance](fleet, "a")
-	if events := eventsOf(t, fleet, second.ID); len(events) != 3 || events[2].Reason != "tidy" {
+	if events := eventsOf(t, fleet, second.ID); len(events) != 4 || events[3].Reason != "tidy" {
 		t.Errorf("the events are %+v", events)
 	}
 }

@@ -121,7 +121,8 @@ func TestABookingRepairsItselfInAProcessThatDidNotMakeIt(t *testing.T) {
 	})
 	booking = expectStatus(t, fleet, booking.ID, api.Scheduled)
 	expectProblems(t, booking.Claim)
-	last := eventsOf(t, fleet, booking.ID)[1]
+	expectHistory(t, fleet, booking.ID, "created@0 degraded@0 repaired@0")
+	last := eventsOf(t, fleet, booking.ID)[2]
 	if last.Actor != "dibs" || !strings.Contains(last.Reason, `from "a" to "b"`) || maintenance.AffectedCount != 0 {
 		t.Errorf("the event is %+v, and the maintenance %+v", last, maintenance)
 	}

@@ -65,7 +65,7 @@ func TestALeaseThatAClockResetMovesIsToldOfItsNewEnd(t *testing.T) {
 	jumpClock(fleet, 10*time.Hour+40*time.Minute)
 	resetClock(t, fleet)
 	fleet.Clock.Advance(45 * time.Minute)
-	expectHistory(t, fleet, job.ID, "created@600 expiring@630 updated@0 expiring@30")
+	expectHistory(t, fleet, job.ID, "created@0 expiring@0 updated@0 expiring@30")
 }
 
 func TestAClaimIsDegradedOnceWhenItsInstanceStopsMeetingItsSelector(t *testing.T) {

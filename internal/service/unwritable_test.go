@@ -56,7 +56,7 @@ func (d dueClaims) expectRecorded(t *testing.T) {
 	t.Helper()
 	d.fleet.MustReserve("H100:1")
 	expectStatus(t, d.fleet, d.next.ID, api.Active)
-	if events := eventsOf(t, d.fleet, d.lease.ID); len(events) != 2 || events[1].Action != "expired" {
+	if events := eventsOf(t, d.fleet, d.lease.ID); len(events) != 3 || events[2].Action != "expired" {
 		t.Errorf("the lease has the events %+v", events)
 	}
 }

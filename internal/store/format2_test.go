@@ -49,7 +49,7 @@ func TestFormat1IsMigratedWithEveryStateBodyAndEvent(t *testing.T) {
 				State: api.StatePending, EndsAt: second(9), AskBy: second(8), BodyID: -2, Body: `{"v":"waits"}`,
 			}, {
 				ID: "holds", Position: 4, Kind: api.KindReservation, Project: "default", Name: "h",
-				State: api.StateGranted, StartsAt: second(1), EndsAt: second(7), BodyID: -5,
+				State: api.StateGranted, StartsAt: second(1), EndsAt: second(7), EndSetAt: second(2), BodyID: -5,
 				Holds: []api.Hold{{Instance: "n"}},
 			}})
 			ended, _, err := db.Get(t.Context(), "ended")

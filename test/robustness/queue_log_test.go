@@ -90,6 +90,7 @@ func shownOf(r api.Reservation) shown {
 // replay runs events through the model. The error is about the first that breaks a rule.
 func replay(empty fleet, entries []entry) (*eventLog, error) {
 	log := &eventLog{entries: []entry{{after: empty}}, positions: map[string][]int{}}
+	notices := expiryNotices{}
 	for _, e := range entries {
 		position := len(log.entries)
 		last := log.entries[position-1]
@@ -101,7 +102,7 @@ func replay(empty fleet, entries []entry) (*eventLog, error) {
 		}
 		var err error
 		e.after, err = last.after.apply(e)
-		if err := cmp.Or(checkTime(last, e), err); err != nil {
+		if err := cmp.Or(checkTime(last, e), err, notices.follow(e)); err != nil {
 			return nil, fmt.Errorf("%w\n%s", err, describe(append(log.entries[max(position-8, 1):], e), last.after))
 		}
 		log.entries = append(log.entries, e)
@@ -167,6 +168,8 @@ func (f fleet) apply(e entry) (fleet, error) {
 		return f.with(c), f.checkRenewal(before, c, e.at)
 	case e.action == api.ActionPreempted && keepsItsCards:
 		return f.withNotice(c), f.checkPreemption(before, c, e.at)
+	case e.action == api.ActionExpiring && c.shown == before.shown:
+		return f, nil
 	case e.action == api.ActionExpired && keepsItsCards:
 		if e.at != before.end || c.shown != before.expired() {
 			return f, errors.New("the lease ends at another time than it should, or for another reason")
