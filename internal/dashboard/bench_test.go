@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
@@ -54,6 +55,19 @@ func BenchmarkLongQueue(b *testing.B) {
 		s.MustReserve(cards, dibstest.TTL(ttl), dibstest.Detached("7d"))
 	}
 	for _, address := range []string{"queue", "queue?page=20"} {
+		b.Run(address, func(b *testing.B) {
+			for b.Loop() {
+				site{s.Fleet, b}.get(address)
+			}
+		})
+	}
+}
+
+// BenchmarkLongPast reads a day with more ended leases than one page reads, and a day before all of them.
+func BenchmarkLongPast(b *testing.B) {
+	s := newLargeSite(b, 100, func(int) int { return 0 })
+	s.AddExpired(api.MaxPastVersions + 2_000)
+	for _, address := range []string{"timeline?date=2027-03-23&span=7d", "timeline?date=2027-03-22"} {
 		b.Run(address, func(b *testing.B) {
 			for b.Loop() {
 				site{s.Fleet, b}.get(address)

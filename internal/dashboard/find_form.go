@@ -72,10 +72,10 @@ func (v *visit) findForm() findForm {
 	f := findForm{
 		form:     formOf(v.address.without(findKeys...).with(fromZoneKey, zone)),
 		GPU:      field(gpuKey, "GPUs", "A model and a count, such as H100:8"),
-		Type:     field(typeKey, "Type of instance", "With no GPUs, CPU or memory, whole instances"),
-		Quantity: field(quantityKey, "How many", "Of those GPUs, or of whole instances"),
+		Type:     field(typeKey, "Type of instance", "By itself, it asks for whole instances"),
+		Quantity: field(quantityKey, "How many", "Sets of those GPUs, or whole instances"),
 		TTL:      field(ttlKey, "For how long", "Such as 90m, 8h or 3d"),
-		From:     field(fromKey, "From when", "In "+zone+"; empty for now"),
+		From:     field(fromKey, "From when", "Optional: a time in "+zone),
 		CPU:      field(cpuKey, "CPU", "Optional: cores, such as 16"),
 		Memory:   field(memoryKey, "Memory", "Optional: such as 64Gi"),
 		Project:  field(claimantKey, "Project", "Its quota and limits apply"),
@@ -111,7 +111,7 @@ func (v *visit) readRequest(f *findForm) booking.Request {
 	if quantity, err := strconv.ParseInt(f.Quantity.Value, 10, 64); err == nil {
 		request.Quantity = quantity
 	} else {
-		f.Quantity.refuse(spell.Quote(f.Quantity.Value) + " is not a count. Write a whole number, such as 2.")
+		f.Quantity.refuse(spell.Quote(f.Quantity.Value) + " is not a count. Write one such as 2.")
 	}
 	if request.TTL == "" {
 		f.TTL.refuse("Say how long you need it for, such as 8h.")
@@ -168,7 +168,10 @@ func (f *formField) refuse(problem string) {
 }
 
 func (f *findForm) addProblems(problems api.Problems) {
+	// These lead to a request for a device, which the form cannot make.
+	leadsElsewhere := func(h api.Hint) bool { return h.ID == api.HintListCatalog || h.ID == api.HintUseCustomDevice }
 	for _, problem := range problems {
+		problem.Hints = slices.DeleteFunc(slices.Clone(problem.Hints), leadsElsewhere)
 		if field := f.fieldAt(problem.Field); field != nil {
 			field.refuse(hint.Dashboard.Problem(problem))
 		} else {

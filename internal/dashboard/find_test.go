@@ -66,7 +66,7 @@ func TestTheFormSaysWhyNothingCanBePromised(t *testing.T) {
 	})
 	s.reserve("vision", "for-good", "H100:1")
 	s.reserve("vision", "brief", "H100:1", dibstest.TTL("1h"))
-	s.reserve("vision", "long", "A100:8", dibstest.TTL("3d"))
+	s.reserve("vision", "three-days", "A100:8", dibstest.TTL("3d"))
 
 	for query, says := range map[string][]string{
 		"gpu=H100:8&ttl=1h":            {"No start can be promised", "for-good", "Join the queue"},
@@ -107,7 +107,8 @@ func TestBadInputGetsItsErrorBesideItsField(t *testing.T) {
 		query.Set(c.key, c.value)
 		answer := s.get("find?" + query.Encode())
 		problems := answer.all(fieldProblems)
-		if len(problems) != 1 || !strings.HasPrefix(problems[0], c.field+" ") || !strings.Contains(problems[0], c.says) {
+		isBesideField := len(problems) == 1 && strings.HasPrefix(problems[0], c.field+" ")
+		if !isBesideField || !strings.Contains(problems[0], c.says) {
 			t.Errorf("%s=%s has the problems %q: %s", c.key, c.value, problems, answer.text())
 		}
 		answer.lacks("You can have it")

@@ -59,7 +59,7 @@ func spanNames() []string {
 type timeAxis struct {
 	start, end time.Time
 	column     time.Duration
-	// From labels the left edge, and Period names both edges.
+	// From labels the left edge if that is now. Period names both edges.
 	From, Period string
 	// Now is where the present lies. It is 0 unless that is between the edges.
 	Now   percent
@@ -94,7 +94,6 @@ func (v *visit) timeAxis() timeAxis {
 
 	axis := timeAxis{
 		start: start, end: end, column: chosen.column,
-		From:     start.Format("2 Jan"),
 		Period:   v.clock.inFull(start) + " to " + v.clock.inFull(end),
 		Steps:    v.stepLinks(ahead),
 		DateForm: formOf(v.address.without(dateKey, aheadKey)),

@@ -110,8 +110,7 @@ func (v *visit) chart(axis timeAxis, shown fleetview.View, limits trackLimits) c
 		c.WhyUnknown += "the event log goes back no further."
 	} else {
 		c.WhyUnknown += "a page reads only the latest " + spell.Int(api.MaxPastEvents) + " events, and at most " +
-			spell.Int(api.MaxPastVersions) + " changes among them. A shorter time may go back further, " +
-			"and dibs events lists them all."
+			spell.Int(api.MaxPastVersions) + " changes among them. The events page has them all."
 	}
 	return c
 }

@@ -54,13 +54,15 @@ func TestWhatIsFreeAllowsForBookingsWaitersMaintenanceAndFaults(t *testing.T) {
 
 	timeline := s.get("timeline?span=6h")
 	timeline.listedTimes("gpu-01").shows(
-		"09:40 – 11:00 UTC 2 11:00 – 12:01 UTC 0 12:01 – 15:40 UTC 8", "queued waits for 8 × H100, 11:00 – 12:00 UTC")
+		"09:40 – 11:00 UTC 2 11:00 – 12:01 UTC 0 12:01 – 15:40 UTC 8",
+		"queued waits for 8 × H100, 11:00 – 12:00 UTC")
 	timeline.listedTimes("gpu-02").shows(
 		"09:40 – 11:00 UTC 7 11:00 – 12:00 UTC 4 12:00 – 14:00 UTC 0 14:00 – 15:40 UTC 7",
 		"GPU card 7 down , from 09:40 UTC, with no end set: Xid 79", "Maintenance pdu , 12:00 – 14:00 UTC: PDU swap",
 		"booked 3 × H100, 11:00 – 13:00 UTC")
 	timeline.listedTimes("0 to 15 of 16 H100 cards free").shows(
-		"09:40 – 11:00 UTC 9 11:00 – 12:00 UTC 4 12:00 – 12:01 UTC 0 12:01 – 14:00 UTC 8 14:00 – 15:40 UTC 15")
+		"09:40 – 11:00 UTC 9 11:00 – 12:00 UTC 4 12:00 – 12:01 UTC 0 " +
+			"12:01 – 14:00 UTC 8 14:00 – 15:40 UTC 15")
 }
 
 // newSiteWithAPast has had a day on which claims ended in every way. Its clock shows 09:40 on the day after.
@@ -75,7 +77,6 @@ func newSiteWithAPast(t testing.TB) site {
 	s.reserve("vision", "called-off", "H100:1", on("gpu-01"), bookedIn(6, "1h"))
 	s.reserve("speech", "before-renaming", "H100:4", on("old-name"), dibstest.TTL("1h"))
 	s.reserve("vision", "grown", "H100:1", on("gpu-01"))
-	s.maintain("fans", "Two new fans", "gpu-01", 9, "1h")
 	at(11)
 	for _, name := range []string{"released-early", "grown"} {
 		dibstest.Edit(s.Fleet, name, func(r *api.Reservation) { r.Labels = map[string]string{"data": "streets"} })
@@ -86,7 +87,10 @@ func newSiteWithAPast(t testing.TB) site {
 	dibstest.Edit(s.Fleet, "old-name", func(n *api.ResourceInstance) { n.Name = "gpu-02" })
 	at(14)
 	dibstest.Delete[api.Reservation](s.Fleet, "ran-out")
-	dibstest.Edit(s.Fleet, "grown", func(r *api.Reservation) { r.Requests[0].Resources.GPU = new(api.Quantity("H100:3")) })
+	dibstest.Edit(s.Fleet, "grown", func(r *api.Reservation) {
+		r.Requests[0].Resources.GPU = new(api.Quantity("H100:3"))
+	})
+	s.maintain("fans", "Two new fans", "gpu-01", 9, "1h")
 	s.Down("gpu-02")
 	at(16)
 	s.Up("gpu-02")
@@ -100,8 +104,9 @@ func TestThePastHasWhatWasReallyHeldAndOutOfService(t *testing.T) {
 	yesterday := s.get("timeline?date=2027-03-23")
 	yesterday.lacks("called-off", "cut short")
 	yesterday.listedTimes("gpu-01").shows(
-		"23 Mar 00:00 – 09:40 UTC 0 23 Mar 09:40 – 10:00 UTC 8 23 Mar 10:00 – 12:00 UTC 4 23 Mar 12:00 – 13:00 UTC 6 "+
-			"23 Mar 13:00 – 14:00 UTC 7 23 Mar 14:00 – 18:00 UTC 5 23 Mar 18:00 – 19:00 UTC 0",
+		"23 Mar 00:00 – 09:40 UTC 0 23 Mar 09:40 – 10:00 UTC 8 23 Mar 10:00 – 12:00 UTC 4 "+
+			"23 Mar 12:00 – 13:00 UTC 6 23 Mar 13:00 – 14:00 UTC 7 23 Mar 14:00 – 18:00 UTC 5 "+
+			"23 Mar 18:00 – 19:00 UTC 0",
 		"Not yet in the fleet", "Maintenance fans , 23 Mar 18:00 – 19:00 UTC",
 		"released-early 2 × H100, 23 Mar 10:00 – 12:00 UTC", "ran-out 1 × H100, 23 Mar 10:00 – 13:00 UTC",
 		"grown 1 × H100, 23 Mar 10:00 – 14:00 UTC", "grown 3 × H100, from 23 Mar 14:00 UTC, until released",
@@ -119,7 +124,8 @@ func TestAMemberSeesOthersPastOnlyAsAProjectAndATime(t *testing.T) {
 	s := newSiteWithAPast(t)
 	s.reserve("vision", "in-line", "H100:8", on("gpu-01"), dibstest.Detached("1h"))
 	member := s.member("speech").Secret
-	for _, address := range []string{"timeline?date=2027-03-23&span=7d", "instance?name=gpu-01&date=2027-03-23&span=7d"} {
+	const week = "date=2027-03-23&span=7d"
+	for _, address := range []string{"timeline?" + week, "instance?name=gpu-01&" + week} {
 		seen := s.getAs(member, address).is(http.StatusOK).
 			shows("vision 2 × H100, 23 Mar 10:00 – 12:00 UTC", "speech ran-out", "vision waits for 8 × H100")
 		expectNone(t, address, seen.source, append(s.secretsKeptFrom("speech"), "released-early"))
@@ -151,13 +157,15 @@ func TestManyChangesAreShownAsTheLeastThatIsFreeInEachColumn(t *testing.T) {
 		s.reserve("default", fmt.Sprint("short-", i), "H100:1", dibstest.Booked(start, "1m"))
 	}
 	s.get("timeline").listedTimes("gpu-01: 1 to 2 of 2").
-		shows("The least that is free in each 30m", "09:40 – 10:00 UTC 2 10:00 – 12:30 UTC 1 12:30 – 24 Mar 09:40 UTC 2")
+		shows("The least that is free in each 30m",
+			"09:40 – 10:00 UTC 2 10:00 – 12:30 UTC 1 12:30 – 24 Mar 09:40 UTC 2")
 }
 
 func TestADateIsADayInTheVisitorsZone(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, dibstest.Node("gpu-01", "H100", 8))
-	s.get("timeline?date=2027-03-28&tz=Europe/Berlin").shows("Sun 28 Mar 2027, 00:00 CET to Mon 29 Mar 2027, 00:00 CEST")
+	s.get("timeline?date=2027-03-28&tz=Europe/Berlin").
+		shows("Sun 28 Mar 2027, 00:00 CET to Mon 29 Mar 2027, 00:00 CEST")
 	s.get("timeline?date=2027-03-28&tz=Europe/Berlin&ahead=1").shows("Mon 29 Mar 2027, 00:00 CEST to Tue 30 Mar")
 	for _, date := range []string{"tuesday", "2027-02-30", "0001-01-01"} {
 		s.getAs(s.Settings.Token, "timeline?date="+date).shows("date is a day such as 2027-03-30")
@@ -167,5 +175,6 @@ func TestADateIsADayInTheVisitorsZone(t *testing.T) {
 	if links := s.get("timeline?model=H100&date=2027-03-30").links(); !slices.Contains(links, form) {
 		t.Errorf("no link to the form among %q", links)
 	}
-	expectEqual(t, "the form", s.get(form).all(filledInputs), "gpu H100:1", "quantity 1", "from 2027-03-30T00:00", "for default")
+	expectEqual(t, "the form", s.get(form).all(filledInputs),
+		"gpu H100:1", "quantity 1", "from 2027-03-30T00:00", "for default")
 }

@@ -54,7 +54,8 @@ func (l Log) Past(s *state.State, now time.Time) fleetview.Past {
 	for i, claim := range claims.all {
 		// A claim that an edit has left its holds has had them since before that edit.
 		live := s.Ledger().Claim(claim.ID)
-		if live != nil && claims.last[claim.ID] == i && continues(claim, live.Holds, past.Since[claim.ID], live.During) {
+		isLatest := live != nil && claims.last[claim.ID] == i
+		if isLatest && continues(claim, live.Holds, past.Since[claim.ID], live.During) {
 			past.Since[claim.ID] = claim.During.Start
 		} else {
 			past.Claims = append(past.Claims, claim)

@@ -59,7 +59,8 @@ func (r Reader) Versions(ctx context.Context, wanted VersionRange) ([]Version, e
 			(*string)(&v.Action), (*holdList)(&record.Holds), &record.Body,
 		}
 	}
-	return collect(ctx, r, fields, query, wanted.After, wanted.CreatedBy, wanted.WrittenBefore.UnixMicro(), wanted.Limit)
+	writtenBefore := wanted.WrittenBefore.UnixMicro()
+	return collect(ctx, r, fields, query, wanted.After, wanted.CreatedBy, writtenBefore, wanted.Limit)
 }
 
 // LogPosition is the place and the time of one event.

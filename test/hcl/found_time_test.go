@@ -41,7 +41,8 @@ func TestTheHCLThatTheDashboardOffersBooksWhatItSays(t *testing.T) {
 	cards := dibstest.Cards(booked.Allocations["default"]...)
 	nextMinute := inTheWay.ExpiresAt.Add(40 * time.Second)
 	if *booked.Project != project || !booked.HeldFrom.Equal(nextMinute) || len(cards) != 8 || cards[0] != "gpu-02/0" {
-		t.Errorf("the project %q has %q from %v, want gpu-02 from %v", *booked.Project, cards, booked.HeldFrom, nextMinute)
+		t.Errorf("the project %q has %q from %v, want gpu-02 from %v",
+			*booked.Project, cards, booked.HeldFrom, nextMinute)
 	}
 }
 

@@ -3,6 +3,8 @@ package state_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -28,7 +30,8 @@ func bookedFrom(start time.Time) string {
 func (f *fleet) grantsAfter(wait time.Duration, fields ...string) bool {
 	later := f.fork()
 	later.advanceTo(f.now.Add(wait))
-	_, err := later.state.Decide(state.CreateClaim{Object: f.newClaim("taken", fields...)}, state.Context{Now: later.now})
+	create := state.CreateClaim{Object: f.newClaim("taken", fields...)}
+	_, err := later.state.Decide(create, state.Context{Now: later.now})
 	return err == nil
 }
 
@@ -57,7 +60,8 @@ func newBookedFleet(t *testing.T, random *rand.Rand) *fleet {
 		// Most of these are refused once the fleet is full, which is as good.
 		switch random.IntN(16) {
 		case 0:
-			f.maintain(name, f.now.Add(seconds(900)), seconds(400).String(), "'instance': '"+pick(random, "n0", "b0")+"'")
+			selector := pick(random, "'instance': 'n0'", "'instance': 'b0'")
+			f.maintain(name, f.now.Add(seconds(900)), seconds(400).String(), selector)
 		case 1:
 			f.down(pick(random, "n1", "n2"), 0)
 		case 2:
@@ -77,7 +81,11 @@ func newBookedFleet(t *testing.T, random *rand.Rand) *fleet {
 func TestAnOfferedStartCanBeBookedAndNoEarlierOneCould(t *testing.T) {
 	t.Parallel()
 	answers := map[string]int{}
-	for seed := range uint64(120) {
+	seeds := uint64(70)
+	if os.Getenv("DIBS_TEST_SOAK") != "" {
+		seeds = 1000
+	}
+	for seed := range seeds {
 		random := rand.New(rand.NewPCG(seed, 0))
 		f := newBookedFleet(t, random)
 		from := pick(random, time.Time{}, time.Time{}, f.now.Add(time.Duration(random.IntN(500))*time.Second))
@@ -115,7 +123,8 @@ func checkOffer(t *testing.T, seed uint64, f *fleet, wanted string, from time.Ti
 		start = start.Add(time.Minute)
 	}
 	if !offer.During.Start.Equal(earliest) || offer.MayBeSooner {
-		t.Errorf("seed %d: %s is offered as %+v (%v), and can first be booked from %v", seed, wanted, offer, err, earliest)
+		t.Errorf("seed %d: %s is offered as %+v (%v), and can first be booked from %v",
+			seed, wanted, offer, err, earliest)
 	}
 	if err != nil {
 		return string(api.ErrorOf(err).Code)
@@ -137,17 +146,18 @@ func TestAGapThatClosesWithinAMinuteIsOfferedAsABooking(t *testing.T) {
 	coretest.WantSame(t, offer.Now, true)
 }
 
-func TestTheOneWideGapAmongManyBookingsIsFound(t *testing.T) {
+func TestTheOneWideGapAmongManyBookingsOfALargeFleetIsFound(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t, 4)
-	for i := range 1500 {
-		if i != 1400 {
+	f := newFleet(t, slices.Repeat([]int{4}, 301)...)
+	f.ask("most", "'requests': [{'selector': {'quantity': 300}, 'resources': {'gpu': 'H100:4'}}]")
+	for i := range 100 {
+		if i != 90 {
 			f.ask(fmt.Sprint("c", i), gpus(4), startsAt(10*i), ttl("5m"))
 		}
 	}
 	offer, err := f.findStart(gpus(4), ttl("15m"))
 	f.must(err)
-	coretest.WantSame(t, offer.During.Start, minutes(13_995))
+	coretest.WantSame(t, offer.During.Start, minutes(895))
 }
 
 func TestAnOfferNamesTheRunningJobThatItWouldEnd(t *testing.T) {
