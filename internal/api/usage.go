@@ -26,7 +26,7 @@ type UsageQuery struct {
 	To       string   `query:"to" doc:"The end of the period, which is not part of it, as an RFC 3339 time or a date. Default now."`
 	Month    string   `query:"month" doc:"A month such as 2026-12, in place of from and to."`
 	TimeZone string   `query:"time_zone" doc:"The zone of dates, days and months, such as Europe/Berlin. Default UTC."`
-	GroupBy  []string `query:"group_by" doc:"Keys, with commas between them: project, owner, model, type, day, month or label:KEY. With none, there is one item."`
+	GroupBy  []string `query:"group_by,explode" doc:"Keys, with commas between them: project, owner, model, type, day, month or label:KEY. With none, there is one item."`
 	Project  string   `query:"project" doc:"Only the usage of this project."`
 	Owner    string   `query:"owner" doc:"Only the usage of this owner."`
 }

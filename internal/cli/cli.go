@@ -37,6 +37,7 @@ func (a *app) sections() []section {
 			a.showCommand(),
 			a.queueCommand(),
 			a.eventsCommand(),
+			a.usageCommand(),
 		}},
 		{"Use hardware:", []*cobra.Command{
 			a.runCommand(),

@@ -9,6 +9,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/complete"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/discover"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/usage"
 )
 
 // completions says what a shell offers for a command's arguments, or for one of its flags. A key is
@@ -59,6 +60,8 @@ func (a *app) completions() map[string]cobra.CompletionFunc {
 		"repair":  complete.Once(a.lookUp(complete.ClaimNames(complete.OwnDegradedClaim))),
 
 		"hand-over": a.lookUp(complete.ClaimNames(complete.AnyClaim)),
+
+		"usage --by": complete.OneOf(usage.FixedKeys()...),
 
 		"show --instance": instances,
 		"list --instance": instances,

@@ -65,6 +65,7 @@ var flagNames = map[string]string{
 	"attributes":      "attribute",
 	"detached":        "detach",
 	"cards":           "card",
+	"group_by":        "by",
 	"topology_levels": "topology",
 }
 

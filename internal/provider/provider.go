@@ -64,6 +64,7 @@ func (*Provider) DataSources(context.Context) []func() datasource.DataSource {
 		datasources.ResourceGroup,
 		datasources.ResourceInstances,
 		datasources.ResourceType,
+		datasources.Usage,
 	}
 }
 

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 	"strconv"
 	"time"
@@ -14,8 +15,8 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
 )
 
-// metrics is what the server reports to Prometheus. Its labels come from the routes, the error codes and the
-// inventory. No request can invent a label, so the number of series stays bounded.
+// metrics is what the server reports to Prometheus. Its labels come from the routes, the error codes, the
+// inventory and the projects. No request can invent a label, so the number of series stays bounded.
 type metrics struct {
 	requests, refusals *prometheus.CounterVec
 	durations          *prometheus.HistogramVec
@@ -23,7 +24,7 @@ type metrics struct {
 	serve              http.HandlerFunc
 }
 
-func newMetrics(svc *service.Service) *metrics {
+func newMetrics(svc *service.Service, log *slog.Logger) *metrics {
 	m := &metrics{
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "dibs_http_requests_total",
@@ -44,11 +45,15 @@ func newMetrics(svc *service.Service) *metrics {
 		}),
 	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.requests, m.refusals, m.durations, m.longPolls, fleetCollector{svc})
+	registry.MustRegister(m.requests, m.refusals, m.durations, m.longPolls)
 	registry.MustRegister(webhookCollector{svc})
 	registry.MustRegister(collectors.NewGoCollector())
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	m.serve = promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP
+	m.serve = func(w http.ResponseWriter, r *http.Request) {
+		ofCaller := prometheus.NewRegistry()
+		ofCaller.MustRegister(fleetCollector{service: svc, call: exchangeOf(r.Context()).call, log: log})
+		promhttp.HandlerFor(prometheus.Gatherers{registry, ofCaller}, promhttp.HandlerOpts{}).ServeHTTP(w, r)
+	}
 	return m
 }
 
@@ -95,9 +100,12 @@ var (
 	degradedCauses     = []api.ProblemCause{api.CauseDown, api.CauseDrained, api.CauseMaintenance, api.CauseCleaning}
 )
 
-// fleetCollector reads the fleet's capacity and queue at each scrape.
+// fleetCollector reads the fleet's capacity, queue and usage for one scrape.
 type fleetCollector struct {
 	service *service.Service
+	// call is that of the scrape. It decides whose usage is shown.
+	call service.Call
+	log  *slog.Logger
 }
 
 func (fleetCollector) Describe(descriptions chan<- *prometheus.Desc) {
@@ -106,6 +114,9 @@ func (fleetCollector) Describe(descriptions chan<- *prometheus.Desc) {
 		cardsOutOfService, instancesOutOfService, degradedClaims, longestCleaningWait,
 	}
 	for _, description := range all {
+		descriptions <- description
+	}
+	for _, description := range usageCounters {
 		descriptions <- description
 	}
 }
@@ -127,6 +138,7 @@ func (c fleetCollector) Collect(samples chan<- prometheus.Metric) {
 		return
 	}
 	gauge(databaseUp, 1)
+	c.collectUsage(samples)
 	gauge(waiters, float64(health.Pressure.Waiters))
 	gauge(longestWait, health.Pressure.LongestWait.Seconds())
 	gauge(underNotice, float64(health.Pressure.Preempted))

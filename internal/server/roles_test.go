@@ -25,6 +25,7 @@ var allowed = map[string]string{
 	"GET /v1/status":    "admin member outsider viewer",
 	"GET /v1/queue":     "admin member outsider viewer",
 	"GET /v1/events":    "admin member viewer",
+	"GET /v1/usage":     "admin member viewer",
 
 	"GET /v1/resource-types":         "admin member outsider viewer",
 	"GET /v1/resource-types/{id}":    "admin member outsider viewer",
@@ -208,6 +209,8 @@ func sampleRequest(s *site, route, name string) (path string, body any) {
 		return pathOf(list[api.Project](s.admin, all+"?name=ml").Items[0]), nil
 	case aboutOne:
 		return strings.Replace(path, "{id}", decode[api.Meta](s.admin.post(object).is(http.StatusCreated)).ID, 1), body
+	case path == api.UsageRoute:
+		return path + "?project=ml", nil
 	case method == http.MethodGet && (path == "/v1/events" || object != nil && object.Kind().IsClaim()):
 		return path + "?project=ml", nil
 	}

@@ -62,6 +62,7 @@ func (h *handler) addRoutes() {
 	addCollection(h, h.service.Tokens)
 	h.addWebhooks()
 	h.addSettings()
+	h.addUsage()
 
 	add(h, get("/v1/capacity", "Get capacity"),
 		func(ctx context.Context, call service.Call, in *api.Filter) (*reply[api.Capacity], error) {

@@ -65,7 +65,7 @@ func newHandler(running context.Context, svc *service.Service, options Options) 
 		gate:      svc.NewGate(options.AdminToken),
 		options:   options,
 		log:       logOrDiscard(options.Log),
-		metrics:   newMetrics(svc),
+		metrics:   newMetrics(svc, logOrDiscard(options.Log)),
 		mux:       http.NewServeMux(),
 		anonymous: map[string]bool{},
 		running:   running,

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/usage"
 )
 
 // LimitPages makes SQLite treat the disk as full once the file has so many pages.
@@ -34,4 +36,12 @@ func Migrate(ctx context.Context, location string) error {
 		return err
 	}
 	return errors.Join(s.migrate(ctx, false), s.Close())
+}
+
+// EventsPerBlock is how many events a busy database stores the usage of at once.
+const EventsPerBlock = eventsPerBlock
+
+// StoreChanges stores the usage of changes that have no events.
+func (tx *Tx) StoreChanges(ctx context.Context, changes []usage.Change, blockID int64) error {
+	return tx.storeChanges(ctx, changes, blockID)
 }

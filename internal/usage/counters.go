@@ -62,6 +62,9 @@ func (c *Counters) Read(ended Totals, leases map[string]Lease, now int64) map[Se
 	for _, lease := range leases {
 		totals.Add(new(lease.Until(now)), now)
 	}
+	for series := range c.shown {
+		totals.of(projectModel{series.Project, series.Model}) // A total that is gone has gone down to 0.
+	}
 	for key, sum := range totals {
 		for measure := range measures {
 			c.advance(Series{key.project, key.model, measure}, sum.in(time.Second, measure))

@@ -12,8 +12,10 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/timezone"
 )
 
-// fixedKeys are the keys that name no label.
-var fixedKeys = []string{api.ByProject, api.ByOwner, api.ByModel, api.ByType, api.ByDay, api.ByMonth}
+// FixedKeys lists the keys that name no label.
+func FixedKeys() []string {
+	return []string{api.ByProject, api.ByOwner, api.ByModel, api.ByType, api.ByDay, api.ByMonth}
+}
 
 // Query is an [api.UsageQuery] that has been checked.
 type Query struct {
@@ -29,7 +31,10 @@ type Query struct {
 func Parse(written api.UsageQuery, unknown demand.Unknown) (Query, api.Problems) {
 	p := parser{unknown: unknown}
 	query := Query{
-		Zone: p.zone(written.TimeZone), GroupBy: p.keys(written.GroupBy), Project: written.Project, Owner: written.Owner,
+		Zone:    p.zone(written.TimeZone),
+		GroupBy: p.keys(written.GroupBy),
+		Project: written.Project,
+		Owner:   written.Owner,
 	}
 	if written.Month != "" {
 		query.From, query.To = p.month(written.Month, query.Zone)
@@ -117,9 +122,9 @@ func (p *parser) keys(written []string) []string {
 			p.failf(at.Index(i), "Invalid label key",
 				"%s does not name a label. Write a key such as label:team, with no comma and up to %d bytes.",
 				spell.Quote(key), api.MaxNameBytes)
-		case !isLabel && !slices.Contains(fixedKeys, key):
+		case !isLabel && !slices.Contains(FixedKeys(), key):
 			p.failf(at.Index(i), "Unknown key", "Usage cannot be grouped by %s.%s Choose %s.", spell.Quote(key),
-				spell.DidYouMean(key, fixedKeys), spell.Or(append(slices.Clone(fixedKeys), api.ByLabelPrefix+"KEY")))
+				spell.DidYouMean(key, FixedKeys()), spell.Or(append(FixedKeys(), api.ByLabelPrefix+"KEY")))
 		case slices.Contains(keys, key):
 			p.failf(at.Index(i), "Duplicate key", "The key %s is given twice. Remove one.", spell.Quote(key))
 		}
