@@ -122,10 +122,10 @@ func TestListShowAndEventsFollowAPreemption(t *testing.T) {
 		t.Errorf("no claim has a priority, but the list is\n%s", listed)
 	}
 	d.prints("reserve H100:7 --name sweep --priority -5 --preemptible", "Priority: -5 Pre-emptible: yes")
-	d.prints("list", "LABELS PRIORITY PREEMPTION", "- 0 - sweep", "-5 preemptible")
+	d.prints("list", "LABELS OWNER PRIORITY PREEMPTION", " 0 - sweep", "-5 preemptible")
 
 	d.prints("reserve H100:8 --name urgent --wait 1h --detach")
-	d.prints("list", "2037-01-05T09:02:00Z - -5 on-notice")
+	d.prints("list", "2037-01-05T09:02:00Z - ", " -5 on-notice")
 	d.prints("show sweep", "Pre-empted: 2037-01-05T09:00:00Z Expires: 2037-01-05T09:02:00Z")
 	d.do("renew sweep --ttl 1h").Expect(t, 1, "Claim was pre-empted")
 

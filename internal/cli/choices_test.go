@@ -33,7 +33,7 @@ func TestAnElasticClaimShowsWhatItAskedForAndWhatItGot(t *testing.T) {
 	d.prints("show train", "Asks for: H100|A100:32 Granted: A100:16 Quantity: 2 to 4",
 		`Where: rack notin ("a, b", r9) Prefers: rack == r2, then rack Model: H100, else A100`,
 		"Same model: yes Topology: fewest rack in groups of 2")
-	d.prints("list", "LABELS GRANTED TERMS", "H100|A100:32 a1,a2", "A100:16 Quantity: 2 to 4; Where: rack notin")
+	d.prints("list", "OWNER GRANTED TERMS", "H100|A100:32 a1,a2", "A100:16 Quantity: 2 to 4; Where: rack notin")
 	d.prints("events --kind reservation", "Quantity: 2 to 4; Where:")
 
 	d.do("reserve 8 --min-memory 40Gi --quantity 3 --max-quantity 4 --wait 1h --detach").Expect(t, 0)
@@ -46,7 +46,7 @@ func TestPlainClaimsKeepTheirColumns(t *testing.T) {
 	d.do("reserve H100:8 --wait 1h --detach").Expect(t, 0)
 	d.prints("queue", "ASKS LEFT")
 	header, _, _ := strings.Cut(d.do("list").Stdout, "\n")
-	if !strings.HasSuffix(header, "LABELS") {
+	if !strings.HasSuffix(header, "LABELS  OWNER") {
 		t.Errorf("the header is %q", header)
 	}
 }

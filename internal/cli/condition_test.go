@@ -63,7 +63,7 @@ func TestDownNamesTheDegradedClaimsAndEveryViewShowsIt(t *testing.T) {
 	d.prints("down gpu-02 --reason dead\x1b[2J", `instance "gpu-02" down`, "gang reservation", "default[1]")
 	d.Clock.Advance(25 * time.Minute)
 
-	d.prints("list", "LABELS HEALTH", "degraded", "ok")
+	d.prints("list", "OWNER HEALTH", "degraded", "ok")
 	d.lists("list --degraded", "gang")
 	d.lists("list --instance gpu-03", "bystander")
 	d.lists("list --instance gpu-03 --degraded", "")

@@ -3,6 +3,7 @@ package docs_test
 import (
 	"os"
 	"os/exec"
+	"os/user"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -22,7 +23,8 @@ var transcripts = map[string]func(*terminal){
 	"docs/guides/daily.md":           (*terminal).makeFleet,
 	"docs/guides/dashboard.md":       (*terminal).makeFleet,
 	"docs/guides/maintenance.md":     (*terminal).makeFleet,
-	"docs/guides/teams.md":           (*terminal).serveFleetThatAdaUsed,
+	"docs/guides/teams.md":           (*terminal).serveFleet,
+	"docs/guides/leaving.md":         (*terminal).serveFleetThatAdaUses,
 }
 
 // varying matches what differs from run to run: times and how far off they are, ids and the secrets of tokens.
@@ -78,14 +80,23 @@ func (term *terminal) makeFleet() {
 	term.expect("dibs reserve H100:2 --instance gpu-01 --name sweep --project vision", "...")
 }
 
-// serveFleetThatAdaUsed serves that fleet to an administrator. A token named ada has made a reservation, and has been
-// revoked so that the page can create it.
-func (term *terminal) serveFleetThatAdaUsed() {
+// serveFleet serves that fleet to an administrator.
+func (term *terminal) serveFleet() {
 	term.makeFleet()
 	server := term.dibs.Serve(term.t, filepath.Join(term.dir, "dibs.db"))
 	term.env = append(term.env, "DIBS_ENDPOINT="+server.Settings.Endpoint, "DIBS_TOKEN="+server.Settings.Token)
-	term.expect("DIBS_TOKEN=$(dibs token create ada --project vision) dibs reserve H100:1 --name notebook", "...")
-	term.expect("dibs token revoke ada", "...")
+}
+
+// serveFleetThatAdaUses adds two tokens of the owner ada, who holds two reservations and waits for a third.
+func (term *terminal) serveFleetThatAdaUses() {
+	term.serveFleet()
+	term.expect(`set -e
+		dibs token create grace --project vision
+		dibs token create ada-ci --project vision --owner ada
+		export DIBS_TOKEN=$(dibs token create ada-laptop --project vision --owner ada)
+		dibs reserve H100:1 --name notebook
+		dibs reserve H100:1 --name finetune --ttl 7d
+		dibs reserve H100:8 --quantity 2 --name big-run --wait 1d --detach`, "...")
 }
 
 // follow saves the page's files and runs its commands, in the order in which the page has them.
@@ -121,9 +132,18 @@ func (term *terminal) expect(command, shown string) {
 	if (err != nil) != showsError {
 		term.t.Fatalf("$ %s\nended with the error %v, and printed:\n%s", command, err, printed)
 	}
-	if !agrees(shown, string(printed)) {
+	if !agrees(shown, asAda(term.t, string(printed))) {
 		term.t.Errorf("$ %s\nThe page shows:\n%s\nThe command printed:\n%s", command, shown, printed)
 	}
+}
+
+// asAda replaces the local user's name, where a table has it as an owner, with the one that the pages use.
+func asAda(t *testing.T, printed string) string {
+	t.Helper()
+	local, err := user.Current()
+	check(t, err)
+	cell := regexp.MustCompile(`(?m)  ` + regexp.QuoteMeta(local.Username) + `(  |$)`)
+	return cell.ReplaceAllString(printed, "  ada$1")
 }
 
 // agrees reports whether the printed lines are those shown, in which a line of "..." stands for any number of lines.

@@ -24,6 +24,12 @@ run "portions_lie_on_different_nodes_of_one_rack" {
     preemptible = true
     allow_move  = false
     if_exists   = "take_over"
+    owner       = "ada"
+  }
+
+  assert {
+    condition     = dibs_reservation.this.owner == "ada"
+    error_message = "The owner is not passed on."
   }
 
   assert {

@@ -12,6 +12,7 @@ run "every_key_reaches_the_provider" {
     max_ttl     = "7d"
     max_wait    = "1h"
     max_advance = "30d"
+    owners_only = true
     quota       = { instances = 1, cpu = 32, memory = "100Gi", devices = { H100 = 8 }, instances_by_type = { server = 1 } }
     labels      = { owner = "vision", use = "any" }
     standing = {
@@ -32,8 +33,14 @@ run "every_key_reaches_the_provider" {
         on_expiry   = "recreate"
         on_degraded = "repair"
         wait        = "0s"
+        owner       = "ada"
       }
     }
+  }
+
+  assert {
+    condition     = dibs_project.this.owners_only && dibs_resource_group.standing["daily"].owner == "ada"
+    error_message = "owners_only, or the owner of a standing group, is not passed on."
   }
 
   assert {
