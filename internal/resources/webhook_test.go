@@ -89,7 +89,7 @@ func TestAWebhookIsImportedAndItsPlanIsChecked(t *testing.T) {
 		t.Errorf("the plan printed:\n%s", printed)
 	}
 
-	shell := clitest.Shell{Env: fleet.Env(), Stdin: w.Run("show", "-json", "plan.out")}
+	shell := clitest.Shell{Env: fleet.Env, Stdin: w.Run("show", "-json", "plan.out")}
 	result := shell.Run(t, "check", "-")
 	printed = result.Stdout + result.Stderr
 	refusals := acctest.Says(`There is no project "nowhere"`).MatchString(printed) &&
