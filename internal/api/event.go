@@ -63,4 +63,8 @@ type EventQuery struct {
 	Follow  bool   `query:"follow" doc:"Wait up to 20 seconds for an event if there is none yet, and always give a next_cursor."`
 	Limit   int    `query:"limit" minimum:"1" maximum:"1000" doc:"The most events on a page; default 100. A page ends at 4 MiB of objects, and may have fewer events, or none, and not be the last."`
 	Cursor  string `query:"cursor" doc:"The next_cursor of the page before."`
+
+	// Text is the dashboard's search, and no parameter of the route. It picks the events that have it, in any case,
+	// in their object's id, name or owner, or in their reason.
+	Text string
 }

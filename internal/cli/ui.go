@@ -46,7 +46,10 @@ func (a *app) serveDashboard(cmd *cobra.Command, listen string) error {
 		return err
 	}
 	a.warnOfDatabase(connect.DatabaseWarning(database, a.Hooks))
-	config := server.Config{Database: database, Listen: listen, Now: a.Hooks.Now, Log: a.logger(slog.LevelError)}
+	config := server.Config{
+		Database: database, Listen: listen, LocalUser: connect.LocalUser(),
+		Now: a.Hooks.Now, Log: a.logger(slog.LevelError),
+	}
 	running, err := server.StartLocal(cmd.Context(), config)
 	if err != nil {
 		return err

@@ -71,7 +71,7 @@ func (e *embeddedTransport) handlerFor(request *http.Request) (http.Handler, err
 		return nil, err
 	}
 	e.store = db
-	e.handler = server.New(service.New(db), server.Options{LocalActor: localUser()})
+	e.handler = server.New(service.New(db), server.Options{LocalActor: LocalUser()})
 	return e.handler, nil
 }
 
@@ -99,8 +99,8 @@ func (e *embeddedTransport) close() error {
 	return err
 }
 
-// localUser names who makes the changes, for the event log.
-func localUser() string {
+// LocalUser names who makes the changes when there is no server, for the event log.
+func LocalUser() string {
 	if current, err := user.Current(); err == nil {
 		return "local:" + current.Username
 	}

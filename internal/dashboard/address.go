@@ -35,6 +35,21 @@ const (
 	refreshKey = "refresh"
 )
 
+// The parameters of the events, of one owner's claims and of usage.
+const (
+	actionKey   = "action"
+	actorKey    = "actor"
+	ownerKey    = "owner"
+	showKey     = "show"
+	monthKey    = "month"
+	firstDayKey = "first"
+	lastDayKey  = "last"
+	byKey       = "by"
+	labelKey    = "label"
+	measureKey  = "measure"
+	perKey      = "per"
+)
+
 // The largest page number, and the longest time between reloads, that an address may give.
 const (
 	maxPageNumber     = 1_000_000
@@ -48,14 +63,19 @@ var (
 		"timeline": {textKey, whereKey, typeKey, modelKey, projectKey, statusKey, pageKey, spanKey, aheadKey, dateKey},
 		findPage:   findKeys,
 		"queue":    {textKey, modelKey, projectKey, pageKey},
-		"events":   {objectKey, kindKey, projectKey, cursorKey},
+		"events":   {textKey, objectKey, kindKey, actionKey, actorKey, projectKey, cursorKey},
 		"instance": {nameKey, pageKey, spanKey, aheadKey, dateKey},
 		"claim":    {idKey, pageKey},
+		"claims":   {ownerKey, projectKey, showKey, pageKey},
+		"usage":    {monthKey, firstDayKey, lastDayKey, byKey, labelKey, measureKey, projectKey, ownerKey, pageKey},
+		usageFile:  {monthKey, firstDayKey, lastDayKey, byKey, labelKey, projectKey, ownerKey, perKey},
 	}
 	// settingKeys are the parameters that every link keeps.
 	settingKeys = []string{zoneKey, refreshKey}
 	// filterKeys are the parameters that a link keeps if the page that it leads to takes them.
-	filterKeys = []string{textKey, whereKey, typeKey, modelKey, projectKey, statusKey, objectKey, kindKey}
+	filterKeys = []string{
+		textKey, whereKey, typeKey, modelKey, projectKey, statusKey, objectKey, kindKey, actionKey, actorKey, ownerKey,
+	}
 )
 
 // address is the relative URL of a page. It is immutable: its methods return changed copies.
@@ -144,6 +164,9 @@ func (a address) validate() error {
 		a.checkDate(),
 		a.checkRange(refreshKey, minRefreshSeconds, maxRefreshSeconds),
 		a.checkChoice(statusKey, statusChoices()),
+		a.checkChoice(showKey, claimViewNames()),
+		a.checkChoice(measureKey, measureNames()),
+		a.checkChoice(perKey, []string{api.ByDay, api.ByMonth}),
 		a.checkChoice(spanKey, spanNames()),
 	)).Err()
 }

@@ -31,6 +31,9 @@ type claimPage struct {
 	Why   *api.Standing
 	Parts []partRow
 	Pager pager
+	// Release is nil unless the claim no longer exists. The rest of the page is then its last state.
+	Release *release
+	History history
 }
 
 func (claimPage) template() string { return "claim" }
@@ -43,29 +46,35 @@ type partRow struct {
 	Cards, Cores, Amounts string
 }
 
-// claim finds the reservation or resource group that the address names. It uses Collection.Get, because the
-// claims' own Get counts as a poll, which would keep an abandoned waiter in the queue.
+// claim shows the reservation or resource group that the address names, also after it has been released.
 func (v *visit) claim() (content, error) {
-	id := v.address.get(idKey)
+	id := strings.ToLower(v.address.get(idKey))
+	page, err := v.storedClaim(id)
+	isGone := api.HasCode(err, api.NotFound)
+	if err != nil && !isGone {
+		return nil, err
+	}
+	events, err := v.latestEvents(id)
+	if err == nil && isGone {
+		page, err = v.releasedClaim(id, events.Items)
+	}
+	page.History = v.history(events)
+	return page, err
+}
+
+// storedClaim uses Collection.Get, because the claims' own Get counts as a poll, which would keep an abandoned
+// waiter in the queue.
+func (v *visit) storedClaim(id string) (claimPage, error) {
 	reservation, err := v.service.Reservations.Collection.Get(v.ctx, v.call, id)
 	if err == nil {
-		page := v.claimPage(reservation, reservation.Claim)
-		if reservation.ResourceGroup != nil {
-			page.Facts = append(page.Facts, fact{"Inside the group", v.groupLink(*reservation.ResourceGroup)})
-		}
-		return page, nil
+		return v.claimPage(reservation, reservation.Claim), nil
 	}
 	if !api.HasCode(err, api.NotFound) {
-		return nil, err
+		return claimPage{}, err
 	}
-
 	group, err := v.service.Groups.Collection.Get(v.ctx, v.call, id)
-	if api.HasCode(err, api.NotFound) {
-		return nil, api.Errorf(api.NotFound, "No such claim",
-			"No claim has the id %s. It may have been released, which the events would show.", spell.Quote(id))
-	}
 	if err != nil {
-		return nil, err
+		return claimPage{}, err
 	}
 	return v.claimPage(group, group.Claim), nil
 }
@@ -84,7 +93,10 @@ func (v *visit) claimPage(object api.Object, claim api.Claim) claimPage {
 		Why:      claim.Queue,
 		Pager:    v.pager(len(parts), partsPerPage),
 	}
-	if !claim.PreemptedAt.IsZero() && claim.Status != api.Expired {
+	if reservation, isReservation := object.(api.Reservation); isReservation && reservation.ResourceGroup != nil {
+		page.Facts = append(page.Facts, fact{"Inside the group", v.groupLink(*reservation.ResourceGroup)})
+	}
+	if !claim.PreemptedAt.IsZero() && claim.Status != api.Expired && claim.Status != released {
 		page.Notice = v.clock.withDistance(claim.ExpiresAt)
 	}
 	for _, key := range slices.Sorted(maps.Keys(claim.Labels)) {
@@ -103,12 +115,11 @@ func (v *visit) claimPage(object api.Object, claim api.Claim) claimPage {
 	return page
 }
 
-// groupLink links to a resource group. If the group cannot be read, it gives only the id.
-// That happens when the group was deleted after a reservation inside it had expired.
+// groupLink links to a resource group. The link to a group that has been released has its id as its text.
 func (v *visit) groupLink(id string) link {
 	group, err := v.service.Groups.Collection.Get(v.ctx, v.call, id)
 	if err != nil {
-		return link{Text: id}
+		return v.claimLink(api.Holder{ID: id, Name: id})
 	}
 	return v.claimLink(api.Holder{ID: id, Name: ptr.Deref(group.Name, id)})
 }
@@ -116,7 +127,9 @@ func (v *visit) groupLink(id string) link {
 func (v *visit) claimFacts(object api.Object, claim api.Claim) facts {
 	var f facts
 	f.add("Kind", object.Kind().Noun())
-	f.add("Owner", claim.Owner)
+	if claim.Owner != "" {
+		f = append(f, fact{"Owner", v.ownerLink(claim.Owner)})
+	}
 	f.add("Asks for", formatRequest(claim.Totals))
 	if granted, differs := claimtext.Granted(object); differs {
 		f.add("Granted", joinWithCommas(listAmounts(granted)))
@@ -148,9 +161,12 @@ func (v *visit) claimFacts(object api.Object, claim api.Claim) facts {
 	if !claim.PreemptedAt.IsZero() {
 		f.add("Pre-empted", v.clock.withDistance(claim.PreemptedAt))
 	}
-	if !claim.ExpiresAt.IsZero() {
+	switch hasEnd := !claim.ExpiresAt.IsZero(); {
+	case hasEnd && claim.Status == released && claim.EndReason == "":
+		f.add("Was to end", v.clock.withDistance(claim.ExpiresAt))
+	case hasEnd:
 		f.add("End", v.clock.withDistance(claim.ExpiresAt))
-	} else if claim.Queue == nil {
+	case claim.Queue == nil && claim.Status != released:
 		f.add("End", "when released")
 	}
 	f.add("Why it ended", eventtext.EndReason(claim.EndReason))

@@ -9,6 +9,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -31,6 +32,8 @@ type Dashboard struct {
 	// Local is the name of the database if the dashboard serves a single user, who signs in with a [Link].
 	// It is empty on a server, where visitors sign in with a token.
 	Local string
+	// LocalOwner is the owner of the claims that this single user makes.
+	LocalOwner string
 }
 
 // Outcome describes a finished request, for the log.
@@ -89,11 +92,12 @@ type visit struct {
 	// The rest is set by loadFleet. The fleet has every instance, whatever the filters are.
 	snapshot   service.Snapshot
 	fleet      fleetview.View
-	unreadable []api.Unreadable
 	projects   []string
 	palette    palette
 	clock      clock
 	clockAhead time.Duration
+	// found has the claims that match the search text of the address.
+	found service.FoundClaims
 }
 
 func (d *Dashboard) servePage(w http.ResponseWriter, r *http.Request, name string) (service.Call, error) {
@@ -105,10 +109,18 @@ func (d *Dashboard) servePage(w http.ResponseWriter, r *http.Request, name strin
 	if err != nil {
 		return call, d.refuse(w, r, err)
 	}
+	call.Owner = cmp.Or(d.LocalOwner, call.Owner)
 
 	v := &visit{ctx: r.Context(), service: d.Service, call: call, address: requested}
 	page, err := v.buildPage(w, r)
+	if file, isFile := page.(download); isFile {
+		file.send(w)
+		return call, nil
+	}
 	status := http.StatusOK
+	if usage, isUsage := page.(usagePage); isUsage && usage.Problem != nil && usage.Ranking == nil {
+		status = usage.Problem.Status
+	}
 	if err != nil {
 		problem := api.ErrorOf(err)
 		status = problem.Status
@@ -130,7 +142,10 @@ func (v *visit) buildPage(w http.ResponseWriter, r *http.Request) (content, erro
 		return nil, zoneErr
 	}
 	if err := v.address.validate(); err != nil {
-		v.address = v.address.without(statusKey, spanKey, dateKey, refreshKey)
+		v.address = v.address.without(statusKey, spanKey, dateKey, refreshKey, showKey, measureKey)
+		return nil, err
+	}
+	if err := v.findClaims(); err != nil {
 		return nil, err
 	}
 	switch v.address.page {
@@ -146,6 +161,12 @@ func (v *visit) buildPage(w http.ResponseWriter, r *http.Request) (content, erro
 		return v.instance()
 	case "claim":
 		return v.claim()
+	case "claims":
+		return v.ownerPage()
+	case "usage":
+		return v.usage()
+	case usageFile:
+		return v.usageDownload()
 	default:
 		return v.overview()
 	}
@@ -160,7 +181,6 @@ func (v *visit) loadFleet(zone *time.Location) error {
 	fleet := snapshot.Fleet
 	v.snapshot = snapshot
 	v.fleet = fleet
-	v.unreadable = snapshot.Unreadable
 	v.clockAhead = time.Duration(snapshot.ClockAheadSeconds * float64(time.Second))
 	v.projects = fleet.Projects()
 	v.palette = newPalette(v.projects)

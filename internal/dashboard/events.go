@@ -1,6 +1,8 @@
 package dashboard
 
 import (
+	"encoding/json"
+
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/eventtext"
 )
@@ -21,7 +23,7 @@ type eventRow struct {
 	Revision                     int64
 	At                           string
 	Actor, Action, Details, Kind string
-	Object                       link
+	Object, Owner                link
 	Project                      project
 }
 
@@ -31,6 +33,9 @@ func (v *visit) events() (content, error) {
 		Kind:    api.Kind(v.address.get(kindKey)),
 		Object:  v.address.get(objectKey),
 		Project: v.address.get(projectKey),
+		Action:  api.Action(v.address.get(actionKey)),
+		Actor:   v.address.get(actorKey),
+		Text:    v.address.get(textKey),
 		Newest:  true,
 		Limit:   eventsPerPage,
 		Cursor:  v.address.get(cursorKey),
@@ -69,15 +74,21 @@ func (v *visit) eventFilters() filters {
 	if v.call.Role == api.Admin {
 		kinds = append(kinds, string(api.KindToken), string(api.KindWebhook))
 	}
-	projects := v.projects
-	if v.call.Role == api.Member {
-		projects = []string{v.call.Project}
+	var actions []string
+	for _, action := range api.Actions() {
+		actions = append(actions, string(action))
 	}
-	return v.filters(
-		v.searchBox(objectKey, "Object", "Its whole name or id"),
+	f := v.filters(
+		v.searchBox(textKey, "Search", "Part of a name, owner or reason"),
+		v.choice(actionKey, "Action", actions),
 		v.choice(kindKey, "Kind", kinds),
-		v.choice(projectKey, "Project", projects),
+		v.choice(projectKey, "Project", v.readableProjects()),
 	)
+	f.Conditions = []searchBox{
+		v.searchBox(objectKey, "Object", "Its whole name or id"),
+		v.searchBox(actorKey, "By", "A token or a local user"),
+	}
+	return f
 }
 
 func (v *visit) eventRow(event api.Event) eventRow {
@@ -90,6 +101,13 @@ func (v *visit) eventRow(event api.Event) eventRow {
 		Kind:     event.Kind.Noun(),
 		Object:   v.objectLink(event),
 	}
+	if event.Kind.IsClaim() {
+		var claim struct {
+			Owner string `json:"owner"`
+		}
+		_ = json.Unmarshal(event.Object, &claim) // A damaged claim is listed without its owner.
+		row.Owner = v.ownerLink(claim.Owner)
+	}
 	if event.Project != "" {
 		row.Project = v.project(event.Project)
 	}
@@ -99,11 +117,9 @@ func (v *visit) eventRow(event api.Event) eventRow {
 // objectLink names the object of an event, and links to its page if it has one.
 func (v *visit) objectLink(event api.Event) link {
 	switch {
-	case event.Action == "deleted":
-		return link{Text: event.Name}
 	case event.Kind.IsClaim():
 		return v.claimLink(api.Holder{ID: event.ID, Name: event.Name})
-	case event.Kind == api.KindResourceInstance:
+	case event.Kind == api.KindResourceInstance && v.fleet.Has(event.Name):
 		return v.instanceLink(event.Name)
 	default:
 		return link{Text: event.Name}

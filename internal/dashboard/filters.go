@@ -13,7 +13,7 @@ type filters struct {
 	form
 	Search  searchBox
 	Choices []choice
-	// Conditions is empty unless the page lists instances. Problems says what is wrong with them.
+	// Conditions has any further text boxes. Problems says what is wrong with their conditions on instances.
 	Conditions []searchBox
 	Problems   api.Problems
 	// Clear is the address of the page without filters. It is empty if no filter is set.
@@ -54,6 +54,14 @@ func (v *visit) choice(key, label string, options []string) choice {
 	return choice{parameter: parameter{key, chosen}, Label: label, Options: options}
 }
 
+// readableProjects lists the projects whose claims, usage and events the visitor may read.
+func (v *visit) readableProjects() []string {
+	if v.call.Role == api.Member {
+		return []string{v.call.Project}
+	}
+	return v.projects
+}
+
 // The status filter also takes these, which no instance has as its status.
 const (
 	hasFault         = "faulty"
@@ -71,7 +79,7 @@ func statusChoices() []string {
 // instanceFilters is the form of the pages that list instances.
 func (v *visit) instanceFilters() filters {
 	f := v.filters(
-		v.searchBox(textKey, "Search", "Instance, claim or rack=r1"),
+		v.searchBox(textKey, "Search", "Instance, claim, owner or label"),
 		v.choice(typeKey, "Type", v.fleet.Types()),
 		v.choice(modelKey, "Model", v.fleet.Models()),
 		v.choice(projectKey, "Project", v.projects),
@@ -90,12 +98,11 @@ func (v *visit) matchingInstances() fleetview.View {
 		return v.fleet.Slice(0, 0)
 	}
 	criteria := fleetview.Criteria{
-		Text:    v.address.get(textKey),
 		Type:    v.address.get(typeKey),
 		Model:   v.address.get(modelKey),
 		Project: v.address.get(projectKey),
 	}
-	candidates := v.fleet.Matching(selector)
+	candidates := v.fleet.Matching(selector).Search(v.address.get(textKey), v.found.IDs)
 	switch status := v.address.get(statusKey); status {
 	case hasFault:
 		candidates = candidates.WithFaults()

@@ -14,6 +14,8 @@ type holder struct {
 	// Claim is empty if the visitor may not see the claim.
 	Claim   link
 	Project project
+	// Owner is empty if Claim is, or if the claim is older than owners.
+	Owner link
 	// Has lists everything that is held. Brief lists only the cards or, if there are none, the first amount.
 	Has, Brief string
 	// Period is the time of the lease. Next says when a booking starts, or when a running lease ends.
@@ -29,6 +31,7 @@ func (v *visit) holder(instance fleetview.Instance, tenancy fleetview.Tenancy) h
 	h := holder{
 		Claim:   v.claimLink(tenancy.Holder),
 		Project: v.project(tenancy.Project),
+		Owner:   v.ownerLink(v.snapshot.OwnerOf(tenancy.ID)),
 		Period:  period,
 		Next:    period,
 		Booked:  !tenancy.StartsAt.IsZero(),
@@ -63,6 +66,9 @@ func (h holder) Summary() string {
 	summary := holderName(h.Claim.Text, h.Project.Text) + ": " + cmp.Or(h.Has, "a part") + ", " + h.Period
 	if h.Degraded != "" {
 		summary += ". Degraded: " + h.Degraded
+	}
+	if h.Owner.Text != "" {
+		summary += ". Owner: " + h.Owner.Text
 	}
 	return summary
 }

@@ -109,14 +109,16 @@ func (v *visit) tabs() []tab {
 		{link: v.tabLink("Timeline", "timeline")},
 		{link: v.tabLink("Find a time", findPage)},
 		{link: v.tabLink("Queue", "queue"), Count: v.fleet.Waiting()},
+		{link: v.tabLink("My claims", "claims")},
+		{link: v.tabLink("Usage", "usage")},
 		{link: v.tabLink("Events", "events")},
 	}
 }
 
 func (v *visit) tabLink(text, page string) link {
-	target := v.address.keepingFilters(page)
-	// A member may filter the fleet by another project, but may not ask for that project's events.
-	if page == "events" && v.call.Role == api.Member {
+	target := v.address.keepingFilters(page).without(ownerKey)
+	// A member may filter the fleet by another project, but may not ask for that project's claims, usage or events.
+	if slices.Contains([]string{"claims", "usage", "events"}, page) && v.call.Role == api.Member {
 		target = target.without(projectKey)
 	}
 	return link{Text: text, To: target.String(), Current: v.address.page == page}

@@ -17,6 +17,8 @@ type overviewPage struct {
 	Filters    filters
 	// Limits is nil unless the page is filtered by a project that the visitor may read.
 	Limits *projectLimits
+	// Found lists the waiters that match the search.
+	Found foundWaiters
 	// Empty is true if the fleet has no instances at all.
 	Empty         bool
 	Models, Types []capacityRow
@@ -44,9 +46,10 @@ func (v *visit) overview() (content, error) {
 	cards, seats := status.WithoutSeats(), status.WithoutCards()
 	pager := v.pager(matched.Len(), tilesPerPage)
 	page := overviewPage{
-		Unreadable:   listUnreadable(v.unreadable),
+		Unreadable:   listUnreadable(v.snapshot.Unreadable),
 		Filters:      v.instanceFilters(),
 		Limits:       limits,
+		Found:        v.foundWaiters(),
 		Empty:        v.fleet.Len() == 0,
 		Models:       v.modelRows(cards),
 		Seats:        v.modelRows(seats),

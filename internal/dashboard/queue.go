@@ -29,7 +29,7 @@ func (queuePage) title() string    { return "Queue" }
 // the times are set.
 type waiterRow struct {
 	Position          int
-	Claim             link
+	Claim, Owner      link
 	Project           project
 	Asks, Priority    string
 	Expected, GivesUp string
@@ -49,7 +49,7 @@ func (v *visit) queue() (content, error) {
 	waiters := slices.DeleteFunc(queue.Waiters, func(w api.Waiter) bool { return !v.matchesFilters(w) })
 	page := queuePage{
 		Filters: v.filters(
-			v.searchBox(textKey, "Search", "Claim"),
+			v.searchBox(textKey, "Search", "Claim, owner or label"),
 			v.choice(modelKey, "Model", v.fleet.Models()),
 			v.choice(projectKey, "Project", v.projects),
 		),
@@ -60,6 +60,7 @@ func (v *visit) queue() (content, error) {
 		row := waiterRow{
 			Position: waiter.Position,
 			Claim:    v.claimLink(waiter.Holder),
+			Owner:    v.ownerLink(v.snapshot.OwnerOf(waiter.ID)),
 			Project:  v.project(waiter.Project),
 			GivesUp:  v.clock.withDistance(waiter.GivesUpAt),
 		}
@@ -90,7 +91,6 @@ func (v *visit) expectedStart(standing api.Standing) string {
 }
 
 // matchesFilters reports whether a waiter passes the filters in the address.
-// The search text matches the whole of an id, or any part of a name.
 func (v *visit) matchesFilters(waiter api.Waiter) bool {
 	if project := v.address.get(projectKey); project != "" && waiter.Project != project {
 		return false
@@ -98,8 +98,7 @@ func (v *visit) matchesFilters(waiter api.Waiter) bool {
 	if model := v.address.get(modelKey); model != "" && !asksFor(waiter.Totals, model) {
 		return false
 	}
-	text := strings.ToLower(v.address.get(textKey))
-	return waiter.ID == text || strings.Contains(strings.ToLower(waiter.Name), text)
+	return v.address.get(textKey) == "" || v.found.IDs[waiter.ID]
 }
 
 // asksFor reports whether a claim asks for cards, shares or partitions of a model, or would take any model.

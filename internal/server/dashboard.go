@@ -19,7 +19,7 @@ const LocalAddress = "127.0.0.1:7420"
 
 // StartLocal serves only the dashboard of an existing database, and only on loopback.
 // The secret in [Server.Link] keeps out the other users of the machine.
-// It uses the fields Database, Listen, Log and Now of the config.
+// It uses the fields Database, Listen, LocalUser, Log and Now of the config.
 func StartLocal(ctx context.Context, config Config) (*Server, error) {
 	listener, url, err := listenLocally(ctx, config.Listen)
 	if err != nil {
@@ -34,7 +34,7 @@ func StartLocal(ctx context.Context, config Config) (*Server, error) {
 	s := &Server{URL: url, Link: dashboard.Link(url, secret), log: logOrDiscard(config.Log), store: db}
 	running, stop := context.WithCancel(context.Background())
 	h := newHandler(running, service.New(db), Options{AdminToken: secret, Log: s.log})
-	s.serve(listener, h.onlyDashboard(db.String()), stop)
+	s.serve(listener, h.onlyDashboard(db.String(), config.LocalUser), stop)
 	return s, nil
 }
 
@@ -66,8 +66,8 @@ func (h *handler) withDashboard() http.Handler {
 }
 
 // onlyDashboard serves the dashboard of the local database with the given name, and no API.
-func (h *handler) onlyDashboard(database string) http.Handler {
-	pages := &dashboard.Dashboard{Service: h.service, Gate: h.gate, Local: database}
+func (h *handler) onlyDashboard(database, user string) http.Handler {
+	pages := &dashboard.Dashboard{Service: h.service, Gate: h.gate, Local: database, LocalOwner: service.Admin(user).Owner}
 	return h.dashboardOr(pages, func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "dibs ui serves the dashboard alone. For the API, run dibs serve.", http.StatusNotFound)
 	})

@@ -40,6 +40,8 @@ type Config struct {
 	// AdminToken is an administrator's token that this server accepts, and does not store.
 	// If it is empty and the database has no administrator's token, the server creates one.
 	AdminToken string
+	// LocalUser is the actor, such as local:ada, whose claims a local dashboard shows as the visitor's own.
+	LocalUser string
 	// Log may be nil.
 	Log *slog.Logger
 	// Now replaces the clock.

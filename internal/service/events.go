@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
@@ -135,7 +136,7 @@ func (s *eventScan) nextPage(ctx context.Context, db store.Reader, head int64) (
 			return nil, err
 		}
 		for _, next := range events {
-			if s.wants(next.Event.Record) {
+			if s.wants(next.Event.Record) && s.mentionsText(next.Event) {
 				pageBytes += next.BodyBytes
 				if len(page) == s.query.Limit || len(page) > 0 && pageBytes > api.MaxEventPageBytes {
 					s.stopShortOf(next.Event.Revision)
@@ -220,6 +221,12 @@ func (s *eventScan) wants(record store.Record) bool {
 	kindMatches := s.query.Kind == "" || s.query.Kind == record.Kind
 	projectMatches := s.query.Project == "" || s.query.Project == ownerOf(record)
 	return kindMatches && projectMatches && s.call.sees(record)
+}
+
+func (s *eventScan) mentionsText(event store.Event) bool {
+	record := event.Record
+	text := strings.ToLower(s.query.Text)
+	return text == "" || record.ID == text || anyContains(text, record.Name, record.Owner, event.Reason)
 }
 
 // withObjects reads the bodies of events, and gives the events as the API shows them.

@@ -29,6 +29,7 @@ type Service struct {
 	store   *store.Store
 	replica *replica.Replica
 	rejoins rejoinOrder
+	labels  labelIndex
 
 	usageMeter usageMeter
 }

@@ -31,6 +31,7 @@ type Snapshot struct {
 
 	// state is what the fleet was read from.
 	state *state.State
+	call  Call
 }
 
 // Snapshot reads the fleet as the caller may see it now.
@@ -54,6 +55,7 @@ func (s *Service) Snapshot(ctx context.Context, call Call) (Snapshot, error) {
 
 		ClockAheadSeconds: ahead,
 		state:             view.State,
+		call:              call,
 	}, err
 }
 

@@ -12,9 +12,6 @@ import (
 
 // Criteria picks instances from a [View]. An empty field picks all.
 type Criteria struct {
-	// Text ignores case. It matches part of the name of the instance, or of a claim on it that
-	// the viewer may see. It also matches all of such a claim's id, of a card's UUID, or of ATTRIBUTE=VALUE.
-	Text        string
 	Type, Model string
 	// Project holds or has booked some of the instance.
 	Project string
@@ -26,15 +23,13 @@ func (v View) Where(c Criteria) View {
 	if c == (Criteria{}) {
 		return v
 	}
-	text := strings.ToLower(c.Text)
 	hasModel := func(b ledger.Bank) bool { return b.Kind.Value().Model == c.Model }
 	ofProject := func(e ledger.Entry) bool { return e.Claim.Project == c.Project }
 	return v.keep(func(s *ledger.NodeState) bool {
 		return (c.Type == "" || c.Type == s.Node.Instance.Type) &&
 			(c.Model == "" || slices.ContainsFunc(s.Node.Banks, hasModel)) &&
 			(c.Project == "" || slices.ContainsFunc(s.Holds(), ofProject)) &&
-			(c.Status == "" || c.Status == momentOf(s, v.Now).status()) &&
-			(text == "" || v.mentions(s, text))
+			(c.Status == "" || c.Status == momentOf(s, v.Now).status())
 	})
 }
 
@@ -52,11 +47,19 @@ func (v View) CheckSelector(selector demand.Selector) api.Problems {
 	return v.ledger.CheckSelector(selector)
 }
 
-// mentions reports whether an instance matches [Criteria.Text], which must be in lower case.
-func (v View) mentions(s *ledger.NodeState, text string) bool {
-	inName := func(name string) bool { return strings.Contains(strings.ToLower(name), text) }
-	matchesClaim := func(c *ledger.Claim) bool { return v.viewer.Sees(c) && (c.ID == text || inName(c.Name)) }
-	return inName(s.Node.Name) ||
+// Search keeps the instances that match a text, and those on which the viewer sees one of the claims with some ids.
+// The text may be in any case. It matches part of an instance's name, or all of a card's UUID or of ATTRIBUTE=VALUE.
+func (v View) Search(text string, claimIDs map[string]bool) View {
+	if text == "" {
+		return v
+	}
+	text = strings.ToLower(text)
+	return v.keep(func(s *ledger.NodeState) bool { return v.mentions(s, text, claimIDs) })
+}
+
+func (v View) mentions(s *ledger.NodeState, text string, claimIDs map[string]bool) bool {
+	matchesClaim := func(c *ledger.Claim) bool { return claimIDs[c.ID] && v.viewer.Sees(c) }
+	return strings.Contains(strings.ToLower(s.Node.Name), text) ||
 		v.hasAttribute(s.Node, text) ||
 		slices.ContainsFunc(s.Node.Cards, func(c *demand.Card) bool { return strings.EqualFold(c.UUID, text) }) ||
 		slices.ContainsFunc(s.Holds(), func(e ledger.Entry) bool { return matchesClaim(e.Claim) }) ||

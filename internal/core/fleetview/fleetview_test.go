@@ -80,9 +80,6 @@ func TestStatusCountsEachProject(t *testing.T) {
 func TestCriteriaFindOnlyWhatTheViewerMaySee(t *testing.T) {
 	view := busyView(t, ledger.Viewer{Project: "default"})
 	for criteria, want := range map[fleetview.Criteria]string{
-		{Text: "JOB"}:           "a",
-		{Text: "rack=r1"}:       "a",
-		{Text: "secret"}:        "",
 		{Project: "speech"}:     "b",
 		{Model: "T4"}:           "b",
 		{Status: api.Available}: "bc",
@@ -96,6 +93,13 @@ func TestCriteriaFindOnlyWhatTheViewerMaySee(t *testing.T) {
 			t.Errorf("%+v found %q, want %q", criteria, got, want)
 		}
 	}
+}
+
+func TestASearchFindsOnlyTheClaimsThatTheViewerMaySee(t *testing.T) {
+	view := busyView(t, ledger.Viewer{Project: "default"})
+	coretest.WantSame(t, view.Search("RACK=r1", nil).Len(), 1)
+	coretest.WantSame(t, view.Search("x", map[string]bool{"job": true}).Len(), 1)
+	coretest.WantSame(t, view.Search("x", map[string]bool{"secret": true}).Len(), 0)
 }
 
 func TestTenancyOfAnotherProjectShowsOnlyItsCards(t *testing.T) {

@@ -64,6 +64,9 @@ func (v View) SortedBy(compare func(a, b string) int) View {
 	return v
 }
 
+// Has reports whether the whole fleet has an instance with a name.
+func (v View) Has(name string) bool { return v.ledger.State(name) != nil }
+
 // Named keeps the instance with a name, if there is one.
 func (v View) Named(name string) View {
 	return v.keep(func(s *ledger.NodeState) bool { return s.Node.Name == name })
