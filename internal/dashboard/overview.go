@@ -14,7 +14,9 @@ const tilesPerPage = 60
 // overviewPage shows the capacity of the instances that match the filters, and a tile for each.
 type overviewPage struct {
 	Unreadable unreadableList
-	Filters    filters
+	// Webhooks has those that need attention. Only an administrator gets any.
+	Webhooks []api.WebhookWarning
+	Filters  filters
 	// Limits is nil unless the page is filtered by a project that the visitor may read.
 	Limits *projectLimits
 	// Found lists the waiters that match the search.
@@ -41,12 +43,17 @@ func (v *visit) overview() (content, error) {
 	if err != nil {
 		return nil, err
 	}
+	webhooks, err := v.service.Webhooks.Warnings(v.ctx, v.call)
+	if err != nil {
+		return nil, err
+	}
 	matched := v.matchingInstances()
 	status := matched.Status()
 	cards, seats := status.WithoutSeats(), status.WithoutCards()
 	pager := v.pager(matched.Len(), tilesPerPage)
 	page := overviewPage{
 		Unreadable:   listUnreadable(v.snapshot.Unreadable),
+		Webhooks:     webhooks,
 		Filters:      v.instanceFilters(),
 		Limits:       limits,
 		Found:        v.foundWaiters(),

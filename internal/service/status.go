@@ -92,7 +92,7 @@ func (s *Service) Status(ctx context.Context, call Call, filter api.Filter) (api
 		usage.OwnersOnly = found && project.Limits.OwnersOnly && state.Reaches(call.viewer(), name)
 		status.Projects[name] = usage
 	}
-	status.WebhookWarnings, err = s.Webhooks.warnings(ctx, call)
+	status.WebhookWarnings, err = s.Webhooks.Warnings(ctx, call)
 	return status, err
 }
 

@@ -145,8 +145,8 @@ func (w Webhooks) Test(ctx context.Context, call Call, id string) (api.WebhookTe
 	return webhook.NewTarget(object, row, w.service.DatabaseID()).Test(ctx)
 }
 
-// warnings lists the webhooks that need attention, if the caller may read webhooks.
-func (w Webhooks) warnings(ctx context.Context, call Call) ([]api.WebhookWarning, error) {
+// Warnings lists the webhooks that need attention, if the caller may read webhooks.
+func (w Webhooks) Warnings(ctx context.Context, call Call) ([]api.WebhookWarning, error) {
 	if !call.reads(api.KindWebhook) {
 		return nil, nil
 	}
