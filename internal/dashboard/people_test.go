@@ -1,6 +1,7 @@
 package dashboard_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -12,7 +13,6 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dashboard"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
@@ -21,21 +21,24 @@ import (
 type person struct {
 	site
 	secret string
-	client *client.Client
 }
 
 func (s site) person(owner, project string) person {
 	token := api.Token{Name: owner + "-laptop", Owner: &owner, Role: api.Member, Project: &project}
-	secret := dibstest.Create(s.Fleet, token).Secret
-	asOwner := *s.Fleet
-	asOwner.Settings.Token = secret
-	return person{site: s, secret: secret, client: asOwner.Connect(connect.Hooks{})}
+	return person{site: s, secret: dibstest.Create(s.Fleet, token).Secret}
 }
 
 func (p person) takes(name, gpu string, options ...option) api.Reservation {
 	p.t.Helper()
-	claim, err := client.Create(p.t.Context(), p.client, dibstest.GPUs(gpu, append(options, dibstest.Named(name))...))
+	body, err := json.Marshal(dibstest.GPUs(gpu, append(options, dibstest.Named(name))...))
 	must(p.t, err)
+	address := p.Settings.Endpoint + "/v1/reservations"
+	reply := send(p.t, http.MethodPost, address, string(body), "Authorization", "Bearer "+p.secret)
+	if reply.status >= http.StatusBadRequest {
+		p.t.Fatal(reply.source)
+	}
+	var claim api.Reservation
+	must(p.t, json.Unmarshal([]byte(reply.source), &claim))
 	return claim
 }
 
@@ -137,8 +140,13 @@ func TestMyClaimsPutsWhatNeedsAttentionFirst(t *testing.T) {
 		expectEqual(t, query, o.ada.opens("claims?"+query).all(claimNames), strings.Fields(want)...)
 	}
 	expectEqual(t, "an admin's view", o.get("claims?owner=zoltan").all(claimNames), "moonshot", "starshot")
+	dibstest.Edit(o.Fleet, "speech", func(p *api.Project) {
+		p.ExpiryNotice = new("2d")
+		p.OwnersOnly = new(true)
+	})
+	o.ada.opens("fleet?project=speech").shows("Members may change only their own claims", "Notice of expiry 2d")
 	o.Clock.Advance(time.Hour)
-	o.ada.opens("claims").shows("All 4").lacks("quick-eval")
+	expectEqual(t, "with more notice", o.ada.opens("claims?show=ending").all(claimNames), "Whisper")
 	o.getAs(o.ada.secret, "claims?show=old").is(http.StatusUnprocessableEntity).shows("held, booked, waiting")
 }
 
@@ -167,7 +175,8 @@ func TestAReleasedClaimShowsItsHistoryAndItsLastState(t *testing.T) {
 		t.Errorf("the event of the release leads only to %q", links)
 	}
 	o.ada.opens(address).shows(
-		"Whisper released", "When 09:50 UTC (now) By token:grace-laptop", "Force-released by token:grace-laptop: The job hung",
+		"Whisper released", "When 09:50 UTC (now) By token:grace-laptop",
+		"Force-released by token:grace-laptop: The job hung",
 		"Owner ada", "Team Größe", "What it had", "gpu-01 H100: 0, 1, 2, 3", "Was to end 24 Mar 15:40 UTC",
 		"09:40:00 UTC created token:ada-laptop",
 	).lacks("when released")

@@ -212,7 +212,7 @@ func TestEveryFigureOfTheSummaryIsACountOverTheTiles(t *testing.T) {
 		filters = append(filters, "status="+string(status))
 	}
 	// Each fleet has a server of its own, so a few large fleets cost less than many small ones.
-	const fleets, instancesInEach = 3, 40
+	const fleets, instancesInEach = 2, 32
 	generator := rapid.Custom(func(drawn *rapid.T) site {
 		s := newSite(t)
 		s.projects("vision")

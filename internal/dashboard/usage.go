@@ -83,6 +83,8 @@ func (v *visit) usageRequest() (usageRequest, error) {
 	switch {
 	case err != nil:
 		return request, err
+	case period.first.Year() < earliestUsageYear || period.last.Year() > latestUsageYear:
+		return request, invalidPeriod("Choose a period in the years %d to %d.", earliestUsageYear, latestUsageYear)
 	case request.key == byLabel && label == "":
 		return request, api.Errorf(api.Invalid, "No label key",
 			"To group usage by a label, give the label's key, such as team.")

@@ -13,6 +13,9 @@ const (
 	// maxDaysCharted is the longest period that has a column for each day: a quarter of a year.
 	maxDaysCharted = 92
 
+	// Nothing was held before the first of these years, and the day after the second still has a year of four digits.
+	earliestUsageYear, latestUsageYear = 1970, 9998
+
 	yearAndMonth = "2006-01"
 )
 

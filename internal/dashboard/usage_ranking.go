@@ -112,9 +112,11 @@ func (v *visit) valueName(key, value string) valueName {
 	case value == "":
 		return valueName{link: link{Text: "no label"}, IsAbsent: true}
 	case key == api.ByProject:
-		return valueName{link: link{Text: value, To: samePeriod.with(projectKey, value).with(byKey, api.ByOwner).String()}}
+		byOwner := samePeriod.with(projectKey, value).with(byKey, api.ByOwner)
+		return valueName{link: link{Text: value, To: byOwner.String()}}
 	case key == api.ByOwner:
-		return valueName{link: link{Text: value, To: samePeriod.with(ownerKey, value).with(byKey, api.ByModel).String()}}
+		byModel := samePeriod.with(ownerKey, value).with(byKey, api.ByModel)
+		return valueName{link: link{Text: value, To: byModel.String()}}
 	default:
 		return valueName{link: link{Text: value}}
 	}

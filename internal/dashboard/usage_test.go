@@ -64,7 +64,8 @@ func TestTheSmallestSeriesShareOneLayerAndEachLayerHasItsOwnPattern(t *testing.T
 		s.MustReserve("H100:1", dibstest.TTL(fmt.Sprint(i, "h")), labelled("run", fmt.Sprint("r", i)))
 	}
 	s.Clock.Advance(9 * time.Hour)
-	p := s.get("usage?by=label:run").shows("r8 r7 r6 r5 r4 r3 2 others", "Tue 23 Mar 36 8 7 6 5 4 3 3", "r1 1 3% Total 36")
+	p := s.get("usage?by=label:run")
+	p.shows("r8 r7 r6 r5 r4 r3 2 others", "Tue 23 Mar 36 8 7 6 5 4 3 3", "r1 1 3% Total 36")
 	patterns := p.all(regexp.MustCompile(`class="fill c\d+ (p\d)" style="height`))
 	slices.Sort(patterns)
 	expectEqual(t, "the patterns", patterns, "p0", "p1", "p2", "p3", "p4", "p5", "p6")
@@ -94,7 +95,7 @@ func TestAWrongRequestForUsageSaysWhatToDoBesideTheForm(t *testing.T) {
 		"first=1.3.2027":                   "such as 2026-12-01",
 		"first=2027-03-02&last=2027-03-01": "is before the first",
 		"first=0001-01-01":                 "at most 120 months",
-		"month=9999-12":                    "9999",
+		"month=9999-12":                    "years 1970 to 9998",
 		"by=day":                           "project, owner, model, type or label",
 		"by=label":                         "give the label's key",
 		"by=label:":                        "does not name a label",

@@ -67,7 +67,9 @@ func (h *handler) withDashboard() http.Handler {
 
 // onlyDashboard serves the dashboard of the local database with the given name, and no API.
 func (h *handler) onlyDashboard(database, user string) http.Handler {
-	pages := &dashboard.Dashboard{Service: h.service, Gate: h.gate, Local: database, LocalOwner: service.Admin(user).Owner}
+	pages := &dashboard.Dashboard{
+		Service: h.service, Gate: h.gate, Local: database, LocalOwner: service.Admin(user).Owner,
+	}
 	return h.dashboardOr(pages, func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "dibs ui serves the dashboard alone. For the API, run dibs serve.", http.StatusNotFound)
 	})
