@@ -82,6 +82,9 @@ func (a *app) showUsage(ctx context.Context, options usageOptions) error {
 		const layout = "2006-01-02 15:04"
 		format := func(t time.Time) string { return t.In(parsed.Zone).Format(layout) }
 		a.notef("From %s to %s, %s.", format(report.From), format(report.To), report.TimeZone)
+		if len(report.Items) == 0 && (options.query.Project != "" || options.query.Owner != "") {
+			a.notef("Nothing matches in this period. `dibs usage --by project,owner` shows the names that have usage.")
+		}
 	}
 	return a.print(report, usageTable(report))
 }
