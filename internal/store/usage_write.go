@@ -14,7 +14,7 @@ import (
 // Usage is stored for many events at once, by whichever commit finds that due. That costs a grant far less than
 // rows of its own would, and makes blocks that are long enough to be quick to read.
 const (
-	// eventsPerBlock is how many events may wait. To store their usage holds the lock for about 10 ms.
+	// eventsPerBlock is how many events may wait. To store their usage holds the lock for about 20 ms.
 	eventsPerBlock = 512
 	// longestUsageDelay is how long they may wait. It is far less than [Retention], so none is pruned first.
 	longestUsageDelay = 24 * time.Hour
