@@ -69,7 +69,8 @@ func TestDownNamesTheDegradedClaimsAndEveryViewShowsIt(t *testing.T) {
 	d.lists("list --instance gpu-03 --degraded", "")
 	d.prints("show gang", "Health: degraded", "default[1] gpu-02 down")
 	d.prints("show --instance gpu-02", "Status: down", "instance 2030-01-01T00:00:00Z (25m ago)", "gang reservation")
-	d.prints("status", "DRAINED DOWN MOST-ON-ONE", "gpu-02 - 2030-01-01T00:00:00Z (25m ago)", "gpu-03 GPU:7")
+	d.prints("status", "DRAINED DOWN HELD-DOWN MOST-ON-ONE",
+		"gpu-02 - 2030-01-01T00:00:00Z (25m ago)", "gpu-03 GPU:7")
 	d.prints("events --object gpu-03", "down resource_instance - gpu-03 GPU cards 6-7: hot")
 	for _, line := range []string{"renew gang", "wait gang"} {
 		d.do(line).Expect(t, 0, "Warning: The reservation \"gang\" is degraded.", "Part default[1]: ", "dibs repair")

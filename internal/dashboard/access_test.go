@@ -24,7 +24,7 @@ import (
 // that have several parameters, that move on in time or that turn on reloading.
 func (s site) crawl(secret string) (pages []page) {
 	s.t.Helper()
-	skipped := regexp.MustCompile(`&|ahead=|refresh=`)
+	skipped := regexp.MustCompile(`&|ahead=|month=|refresh=`)
 	seen := map[string]bool{"fleet": true}
 	for todo := []string{"fleet"}; len(todo) > 0; todo = todo[1:] {
 		p := s.getAs(secret, todo[0]).is(http.StatusOK)

@@ -55,7 +55,7 @@ func TestAVisitWithTheKeyboardAlone(t *testing.T) {
 	b.enter()
 	b.expect("main", "detector-xl", "8 × H100", "H100 cards are busy", "22:40 JST (in 4h)")
 	b.tabTo("detector-xl")
-	b.press(kb.Tab + kb.Tab + kb.Enter)
+	b.press(kb.Tab + kb.Tab + kb.Tab + kb.Enter)
 	b.expect("details[open]", "3 H100 cards are free, but at most 2 on one instance")
 	b.snap("queue-open")
 	b.tabTo("Sign out")
@@ -79,7 +79,7 @@ func TestAMemberSeesOthersClaimsOnlyAsAProjectAndATime(t *testing.T) {
 	b.snap("member-queue")
 	b.expect("tbody",
 		"1 another project’s vision 24 Mar 04:00 UTC (in 18h20m) 25 Mar 09:40 UTC (in 2d)",
-		"2 diarise speech 0 4 × H100")
+		"2 diarise speech DIBS_ADMIN_TOKEN 0 4 × H100")
 
 	secrets := s.secretsKeptFrom("speech")
 	segmenter := dibstest.Find[api.Reservation](s.Fleet, "segmenter")

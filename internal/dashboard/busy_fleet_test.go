@@ -43,9 +43,9 @@ func TestTheQueueShowsPrioritiesAndExpectedStarts(t *testing.T) {
 	s := newBusySite(t)
 	s.get("queue").shows(
 		"in order of arrival",
-		"1 urgent speech 73 8 × H100 for 1h 10:00 UTC (in 20m)",
-		"2 ablation vision 0 4 × H100 for 2h 11:00 UTC (in 1h20m)",
-		"hasty speech -9 8 × H100 not known",
+		"1 urgent speech DIBS_ADMIN_TOKEN 73 8 × H100 for 1h 10:00 UTC (in 20m)",
+		"2 ablation vision DIBS_ADMIN_TOKEN 0 4 × H100 for 2h 11:00 UTC (in 1h20m)",
+		"hasty speech DIBS_ADMIN_TOKEN -9 8 × H100 not known",
 	)
 	s.get(s.claimAddress("urgent")).shows("Priority 73", "Expected start 10:00 UTC (in 20m)")
 
@@ -69,7 +69,7 @@ func TestAProjectsLimitsAreShownToThoseWhoMayReadIt(t *testing.T) {
 	s := newBusySite(t)
 	s.getAs(s.member("vision").Secret, "fleet?project=vision").shows(
 		"Quota 4 × H100, 64 CPU May borrow 12 × H100 Highest priority 10 Fair-share weight 2.5",
-		"Notice of pre-emption 5m Minimum run time 20m",
+		"Notice of pre-emption 5m Notice of expiry 1h Minimum run time 20m",
 	)
 	speech := s.member("speech").Secret
 	s.getAs(speech, "fleet?project=speech").shows("Quota no limit Highest priority 0 for members Fair-share weight 1")

@@ -44,11 +44,6 @@ func projectFacts(p api.Project) facts {
 	var f facts
 	f.add("Quota", cmp.Or(formatQuota(p.Quota), "no limit"))
 	f.add("May borrow", formatQuota(p.Borrow))
-	if ptr.Deref(p.OwnersOnly, false) {
-		f.add("Members may change", "only their own claims")
-	} else {
-		f.add("Members may change", "any claim of the project")
-	}
 	f.add("Longest lease", ptr.Deref(p.MaxTTL, ""))
 	f.add("Longest wait", ptr.Deref(p.MaxWait, ""))
 	f.add("Books ahead by at most", ptr.Deref(p.MaxAdvance, ""))
@@ -61,6 +56,11 @@ func projectFacts(p api.Project) facts {
 	f.add("Notice of pre-emption", ptr.Deref(p.Grace, spell.Duration(demand.DefaultGrace)))
 	f.add("Notice of expiry", ptr.Deref(p.ExpiryNotice, spell.Duration(demand.DefaultExpiryNotice)))
 	f.add("Minimum run time", ptr.Deref(p.MinRuntime, ""))
+	if ptr.Deref(p.OwnersOnly, false) {
+		f.add("Members may change", "only their own claims")
+	} else {
+		f.add("Members may change", "any claim of the project")
+	}
 	return f
 }
 

@@ -137,6 +137,9 @@ func (v *visit) periodLinks(shown dayRange) []link {
 	var links []link
 	for _, offset := range []int{-1, 0, 1} {
 		month := monthOf(middle.AddDate(0, offset, 0))
+		if month.first.Year() < earliestUsageYear {
+			continue
+		}
 		links = append(links, link{
 			Text:    month.first.Format("Jan 2006"),
 			To:      anyPeriod.with(monthKey, month.first.Format(yearAndMonth)).String(),
