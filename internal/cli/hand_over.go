@@ -26,10 +26,10 @@ func (a *app) handOverCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "hand-over [NAME_OR_ID...] --to OWNER",
 		Short: "Give claims another owner",
-		Long: `Give claims another owner, and list those handed over. Each keeps its project, its hardware, its lease and
-its place in the queue. Only an administrator may do this. With --owner, it hands over all the live claims of that
-owner, in every project unless --project names one. A reservation inside a resource group has an owner of its own,
-and does not go with its group.`,
+		Long: `Give claims another owner, and list those handed over. Each keeps its project, its hardware,
+its lease and its place in the queue. Only an administrator may do this. With --owner, it hands over all the live
+claims of that owner, in every project unless --project names one. A reservation inside a resource group has an
+owner of its own, and does not go with its group.`,
 		Example: `  dibs hand-over train --to grace
   dibs hand-over --owner ada --to grace --reason 'Ada has left'`,
 		RunE: withClaimStatuses(func(cmd *cobra.Command, names []string) error {

@@ -19,7 +19,7 @@ type ownerFilter struct {
 
 func (f *ownerFilter) addTo(cmd *cobra.Command) {
 	optionalFlag(cmd, &f.named, "owner", "name", "only the claims of this owner")
-	cmd.Flags().BoolVar(&f.mine, "mine", false, "only your own claims: those of the token's owner, or of the local user")
+	cmd.Flags().BoolVar(&f.mine, "mine", false, "only the claims of your token's owner, or of the local user")
 }
 
 func (f ownerFilter) isSet() bool { return f.mine || f.named != nil }

@@ -31,8 +31,8 @@ func (a *app) releaseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "release [NAME_OR_ID...]",
 		Short: "Release claims, withdraw waiting ones, or clear expired records",
-		Long: `Release claims by name, id, label or owner, and list those released. Only the claims of your own project are
-touched: --project, else DIBS_PROJECT, else the token's, else default. An admin reaches others with --force.
+		Long: `Release claims by name, id, label or owner, and list those released. Only the claims of your own
+project are touched: --project, else DIBS_PROJECT, else the token's, else default. An admin reaches others with --force.
 In a project with owners_only, a member's --label, --owner and --expired pass over the claims of other owners.`,
 		Example: `  dibs release train
   dibs release --label pipeline=1234
@@ -64,7 +64,8 @@ func (f releaseFlags) validate(cmd *cobra.Command, names []string) error {
 	byFilter := len(f.labels) > 0 || f.expired || f.owner.isSet()
 	switch {
 	case byName == byFilter:
-		return usageError(cmd, "Say what to release: either names or ids, or any of --label, --owner, --mine and --expired.")
+		return usageError(cmd,
+			"Say what to release: either names or ids, or any of --label, --owner, --mine and --expired.")
 	case f.force && strings.TrimSpace(f.reason) == "":
 		return usageError(cmd, "--force needs --reason, which tells the claim's owner why in the event log.")
 	case f.allProjects && (byName || cmd.Flags().Changed("project")):

@@ -40,7 +40,8 @@ func (f *requestFlags) addTo(cmd *cobra.Command) {
 	optionalFlag(cmd, &f.resources.Memory, "memory", "size", "memory, such as 64Gi")
 	optionalFlag(cmd, &f.resources.Disk, "disk", "size", "disk space, such as 1Ti")
 	optionalFlag(cmd, &f.claim.Name, "name", "string", "the reservation's name (default a generated one)")
-	optionalFlag(cmd, &f.owner, "owner", "name", "whose the reservation is (default yours); only an admin names another")
+	optionalFlag(cmd, &f.owner, "owner", "name",
+		"whose the reservation is (default yours); only an admin names another")
 	optionalFlag(cmd, &f.claim.Wait, "wait", "duration",
 		"how long to queue if there is no room, such as 2h (default not at all)")
 	flags.Var(priorityFlag{&f.claim.Priority}, "priority",

@@ -109,9 +109,9 @@ func (a *app) tokenRevokeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "revoke NAME_OR_ID_OR_SECRET",
 		Short: "Revoke a token, at once and on every server",
-		Long: `Revoke a token, at once and on every server. That releases nothing, so the command then lists the claims that
-the token's owner still holds or waits for, and the owner's other tokens. With --json, it prints the token, with
-those lists added as owner_claims and owner_tokens.`,
+		Long: `Revoke a token, at once and on every server. That releases nothing, so the command then lists
+the claims that the token's owner still holds or waits for, and the owner's other tokens. With --json, it prints
+the token, with those lists added as owner_claims and owner_tokens.`,
 		Args: oneArgument("the token's name, id or secret"),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.revokeToken(cmd.Context(), args[0]) },
 	}

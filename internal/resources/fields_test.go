@@ -50,7 +50,7 @@ var (
 			"selector.quantity":           "A maintenance closes every instance that matches.",
 			"selector.max_quantity":       "A maintenance closes every instance that matches.",
 			"selector.prefer":             "A maintenance closes every instance that matches.",
-			"affected.owner":              "Holders have one type, which is released. The plan's warning names the owners.",
+			"affected.owner":              "Holders have one type, which is released. The plan names the owners.",
 			"affected.maintenance_reason": "Only a maintenance has one, and these are claims.",
 		},
 		"dibs_webhook": {

@@ -65,7 +65,8 @@ func (m *managed[T]) ValidateConfig(
 ) {
 	config := req.Config.Raw
 	object, unknown, problems := tfschema.Decode[T](config)
-	problems = slices.Concat(problems, m.validate(object, unknown), validateOnExpiry(config), validateOwnerIsNotEmpty(config))
+	problems = slices.Concat(problems, m.validate(object, unknown),
+		validateOnExpiry(config), validateOwnerIsNotEmpty(config))
 	resp.Diagnostics.Append(tfschema.Diagnose(problems, config.Type())...)
 	resp.Diagnostics.Append(mistakeWarnings(object, config.Type())...)
 }

@@ -66,7 +66,6 @@ func TestOnlyAnAdminSetsAnotherOwner(t *testing.T) {
 	claim.Owner = adaName
 	s.ada.do(http.MethodPut, pathOf(claim), claim).fails(api.Forbidden, "hand the claim over")
 	expectOwner(t, s.admin.do(http.MethodPut, pathOf(claim), claim), adaName)
-	s.ada.get("/v1/events?newest=true&limit=1").shows("It was handed over from")
 
 	owned := list[api.Reservation](s.grace, "/v1/reservations?owner="+url.QueryEscape(adaName)).Items
 	if len(owned) != 1 || owned[0].ID != claim.ID {
@@ -96,7 +95,8 @@ func TestOwnersOnlyGuardsEveryChangeToAClaim(t *testing.T) {
 		"release expired": func(s team, by caller) answer {
 			claim := create(s.ada, dibstest.GPUs("H100:1", dibstest.TTL("1h")))
 			s.clock.Advance(2 * time.Hour)
-			return by.do(http.MethodPost, "/v1/reservations/release-expired", api.ExpiredRelease{IDs: []string{claim.ID}})
+			release := api.ExpiredRelease{IDs: []string{claim.ID}}
+			return by.do(http.MethodPost, "/v1/reservations/release-expired", release)
 		},
 		"rejoin": func(s team, by caller) answer {
 			waiter := decode[api.Reservation](s.ada.post(dibstest.GPUs("V100:1", dibstest.Waiting("1h"))))
@@ -148,10 +148,12 @@ func TestAWaiterThatIsHandedOverKeepsItsPlace(t *testing.T) {
 	holder := create(s.ada, dibstest.GPUs("H100:8"))
 	first := decode[api.Reservation](s.ada.post(dibstest.GPUs("H100:8", dibstest.Detached("1h"))))
 	s.ada.post(dibstest.GPUs("H100:8", dibstest.Detached("1h"))).is(http.StatusAccepted)
+	request := api.HandOver{Owner: graceName, Reason: "Ada has left."}
 	handOver := func(claim api.Reservation) answer {
-		return s.admin.do(http.MethodPost, pathOf(claim)+api.HandOverSuffix, api.HandOver{Owner: graceName})
+		return s.admin.do(http.MethodPost, pathOf(claim)+api.HandOverSuffix, request)
 	}
 	expectOwner(t, handOver(first).shows(`"position":1`), graceName)
+	s.ada.get("/v1/events?newest=true&limit=1").shows(request.Reason)
 	before := lastRevision(s.site)
 	expectOwner(t, handOver(first), graceName)
 	if lastRevision(s.site) != before {

@@ -5,8 +5,6 @@
 package ownership
 
 import (
-	"fmt"
-
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
@@ -55,16 +53,4 @@ func CheckNewOwner(caller api.Caller, claim Claim, named string) error {
 		"This member's token acts for %s, and cannot make %s the owner of a claim.",
 		spell.Quote(caller.Owner), spell.Quote(named))
 	return err.WithHints(api.Hint{ID: api.HintRemoveField, Field: api.Root.Field("owner")})
-}
-
-// DescribeHandOver says, for the event log, that a claim has changed owners. It is empty if the claim has not.
-func DescribeHandOver(from, to string) string {
-	switch from {
-	case to:
-		return ""
-	case "":
-		return fmt.Sprintf("It had no owner, and was handed over to %s.", spell.Quote(to))
-	default:
-		return fmt.Sprintf("It was handed over from %s to %s.", spell.Quote(from), spell.Quote(to))
-	}
 }

@@ -102,9 +102,7 @@ func (edit EditClaim) fitHardware(
 	if edit.Repair && len(defects) > 0 && claim.Claim.PreemptedAt.IsZero() {
 		request = s.asRepair(request, defects)
 	}
-	old, _ := s.Get(claim.ID)
 	event := Event{Action: api.ActionUpdated, Object: claim}
-	event.Reason = ownership.DescribeHandOver(old.Claim.Owner, claim.Claim.Owner)
 	event.Object.Claim.AskBy = time.Time{}
 	if !mustSearch && !request.Repair && request.Demand.Equal(request.Before) {
 		return []Event{event}, nil

@@ -3,7 +3,6 @@ package state
 import (
 	"cmp"
 	"errors"
-	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ownership"
@@ -15,7 +14,7 @@ type HandOver struct {
 	// Claim needs its id, name and project and, if it has expired, its state and window.
 	Claim Object
 	Owner string
-	// Reason is added to that of the event.
+	// Reason is recorded with the event.
 	Reason string
 }
 
@@ -31,9 +30,8 @@ func (h HandOver) decide(s *State, _ Context) ([]Event, error) {
 	case claim.Claim.Owner == h.Owner:
 		return nil, nil
 	}
-	reason := strings.TrimSpace(ownership.DescribeHandOver(claim.Claim.Owner, h.Owner) + " " + h.Reason)
 	claim.Claim.Owner = h.Owner
-	return []Event{{Action: api.ActionUpdated, Object: claim, Reason: reason}}, nil
+	return []Event{{Action: api.ActionUpdated, Object: claim, Reason: h.Reason}}, nil
 }
 
 // CallerOf is the caller of a context as the rules of ownership see it. Whoever is no member counts as an admin.

@@ -93,7 +93,6 @@ func (create CreateClaim) takeOverHardware(s *State, c Context, claim Object) ([
 	}
 	created := events[0]
 	created.Action = api.ActionCreated
-	created.Reason = ""
 	created.Object.ID = claim.ID
 	created.Object.Claim.KeptAlive = false // A job that has renewed the old id cannot renew the new one.
 	return []Event{created}, nil
