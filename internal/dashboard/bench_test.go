@@ -13,6 +13,7 @@ import (
 func BenchmarkPage(b *testing.B) {
 	addresses := []string{
 		"fleet", "fleet?q=node-0077", "timeline", "instance?name=node-00777", "queue", "events",
+		"claims", "usage", "events?q=node-0077",
 		"timeline?date=2027-03-23", "find?gpu=H100:1&ttl=1h", "find?gpu=H100:8&quantity=64&ttl=1d",
 	}
 	for _, nodes := range []int{1_000, 10_000} {
