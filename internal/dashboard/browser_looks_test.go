@@ -224,13 +224,13 @@ func TestCardsAndLeasesAreDrawnWhereTheyLieInTheirProjectsColours(t *testing.T) 
 	b.expectMark(".tile .strip", "drained")
 
 	b.open(s.url("timeline?model=H100"))
-	b.expectBoxes(".lease i", ".lane", box{0, 0.25, speech}, box{0.5, 0.125, vision})
+	b.expectBoxes(".lease:not(.drained) i", ".lane", box{0, 0.25, speech}, box{0.5, 0.125, vision})
 	b.click("6 hours")
-	b.expectBoxes(".lease i", ".lane", box{0, 1, speech})
+	b.expectBoxes(".lease:not(.drained) i", ".lane", box{0, 1, speech})
 	b.expect(".track", "1 later")
 	b.click("Later")
 	b.click("Later")
-	b.expectBoxes(".lease i", ".lane", box{0, 0.5, vision})
+	b.expectBoxes(".lease:not(.drained) i", ".lane", box{0, 0.5, vision})
 }
 
 func TestUsersTextStaysTextAndFitsTheScreen(t *testing.T) {

@@ -39,6 +39,9 @@ type offer struct {
 	Timeline      address
 }
 
+// CommandWords splits the command at each space, so that the page can keep a line from breaking inside a flag.
+func (o offer) CommandWords() []string { return strings.Split(o.Command, " ") }
+
 type offeredInstance struct {
 	Instance link
 	Has      string

@@ -54,6 +54,10 @@ func newBookedFleet(t *testing.T, random *rand.Rand) *fleet {
 	put[api.ResourceInstance](f, "b1", "'type': 'board'")
 	f.project("small", pick(random, "", "'quota': {'devices': {'H100': 6}}", "'max_advance': '10m'", "'max_ttl': '8m'"))
 
+	if random.IntN(4) == 0 {
+		f.ask("for-good", "'requests': [{'selector': {'quantity': 2}, 'resources': {'gpu': 'H100:3'}}]")
+	}
+
 	seconds := func(most int) time.Duration { return time.Duration(1+random.IntN(most)) * time.Second }
 	for i := range 14 {
 		name, project, length := fmt.Sprint("c", i), in(pick(random, "default", "small")), ttl(seconds(600).String())
@@ -67,7 +71,7 @@ func newBookedFleet(t *testing.T, random *rand.Rand) *fleet {
 		case 2:
 			_ = f.try(name, project, gpus(1))
 		case 3, 4, 5:
-			_ = f.try(name, project, randomRequest(random), length, waits)
+			_ = f.try(name, project, randomRequest(random), length, "'wait': '20m'")
 		case 6, 7, 8, 9, 10:
 			_ = f.try(name, project, randomRequest(random), length, bookedFrom(f.now.Add(seconds(900))))
 		default:
