@@ -58,7 +58,11 @@ func (v View) Search(text string, claimIDs map[string]bool) View {
 }
 
 func (v View) mentions(s *ledger.NodeState, text string, claimIDs map[string]bool) bool {
-	matchesClaim := func(c *ledger.Claim) bool { return claimIDs[c.ID] && v.viewer.Sees(c) }
+	matchesClaim := func(c *ledger.Claim) bool {
+		// A claim of the past may have been released, and then only the view knows it.
+		isPastMatch := v.hasEnded(c) && (c.ID == text || strings.Contains(strings.ToLower(c.Name), text))
+		return (claimIDs[c.ID] || isPastMatch) && v.viewer.Sees(c)
+	}
 	return strings.Contains(strings.ToLower(s.Node.Name), text) ||
 		v.hasAttribute(s.Node, text) ||
 		slices.ContainsFunc(s.Node.Cards, func(c *demand.Card) bool { return strings.EqualFold(c.UUID, text) }) ||

@@ -33,7 +33,7 @@ type InstanceVersion struct {
 	Until    time.Time
 }
 
-// WithPast adds the past to the instances. [Criteria] then also match the claims that have ended.
+// WithPast adds the past to the instances. [Criteria] and [View.Search] then also match the claims that have ended.
 func (v View) WithPast(past Past) View {
 	added := map[string][]ledger.Entry{}
 	for _, ended := range past.Claims {
