@@ -69,5 +69,5 @@ func TestEventsSaysWhoForcedAReleaseAndFiltersByActionAndActor(t *testing.T) {
 			t.Errorf("--actor %s gave\n%s", name, printed)
 		}
 	}
-	shell.Run(t, "events", "--action", "released").Expect(t, 2, "A release is deleted")
+	shell.Run(t, "events", "--action", "released").Expect(t, 1, "A release is deleted")
 }
