@@ -65,7 +65,8 @@ func TestEventsSaysWhoForcedAReleaseAndFiltersByActionAndActor(t *testing.T) {
 	withoutPrefix := actor[strings.Index(actor, ":")+1:]
 	for _, name := range []string{actor, withoutPrefix} {
 		printed := shell.Must(t, "events", "--actor", name)
-		if !strings.Contains(printed, "Force-released by "+actor+": PSU swap") || strings.Contains(printed, "degraded") {
+		want := "Force-released by " + actor + ": PSU swap"
+		if !strings.Contains(printed, want) || strings.Contains(printed, "degraded") {
 			t.Errorf("--actor %s gave\n%s", name, printed)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -25,12 +26,15 @@ var (
 
 // changeDetails words the first changes of an update, and counts the others.
 func changeDetails(event api.Event, formatTime func(time.Time) string) string {
-	worded := event.Changes[:min(len(event.Changes), maxChangesWorded)]
+	// The event's reason says that a claim was handed over.
+	isOwner := func(change api.Change) bool { return change.Field == "owner" }
+	changes := slices.DeleteFunc(slices.Clone(event.Changes), isOwner)
+	worded := changes[:min(len(changes), maxChangesWorded)]
 	var sentences []string
 	for _, change := range worded {
 		sentences = append(sentences, describeChange(event, change, formatTime))
 	}
-	if more := len(event.Changes) - len(worded) + event.MoreChanges; more > 0 {
+	if more := len(changes) - len(worded) + event.MoreChanges; more > 0 {
 		sentences = append(sentences, "And "+spell.Count(more, "more change")+".")
 	}
 	return strings.Join(sentences, " ")
@@ -110,7 +114,7 @@ func nameCards(model string, indices cpuset.CPUSet) string {
 	return model + " cards " + indices.String()
 }
 
-// describeClaimChange is empty unless the change is to a claim's owner, its window or the hardware of a part.
+// describeClaimChange is empty unless the change is to a claim's window or the hardware of a part.
 func describeClaimChange(change api.Change, formatTime func(time.Time) string) string {
 	if part, isPart := strings.CutPrefix(change.Field, api.AllocationsField+"."); isPart {
 		if !strings.HasSuffix(part, "]") {
@@ -120,8 +124,6 @@ func describeClaimChange(change api.Change, formatTime func(time.Time) string) s
 	}
 	at, err := time.Parse(time.RFC3339, change.To)
 	switch {
-	case change.Field == "owner" && change.From != "" && change.To != "":
-		return "Handed over from " + spell.Quote(change.From) + " to " + spell.Quote(change.To) + "."
 	case change.Field == "expires_at" && change.To == "":
 		return "Its lease no longer has an end."
 	case change.Field == "expires_at" && err == nil:

@@ -73,6 +73,10 @@ func TestAnUpdateOfAClaimSaysWhatItChanged(t *testing.T) {
 	expectUpdate(t, fleet, job.ID,
 		"Changed requests[default].resources.gpu from H100:2 to A100:1. Moved default[0] from a[0-1] to b[0].")
 
+	dibstest.Edit(fleet, job.ID, func(r *api.Reservation) { r.Owner = "ada" })
+	dibstest.Edit(fleet, job.ID, func(r *api.Reservation) { r.Owner = "bob" })
+	expectUpdate(t, fleet, job.ID, `It was handed over from "ada" to "bob".`)
+
 	dibstest.Edit(fleet, "b", func(i *api.ResourceInstance) { i.Name = "c" })
 	expectUpdate(t, fleet, job.ID, `The instance "b" was renamed to "c".`)
 }

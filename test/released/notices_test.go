@@ -16,17 +16,45 @@ import (
 // The release has no events expiring and degraded. So this build's log is compared as it would be without them:
 // its pages are filled up with other events, and its revisions are counted without them.
 
-const eventsRoute = "/v1/events"
+const eventsRoute, fleetRoute = "/v1/events", "/v1/fleet"
 
-// sendWithoutNotices is send, with no notices in a page of events.
+// sendWithoutNotices is send, with the answer that a database without notices would give.
 func (b *build) sendWithoutNotices(r request) (int, string) {
+	status, text := b.send(r)
 	path, rawQuery, _ := strings.Cut(r.path, "?")
-	if !b.hasNotices || path != eventsRoute {
-		return b.send(r)
-	}
-	if status, text := b.send(r); status != http.StatusOK {
+	switch {
+	case !b.hasNotices || status != http.StatusOK:
+		return status, text
+	case path == eventsRoute:
+		return status, b.pageWithoutNotices(r.caller, rawQuery)
+	case path == fleetRoute:
+		return status, b.fleetWithoutNotices(text)
+	default:
 		return status, text
 	}
+}
+
+// fleetWithoutNotices corrects the tickets of the waiters, since a ticket is the revision that created the claim.
+func (b *build) fleetWithoutNotices(text string) string {
+	var fleet object
+	must(b.t, json.Unmarshal([]byte(text), &fleet))
+	if len(fleet.children("waiters")) == 0 {
+		return text
+	}
+	renumber(fleet.children("waiters"), "ticket", b.noticeRevisions())
+	return toJSON(fleet)
+}
+
+// renumber takes the earlier notices out of a field that has a revision.
+func renumber(objects []object, field string, notices []int) {
+	for _, o := range objects {
+		if earlierNotices, _ := slices.BinarySearch(notices, o.number(field)); earlierNotices > 0 {
+			o[field] = o.number(field) - earlierNotices
+		}
+	}
+}
+
+func (b *build) pageWithoutNotices(caller, rawQuery string) string {
 	query, err := url.ParseQuery(rawQuery)
 	must(b.t, err)
 	notices := b.noticeRevisions()
@@ -36,18 +64,15 @@ func (b *build) sendWithoutNotices(r request) (int, string) {
 	limit, err := strconv.Atoi(query.Get("limit"))
 	must(b.t, err)
 
-	events, cursor := b.readOtherEvents(r.caller, query, limit)
+	events, cursor := b.readOtherEvents(caller, query, limit)
 	if cursor != "" {
 		query.Set("cursor", cursor)
-		if next, _ := b.readOtherEvents(r.caller, query, 1); len(next) == 0 {
+		if next, _ := b.readOtherEvents(caller, query, 1); len(next) == 0 {
 			cursor = ""
 		}
 	}
-	for _, event := range events {
-		earlierNotices, _ := slices.BinarySearch(notices, event.number("revision"))
-		event["revision"] = event.number("revision") - earlierNotices
-	}
-	return http.StatusOK, toJSON(object{"items": events, "next_cursor": cursor})
+	renumber(events, "revision", notices)
+	return toJSON(object{"items": events, "next_cursor": cursor})
 }
 
 // revisionAmong is what a revision of the release becomes in a log that also has some notices.

@@ -212,7 +212,8 @@ func (f *fleet) problemsByClaim() map[string][]api.PartProblem {
 func (f *fleet) checkNoticesSince(before map[string][]api.PartProblem, events []state.Event) {
 	for id, problems := range f.problemsByClaim() {
 		has := func(action api.Action) bool {
-			return slices.ContainsFunc(events, func(e state.Event) bool { return e.Action == action && e.Object.ID == id })
+			isIt := func(e state.Event) bool { return e.Action == action && e.Object.ID == id }
+			return slices.ContainsFunc(events, isIt)
 		}
 		had, existed := before[id]
 		isNew := func(p api.PartProblem) bool {
@@ -237,7 +238,8 @@ func (f *fleet) checkExpiringNotices() int {
 		if event.Action == api.ActionExpiring {
 			told[id] = append(told[id], claim.NoticedEnd)
 		}
-		if event.Action != api.ActionExpired || !claim.PreemptedAt.IsZero() || !claim.Window.End.After(claim.Window.Start) {
+		hasBegun := claim.Window.End.After(claim.Window.Start)
+		if event.Action != api.ActionExpired || !claim.PreemptedAt.IsZero() || !hasBegun {
 			continue
 		}
 		ranOut++
