@@ -126,7 +126,7 @@ linters:
               desc: outside the core, ask package state
         pure:
           files:
-            - "**/internal/{core,stored,demand,launch,blueprint,catalog,claimtext,hint,mistake,spell,where}/**"
+            - "**/internal/{core,stored,demand,launch,blueprint,catalog,claimtext,hint,mistake,spell,usage,where}/**"
             - "!$test"
           deny:
             - { pkg: os, desc: pure packages take their inputs as values }
@@ -182,7 +182,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: (^|/)internal/(core|stored|demand|launch|blueprint|catalog|claimtext|hint|mistake|spell|where)/
+        path-except: (^|/)internal/(core|stored|demand|launch|blueprint|catalog|claimtext|hint|mistake|spell|usage|where)/
       - linters: [forbidigo]
         path: _test\.go$
       # A struct tag cannot be broken.

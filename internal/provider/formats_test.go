@@ -35,6 +35,7 @@ func TestWhatEachReleaseStoredStillOpensWhole(t *testing.T) {
 				t.Parallel()
 				fleet := dibstest.LocalFile.Open(t, filepath.Join(dir, database))
 				if format != "1" {
+					expectPeople(t, fleet)
 					expectOutages(t, fleet)
 				}
 				expectWhole(t, dir, fleet)
@@ -68,6 +69,24 @@ func expectSameHistory(t *testing.T, database, restored string) {
 	// The configuration of format 1 makes eleven objects, and one of them expires. Later ones make more.
 	if revision < 12 {
 		t.Errorf("there are %d events, want at least 12", revision)
+	}
+}
+
+// expectPeople checks the owners, the usage and the webhook that format 2 has added.
+func expectPeople(t *testing.T, fleet *dibstest.Fleet) {
+	t.Helper()
+	query := api.UsageQuery{From: "2026-01-01", GroupBy: []string{api.ByOwner}, Project: "batch"}
+	report, err := fleet.Client.Usage(t.Context(), query)
+	if err != nil || len(report.Items) != 1 || report.Items[0].Keys[api.ByOwner] != "ada" {
+		t.Errorf("the project has used %+v (%v)", report.Items, err)
+	}
+	query = api.UsageQuery{From: "2026-01-01", GroupBy: []string{"label:run"}, Owner: "bo"}
+	report, err = fleet.Client.Usage(t.Context(), query)
+	if err != nil || len(report.Items) != 250 {
+		t.Errorf("%d released claims have usage, want 250 (%v)", len(report.Items), err)
+	}
+	if webhook := dibstest.Find[api.Webhook](fleet, "log"); len(webhook.Events) != 2 {
+		t.Errorf("the webhook has the events %q", webhook.Events)
 	}
 }
 

@@ -153,6 +153,9 @@ resource "dibs_project" "batch" {
   grace        = "5m"
   min_runtime  = "3000d"
 
+  owners_only   = true
+  expiry_notice = "2h"
+
   quota {
     cpu = 1
   }
@@ -164,6 +167,7 @@ resource "dibs_project" "batch" {
 resource "dibs_reservation" "sweep" {
   name        = "sweep"
   project     = dibs_project.batch.name
+  owner       = "ada"
   priority    = -5
   preemptible = true
 
@@ -197,4 +201,11 @@ resource "dibs_maintenance" "pdu" {
   selector { instance = dibs_resource_instance.spare.name }
 
   depends_on = [dibs_reservation.mixed]
+}
+
+resource "dibs_webhook" "log" {
+  name   = "log"
+  url    = "http://127.0.0.1:9/events"
+  secret = "whsec_Zm9ybWF0LTItZml4dHVyZS1ub3QtYS1zZWNyZXQ="
+  events = ["expiring", "degraded"]
 }
