@@ -13,6 +13,8 @@ import (
 
 const inOutOfService = "It is in out_of_service, because a released object type cannot gain an attribute."
 
+const onlyForPages = "It is for the dashboard and dibs status, and a released object type cannot gain an attribute."
+
 // The deliberate differences between the data sources' schemas and their structs, with their reasons.
 var (
 	exceptionsOfLookups = map[string]string{
@@ -50,6 +52,10 @@ var (
 		"types.maintenance":    inOutOfService,
 		"types.cleaning":       inOutOfService,
 		"types.cleaning_since": inOutOfService,
+
+		"models.held_out_of_service":       onlyForPages,
+		"models.most_idle_on_one_instance": onlyForPages,
+		"types.held_out_of_service":        onlyForPages,
 	}
 	exceptionsOfInstances = map[string]string{
 		"instances.holders.owner":              "It is in owners, because a released type cannot gain an attribute.",

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,9 +25,7 @@ var (
 
 // changeDetails words the first changes of an update, and counts the others.
 func changeDetails(event api.Event, formatTime func(time.Time) string) string {
-	// The event's reason says that a claim was handed over.
-	isOwner := func(change api.Change) bool { return change.Field == "owner" }
-	changes := slices.DeleteFunc(slices.Clone(event.Changes), isOwner)
+	changes := event.Changes
 	worded := changes[:min(len(changes), maxChangesWorded)]
 	var sentences []string
 	for _, change := range worded {
@@ -124,6 +121,10 @@ func describeClaimChange(change api.Change, formatTime func(time.Time) string) s
 	}
 	at, err := time.Parse(time.RFC3339, change.To)
 	switch {
+	case change.Field == "owner" && change.From == "":
+		return "It was handed over to " + spell.Quote(change.To) + "."
+	case change.Field == "owner":
+		return "It was handed over from " + spell.Quote(change.From) + " to " + spell.Quote(change.To) + "."
 	case change.Field == "expires_at" && change.To == "":
 		return "Its lease no longer has an end."
 	case change.Field == "expires_at" && err == nil:

@@ -12,7 +12,9 @@ import (
 // A field that can affect where a waiter is placed must go into the key of its class. A new field
 // goes there, or into the list here. Package solve has the same test for the demand.
 func TestClassKeyCoversEveryFieldOfAWaiter(t *testing.T) {
-	irrelevant := []string{"ID", "Name", "Kind", "Ticket", "GivesUpAt", "Demand.Lease.TTL", "Demand.Lease.Wait"}
+	irrelevant := []string{
+		"ID", "Name", "Kind", "Owner", "Ticket", "GivesUpAt", "Demand.Lease.TTL", "Demand.Lease.Wait",
+	}
 	const example = `{'colocate_by': 'rack', 'requests': [{
 		'selector': {'where': ['rack'], 'prefer': ['rack'], 'max_quantity': 2},
 		'resources': {'device': {'names': ['H100', 'A100']}}}]}`
