@@ -28,7 +28,7 @@ RACE := -race -gcflags=modernc.org/sqlite/lib=-race=false -gcflags=modernc.org/l
 # The packages whose tests make a fleet, and so depend on the engine and the transport.
 FLEET_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/testing\/(acc|dibs)test[] ]/ && $$1 !~ /\/internal\/store$$/ { print $$1 }')
 # Packages start in the order given. If the slowest came last, they would leave a core idle at the end.
-SLOWEST_PKGS = $(if $(filter ./...,$(PKGS)),./internal/resources ./internal/forecast ./internal/provider)
+SLOWEST_PKGS = $(if $(filter ./...,$(PKGS)),./internal/resources ./internal/provider)
 # The packages whose tests run Terraform.
 TERRAFORM_PKGS = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' $(PKGS) | awk '/\/internal\/testing\/acctest[] ]/ { print $$1 }')
 
@@ -75,16 +75,17 @@ dist-files:
 demo: build ## Apply an example fleet, a reservation and a gang, and print who got what
 	@scripts/isolate scripts/demo
 
-# make test leaves these to make test-hcl, unless PKGS names their packages, so that it ends within five minutes.
-HCL_PKGS     := ./test/hcl
+# make test leaves these to make test-hcl and make lint, unless PKGS names them, so that it ends within five minutes.
+HCL_PKGS     := ./internal/forecast ./test/hcl ./test/docs
+TYPE_CHECK   := ./test/platforms
 EXAMPLE_TEST := TestExamplesApplyPlanCleanAndDestroy
-USUAL_TESTS   = -skip $(EXAMPLE_TEST) $(SLOWEST_PKGS) $(filter-out $(shell go list $(HCL_PKGS)),$(shell go list ./...))
+USUAL_TESTS   = -skip $(EXAMPLE_TEST) $(SLOWEST_PKGS) $(filter-out $(shell go list $(HCL_PKGS) $(TYPE_CHECK)),$(shell go list ./...))
 
 test: ## Run the tests, acceptance tests included, but for those of test-hcl, and list any that were skipped
 	@$(FETCH_CONFTEST)
 	@$(GOTEST) $(TESTFLAGS) $(if $(filter ./...,$(PKGS)),$(USUAL_TESTS),$(PKGS))
 
-test-hcl: ## Run the tests of the modules and the policies, and apply every example
+test-hcl: ## Run the tests of plan checks, the modules, the policies and the guides, and apply every example
 	@$(FETCH_CONFTEST)
 	$(GOTEST) $(TESTFLAGS) $(HCL_PKGS)
 	$(GOTEST) -run $(EXAMPLE_TEST) $(TESTFLAGS) ./internal/provider
@@ -129,8 +130,9 @@ test-released: ## Check that SEEDS (30) random scenarios get the same answers as
 test-upgrade: ## Apply the last release's examples with its provider, and check that this one plans no change
 	$(GOTEST) -tags released $(TESTFLAGS) ./test/upgrade
 
-lint: ## Check Go with golangci-lint and HCL with terraform fmt
+lint: ## Check Go with golangci-lint, its types for macOS and Windows, and HCL with terraform fmt
 	scripts/tool golangci-lint golangci-lint run $(PKGS)
+	go test -count=1 -vet=off $(TYPE_CHECK)
 	scripts/isolate scripts/terraform fmt -check -diff -recursive
 
 fmt: ## Format Go and HCL
