@@ -132,7 +132,8 @@ linters:
             - { pkg: os, desc: pure packages take their inputs as values }
             - { pkg: io/ioutil, desc: pure packages take their inputs as values }
             - { pkg: syscall, desc: pure packages take their inputs as values }
-            - { pkg: net, desc: pure packages use no network }
+            - { pkg: net$, desc: pure packages use no network }
+            - { pkg: net/http, desc: pure packages use no network }
             - { pkg: math/rand, desc: equal inputs must give equal answers }
             - { pkg: crypto/rand, desc: equal inputs must give equal answers }
             - { pkg: github.com/google/uuid, desc: equal inputs must give equal answers }

@@ -101,7 +101,7 @@ func TestBadInputGetsItsErrorBesideItsField(t *testing.T) {
 		{"type", "servre", "type", `Did you mean "server"?`},
 		{"where", "rack = r1", "where0", "rack == r1"},
 		{"where", "racks == r1", "where0", `Did you mean "rack"?`},
-		{"for", "defualt", "for", `Did you mean "default"?`},
+		{"for", "defaulk", "for", `Did you mean "default"?`},
 	} {
 		query := url.Values{"gpu": {"H100:8"}, "ttl": {"1h"}}
 		query.Set(c.key, c.value)

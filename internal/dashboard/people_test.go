@@ -65,7 +65,8 @@ type office struct {
 
 func newOffice(t testing.TB) office {
 	t.Helper()
-	s := newSite(t, dibstest.Node("gpu-01", "H100", 8), dibstest.Node("gpu-02", "H100", 8), dibstest.Node("l4", "L4", 4))
+	s := newSite(t,
+		dibstest.Node("gpu-01", "H100", 8), dibstest.Node("gpu-02", "H100", 8), dibstest.Node("l4", "L4", 4))
 	s.projects("speech", "vision")
 	o := office{s, s.person("ada", "speech"), s.person("grace", "speech"), s.person("zoltan", "vision")}
 	ttl := dibstest.TTL

@@ -238,7 +238,8 @@ func TestEveryFigureOfTheSummaryIsACountOverTheTiles(t *testing.T) {
 			p := s.getAs(secrets[(seed+i)%len(secrets)], "fleet?"+filter)
 			summary, tiles := p.summaryFigures(), p.tileFigures()
 			if !maps.Equal(summary, tiles) || filter == "" && len(summary) == 0 {
-				t.Fatalf("fleet %d with the filter %q:\nthe summary has %v\nthe tiles have  %v", seed, filter, summary, tiles)
+				t.Fatalf("fleet %d with the filter %q:\nthe summary has %v\nthe tiles have  %v",
+					seed, filter, summary, tiles)
 			}
 		}
 	}

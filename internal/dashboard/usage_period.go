@@ -57,7 +57,8 @@ func (r dayRange) slots() []timeSlot {
 	var slots []timeSlot
 	if r.unit() == api.ByDay {
 		for day := r.first; !day.After(r.last); day = day.AddDate(0, 0, 1) {
-			slots = append(slots, timeSlot{day, day.Format(time.DateOnly), day.Format("2 Jan"), day.Format("Mon 2 Jan")})
+			slot := timeSlot{day, day.Format(time.DateOnly), day.Format("2 Jan"), day.Format("Mon 2 Jan")}
+			slots = append(slots, slot)
 		}
 		return slots
 	}

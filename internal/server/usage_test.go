@@ -10,13 +10,14 @@ import (
 )
 
 // withUsage gives ml two cards for two hours so far, and rival a card for one hour that has ended.
-func (s *site) withUsage() (ml, rival caller) {
+func (s *site) withUsage() (ml caller) {
 	s.clock.Set(time.Date(2100, time.January, 5, 12, 0, 0, 0, time.UTC))
-	ml, rival = s.holderOf(memberOf("ml")), s.holderOf(memberOf("rival"))
+	ml = s.holderOf(memberOf("ml"))
+	rival := s.holderOf(memberOf("rival"))
 	create(ml, dibstest.GPUs("H100:2", func(r *api.Reservation) { r.Labels = map[string]string{"team": "x"} }))
 	create(rival, dibstest.GPUs("H100:1", dibstest.TTL("1h")))
 	s.clock.Advance(2 * time.Hour)
-	return ml, rival
+	return ml
 }
 
 func TestAnItemOfUsageHasItsKeysBesideItsHours(t *testing.T) {
@@ -48,7 +49,7 @@ func TestAnItemOfUsageHasItsKeysBesideItsHours(t *testing.T) {
 func TestAMemberSeesOnlyTheUsageOfItsProject(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).withFleet()
-	ml, _ := s.withUsage()
+	ml := s.withUsage()
 	s.admin.get("/metrics").shows(`dibs_usage_card_seconds_total{model="H100",project="rival"} 3600`)
 	ml.get("/metrics").hides("rival").shows(`dibs_usage_card_seconds_total{model="H100",project="ml"} 14400`)
 	ml.get("/v1/usage?group_by=project,owner").hides("rival").shows(`"total":{"card_hours":4,`)
@@ -59,7 +60,7 @@ func TestAMemberSeesOnlyTheUsageOfItsProject(t *testing.T) {
 func TestCountersOfUsageGoOnThroughReleasesAndOnAnotherServer(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).withFleet()
-	ml, _ := s.withUsage()
+	ml := s.withUsage()
 	const series = `dibs_usage_card_seconds_total{model="H100",project="ml"} `
 	s.admin.get("/metrics").shows(series + "14400\n")
 

@@ -75,7 +75,7 @@ func TestUsageEqualsAnIndependentSumOverTheHolds(t *testing.T) {
 		succeed(t, err)
 		h.done[event.Action]++
 	}
-	for _, kind := range strings.Fields("inside edit take-over hand-over rename " +
+	for kind := range strings.FieldsSeq("inside edit take-over hand-over rename " +
 		"granted renewed preempted repaired expired deleted") {
 		if h.done[kind] == 0 && seed == usualSeed {
 			t.Errorf("the history has no %s: %v", kind, h.done)

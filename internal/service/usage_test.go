@@ -43,8 +43,8 @@ func storeUsage(fleet *dibstest.Fleet) {
 	dibstest.Delete[api.Reservation](fleet, dibstest.Create(fleet, large).ID)
 }
 
-func withLabel(key, value string) func(*api.Reservation) {
-	return func(r *api.Reservation) { r.Labels = map[string]string{key: value} }
+func withJobLabel(value string) func(*api.Reservation) {
+	return func(r *api.Reservation) { r.Labels = map[string]string{"job": value} }
 }
 
 func TestEachKindOfHoldCountsAsItsPart(t *testing.T) {
@@ -74,10 +74,10 @@ func TestEachKindOfHoldCountsAsItsPart(t *testing.T) {
 func TestOnlyTheTimeThatWasHeldCountsWhetherOrNotAnybodyLooked(t *testing.T) {
 	t.Parallel()
 	fleet := timedFleet(t)
-	fleet.MustReserve("H100:6", withLabel("job", "lease"), dibstest.TTL("2h"))
-	fleet.MustReserve("H100:4", withLabel("job", "waiter"), dibstest.TTL("1h"), dibstest.Detached("1d"))
-	fleet.MustReserve("H100:1", withLabel("job", "backdated"), dibstest.Booked(noon.Add(-time.Hour), "2h"))
-	fleet.MustReserve("H100:1", withLabel("job", "booking"), dibstest.Booked(noon.Add(5*time.Hour), "9h"))
+	fleet.MustReserve("H100:6", withJobLabel("lease"), dibstest.TTL("2h"))
+	fleet.MustReserve("H100:4", withJobLabel("waiter"), dibstest.TTL("1h"), dibstest.Detached("1d"))
+	fleet.MustReserve("H100:1", withJobLabel("backdated"), dibstest.Booked(noon.Add(-time.Hour), "2h"))
+	fleet.MustReserve("H100:1", withJobLabel("booking"), dibstest.Booked(noon.Add(5*time.Hour), "9h"))
 	expectUsage(t, fleet, "label:job")
 
 	fleet.Clock.Advance(7 * time.Hour)
@@ -117,15 +117,15 @@ func TestAResetOfTheClockTakesBackTheTimeThatNeverPassed(t *testing.T) {
 	t.Parallel()
 	for _, storedWhen := range []string{"never", "before", "before and after"} {
 		fleet := timedFleet(t)
-		released := fleet.MustReserve("H100:1", withLabel("job", "released"))
-		edited := fleet.MustReserve("H100:1", withLabel("job", "old"))
-		fleet.MustReserve("H100:1", withLabel("job", "expired"), dibstest.TTL("30d"))
+		released := fleet.MustReserve("H100:1", withJobLabel("released"))
+		edited := fleet.MustReserve("H100:1", withJobLabel("old"))
+		fleet.MustReserve("H100:1", withJobLabel("expired"), dibstest.TTL("30d"))
 		fleet.Clock.Advance(time.Hour)
 
 		jumpClock(fleet, year)
 		dibstest.Delete[api.Reservation](fleet, released.ID)
-		dibstest.Edit(fleet, edited.ID, withLabel("job", "new"))
-		fleet.MustReserve("H100:1", withLabel("job", "meanwhile"))
+		dibstest.Edit(fleet, edited.ID, withJobLabel("new"))
+		fleet.MustReserve("H100:1", withJobLabel("meanwhile"))
 		if storedWhen != "never" {
 			storeUsage(fleet)
 		}

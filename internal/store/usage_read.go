@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/usage"
@@ -131,14 +132,15 @@ func (r Reader) UsageSpans(
 		block  usage.Block
 		labels [api.MaxUsageKeys]optionalText
 	}
-	columns := "id, ends_at, spans"
+	columns := []string{"id", "ends_at", "spans"}
 	args := []any{wanted.From, wanted.To}
 	var keys []string
 	for _, key := range wanted.LabelKeys {
 		if Storable(key) {
 			keys = append(keys, key)
 			args = append(args, key)
-			columns += fmt.Sprintf(", (SELECT body FROM usage_labels WHERE block = id AND label = $%d)", len(args))
+			const label = "(SELECT body FROM usage_labels WHERE block = id AND label = $%d)"
+			columns = append(columns, fmt.Sprintf(label, len(args)))
 		}
 	}
 	fields := func(row *blockRow) []any {
@@ -149,7 +151,7 @@ func (r Reader) UsageSpans(
 		return addresses
 	}
 	read := func(yield func(blockRow) error) error {
-		query := "SELECT " + columns + " FROM usage_blocks WHERE ends_at > $1 AND starts_at < $2"
+		query := "SELECT " + strings.Join(columns, ", ") + " FROM usage_blocks WHERE ends_at > $1 AND starts_at < $2"
 		return scanAll(ctx, r, fields, yield, query, args...)
 	}
 

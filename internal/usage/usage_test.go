@@ -138,7 +138,8 @@ func TestAStoredBlockStillDecodesAndADamagedOneIsAnError(t *testing.T) {
 func TestANameStaysTextInCSV(t *testing.T) {
 	for name, want := range map[string]string{
 		"=1+1": "'=1+1", "+1": "'+1", "-1": "'-1", "@SUM(A1)": "'@SUM(A1)", "\t=1": "'\t=1", "\r=1": "\"'\r=1\"",
-		" =1": "' =1", "a,=1": "\"a,=1\"", "a-b": "a-b", "\x1b[2J": "\uFFFD[2J", "": "",
+		" =1":  "' =1", //nolint:gocritic // The space is meant.
+		"a,=1": "\"a,=1\"", "a-b": "a-b", "\x1b[2J": "\uFFFD[2J", "": "",
 	} {
 		item := api.UsageItem{Keys: map[string]string{"owner": name}, CardHours: 0.5}
 		var text strings.Builder

@@ -175,7 +175,7 @@ func TestProgressIsNotWrittenForEachEventThatIsFilteredOut(t *testing.T) {
 	l.subscribe("expired")
 	revisions := map[int64]bool{}
 	started := time.Now()
-	for _, name := range strings.Fields("a b c d e f g h") {
+	for name := range strings.FieldsSeq("a b c d e f g h") {
 		l.reserve(name)
 		l.send()
 		rows, err := l.db.Webhooks(t.Context())
