@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dashboard/usageview"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
@@ -165,7 +166,7 @@ func (a address) validate() error {
 		a.checkRange(refreshKey, minRefreshSeconds, maxRefreshSeconds),
 		a.checkChoice(statusKey, statusChoices()),
 		a.checkChoice(showKey, claimViewNames()),
-		a.checkChoice(measureKey, measureNames()),
+		a.checkChoice(measureKey, usageview.MeasureNames()),
 		a.checkChoice(perKey, []string{api.ByDay, api.ByMonth}),
 		a.checkChoice(spanKey, spanNames()),
 	)).Err()

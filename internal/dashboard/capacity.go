@@ -47,9 +47,9 @@ func (r *capacityRow) showOutOfService(total float64, amounts []outOfService) {
 		if amount <= 0 {
 			continue
 		}
-		reason := formatAmount(amount) + " " + describeStatus(out.status)
+		reason := spell.Amount(amount) + " " + describeStatus(out.status)
 		if out.held > 0 {
-			reason += " (" + formatAmount(out.held) + " held)"
+			reason += " (" + spell.Amount(out.held) + " held)"
 		}
 		if out.unheld > 0 {
 			r.Bar = append(r.Bar, segment{Width: percentOf(out.unheld, total), OutOfService: out.status, Title: reason})
@@ -57,7 +57,7 @@ func (r *capacityRow) showOutOfService(total float64, amounts []outOfService) {
 		reasons = append(reasons, reason)
 		sum += amount
 	}
-	r.OutOfService = formatAmount(sum)
+	r.OutOfService = spell.Amount(sum)
 	r.Reasons = joinWithCommas(reasons)
 }
 
@@ -69,9 +69,9 @@ func (v *visit) modelRows(status api.Status) []capacityRow {
 		row := capacityRow{
 			Name:      link{Text: name, To: v.address.keepingFilters(homePage).with(modelKey, name).String()},
 			Bar:       v.modelBar(status, name, projects),
-			Total:     formatAmount(model.Total),
-			Held:      formatAmount(model.Held),
-			Free:      formatAmount(model.Free),
+			Total:     spell.Amount(model.Total),
+			Held:      spell.Amount(model.Held),
+			Free:      spell.Amount(model.Free),
 			MostOnOne: model.MostIdleOnOneInstance,
 		}
 		if model.MostFreeOnOneInstance < model.MostIdleOnOneInstance {
@@ -100,13 +100,13 @@ func (v *visit) modelBar(status api.Status, name string, projects []string) []se
 	for _, project := range projects {
 		held := status.Projects[project].Devices[name]
 		if held > 0 {
-			title := project + ": " + formatAmount(held)
+			title := project + ": " + spell.Amount(held)
 			bar = append(bar, segment{Width: percentOf(held, model.Total), Colour: v.palette[project], Title: title})
 			unowned -= held
 		}
 	}
 	if width := percentOf(unowned, model.Total); width > 0 {
-		bar = append(bar, segment{Width: width, Title: "Too small to grant: " + formatAmount(unowned)})
+		bar = append(bar, segment{Width: width, Title: "Too small to grant: " + spell.Amount(unowned)})
 	}
 	return bar
 }

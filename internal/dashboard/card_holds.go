@@ -40,7 +40,7 @@ func (p portion) size() string {
 	case p.shares > 0:
 		return spell.Count(p.shares, "share")
 	case p.fraction < api.WholeCard:
-		return formatAmount(float64(p.fraction) / api.WholeCard)
+		return spell.Amount(float64(p.fraction) / api.WholeCard)
 	default:
 		return ""
 	}

@@ -200,7 +200,7 @@ func formatCard(device api.AllocatedDevice) string {
 	case device.Shared:
 		return fmt.Sprintf("%d (1 share)", device.Index)
 	case device.Fraction < 1:
-		return fmt.Sprintf("%d (%s)", device.Index, formatAmount(device.Fraction))
+		return fmt.Sprintf("%d (%s)", device.Index, spell.Amount(device.Fraction))
 	default:
 		return strconv.Itoa(device.Index)
 	}

@@ -13,20 +13,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
-// formatAmount formats a number of cards or cores to the ledger's four decimal places: "80,000", "2.375".
-func formatAmount(n float64) string {
-	whole, fraction, _ := strings.Cut(strconv.FormatFloat(n, 'f', 4, 64), ".")
-	if count, err := strconv.ParseInt(whole, 10, 64); err == nil {
-		whole = spell.Int(count)
-	}
-	fraction = strings.TrimRight(fraction, "0")
-	if fraction == "" {
-		return whole
-	}
-	return whole + "." + fraction
-}
-
-func formatCores(millis int64) string { return formatAmount(float64(millis) / 1000) }
+func formatCores(millis int64) string { return spell.Amount(float64(millis) / 1000) }
 
 // listAmounts lists what a claim holds or asks for, with cards before cores: "2 × H100", "8 cores", "64Gi memory".
 func listAmounts(t api.Totals) []string {
@@ -36,7 +23,7 @@ func listAmounts(t api.Totals) []string {
 	}
 	devices := claimtext.Devices(t)
 	for _, model := range slices.Sorted(maps.Keys(devices)) {
-		part := formatAmount(devices[model]) + " × " + model
+		part := spell.Amount(devices[model]) + " × " + model
 		if model == api.AnyModel {
 			part += " model"
 		}

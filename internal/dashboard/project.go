@@ -75,7 +75,7 @@ func formatQuota(q *api.Quota) string {
 	}
 	parts = append(parts, listByType(q.InstancesByType)...)
 	for _, model := range slices.Sorted(maps.Keys(q.Devices)) {
-		parts = append(parts, formatAmount(q.Devices[model])+" × "+model)
+		parts = append(parts, spell.Amount(q.Devices[model])+" × "+model)
 	}
 	if q.Devices != nil && len(q.Devices) == 0 {
 		parts = append(parts, "no cards")

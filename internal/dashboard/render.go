@@ -30,9 +30,10 @@ var (
 
 	templates = sync.OnceValue(func() *template.Template {
 		functions := template.FuncMap{
-			"style":  func() template.CSS { return template.CSS(style) },
-			"status": describeStatus,
-			"int":    spell.Int[int64],
+			"style":   func() template.CSS { return template.CSS(style) },
+			"status":  describeStatus,
+			"int":     spell.Int[int64],
+			"percent": func(part float64) percent { return percentOf(part, 1) },
 			// These add the next steps that an error or a waiter's reason carries, in the dashboard's words.
 			"errorText":  hint.Dashboard.Detail,
 			"reasonText": hint.Dashboard.Standing,

@@ -2,40 +2,12 @@ package dashboard
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/dashboard/usageview"
 )
-
-// byLabel is the choice of key that takes the label's own key from another parameter.
-const byLabel = "label"
-
-var usageKeys = []string{api.ByProject, api.ByOwner, api.ByModel, api.ByType, byLabel}
-
-// measure is one of the sorts of hours in a report of usage.
-type measure struct {
-	// name is the value of the parameter that chooses the measure.
-	name, heading string
-	of            func(api.UsageItem) float64
-}
-
-// measures has the default first.
-var measures = []measure{
-	{"cards", "Card-hours", func(item api.UsageItem) float64 { return item.CardHours }},
-	{"cores", "Core-hours", func(item api.UsageItem) float64 { return item.CPUHours }},
-	{"instances", "Instance-hours", func(item api.UsageItem) float64 { return item.InstanceHours }},
-	{"seats", "Seat-hours", func(item api.UsageItem) float64 { return item.SeatHours }},
-}
-
-func measureNames() []string {
-	var names []string
-	for _, m := range measures {
-		names = append(names, m.name)
-	}
-	return names
-}
 
 // usagePage shows what was held during a period, over time and as a ranking.
 type usagePage struct {
@@ -49,7 +21,7 @@ type usagePage struct {
 
 	// Measure is such as "Card-hours", and Key such as "project" or "label team".
 	Measure, Key string
-	Chart        *usageChart
+	Chart        *usageview.Chart
 	Ranking      *ranking
 	Downloads    []link
 }
@@ -64,43 +36,31 @@ type usageForm struct {
 	Key, Measure, Project           choice
 }
 
-// usageRequest is the report that an address asks for.
-type usageRequest struct {
-	period  dayRange
-	key     string
-	measure measure
+// ranking is one page of the totals.
+type ranking struct {
+	Headings, Total []string
+	Rows            []rankingRow
+	Pager           pager
 }
 
-// usageRequest reads the address. With an error, the request has defaults in place of what is wrong.
-func (v *visit) usageRequest() (usageRequest, error) {
-	period, err := v.usagePeriod()
-	request := usageRequest{
-		period:  period,
-		key:     cmp.Or(v.address.get(byKey), api.ByProject),
-		measure: measures[max(slices.Index(measureNames(), v.address.get(measureKey)), 0)],
+type rankingRow struct {
+	Usage usageview.RankingRow
+	Name  link
+}
+
+func (v *visit) usageRequest() (usageview.Request, error) {
+	choices := usageview.Choices{
+		Month: v.address.get(monthKey), FirstDay: v.address.get(firstDayKey), LastDay: v.address.get(lastDayKey),
+		By: v.address.get(byKey), Label: v.address.get(labelKey), Measure: v.address.get(measureKey),
 	}
-	label := v.address.get(labelKey)
-	switch {
-	case err != nil:
-		return request, err
-	case period.first.Year() < earliestUsageYear || period.last.Year() > latestUsageYear:
-		return request, invalidPeriod("Choose a period in the years %d to %d.", earliestUsageYear, latestUsageYear)
-	case request.key == byLabel && label == "":
-		return request, api.Errorf(api.Invalid, "No label key",
-			"To group usage by a label, give the label's key, such as team.")
-	case request.key == byLabel:
-		request.key = api.ByLabelPrefix + label
-	case !strings.HasPrefix(request.key, api.ByLabelPrefix):
-		return request, api.Problems(v.address.checkChoice(byKey, usageKeys)).Err()
-	}
-	return request, nil
+	return choices.Request(v.clock.now)
 }
 
 // readUsage reads the usage of a period by some keys, for the project and the owner in the address.
-func (v *visit) readUsage(period dayRange, keys ...string) (api.UsageReport, error) {
+func (v *visit) readUsage(period usageview.Period, keys ...string) (api.UsageReport, error) {
 	return v.service.Usage(v.ctx, v.call, api.UsageQuery{
-		From:     period.first.Format(time.DateOnly),
-		To:       period.last.AddDate(0, 0, 1).Format(time.DateOnly),
+		From:     period.First.Format(time.DateOnly),
+		To:       period.Last.AddDate(0, 0, 1).Format(time.DateOnly),
 		TimeZone: v.clock.now.Location().String(),
 		GroupBy:  keys,
 		Project:  v.address.get(projectKey),
@@ -113,12 +73,12 @@ func (v *visit) usage() (content, error) {
 	request, err := v.usageRequest()
 	page := usagePage{
 		Form:        v.usageForm(request),
-		Period:      request.period.String(),
-		Periods:     v.periodLinks(request.period),
+		Period:      request.Period.String(),
+		Periods:     v.periodLinks(request.Period),
 		Zone:        v.clock.now.Location().String(),
 		OnlyProject: v.call.Project,
-		Measure:     request.measure.heading,
-		Key:         strings.Replace(request.key, api.ByLabelPrefix, "label ", 1),
+		Measure:     request.Measure.Heading,
+		Key:         strings.Replace(request.Key, api.ByLabelPrefix, "label ", 1),
 	}
 	if err == nil {
 		page, err = v.withReport(page, request)
@@ -132,45 +92,78 @@ func (v *visit) usage() (content, error) {
 
 // withReport gives a page its ranking and its chart. If a report by day or month would be too long, the page has
 // only the ranking, and comes with that error.
-func (v *visit) withReport(page usagePage, request usageRequest) (usagePage, error) {
-	unit := request.period.unit()
-	report, chartErr := v.readUsage(request.period, request.key, unit)
+func (v *visit) withReport(page usagePage, request usageview.Request) (usagePage, error) {
+	unit := request.Period.Unit()
+	report, chartErr := v.readUsage(request.Period, request.Key, unit)
 	err := chartErr
 	if api.HasCode(chartErr, api.Invalid) {
-		report, err = v.readUsage(request.period, request.key)
+		report, err = v.readUsage(request.Period, request.Key)
 	}
 	if err != nil || len(report.Items) == 0 {
 		return page, err
 	}
 
-	totals := rankedTotals(report, request)
-	series := v.seriesOf(totals, request)
-	page.Ranking = v.ranking(totals, report.Total, series, request)
+	summary := usageview.Summarise(report, request, func(project string) int { return int(v.palette[project]) })
+	page.Ranking = v.ranking(summary.Ranking(), request.Key)
 	download := v.address.keepingFilters(usageFile)
 	page.Downloads = []link{{Text: "Totals", To: download.String()}}
 	if chartErr == nil {
-		page.Chart = v.usageChart(report, series, request)
+		page.Chart = summary.Chart(v.clock.now)
 		page.Downloads = append(page.Downloads, link{Text: "By " + unit, To: download.with(perKey, unit).String()})
 	}
 	return page, chartErr
 }
 
-func (v *visit) usageForm(request usageRequest) usageForm {
+func (v *visit) usageForm(request usageview.Request) usageForm {
 	f := usageForm{
 		form:     formOf(v.address.without(pageKeys["usage"]...)),
-		FirstDay: cmp.Or(v.address.get(firstDayKey), request.period.first.Format(time.DateOnly)),
-		LastDay:  cmp.Or(v.address.get(lastDayKey), request.period.last.Format(time.DateOnly)),
+		FirstDay: cmp.Or(v.address.get(firstDayKey), request.Period.First.Format(time.DateOnly)),
+		LastDay:  cmp.Or(v.address.get(lastDayKey), request.Period.Last.Format(time.DateOnly)),
 		Label:    v.address.get(labelKey),
 		Owner:    v.address.get(ownerKey),
-		Key:      choice{parameter: parameter{byKey, request.key}, Label: "By", Options: usageKeys},
+		Key:      choice{parameter: parameter{byKey, request.Key}, Label: "By", Options: usageview.Keys()},
 		Measure: choice{
-			parameter: parameter{measureKey, request.measure.name}, Label: "Hours of", Options: measureNames(),
+			parameter: parameter{measureKey, request.Measure.Name},
+			Label:     "Hours of",
+			Options:   usageview.MeasureNames(),
 		},
 		Project: v.choice(projectKey, "Project", v.readableProjects()),
 	}
-	if label, isLabel := strings.CutPrefix(request.key, api.ByLabelPrefix); isLabel {
-		f.Key.Value = byLabel
+	if label, isLabel := strings.CutPrefix(request.Key, api.ByLabelPrefix); isLabel {
+		f.Key.Value = usageview.ByLabel
 		f.Label = label
 	}
 	return f
+}
+
+func (v *visit) periodLinks(shown usageview.Period) []link {
+	anyPeriod := v.address.without(lastDayKey, pageKey)
+	var links []link
+	for _, shortcut := range shown.Shortcuts(v.clock.now) {
+		target := anyPeriod.with(monthKey, shortcut.Month).with(firstDayKey, shortcut.FirstDay)
+		links = append(links, link{Text: shortcut.Text, To: target.String(), Current: shortcut.Period == shown})
+	}
+	return links
+}
+
+func (v *visit) ranking(all usageview.Ranking, key string) *ranking {
+	const rowsPerPage = 50
+	r := &ranking{Headings: all.Headings, Total: all.Total, Pager: v.pager(len(all.Rows), rowsPerPage)}
+	for _, row := range all.Rows[r.Pager.from:r.Pager.to] {
+		r.Rows = append(r.Rows, rankingRow{Usage: row, Name: link{Text: row.Name, To: v.breakdownOf(key, row.Value)}})
+	}
+	return r
+}
+
+// breakdownOf is the address of a project's usage by owner, or of an owner's by model. It is empty for other keys.
+func (v *visit) breakdownOf(key, value string) string {
+	samePeriod := v.address.without(pageKey)
+	switch key {
+	case api.ByProject:
+		return samePeriod.with(projectKey, value).with(byKey, api.ByOwner).String()
+	case api.ByOwner:
+		return samePeriod.with(ownerKey, value).with(byKey, api.ByModel).String()
+	default:
+		return ""
+	}
 }

@@ -34,11 +34,11 @@ func (v *visit) usageDownload() (content, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys := []string{request.key}
+	keys := []string{request.Key}
 	if unit := v.address.get(perKey); unit != "" {
-		keys = []string{unit, request.key}
+		keys = []string{unit, request.Key}
 	}
-	report, err := v.readUsage(request.period, keys...)
+	report, err := v.readUsage(request.Period, keys...)
 	if err != nil {
 		return nil, err
 	}
@@ -46,6 +46,6 @@ func (v *visit) usageDownload() (content, error) {
 	if err := usage.WriteCSV(&csv, report); err != nil {
 		return nil, err
 	}
-	days := request.period.first.Format(time.DateOnly) + "-to-" + request.period.last.Format(time.DateOnly)
+	days := request.Period.First.Format(time.DateOnly) + "-to-" + request.Period.Last.Format(time.DateOnly)
 	return download{name: "dibs-usage-" + days + ".csv", csv: csv.Bytes()}, nil
 }

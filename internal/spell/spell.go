@@ -89,6 +89,19 @@ func Number(n float64) string {
 	return strconv.FormatFloat(n, 'f', -1, 64)
 }
 
+// Amount formats a number of cards, cores or hours to the ledger's four decimal places: "80,000", "2.375".
+func Amount(n float64) string {
+	whole, fraction, _ := strings.Cut(strconv.FormatFloat(n, 'f', 4, 64), ".")
+	if count, err := strconv.ParseInt(whole, 10, 64); err == nil {
+		whole = Int(count)
+	}
+	fraction = strings.TrimRight(fraction, "0")
+	if fraction == "" {
+		return whole
+	}
+	return whole + "." + fraction
+}
+
 // Percent formats a part of a whole: "42%". Rounding never gives 0% or 100%.
 func Percent(part, whole float64) string {
 	switch {

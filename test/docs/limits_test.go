@@ -70,7 +70,7 @@ var limits = []limit{
 	{"api.MaxChangesListed", count, "`changes` of an event"},
 	{"api.MaxChangeValueBytes", size, "The old or the new value in one of those"},
 	{"dashboard.maxOwnedClaims", count, "Reservations, and resource groups, on the dashboard's page of one owner"},
-	{"dashboard.maxUsageMonths", count, "Months on the dashboard's page of usage"},
+	{"dashboard/usageview.maxMonths", count, "Months on the dashboard's page of usage"},
 	{"api.MaxUsageKeys", count, "Keys by which usage is grouped"},
 	{"api.MaxUsageItems", count, "Items in a report of usage. A longer report is refused, and never cut short."},
 	{"api.MaxBlockers", count, "`blockers` in the `facts` of an error, and `maintenance` of an instance"},
