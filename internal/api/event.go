@@ -65,6 +65,6 @@ type EventQuery struct {
 	Cursor  string `query:"cursor" doc:"The next_cursor of the page before."`
 
 	// Text is the dashboard's search, and no parameter of the route. It picks the events that have it, in any case,
-	// in their object's id, name or owner, or in their reason.
+	// in their object's id, name, owner or labels, or in their reason.
 	Text string
 }

@@ -65,14 +65,14 @@ func TestTheFormsAnswerCanBeBookedWithItsCommand(t *testing.T) {
 	b.expect("h1", "When can I have it?")
 }
 
-func TestTheFormWorksOnALocalFile(t *testing.T) {
+func TestTheFormAndMyClaimsWorkOnALocalFile(t *testing.T) {
 	t.Parallel()
 	fleet, b := dibstest.LocalFile.New(t, dibstest.Node("gpu-01", "H100", 8)), newBrowser(t)
 	shell := clitest.Shell{Env: fleet.Env()}
 	b.open(shell.Start(t, "ui", "--listen", "127.0.0.1:0").Line())
 	b.click("Find a time")
 	b.tabTo("type")
-	b.press("server")
+	b.choose("server")
 	b.tabTo("ttl")
 	b.press("1h")
 	b.enter()
@@ -81,6 +81,11 @@ func TestTheFormWorksOnALocalFile(t *testing.T) {
 	if held := fleet.Held("H100"); held != 8 {
 		t.Errorf("the command has taken %v cards", held)
 	}
+
+	shell.Must(t, "reserve", "--gpu", "H100:1", "--name", "next", "--wait", "1d", "--detach")
+	b.click("My claims")
+	owner := dibstest.Find[api.Reservation](fleet, "next").Owner
+	b.expect("main", "Claims of "+owner, "All 2 Held 1 Booked 0 Waiting 1", "1 whole instance", "next")
 }
 
 func TestTheFormAndThePastAreReadable(t *testing.T) {

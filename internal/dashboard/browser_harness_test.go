@@ -166,6 +166,20 @@ func (b browser) tabTo(name string) {
 	b.t.Fatalf("Tab does not reach %q", name)
 }
 
+// choose picks an option of the list that has the focus, with the arrow keys. Typing its name would depend on the
+// clock, because Chromium starts a new name after a pause of a second.
+func (b browser) choose(value string) {
+	b.t.Helper()
+	b.press(kb.Home)
+	for range eval[int](b, `document.activeElement.length`) {
+		if eval[string](b, `document.activeElement.value`) == value {
+			return
+		}
+		b.press(kb.ArrowDown)
+	}
+	b.t.Fatalf("the list has no option %q", value)
+}
+
 // texts is what the elements that match a selector show, each on one line.
 func (b browser) texts(selector string) []string {
 	b.t.Helper()

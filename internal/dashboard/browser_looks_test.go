@@ -256,6 +256,14 @@ func TestUsersTextStaysTextAndFitsTheScreen(t *testing.T) {
 	s.reserve(project, waiter, "1", whole(instance), dibstest.Detached("1h"))
 	maintenance, reason := hostile(9), hostile(10)
 	s.maintain(maintenance, reason, instance, 2, "8h")
+	owner := hostile(11)
+	spare := dibstest.Create(s.Fleet, dibstest.Node("spare", "T4", 1))
+	author := dibstest.Create(s.Fleet, api.Token{Name: "author", Owner: &owner, Role: api.Member, Project: &project})
+	user := person{site: s, secret: author.Secret}
+	gone := user.takes("gone", "T4:1")
+	s.Clock.Advance(time.Minute)
+	user.releases(gone, "reason="+url.QueryEscape(reason))
+	user.takes("kept", "T4:1", dibstest.TTL("1h"), on(spare.Name))
 	b.signIn(s.url("fleet"), dibstest.Create(s.Fleet, api.Token{Name: token, Role: api.Admin}).Secret)
 
 	for i, page := range []struct {
@@ -268,6 +276,11 @@ func TestUsersTextStaysTextAndFitsTheScreen(t *testing.T) {
 		{"events", []string{kind, instance, claim, token}},
 		{"instance?name=" + url.QueryEscape(instance), []string{kind, attribute, value, model, claim, reason}},
 		{"claim?id=" + held.ID, []string{claim, instance, attribute, "javascript:alert(1)"}},
+		{"claim?id=" + gone.ID, []string{owner, reason}},
+		{"claims?owner=" + url.QueryEscape(owner), []string{owner, project}},
+		{"usage?by=owner", []string{owner}},
+		{"find?gpu=T4:1&ttl=1h&for=" + url.QueryEscape(project), []string{"You can have it from"}},
+		{"find?ttl=1h&type=" + url.QueryEscape(kind), []string{"No start can be promised"}},
 		{"instance?name=" + url.QueryEscape("<b>bold</b>"), []string{"<b>bold</b>"}},
 	} {
 		b.open(s.url(page.address))
@@ -311,4 +324,18 @@ func TestTenThousandNodesAreAPageAtATimeWithAChartOfAll(t *testing.T) {
 	b.expect(".pager", "1–40 of 10,000")
 	b.resize(320)
 	b.expectReadable("campus-timeline-320")
+
+	b.resize(1440)
+	s.reserve("vision", "last-node", "H100:8", dibstest.TTL("1h"), dibstest.Detached("1d"), on("node-09999"))
+	s.Clock.Advance(3 * time.Hour)
+	for name, page := range map[string]struct{ address, shows string }{
+		"find":   {"find?gpu=H100:8&quantity=500&ttl=1d", "And 480 more instances"},
+		"past":   {"timeline?date=2027-03-23", "All 10,000 instances"},
+		"claims": {"claims?owner=" + dibstest.Find[api.Reservation](s.Fleet, "last-node").Owner, "only the oldest"},
+		"usage":  {"usage", "Card-hours in all"},
+	} {
+		b.open(s.url(page.address))
+		b.expect("main", page.shows)
+		b.expectReadable("campus-" + name)
+	}
 }

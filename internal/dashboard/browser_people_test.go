@@ -52,7 +52,7 @@ func TestTheUsagePageIsReadableAndWorksByKeyboard(t *testing.T) {
 	}
 	b.resize(1440)
 	b.tabTo("by")
-	b.press("model")
+	b.choose("model")
 	b.tabTo("Show")
 	b.enter()
 	b.expect("#ranking", "by model", "H100")

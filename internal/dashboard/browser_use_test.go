@@ -25,7 +25,7 @@ func TestAVisitWithTheKeyboardAlone(t *testing.T) {
 	b.expect(":focus", "Skip to the content")
 	b.press(kb.Enter + kb.Tab + "rack=r2")
 	b.tabTo("project")
-	b.press("speech")
+	b.choose("speech")
 	b.tabTo("Filter")
 	b.enter()
 	if names := b.texts(".tile h3"); !slices.Equal(names, []string{"gpu-03"}) {
@@ -133,8 +133,12 @@ func TestUIOpensALocalFileByItsLink(t *testing.T) {
 	if shown := run(b, chromedp.Location()); shown != bare {
 		t.Errorf("the address bar shows %s", shown)
 	}
-	b.open(bare + "?refresh=5")
 	fleet.MustReserve("H100:2", dibstest.Named("train"))
-	run(b, chromedp.WaitVisible(chromedp.CSS(".holders a")))
+	b.open(bare)
 	b.expect(".tile", "gpu-01 partial", "train default until released")
+
+	// The page may now reload at any moment, so the test only waits for it, and reads nothing from it.
+	b.open(bare + "?refresh=5")
+	dibstest.Delete[api.Reservation](fleet, "train")
+	run(b, chromedp.WaitVisible(chromedp.CSS(".tile .badge.available")))
 }

@@ -90,8 +90,10 @@ func (v *visit) claimPage(object api.Object, claim api.Claim) claimPage {
 		Events:   v.address.withOnly("events", objectKey, claim.ID),
 		Facts:    v.claimFacts(object, claim),
 		Degraded: v.degradation(kind, claim),
-		Why:      claim.Queue,
 		Pager:    v.pager(len(parts), partsPerPage),
+	}
+	if claim.Queue != nil {
+		page.Why = v.clock.standingInZone(*claim.Queue)
 	}
 	if reservation, isReservation := object.(api.Reservation); isReservation && reservation.ResourceGroup != nil {
 		page.Facts = append(page.Facts, fact{"Inside the group", v.groupLink(*reservation.ResourceGroup)})

@@ -15,6 +15,11 @@ func (c clock) short(t time.Time) string { return c.format(t, "15:04") + " " + c
 // exact formats a time to the second.
 func (c clock) exact(t time.Time) string { return c.format(t, "15:04:05") + " " + c.zoneAt(t) }
 
+// inFull formats a time with its day of the week: "Tue 30 Mar 2027, 09:00 CEST".
+func (c clock) inFull(t time.Time) string {
+	return t.In(c.now.Location()).Format("Mon 2 Jan 2006, 15:04 ") + c.zoneAt(t)
+}
+
 // zoneAt abbreviates the zone as it is at a time, which depends on summer time.
 func (c clock) zoneAt(t time.Time) string { return zoneAbbreviation(t.In(c.now.Location())) }
 

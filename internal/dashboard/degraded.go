@@ -14,7 +14,7 @@ type degradation struct {
 	More int64
 	// WayOut is in whole sentences.
 	WayOut string
-	// Command repairs the claim. It is empty if the visitor's role may not, or if no repair is possible.
+	// Command repairs the claim. It is empty if the visitor may not, or if no repair is possible.
 	Command string
 }
 
@@ -37,12 +37,11 @@ func (v *visit) degradation(kind api.Kind, claim api.Claim) *degradation {
 			Part:     partName(kind, problem.Part),
 			Instance: v.instanceLink(problem.Instance),
 			Cause:    problem.Cause,
-			Reason:   problem.Reason,
+			Reason:   v.clock.inZone(problem.Reason),
 		})
 	}
 	d.More = int64(len(claim.Problems) - len(d.Problems))
-	// A member sees only the claims of its own project, all of which it may change.
-	if v.call.Role != api.Viewer && claim.PreemptedAt.IsZero() {
+	if v.snapshot.MayChange(claim) && claim.PreemptedAt.IsZero() {
 		d.Command = launch.ShellQuote([]string{"dibs", "repair", claim.ID, "--project", ptr.Deref(claim.Project, "")})
 	}
 	return d

@@ -79,7 +79,7 @@ func (v *visit) eventFilters() filters {
 		actions = append(actions, string(action))
 	}
 	f := v.filters(
-		v.searchBox(textKey, "Search", "Part of a name, owner or reason"),
+		v.searchBox(textKey, "Search", "Name, owner, label or reason"),
 		v.choice(actionKey, "Action", actions),
 		v.choice(kindKey, "Kind", kinds),
 		v.choice(projectKey, "Project", v.readableProjects()),
@@ -92,6 +92,7 @@ func (v *visit) eventFilters() filters {
 }
 
 func (v *visit) eventRow(event api.Event) eventRow {
+	event.Reason = v.clock.reasonInZone(event)
 	row := eventRow{
 		Revision: event.Revision,
 		At:       v.clock.exact(event.At),

@@ -165,7 +165,7 @@ func (v *visit) refusal(problem *api.Error) *refusal {
 		"You are then granted it as soon as enough is released."
 	r := &refusal{
 		Heading:  problem.Title,
-		Reason:   problem.Detail,
+		Reason:   v.clock.inZone(problem.Detail),
 		Timeline: v.timelineOf(ledger.Window{Start: v.clock.now, End: v.clock.now.AddDate(0, 0, 7)}),
 	}
 	switch fitsFrom := problem.Facts.FitsFrom; {
@@ -175,7 +175,7 @@ func (v *visit) refusal(problem *api.Error) *refusal {
 		return r
 	case problem.Code == api.Busy:
 		r.Heading = "No start can be promised"
-		r.Reason = "What stands in the way has no end.\n" + problem.Detail
+		r.Reason = "What stands in the way has no end.\n" + r.Reason
 		r.Advice = []string{"Ask the holders to release it, or to give their leases an end.", queue, askForLess}
 	case problem.Code == api.Infeasible:
 		r.Heading = "It does not fit at any time"
@@ -187,14 +187,9 @@ func (v *visit) refusal(problem *api.Error) *refusal {
 	var hints []string
 	for _, h := range problem.Hints {
 		if text := hint.Dashboard.Text(h); h.ID != api.HintWaitInQueue && text != "" {
-			hints = append(hints, text)
+			hints = append(hints, v.clock.inZone(text))
 		}
 	}
 	r.Advice = append(hints, r.Advice...)
 	return r
-}
-
-// inFull formats a time with its day of the week: "Tue 30 Mar 2027, 09:00 CEST".
-func (c clock) inFull(t time.Time) string {
-	return t.In(c.now.Location()).Format("Mon 2 Jan 2006, 15:04 ") + c.zoneAt(t)
 }

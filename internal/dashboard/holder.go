@@ -31,7 +31,7 @@ func (v *visit) holder(instance fleetview.Instance, tenancy fleetview.Tenancy) h
 	h := holder{
 		Claim:   v.claimLink(tenancy.Holder),
 		Project: v.project(tenancy.Project),
-		Owner:   v.ownerLink(v.snapshot.OwnerOf(tenancy.ID)),
+		Owner:   v.ownerLink(tenancy.Owner),
 		Period:  period,
 		Next:    period,
 		Booked:  !tenancy.StartsAt.IsZero(),

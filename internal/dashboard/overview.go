@@ -47,6 +47,9 @@ func (v *visit) overview() (content, error) {
 	if err != nil {
 		return nil, err
 	}
+	for i := range webhooks {
+		webhooks[i].Warning = v.clock.inZone(webhooks[i].Warning)
+	}
 	matched := v.matchingInstances()
 	status := matched.Status()
 	cards, seats := status.WithoutSeats(), status.WithoutCards()

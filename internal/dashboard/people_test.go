@@ -121,6 +121,35 @@ func TestOwnersAreShownWithTheirClaims(t *testing.T) {
 	}
 }
 
+func TestOwnersAreShownAfterAHandOverAndInThePast(t *testing.T) {
+	t.Parallel()
+	o := newOffice(t)
+	for _, name := range []string{"codec", "big-run"} {
+		id := dibstest.Find[api.Reservation](o.Fleet, name).ID
+		_, err := client.HandOver[api.Reservation](t.Context(), o.Client, id, api.HandOver{Owner: "heidi"})
+		must(t, err)
+	}
+	o.ada.opens("timeline").shows("21:40 UTC. Owner: heidi", "19:40 – 21:40 UTC. Owner: heidi").lacks("grace")
+	o.ada.opens("fleet?q=heidi").shows("big-run speech heidi", "codec speech until 21:40 UTC heidi")
+	o.ada.opens("queue").shows("big-run speech heidi")
+
+	gone := o.person("ivan", "speech").takes("scratch", "H100:1", on("gpu-01"), dibstest.TTL("1h"))
+	o.Clock.Advance(5 * time.Minute)
+	o.ada.releases(gone, "")
+	o.ada.opens("timeline?date=2027-03-23&q=IVAN").shows("scratch 1 × H100, 09:40 – 09:45 UTC. Owner: ivan")
+}
+
+func TestTheRepairCommandIsOnlyForThoseWhoMayRunIt(t *testing.T) {
+	t.Parallel()
+	o := newOffice(t)
+	serving := "claim?id=" + dibstest.Find[api.Reservation](o.Fleet, "serving").ID
+	o.grace.opens(serving).shows("dibs repair")
+	dibstest.Edit(o.Fleet, "speech", func(p *api.Project) { p.OwnersOnly = new(true) })
+	o.grace.opens(serving).shows("This claim is degraded").lacks("dibs repair")
+	o.ada.opens(serving).shows("dibs repair")
+	o.get(serving).shows("dibs repair")
+}
+
 func TestMyClaimsPutsWhatNeedsAttentionFirst(t *testing.T) {
 	t.Parallel()
 	o := newOffice(t)
@@ -148,6 +177,8 @@ func TestMyClaimsPutsWhatNeedsAttentionFirst(t *testing.T) {
 	o.ada.opens("fleet?project=speech").shows("Members may change only their own claims", "Notice of expiry 2d")
 	o.Clock.Advance(time.Hour)
 	expectEqual(t, "with more notice", o.ada.opens("claims?show=ending").all(claimNames), "Whisper")
+	o.ada.opens("claims?owner=Grace").shows("in its own case")
+	o.person("heidi", "speech").opens("claims").shows("heidi holds nothing").lacks("in its own case")
 	o.getAs(o.ada.secret, "claims?show=old").is(http.StatusUnprocessableEntity).shows("held, booked, waiting")
 }
 
@@ -205,6 +236,9 @@ func TestEventsSayWhatChangedAndFilterByActionAndActor(t *testing.T) {
 	o.get("events?actor=grace-laptop&action=created").shows("codec").lacks("Whisper")
 	o.get("events?q=wHISP").shows("Whisper reservation created").lacks("codec")
 	o.get("events?q=HUNG").shows("Whisper reservation deleted").lacks("created")
+	o.get("events?q=team%3DGRÖßE").shows("Whisper reservation created", "Whisper reservation deleted").lacks("codec")
+	o.get("events?q=ICASSP").shows("big-run").lacks("Whisper")
+	o.get("events?q=labels").shows("No event matches")
 	o.getAs(o.Settings.Token, "events?action=drained").is(http.StatusUnprocessableEntity).shows("a drain is updated")
 }
 
@@ -224,7 +258,17 @@ func probes(values []string) (addresses []string) {
 	for _, key := range []string{"project", "owner", "model", "type", "label:Team"} {
 		addresses = append(addresses, "usage?by="+key, "usage.csv?per=day&by="+key, "usage?owner=zoltan&by="+key)
 	}
-	return append(addresses, "instance?name=gpu-02", "events?action=deleted", "events?action=created")
+	for _, value := range values {
+		addresses = append(addresses, "timeline?date=2027-03-23&q="+url.QueryEscape(value))
+	}
+	for _, question := range []string{
+		"gpu=H100:8", "gpu=H100:1", "gpu=H100:8&quantity=2", "gpu=H100:8&quantity=3", "gpu=L4:1", "type=server",
+		"gpu=H100:8&for=vision", "gpu=H100:8&from=2027-03-23T19:00",
+	} {
+		addresses = append(addresses, "find?ttl=1h&"+question, "find?ttl=30d&"+question)
+	}
+	return append(addresses, "instance?name=gpu-02", "events?action=deleted", "events?action=created",
+		"timeline?date=2027-03-23&span=7d", "instance?name=gpu-02&date=2027-03-23&span=7d")
 }
 
 func TestNoPageShowsAMemberAnotherProjectsClaimsOwnersLabelsOrUsage(t *testing.T) {
@@ -235,6 +279,14 @@ func TestNoPageShowsAMemberAnotherProjectsClaimsOwnersLabelsOrUsage(t *testing.T
 	o.zoltan.releases(gone, "reason=confidential")
 	o.Clock.Advance(time.Hour)
 	live := dibstest.Find[api.Reservation](o.Fleet, "moonshot")
+	// The form names a running job that its answer would end, and a claim with no end that is in the way.
+	dibstest.Create(o.Fleet, dibstest.Node("t4", "T4", 1))
+	dibstest.Create(o.Fleet, dibstest.Node("a100", "A100", 1))
+	o.zoltan.takes("longshot", "A100:1")
+	job := o.zoltan.takes("hotshot", "T4:1", dibstest.TTL("2m"))
+	o.Clock.Advance(time.Second)
+	_, err := client.KeepAlive(t.Context(), o.Client, job.ID)
+	must(t, err)
 	secrets := append(o.secretsKeptFrom("speech"), "zoltan", "sunshot", "darkroom", "confidential", gone.ID)
 
 	var forAdmin strings.Builder
@@ -247,6 +299,13 @@ func TestNoPageShowsAMemberAnotherProjectsClaimsOwnersLabelsOrUsage(t *testing.T
 		}
 	}
 
+	for address, secret := range map[string]string{
+		"find?gpu=T4:1&ttl=1h": "hotshot", "find?gpu=A100:1&ttl=1h": "longshot",
+		"timeline": "starshot", "timeline?date=2027-03-23": "sunshot",
+	} {
+		o.get(address).shows(secret)
+		expectNone(t, address, o.ada.opens(address).shows("vision").source, secrets)
+	}
 	for _, p := range o.crawl(o.ada.secret) {
 		expectNone(t, p.url, p.source, secrets)
 	}
@@ -264,10 +323,10 @@ func TestNoPageShowsAMemberAnotherProjectsClaimsOwnersLabelsOrUsage(t *testing.T
 	// Nor does a page tell a right guess from a wrong one.
 	for _, pattern := range []string{
 		"fleet?q=%s", "timeline?q=%s", "queue?q=%s", "events?q=%s", "events?object=%s", "events?actor=%s-laptop",
-		"claims?owner=%s", "usage?owner=%s", "usage.csv?owner=%s",
+		"claims?owner=%s", "usage?owner=%s", "usage.csv?owner=%s", "timeline?date=2027-03-23&q=%s",
 	} {
 		wrong := o.ada.opens(fmt.Sprintf(pattern, "nothing-at-all")).source
-		for _, guess := range []string{"zoltan", "moonshot", "starshot", "skunkworks", live.ID} {
+		for _, guess := range []string{"zoltan", "moonshot", "starshot", "sunshot", "skunkworks", live.ID} {
 			right := o.ada.opens(fmt.Sprintf(pattern, guess)).source
 			if strings.ReplaceAll(right, guess, "nothing-at-all") != wrong {
 				t.Errorf("%s shows that %s exists", pattern, guess)

@@ -60,7 +60,7 @@ func (v *visit) queue() (content, error) {
 		row := waiterRow{
 			Position: waiter.Position,
 			Claim:    v.claimLink(waiter.Holder),
-			Owner:    v.ownerLink(v.snapshot.OwnerOf(waiter.ID)),
+			Owner:    v.ownerLink(waiter.Owner),
 			Project:  v.project(waiter.Project),
 			GivesUp:  v.clock.withDistance(waiter.GivesUpAt),
 		}
@@ -75,7 +75,7 @@ func (v *visit) queue() (content, error) {
 				row.Asks += ", or as few as " + least
 			}
 			row.Priority = spell.Int(waiter.Priority)
-			row.Why = &waiter.Standing
+			row.Why = v.clock.standingInZone(waiter.Standing)
 		}
 		row.Expected = v.expectedStart(waiter.Standing)
 		page.Waiters = append(page.Waiters, row)

@@ -7,8 +7,12 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/booking"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/hint"
 )
 
@@ -64,5 +68,25 @@ func TestTheOverviewNamesUnreadableObjectsAndCountsTheRest(t *testing.T) {
 	}
 	if strings.Contains(render(t, overviewPage{Empty: true}), "cannot accept") {
 		t.Error("the page warns although every object is readable")
+	}
+}
+
+// A real search takes too long to reach its limit, so this test starts from its result.
+func TestTheFormSaysWhenTheSearchReachedItsLimit(t *testing.T) {
+	t.Parallel()
+	const caution = "reached its limit before it had tried every earlier start"
+	now := time.Date(2027, time.March, 23, 9, 40, 0, 0, time.UTC)
+	v := &visit{address: newAddress(findPage, nil), clock: clock{now: now}}
+	for _, mayBeSooner := range []bool{false, true} {
+		during := ledger.Window{Start: now.Add(time.Hour), End: now.Add(2 * time.Hour)}
+		answer := v.offer(booking.Request{GPU: "H100:8"}, state.Offer{During: during, MayBeSooner: mayBeSooner})
+		if warns := strings.Contains(render(t, findTimePage{Offer: answer}), caution); warns != mayBeSooner {
+			t.Errorf("MayBeSooner is %v, and the caution's presence is %v", mayBeSooner, warns)
+		}
+	}
+
+	undecided := v.refusal(api.Errorf(api.SearchLimit, "No start found", "The search reached its limit."))
+	if source := render(t, findTimePage{Refusal: undecided}); !strings.Contains(source, "No start found") {
+		t.Errorf("a search that found nothing before its limit gives %s", source)
 	}
 }

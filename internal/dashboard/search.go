@@ -29,7 +29,7 @@ func (v *visit) foundWaiters() foundWaiters {
 			list.Waiters = append(list.Waiters, holder{
 				Claim:   v.claimLink(waiter),
 				Project: v.project(waiter.Project),
-				Owner:   v.ownerLink(v.snapshot.OwnerOf(waiter.ID)),
+				Owner:   v.ownerLink(waiter.Owner),
 			})
 		}
 	}

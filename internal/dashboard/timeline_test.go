@@ -55,7 +55,7 @@ func TestWhatIsFreeAllowsForBookingsWaitersMaintenanceAndFaults(t *testing.T) {
 	timeline := s.get("timeline?span=6h")
 	timeline.listedTimes("gpu-01").shows(
 		"09:40 – 11:00 UTC 2 11:00 – 12:01 UTC 0 12:01 – 15:40 UTC 8",
-		"queued waits for 8 × H100, 11:00 – 12:00 UTC")
+		"queued 8 × H100, kept for a waiter, 11:00 – 12:00 UTC")
 	timeline.listedTimes("gpu-02").shows(
 		"09:40 – 11:00 UTC 7 11:00 – 12:00 UTC 4 12:00 – 14:00 UTC 0 14:00 – 15:40 UTC 7",
 		"GPU card 7 down , from 09:40 UTC, with no end set: Xid 79", "Maintenance pdu , 12:00 – 14:00 UTC: PDU swap",
@@ -127,8 +127,10 @@ func TestAMemberSeesOthersPastOnlyAsAProjectAndATime(t *testing.T) {
 	const week = "date=2027-03-23&span=7d"
 	for _, address := range []string{"timeline?" + week, "instance?name=gpu-01&" + week} {
 		seen := s.getAs(member, address).is(http.StatusOK).
-			shows("vision 2 × H100, 23 Mar 10:00 – 12:00 UTC", "speech ran-out", "vision waits for 8 × H100")
-		expectNone(t, address, seen.source, append(s.secretsKeptFrom("speech"), "released-early"))
+			shows("vision 2 × H100, 23 Mar 10:00 – 12:00 UTC", "speech ran-out",
+				"vision kept for a waiter, from 09:40 UTC")
+		// The queue tells a member which project waits, but not for what.
+		expectNone(t, address, seen.source, append(s.secretsKeptFrom("speech"), "released-early", "8 × H100"))
 	}
 	s.getAs(member, "timeline?date=2027-03-23&q=released-early").shows("No instance matches")
 }

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -73,7 +74,9 @@ func (v *visit) lease(instance fleetview.Instance, stay fleetview.Stay) lease {
 	}
 	if stay.Waiting {
 		l.When = v.during(stay.During, "with no end known")
+		l.Holder.Has = strings.TrimPrefix(l.Holder.Has+", kept for a waiter", ", ")
 	}
+	l.Holder.Has = cmp.Or(l.Holder.Has, "a part")
 	if stay.Waiting || stay.During.EndsBy(v.clock.now) {
 		l.Holder.Period = l.When
 	}

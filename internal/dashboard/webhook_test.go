@@ -43,6 +43,6 @@ func TestOnlyAnAdministratorIsShownAFailingWebhook(t *testing.T) {
 	must(t, dispatcher.Step(t.Context()))
 	dispatcher.Wait()
 
-	fleetPageFor("root", api.Admin).shows("A webhook needs attention chat failing", "502 Bad Gateway")
+	fleetPageFor("root", api.Admin).shows("A webhook needs attention chat failing", "502 Bad Gateway", "09:40 UTC")
 	fleetPageFor("wall", api.Viewer).lacks("webhook", "chat")
 }

@@ -2,9 +2,12 @@ package dashboard_test
 
 import (
 	"net/http"
+	"net/url"
+	"regexp"
 	"testing"
 	"time"
 
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
@@ -38,4 +41,32 @@ func TestATimeZoneIsNamedRememberedAndTakenInAnyCase(t *testing.T) {
 	emptied := remembering(berlin, "fleet?tz=").shows("until 10:40 UTC")
 	remembering(emptied.cookies[0], "fleet").shows("until 10:40 UTC")
 	remembering(&http.Cookie{Name: berlin.Name, Value: "Mars"}, "fleet").shows("until 10:40 UTC")
+}
+
+func TestTimesInsideReasonsAreInTheVisitorsZone(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, dibstest.Node("gpu-01", "H100", 8), dibstest.Node("l4", "L4", 1))
+	dibstest.Create(s.Fleet, api.Project{Name: "near", MaxAdvance: new("1h")})
+	const userText = "since 2027-03-01T00:00:00Z"
+	s.reserve("default", "held "+userText, "H100:8", dibstest.TTL("2h"))
+	waiter := s.reserve("default", "next", "H100:8", dibstest.TTL("1h"), dibstest.Detached("1d"))
+	degraded := s.reserve("default", "serving", "L4:1")
+	s.Down("l4")
+	s.person("ada", "default").releases(s.MustReserve("H100:1", bookedIn(48, "1h")), "reason="+url.QueryEscape(userText))
+	s.Clock.Advance(70 * time.Minute)
+
+	inUTC := regexp.MustCompile(`2027-03-2\dT[\d:]+Z`)
+	for address, says := range map[string][]string{
+		"queue?":                           {"(until 20:40 JST)", userText},
+		"claim?id=" + waiter.ID:            {"(until 20:40 JST)", userText},
+		"claim?id=" + degraded.ID:          {"marked down at 18:40 JST"},
+		"events?":                          {"ends in 1h, at 20:40 JST", "marked down at 18:40 JST", "deleted " + userText},
+		"find?gpu=H100:8&ttl=1h&for=near":  {"20:50 JST"},
+		"find?gpu=L4:1&ttl=1h&for=default": {"18:40 JST"},
+	} {
+		p := s.get(address + "&tz=Asia/Tokyo").shows(says...)
+		if found := inUTC.FindString(p.text()); found != "" {
+			t.Errorf("%s has the time %s: %s", address, found, p.text())
+		}
+	}
 }

@@ -40,7 +40,7 @@ func (l Log) Past(s *state.State, now time.Time) fleetview.Past {
 			continue
 		}
 		claims.add(ledger.Claim{
-			ID: record.ID, Kind: record.Kind, Name: record.Name, Project: record.Project,
+			ID: record.ID, Kind: record.Kind, Name: record.Name, Project: record.Project, Owner: record.Owner,
 			During: l.inForce(version, ledger.Window{Start: record.StartsAt, End: record.EndsAt}),
 			Holds:  names.apply(record.Holds, version.Until),
 		})

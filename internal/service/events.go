@@ -135,8 +135,12 @@ func (s *eventScan) nextPage(ctx context.Context, db store.Reader, head int64) (
 		if err != nil {
 			return nil, err
 		}
+		labels, err := s.labelsToSearch(ctx, db, events)
+		if err != nil {
+			return nil, err
+		}
 		for _, next := range events {
-			if s.wants(next.Event.Record) && s.mentionsText(next.Event) {
+			if s.wants(next.Event.Record) && s.mentionsText(next.Event, labels) {
 				pageBytes += next.BodyBytes
 				if len(page) == s.query.Limit || len(page) > 0 && pageBytes > api.MaxEventPageBytes {
 					s.stopShortOf(next.Event.Revision)
@@ -223,10 +227,28 @@ func (s *eventScan) wants(record store.Record) bool {
 	return kindMatches && projectMatches && s.call.sees(record)
 }
 
-func (s *eventScan) mentionsText(event store.Event) bool {
+// labelsToSearch reads the labels that the wanted claims had at some events, if the query has a text.
+func (s *eventScan) labelsToSearch(
+	ctx context.Context, db store.Reader, events []store.SizedEvent,
+) (claimLabels, error) {
+	labels := claimLabels{}
+	if s.query.Text == "" {
+		return labels, nil
+	}
+	var versions []store.ClaimVersion
+	for _, sized := range events {
+		if record := sized.Event.Record; record.Kind.IsClaim() && s.wants(record) {
+			versions = append(versions, store.ClaimVersion{ID: record.ID, BodyID: record.BodyID})
+		}
+	}
+	return labels, labels.addFromBodies(ctx, db, versions)
+}
+
+func (s *eventScan) mentionsText(event store.Event, labels claimLabels) bool {
 	record := event.Record
 	text := strings.ToLower(s.query.Text)
-	return text == "" || record.ID == text || anyContains(text, record.Name, record.Owner, event.Reason)
+	return text == "" || record.ID == text || anyContains(text, record.Name, record.Owner, event.Reason) ||
+		anyContains(text, labels[store.ClaimVersion{ID: record.ID, BodyID: record.BodyID}]...)
 }
 
 // withObjects reads the bodies of events, and gives the events as the API shows them.

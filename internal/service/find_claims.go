@@ -50,8 +50,9 @@ func (s *Service) FindClaims(ctx context.Context, call Call, text string) (Found
 		}
 		found.IDs[claim.ID] = true
 		if claim.Claim.State == api.StatePending {
-			waiter := api.Holder{ID: claim.ID, Kind: claim.Kind, Name: claim.Name, Project: claim.Project}
-			found.Waiters = append(found.Waiters, waiter)
+			found.Waiters = append(found.Waiters, api.Holder{
+				ID: claim.ID, Kind: claim.Kind, Name: claim.Name, Project: claim.Project, Owner: claim.Claim.Owner,
+			})
 		}
 	}
 	slices.SortFunc(found.Waiters, func(a, b api.Holder) int {

@@ -1,18 +1,18 @@
 package service
 
 import (
+	"k8s.io/utils/ptr"
+
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/state"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ownership"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 )
 
-// OwnerOf is the owner of the live claim with an id. It is empty if the caller may not see the claim.
-func (s Snapshot) OwnerOf(id string) string {
-	claim, found := s.state.Get(id)
-	if !found || !state.Reaches(s.call.viewer(), claim.Project) {
-		return ""
-	}
-	return claim.Claim.Owner
+// MayChange reports whether the caller's role, project and owner let it change a claim that it can see.
+func (s Snapshot) MayChange(claim api.Claim) bool {
+	caller := s.state.CallerOf(s.call.contextAt(s.Fleet.Now))
+	owned := ownership.Claim{Project: ptr.Deref(claim.Project, ""), Owner: claim.Owner}
+	return s.call.Role != api.Viewer && ownership.CheckChange(caller, owned) == nil
 }
 
 // EndsSoon reports whether a lease that has begun is within its project's expiry_notice of its end, or has been

@@ -35,12 +35,12 @@ func (r Reader) Versions(ctx context.Context, wanted VersionRange) ([]Version, e
 	const before = `COALESCE(
 		(SELECT max(revision) FROM events earlier WHERE earlier.id = e.id AND earlier.revision < e.revision),
 		e.revision)`
-	const query = `SELECT id, kind, project, name, starts_at, ends_at, written_at, ended_at, ended_by,
+	const query = `SELECT id, kind, project, name, owner, starts_at, ends_at, written_at, ended_at, ended_by,
 			CASE WHEN state <> '' THEN ` + selectHolds + ` END,
 			CASE WHEN state = '' AND ended_by <> 'created' THEN ` + selectBody + ` ELSE '' END
 		FROM (
-			SELECT was.id, was.kind, was.project, was.name, was.state, was.starts_at, was.ends_at, was.body_id,
-				e.revision, e.happened_at AS ended_at, e.action AS ended_by,
+			SELECT was.id, was.kind, was.project, was.name, was.owner, was.state, was.starts_at, was.ends_at,
+				was.body_id, e.revision, e.happened_at AS ended_at, e.action AS ended_by,
 				(SELECT happened_at FROM events written WHERE written.revision = was.body_id) AS written_at
 			FROM events e JOIN events was ON was.revision = ` + before + `
 			WHERE e.revision > $1 AND e.group_id = ''
@@ -54,7 +54,7 @@ func (r Reader) Versions(ctx context.Context, wanted VersionRange) ([]Version, e
 	fields := func(v *Version) []any {
 		record := &v.Record
 		return []any{
-			&record.ID, (*string)(&record.Kind), &record.Project, &record.Name,
+			&record.ID, (*string)(&record.Kind), &record.Project, &record.Name, &record.Owner,
 			(*micros)(&record.StartsAt), (*micros)(&record.EndsAt), (*micros)(&v.From), (*micros)(&v.Until),
 			(*string)(&v.Action), (*holdList)(&record.Holds), &record.Body,
 		}

@@ -58,12 +58,13 @@ func (v View) Search(text string, claimIDs map[string]bool) View {
 }
 
 func (v View) mentions(s *ledger.NodeState, text string, claimIDs map[string]bool) bool {
+	contains := func(whole string) bool { return strings.Contains(strings.ToLower(whole), text) }
 	matchesClaim := func(c *ledger.Claim) bool {
 		// A claim of the past may have been released, and then only the view knows it.
-		isPastMatch := v.hasEnded(c) && (c.ID == text || strings.Contains(strings.ToLower(c.Name), text))
+		isPastMatch := v.hasEnded(c) && (c.ID == text || contains(c.Name) || contains(c.Owner))
 		return (claimIDs[c.ID] || isPastMatch) && v.viewer.Sees(c)
 	}
-	return strings.Contains(strings.ToLower(s.Node.Name), text) ||
+	return contains(s.Node.Name) ||
 		v.hasAttribute(s.Node, text) ||
 		slices.ContainsFunc(s.Node.Cards, func(c *demand.Card) bool { return strings.EqualFold(c.UUID, text) }) ||
 		slices.ContainsFunc(s.Holds(), func(e ledger.Entry) bool { return matchesClaim(e.Claim) }) ||

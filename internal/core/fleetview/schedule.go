@@ -24,7 +24,8 @@ type Schedule struct {
 type Stay struct {
 	Tenancy Tenancy
 	During  ledger.Window
-	// Waiting is set if the claim is in the queue, and this is only kept free for it.
+	// Waiting is set if the claim is in the queue, and this is only kept free for it. As in the queue itself,
+	// a viewer who may not see the claim gets its project and its times, but not what it asks for.
 	Waiting bool
 }
 
@@ -98,9 +99,10 @@ func (v View) staysOn(s *ledger.NodeState, span ledger.Span, causes causeIndex) 
 			stays = append(stays, stay)
 		}
 		tenancy := &stays[positions[c]].Tenancy
-		if v.viewer.Sees(c) {
+		switch {
+		case v.viewer.Sees(c):
 			tenancy.add(s.Node, taken.entry.Hold)
-		} else {
+		case !taken.entry.IsBackfill():
 			tenancy.addRedacted(s.Node, taken.entry.Hold)
 		}
 	}

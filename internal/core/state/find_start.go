@@ -6,7 +6,6 @@ import (
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/core/ledger"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
 )
 
 const (
@@ -113,7 +112,7 @@ func (f startSearch) firstBooking(from time.Time) (start time.Time, skipped bool
 	}
 	return time.Time{}, false, api.Errorf(api.SearchLimit, "No start found",
 		"The search reached its limit before it had found a start, or shown that there is none. "+
-			"Ask from a later time, or for fewer than %s.", spell.Count(len(f.claim.Claim.Demand.Parts), "part"))
+			"Ask from a later time, or for less.")
 }
 
 // firstRefusal is the first of the two moments that refuses a booking, and its reason. That is nil if neither does.
