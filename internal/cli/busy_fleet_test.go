@@ -64,10 +64,15 @@ func TestTheQueueShowsPrioritiesAndExpectedStarts(t *testing.T) {
 	member.prints("reserve H100:8 --name hasty --priority -9 --wait 5m --detach", "Expected start: not known")
 
 	admin.prints("queue",
-		"REASON 1 urgent default H100:8 1d 7 2037-01-05T10:00:00Z",
-		"2 sweep vision H100:8 1d -5 2037-01-05T10:30:00Z",
-		"3 hasty vision H100:8 5m -9 - ")
-	member.prints("queue", "1 - default - 1d - ")
+		"REASON 1 urgent default H100:8 1d ", "Priority 7. Expected start 2037-01-05T10:00:00Z. 2 sweep")
+	member.prints("queue", "1 - default - 1d Expected start 2037-01-05T10:00:00Z. 2 sweep")
+
+	admin.Columns, member.Columns = 2000, 2000
+	admin.prints("queue",
+		"REASON 1 urgent default DIBS_ADMIN_TOKEN H100:8 1d 7 2037-01-05T10:00:00Z",
+		"2 sweep vision ada H100:8 1d -5 2037-01-05T10:30:00Z",
+		"3 hasty vision ada H100:8 5m -9 - ")
+	member.prints("queue", "1 - default - - 1d - ")
 	member.prints("show sweep", "Expected start: 2037-01-05T10:30:00Z (in 1h30m)")
 }
 

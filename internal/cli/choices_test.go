@@ -37,6 +37,8 @@ func TestAnElasticClaimShowsWhatItAskedForAndWhatItGot(t *testing.T) {
 	d.prints("events --kind reservation", "Quantity: 2 to 4; Where:")
 
 	d.do("reserve 8 --min-memory 40Gi --quantity 3 --max-quantity 4 --wait 1h --detach").Expect(t, 0)
+	d.prints("queue", "It takes 3-4 parts.")
+	d.Columns = 2000
 	d.prints("queue", "ASKS PARTS LEFT", "40Gi+:32 3-4")
 }
 

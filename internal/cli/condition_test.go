@@ -69,7 +69,7 @@ func TestDownNamesTheDegradedClaimsAndEveryViewShowsIt(t *testing.T) {
 	d.lists("list --instance gpu-03 --degraded", "")
 	d.prints("show gang", "Health: degraded", "default[1] gpu-02 down")
 	d.prints("show --instance gpu-02", "Status: down", "instance 2030-01-01T00:00:00Z (25m ago)", "gang reservation")
-	d.prints("status", "DRAINED DOWN HELD-DOWN MOST-ON-ONE",
+	d.prints("status", "USED DOWN HELD-DOWN",
 		"gpu-02 - 2030-01-01T00:00:00Z (25m ago)", "gpu-03 GPU:7")
 	d.prints("events --object gpu-03", "down resource_instance - gpu-03 GPU cards 6-7: hot")
 	for _, line := range []string{"renew gang", "wait gang"} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,8 +25,9 @@ the project, the position and the times.
 ASKS is the most that a claim may get. If a waiter would start with less, the column PARTS has its fewest and its most
 parts. dibs show gives a waiter's conditions and topology.
 
-On a terminal, the table also has the column OWNER, leaves out the columns that say nothing, and wraps each reason to
-fit. In a pipe or a file, each waiter has one line.`,
+On a terminal, the table leaves out the columns that say nothing, and wraps each reason to fit. In a pipe or a file,
+each waiter has one line, and the columns are always POSITION, NAME, PROJECT, ASKS, LEFT and REASON. The reason then
+ends with the waiter's priority, parts and expected start, where it has them.`,
 		Example: `  dibs queue --project vision
   dibs queue | head -20`,
 		Args: noArguments,
@@ -45,36 +47,64 @@ func (a *app) showQueue(ctx context.Context) error {
 	if project := a.flags.Project; project != "" {
 		waiters = slices.DeleteFunc(waiters, func(w api.Waiter) bool { return w.Project != project })
 	}
-	table := queueTable(waiters)
-	if a.Columns > 0 && !a.json {
-		table.DropColumnIfAll("OWNER", "")
-		table.DropColumnIfAll("EXPECTED", "")
-		if !slices.ContainsFunc(waiters, func(w api.Waiter) bool { return w.Priority != 0 }) {
-			table.DropColumn("PRIORITY")
+	if a.json {
+		for i, waiter := range waiters {
+			waiters[i].Hints = hint.CommandLine.WithText(waiter.Hints)
 		}
-		return table.WriteWithin(a.Stdout, a.Columns)
+		return output.WriteJSON(a.Stdout, waiters)
 	}
-	table.DropColumn("OWNER") // Programs find the columns by their places.
-	for i, waiter := range waiters {
-		waiters[i].Hints = hint.CommandLine.WithText(waiter.Hints)
+	if a.Columns > 0 {
+		return terminalQueueTable(waiters).WriteWithin(a.Stdout, a.Columns)
 	}
-	return a.print(waiters, table)
+	return pipedQueueTable(waiters).Write(a.Stdout)
 }
 
-func queueTable(waiters []api.Waiter) *output.Table {
+// terminalQueueTable has a column for each fact that any of the waiters has.
+func terminalQueueTable(waiters []api.Waiter) *output.Table {
 	table := output.NewTable(
 		"POSITION", "NAME", "PROJECT", "OWNER", "ASKS", "PARTS", "LEFT", "PRIORITY", "EXPECTED", "REASON",
 	)
 	for _, waiter := range waiters {
-		reason := hint.CommandLine.Standing(waiter.Standing)
 		table.Add(
 			strconv.Itoa(waiter.Position), waiter.Name, waiter.Project, waiter.Owner,
 			output.Totals(waiter.Totals), partsCell(waiter), output.TimeLeft(waiter.Standing),
-			priorityCell(waiter), output.Time(waiter.ExpectedStart), output.OneLine(reason),
+			priorityCell(waiter), output.Time(waiter.ExpectedStart), reasonCell(waiter),
 		)
 	}
+	table.DropColumnIfAll("OWNER", "")
 	table.DropColumnIfAll("PARTS", "")
+	table.DropColumnIfAll("EXPECTED", "")
+	if !slices.ContainsFunc(waiters, func(w api.Waiter) bool { return w.Priority != 0 }) {
+		table.DropColumn("PRIORITY")
+	}
 	return table
+}
+
+// pipedQueueTable always has the same columns, because scripts find them by their places. REASON runs to the end
+// of the line, so no column can follow it, and the other facts are sentences within it.
+func pipedQueueTable(waiters []api.Waiter) *output.Table {
+	table := output.NewTable("POSITION", "NAME", "PROJECT", "ASKS", "LEFT", "REASON")
+	for _, waiter := range waiters {
+		reason := reasonCell(waiter)
+		if waiter.Priority != 0 {
+			reason += " Priority " + output.Count(waiter.Priority) + "."
+		}
+		if parts := partsCell(waiter); parts != "" {
+			reason += " It takes " + parts + " parts."
+		}
+		if !waiter.ExpectedStart.IsZero() {
+			reason += " Expected start " + output.Time(waiter.ExpectedStart) + "."
+		}
+		table.Add(
+			strconv.Itoa(waiter.Position), waiter.Name, waiter.Project,
+			output.Totals(waiter.Totals), output.TimeLeft(waiter.Standing), strings.TrimSpace(reason),
+		)
+	}
+	return table
+}
+
+func reasonCell(waiter api.Waiter) string {
+	return output.OneLine(hint.CommandLine.Standing(waiter.Standing))
 }
 
 // priorityCell is empty for a claim that the user may not see, since its priority is not known to be 0.

@@ -128,12 +128,13 @@ func (a *app) warnOfUnreadable(objects []api.Unreadable) {
 	a.notef("Update each object so that it is valid, or delete it. What is held on it or by it stays held meanwhile.")
 }
 
-// outOfServiceHeadings head the columns of what is out of service: first what is not held, and then what is.
-var outOfServiceHeadings = []string{
-	"DRAINED", "DOWN", "MAINTENANCE", "CLEANING", "HELD-DRAINED", "HELD-DOWN", "HELD-MAINTENANCE", "HELD-CLEANING",
+// outageHeadings head the columns that appear only if they count anything: first what is not held, and then what is.
+// They come last, so that the columns which always appear keep their places for scripts.
+var outageHeadings = []string{
+	"DOWN", "MAINTENANCE", "CLEANING", "HELD-DRAINED", "HELD-DOWN", "HELD-MAINTENANCE", "HELD-CLEANING",
 }
 
-func outOfServiceCells(counts api.OutOfService) []string {
+func heldOutageCells(counts api.OutOfService) []string {
 	return []string{
 		spell.Number(counts.Drained), spell.Number(counts.Down),
 		spell.Number(counts.Maintenance), spell.Number(counts.Cleaning),
@@ -141,29 +142,23 @@ func outOfServiceCells(counts api.OutOfService) []string {
 }
 
 func dropUnusedOutageColumns(table *output.Table) {
-	for _, heading := range outOfServiceHeadings[1:] {
+	for _, heading := range outageHeadings {
 		table.DropColumnIfAll(heading, "0")
 	}
 }
 
 func modelsTable(status api.Status, totalHeading string) *output.Table {
-	table := output.NewTable(slices.Concat(
-		[]string{"MODEL", totalHeading, "HELD", "FREE"},
-		outOfServiceHeadings,
-		[]string{"MOST-ON-ONE", "IDLE-ON-ONE", "USED"},
-	)...)
+	header := []string{"MODEL", totalHeading, "HELD", "FREE", "DRAINED", "MOST-ON-ONE", "USED", "IDLE-ON-ONE"}
+	table := output.NewTable(append(header, outageHeadings...)...)
 	for _, name := range slices.Sorted(maps.Keys(status.Models)) {
 		cards := status.Models[name]
-		unheld := api.OutOfService{
-			Drained: cards.Drained, Down: cards.Down, Maintenance: cards.Maintenance, Cleaning: cards.Cleaning,
+		row := []string{
+			name, spell.Number(cards.Total),
+			spell.Number(cards.Held), spell.Number(cards.Free), spell.Number(cards.Drained),
+			output.Count(cards.MostFreeOnOneInstance), spell.Percent(cards.Held, cards.Total), idleCell(cards),
+			spell.Number(cards.Down), spell.Number(cards.Maintenance), spell.Number(cards.Cleaning),
 		}
-		table.Add(slices.Concat(
-			[]string{name, spell.Number(cards.Total), spell.Number(cards.Held), spell.Number(cards.Free)},
-			outOfServiceCells(unheld),
-			outOfServiceCells(cards.HeldOutOfService),
-			[]string{output.Count(cards.MostFreeOnOneInstance), idleCell(cards)},
-			[]string{spell.Percent(cards.Held, cards.Total)},
-		)...)
+		table.Add(append(row, heldOutageCells(cards.HeldOutOfService)...)...)
 	}
 	dropUnusedOutageColumns(table)
 	table.DropColumnIfAll("IDLE-ON-ONE", "")
@@ -179,20 +174,17 @@ func idleCell(cards api.ModelCapacity) string {
 }
 
 func typesTable(status api.Status) *output.Table {
-	table := output.NewTable(slices.Concat(
-		[]string{"TYPE", "INSTANCES", "HELD", "FREE"}, outOfServiceHeadings, []string{"CPU", "MEMORY"},
-	)...)
+	header := []string{"TYPE", "INSTANCES", "HELD", "FREE", "DRAINED", "CPU", "MEMORY"}
+	table := output.NewTable(append(header, outageHeadings...)...)
 	for _, name := range slices.Sorted(maps.Keys(status.Types)) {
 		instances := status.Types[name]
-		table.Add(slices.Concat(
-			[]string{
-				name, output.Count(instances.Total), output.Count(instances.Held), output.Count(instances.Free),
-				output.Count(instances.Drained), output.Count(instances.Down),
-				output.Count(instances.Maintenance), output.Count(instances.Cleaning),
-			},
-			outOfServiceCells(instances.HeldOutOfService),
-			[]string{output.Usage(instances.CPUMillis, output.CPU), output.Usage(instances.MemoryBytes, output.Size)},
-		)...)
+		row := []string{
+			name, output.Count(instances.Total),
+			output.Count(instances.Held), output.Count(instances.Free), output.Count(instances.Drained),
+			output.Usage(instances.CPUMillis, output.CPU), output.Usage(instances.MemoryBytes, output.Size),
+			output.Count(instances.Down), output.Count(instances.Maintenance), output.Count(instances.Cleaning),
+		}
+		table.Add(append(row, heldOutageCells(instances.HeldOutOfService)...)...)
 	}
 	dropUnusedOutageColumns(table)
 	return table

@@ -68,12 +68,12 @@ func TestStatusCountsHeldHardwareThatIsDrainedAndIdleMIGCards(t *testing.T) {
 	fleet.MustReserve("H100:2")
 	dibstest.Edit(fleet, "gpu-01", func(n *api.ResourceInstance) { n.Drain = new(true) })
 
-	want := `MODEL  CARDS  HELD  FREE  DRAINED  HELD-DRAINED  MOST-ON-ONE  IDLE-ON-ONE  USED
-A100   3      0     3     0        0             0            3            0%
-H100   2      2     0     0        2             0            -            100%
+	want := `MODEL  CARDS  HELD  FREE  DRAINED  MOST-ON-ONE  USED  IDLE-ON-ONE  HELD-DRAINED
+A100   3      0     3     0        0            0%    3            0
+H100   2      2     0     0        0            100%  -            2
 
-TYPE    INSTANCES  HELD  FREE  DRAINED  HELD-DRAINED  CPU    MEMORY
-server  2          1     1     0        1             0/128  0/1Ti
+TYPE    INSTANCES  HELD  FREE  DRAINED  CPU    MEMORY  HELD-DRAINED
+server  2          1     1     0        0/128  0/1Ti   1
 `
 	got := clitest.Shell{Env: fleet.Env()}.Must(t, "status")
 	if !strings.HasPrefix(got, want) {
