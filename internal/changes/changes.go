@@ -17,9 +17,10 @@ import (
 )
 
 // comparedKinds has the kinds whose every field may be shown to whoever reads their events.
+// A webhook is stored without its URL and its secret.
 var comparedKinds = []api.Kind{
 	api.KindResourceType, api.KindResourceInstance, api.KindReservation, api.KindResourceGroup,
-	api.KindProject, api.KindSettings, api.KindMaintenance,
+	api.KindProject, api.KindSettings, api.KindMaintenance, api.KindWebhook,
 }
 
 // derivedFields follow from the other fields or from the clock, or are compared by [OfParts].

@@ -53,6 +53,9 @@ func ParseWebhook(w api.Webhook, unknown Unknown) (EventFilter, api.Problems) {
 		c.webhookSecret(api.Root.Field("secret"), *w.Secret)
 	}
 	filter := c.eventFilter(api.Root.Field("events"), w.Events)
+	if w.Project != nil && !unknown.Covers(api.Root.Field("project")) {
+		c.eventsOfAProject(api.Root.Field("events"), filter)
+	}
 	return filter, c.problems
 }
 
@@ -120,6 +123,27 @@ func (c *checker) eventFilter(at api.Path, entries []string) EventFilter {
 		filter.patterns = append(filter.patterns, c.eventPattern(at.Index(i), entry))
 	}
 	return filter
+}
+
+// eventsOfAProject refuses each entry that picks only events which a webhook with a project never gets.
+func (c *checker) eventsOfAProject(at api.Path, filter EventFilter) {
+	kindsOfProjects := []api.Kind{
+		api.KindProject, api.KindReservation, api.KindResourceGroup, api.KindToken, api.KindWebhook,
+	}
+	for i, pattern := range filter.patterns {
+		if pattern.picksAnyOf(eventKinds()) && !pattern.picksAnyOf(kindsOfProjects) {
+			c.failf(at.Index(i), "Event of no project",
+				"These events belong to no project, so a webhook that has a project would never get them. "+
+					"Give them a webhook of their own, with no project.")
+		}
+	}
+}
+
+// picksAnyOf reports whether the pattern picks some event that one of the kinds can have.
+func (p eventPattern) picksAnyOf(kinds []api.Kind) bool {
+	return slices.ContainsFunc(kinds, func(kind api.Kind) bool {
+		return (p.kind == "" || p.kind == kind) && (p.action == "" || slices.Contains(actionsOf(kind), p.action))
+	})
 }
 
 // eventPattern reads *, KIND, ACTION or KIND.ACTION.
