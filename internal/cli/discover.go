@@ -109,10 +109,8 @@ func (d *discovery) readFlags(cmd *cobra.Command) error {
 	if d.json && cmd.Flags().Changed("to") {
 		return usageError(cmd, "--json and --to each choose the format of the output. Keep one.")
 	}
-	for _, name := range []string{"name", "type"} {
-		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-			return usageError(cmd, "--%s is empty. Give it a value, or leave it out.", name)
-		}
+	if err := refuseEmptyFlags(cmd, "name", "type"); err != nil {
+		return err
 	}
 	for i, label := range d.labels {
 		if !strings.Contains(label, "=") {

@@ -20,6 +20,7 @@ func (a *app) eventsCommand() *cobra.Command {
 		Long: `Show the latest changes, oldest first. DETAILS says what an update changed, who forced a release,
 the reason for a release, a pre-emption or a fault, when a lease ends and why it ended, what is wrong with a
 degraded claim, what a repair moved, when a maintenance is, and the priority of a new claim.
+On a terminal, details that do not fit go below their row. In a pipe or a file, each event has one line.
 With --json, each event has the object as the change left it; with --follow as well, they come as a stream
 of objects instead of a list.`,
 		Example: `  dibs events --object gpu-01
@@ -30,6 +31,9 @@ of objects instead of a list.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if query.Limit < 0 || query.After < 0 {
 				return usageError(cmd, "--limit and --after cannot be negative.")
+			}
+			if err := refuseEmptyFlags(cmd, "action", "actor"); err != nil {
+				return err
 			}
 			if cmd.Flags().Changed("after") && !cmd.Flags().Changed("limit") {
 				query.Limit = 0
@@ -63,8 +67,11 @@ func (a *app) showEvents(ctx context.Context, query api.EventQuery) error {
 	for _, event := range events {
 		table.Add(eventRow(event)...)
 	}
+	if !query.Follow && a.json {
+		return output.WriteJSON(a.Stdout, events)
+	}
 	if !query.Follow {
-		return a.print(events, table)
+		return table.WriteWrapped(a.Stdout, a.Columns)
 	}
 	// The stream starts with the events that were just read. Their rows only served to size the columns.
 	table.DropRows()
@@ -115,7 +122,7 @@ func (a *app) printEvent(event api.Event, table *output.Table) error {
 		return output.WriteJSON(a.Stdout, event)
 	}
 	table.Add(eventRow(event)...)
-	return table.Write(a.Stdout)
+	return table.WriteWrapped(a.Stdout, a.Columns)
 }
 
 // eventRow ends with the name if there are no details, as is so for most events.

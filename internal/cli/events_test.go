@@ -71,4 +71,26 @@ func TestEventsSaysWhoForcedAReleaseAndFiltersByActionAndActor(t *testing.T) {
 		}
 	}
 	shell.Run(t, "events", "--action", "released").Expect(t, 1, "A release is deleted")
+	shell.Run(t, "events", "--action=").Expect(t, 1, "--action is empty")
+	shell.Run(t, "events", "--actor=").Expect(t, 1, "--actor is empty")
+}
+
+func TestEventsWrapsTheDetailsThatDoNotFitATerminal(t *testing.T) {
+	t.Parallel()
+	fleet := dibstest.New(t, dibstest.Node("gpu-01", "H100", 8))
+	shell := clitest.Shell{Env: fleet.Env(), Columns: 150}
+	long := strings.Repeat("The fan has failed. ", 10)
+	shell.Must(t, "down", "gpu-01", "--card", "0", "--reason", "hot")
+	shell.Must(t, "down", "gpu-01", "--card", "1", "--reason", long)
+
+	printed := shell.Must(t, "events")
+	for line := range strings.SplitSeq(printed, "\n") {
+		if len(line) > shell.Columns {
+			t.Errorf("wider than the terminal: %s", line)
+		}
+	}
+	if !strings.Contains(printed, "gpu-01  GPU card 0: hot\n") ||
+		!strings.HasSuffix(withoutSpaces(printed), withoutSpaces(long)) {
+		t.Errorf("got\n%s", printed)
+	}
 }

@@ -64,6 +64,14 @@ func (a *app) handOver(ctx context.Context, f handOverFlags, names []string) err
 	if err != nil {
 		return err
 	}
+	caller, err := finder.Client.Caller(ctx)
+	if err != nil {
+		return err
+	}
+	if caller.Role != api.Admin { // A dry run sends nothing that the server could refuse.
+		return api.Errorf(api.Forbidden, "Not allowed",
+			"This token has the role %s, and cannot hand claims over. Use an admin's token.", caller.Role)
+	}
 	chosen, err := f.choose(ctx, finder, names)
 	if err != nil {
 		return err

@@ -67,6 +67,7 @@ func TestClaimsArePickedAndHandedOverByOwner(t *testing.T) {
 	}
 
 	s.ada.Run(t, "hand-over", "a", "--to", "grace").Expect(t, 1, "an admin's token")
+	s.ada.Run(t, "hand-over", "a", "--to", "grace", "--dry-run").Expect(t, 1, "an admin's token")
 	s.admin.Run(t, "hand-over", "a", "missing", "--to", "grace").Expect(t, 3, "No such claim")
 	s.admin.Run(t, "hand-over", "a", "--to", "grase", "--dry-run").Expect(t, 0, "No token has the owner", `"grace"`)
 	expectClaimNames(t, s.admin, "a", "hand-over", "--owner", `LAB\ada`, "--to", "grace")

@@ -26,7 +26,12 @@ func (a *app) addSettings(root *cobra.Command) {
 // refuseEmptySettings refuses a flag such as --database "$DB" where the shell variable was never set.
 // The command would otherwise work on the default database without a word.
 func refuseEmptySettings(cmd *cobra.Command, _ []string) error {
-	for _, name := range []string{"database", "endpoint", "token", "ca-file", "project"} {
+	return refuseEmptyFlags(cmd, "database", "endpoint", "token", "ca-file", "project")
+}
+
+// refuseEmptyFlags refuses each of the named flags if it is given an empty value.
+func refuseEmptyFlags(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
 			return usageError(cmd, "--%s is empty. Give it a value, or leave it out.", name)
 		}

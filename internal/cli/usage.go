@@ -28,8 +28,8 @@ func (a *app) usageCommand() *cobra.Command {
 		Use:   "usage",
 		Short: "Show how many hours of cards, CPUs and instances were held",
 		Long: `Show what was held during a period, by default this month so far. A partition or a share counts as its
-part of a card. An instance that was held whole counts in INSTANCE HOURS, and with all its cards and CPUs.
-Devices of the class CUSTOM count in SEAT HOURS. A member sees only the usage of its own project.`,
+part of a card. An instance that was held whole counts in INSTANCE-HOURS, and with all its cards and CPUs.
+Devices of the class CUSTOM count in SEAT-HOURS. A member sees only the usage of its own project.`,
 		Example: `  dibs usage --month 2026-12 --by project,owner
   dibs usage --month 2026-12 --time-zone Europe/Berlin --by label:team,model --csv > december.csv
   dibs usage --from 2026-01-01 --by month --mine`,
@@ -38,6 +38,9 @@ Devices of the class CUSTOM count in SEAT HOURS. A member sees only the usage of
 			options.query.Project = a.flags.Project
 			if options.csv && a.json {
 				return usageError(cmd, "Give --csv or --json, not both.")
+			}
+			if err := refuseEmptyFlags(cmd, "month", "from", "to", "time-zone"); err != nil {
+				return err
 			}
 			if err := options.owner.validate(cmd); err != nil {
 				return err
@@ -99,7 +102,7 @@ func usageTable(report api.UsageReport) *output.Table {
 			header = append(header, strings.ToUpper(key))
 		}
 	}
-	table := output.NewTable(append(header, "CARD HOURS", "CPU HOURS", "INSTANCE HOURS", "SEAT HOURS")...)
+	table := output.NewTable(append(header, "CARD-HOURS", "CPU-HOURS", "INSTANCE-HOURS", "SEAT-HOURS")...)
 	for _, item := range report.Items {
 		var keys []string
 		for _, key := range report.GroupBy {
@@ -113,7 +116,7 @@ func usageTable(report api.UsageReport) *output.Table {
 		table.Add(slices.Concat(keys, hourCells(report.Total))...)
 	}
 	if report.Total.SeatHours == 0 {
-		table.DropColumnIfAll("SEAT HOURS", formatHours(0))
+		table.DropColumnIfAll("SEAT-HOURS", formatHours(0))
 	}
 	return table
 }

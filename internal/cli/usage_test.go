@@ -21,7 +21,7 @@ func TestUsageIsATableWithATotalOrCSVOrJSON(t *testing.T) {
 	fleet.Clock.Advance(3 * time.Hour)
 	shell := clitest.Shell{Env: fleet.Env()}
 
-	const heading = "CARD HOURS CPU HOURS INSTANCE HOURS "
+	const heading = "CARD-HOURS CPU-HOURS INSTANCE-HOURS "
 	for flags, want := range map[string]string{
 		"": "PROJECT " + heading + "=ml 2.00 0.00 0.00 TOTAL 2.00 0.00 0.00",
 		"--month 2100-01 --by project,model": "PROJECT MODEL " + heading +
@@ -55,6 +55,10 @@ func TestUsageNamesTheFlagThatIsWrongBeforeItOpensADatabase(t *testing.T) {
 		"--csv --json":                      "not both",
 		"--mine --owner ada":                "Give one of them",
 		"--owner=":                          "--owner: ",
+		"--month=":                          "--month is empty",
+		"--from=":                           "--from is empty",
+		"--to=":                             "--to is empty",
+		"--time-zone=":                      "--time-zone is empty",
 	} {
 		clitest.Shell{}.Run(t, strings.Fields("usage "+flags)...).Expect(t, 1, says)
 	}

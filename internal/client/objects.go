@@ -118,8 +118,12 @@ func Named[T api.Object](ctx context.Context, c *Client, name, project string) (
 		if project != "" {
 			where = " in the project " + spell.Quote(project)
 		}
+		advice := "Check the name, and that this is the right database."
+		if none.Kind() == api.KindProject {
+			advice += " A member's token sees only its own project."
+		}
 		return none, api.Errorf(api.NotFound, "No such "+noun,
-			"There is no %s %s%s. Check the name, and that this is the right database.", noun, spell.Quote(name), where)
+			"There is no %s %s%s. %s", noun, spell.Quote(name), where, advice)
 	}
 	ids := make([]string, len(found))
 	for i := range found {

@@ -2,6 +2,8 @@ package datasources
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -116,15 +118,16 @@ func usageSchema(context.Context) schema.Schema {
 
 func validateUsage(config usageConfig, unknown demand.Unknown) api.Problems {
 	_, problems := usage.Parse(config.query(), unknown)
-	// An empty text is most likely a variable that was not set. As a filter, it would let all usage through.
-	for _, filter := range []struct {
-		name  string
-		value *string
-	}{{"project", config.Project}, {"owner", config.Owner}} {
-		at := api.Root.Field(filter.name)
-		if filter.value != nil && *filter.value == "" && !unknown.Covers(at) {
+	// An empty text is most likely a variable that was not set, and would silently give another report.
+	texts := map[string]*string{
+		"month": config.Month, "from": config.From, "to": config.To, "time_zone": config.TimeZone,
+		"project": config.Project, "owner": config.Owner,
+	}
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		at := api.Root.Field(name)
+		if text := texts[name]; text != nil && *text == "" && !unknown.Covers(at) {
 			problems = append(problems, api.Problem{
-				Field: at, Summary: "Empty " + filter.name, Detail: "Give a name, or null for all usage.",
+				Field: at, Summary: "Empty " + name, Detail: "Give it a value, or null for the default.",
 			})
 		}
 	}

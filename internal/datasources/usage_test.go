@@ -54,13 +54,22 @@ func TestUsageIsValidatedOfflineAndSkipsUnknownValues(t *testing.T) {
 			month    = "December"
 			owner    = ""
 			group_by = ["project", "onwer"]
+		}
+		data "dibs_usage" "unset" {
+			month     = ""
+			from      = ""
+			to        = ""
+			time_zone = ""
 		}`).Validate()
 	var summaries []string
 	for _, diagnostic := range diagnostics {
 		summaries = append(summaries, diagnostic.Summary)
 	}
 	slices.Sort(summaries)
-	if want := []string{"Empty owner", "Invalid month", "Unknown key"}; !slices.Equal(summaries, want) {
+	want := []string{
+		"Empty from", "Empty month", "Empty owner", "Empty time_zone", "Empty to", "Invalid month", "Unknown key",
+	}
+	if !slices.Equal(summaries, want) {
 		t.Errorf("got %q, want %q", summaries, want)
 	}
 }

@@ -74,8 +74,12 @@ func TestATokenWorksUntilItIsReplacedOrDestroyed(t *testing.T) {
 	w.Write("main.tf", fmt.Sprintf(format, "owner = \"ada\"\nttl = \"48h\""))
 	w.ExpectNoChanges()
 
+	fleet.MustReserve("H100:1", dibstest.Named("train"), func(r *api.Reservation) { r.Owner = "ada" })
 	w.Write("main.tf", fmt.Sprintf(format, `ttl = "2d"`))
-	w.Apply()
+	output = w.Apply()
+	if !acctest.Says("If a new token has the same owner", `"ada" still has 1 claim`, `"train"`).MatchString(output) {
+		t.Errorf("the replacement printed:\n%s", output)
+	}
 	second := acctest.Output[string](w, "secret")
 	expectRevoked(first)
 	expectOwner(second, "ci")

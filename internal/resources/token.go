@@ -144,8 +144,11 @@ func (r tokenResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	if err != nil && !api.HasCode(err, api.NotFound) {
 		resp.Diagnostics.Append(diagnose[api.Token](err, req.State.Raw)...)
 	} else if !left.IsEmpty() {
+		// Terraform does not say whether a delete is part of a replacement.
+		const format = "The token %s was revoked. If a new token has the same owner, as after a replacement, " +
+			"you need do nothing more.\n\n%s"
 		resp.Diagnostics.AddWarning("Token's owner still has claims or tokens",
-			fmt.Sprintf("The token %s was revoked.\n\n%s", spell.Quote(token.Name), left.Describe()))
+			fmt.Sprintf(format, spell.Quote(token.Name), left.Describe()))
 	}
 }
 

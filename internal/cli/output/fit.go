@@ -38,6 +38,28 @@ func (t *Table) WriteWithin(w io.Writer, columns int) error {
 	return err
 }
 
+// WriteWrapped is [Table.Write] for a table whose last column is prose, which a row may lack. Prose that would run
+// past the edge of a terminal is wrapped below its row. With 0 columns, as for a pipe, nothing is wrapped.
+func (t *Table) WriteWrapped(w io.Writer, columns int) error {
+	last := len(t.widths) - 1
+	room := columns - t.widthOf(last) - columnGap
+	var text strings.Builder
+	if t.header != nil {
+		t.writeRow(&text, t.header)
+	}
+	for _, row := range t.rows {
+		if columns == 0 || len(row) <= last || displayWidth(row[last]) <= room {
+			t.writeRow(&text, row)
+			continue
+		}
+		t.writeRow(&text, row[:last])
+		text.WriteString(wrap(strings.Fields(row[last]), " ", indent, columns))
+	}
+	t.header, t.rows = nil, nil
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
 // widthOf is how wide the first so many columns are together.
 func (t *Table) widthOf(count int) int {
 	total := columnGap * (count - 1)
