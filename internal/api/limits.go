@@ -78,7 +78,14 @@ const (
 	MaxWebhookPayloadBytes = 20_000           // in one message, as the Standard Webhooks specification recommends
 	MaxWebhookWait         = 15 * time.Second // for a receiver's reply, which is the least that it recommends
 	MaxWebhookRetryAfter   = time.Hour        // that a receiver can ask for
-	MaxWebhookRejections   = 10               // of one event, before dibs offers to skip it
+)
+
+// Limits on the failures of one event, after which a webhook offers to skip it. Both the number and the time must
+// have been reached. The times are far longer than an outage of whatever a receiver depends on is likely to be.
+const (
+	MaxWebhookRejections    = 10
+	MaxWebhookRejectionTime = time.Hour      // if the last status was from 400 to 499
+	MaxWebhookErrorTime     = 24 * time.Hour // if it was 500, which more often says that the receiver is broken
 )
 
 // BodyTooLarge is the refusal of a body larger than [MaxBodyBytes].

@@ -89,15 +89,7 @@ func (c Call) mayWrite(kind api.Kind) error {
 
 // sees reports whether a record may be shown to the caller.
 func (c Call) sees(record store.Record) bool {
-	return c.reads(record.Kind) && state.Reaches(c.viewer(), ownerOf(record))
-}
-
-// ownerOf is the project that a record belongs to or is, if any.
-func ownerOf(record store.Record) string {
-	if record.Kind == api.KindProject {
-		return record.Name
-	}
-	return record.Project
+	return c.reads(record.Kind) && state.Reaches(c.viewer(), record.ProjectName())
 }
 
 func (c Call) forbidden(what, remedy string) error {

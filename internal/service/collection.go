@@ -34,7 +34,7 @@ func (c *Collection[T]) find(ctx context.Context, read recordReader, call Call, 
 	if !found || record.Kind != api.KindOf[T]() {
 		return store.Record{}, c.notFound(id)
 	}
-	return record, state.CheckReach(call.viewer(), ownerOf(record))
+	return record, state.CheckReach(call.viewer(), record.ProjectName())
 }
 
 func (c *Collection[T]) notFound(id string) error {

@@ -223,7 +223,7 @@ func (s *eventScan) remaining(limit int64) store.EventRange {
 
 func (s *eventScan) wants(record store.Record) bool {
 	kindMatches := s.query.Kind == "" || s.query.Kind == record.Kind
-	projectMatches := s.query.Project == "" || s.query.Project == ownerOf(record)
+	projectMatches := s.query.Project == "" || s.query.Project == record.ProjectName()
 	return kindMatches && projectMatches && s.call.sees(record)
 }
 

@@ -54,6 +54,14 @@ type Record struct {
 	Body string
 }
 
+// ProjectName is the name of the project that the object belongs to or is, if any.
+func (r *Record) ProjectName() string {
+	if r.Kind == api.KindProject {
+		return r.Name
+	}
+	return r.Project
+}
+
 // recordColumns are the columns that the tables of objects and of events have in common.
 const recordColumns = "id, position, kind, project, name, state, group_id, starts_at, ends_at, ask_by, " +
 	"held_before, renewed_at, ticket, priority, preemptible, kept_alive, preempted_at, repairs_itself, ended, " +

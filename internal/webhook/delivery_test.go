@@ -12,6 +12,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/server"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/pgtest"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/webhooktest"
 )
 
@@ -194,7 +195,7 @@ func TestAnEventThatIsAlwaysRejectedIsSkippedWithANotice(t *testing.T) {
 	l.reserve("odd", "next")
 	l.receiver.AnswerBy(func(m webhooktest.Message, _ http.Header) int {
 		if m.Data.Name == "odd" {
-			return http.StatusInternalServerError
+			return http.StatusUnprocessableEntity
 		}
 		return http.StatusOK
 	})
@@ -208,6 +209,43 @@ func TestAnEventThatIsAlwaysRejectedIsSkippedWithANotice(t *testing.T) {
 	l.expectStatus(api.DeliveryOK, "skipped 1 event")
 	if odd, notice := l.receiver.Attempted()[0], l.receiver.Accepted()[0]; odd.Data.Revision != notice.Data.Revision {
 		t.Errorf("the notice of the revision %d is %s", odd.Data.Revision, notice.Body)
+	}
+}
+
+// A receiver needs no database to accept a message of a type that it does not know, such as the notice of a skip.
+func TestAnOutageBehindAReceiverLosesNothing(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		status           int
+		outage, patience time.Duration
+	}{
+		{http.StatusBadRequest, 30 * time.Minute, api.MaxWebhookRejectionTime},
+		{http.StatusInternalServerError, 20 * time.Hour, api.MaxWebhookErrorTime},
+	} {
+		l := newLab(t)
+		l.subscribe()
+		failFor := func(length time.Duration) {
+			l.receiver.AnswerBy(func(m webhooktest.Message, _ http.Header) int {
+				if m.Type == "webhook.skipped" {
+					return http.StatusOK
+				}
+				return c.status
+			})
+			l.send()
+			for range 15 {
+				l.sendAfter(length / 15)
+			}
+			l.receiver.AnswerWith(http.StatusOK)
+			l.sendAfter(pastAnyPause)
+		}
+
+		l.reserve("a", "b")
+		failFor(c.outage)
+		l.expect("reservation.created a", "reservation.created b")
+
+		l.reserve("lost", "c")
+		failFor(c.patience + 2*pastAnyPause)
+		l.expect("reservation.created a", "reservation.created b", "webhook.skipped", "reservation.created c")
 	}
 }
 
@@ -309,6 +347,66 @@ func TestARestoredCopySendsNothingUntilItIsResumed(t *testing.T) {
 	all := original.receiver.Accepted()
 	if all[1].ID != all[3].ID || all[2].Data.Revision != all[4].Data.Revision || all[2].ID == all[4].ID {
 		t.Errorf("an event must keep its id in a copy, and another with its revision must not have it: %+v", all)
+	}
+}
+
+func TestARunningServerGoesByADatabaseThatIsRestoredUnderIt(t *testing.T) {
+	t.Parallel()
+	l := openLab(t, dibstest.Postgres.Database(t))
+	l.subscribe()
+	var backup bytes.Buffer
+	_, err := store.Backup(t.Context(), l.Database, &backup)
+	must(t, err)
+	restore := func() {
+		pgtest.Exec(t, l.Database, `DO $$ DECLARE s text := current_schema();
+			BEGIN EXECUTE format('DROP SCHEMA %I CASCADE; CREATE SCHEMA %1$I', s); END $$`)
+		_, err := store.Restore(t.Context(), l.Database, bytes.NewReader(backup.Bytes()))
+		must(t, err)
+	}
+	addProjects := func(names ...string) {
+		for _, name := range names {
+			dibstest.Create(l.Fleet, api.Project{Name: name})
+		}
+		l.send()
+		l.send()
+	}
+	addProjects("a")
+
+	restore()
+	pgtest.Exec(t, l.Database, "UPDATE webhooks SET paused = ''") // So it would be on a standby that lagged.
+	addProjects("b", "c")
+	l.expect("project.created a", "project.created b", "project.created c")
+
+	restore()
+	addProjects("d", "e", "f")
+	l.expectAttempts(3)
+	l.expectStatus(api.DeliveryPaused, "restored from a backup")
+}
+
+func TestEventsStayInOrderThroughAnEditAndAResetOfTheClock(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.subscribe("created")
+	l.Clock.Advance(1000 * time.Hour)
+	l.reserve("a")
+	l.receiver.AnswerWith(http.StatusBadGateway)
+	l.send()
+
+	l.Clock.Set(noon)
+	_, err := l.Client.ResetClock(t.Context())
+	must(t, err)
+	l.reserve("b")
+	l.dispatcher = l.newDispatcher() // Neither the lease nor the pause that the wrong clock has set holds it up.
+	l.send()
+	l.expectAttempts(2)
+
+	l.receiver.AnswerWith(http.StatusOK)
+	dibstest.Edit(l.Fleet, "chat", func(w *api.Webhook) { w.Events = []string{"reservation.created"} })
+	l.reserve("c")
+	l.send()
+	l.expect("reservation.created a", "reservation.created b", "reservation.created c")
+	if all := l.receiver.Attempted(); all[0].ID != all[2].ID {
+		t.Errorf("the event had the id %s, and has %s since the reset", all[0].ID, all[2].ID)
 	}
 }
 

@@ -169,10 +169,22 @@ func (d *Dispatcher) startIfDue(ctx context.Context, row store.Webhook, head sto
 		w = &worker{sender: s}
 		d.workers[row.ID] = w
 	}
-	if w.busy.Load() || w.sender.generation != row.Generation || !w.sender.hasWork(head.Revision, head.RealTime()) {
+	if w.busy.Load() || w.sender.generation != row.Generation {
 		return nil
 	}
+	if !w.sender.agreesWith(row, head.Revision) {
+		// The row may also be older than the sender's last save, so the next step reads it again for a new sender.
+		delete(d.workers, row.ID)
+		return nil
+	}
+	if w.sender.hasWork(head.Revision, head.RealTime()) {
+		d.start(ctx, w)
+	}
+	return nil
+}
 
+// start runs a worker's sender once, in the background.
+func (d *Dispatcher) start(ctx context.Context, w *worker) {
 	ctx, cancel := context.WithCancel(ctx)
 	w.cancel = cancel
 	w.busy.Store(true)
@@ -186,7 +198,6 @@ func (d *Dispatcher) startIfDue(ctx context.Context, row store.Webhook, head sto
 		}
 		w.failing = failed
 	})
-	return nil
 }
 
 // Wait waits for the posts that [Dispatcher.Step] has started.
@@ -194,12 +205,12 @@ func (d *Dispatcher) Wait() { d.running.Wait() }
 
 // Release stops posting and ends this server's leases, so that another need not wait for them to run out.
 func (d *Dispatcher) Release(ctx context.Context) error {
-	if len(d.workers) == 0 {
-		return nil
-	}
 	d.stopAllBut(nil)
 	d.Wait()
 	clear(d.workers)
+	if !d.hasWebhooks.Load() {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, saveTimeout)
 	defer cancel()
 	return d.db.ReleaseWebhooks(ctx, d.holder)

@@ -63,6 +63,16 @@ func afterFailure(p store.WebhookProgress, failed outcome, now time.Time) store.
 	return p
 }
 
+// maySkip reports whether the next event has been rejected so often and for so long that the fault is taken to lie
+// with that event. The progress has counted the last attempt.
+func maySkip(p store.WebhookProgress, last outcome, now time.Time) bool {
+	patience := api.MaxWebhookRejectionTime
+	if last.status == http.StatusInternalServerError {
+		patience = api.MaxWebhookErrorTime
+	}
+	return last.rejected() && p.Rejections >= api.MaxWebhookRejections && now.Sub(p.FailingSince) >= patience
+}
+
 // backoff is the pause after a number of failures. Up to a tenth is added at random, so that webhooks which failed
 // together do not retry together.
 func backoff(failures int64) time.Duration {

@@ -23,7 +23,7 @@ const (
 	// saveFilteredAfter is how often progress is saved if it only passes events that the webhook does not get.
 	saveFilteredAfter = 10 * time.Second
 	// saveTimeout bounds a save, which goes on even if the server is stopping.
-	saveTimeout = 10 * time.Second
+	saveTimeout = 15 * time.Second
 )
 
 // errSuperseded stops a sender whose webhook has been edited, deleted or taken by another server.
@@ -72,6 +72,13 @@ func newSender(ctx context.Context, db *store.Store, row store.Webhook, log *slo
 		saved:      row.Progress,
 		savedAt:    time.Now(),
 	}, nil
+}
+
+// agreesWith reports whether the database is as the sender has left it, given the last revision in the log. One that
+// was restored to an earlier state is not, although it may have the same generation.
+func (s *sender) agreesWith(row store.Webhook, lastRevision int64) bool {
+	return row.Progress.Revision == s.saved.Revision && row.Progress.Paused == s.saved.Paused &&
+		s.progress.Revision <= lastRevision
 }
 
 // hasWork reports whether there is anything to post or to save, given the last revision in the log.
@@ -132,14 +139,12 @@ func (s *sender) handle(ctx context.Context, event store.Event) error {
 }
 
 func (s *sender) wants(event store.Event) bool {
-	record := event.Record
-	isTheProject := record.Kind == api.KindProject && record.Name == s.project
-	inProject := s.project == "" || s.project == record.Project || isTheProject
-	return inProject && s.filter.Picks(record.Kind, event.Action)
+	inProject := s.project == "" || s.project == event.Record.ProjectName()
+	return inProject && s.filter.Picks(event.Record.Kind, event.Action)
 }
 
-// deliver makes one attempt at an event. If the receiver has rejected it too often, the event is skipped, but only
-// once the receiver has accepted a notice of that. So a receiver that rejects everything loses nothing.
+// deliver makes one attempt at an event. If the receiver has rejected it for too long, the event is skipped, but
+// only once the receiver has accepted a notice of that. So a receiver that rejects everything loses nothing.
 func (s *sender) deliver(ctx context.Context, event store.Event) error {
 	m, err := s.messageOf(ctx, event)
 	if err != nil {
@@ -154,7 +159,7 @@ func (s *sender) deliver(ctx context.Context, event store.Event) error {
 		return nil
 	}
 	s.noteFailure(result, now)
-	if !result.rejected() || s.progress.Rejections < api.MaxWebhookRejections {
+	if !maySkip(s.progress, result, now) {
 		return nil
 	}
 	why := fmt.Sprintf("the receiver rejected it %d times, last with the status %d",

@@ -60,6 +60,8 @@ var limits = []limit{
 	{"api.MaxWebhookWait", duration, "The wait for the reply of a webhook's receiver"},
 	{"api.MaxWebhookRetryAfter", duration, "The `Retry-After` of a webhook's receiver"},
 	{"api.MaxWebhookRejections", count, "Rejections of one event before a webhook may skip it"},
+	{"api.MaxWebhookRejectionTime", duration, "Failures before a webhook may skip an event that gets a 4xx status"},
+	{"api.MaxWebhookErrorTime", duration, "Failures before a webhook may skip an event that gets the status 500"},
 	{"api.MaxBodyBytes", size, "The body of an API request"},
 	{"api.MaxReleasedAtOnce", count, "Ids in one request to `release-expired`"},
 	{"api.MaxEventPageBytes", size, "The objects on a page of events, unless it has only one"},
