@@ -11,6 +11,16 @@ import (
 // claimsPerRead keeps a query within the number of parameters that both engines allow, and its rows small in memory.
 const claimsPerRead = 256
 
+// RecordDue records all that time has done, notices too, if the database can be written to just now.
+// It is for whoever is about to read the event log.
+func (r *Replica) RecordDue(ctx context.Context) error {
+	view, err := r.View(ctx)
+	if err == nil && view.State.HasNoticesDue(view.Now) {
+		r.TryAdvance(ctx)
+	}
+	return err
+}
+
 // recordNotices records the notices that a write's changes have brought about.
 func (t *Txn) recordNotices(ctx context.Context) error {
 	demands, err := t.readDemands(ctx, t.State.DemandsToCheck())

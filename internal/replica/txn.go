@@ -55,7 +55,7 @@ func (t *Txn) carryOut(ctx context.Context, batch []*submission) error {
 
 // recordDue records what time has done since the last commit.
 func (t *Txn) recordDue(ctx context.Context) error {
-	if !t.State.HasDue(t.Now) {
+	if !t.State.HasDue(t.Now) && !t.State.HasNoticesDue(t.Now) {
 		return nil
 	}
 	t.stateChanged = true

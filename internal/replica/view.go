@@ -29,7 +29,9 @@ type View struct {
 //
 // If time has done anything since the last write, it first tries to record that. But a read never depends on a
 // write. If the disk is full or another process keeps the lock, the view shows claims as ended all the same. It
-// shows no grant or repair that is not written, so those waiters go on waiting. Notices wait for the next write.
+// shows no grant or repair that is not written, so those waiters go on waiting.
+//
+// A notice changes nothing that a view shows, so it is left to the next write or to [Replica.RecordDue].
 func (r *Replica) View(ctx context.Context) (View, error) {
 	latest, now, err := r.current(ctx)
 	if err == nil && latest.state.HasDue(now) {

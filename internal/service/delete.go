@@ -22,17 +22,11 @@ func (c *Collection[T]) Delete(ctx context.Context, call Call, id string) error 
 
 // Release is [Collection.Delete] with a reason, which may be empty, for the event log.
 func (c Claims[T]) Release(ctx context.Context, call Call, id, reason string) error {
-	if err := checkReason(reason); err != nil {
-		return err
-	}
 	return c.delete(ctx, call, id, state.Delete{Reason: reason})
 }
 
 // ForceRelease is [Claims.Release], and has the event log say that the release was forced.
 func (c Claims[T]) ForceRelease(ctx context.Context, call Call, id, reason string) error {
-	if err := checkReason(reason); err != nil {
-		return err
-	}
 	return c.delete(ctx, call, id, state.Delete{Reason: reason, Forced: true})
 }
 
@@ -46,7 +40,7 @@ func checkReason(reason string) error {
 
 // delete gives a command the object with an id, and carries it out.
 func (c *Collection[T]) delete(ctx context.Context, call Call, id string, command state.Delete) error {
-	if err := call.mayWrite(api.KindOf[T]()); err != nil {
+	if err := cmp.Or(checkReason(command.Reason), call.mayWrite(api.KindOf[T]())); err != nil {
 		return err
 	}
 	write := call.write(c.fingerprint(id, nil))

@@ -53,7 +53,7 @@ func (s *Service) Events(
 // eventPage goes on with a scan, in one snapshot, so that no body is pruned between an event and its reading.
 func (s *Service) eventPage(ctx context.Context, scan *eventScan) (api.Page[api.Event], error) {
 	var page api.Page[api.Event]
-	if _, err := s.replica.View(ctx); err != nil { // That records what time has done since the last write.
+	if err := s.replica.RecordDue(ctx); err != nil {
 		return page, err
 	}
 	err := s.store.Snapshot(ctx, func(db store.Reader) error {

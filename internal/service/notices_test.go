@@ -12,6 +12,7 @@ import (
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/service"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/store"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
@@ -36,7 +37,7 @@ func TestExpiringComesOnceForEachEndWhicheverProcessLooks(t *testing.T) {
 		everyoneLooks := func() {
 			for _, process := range []*client.Client{second, first, fleet.Connect(connect.Hooks{})} {
 				fleet.Client = process
-				fleet.Held("H100")
+				eventsOf(t, fleet, job.ID)
 			}
 		}
 		everyoneLooks()
@@ -55,6 +56,27 @@ func TestExpiringComesOnceForEachEndWhicheverProcessLooks(t *testing.T) {
 		everyoneLooks()
 		expectHistory(t, fleet, job.ID, "created@0 expiring@60 renewed@100 expiring@120 updated@125 expired@140")
 	})
+}
+
+func TestOnlyAReadOfTheEventsWritesForANotice(t *testing.T) {
+	t.Parallel()
+	fleet := timedFleet(t)
+	job := fleet.MustReserve("H100:1", dibstest.TTL("2h"))
+	db, err := store.Open(t.Context(), fleet.Database, store.Options{})
+	succeed(t, err)
+	defer db.Close()
+	before, err := db.Head(t.Context())
+	succeed(t, err)
+
+	fleet.Clock.Advance(100 * time.Minute)
+	expectStatus(t, fleet, job.ID, api.Active)
+	expectH100sHeld(t, fleet, 1)
+	after, err := db.Head(t.Context())
+	succeed(t, err)
+	if after != before {
+		t.Errorf("reads have taken the ledger from %+v to %+v", before, after)
+	}
+	expectHistory(t, fleet, job.ID, "created@0 expiring@60")
 }
 
 func TestALeaseThatAClockResetMovesIsToldOfItsNewEnd(t *testing.T) {

@@ -76,7 +76,7 @@ func TestUsageEqualsAnIndependentSumOverTheHolds(t *testing.T) {
 		h.done[event.Action]++
 	}
 	for kind := range strings.FieldsSeq("inside edit take-over hand-over rename " +
-		"granted renewed preempted repaired expired deleted") {
+		"granted renewed expiring preempted degraded repaired expired deleted") {
 		if h.done[kind] == 0 && seed == usualSeed {
 			t.Errorf("the history has no %s: %v", kind, h.done)
 		}

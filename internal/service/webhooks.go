@@ -213,7 +213,4 @@ func (w Webhooks) show(ctx context.Context, objects []api.Webhook) error {
 }
 
 // RecordDue writes the events that time has caused since the last write, if the database can be written to.
-func (s *Service) RecordDue(ctx context.Context) error {
-	_, err := s.replica.View(ctx)
-	return err
-}
+func (s *Service) RecordDue(ctx context.Context) error { return s.replica.RecordDue(ctx) }

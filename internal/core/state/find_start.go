@@ -136,6 +136,7 @@ func (m moment) after(wait time.Duration) moment {
 		return m
 	}
 	m.state = m.state.Clone()
+	m.state.stopNotices()
 	for _, id := range m.state.Unasked(m.context.Now) {
 		m.state.SetAskBy(id, time.Time{})
 	}

@@ -19,10 +19,13 @@ func (s *State) GiveNotices(now time.Time, demands map[string]*demand.Demand) []
 	return append(events, s.noticesDueBy(now)...)
 }
 
+// HasNoticesDue reports whether [State.Tick] would give a notice.
+func (s *State) HasNoticesDue(now time.Time) bool { return Reached(s.nextNotice(), now) }
+
 // noticesDueBy gives, in order, the notices that time alone has brought. It applies the events, and returns them.
 func (s *State) noticesDueBy(now time.Time) []Event {
 	var events []Event
-	for Reached(s.nextNotice(), now) {
+	for s.HasNoticesDue(now) {
 		events = append(events, s.giveNextNotice()...)
 	}
 	return events

@@ -38,10 +38,8 @@ func (c Claim) end() time.Time {
 	return c.Window.End
 }
 
-// HasDue reports whether [State.Tick] would change anything.
-func (s *State) HasDue(now time.Time) bool {
-	return Reached(s.nextDeadline(), now) || Reached(s.nextNotice(), now) || s.HasChanges()
-}
+// HasDue reports whether [State.Tick] would do more than give notices.
+func (s *State) HasDue(now time.Time) bool { return Reached(s.nextDeadline(), now) || s.HasChanges() }
 
 // HasChanges reports whether events have been applied since the last [State.Serve] that give it something to do.
 func (s *State) HasChanges() bool { return s.queue.HasChanges() || !s.unchecked.isEmpty() }
