@@ -17,6 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
+	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/dibstest"
 )
 
@@ -67,9 +68,24 @@ func (b browser) expectReadable(picture string) {
 	}
 }
 
+// handOverByProject gives the claims of each project to one owner, so that the pictures have people's names.
+func (s site) handOverByProject(owners map[string]string) {
+	for _, g := range dibstest.All[api.ResourceGroup](s.Fleet) {
+		to := api.HandOver{Owner: owners[*g.Project]}
+		_, err := client.HandOver[api.ResourceGroup](s.t.Context(), s.Client, g.ID, to)
+		must(s.t, err)
+	}
+	for _, r := range dibstest.All[api.Reservation](s.Fleet) {
+		to := api.HandOver{Owner: owners[*r.Project]}
+		_, err := client.HandOver[api.Reservation](s.t.Context(), s.Client, r.ID, to)
+		must(s.t, err)
+	}
+}
+
 func TestEveryPageIsReadableLightAndDarkWideAndNarrow(t *testing.T) {
 	t.Parallel()
 	s, b := newLab(t), newBrowser(t)
+	s.handOverByProject(map[string]string{"language": "noam", "robotics": "grace", "speech": "ada", "vision": "alan"})
 	b.open(s.url(""))
 	b.expectReadable("sign-in")
 	b.signIn(s.url(""), s.viewer().Secret)
@@ -326,12 +342,13 @@ func TestTenThousandNodesAreAPageAtATimeWithAChartOfAll(t *testing.T) {
 	b.expectReadable("campus-timeline-320")
 
 	b.resize(1440)
-	s.reserve("vision", "last-node", "H100:8", dibstest.TTL("1h"), dibstest.Detached("1d"), on("node-09999"))
+	s.reserve("vision", "patient", "H100:8", dibstest.TTL("1h"), dibstest.Detached("1d"), on("node-00000"))
 	s.Clock.Advance(3 * time.Hour)
 	for name, page := range map[string]struct{ address, shows string }{
 		"find":   {"find?gpu=H100:8&quantity=500&ttl=1d", "And 480 more instances"},
-		"past":   {"timeline?date=2027-03-23", "All 10,000 instances"},
-		"claims": {"claims?owner=" + dibstest.Find[api.Reservation](s.Fleet, "last-node").Owner, "only the oldest"},
+		"past":   {"timeline?date=2027-03-23", "patient (waiting)"},
+		"claims": {"claims?owner=" + dibstest.Find[api.Reservation](s.Fleet, "patient").Owner, "only the oldest"},
+		"events": {"events?q=PATIENT", "patient"},
 		"usage":  {"usage", "Card-hours in all"},
 	} {
 		b.open(s.url(page.address))

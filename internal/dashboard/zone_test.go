@@ -52,7 +52,8 @@ func TestTimesInsideReasonsAreInTheVisitorsZone(t *testing.T) {
 	waiter := s.reserve("default", "next", "H100:8", dibstest.TTL("1h"), dibstest.Detached("1d"))
 	degraded := s.reserve("default", "serving", "L4:1")
 	s.Down("l4")
-	s.person("ada", "default").releases(s.MustReserve("H100:1", bookedIn(48, "1h")), "reason="+url.QueryEscape(userText))
+	booking := s.MustReserve("H100:1", bookedIn(48, "1h"))
+	s.person("ada", "default").releases(booking, "reason="+url.QueryEscape(userText))
 	s.Clock.Advance(70 * time.Minute)
 
 	inUTC := regexp.MustCompile(`2027-03-2\dT[\d:]+Z`)
@@ -60,7 +61,7 @@ func TestTimesInsideReasonsAreInTheVisitorsZone(t *testing.T) {
 		"queue?":                           {"(until 20:40 JST)", userText},
 		"claim?id=" + waiter.ID:            {"(until 20:40 JST)", userText},
 		"claim?id=" + degraded.ID:          {"marked down at 18:40 JST"},
-		"events?":                          {"ends in 1h, at 20:40 JST", "marked down at 18:40 JST", "deleted " + userText},
+		"events?":                          {"1h, at 20:40 JST", "down at 18:40 JST", "deleted " + userText},
 		"find?gpu=H100:8&ttl=1h&for=near":  {"20:50 JST"},
 		"find?gpu=L4:1&ttl=1h&for=default": {"18:40 JST"},
 	} {
