@@ -33,7 +33,16 @@ func Details(event api.Event, formatTime func(time.Time) string) string {
 	case event.Kind == api.KindMaintenance:
 		ofObject = maintenanceDetails(event, formatTime)
 	}
-	return strings.TrimSpace(event.Reason + " " + ofObject)
+	return joinSentences(event.Reason, ofObject)
+}
+
+// joinSentences puts a full stop after a reason that lacks one, as users' reasons often do, if more follows it.
+func joinSentences(reason, rest string) string {
+	reason = strings.TrimSpace(reason)
+	if reason != "" && rest != "" && !strings.ContainsAny(reason[len(reason)-1:], ".!?") {
+		reason += "."
+	}
+	return strings.TrimSpace(reason + " " + rest)
 }
 
 // EndReason says in a sentence why a claim has expired. It is empty for a claim that has not.
