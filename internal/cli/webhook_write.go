@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/cli/output"
@@ -175,12 +178,16 @@ func (a *app) readSecretFile(flag, path string) (*string, error) {
 		defer file.Close()
 		source = file
 	}
-	content, err := io.ReadAll(io.LimitReader(source, 2*api.MaxValueBytes))
+	text := transform.NewReader(source, unicode.BOMOverride(encoding.Nop.NewDecoder()))
+	content, err := io.ReadAll(io.LimitReader(text, 2*api.MaxValueBytes))
 	if err != nil {
 		return nil, unreadable
 	}
-	const byteOrderMark = "\ufeff"
-	return new(strings.TrimSpace(strings.TrimPrefix(string(content), byteOrderMark))), nil
+	value := strings.TrimSpace(string(content))
+	if value == "" {
+		return nil, api.Errorf(api.Invalid, "Empty file", "The file that %s names is empty. Put the value in it.", flag)
+	}
+	return &value, nil
 }
 
 // printWrittenWebhook says what was done to a webhook, and prints its secret if dibs has made one.

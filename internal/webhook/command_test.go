@@ -2,8 +2,11 @@ package webhook_test
 
 import (
 	"net/http"
+	"os"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/connect"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/testing/clitest"
@@ -22,6 +25,9 @@ func TestTheCommandsCreateTestListResumeAndDeleteAWebhook(t *testing.T) {
 
 	run("webhook create chat", 1, "either --url or --url-file")
 	run("webhook create chat --url-file "+l.receiver.URL, 1, "cannot be read")
+	run("webhook create chat --url-file "+os.DevNull, 1, "is empty")
+	// Windows PowerShell saves text as UTF-16.
+	shell.Stdin, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(shell.Stdin)
 	created := run("webhook create chat --url-file - --events created,expired", 0, "shown only once", "dibs serve")
 	run("webhook test chat", 1, "401 Unauthorized")
 	l.receiver.SetSecret(strings.TrimSpace(created.Stdout))
