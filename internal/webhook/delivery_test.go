@@ -170,6 +170,32 @@ func TestASlowReceiverHoldsUpNoWriteAndNoOtherWebhook(t *testing.T) {
 	l.receiver.Await(t, func(m webhooktest.Message) bool { return m.Data.Name == "b" })
 }
 
+func TestAnEditCutsOffAPostThatHangsAndSendsItsEventToTheNewURL(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	hanging := webhooktest.New(t)
+	arrived, letGo := make(chan struct{}, 1), make(chan struct{})
+	defer close(letGo)
+	hanging.AnswerBy(func(webhooktest.Message, http.Header) int {
+		arrived <- struct{}{}
+		<-letGo
+		return http.StatusOK
+	})
+	dibstest.Create(l.Fleet, hanging.Webhook("chat"))
+	l.reserve("a", "b")
+	must(t, l.dispatcher.Step(t.Context()))
+	<-arrived
+
+	moved := l.receiver.Webhook("chat")
+	dibstest.Edit(l.Fleet, "chat", func(w *api.Webhook) { w.URL, w.Secret = moved.URL, moved.Secret })
+	l.send()
+	l.send()
+	l.expect("reservation.created a", "reservation.created b")
+	if strings.Contains(l.log.String(), "closed the connection") {
+		t.Errorf("the receiver is blamed for a post that dibs cut off:\n%s", l.log)
+	}
+}
+
 func TestProgressIsNotWrittenForEachEventThatIsFilteredOut(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
@@ -370,17 +396,27 @@ func TestARunningServerGoesByADatabaseThatIsRestoredUnderIt(t *testing.T) {
 		l.send()
 		l.send()
 	}
-	addProjects("a")
-
+	// A standby that lagged takes the database back in the same way, but pauses nothing.
+	failOver := func() {
+		restore()
+		pgtest.Exec(t, l.Database, "UPDATE webhooks SET paused = ''")
+	}
+	l.send()
 	restore()
-	pgtest.Exec(t, l.Database, "UPDATE webhooks SET paused = ''") // So it would be on a standby that lagged.
+	addProjects("unsent")
+	l.expectStatus(api.DeliveryPaused, "restored from a backup")
+
+	failOver()
+	dibstest.Create(l.Fleet, api.Token{Name: "filtered out", Role: api.Viewer})
+	addProjects()
+	failOver()
+	addProjects()
+	addProjects("a")
+	l.expect("project.created a")
+
+	failOver()
 	addProjects("b", "c")
 	l.expect("project.created a", "project.created b", "project.created c")
-
-	restore()
-	addProjects("d", "e", "f")
-	l.expectAttempts(3)
-	l.expectStatus(api.DeliveryPaused, "restored from a backup")
 }
 
 func TestEventsStayInOrderThroughAnEditAndAResetOfTheClock(t *testing.T) {
