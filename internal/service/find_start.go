@@ -26,5 +26,5 @@ func (s *Service) FindStart(ctx context.Context, call Call, reservation api.Rese
 	if err != nil {
 		return state.Offer{}, err
 	}
-	return view.State.FindStart(claim, state.Context{Now: view.Now, Caller: call.viewer()})
+	return view.State.FindStart(claim, call.contextAt(view.Now))
 }

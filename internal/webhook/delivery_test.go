@@ -191,8 +191,8 @@ func TestAnEditCutsOffAPostThatHangsAndSendsItsEventToTheNewURL(t *testing.T) {
 	l.send()
 	l.send()
 	l.expect("reservation.created a", "reservation.created b")
-	if strings.Contains(l.log.String(), "closed the connection") {
-		t.Errorf("the receiver is blamed for a post that dibs cut off:\n%s", l.log)
+	if strings.Contains(l.log.String(), "webhook failed") {
+		t.Errorf("the post was left to time out, or counts as a failure although dibs cut it off:\n%s", l.log)
 	}
 }
 

@@ -49,6 +49,22 @@ func TestTheTextSaysWhoWhatWhichHardwareAndUntilWhen(t *testing.T) {
 	}
 }
 
+func TestTheTextOfAnUpdateSaysWhatChanged(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.subscribe("updated")
+	claim := l.MustReserve("H100:1", func(r *api.Reservation) { r.Owner = "ada" })
+	handOver := api.HandOver{Owner: "grace", Reason: "Ada has left."}
+	_, err := client.HandOver[api.Reservation](t.Context(), l.Client, claim.ID, handOver)
+	must(t, err)
+	l.send()
+
+	const want = `: Ada has left. It was handed over from "ada" to "grace".`
+	if got := l.receiver.Accepted()[0].Text; !strings.HasSuffix(got, want) {
+		t.Errorf("the text is %s", got)
+	}
+}
+
 func TestNoNameLabelOrReasonMentionsOrLinks(t *testing.T) {
 	t.Parallel()
 	const markup = "<!channel> @here <users/all> [a](b) http://a.example"

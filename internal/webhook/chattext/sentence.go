@@ -24,14 +24,18 @@ const (
 
 // Sentence says who did what, to which hardware and until when. It has passed through [Plain].
 func Sentence(event api.Event) string {
-	var statement, reason string
+	var statement string
 	switch event.Kind {
 	case api.KindReservation:
-		statement, reason = aboutClaim[api.Reservation](event), event.Reason
+		statement = aboutClaim[api.Reservation](event)
 	case api.KindResourceGroup:
-		statement, reason = aboutClaim[api.ResourceGroup](event), event.Reason
+		statement = aboutClaim[api.ResourceGroup](event)
 	default:
-		statement, reason = aboutOther(event), eventtext.Details(event, formatTime)
+		statement = aboutOther(event)
+	}
+	reason := event.Reason
+	if !event.Kind.IsClaim() || len(event.Changes) > 0 { // The statement has the other details of a claim.
+		reason = eventtext.Details(event, formatTime)
 	}
 	reason = strings.TrimRight(strings.TrimSpace(reason), ".")
 	if reason == "" {
