@@ -156,7 +156,8 @@ func (c *checker) eventPattern(at api.Path, entry string) eventPattern {
 	possible := api.Actions()
 	if kind != anyEvent {
 		var known bool
-		if pattern.kind, known = oneOf(c, at, "kind", kind, eventKinds()); !known {
+		pattern.kind, known = oneOf(c, at, "kind", kind, eventKinds())
+		if !known {
 			return eventPattern{kind: api.Kind(kind)}
 		}
 		possible = actionsOf(pattern.kind)

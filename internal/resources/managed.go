@@ -86,9 +86,12 @@ func (m *managed[T]) Create(ctx context.Context, req resource.CreateRequest, res
 	resp.Diagnostics.Append(saveVersion(ctx, resp.Private, created)...)
 }
 
-func (m *managed[T]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+// readCurrent reads the object of a refresh. If it cannot, it reports false, and has either removed
+// the resource from the state or added an error to the response.
+func (m *managed[T]) readCurrent(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) (T, bool) {
+	var none T
 	if !m.provider.RequireClient(&resp.Diagnostics) {
-		return
+		return none, false
 	}
 	// The framework requires an identity even for an object that is gone.
 	setIdentity(resp.Identity, req.State.Raw)
@@ -98,12 +101,21 @@ func (m *managed[T]) Read(ctx context.Context, req resource.ReadRequest, resp *r
 	if api.HasCode(err, api.NotFound) {
 		resp.State.RemoveResource(ctx)
 		resp.Diagnostics.Append(releaseWarning(ctx, dibs, api.KindOf[T](), id)...)
-		return
+		return none, false
 	}
 	if err != nil {
 		resp.Diagnostics.Append(diagnose[T](err, req.State.Raw)...)
+		return none, false
+	}
+	return current, true
+}
+
+func (m *managed[T]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	current, found := m.readCurrent(ctx, req, resp)
+	if !found {
 		return
 	}
+	dibs, id := m.clientAndID(req.State.Raw)
 	resp.State.Raw = m.refreshedState(current, req.State.Raw)
 	resp.Diagnostics.Append(saveVersion(ctx, resp.Private, current)...)
 	resp.Diagnostics.Append(saveFollowing(ctx, resp.Private, followingParts(current, m.provider.RepairedBundles))...)

@@ -11,7 +11,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/api"
-	"github.com/dibs-scheduler/terraform-provider-dibs/internal/client"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/demand"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/revocation"
 	"github.com/dibs-scheduler/terraform-provider-dibs/internal/spell"
@@ -154,19 +153,8 @@ func (r tokenResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 
 // Read keeps the secret that the state has.
 func (r tokenResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	if !r.provider.RequireClient(&resp.Diagnostics) {
-		return
-	}
-	setIdentity(resp.Identity, req.State.Raw)
-
-	dibs, id := r.clientAndID(req.State.Raw)
-	token, err := client.Get[api.Token](ctx, dibs, id)
-	if api.HasCode(err, api.NotFound) {
-		resp.State.RemoveResource(ctx)
-		return
-	}
-	if err != nil {
-		resp.Diagnostics.Append(diagnose[api.Token](err, req.State.Raw)...)
+	token, found := r.readCurrent(ctx, req, resp)
+	if !found {
 		return
 	}
 

@@ -132,25 +132,14 @@ func (r webhookResource) Create(ctx context.Context, req resource.CreateRequest,
 }
 
 func (r webhookResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	if !r.provider.RequireClient(&resp.Diagnostics) {
-		return
-	}
-	setIdentity(resp.Identity, req.State.Raw)
-
-	dibs, id := r.clientAndID(req.State.Raw)
-	current, err := client.Get[api.Webhook](ctx, dibs, id)
-	if api.HasCode(err, api.NotFound) {
-		resp.State.RemoveResource(ctx)
-		return
-	}
-	if err != nil {
-		resp.Diagnostics.Append(diagnose[api.Webhook](err, req.State.Raw)...)
+	current, found := r.readCurrent(ctx, req, resp)
+	if !found {
 		return
 	}
 	resp.State.Raw = webhookState(current, req.State.Raw)
 	resp.Diagnostics.Append(saveVersion(ctx, resp.Private, current)...)
 	resp.Diagnostics.Append(deliveryWarnings(current)...)
-	r.provider.Preview.Refreshed(api.KindWebhook, id, current.Name)
+	r.provider.Preview.Refreshed(api.KindWebhook, current.ID, current.Name)
 }
 
 func (r webhookResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {

@@ -50,21 +50,28 @@ func (s *Service) Events(
 	}
 }
 
+// readLog calls read with a snapshot and its head. It fails if the database has been replaced, since another
+// database's revisions do not continue those that the caller knows.
+func (s *Service) readLog(ctx context.Context, read func(store.Reader, store.Head) error) error {
+	return s.store.Snapshot(ctx, func(db store.Reader) error {
+		head, err := db.Head(ctx)
+		if err != nil {
+			return err
+		}
+		if err := s.replica.CheckIdentity(head); err != nil {
+			return err
+		}
+		return read(db, head)
+	})
+}
+
 // eventPage goes on with a scan, in one snapshot, so that no body is pruned between an event and its reading.
 func (s *Service) eventPage(ctx context.Context, scan *eventScan) (api.Page[api.Event], error) {
 	var page api.Page[api.Event]
 	if err := s.replica.RecordDue(ctx); err != nil {
 		return page, err
 	}
-	err := s.store.Snapshot(ctx, func(db store.Reader) error {
-		head, err := db.Head(ctx)
-		if err != nil {
-			return err
-		}
-		// Another database's revisions do not continue the cursor.
-		if err := s.replica.CheckIdentity(head); err != nil {
-			return err
-		}
+	err := s.readLog(ctx, func(db store.Reader, head store.Head) error {
 		events, err := scan.nextPage(ctx, db, head.Revision)
 		if err != nil {
 			return err

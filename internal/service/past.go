@@ -16,14 +16,7 @@ func (s *Service) FleetWithPast(ctx context.Context, snapshot Snapshot, window l
 		return snapshot.Fleet, nil
 	}
 	var log history.Log
-	err := s.store.Snapshot(ctx, func(db store.Reader) error {
-		head, err := db.Head(ctx)
-		if err != nil {
-			return err
-		}
-		if err := s.replica.CheckIdentity(head); err != nil {
-			return err
-		}
+	err := s.readLog(ctx, func(db store.Reader, head store.Head) (err error) {
 		log, err = history.Read(ctx, db, head.Revision, window, history.Limits{
 			Events: api.MaxPastEvents, Versions: api.MaxPastVersions,
 		})
